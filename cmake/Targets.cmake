@@ -1,0 +1,30 @@
+# What all of tensorcheck's targets share.
+
+function(tensorcheck_configure target)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
+  # The error bounds rely on each operation being rounded as it is written.
+  target_compile_options(${target} PRIVATE -ffp-contract=off -Wall -Wextra -Wpedantic
+                         -Wno-missing-field-initializers $<$<BOOL:${TENSORCHECK_WERROR}>:-Werror>)
+endfunction()
+
+# Makes tensorcheck::NAME.
+function(tensorcheck_library name)
+  add_library(tensorcheck_${name} STATIC ${ARGN})
+  add_library(tensorcheck::${name} ALIAS tensorcheck_${name})
+  set_target_properties(tensorcheck_${name} PROPERTIES EXPORT_NAME ${name})
+  tensorcheck_configure(tensorcheck_${name})
+endfunction()
+
+function(tensorcheck_executable name)
+  add_executable(${name} ${ARGN})
+  tensorcheck_configure(${name})
+endfunction()
+
+# Shows a folder of the sources where the executables look for it: under share/tensorcheck.
+function(tensorcheck_data source destination)
+  set(link ${PROJECT_BINARY_DIR}/share/tensorcheck/${destination})
+  cmake_path(GET link PARENT_PATH parent)
+  file(MAKE_DIRECTORY ${parent})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${source} ${link} SYMBOLIC)
+endfunction()

@@ -1,0 +1,59 @@
+#include "program/declaration.hpp"
+
+#include <charconv>
+
+namespace tensorcheck {
+namespace {
+
+std::vector<int> version_numbers(std::string_view version) {
+  std::vector<int> numbers;
+  for (const char* at = version.begin(); at != version.end(); ++at) {
+    int number = 0;
+    const auto [end, error] = std::from_chars(at, version.end(), number);
+    if (error != std::errc{}) break;
+    numbers.push_back(number);
+    at = end;
+    if (at == version.end() || *at != '.') break;
+  }
+  while (!numbers.empty() && numbers.back() == 0) numbers.pop_back();
+  return numbers;
+}
+
+}  // namespace
+
+void Capabilities::allow(OpSet ops, DTypeSet dtypes) {
+  for (const Op op : ops.members()) dtypes_by_op[static_cast<std::size_t>(op)] |= dtypes;
+}
+
+DTypeSet Capabilities::dtypes() const {
+  DTypeSet all;
+  for (const DTypeSet each : dtypes_by_op) all |= each;
+  return all;
+}
+
+OpSet Capabilities::ops() const {
+  OpSet result;
+  for (std::size_t i = 0; i < dtypes_by_op.size(); ++i) {
+    result.insert_if(!dtypes_by_op[i].empty(), static_cast<Op>(i));
+  }
+  return result;
+}
+
+Capabilities Capabilities::everything() {
+  Capabilities result;
+  result.allow(OpSet::all(), DTypeSet::all());
+  result.mixed_dtypes = OpSet::all();
+  return result;
+}
+
+std::strong_ordering compare_versions(std::string_view a, std::string_view b) {
+  return version_numbers(a) <=> version_numbers(b);
+}
+
+bool KnownFault::applies_to(std::string_view name, std::string_view version) const {
+  return (backend.empty() || backend == name) &&
+         (since.empty() || std::is_gteq(compare_versions(version, since))) &&
+         (until.empty() || std::is_lteq(compare_versions(version, until)));
+}
+
+}  // namespace tensorcheck

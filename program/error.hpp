@@ -1,0 +1,13 @@
+#pragma once
+
+#include <stdexcept>
+
+namespace tensorcheck {
+
+/// Bad usage, input or set-up. The message names the cause and is fit to show to a user.
+class InputError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+}  // namespace tensorcheck

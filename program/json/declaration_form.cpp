@@ -1,0 +1,208 @@
+#include <fmt/format.h>
+
+#include "program/files.hpp"
+#include "program/json/forms.hpp"
+#include "program/limits.hpp"
+
+namespace tensorcheck {
+namespace {
+
+DTypeSet dtypes_from(const Field& field) {
+  DTypeSet dtypes;
+  for (const Field& item : field.items()) dtypes.insert(item.dtype());
+  return dtypes;
+}
+
+TrainingCapabilities training_capabilities_from(const Field& field) {
+  field.allow_keys({"dtypes", "options", "precision"});
+  TrainingCapabilities training{.dtypes = dtypes_from(field["dtypes"])};
+  if (const auto options = field.find("options"))
+    training.options = options->choices<Tag>("option");
+  field.read("precision", training.precision);
+  if (!float_dtypes.includes(training.dtypes) || !is_float(training.precision)) {
+    field.fail("training takes float dtypes");
+  }
+  return training;
+}
+
+HintChoice hint_choice_from(const Field& field) {
+  field.allow_keys({"key", "value", "ops"});
+  HintChoice hint{.key = field["key"].text(), .value = field["value"].text()};
+  if (const auto ops = field.find("ops")) hint.ops = ops->choices<Op>("op");
+  return hint;
+}
+
+Capabilities capabilities_from(const Field& field) {
+  field.allow_keys({"ops", "mixed_dtypes", "mixed_dtypes_on_views", "host_scalars", "empty_tensors",
+                    "lazy_steps", "min_rank", "max_rank", "hints", "training", "seconds_per_case",
+                    "seconds_per_new_shape"});
+  Capabilities result;
+  for (const auto& entry : field["ops"].entries()) {
+    const Op op = field["ops"].locate([&] { return parse_name<Op>("op", entry.first); });
+    result.allow({op}, dtypes_from(entry.second));
+  }
+  if (const auto mixed = field.find("mixed_dtypes")) result.mixed_dtypes = mixed->choices<Op>("op");
+  field.read("mixed_dtypes_on_views", result.mixed_dtypes_on_views);
+  field.read("host_scalars", result.host_scalars);
+  field.read("empty_tensors", result.empty_tensors);
+  field.read("lazy_steps", result.lazy_steps);
+  field.read("min_rank", result.min_rank);
+  field.read("max_rank", result.max_rank);
+  if (result.min_rank < 0 || result.min_rank > result.max_rank || result.max_rank > limits::rank) {
+    field.fail(fmt::format("the ranks must lie in order from 0 to {}", limits::rank));
+  }
+  field.read("seconds_per_case", result.seconds_per_case);
+  field.read("seconds_per_new_shape", result.seconds_per_new_shape);
+  if (const auto hints = field.find("hints")) {
+    std::ranges::transform(hints->items(), std::back_inserter(result.hints), hint_choice_from);
+  }
+  if (const auto training = field.find("training"))
+    result.training = training_capabilities_from(*training);
+  return result;
+}
+
+Conventions conventions_from(const Field& field) {
+  Conventions conventions;
+  for (const auto& entry : field.entries()) {
+    const Field& declared = entry.second;
+    declared.allow_keys({"value", "source"});
+    const Field value = declared["value"];
+    const std::string text = value.json().is_string() ? value.text() : compact_json(value.json());
+    declared.locate([&] { set_convention(conventions, entry.first, text); });
+    declared.read("source", conventions.sources[entry.first]);
+  }
+  return conventions;
+}
+
+FaultMatch match_from(const Field& field) {
+  field.allow_keys({"ops", "kinds", "tags", "without"});
+  FaultMatch match{.kinds = field["kinds"].choices<Mismatch>("kind")};
+  for (const Field& op : field["ops"].items()) {
+    match.ops.emplace_back(op.text() == training_op ? training_op : name_of(op.choice<Op>("op")));
+  }
+  if (match.ops.empty() || match.kinds.empty()) field.fail("a match needs an op and a kind");
+  if (const auto tags = field.find("tags")) match.tags = tags->choices<Tag>("tag");
+  if (const auto tags = field.find("without")) match.without = tags->choices<Tag>("tag");
+  return match;
+}
+
+Json json_of(const FaultMatch& match) {
+  Json json{{"ops", match.ops},
+            {"kinds", match.kinds.member_names()},
+            {"tags", match.tags.member_names()}};
+  if (!match.without.empty()) json["without"] = match.without.member_names();
+  return json;
+}
+
+Json json_of(const Capabilities& capabilities) {
+  Json json{{"ops", Json::object()},
+            {"mixed_dtypes", capabilities.mixed_dtypes.member_names()},
+            {"mixed_dtypes_on_views", capabilities.mixed_dtypes_on_views},
+            {"host_scalars", capabilities.host_scalars},
+            {"empty_tensors", capabilities.empty_tensors},
+            {"lazy_steps", capabilities.lazy_steps},
+            {"min_rank", capabilities.min_rank},
+            {"max_rank", capabilities.max_rank},
+            {"seconds_per_case", capabilities.seconds_per_case},
+            {"seconds_per_new_shape", capabilities.seconds_per_new_shape}};
+  for (const Op op : capabilities.ops().members()) {
+    json["ops"][std::string(name_of(op))] = capabilities.dtypes(op).member_names();
+  }
+  for (const HintChoice& hint : capabilities.hints) {
+    json["hints"].push_back(
+        {{"key", hint.key}, {"value", hint.value}, {"ops", hint.ops.member_names()}});
+  }
+  if (const auto& training = capabilities.training; !training.dtypes.empty()) {
+    json["training"] = {{"dtypes", training.dtypes.member_names()},
+                        {"options", training.options.member_names()},
+                        {"precision", name_of(training.precision)}};
+  }
+  return json;
+}
+
+}  // namespace
+
+KnownFault known_fault_from(const Field& field,
+                            const std::optional<std::filesystem::path>& folder) {
+  field.allow_keys({"id", "summary", "backend", "since", "until", "match", "case", "link"});
+  KnownFault fault{.id = field["id"].text()};
+  field.read("summary", fault.summary);
+  field.read("backend", fault.backend);
+  field.read("since", fault.since);
+  field.read("until", fault.until);
+  field.read("link", fault.link);
+  const Field match = field["match"];
+  std::ranges::transform(match.json().is_array() ? match.items() : std::vector{match},
+                         std::back_inserter(fault.matches), match_from);
+  const Field example = field["case"];
+  fault.example = example.json().is_string() && folder
+                      ? example.locate([&] { return read_case(*folder / example.text()); })
+                      : case_from(example);
+  return fault;
+}
+
+std::vector<KnownFault> read_known_faults(const std::filesystem::path& path) {
+  const std::string text = read_file(path);
+  try {
+    const Json json = parse_json(text);
+    const Field file(json);
+    file.check_format("known-faults", known_faults_format);
+    file.allow_keys({"format", "note", "known_faults"});
+    std::vector<KnownFault> faults;
+    for (const Field& field : file["known_faults"].items()) {
+      KnownFault fault = known_fault_from(field, path.parent_path());
+      const auto same = [&](const KnownFault& other) {
+        return other.id == fault.id && other.backend == fault.backend;
+      };
+      if (std::ranges::any_of(faults, same))
+        field.fail(fmt::format("the id '{}' is taken", fault.id));
+      faults.push_back(std::move(fault));
+    }
+    return faults;
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", path.string(), error.what()));
+  }
+}
+
+Declaration declaration_from(const Field& field) {
+  field.allow_keys({"name", "version", "capabilities", "conventions", "known_faults"});
+  Declaration declaration{.name = field["name"].text(),
+                          .version = field["version"].text(),
+                          .capabilities = capabilities_from(field["capabilities"])};
+  if (const auto conventions = field.find("conventions"))
+    declaration.conventions = conventions_from(*conventions);
+  if (const auto faults = field.find("known_faults")) {
+    for (const Field& fault : faults->items())
+      declaration.known_faults.push_back(known_fault_from(fault, {}));
+  }
+  return declaration;
+}
+
+Json json_of(const KnownFault& fault) {
+  Json json{{"id", fault.id}, {"summary", fault.summary}};
+  if (!fault.backend.empty()) json["backend"] = fault.backend;
+  if (!fault.since.empty()) json["since"] = fault.since;
+  if (!fault.until.empty()) json["until"] = fault.until;
+  json["match"] = Json::array();
+  for (const FaultMatch& match : fault.matches) json["match"].push_back(json_of(match));
+  if (!fault.link.empty()) json["link"] = fault.link;
+  json["case"] = json_of(fault.example);
+  return json;
+}
+
+Json json_of(const Declaration& declaration) {
+  Json json{{"name", declaration.name},
+            {"version", declaration.version},
+            {"capabilities", json_of(declaration.capabilities)},
+            {"conventions", Json::object()},
+            {"known_faults", Json::array()}};
+  for (const Departure& departure : departures(declaration.conventions)) {
+    json["conventions"][departure.name] = {{"value", departure.value},
+                                           {"source", departure.source}};
+  }
+  for (const KnownFault& fault : declaration.known_faults)
+    json["known_faults"].push_back(json_of(fault));
+  return json;
+}
+
+}  // namespace tensorcheck

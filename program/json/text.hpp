@@ -1,0 +1,21 @@
+// JSON text: read as people and their tools save it, written for people to read.
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <string>
+
+namespace tensorcheck {
+
+using Json = nlohmann::ordered_json;
+
+/// Accepts a BOM, UTF-16, comments, trailing commas and Python's `NaN` and `Infinity`. Throws an
+/// InputError with the line of a mistake, of a repeated key, or of nesting past the limit.
+Json parse_json(std::string_view bytes);
+
+/// Indented, with whatever is short or holds no object on one line.
+std::string pretty_json(const Json& json);
+
+/// On one line. Invalid UTF-8 is replaced.
+std::string compact_json(const Json& json);
+
+}  // namespace tensorcheck

@@ -1,0 +1,163 @@
+#include "program/listing.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+namespace tensorcheck {
+namespace {
+
+std::string format_subscript(const Subscript& subscript) {
+  const auto bound = [](std::optional<Index> value) { return value ? std::to_string(*value) : ""; };
+  switch (subscript.type) {
+    case Subscript::Type::integer: return std::to_string(subscript.position);
+    case Subscript::Type::new_axis: return "newaxis";
+    case Subscript::Type::ellipsis: return "...";
+    case Subscript::Type::slice: break;
+  }
+  return fmt::format("{}:{}{}{}", bound(subscript.start), bound(subscript.stop),
+                     subscript.step ? ":" : "", bound(subscript.step));
+}
+
+std::string format_remarks(std::string_view flag, const Hints& hints) {
+  std::vector<std::string> remarks;
+  if (!flag.empty()) remarks.emplace_back(flag);
+  for (const auto& [key, value] : hints) remarks.push_back(fmt::format("{}={}", key, value));
+  return remarks.empty() ? "" : fmt::format("  ({})", fmt::join(remarks, ", "));
+}
+
+std::string format_values(const Array& data) {
+  constexpr std::size_t shown = 12;
+  const auto like_first = [&](Real value) { return identical(value, data.values.front()); };
+  if (data.values.size() > 4 && std::ranges::all_of(data.values, like_first)) {
+    return "all " + format_value(data.dtype, data.values.front());
+  }
+  std::vector<std::string> texts;
+  for (const Real value : std::span(data.values).first(std::min(shown, data.values.size()))) {
+    texts.push_back(format_value(data.dtype, value));
+  }
+  if (data.values.size() > shown) texts.emplace_back("...");
+  return fmt::format("{{{}}}", fmt::join(texts, ", "));
+}
+
+std::string format_expression(const Step& step, std::vector<std::string> args) {
+  const OpInfo& op = info(step.op);
+  if (!op.symbol.empty()) return fmt::format("{} {} {}", args[0], op.symbol, args[1]);
+  if (step.op == Op::index) return fmt::format("{}[{}]", args[0], format_subscripts(step.at));
+  if (step.axes) args.push_back("axes=" + format_list(*step.axes));
+  if (step.keepdims) args.emplace_back("keepdims");
+  if (op.key == "shape") args.push_back(format_list(step.shape));
+  if (op.key == "axis") args.push_back(fmt::format("axis={}", step.axis));
+  if (op.key == "dtype") args.emplace_back(name_of(step.dtype));
+  return fmt::format("{}({})", op.name, fmt::join(args, ", "));
+}
+
+std::vector<std::string> lines_of(const Program& program) {
+  std::vector<std::string> lines;
+  for (const Input& input : program.inputs) {
+    lines.push_back(
+        fmt::format("{} = {}{}", program.name(input.id), format_array(input.data),
+                    format_remarks(input.requires_grad ? "requires_grad" : "", input.hints)));
+  }
+  for (const Step& step : program.steps) lines.push_back(format_step(program, step));
+  return lines;
+}
+
+std::string format_options(const Training& training) {
+  const Optimizer& optimizer = training.optimizer;
+  std::string text = fmt::format("window {}, {} with lr {}", training.window,
+                                 name_of(optimizer.name), optimizer.lr);
+  const auto mention = [&](std::string_view name, auto value, auto usual) {
+    if (value != usual) text += fmt::format(", {} {}", name, value);
+  };
+  mention("lr_decay", optimizer.lr_decay, 1);
+  mention("momentum", optimizer.momentum, 0);
+  mention("weight_decay", optimizer.weight_decay, 0);
+  mention("epochs", training.epochs, 1);
+  mention("ranks", training.ranks, 1);
+  mention("clip_norm", training.clip_norm.value_or(0), 0);
+  mention("loss_scale", training.loss_scale.value_or(0), 0);
+  mention("dropout", training.dropout, 0);
+  mention("batch_norm", training.batch_norm, false);
+  return text;
+}
+
+std::vector<std::string> lines_of(const Training& training) {
+  std::vector<std::string> lines{
+      fmt::format("{} model in {}, {} {}, weights {}", name_of(training.model),
+                  name_of(training.dtype), name_of(training.reduction), name_of(training.loss),
+                  training.weights),
+      format_options(training)};
+  for (std::size_t i = 0; i < training.micro_batches.size(); ++i) {
+    std::vector<std::string> rows;
+    for (const Row& row : training.micro_batches[i]) {
+      rows.push_back(fmt::format("{} -> {}{}", row.x, row.y, row.counted ? "" : " (masked)"));
+    }
+    lines.push_back(fmt::format("micro-batch {}: {}", i + 1, fmt::join(rows, ", ")));
+  }
+  return lines;
+}
+
+/// The length of the printable UTF-8 character that starts the text, or 0.
+std::size_t printable_length(std::string_view text) {
+  const auto first = static_cast<unsigned char>(text[0]);
+  if (first < 0x80)
+    return (first >= 0x20 && first != 0x7f) || first == '\n' || first == '\t' ? 1 : 0;
+  const std::size_t length = std::countl_one(first);
+  if (length < 2 || length > 4 || length > text.size()) return 0;
+  char32_t code = first & (0x7fU >> length);
+  for (const unsigned char next : text.substr(1, length - 1)) {
+    if ((next & 0xc0U) != 0x80) return 0;
+    code = code << 6U | (next & 0x3fU);
+  }
+  constexpr std::array<char32_t, 5> lowest{0, 0, 0xa0, 0x800, 0x10000};
+  const bool reserved = (code >= 0xd800 && code < 0xe000) || code == 0xfffe || code == 0xffff;
+  const bool reorders = (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+  return code >= lowest[length] && code <= 0x10ffff && !reserved && !reorders ? length : 0;
+}
+
+}  // namespace
+
+std::string format_scalar(const Arg& scalar) {
+  const std::string text = format_value(scalar.scalar_dtype(), scalar.scalar);
+  return scalar.is_float && text.find_first_of(".en") == std::string::npos ? text + ".0" : text;
+}
+
+std::string format_array(const Array& array) {
+  return fmt::format("{}{} {}", name_of(array.dtype), format_list(array.shape),
+                     format_values(array));
+}
+
+std::string format_subscripts(const std::vector<Subscript>& at) {
+  std::vector<std::string> parts;
+  std::ranges::transform(at, std::back_inserter(parts), format_subscript);
+  return at.empty() ? "()" : fmt::format("{}", fmt::join(parts, ", "));
+}
+
+std::string format_step(const Program& program, const Step& step) {
+  std::vector<std::string> args;
+  args.reserve(step.args.size());
+  for (const Arg& arg : step.args) {
+    args.push_back(arg.is_scalar() ? format_scalar(arg) : program.name(arg.tensor));
+  }
+  if (step.op == Op::assign) args[0] += "[...]";
+  return fmt::format("{}{}{}", step.out == no_tensor ? "" : program.name(step.out) + " = ",
+                     format_expression(step, args),
+                     format_remarks(step.lazy ? "lazy" : "", step.hints));
+}
+
+std::vector<std::string> listing(const Case& content) {
+  return std::visit([](const auto& each) { return lines_of(each); }, content);
+}
+
+std::string printable(std::string_view text) {
+  std::string result;
+  while (!text.empty()) {
+    const std::size_t length = printable_length(text);
+    result += length > 0 ? std::string(text.substr(0, length))
+                         : fmt::format("\\x{:02x}", static_cast<unsigned char>(text[0]));
+    text.remove_prefix(std::max<std::size_t>(length, 1));
+  }
+  return result;
+}
+
+}  // namespace tensorcheck

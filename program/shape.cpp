@@ -1,0 +1,44 @@
+#include "program/shape.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <cmath>
+
+#include "program/error.hpp"
+#include "program/limits.hpp"
+
+namespace tensorcheck {
+
+void check_shape(const Shape& shape) {
+  if (std::ssize(shape) > limits::rank) {
+    throw InputError(fmt::format("rank {} is past the limit of {}", shape.size(), limits::rank));
+  }
+  // Zero extents are passed over, since the strides of an empty tensor must not overflow either.
+  Index count = 1;
+  for (const Index extent : shape) {
+    if (extent < 0) throw InputError(fmt::format("shape {} has a negative extent", shape));
+    if (extent > limits::tensor_elements ||
+        (count *= std::max<Index>(extent, 1)) > limits::tensor_elements) {
+      throw InputError(fmt::format("shape {} is past the limit of {} elements in a tensor", shape,
+                                   limits::tensor_elements));
+    }
+  }
+}
+
+std::string format_list(const std::vector<Index>& numbers) { return fmt::format("{}", numbers); }
+
+std::vector<Index> unravel(Index position, const Shape& shape) {
+  std::vector<Index> index(shape.size());
+  for (std::size_t axis = shape.size(); axis-- > 0; position /= shape[axis]) {
+    index[axis] = position % shape[axis];
+  }
+  return index;
+}
+
+bool identical(Real a, Real b) {
+  if (std::isnan(a) || std::isnan(b)) return std::isnan(a) && std::isnan(b);
+  return a == b && std::signbit(a) == std::signbit(b);
+}
+
+}  // namespace tensorcheck
