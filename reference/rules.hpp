@@ -1,0 +1,53 @@
+// The numbered rules of docs/semantics.md, and the two ways in which a step can have no result.
+#pragma once
+
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace tensorcheck {
+
+struct Rule {
+  std::string_view number;
+  std::string_view text;
+};
+
+namespace rule {
+// clang-format off
+inline constexpr Rule alignment{"B1", "shapes align from the right, a missing axis counts as 1, and 1 stretches to any extent"};
+inline constexpr Rule clash{"B2", "extents that differ, neither being 1, are refused"};
+inline constexpr Rule element{"B3", "each element of a result comes from the operands' elements at its index"};
+inline constexpr Rule promotion{"T1", "a result's dtype follows the declared promotion"};
+inline constexpr Rule zero_divisor{"T2", "an integer division by zero follows the declared convention"};
+inline constexpr Rule reduced_shape{"R1", "a reduction removes its axes, or keeps them as 1"};
+inline constexpr Rule lane{"R2", "each element of a reduction combines exactly its own lane"};
+inline constexpr Rule bad_axes{"R3", "a missing or repeated axis, and the max or min of an empty lane, are refused"};
+inline constexpr Rule matmul{"M1", "matmul contracts equal inner extents, and broadcasts the batch axes"};
+inline constexpr Rule selection{"V1", "a view shows exactly the elements that it selects"};
+inline constexpr Rule sharing{"V2", "a write shows in every view of its elements, and nowhere else"};
+inline constexpr Rule purity{"V3", "a step that is not a write changes no tensor"};
+inline constexpr Rule bad_view{"V4", "an index, axis or shape that does not fit the tensor is refused"};
+inline constexpr Rule write{"W1", "a write broadcasts its source, and keeps the destination's shape and dtype"};
+inline constexpr Rule overlap{"W2", "a write reads its whole source before it changes anything"};
+inline constexpr Rule derivative{"G1", "a gradient is the seed times the derivative, summed back to the leaf's shape and dtype"};
+inline constexpr Rule accumulation{"G2", "every use and every backward call adds to a leaf's gradient, until it is zeroed"};
+inline constexpr Rule joined_batch{"A1", "a window of micro-batches takes the step of their rows joined into one batch"};
+inline constexpr Rule acceptance{"X1", "a valid step is not refused, and no step crashes or hangs"};
+inline constexpr Rule clean_refusal{"X2", "a refused step changes nothing"};
+// clang-format on
+}  // namespace rule
+
+/// The step must be refused.
+class Refusal : public std::runtime_error {
+ public:
+  Refusal(const Rule& rule, const std::string& cause) : std::runtime_error(cause), rule(rule) {}
+  Rule rule;
+};
+
+/// Right libraries differ on this program, so there is no verdict on it.
+class Unspecified : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+}  // namespace tensorcheck

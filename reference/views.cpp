@@ -1,0 +1,187 @@
+// Views: each is a new shape, strides and offset on the same storage. Rules V1, V2 and V4.
+
+#include "reference/broadcast.hpp"
+#include "reference/engine.hpp"
+#include "reference/ops.hpp"
+#include "reference/rules.hpp"
+
+namespace tensorcheck {
+namespace {
+
+/// For where some libraries give a view and some a copy: a write to either is then unspecified.
+Tensor view_or_copy(const Tensor& x) {
+  Tensor result = x.copy();
+  result.storage->maybe_shared.assign(result.size(), true);
+  x.storage->maybe_shared.resize(x.storage->elements.size());
+  for (auto at = x.begin(); at != Tensor::end(); ++at)
+    x.storage->maybe_shared[at.position()] = true;
+  return result;
+}
+
+Tensor broadcast_view(const Tensor& x, const Shape& shape) {
+  if (try_broadcast(x.shape, shape) != shape) {
+    throw Refusal(rule::clash,
+                  format_list(x.shape) + " does not broadcast to " + format_list(shape));
+  }
+  Tensor result = stretch(x, shape);
+  result.is_broadcast = true;
+  return result;
+}
+
+Tensor reshape_view(const Tensor& x, Shape shape) {
+  if (const auto inferred = std::ranges::find(shape, -1); inferred != shape.end()) {
+    const Index others = -element_count(shape);
+    if (others == 0) throw Unspecified("an extent is inferred beside a zero");
+    *inferred = x.size() / others;
+  }
+  if (element_count(shape) != x.size()) {
+    throw Refusal(rule::bad_view,
+                  format_list(x.shape) + " cannot be reshaped to " + format_list(shape));
+  }
+  Tensor result = x.is_contiguous() && x.storage->surely_row_major ? x : view_or_copy(x);
+  result.strides = row_major_strides(shape);
+  result.shape = std::move(shape);
+  return result;
+}
+
+Tensor permuted_view(const Tensor& x, const Axes& axes) {
+  Tensor result = x;
+  std::vector<bool> taken(x.rank());
+  for (Index to = 0; to < std::min(x.rank(), std::ssize(axes)); ++to) {
+    const Index from = resolve_axis(axes[to], x.rank(), rule::bad_view);
+    taken[from] = true;
+    result.shape[to] = x.shape[from];
+    result.strides[to] = x.strides[from];
+  }
+  if (std::ssize(axes) != x.rank() || std::count(taken.begin(), taken.end(), true) != x.rank()) {
+    throw Refusal(rule::bad_view, format_list(axes) + " is not a permutation of the axes");
+  }
+  return result;
+}
+
+Tensor expanded_view(Tensor x, Index axis) {
+  axis = resolve_axis(axis, x.rank() + 1, rule::bad_view);
+  x.shape.insert(x.shape.begin() + axis, 1);
+  x.strides.insert(x.strides.begin() + axis, 0);
+  return x;
+}
+
+Tensor squeezed_view(Tensor x, Index axis) {
+  axis = resolve_axis(axis, x.rank(), rule::bad_view);
+  // NumPy refuses, and PyTorch leaves the axis.
+  if (x.shape[axis] != 1) throw Unspecified("a squeezed axis has another extent than 1");
+  x.shape.erase(x.shape.begin() + axis);
+  x.strides.erase(x.strides.begin() + axis);
+  return x;
+}
+
+Index resolve_position(Index position, Index extent) {
+  if (position < -extent || position >= extent) {
+    throw Refusal(rule::bad_view, "index " + std::to_string(position) +
+                                      " is outside an extent of " + std::to_string(extent));
+  }
+  return position < 0 ? position + extent : position;
+}
+
+Tensor indexed_view(const Tensor& x, const std::vector<Subscript>& at,
+                    const Conventions& conventions) {
+  Tensor result = x;
+  result.shape.clear();
+  result.strides.clear();
+  Index axis = 0;
+  for (const Subscript& each : expand_ellipsis(at, x.rank())) {
+    if (each.type == Subscript::Type::integer) {
+      result.offset += resolve_position(each.position, x.shape[axis]) * x.strides[axis];
+    } else if (each.type == Subscript::Type::new_axis) {
+      result.shape.push_back(1);
+      result.strides.push_back(0);
+    } else {
+      const Selection selected = resolve_slice(each, x.shape[axis]);
+      if (selected.step < 0 && conventions.negative_step == Acceptance::refused) {
+        throw Unspecified("the backend takes no negative step");
+      }
+      if (selected.count > 0) result.offset += selected.first * x.strides[axis];
+      result.shape.push_back(selected.count);
+      result.strides.push_back(selected.count > 1 ? selected.step * x.strides[axis] : 0);
+    }
+    if (each.takes_an_axis()) ++axis;
+  }
+  const bool integers_alone =
+      std::ranges::count(at, Subscript::Type::integer, &Subscript::type) == std::ssize(at);
+  return integers_alone && result.rank() == 0 ? view_or_copy(result) : result;
+}
+
+Tensor select(const Step& step, const Tensor& x, const Conventions& conventions) {
+  switch (step.op) {
+    case Op::broadcast_to: return broadcast_view(x, step.shape);
+    case Op::reshape: return reshape_view(x, step.shape);
+    case Op::permute_dims: return permuted_view(x, step.axes.value_or(Axes{}));
+    case Op::expand_dims: return expanded_view(x, step.axis);
+    case Op::squeeze: return squeezed_view(x, step.axis);
+    case Op::index: return indexed_view(x, step.at, conventions);
+    default: return x;
+  }
+}
+
+/// Zeros of the operand's shape, with the gradient written through the same index.
+Value index_derivative(const Derivation& d) {
+  const Value gradient = d.g.engine->filled(d.g.dtype(), d.x[0].shape(), 0);
+  std::vector<Subscript> at = d.step->at;
+  if (d.g.rank() == 0) at.push_back(Subscript::new_axis());  // Makes sure of a view.
+  assign(subscript(gradient, at), d.g);
+  return gradient;
+}
+
+Value permute_derivative(const Derivation& d) {
+  const Axes axes = d.step->axes.value_or(Axes{});
+  Axes inverse(axes.size());
+  for (Index to = 0; to < std::ssize(axes); ++to)
+    inverse[resolve_axis(axes[to], d.g.rank(), rule::bad_view)] = to;
+  return permute_dims(d.g, inverse);
+}
+
+}  // namespace
+
+Selection resolve_slice(const Subscript& slice, Index extent) {
+  // A step longer than the axis selects the same as one just as long, and cannot overflow.
+  const Index step = std::clamp<Index>(slice.step.value_or(1), -extent - 1, extent + 1);
+  const Index lowest = step > 0 ? 0 : -1;
+  const Index highest = step > 0 ? extent : extent - 1;
+  const auto bound = [&](std::optional<Index> given, Index absent) {
+    return given ? std::clamp(*given < 0 ? *given + extent : *given, lowest, highest) : absent;
+  };
+  const Index first = bound(slice.start, step > 0 ? lowest : highest);
+  const Index stop = bound(slice.stop, step > 0 ? highest : lowest);
+  const Index distance = step > 0 ? stop - first : first - stop;
+  return {first, distance > 0 ? ((distance - 1) / std::abs(step)) + 1 : 0, step};
+}
+
+std::vector<Subscript> expand_ellipsis(const std::vector<Subscript>& at, Index rank) {
+  const Index missing = rank - std::ranges::count_if(at, &Subscript::takes_an_axis);
+  if (missing < 0) throw Refusal(rule::bad_view, "there are more indices than axes");
+  std::vector<Subscript> result = at;
+  auto place = std::ranges::find(result, Subscript::Type::ellipsis, &Subscript::type);
+  if (place != result.end()) place = result.erase(place);
+  result.insert(place, missing, Subscript::slice());
+  return result;
+}
+
+Tensor view(const Call& call) {
+  Tensor result = select(*call.step, call.operand(), call.conventions());
+  check_shape(result.shape);
+  if (call.conventions().slices == Slices::copies && call.step->op != Op::detach)
+    return result.copy();
+  result.is_view = true;
+  return result;
+}
+
+Value view_derivative(const Derivation& d) {
+  switch (d.step->op) {
+    case Op::broadcast_to: return d.g;
+    case Op::permute_dims: return permute_derivative(d);
+    case Op::index: return index_derivative(d);
+    default: return reshape(d.g, d.x[0].shape());
+  }
+}
+
+}  // namespace tensorcheck

@@ -1,0 +1,87 @@
+// Writes. Rules W1 and W2.
+
+#include "reference/broadcast.hpp"
+#include "reference/ops.hpp"
+#include "reference/rules.hpp"
+
+namespace tensorcheck {
+namespace {
+
+bool same_elements_in_order(const Tensor& a, const Tensor& b) {
+  return a.shape == b.shape && a.strides == b.strides && a.offset == b.offset;
+}
+
+void check_specified(const Call& call) {
+  const Tensor &destination = call.operand(0), &source = call.operand(1);
+  if (destination.is_broadcast) throw Unspecified("a write goes into a broadcast");
+  if (const auto& shared = destination.storage->maybe_shared; !shared.empty()) {
+    for (auto at = destination.begin(); at != Tensor::end(); ++at) {
+      if (shared[at.position()]) {
+        throw Unspecified(
+            "a write would show whether a reshape, or an index of integers alone, is a view");
+      }
+    }
+  }
+  if (call.conventions().overlap == Overlap::unspecified && overlaps(destination, source) &&
+      !same_elements_in_order(destination, source)) {
+    throw Unspecified("the source of a write overlaps its destination");
+  }
+}
+
+/// Libraries agree to narrow the new values, but not to change their kind.
+void check_conversion(const Call& call) {
+  const Op op = call.step->op;
+  const DType to = call.operand(0).dtype;
+  const DType from = call.promoted(op == Op::assign ? Op::maximum : arithmetic_of(op)).dtype;
+  const bool loses_sign = to == DType::uint8 && from != to && call.operand(1).dtype != to;
+  if (kind_of(from) > kind_of(to) || loses_sign) {
+    throw Unspecified("a write converts " + std::string(name_of(from)) + " to " +
+                      std::string(name_of(to)));
+  }
+}
+
+/// Whether the destination takes the shape of a larger source. Throws a Refusal if it must not.
+bool grows(const Call& call) {
+  const Tensor &destination = call.operand(0), &source = call.operand(1);
+  const Shape shape = broadcast_shapes(destination.shape, source.shape);
+  if (shape == destination.shape) return false;
+  if (call.step->op == Op::assign) {
+    const bool only_leading_ones =
+        std::ranges::equal(destination.shape, std::span(shape).last(destination.rank())) &&
+        element_count({shape.begin(), shape.end() - destination.rank()}) == 1;
+    if (only_leading_ones) throw Unspecified("an assigned source has extra axes of extent 1");
+  } else if (call.conventions().larger_source == LargerSource::resizes && !destination.is_view) {
+    if (destination.storage.use_count() > 1)
+      throw Unspecified("a tensor that has views is resized");
+    return true;
+  }
+  throw Refusal(rule::write,
+                format_list(source.shape) + " does not fit into " + format_list(destination.shape));
+}
+
+}  // namespace
+
+void write(const Call& call, Tensor& destination) {
+  check_specified(call);
+  check_conversion(call);
+  const bool resized = grows(call);
+  const Op op = call.step->op;
+  Tensor values;
+  try {
+    values = op == Op::assign ? stretch(call.operand(1).copy(), destination.shape)
+                              : elementwise(arithmetic_of(op), call);
+  } catch (const Refusal& refusal) {
+    throw Unspecified(std::string("a write stops midway: ") + refusal.what());
+  }
+  if (resized) destination = Tensor::zeros(destination.dtype, values.shape);
+
+  const Arithmetic in = call.arithmetic.in(destination.dtype);
+  auto next = values.begin();
+  for (Ball& element : destination) {
+    element = in.convert(*next, values.dtype);
+    ++next;
+  }
+  ++destination.storage->writes;
+}
+
+}  // namespace tensorcheck
