@@ -1,0 +1,15 @@
+tensorcheck_library(adapter
+  adapter.cpp serve.cpp protocol/binary.cpp protocol/frames.cpp protocol/messages.cpp)
+target_link_libraries(tensorcheck_adapter PUBLIC tensorcheck::program)
+
+add_subdirectory(python)
+
+foreach(backend libtorch xtensor)
+  string(TOUPPER TENSORCHECK_${backend} option)
+  if(${option})
+    add_subdirectory(${backend})
+  else()
+    message(STATUS "tensorcheck: the ${backend} backend will be missing (${option} is OFF)")
+    file(REMOVE ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/tensorcheck-${backend})
+  endif()
+endforeach()

@@ -1,0 +1,11 @@
+find_package(Torch QUIET)
+if(NOT Torch_FOUND)
+  message(FATAL_ERROR "libtorch was not found. Add its folder to CMAKE_PREFIX_PATH, "
+                      "or pass -DTENSORCHECK_LIBTORCH=OFF to build without that backend.")
+endif()
+
+tensorcheck_executable(tensorcheck-libtorch main.cpp reproducer.cpp steps.cpp tensors.cpp training.cpp)
+target_link_libraries(tensorcheck-libtorch PRIVATE tensorcheck::adapter torch)
+target_include_directories(tensorcheck-libtorch SYSTEM PRIVATE ${TORCH_INCLUDE_DIRS})
+target_compile_options(tensorcheck-libtorch PRIVATE -O1)
+tensorcheck_data(faults faults/libtorch)

@@ -1,0 +1,113 @@
+// The libtorch worker, and what it declares.
+
+#include <ATen/Parallel.h>
+#include <torch/cuda.h>
+#include <torch/version.h>
+
+#include "adapters/libtorch/reproducer.hpp"
+#include "adapters/libtorch/steps.hpp"
+#include "adapters/libtorch/training.hpp"
+#include "adapters/serve.hpp"
+#include "program/error.hpp"
+#include "program/files.hpp"
+
+namespace tensorcheck::libtorch {
+namespace {
+
+class Torch : public Library<at::Tensor> {
+ public:
+  Torch()
+      : Library(
+            "libtorch", version(), DTypeSet::all(),
+            [](const Input& input) { return to_tensor(input); }, to_array) {
+    add_steps(*this);
+    declare_capabilities();
+    declare_conventions();
+    declare_ulps();
+    known_faults() = read_known_faults(data_folder() / "faults/libtorch/known-faults.json");
+  }
+
+  Observation run(const Case& content) override {
+    const auto* training = std::get_if<Training>(&content);
+    if (training == nullptr) return Library::run(content);
+    Observation observation;
+    attempt(observation, [&] { observation.tensors = train(*training); });
+    return observation;
+  }
+
+  std::string reproduce(const Reproduction& reproduction) override {
+    return reproducer(reproduction);
+  }
+
+ protected:
+  /// `what()` resolves a backtrace, which takes milliseconds.
+  [[nodiscard]] std::string message_of(const std::exception& error) const override {
+    const auto* own = dynamic_cast<const c10::Error*>(&error);
+    return own != nullptr ? own->what_without_backtrace() : error.what();
+  }
+
+ private:
+  static std::string version() {
+    return std::to_string(TORCH_VERSION_MAJOR) + "." + std::to_string(TORCH_VERSION_MINOR) + "." +
+           std::to_string(TORCH_VERSION_PATCH);
+  }
+
+  void declare_capabilities() {
+    capabilities().host_scalars = true;
+    capabilities().mixed_dtypes = OpSet::all() - OpSet{Op::matmul};
+    capabilities().hints = {{"layout", "column_major", {}},
+                            {"set_to_none", "false", {Op::zero_grad}}};
+    // 1.x lacks half kernels for the losses.
+    capabilities().training = {TORCH_VERSION_MAJOR >= 2 ? float_dtypes : float_dtypes - half_dtypes,
+                               native_options};
+  }
+
+  void declare_conventions() {
+    convention("promotion", "torch", "docs, Tensor Attributes: type promotion");
+    convention("integer_zero_divisor", "refuses",
+               "ATen/native/cpu/BinaryOpsKernel.cpp: TORCH_CHECK(b != 0, \"ZeroDivisionError\")");
+    convention("empty_axes", "all",
+               "ATen/native/ReduceOpsUtils.h, make_dim_mask: an empty list sets every axis");
+    convention("negative_step", "refused",
+               "ATen/TensorIndexing.h: \"step must be greater than zero\"");
+    convention("overlap", "unspecified",
+               "ATen/MemoryOverlap.h: a partial overlap is refused, or too hard to detect");
+    convention("half_accumulator", "float32", "ATen/OpMathType.h; ATen/native/cpu/SumKernel.cpp");
+    convention("maximum_tie", "split",
+               "tools/autograd/derivatives.yaml, maximum: grad / 2 where self == other");
+    convention("max_tie", "split",
+               "docs, torch.amax: evenly distributes gradient between equal values");
+    convention("abs_at_zero", "zero", "docs, Autograd mechanics: the subgradient of minimum norm");
+    convention("clip_epsilon", "1e-6",
+               "torch/nn/utils/clip_grad.h: max_norm / (total_norm + 1e-6)");
+  }
+
+  void declare_ulps() {
+    const bool cuda = requested_device() != "cpu";
+    const std::string source =
+        cuda ? "CUDA C++ Programming Guide, Mathematical Functions"
+             : "the published bounds of SLEEF, glibc and MKL, to which it routes";
+    convention("exp_ulps", cuda ? "2" : "1", source);
+    convention("log_ulps", "1", source);
+    convention("tanh_ulps", "2", source);
+    convention("pow_ulps", cuda ? "4" : "1", source);
+    if (!cuda) convention("sqrt_ulps", "1", source);
+  }
+};
+
+std::unique_ptr<Adapter> make_adapter() {
+  if (requested_device() != "cpu" && !torch::cuda::is_available()) {
+    throw InputError("--device cuda was asked for, and this libtorch finds no CUDA device");
+  }
+  // Two, so that the parallel kernels run, and split their work alike on every machine.
+  at::set_num_threads(2);
+  return std::make_unique<Torch>();
+}
+
+}  // namespace
+}  // namespace tensorcheck::libtorch
+
+int main(int argc, char** argv) {
+  return tensorcheck::serve(tensorcheck::libtorch::make_adapter, argc, argv,
+                            {.forks = tensorcheck::requested_device() == "cpu"});
+}

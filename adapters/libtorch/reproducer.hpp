@@ -1,0 +1,10 @@
+#pragma once
+
+#include "adapters/adapter.hpp"
+
+namespace tensorcheck::libtorch {
+
+/// A stand-alone C++ program, with its build line in a comment.
+std::string reproducer(const Reproduction& reproduction);
+
+}  // namespace tensorcheck::libtorch

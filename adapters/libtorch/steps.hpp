@@ -1,0 +1,11 @@
+#pragma once
+
+#include "adapters/library.hpp"
+#include "adapters/libtorch/tensors.hpp"
+
+namespace tensorcheck::libtorch {
+
+/// Gives the library a line for each op.
+void add_steps(Library<at::Tensor>& library);
+
+}  // namespace tensorcheck::libtorch

@@ -1,0 +1,15 @@
+// The way into libtorch and the way out.
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include "program/program.hpp"
+
+namespace tensorcheck::libtorch {
+
+at::ScalarType scalar_type(DType dtype);
+at::Tensor to_tensor(const Array& array);
+at::Tensor to_tensor(const Input& input);
+Array to_array(const at::Tensor& tensor);
+
+}  // namespace tensorcheck::libtorch

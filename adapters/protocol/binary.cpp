@@ -1,0 +1,168 @@
+#include "adapters/protocol/binary.hpp"
+
+#include <cstring>
+
+#include "program/error.hpp"
+
+namespace tensorcheck::protocol {
+namespace {
+
+template <class T, class Plain>
+concept Is = std::same_as<std::remove_const_t<T>, Plain>;
+
+// The fields of each type, in order, for reading and for writing.
+void fields(auto& io, Is<Array> auto& x) {
+  io(x.dtype, x.shape);
+  io.numbers(is_float(x.dtype), x.values);
+}
+void fields(auto& io, Is<Arg> auto& x) {
+  io(x.tensor, x.is_float);
+  if (x.is_scalar()) io.number(x.is_float, x.scalar);
+}
+void fields(auto& io, Is<Subscript> auto& x) { io(x.type, x.position, x.start, x.stop, x.step); }
+void fields(auto& io, Is<Step> auto& x) {
+  io(x.op, x.out, x.args, x.axes, x.keepdims, x.shape, x.axis, x.at, x.dtype, x.lazy, x.hints);
+}
+void fields(auto& io, Is<Input> auto& x) { io(x.id, x.data, x.requires_grad, x.hints); }
+void fields(auto& io, Is<Program> auto& x) { io(x.names, x.inputs, x.steps); }
+void fields(auto& io, Is<Observation> auto& x) { io(x.outcome, x.step, x.message, x.tensors); }
+
+class Writer {
+ public:
+  Writer() { bytes_.reserve(512); }
+
+  void operator()(const auto&... values) { (put(values), ...); }
+
+  void number(bool floating, Real value) {
+    if (floating) {
+      put(static_cast<double>(value));
+    } else {
+      put(static_cast<std::int64_t>(value));
+    }
+  }
+
+  void numbers(bool floating, const std::vector<Real>& values) {
+    put_size(values);
+    for (const Real value : values) number(floating, value);
+  }
+
+  std::string finish() && { return std::move(bytes_); }
+
+ private:
+  void put_size(const auto& range) { put(static_cast<std::uint32_t>(range.size())); }
+
+  template <class T>
+  void put(const T& value) {
+    if constexpr (std::is_scalar_v<T>) {
+      bytes_.append(std::bit_cast<std::array<char, sizeof value>>(value).data(), sizeof value);
+    } else if constexpr (std::ranges::range<T>) {
+      put_size(value);
+      for (const auto& item : value) put(item);
+    } else if constexpr (requires { value.has_value(); }) {
+      put(value.has_value());
+      if (value) put(*value);
+    } else if constexpr (requires { value.second; }) {
+      (*this)(value.first, value.second);
+    } else {
+      fields(*this, value);
+    }
+  }
+
+  std::string bytes_ = std::string(1, '\0');
+};
+
+class Reader {
+ public:
+  explicit Reader(std::string_view payload) : rest_(payload) { static_cast<void>(raw<char>()); }
+
+  void operator()(auto&... values) { (get(values), ...); }
+
+  void number(bool floating, Real& value) {
+    value = floating ? static_cast<Real>(raw<double>()) : static_cast<Real>(raw<std::int64_t>());
+  }
+
+  void numbers(bool floating, std::vector<Real>& values) {
+    values.resize(size(sizeof(double)));
+    for (Real& value : values) number(floating, value);
+  }
+
+  void finish() const {
+    if (!rest_.empty()) throw InputError("a binary message has bytes left over");
+  }
+
+ private:
+  template <class T>
+  T raw() {
+    if (rest_.size() < sizeof(T)) throw InputError("a binary message is cut short");
+    T value{};
+    std::memcpy(&value, &rest_.front(), sizeof value);
+    rest_.remove_prefix(sizeof value);
+    return value;
+  }
+
+  /// A count of items of at least this many bytes, which the rest of the message must have room
+  /// for.
+  std::size_t size(std::size_t item_bytes = 1) {
+    const auto count = raw<std::uint32_t>();
+    const bool plausible =
+        count <= rest_.size() / item_bytes && (item_bytes > 1 || count < (1U << 20U));
+    if (!plausible) throw InputError("a binary message is cut short");
+    return count;
+  }
+
+  void get(bool& value) { value = raw<char>() != 0; }
+
+  void get(Hints& hints) {
+    for (std::size_t left = size(); left > 0; --left) {
+      std::string key;
+      get(key);
+      get(hints[key]);
+    }
+  }
+
+  template <class T>
+  void get(T& value) {
+    if constexpr (NamedEnum<T>) {
+      const auto code = raw<std::uint8_t>();
+      if (code >= count_of<T>) throw InputError("a binary message holds an unknown code");
+      value = static_cast<T>(code);
+    } else if constexpr (std::is_scalar_v<T>) {
+      value = raw<T>();
+    } else if constexpr (std::ranges::range<T>) {
+      value.resize(size());
+      for (auto& item : value) get(item);
+    } else if constexpr (requires { value.has_value(); }) {
+      if (raw<char>() != 0) get(value.emplace());
+    } else {
+      fields(*this, value);
+    }
+  }
+
+  std::string_view rest_;
+};
+
+std::string written(const auto& value) {
+  Writer writer;
+  writer(value);
+  return std::move(writer).finish();
+}
+
+template <class T>
+T parsed(std::string_view payload) {
+  Reader reader(payload);
+  T value;
+  reader(value);
+  reader.finish();
+  return value;
+}
+
+}  // namespace
+
+std::string to_binary(const Program& program) { return written(program); }
+std::string to_binary(const Observation& observation) { return written(observation); }
+Program program_from_binary(std::string_view payload) { return parsed<Program>(payload); }
+Observation observation_from_binary(std::string_view payload) {
+  return parsed<Observation>(payload);
+}
+
+}  // namespace tensorcheck::protocol

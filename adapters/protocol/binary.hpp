@@ -1,0 +1,21 @@
+// The compact form of programs and observations that the C++ SDK uses in place of JSON. An adapter
+// built against one release must work with the next, so a change here needs a new encoding name.
+#pragma once
+
+#include "adapters/adapter.hpp"
+
+namespace tensorcheck::protocol {
+
+inline constexpr std::string_view binary_encoding = "binary-1";
+
+/// JSON starts with a brace or a space, and this with a zero byte.
+inline bool is_binary(std::string_view payload) { return payload.starts_with('\0'); }
+
+std::string to_binary(const Program& program);
+std::string to_binary(const Observation& observation);
+
+// Both throw an InputError for a payload that is cut short or makes no sense.
+Program program_from_binary(std::string_view payload);
+Observation observation_from_binary(std::string_view payload);
+
+}  // namespace tensorcheck::protocol

@@ -1,0 +1,174 @@
+#include "adapters/protocol/messages.hpp"
+
+#include <fmt/format.h>
+
+#include "adapters/protocol/binary.hpp"
+#include "adapters/protocol/frames.hpp"
+#include "program/json/forms.hpp"
+
+namespace tensorcheck::protocol {
+namespace {
+
+TensorId tensor_count(const Case& content) {
+  const auto* program = std::get_if<Program>(&content);
+  return static_cast<TensorId>(program != nullptr
+                                   ? program->names.size()
+                                   : 1 + windows_of(std::get<Training>(content)).size());
+}
+
+Json json_of(const Case& content, const Observation& observation) {
+  Json json{{"outcome", name_of(observation.outcome)}};
+  if (observation.outcome == Outcome::refused) json["step"] = observation.step;
+  if (!observation.message.empty()) json["message"] = observation.message;
+  json["tensors"] = Json::object();
+  for (TensorId id = 0; id < std::ssize(observation.tensors); ++id) {
+    if (const auto& tensor = observation.tensors[id]) {
+      json["tensors"][tensor_name(content, id)] = json_of(*tensor, Reader::program);
+    }
+  }
+  return json;
+}
+
+/// Unlike a case file's, these values are not rounded: one outside its dtype is for the judge to
+/// see.
+Array observed_array(const Field& field) {
+  return {field["dtype"].dtype(), field["shape"].integers(),
+          field["values"].nested_numbers().first};
+}
+
+Observation observation_from(const Case& content, const Field& field) {
+  Observation observation{.outcome = field["outcome"].choice<Outcome>("outcome")};
+  field.read("step", observation.step);
+  field.read("message", observation.message);
+  if (const auto tensors = field.find("tensors")) {
+    observation.tensors.resize(tensor_count(content));
+    for (TensorId id = 0; id < std::ssize(observation.tensors); ++id) {
+      if (const auto tensor = tensors->find(tensor_name(content, id)))
+        observation.tensors[id] = observed_array(*tensor);
+    }
+  }
+  return observation;
+}
+
+/// Whether the values fill the shape, with no product that could overflow.
+bool is_filled(const Array& array) {
+  if (std::ranges::any_of(array.shape, [](Index extent) { return extent < 0; })) return false;
+  Real count = 1;
+  for (const Index extent : array.shape)
+    count = extent == 0 ? 0 : count * static_cast<Real>(extent);
+  return count == static_cast<Real>(array.values.size());
+}
+
+Reproduction reproduction_from(const Field& field) {
+  Reproduction reproduction{.title = field["title"].text(),
+                            .content = case_from(field["case"]).content,
+                            .must_refuse = field["must_refuse"].boolean()};
+  for (TensorId id = 0; id < tensor_count(reproduction.content); ++id) {
+    if (const auto check = field["checks"].find(tensor_name(reproduction.content, id))) {
+      reproduction.checks.push_back({id, (*check)["dtype"].dtype(), array_from((*check)["low"]),
+                                     array_from((*check)["high"])});
+    }
+  }
+  return reproduction;
+}
+
+Json answer_json(Adapter& adapter, const Field& request) {
+  const std::string kind = request["request"].text();
+  try {
+    if (kind == "reproduce") return {{"source", adapter.reproduce(reproduction_from(request))}};
+    if (kind != "run") throw Unsupported("this adapter does not know the request '" + kind + "'");
+    const Case content = case_from(request["case"]).content;
+    return json_of(content, adapter.run(content));
+  } catch (const Unsupported& error) {
+    return {{"outcome", "unsupported"}, {"message", error.what()}};
+  }
+}
+
+}  // namespace
+
+std::string encode_greeting(const Greeting& greeting) {
+  return compact_json({{"protocol", version},
+                       {"encoding", greeting.binary ? binary_encoding : "json"},
+                       {"forks", greeting.forks},
+                       {"declaration", json_of(greeting.declaration)}});
+}
+
+std::string encode_failure_to_start(std::string_view cause) {
+  return compact_json({{"protocol", version}, {"error", cause}});
+}
+
+Greeting decode_greeting(std::string_view payload) {
+  const Json json = parse_json(payload);
+  const Field field(json);
+  if (const Index spoken = field["protocol"].integer(); spoken != version) {
+    throw InputError(fmt::format("it speaks protocol {}, and this tensorcheck speaks protocol {}",
+                                 spoken, version));
+  }
+  if (const auto error = field.find("error")) throw InputError(error->text());
+  Greeting greeting{.declaration = declaration_from(field["declaration"])};
+  std::string encoding;
+  field.read("encoding", encoding);
+  greeting.binary = encoding == binary_encoding;
+  field.read("forks", greeting.forks);
+  return greeting;
+}
+
+std::string encode_run(const Case& content, bool binary) {
+  if (const auto* program = std::get_if<Program>(&content); program != nullptr && binary)
+    return to_binary(*program);
+  Json request{{"request", "run"}};
+  request["case"] = json_of(CaseFile{content}, Reader::program);
+  return compact_json(request);
+}
+
+Observation decode_observation(const Case& content, std::string_view payload) {
+  Observation observation = is_binary(payload)
+                                ? observation_from_binary(payload)
+                                : observation_from(content, Field(parse_json(payload)));
+  if (observation.outcome > Outcome::unsupported)
+    throw InputError("only the runner tells of a crash or a hang");
+  observation.tensors.resize(tensor_count(content));
+  for (TensorId id = 0; id < std::ssize(observation.tensors); ++id) {
+    if (const auto& tensor = observation.tensors[id]; tensor && !is_filled(*tensor)) {
+      throw InputError(fmt::format("tensor '{}' has shape {} and {} values",
+                                   tensor_name(content, id), format_list(tensor->shape),
+                                   tensor->values.size()));
+    }
+  }
+  return observation;
+}
+
+std::string encode_reproduce(const Reproduction& reproduction) {
+  Json request{{"request", "reproduce"},
+               {"title", reproduction.title},
+               {"case", json_of(CaseFile{reproduction.content}, Reader::program)},
+               {"must_refuse", reproduction.must_refuse},
+               {"checks", Json::object()}};
+  for (const Check& check : reproduction.checks) {
+    request["checks"][tensor_name(reproduction.content, check.tensor)] = {
+        {"dtype", name_of(check.dtype)},
+        {"low", json_of(check.low, Reader::program)},
+        {"high", json_of(check.high, Reader::program)}};
+  }
+  return compact_json(request);
+}
+
+std::string decode_source(std::string_view payload) {
+  const Json json = parse_json(payload);
+  const Field field(json);
+  if (const auto source = field.find("source")) return source->text();
+  std::string message = "this adapter writes no reproducers";
+  field.read("message", message);
+  throw Unsupported(message);
+}
+
+std::string answer(Adapter& adapter, std::string_view request) {
+  if (is_binary(request)) return to_binary(adapter.run(program_from_binary(request)));
+  return compact_json(answer_json(adapter, Field(parse_json(request))));
+}
+
+std::string describe(const Case& content, const Observation& observation) {
+  return pretty_json(json_of(content, observation));
+}
+
+}  // namespace tensorcheck::protocol

@@ -1,0 +1,30 @@
+find_package(xtensor QUIET)
+if(NOT xtensor_FOUND)
+  message(FATAL_ERROR "xtensor was not found. Add its folder to CMAKE_PREFIX_PATH, "
+                      "or pass -DTENSORCHECK_XTENSOR=OFF to build without that backend.")
+endif()
+
+tensorcheck_executable(tensorcheck-xtensor fused.cpp main.cpp mixed.cpp reproducer.cpp)
+set(parts tensorcheck-xtensor)
+foreach(element double float int64_t int32_t int16_t int8_t uint8_t bool)
+  set(part tensorcheck_xtensor_${element})
+  add_library(${part} OBJECT typed.cpp)
+  tensorcheck_configure(${part})
+  target_compile_definitions(${part} PRIVATE TENSORCHECK_ELEMENT=${element})
+  target_link_libraries(tensorcheck-xtensor PRIVATE ${part})
+  # The linter reads the same templates once, with the type that reaches most of them.
+  if(NOT element STREQUAL float)
+    set_target_properties(${part} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  endif()
+  list(APPEND parts ${part})
+endforeach()
+
+foreach(part IN LISTS parts)
+  target_link_libraries(${part} PRIVATE xtensor)
+  # Thousands of expression types: more optimisation would only lengthen the build.
+  target_compile_options(${part} PRIVATE -Og)
+endforeach()
+target_link_libraries(tensorcheck-xtensor PRIVATE tensorcheck::adapter)
+set_source_files_properties(main.cpp PROPERTIES
+  COMPILE_DEFINITIONS TENSORCHECK_XTENSOR_VERSION="${xtensor_VERSION}")
+tensorcheck_data(faults faults/xtensor)

@@ -1,0 +1,117 @@
+// The xtensor worker: sends each step to the code for its element type, and declares what it has.
+
+#include "adapters/serve.hpp"
+#include "adapters/xtensor/reproducer.hpp"
+#include "adapters/xtensor/tensor.hpp"
+#include "program/files.hpp"
+
+namespace tensorcheck::xtensor {
+namespace {
+
+constexpr DTypeSet dtypes = DTypeSet::all() - half_dtypes;
+constexpr DTypeSet numbers = numeric_dtypes - half_dtypes;
+constexpr DTypeSet floats = float_dtypes - half_dtypes;
+
+/// The dtype that the step's values share, if they do. A scalar takes its tensor's, kind allowing.
+std::optional<DType> common_dtype(X x) {
+  const std::size_t first = x.step().op == Op::where ? 1 : 0;
+  const DType dtype = x[x.is_scalar(first) ? first + 1 : first].dtype;
+  for (std::size_t i = first; i < x.step().args.size(); ++i) {
+    const bool fits =
+        x.is_scalar(i) ? kind_of(x.arg(i).scalar_dtype()) <= kind_of(dtype) : x[i].dtype == dtype;
+    if (!fits) return std::nullopt;
+  }
+  return dtype;
+}
+
+std::optional<Tensor> take_now(X x) {
+  const Op op = x.step().op;
+  const std::optional<DType> dtype = common_dtype(x);
+  if (!dtype) return mixed_binary(x);
+  return with_type(*dtype, [&]<class T>(std::type_identity<T>) -> std::optional<Tensor> {
+    if (binary_ops.contains(op)) return Typed<T>::binary(x);
+    if (unary_ops.contains(op)) return Typed<T>::unary(x);
+    if (reduction_ops.contains(op)) return Typed<T>::reduce(x);
+    if (view_ops.contains(op)) return Typed<T>::view(x);
+    if (!write_ops.contains(op)) return Typed<T>::ternary(x);
+    Typed<T>::write(x);
+    return std::nullopt;
+  });
+}
+
+std::optional<Tensor> take(X x) {
+  if (std::optional<Tensor> result; take_fused(x, result)) return result;
+  for (std::size_t i = 0; i < x.step().args.size(); ++i) {
+    if (x.is_scalar(i)) continue;
+    if (const auto pending = x[i].pending) x[i] = take_now(*pending).value_or(Tensor());
+  }
+  if (x.step().lazy && can_wait(x)) return Tensor{.pending = x};
+  return take_now(x);
+}
+
+Tensor to_tensor(const Input& input) {
+  return with_type(input.data.dtype,
+                   [&]<class T>(std::type_identity<T>) { return Typed<T>::from(input); });
+}
+
+Array to_array(const Tensor& tensor) {
+  return with_type(tensor.dtype,
+                   [&]<class T>(std::type_identity<T>) { return Typed<T>::read(tensor); });
+}
+
+class XTensor : public Library<Tensor> {
+ public:
+  XTensor() : Library("xtensor", TENSORCHECK_XTENSOR_VERSION, dtypes, to_tensor, to_array) {
+    declare_capabilities();
+    declare_conventions();
+    known_faults() = read_known_faults(data_folder() / "faults/xtensor/known-faults.json");
+  }
+
+  std::string reproduce(const Reproduction& reproduction) override {
+    return reproducer(reproduction);
+  }
+
+ private:
+  void declare_capabilities() {
+    on(comparison_ops | reduction_ops | view_ops, dtypes, take);
+    on({Op::maximum, Op::minimum, Op::where, Op::copy, Op::astype, Op::assign}, dtypes, take);
+    on(OpSet::range(Op::add, Op::divide) | write_ops | OpSet{Op::remainder, Op::clip, Op::negative},
+       numbers, take);
+    on(math_ops | OpSet{Op::pow}, floats, take);
+    on(Op::abs, numbers - DTypeSet{DType::uint8}, take);
+    on(logical_ops, {DType::boolean}, take);
+    capabilities().host_scalars = true;
+    capabilities().lazy_steps = true;
+    capabilities().mixed_dtypes = mixed_ops;
+    capabilities().mixed_dtypes_on_views = false;
+    capabilities().hints = {{"layout", "column_major", {}},
+                            {"evaluation", "immediate", reduction_ops},
+                            {"view", "static", {Op::index}}};
+  }
+
+  void declare_conventions() {
+    const std::string cpp =
+        "docs, Operators and functions: element-wise C++ operators, with C++ promotion";
+    convention("promotion", "cpp", cpp);
+    convention("remainder_sign", "dividend", cpp);
+    convention("integer_zero_divisor", "undefined", cpp);
+    convention("integer_overflow", "undefined", cpp);
+    convention("unsorted_axes", "refused", "xreducer.hpp: \"Reducing axes should be sorted.\"");
+    convention("empty_max", "finite_limit", "xmath.hpp: amax starts from numeric_limits::lowest()");
+    convention("larger_source", "resizes",
+               "docs, Internals, Assignment: a computed assignment resizes a container");
+    convention("bad_index", "unchecked",
+               "docs, Build and configuration: checks need XTENSOR_ENABLE_ASSERT");
+    for (const char* name : {"exp_ulps", "log_ulps", "pow_ulps"})
+      convention(name, "1", "glibc manual, Errors in Math Functions");
+    convention("tanh_ulps", "2", "glibc manual, Errors in Math Functions");
+  }
+};
+
+}  // namespace
+}  // namespace tensorcheck::xtensor
+
+int main(int argc, char** argv) {
+  return tensorcheck::serve([] { return std::make_unique<tensorcheck::xtensor::XTensor>(); }, argc,
+                            argv);
+}
