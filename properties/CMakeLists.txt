@@ -1,0 +1,13 @@
+find_package(rapidcheck REQUIRED)
+
+tensorcheck_library(properties
+  examiner.cpp failure.cpp investigate.cpp judge.cpp property.cpp reference_backend.cpp
+  reproduction.cpp search.cpp stated.cpp tags.cpp trial.cpp
+  generate/draft.cpp generate/shapes.cpp generate/steps.cpp generate/values.cpp
+  shrink/candidates.cpp shrink/order.cpp shrink/shapes.cpp shrink/shrink.cpp shrink/steps.cpp
+  shrink/training.cpp shrink/values.cpp
+  suites/accumulation.cpp suites/broadcast.cpp suites/gradient.cpp suites/inplace.cpp
+  suites/reduce.cpp suites/views.cpp)
+target_link_libraries(tensorcheck_properties PUBLIC tensorcheck::reference tensorcheck::adapter rapidcheck)
+target_compile_definitions(tensorcheck_properties PUBLIC TENSORCHECK_VERSION="${PROJECT_VERSION}")
+add_subdirectory(diagnosis)

@@ -1,0 +1,1 @@
+target_sources(tensorcheck_properties PRIVATE diagnosis.cpp)

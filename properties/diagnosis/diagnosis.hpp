@@ -1,0 +1,16 @@
+#pragma once
+
+#include "properties/examiner.hpp"
+
+namespace tensorcheck {
+
+struct Diagnosis {
+  std::vector<std::string> mistakes;  ///< Their names. Empty if nothing matches.
+  std::vector<std::string> text;      ///< Lines for the user.
+};
+
+/// Names what a training loop does wrong. It is empty for any failure but a wrong value in a whole
+/// training case.
+Diagnosis diagnose(Examiner& examiner, const Failure& failure);
+
+}  // namespace tensorcheck

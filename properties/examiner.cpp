@@ -1,0 +1,216 @@
+#include "properties/examiner.hpp"
+
+namespace tensorcheck {
+namespace {
+
+/// Up to this many steps every prefix is tried; past it, they are bisected.
+constexpr std::size_t short_program = 12;
+
+const Program& program_of(const Miss& miss) { return std::get<Program>(miss.trial.content); }
+
+std::optional<std::size_t> last_step(const Program& program) {
+  return program.steps.empty() ? std::nullopt : std::optional(program.steps.size() - 1);
+}
+
+/// The step alone, on operands and keys that are valid for every op.
+Program valid_twin(const Step& refused, const Expectation& expected) {
+  Program twin;
+  Step step{.op = refused.op, .args = refused.args, .dtype = refused.dtype};
+  const Shape shape = refused.op == Op::squeeze ? Shape{1, 2} : Shape{2, 2};
+  for (Arg& arg : step.args) {
+    if (arg.is_scalar()) {
+      arg.scalar = 1;
+      continue;
+    }
+    const DType dtype = expected.tensors[arg.tensor].dtype;
+    arg.tensor = twin.new_tensor();
+    twin.inputs.push_back({arg.tensor, {dtype, shape, std::vector<Real>(element_count(shape), 1)}});
+  }
+  if (info(step.op).key == "shape") step.shape = shape;
+  if (info(step.op).key == "axes") step.axes = step.op == Op::permute_dims ? Axes{1, 0} : Axes{0};
+  if (step.op == Op::index) step.at = {Subscript::at(0)};
+  if (has_output(step.op)) step.out = twin.new_tensor();
+  twin.steps.push_back(step);
+  return twin;
+}
+
+/// The forward steps up to `position`, a single backward call from there, and every gradient.
+Program gradient_probe(const Program& program, std::size_t position, const Tensor& output) {
+  Program probe = program.prefix(position + 1);
+  std::erase_if(probe.steps, [](const Step& step) {
+    return step.op == Op::backward || step.op == Op::zero_grad;
+  });
+  Input seed{probe.new_tensor(), {output.dtype, output.shape, {}}};
+  for (Index i = 0; i < output.size(); ++i)
+    seed.data.values.push_back(static_cast<Real>(1 + (i % 7)));
+  probe.steps.push_back(
+      {.op = Op::backward, .args = {Arg::of(program.steps[position].out), Arg::of(seed.id)}});
+  for (const Input& input : program.inputs) {
+    if (input.requires_grad)
+      probe.steps.push_back(
+          {.op = Op::grad, .out = probe.new_tensor(), .args = {Arg::of(input.id)}});
+  }
+  probe.inputs.push_back(std::move(seed));
+  return probe;
+}
+
+/// Where the only step that a gradient passes through is, if there is just one.
+std::optional<std::size_t> only_derivative(const Program& program) {
+  const auto forward = [](const Step& step) { return !autograd_ops.contains(step.op); };
+  const bool plain = std::ranges::count_if(program.steps, forward) == 1 &&
+                     !program.uses({Op::zero_grad}) &&
+                     std::ranges::count(program.steps, Op::backward, &Step::op) == 1;
+  if (!plain || !forward(program.steps.front()) || program.steps[1].op != Op::backward ||
+      program.steps[1].args[0].tensor != program.steps[0].out) {
+    return std::nullopt;
+  }
+  return 0;
+}
+
+}  // namespace
+
+bool may_have_damaged(const Trial& trial, const Observation& observed, const Verdict& verdict) {
+  if (observed.outcome == Outcome::crashed || observed.outcome == Outcome::timed_out) return true;
+  const auto* program = std::get_if<Program>(&trial.content);
+  return verdict.difference && program != nullptr && program->uses(write_ops);
+}
+
+std::optional<Miss> Examiner::attempt(const Trial& trial) {
+  Observation observed = adapter_->run(trial.content);
+  Verdict verdict = judge(trial, observed, backend());
+  if (may_have_damaged(trial, observed, verdict)) adapter_->restart();
+  if (!verdict.difference) return std::nullopt;
+  return Miss{trial, std::move(observed), *std::move(verdict.difference)};
+}
+
+std::optional<Miss> Examiner::attempt(Program program) {
+  try {
+    return attempt(trial_as_is(std::move(program), backend()));
+  } catch (const Unspecified&) {
+    return std::nullopt;
+  } catch (const Unsupported&) {
+    return std::nullopt;
+  }
+}
+
+std::optional<Failure> Examiner::examine(const Trial& trial, std::optional<Mismatch> only) {
+  Observation observed = adapter_->run(trial.content);
+  Verdict verdict = judge(trial, observed, backend());
+  if (may_have_damaged(trial, observed, verdict)) adapter_->restart();
+  if (!verdict.difference)
+    return trial.expected.refusal && !only ? control(trial, observed) : std::nullopt;
+  Miss miss{trial, std::move(observed), *std::move(verdict.difference)};
+  if (!only) return trace(miss);
+  return miss.difference.kind == only ? std::optional(locate(std::move(miss))) : std::nullopt;
+}
+
+std::optional<Failure> Examiner::control(const Trial& trial, const Observation& observed) {
+  const auto& program = std::get<Program>(trial.content);
+  if (observed.outcome == Outcome::crashed) {
+    if (auto miss = attempt(program.prefix(program.steps.size() - 1))) return trace(*miss);
+  }
+  const Step& step = program.steps.back();
+  const Arg& operand = *std::ranges::find_if(step.args.rbegin(), step.args.rend(),
+                                             [](const Arg& arg) { return !arg.is_scalar(); });
+  const std::pair key{step.op, trial.expected.tensors[operand.tensor].dtype};
+  if (accepted_.contains(key)) return std::nullopt;
+  auto miss = attempt(valid_twin(step, trial.expected));
+  if (miss && miss->observed.outcome != Outcome::completed) return trace(*miss);
+  accepted_.insert(key);
+  return std::nullopt;
+}
+
+Miss Examiner::first_wrong_prefix(Miss whole) {
+  const Program program = program_of(whole);
+  std::size_t first_open = 0;  // Every shorter prefix is taken to pass.
+  std::size_t failing = program.steps.size();
+  while (first_open < failing) {
+    const std::size_t count =
+        program.steps.size() <= short_program ? first_open : (first_open + failing) / 2;
+    if (auto miss = attempt(program.prefix(count))) {
+      whole = *std::move(miss);
+      failing = count;
+    } else {
+      first_open = count + 1;
+    }
+  }
+  return whole;
+}
+
+std::optional<Failure> Examiner::wrong_derivative(const Miss& miss) {
+  const Program& program = program_of(miss);
+  if (const auto only = only_derivative(program))
+    return classify(miss.trial, miss.observed, miss.difference, only, backend());
+  for (std::size_t i = 0; i < program.steps.size(); ++i) {
+    const Step& step = program.steps[i];
+    if (!is_differentiable(step.op) || step.lazy ||
+        !is_float(miss.trial.expected.tensors[step.out].dtype))
+      continue;
+    auto wrong = attempt(gradient_probe(program, i, miss.trial.expected.tensors[step.out]));
+    if (!wrong) continue;
+    const Program& probe = program_of(*wrong);
+    const auto position = static_cast<std::size_t>(probe.producer(step.out) - probe.steps.data());
+    return classify(std::move(wrong->trial), std::move(wrong->observed),
+                    std::move(wrong->difference), position, backend());
+  }
+  return std::nullopt;
+}
+
+// With no repeat there is no first wrong step. Undefined behaviour in any step may be the cause, so
+// a known fault of any step explains it.
+Failure Examiner::unrepeatable(const Miss& miss) {
+  const auto* program = std::get_if<Program>(&miss.trial.content);
+  std::optional<std::size_t> suspect;
+  for (std::size_t i = 0; program != nullptr && i < program->steps.size(); ++i) {
+    if (program->steps[i].lazy) continue;
+    if (miss.difference.tensor == no_tensor ||
+        target_of(program->steps[i]) == miss.difference.tensor)
+      suspect = i;
+    if (miss.difference.tensor != no_tensor && suspect != i) continue;
+    Failure failure = classify(miss.trial, miss.observed, miss.difference, i, backend());
+    failure.repeats = false;
+    if (!failure.signature.known.empty()) return failure;
+  }
+  if (program != nullptr && !suspect) suspect = last_step(*program);
+  Failure failure = classify(miss.trial, miss.observed, miss.difference, suspect, backend());
+  failure.repeats = false;
+  return failure;
+}
+
+Failure Examiner::trace(const Miss& miss) {
+  // One hang has been seen in full, so those of the search for its step need not be.
+  const Hurry hurry(*adapter_, miss.difference.kind == Mismatch::timeout);
+  auto again = attempt(miss.trial);
+  return again ? locate(*std::move(again)) : unrepeatable(miss);
+}
+
+Failure Examiner::locate(Miss miss) {
+  if (std::holds_alternative<Training>(miss.trial.content)) {
+    return classify(std::move(miss.trial), std::move(miss.observed), std::move(miss.difference), {},
+                    backend());
+  }
+  const Index steps = std::ssize(program_of(miss).steps);
+  miss = first_wrong_prefix(std::move(miss));
+  if (Program eager = program_of(miss); std::ranges::any_of(eager.steps, &Step::lazy)) {
+    for (Step& step : eager.steps) step.lazy = false;
+    if (auto also = attempt(std::move(eager))) miss = first_wrong_prefix(*std::move(also));
+  }
+
+  const Program& program = program_of(miss);
+  const Index masked = steps - std::ssize(program.steps);
+  std::optional<std::size_t> blamed = last_step(program);
+  std::optional<Failure> failure;
+  if (blamed && autograd_ops.contains(program.steps.back().op)) {
+    failure = wrong_derivative(miss);
+    const auto call =
+        std::ranges::find(program.steps.rbegin(), program.steps.rend(), Op::backward, &Step::op);
+    if (call != program.steps.rend()) blamed = program.steps.rend() - call - 1;
+  }
+  if (!failure)
+    failure = classify(std::move(miss.trial), std::move(miss.observed), std::move(miss.difference),
+                       blamed, backend());
+  failure->masked = masked;
+  return *std::move(failure);
+}
+
+}  // namespace tensorcheck

@@ -1,0 +1,66 @@
+// Runs cases on a backend, and traces a failure to its first wrong step.
+#pragma once
+
+#include <set>
+
+#include "properties/failure.hpp"
+
+namespace tensorcheck {
+
+/// One run that went wrong.
+struct Miss {
+  Trial trial;
+  Observation observed;
+  Difference difference;
+};
+
+/// Hurries the adapter while it lives, if `wanted`.
+class Hurry {
+ public:
+  Hurry(Adapter& adapter, bool wanted) : adapter_(wanted ? &adapter : nullptr) {
+    if (wanted) adapter.hurry(true);
+  }
+  Hurry(const Hurry&) = delete;
+  Hurry& operator=(const Hurry&) = delete;
+  ~Hurry() {
+    if (adapter_ != nullptr) adapter_->hurry(false);
+  }
+
+ private:
+  Adapter* adapter_;
+};
+
+class Examiner {
+ public:
+  explicit Examiner(Adapter& adapter) : adapter_(&adapter) {}
+
+  [[nodiscard]] Adapter& adapter() const { return *adapter_; }
+  [[nodiscard]] const Declaration& backend() const { return adapter_->declaration(); }
+
+  /// Nothing if the backend conforms. With `only`, nothing either if it fails in another way, and a
+  /// failure is taken at its word and not run again.
+  std::optional<Failure> examine(const Trial& trial, std::optional<Mismatch> only = {});
+
+  /// For a run that was made elsewhere: finds the step to blame.
+  Failure trace(const Miss& miss);
+
+  /// For a refusal that came where it should. It counts only if the backend accepts the same op on
+  /// valid shapes, and an abort only if the steps before it run.
+  std::optional<Failure> control(const Trial& trial, const Observation& observed);
+
+ private:
+  std::optional<Miss> attempt(const Trial& trial);
+  std::optional<Miss> attempt(Program program);
+  Failure locate(Miss miss);
+  Miss first_wrong_prefix(Miss whole);
+  std::optional<Failure> wrong_derivative(const Miss& miss);
+  Failure unrepeatable(const Miss& miss);
+
+  Adapter* adapter_;
+  std::set<std::pair<Op, DType>> accepted_;
+};
+
+/// Whether the run may have damaged the backend's memory, so that its worker must be replaced.
+bool may_have_damaged(const Trial& trial, const Observation& observed, const Verdict& verdict);
+
+}  // namespace tensorcheck

@@ -1,0 +1,165 @@
+#include "properties/generate/draft.hpp"
+
+#include <utility>
+
+namespace tensorcheck {
+
+Draft::Draft(Dice& dice, Dice& value_dice, const Declaration& backend)
+    : regime(static_cast<Regime>(value_dice.weighted({50, 42, 8}))),
+      dice_(&dice),
+      value_dice_(&value_dice),
+      backend_(&backend),
+      shapes_(dice, backend.capabilities),
+      engine_(backend.conventions, {.transcript = Transcript::as_given}),
+      tie_draw_(value_dice.fraction()) {}
+
+Op Draft::pick_op(OpSet choices, DTypeSet dtypes) {
+  std::vector<Op> ops = choices.members();
+  std::erase_if(ops, [&](Op op) { return (can().dtypes(op) & dtypes).empty(); });
+  if (ops.empty()) throw Unsupported("it has none of the ops that this needs");
+  return dice_->pick(ops);
+}
+
+DType Draft::pick_dtype(Op op, DTypeSet choices) {
+  DTypeSet dtypes = can().dtypes(op) & choices;
+  if (OpSet::range(Op::add, Op::floor_divide).contains(op) ||
+      (write_ops.contains(op) && op != Op::assign)) {
+    dtypes = dtypes & numeric_dtypes;
+  }
+  if (dtypes.empty()) throw Unsupported("it has none of the dtypes that this needs");
+  const DTypeSet common = dtypes & DTypeSet{DType::float32, DType::float64};
+  return dice_->pick((!common.empty() && dice_->chance(0.45) ? common : dtypes).members());
+}
+
+OpSet Draft::ops_for(DType dtype, OpSet ops) const {
+  OpSet result;
+  for (const Op op : ops.members()) result.insert_if(can().dtypes(op).contains(dtype), op);
+  return result;
+}
+
+Hints Draft::hints_for(std::optional<Op> op) {
+  Hints hints;
+  for (const HintChoice& choice : can().hints) {
+    const bool applies = op ? choice.ops.contains(*op) : choice.ops.empty();
+    if (applies && dice_->chance(op ? 0.4 : 0.12)) hints[choice.key] = choice.value;
+  }
+  return hints;
+}
+
+Value Draft::input(DType dtype, const Shape& shape, Role role) {
+  if (role == Role::any && tie_draw_ < odds.tied) role = Role::tied;
+  const bool leaf = is_float(dtype) && dice_->chance(odds.leaf);
+  const bool plain = odds.mixed > 0 && !can().mixed_dtypes_on_views;
+  Array data{dtype, shape, draw_values(*value_dice_, regime, role, dtype, element_count(shape))};
+  const Value result = engine_.input(std::move(data), leaf, plain ? Hints() : hints_for({}));
+  if (leaf) leaves_.push_back(result);
+  return tensors_.emplace_back(result);
+}
+
+Value Draft::scalar(DType like, Role role) {
+  const bool as_float = is_float(like) ? dice_->chance(0.7) : dice_->chance(odds.mixed);
+  DType dtype = is_float(like) == as_float ? like : DType::int8;
+  if (as_float && (!is_float(like) || dice_->chance(0.3))) dtype = DType::float64;
+  if (dtype == DType::boolean) dtype = DType::uint8;
+  const Regime own = dtype == like ? regime : std::min(regime, Regime::bounded);
+  Value result;
+  result.arg = {.is_float = as_float,
+                .scalar = draw_values(*value_dice_, own,
+                                      role == Role::any && dtype != like ? Role::moderate : role,
+                                      dtype, 1)[0]};
+  return result;
+}
+
+Value Draft::sliced(DType dtype, const Shape& shape, Role role, bool writable) {
+  Shape base;
+  std::vector<Subscript> at;
+  const bool roomy = element_count(shape) <= 64;
+  const Index extra_axis = std::ssize(shape) < can().max_rank && dice_->chance(0.25)
+                               ? dice_->between(0, std::ssize(shape))
+                               : -1;
+  const auto maybe_take_an_integer = [&](Index axis) {
+    if (axis != extra_axis) return;
+    base.push_back(2);
+    at.push_back(Subscript::at(dice_->between(-2, 1)));
+  };
+  const Index chosen = dice_->below(std::max<Index>(std::ssize(shape), 1));
+  for (Index axis = 0; axis < std::ssize(shape); ++axis) {
+    maybe_take_an_integer(axis);
+    const bool cut = axis == chosen || (roomy && shape.size() < 4 && dice_->chance(0.4));
+    const Index step = cut ? shapes_.step(conventions()) : 1;
+    base.push_back(cut ? (std::max<Index>(shape[axis] - 1, 0) * std::abs(step)) +
+                             dice_->between(1, 3)
+                       : shape[axis]);
+    at.push_back(cut ? shapes_.slice_of(shape[axis], step, base.back()) : Subscript::slice());
+  }
+  maybe_take_an_integer(std::ssize(shape));
+  if (shape.empty()) at.push_back(Subscript::ellipsis());
+  return take({.op = Op::index, .at = at},
+              {roomy ? operand(dtype, base, role, writable) : input(dtype, base, role)});
+}
+
+Value Draft::permuted(DType dtype, const Shape& shape, Role role, bool writable) {
+  const Axes axes = shapes_.permutation(std::ssize(shape));
+  Shape base(shape.size());
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) base[axes[axis]] = shape[axis];
+  return take({.op = Op::permute_dims, .axes = axes}, {operand(dtype, base, role, writable)});
+}
+
+Value Draft::operand(DType dtype, const Shape& shape, Role role, bool writable) {
+  const bool plain = odds.mixed > 0 && !can().mixed_dtypes_on_views;
+  if (plain || tensors_.size() > 40 || !dice_->chance(odds.view)) return input(dtype, shape, role);
+  const auto weight = [&](Op op, int if_able) {
+    return can().dtypes(op).contains(dtype) ? if_able : 0;
+  };
+  const double usual =
+      std::exchange(odds.view, std::min(odds.view, 0.25));  // For the view's own base.
+  Value result;
+  switch (
+      dice_->weighted({weight(Op::index, 10), weight(Op::permute_dims, shape.size() > 1 ? 7 : 0),
+                       weight(Op::broadcast_to, writable ? 0 : 4), weight(Op::reshape, 2), 1})) {
+    case 0: result = sliced(dtype, shape, role, writable); break;
+    case 1: result = permuted(dtype, shape, role, writable); break;
+    case 2:
+      result = take({.op = Op::broadcast_to, .shape = shape},
+                    {operand(dtype, shapes_.within(shape), role)});
+      break;
+    case 3:
+      result =
+          take({.op = Op::reshape, .shape = shape}, {input(dtype, shapes_.regrouped(shape), role)});
+      break;
+    default: result = input(dtype, shape, role);
+  }
+  odds.view = usual;
+  return result;
+}
+
+Value Draft::take(Step step, const std::vector<Value>& args) {
+  for (const Value& arg : args) step.args.push_back(arg.arg);
+  step.hints = hints_for(step.op);
+  try {
+    const Value result = engine_.take(step);
+    if (has_output(step.op) && !step.lazy) tensors_.push_back(result);
+    return result;
+  } catch (const Refusal& refusal) {
+    if (step.lazy) throw Unspecified("a lazy step must be refused");
+    Program& program = engine_.transcript();
+    refusal_ = {program.steps.size(), refusal.rule, refusal.what(),
+                on_error(refusal.rule, conventions())};
+    if (has_output(step.op)) step.out = program.new_tensor();
+    program.steps.push_back(std::move(step));
+    throw DraftEnds();
+  }
+}
+
+std::vector<Trial> Draft::finish() && {
+  if (training_) return trials_for(*std::move(training_), *backend_);
+  Program& program = engine_.transcript();
+  if (program.steps.empty()) throw Unsupported("it has none of the ops that this needs");
+  Expectation expected{engine_.release(), std::move(refusal_)};
+  expected.tensors.resize(program.names.size());
+  std::vector<Trial> trials;
+  trials.push_back(trial_for(std::move(program), std::move(expected), *backend_));
+  return trials;
+}
+
+}  // namespace tensorcheck

@@ -1,0 +1,80 @@
+// A program being drawn. The reference takes each step as it is added, so that the next can be
+// chosen knowing every shape and value.
+#pragma once
+
+#include "properties/generate/shapes.hpp"
+#include "properties/generate/values.hpp"
+
+namespace tensorcheck {
+
+/// How often each thing is drawn.
+struct Odds {
+  double view = 0.35;    ///< A new operand is a view of an input.
+  double scalar = 0.08;  ///< A further operand is a host scalar,
+  double mixed = 0;      ///< or of another dtype,
+  double reuse = 0.05;   ///< or a tensor that the program already has.
+  double leaf = 0;       ///< A float input requires a gradient.
+  double tied = 0.06;    ///< The case takes its values from so few that ties are common.
+};
+
+/// Thrown to end the draft, after a step that must be refused.
+struct DraftEnds : std::exception {};
+
+class Draft {
+ public:
+  /// `dice` decides shapes, dtypes and steps, and `value_dice` only values.
+  Draft(Dice& dice, Dice& value_dice, const Declaration& backend);
+
+  Dice& dice() { return *dice_; }
+  Dice& value_dice() { return *value_dice_; }
+  Shapes& shapes() { return shapes_; }
+  [[nodiscard]] const Declaration& backend() const { return *backend_; }
+  [[nodiscard]] const Capabilities& can() const { return backend_->capabilities; }
+  [[nodiscard]] const Conventions& conventions() const { return backend_->conventions; }
+
+  Odds odds;
+  Regime regime;
+
+  // Each throws Unsupported if the backend has none of the choices.
+  Op pick_op(OpSet choices, DTypeSet dtypes = DTypeSet::all());
+  DType pick_dtype(Op op, DTypeSet choices = DTypeSet::all());
+  /// Of the ops, those that the backend has for the dtype.
+  [[nodiscard]] OpSet ops_for(DType dtype, OpSet ops) const;
+
+  Value input(DType dtype, const Shape& shape, Role role = Role::any);
+  Value scalar(DType like, Role role);
+  /// An input, or a view of one that the library makes itself.
+  Value operand(DType dtype, const Shape& shape, Role role = Role::any, bool writable = false);
+
+  /// Takes the step, now and then with one of the backend's hints.
+  Value take(Step step, const std::vector<Value>& args);
+
+  /// Every tensor so far that a later step may use.
+  [[nodiscard]] const std::vector<Value>& tensors() const { return tensors_; }
+  [[nodiscard]] const std::vector<Value>& leaves() const { return leaves_; }
+  [[nodiscard]] bool tracks(const Value& x) const { return engine_.requires_grad(x.arg.tensor); }
+
+  /// Makes it a training case instead.
+  void set(Training training) { training_ = std::move(training); }
+
+  /// Throws Unspecified or Unsupported.
+  std::vector<Trial> finish() &&;
+
+ private:
+  Hints hints_for(std::optional<Op> op);
+  Value sliced(DType dtype, const Shape& shape, Role role, bool writable);
+  Value permuted(DType dtype, const Shape& shape, Role role, bool writable);
+
+  Dice* dice_;
+  Dice* value_dice_;
+  const Declaration* backend_;
+  Shapes shapes_;
+  Engine engine_;
+  std::vector<Value> tensors_;
+  std::vector<Value> leaves_;
+  std::optional<ExpectedRefusal> refusal_;
+  std::optional<Training> training_;
+  double tie_draw_;
+};
+
+}  // namespace tensorcheck

@@ -1,0 +1,36 @@
+// Valid steps, with keys and further operands drawn to fit.
+#pragma once
+
+#include "properties/generate/draft.hpp"
+
+namespace tensorcheck {
+
+inline constexpr OpSet selecting_ops = view_ops - OpSet{Op::detach};
+inline constexpr OpSet pointwise_ops = binary_ops | unary_ops | OpSet{Op::where, Op::clip};
+inline constexpr OpSet computing_ops = pointwise_ops | reduction_ops | OpSet{Op::matmul};
+
+/// A step of any op but a write or an autograd one, with `x` as the operand at `position`.
+Value step_on(Draft& draft, Op op, const Value& x, std::size_t position = 0, bool lazy = false);
+
+/// The same on a new operand of this shape.
+Value new_step(Draft& draft, Op op, DType dtype, const Shape& shape);
+
+/// A step of one of `ops` on `x`, or `x` itself if none suits its dtype and values.
+Value grow(Draft& draft, OpSet ops, const Value& x);
+
+/// One of the program's tensors, most often a late one.
+Value recent_tensor(Draft& draft);
+
+/// A write into `destination`, from a scalar, a new operand or a tensor that the program has.
+void write_into(Draft& draft, const Value& destination, OpSet ops = write_ops);
+
+/// Takes the step or steps, unless they are unspecified.
+template <class Work>
+void if_specified(Work work) {
+  try {
+    work();
+  } catch (const Unspecified&) {  // NOLINT(bugprone-empty-catch): the draft goes on without them.
+  }
+}
+
+}  // namespace tensorcheck

@@ -1,0 +1,98 @@
+#include "properties/judge.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "program/error.hpp"
+#include "program/listing.hpp"
+
+namespace tensorcheck {
+namespace {
+
+[[noreturn]] void blame_adapter(const Trial& trial, const Declaration& backend,
+                                std::string_view cause) {
+  std::vector<std::string> lines = listing(trial.content);
+  lines.resize(std::min<std::size_t>(lines.size(), 20));
+  throw InputError(fmt::format("the adapter of {} {}, in this case:\n    {}", backend.name, cause,
+                               fmt::join(lines, "\n    ")));
+}
+
+std::optional<Difference> compare(TensorId id, const Tensor& expected, const Array& observed,
+                                  Index& undecided) {
+  if (observed.shape != expected.shape) return Difference{Mismatch::shape, id};
+  if (observed.dtype != expected.dtype) return Difference{Mismatch::dtype, id};
+  std::vector<Index> wrong;
+  Index position = 0;
+  for (const Ball& ball : expected) {
+    // An integer has no signed zero.
+    const Real value = observed.values[position];
+    const bool right =
+        is_float(expected.dtype) || !ball.is_exact() ? ball.contains(value) : value == ball.mid;
+    if (!right) wrong.push_back(position);
+    undecided += ball.is_vague() ? 1 : 0;
+    ++position;
+  }
+  if (wrong.empty()) return std::nullopt;
+  return Difference{Mismatch::value, id, std::move(wrong)};
+}
+
+Verdict compare_tensors(const Trial& trial, const Observation& observed,
+                        const Declaration& backend) {
+  const auto* program = std::get_if<Program>(&trial.content);
+  const bool has_steps = program != nullptr && !program->steps.empty();
+  const TensorId target = has_steps ? target_of(program->steps.back()) : 0;
+  Verdict verdict;
+  for (TensorId id = 0; id < std::ssize(trial.expected.tensors); ++id) {
+    if (!is_observed(trial, id)) continue;
+    const std::optional<Array>* array =
+        id < std::ssize(observed.tensors) ? &observed.tensors[id] : nullptr;
+    if (array == nullptr || !array->has_value()) {
+      if (program == nullptr && id > 0) continue;  // A loop need not show its gradients.
+      blame_adapter(trial, backend,
+                    fmt::format("did not return the tensor '{}'", tensor_name(trial.content, id)));
+    }
+    Index undecided = 0;
+    auto difference = compare(id, trial.expected.tensors[id], **array, undecided);
+    if (difference && (!verdict.difference || id == target))
+      verdict.difference = std::move(difference);
+    if (program != nullptr && program->input(id) != nullptr) continue;
+    verdict.elements += std::ssize((*array)->values);
+    verdict.undecided += undecided;
+  }
+  return verdict;
+}
+
+}  // namespace
+
+TensorId target_of(const Step& step) {
+  return write_ops.contains(step.op) ? step.args[0].tensor : step.out;
+}
+
+bool is_observed(const Trial& trial, TensorId id) {
+  if (!trial.expected.tensors[id].storage) return false;
+  const auto* program = std::get_if<Program>(&trial.content);
+  const Step* producer = program == nullptr ? nullptr : program->producer(id);
+  return producer == nullptr || !producer->lazy;
+}
+
+Verdict judge(const Trial& trial, const Observation& observed, const Declaration& backend) {
+  const std::optional<ExpectedRefusal>& refusal = trial.expected.refusal;
+  switch (observed.outcome) {
+    case Outcome::unsupported:
+      blame_adapter(trial, backend,
+                    fmt::format("says \"{}\" within its declared capabilities", observed.message));
+    case Outcome::timed_out: return {Difference{Mismatch::timeout}};
+    case Outcome::crashed:
+      if (refusal && observed.aborted && refusal->by == OnError::aborts) return {};
+      return {Difference{Mismatch::crash}};
+    case Outcome::refused:
+      if (!refusal || observed.step != static_cast<Index>(refusal->step))
+        return {Difference{Mismatch::refusal}};
+      break;
+    case Outcome::completed:
+      if (refusal) return {Difference{Mismatch::missing_refusal}};
+  }
+  return compare_tensors(trial, observed, backend);
+}
+
+}  // namespace tensorcheck

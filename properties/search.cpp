@@ -1,0 +1,231 @@
+#include "properties/search.hpp"
+
+#include <deque>
+
+namespace tensorcheck {
+namespace {
+
+/// A batch is sent at once, and ends at whichever of these it reaches first.
+constexpr std::size_t batch_cases = 64;
+constexpr Index batch_elements = 20'000;
+/// A crash costs a new worker. After so many unexplained ones, the rest of a range is not run.
+constexpr Index most_crashes = 16;
+constexpr std::size_t most_preceding = 2 * batch_cases;
+
+struct Drawn {
+  Index index;
+  Trials trials;
+};
+
+/// A trial that needs a second look, which must wait until the batch's replies are all in.
+struct Pending {
+  const Drawn* drawn;
+  std::size_t form;
+  Observation observed;
+  std::optional<Difference> difference;
+  std::vector<Index> preceding;
+};
+
+Index size_of(const Case& content) {
+  if (const auto* program = std::get_if<Program>(&content))
+    return (16 * std::ssize(program->steps)) + program->input_elements();
+  return std::ssize(std::get<Training>(content).micro_batches);
+}
+
+class Search {
+ public:
+  Search(Examiner& examiner, const SearchRange& range, const SearchControl& control)
+      : examiner_(&examiner),
+        range_(range),
+        control_(control),
+        tally_(&findings_.tallies[std::string(range.property->name)]) {}
+
+  Findings run() && {
+    std::vector<Drawn> batch = draw_batch();
+    while (!batch.empty() && !should_stop()) {
+      announce(batch, 0);
+      // The next batch is drawn while the backend runs this one.
+      std::vector<Drawn> following = draw_batch();
+      for (Pending& pending : collect(batch)) follow_up(pending);
+      batch = std::move(following);
+    }
+    if (crashes_ >= most_crashes) tally_->skipped = range_.count - tally_->cases;
+    return std::move(findings_);
+  }
+
+ private:
+  [[nodiscard]] Trials draw(Index index) const {
+    return draw_case(*range_.property, examiner_->backend(), range_.seed, index);
+  }
+
+  [[nodiscard]] bool should_stop() const {
+    const bool cancelled = control_.cancel != nullptr && *control_.cancel;
+    return cancelled || crashes_ >= most_crashes ||
+           (control_.fail_fast && findings_.has_failure(control_.strict));
+  }
+
+  std::vector<Drawn> draw_batch() {
+    // On a slow backend a batch stays short, so that a run can stop soon.
+    const double cost = examiner_->backend().capabilities.seconds_per_case;
+    const std::size_t most =
+        cost > 0 ? std::clamp<std::size_t>(static_cast<std::size_t>(0.1 / cost), 1, batch_cases)
+                 : batch_cases;
+    std::vector<Drawn> batch;
+    for (Index elements = 0;
+         drawn_ < range_.count && batch.size() < most && elements < batch_elements;) {
+      const Index index = range_.first + (drawn_++ * range_.stride);
+      try {
+        elements += size_of(batch.emplace_back(Drawn{index, draw(index)}).trials->front().content);
+      } catch (const Unsupported& cause) {
+        tally_->unsupported = cause.what();
+        if (++fruitless_ == 2 && drawn_ == 2) drawn_ = range_.count;
+      }
+    }
+    return batch;
+  }
+
+  /// Announces the batch's trials, less the first `done` of them.
+  void announce(const std::vector<Drawn>& batch, std::size_t done) const {
+    std::vector<const Case*> cases;
+    for (const Drawn& drawn : batch) {
+      for (const Trial& trial : *drawn.trials) cases.push_back(&trial.content);
+    }
+    examiner_->adapter().announce(std::span(cases).subspan(done));
+  }
+
+  Profile count_coverage(const Drawn& drawn) {
+    Profile profile = profile_of(drawn.trials->front());
+    profile.tags |= drawn.trials->front().origin;
+    ++tally_->cases;
+    tally_->trivial += profile.trivial ? 1 : 0;
+    for (const Tag tag : profile.tags.members()) ++tally_->coverage[static_cast<std::size_t>(tag)];
+    return profile;
+  }
+
+  std::vector<Pending> collect(const std::vector<Drawn>& batch) {
+    std::vector<Pending> pending;
+    std::size_t done = 0;
+    for (const Drawn& drawn : batch) {
+      const auto regime = static_cast<std::size_t>(count_coverage(drawn).regime);
+      for (std::size_t form = 0; form < drawn.trials->size(); ++form) {
+        const Trial& trial = (*drawn.trials)[form];
+        Observation observed = examiner_->adapter().run(trial.content);
+        Verdict verdict = judge(trial, observed, examiner_->backend());
+        tally_->elements[regime] += verdict.elements;
+        tally_->undecided[regime] += verdict.undecided;
+        const bool damaged = may_have_damaged(trial, observed, verdict);
+        const bool hung = observed.outcome == Outcome::timed_out;
+        if (verdict.difference || trial.expected.refusal) {
+          pending.push_back({&drawn, form, std::move(observed), verdict.difference, {}});
+          if (verdict.difference) pending.back().preceding.assign(history_.begin(), history_.end());
+        }
+        ++done;
+        if (!damaged) continue;
+        examiner_->adapter().restart();
+        history_.clear();
+        if (hung) {
+          crashes_ = most_crashes;
+          return pending;
+        }
+        announce(batch, done);
+      }
+      history_.push_back(drawn.index);
+      if (history_.size() > most_preceding) history_.pop_front();
+    }
+    return pending;
+  }
+
+  void follow_up(Pending& pending) {
+    const Trial& trial = (*pending.drawn->trials)[pending.form];
+    const std::optional<Failure> failure =
+        pending.difference
+            ? examiner_->trace({trial, std::move(pending.observed), *pending.difference})
+            : examiner_->control(trial, pending.observed);
+    if (!failure) return;
+    const Index index = pending.drawn->index;
+    Sighting sighting{.size = size_of(failure->trial.content),
+                      .property = std::string(range_.property->name),
+                      .index = index};
+    sighting.recall = [range = range_, index, form = pending.form](const Declaration& backend) {
+      return (*draw_case(*range.property, backend, range.seed, index))[form];
+    };
+    if (!failure->repeats && failure->signature.known.empty()) {
+      for (const Index earlier : pending.preceding) {
+        for (const Trials trials = draw(earlier); const Trial& each : *trials)
+          sighting.preceding.push_back(each.content);
+      }
+    }
+    crashes_ +=
+        failure->signature.kind == Mismatch::crash && failure->signature.known.empty() ? 1 : 0;
+    record(findings_, *failure, std::move(sighting));
+  }
+
+  Examiner* examiner_;
+  SearchRange range_;
+  SearchControl control_;
+  Findings findings_;
+  Tally* tally_;
+  Index drawn_ = 0;
+  Index fruitless_ = 0;
+  Index crashes_ = 0;
+  std::deque<Index> history_;  ///< The cases since the worker was last replaced.
+};
+
+template <std::size_t N>
+void add_counts(std::array<Index, N>& total, const std::array<Index, N>& more) {
+  std::ranges::transform(total, more, total.begin(), std::plus());
+}
+
+}  // namespace
+
+Tally& Tally::operator+=(const Tally& other) {
+  cases += other.cases;
+  failed += other.failed;
+  known += other.known;
+  masked_steps += other.masked_steps;
+  trivial += other.trivial;
+  skipped += other.skipped;
+  add_counts(elements, other.elements);
+  add_counts(undecided, other.undecided);
+  add_counts(coverage, other.coverage);
+  unsupported = std::max(unsupported, other.unsupported);
+  return *this;
+}
+
+void Findings::add(const Symptom& symptom, Sighting sighting) {
+  Sighting& kept = sightings[symptom];
+  const Index count = kept.count + sighting.count;
+  const auto order = [](const Sighting& each) {
+    return std::tie(each.size, each.property, each.index);
+  };
+  if (kept.count == 0 || order(sighting) < order(kept)) kept = std::move(sighting);
+  kept.count = count;
+}
+
+Findings& Findings::operator+=(const Findings& other) {
+  for (const auto& [property, tally] : other.tallies) tallies[property] += tally;
+  for (const auto& [symptom, sighting] : other.sightings) add(symptom, sighting);
+  return *this;
+}
+
+bool Findings::has_failure(bool counting_known) const {
+  return std::ranges::any_of(tallies, [&](const auto& each) {
+    return each.second.failed > 0 || (counting_known && each.second.known > 0);
+  });
+}
+
+void record(Findings& findings, const Failure& failure, Sighting sighting) {
+  Tally& tally = findings.tallies[sighting.property];
+  ++(failure.signature.known.empty() ? tally.failed : tally.known);
+  tally.masked_steps += failure.masked;
+  sighting.count = 1;
+  if (!failure.repeats) sighting.unrepeatable = std::make_shared<Failure>(failure);
+  findings.add({failure.signature, failure.repeats, failure.repeats ? failure.tags : TagSet()},
+               std::move(sighting));
+}
+
+Findings search(Examiner& examiner, const SearchRange& range, const SearchControl& control) {
+  return Search(examiner, range, control).run();
+}
+
+}  // namespace tensorcheck

@@ -1,0 +1,77 @@
+// Runs a range of a property's cases, and counts what it sees.
+#pragma once
+
+#include <atomic>
+#include <map>
+
+#include "properties/examiner.hpp"
+#include "properties/property.hpp"
+#include "properties/tags.hpp"
+
+namespace tensorcheck {
+
+struct Tally {
+  Index cases = 0;   ///< Judged.
+  Index failed = 0;  ///< With no known fault to explain it.
+  Index known = 0;
+  Index masked_steps = 0;
+  Index trivial = 0;
+  Index skipped = 0;  ///< Not run, after too many crashes or a hang.
+  std::array<Index, count_of<Regime>> elements{};
+  std::array<Index, count_of<Regime>> undecided{};
+  std::array<Index, count_of<Tag>> coverage{};
+  std::string unsupported;  ///< Why the property has no cases for this backend, if so.
+
+  Tally& operator+=(const Tally& other);
+};
+
+/// The failures with one signature and one set of tags, and the smallest of them.
+struct Sighting {
+  Index count = 0;
+  Index size = 0;
+  std::string property;
+  Index index = 0;
+  std::function<Trial(const Declaration&)> recall;  ///< Draws it again: a long run cannot keep it.
+  /// Only of a failure that did not repeat: itself, and the cases that its worker ran before.
+  std::shared_ptr<const Failure> unrepeatable;
+  std::vector<Case> preceding;
+};
+
+struct Symptom {
+  Signature signature;
+  bool repeats = true;
+  TagSet tags;
+
+  auto operator<=>(const Symptom&) const = default;
+};
+
+/// The same, in whatever order the parts of a run are added.
+struct Findings {
+  std::map<std::string, Tally, std::less<>> tallies;  ///< By property.
+  std::map<Symptom, Sighting> sightings;
+
+  void add(const Symptom& symptom, Sighting sighting);
+  Findings& operator+=(const Findings& other);
+  [[nodiscard]] bool has_failure(bool counting_known) const;
+};
+
+/// Counts a failing case of `sighting.property`.
+void record(Findings& findings, const Failure& failure, Sighting sighting);
+
+struct SearchRange {
+  const Property* property;
+  std::uint64_t seed = 0;
+  Index first = 0;
+  Index count = 0;
+  Index stride = 1;  ///< A shard takes every nth case.
+};
+
+struct SearchControl {
+  bool fail_fast = false;
+  bool strict = false;                        ///< A known fault stops it too.
+  const std::atomic<bool>* cancel = nullptr;  ///< Checked between batches.
+};
+
+Findings search(Examiner& examiner, const SearchRange& range, const SearchControl& control = {});
+
+}  // namespace tensorcheck

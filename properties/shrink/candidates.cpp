@@ -1,0 +1,55 @@
+#include "properties/shrink/candidates.hpp"
+
+#include <rapidcheck.h>
+
+#include "program/error.hpp"
+#include "properties/shrink/order.hpp"
+#include "properties/shrink/passes.hpp"
+
+namespace tensorcheck {
+namespace {
+
+/// Those that gain the most come first.
+constexpr auto passes = std::to_array<Pass>(
+    {cut_off_early_steps, drop_steps, bypass_steps, lower_linked_axes, lower_single_axes,
+     simplify_keys, simplify_dtypes, replace_views, simplify_arguments, simplify_whole_inputs,
+     try_tiny_shapes, simplify_elements});
+
+bool is_well_formed(const Case& content) {
+  try {
+    std::visit([](const auto& each) { validate(each); }, content);
+    return true;
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+rc::Seq<Case> variations(const Training& training, const Conventions& /*unused*/) {
+  return rc::seq::map(rc::seq::fromContainer(training_variations(training)),
+                      [](Training&& each) { return Case(std::move(each)); });
+}
+
+/// A pass runs only when the ones before it have been used up.
+rc::Seq<Case> variations(const Program& program, const Conventions& conventions) {
+  const auto state =
+      std::make_shared<std::pair<Program, Expectation>>(program, evaluate(program, conventions));
+  return rc::seq::mapcat(rc::seq::fromContainer(passes), [state, &conventions](Pass pass) {
+    Proposals proposals{state->first, state->second, conventions, {}};
+    pass(proposals);
+    return rc::seq::map(rc::seq::fromContainer(std::move(proposals.variations)),
+                        [](const Program& each) { return Case(canonical(each)); });
+  });
+}
+
+}  // namespace
+
+rc::Shrinkable<Case> shrinkable(Case content, const Conventions& conventions) {
+  return rc::shrinkable::shrinkRecur(std::move(content), [&conventions](const Case& current) {
+    const auto bound = std::make_shared<Complexity>(complexity_of(current));
+    return rc::seq::filter(
+        std::visit([&](const auto& each) { return variations(each, conventions); }, current),
+        [bound](const Case& each) { return is_well_formed(each) && complexity_of(each) < *bound; });
+  });
+}
+
+}  // namespace tensorcheck

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <rapidcheck/Shrinkable.h>
+
+#include "program/declaration.hpp"
+
+namespace tensorcheck {
+
+/// The case, with well-formed cases that come before it in the total order as its shrinks. The
+/// conventions must outlive it.
+rc::Shrinkable<Case> shrinkable(Case content, const Conventions& conventions);
+
+}  // namespace tensorcheck

@@ -1,0 +1,153 @@
+#include "properties/shrink/order.hpp"
+
+#include <cmath>
+
+#include "adapters/protocol/messages.hpp"
+
+namespace tensorcheck {
+namespace {
+
+/// 0, 1, 2, ... come before -1, -2, ..., and those before numbers with more digits to read.
+Real value_rank(DType dtype, Real value) {
+  constexpr Real band = 1e4;
+  if (std::isnan(value)) return 40 * band;
+  if (std::isinf(value)) return (39 * band) + (value < 0 ? 1 : 0);
+  const Real size = std::abs(value);
+  if (size < 100 && size == std::rint(size)) return (std::signbit(value) ? 100 : 0) + size;
+  const auto digits = static_cast<Real>(format_value(dtype, size).size());
+  return (digits * band) + (std::signbit(value) ? band / 2 : 0) + std::abs(std::log2(size));
+}
+
+Index number_cost(std::optional<Index> number) {
+  return number ? 1 + (2 * std::abs(std::clamp<Index>(*number, -1'000'000, 1'000'000))) +
+                      (*number < 0 ? 1 : 0)
+                : 0;
+}
+
+Index dtype_cost(DType dtype) {
+  return std::ranges::find(dtypes_by_simplicity, dtype) - dtypes_by_simplicity.begin();
+}
+
+Index key_cost(const Step& step) {
+  Index cost = (step.keepdims ? 1 : 0) + (step.lazy ? 1 : 0) + std::ssize(step.hints) +
+               std::ssize(step.args);
+  cost += number_cost(step.axis) + (step.axes ? 1 : 0);
+  for (const Index axis : step.axes.value_or(Axes{})) cost += number_cost(axis);
+  for (const Index extent : step.shape) cost += number_cost(extent == 0 ? 2 : extent);
+  for (const Subscript& each : step.at) {
+    cost += each.type == Subscript::Type::slice ? 1 : 2 + number_cost(each.position);
+    cost += number_cost(each.start) + number_cost(each.stop) + number_cost(each.step);
+  }
+  return cost;
+}
+
+Complexity complexity_of(const Program& program) {
+  Complexity result;
+  Index elements = 0, ranks = 0, extents = 0, dtypes = 0, keys = 0, ops = 0;
+  for (const Input& input : program.inputs) {
+    // An empty tensor is the stranger case, so it counts as one and a half elements.
+    elements += input.data.values.empty() ? 3 : 2 * std::ssize(input.data.values);
+    ranks += std::ssize(input.data.shape);
+    for (const Index extent : input.data.shape) extents += extent == 0 ? 2 : extent;
+    dtypes += dtype_cost(input.data.dtype);
+    keys += (input.requires_grad ? 1 : 0) + std::ssize(input.hints);
+    const bool few = input.data.values.size() <= 256;
+    for (const Real value : input.data.values)
+      result.values.push_back(few                 ? value_rank(input.data.dtype, value)
+                              : std::isnan(value) ? infinity
+                                                  : std::abs(value));
+  }
+  for (const Step& step : program.steps) {
+    keys += key_cost(step);
+    dtypes += dtype_cost(step.dtype);
+    ops += static_cast<Index>(step.op);
+    for (const Arg& arg : step.args) {
+      if (arg.is_scalar())
+        result.values.push_back(value_rank(arg.scalar_dtype(), arg.scalar) +
+                                (arg.is_float ? 0.5L : 0));
+    }
+  }
+  result.structure = {std::ssize(program.steps),
+                      elements,
+                      std::ssize(program.inputs),
+                      ranks,
+                      extents,
+                      dtypes,
+                      ops,
+                      keys};
+  return result;
+}
+
+Complexity complexity_of(const Training& training) {
+  Complexity result;
+  const auto add = [&](double value) {
+    result.values.push_back(value_rank(DType::float64, value));
+  };
+  for (const double each : {training.optimizer.lr, training.optimizer.momentum,
+                            training.optimizer.weight_decay, training.optimizer.lr_decay,
+                            training.clip_norm.value_or(0), training.loss_scale.value_or(0)}) {
+    add(each);
+  }
+  std::ranges::for_each(training.weights, add);
+  Index rows = 0, masked = 0;
+  for (const MicroBatch& batch : training.micro_batches) {
+    rows += std::ssize(batch);
+    masked += std::ssize(batch) - counted_items(batch);
+    for (const Row& row : batch) {
+      std::ranges::for_each(row.x, add);
+      add(row.y);
+    }
+  }
+  result.structure = {(tags_of(training) & training_options).size(),
+                      std::ssize(training.micro_batches),
+                      rows,
+                      training.parameter_count(),
+                      training.window,
+                      training.epochs,
+                      training.ranks,
+                      masked,
+                      dtype_cost(training.dtype)};
+  return result;
+}
+
+std::string short_name(std::size_t number) {
+  return number < 26 ? std::string(1, static_cast<char>('a' + number))
+                     : "t" + std::to_string(number);
+}
+
+}  // namespace
+
+Complexity complexity_of(const Case& content) {
+  Complexity result = std::visit([](const auto& each) { return complexity_of(each); }, content);
+  result.text = protocol::encode_run(content, true);
+  return result;
+}
+
+Program canonical(const Program& program) {
+  Program result{.steps = program.steps};
+  std::vector<TensorId> renamed(program.names.size(), no_tensor);
+  const auto rename = [&](TensorId id) {
+    return renamed[id] = result.new_tensor(short_name(result.names.size()));
+  };
+  const auto keep_input = [&](TensorId id) {
+    const Input* input = id == no_tensor || renamed[id] != no_tensor ? nullptr : program.input(id);
+    if (input != nullptr) result.inputs.emplace_back(*input).id = rename(id);
+  };
+  for (const Step& step : program.steps) {
+    for (const Arg& arg : step.args) keep_input(arg.tensor);
+  }
+  for (const Input& input : program.inputs) {
+    if (program.steps.empty()) keep_input(input.id);
+  }
+  for (Step& step : result.steps) {
+    for (Arg& arg : step.args) {
+      // A tensor that nothing defines gets a name too, and is left for `validate` to find.
+      if (!arg.is_scalar())
+        arg.tensor = renamed[arg.tensor] == no_tensor ? rename(arg.tensor) : renamed[arg.tensor];
+    }
+    if (step.out != no_tensor) step.out = rename(step.out);
+  }
+  return result;
+}
+
+}  // namespace tensorcheck

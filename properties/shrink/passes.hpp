@@ -1,0 +1,53 @@
+// Each pass proposes variations of a case. They need be neither valid nor smaller: candidates.cpp
+// keeps those that are.
+#pragma once
+
+#include <functional>
+
+#include "reference/evaluate.hpp"
+
+namespace tensorcheck {
+
+struct Proposals {
+  const Program& program;
+  const Expectation& expected;
+  const Conventions& conventions;
+  std::vector<Program> variations;
+
+  /// Proposes the program as `change` leaves a copy of it.
+  template <class Change>
+  void vary(Change change) {
+    change(variations.emplace_back(program));
+  }
+};
+
+using Pass = void (*)(Proposals&);
+
+// steps.cpp
+void cut_off_early_steps(Proposals& p);
+void drop_steps(Proposals& p);
+void bypass_steps(Proposals& p);
+void simplify_arguments(Proposals& p);
+void simplify_keys(Proposals& p);
+void replace_views(Proposals& p);
+
+// shapes.cpp
+void lower_linked_axes(Proposals& p);
+void lower_single_axes(Proposals& p);
+void try_tiny_shapes(Proposals& p);
+
+// values.cpp
+void simplify_dtypes(Proposals& p);
+void simplify_whole_inputs(Proposals& p);
+void simplify_elements(Proposals& p);
+
+/// 1, 2, 3, ... through the inputs in turn.
+void count_up(Program& program, Real first = 1);
+
+/// The elements at the same indices, from `skipped` on along each axis that shrinks; an axis that
+/// grows repeats them.
+Array resized(const Array& array, const Shape& shape, Index skipped = 0);
+
+std::vector<Training> training_variations(const Training& training);
+
+}  // namespace tensorcheck

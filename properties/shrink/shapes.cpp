@@ -1,0 +1,344 @@
+// Passes that lower ranks and extents.
+
+#include <map>
+#include <numeric>
+
+#include "properties/shrink/passes.hpp"
+#include "reference/broadcast.hpp"
+
+namespace tensorcheck {
+namespace {
+
+using Axis = std::pair<TensorId, Index>;
+
+/// Which axes of which tensors must change together for the steps to fit.
+class Links {
+ public:
+  Links(const Program& program, const Expectation& expected, const Conventions& conventions)
+      : expected_(&expected) {
+    for (const Step& step : program.steps) {
+      const bool refused = expected.refusal && &step == &program.steps.back();
+      if (!refused || !(view_ops | reduction_ops).contains(step.op)) link(step, conventions);
+    }
+  }
+
+  [[nodiscard]] Axis root(Axis axis) const {
+    for (auto up = parents_.find(axis); up != parents_.end(); up = parents_.find(axis))
+      axis = up->second;
+    return axis;
+  }
+
+  [[nodiscard]] Index rank(TensorId id) const {
+    return id == no_tensor ? 0 : expected_->tensors[id].rank();
+  }
+
+ private:
+  void join(Axis a, Axis b) {
+    if (root(a) != root(b)) parents_[root(a)] = root(b);
+  }
+
+  void align(TensorId a, TensorId b, Index skip = 0) {
+    for (Index back = 1 + skip; back <= std::min(rank(a), rank(b)); ++back)
+      join({a, rank(a) - back}, {b, rank(b) - back});
+  }
+
+  /// Joins the axes of the two in order, passing over those that only one of them has.
+  void in_order(TensorId from, const Axes& dropped, TensorId to, const Axes& added) {
+    Index out = 0;
+    for (Index axis = 0; axis < rank(from); ++axis) {
+      if (std::ranges::count(dropped, axis) > 0) continue;
+      while (std::ranges::count(added, out) > 0) ++out;
+      join({from, axis}, {to, out++});
+    }
+  }
+
+  void link_index(const Step& step) {
+    Axes dropped, added;
+    Index in = 0, out = 0;
+    for (const Subscript& each : expand_ellipsis(step.at, rank(step.args[0].tensor))) {
+      if (each.type == Subscript::Type::integer) dropped.push_back(in);
+      if (each.type == Subscript::Type::new_axis) added.push_back(out);
+      in += each.takes_an_axis() ? 1 : 0;
+      out += each.type == Subscript::Type::integer ? 0 : 1;
+    }
+    in_order(step.args[0].tensor, dropped, step.out, added);
+  }
+
+  void link_matmul(const Step& step) {
+    const TensorId a = step.args[0].tensor, b = step.args[1].tensor;
+    if (rank(a) == 0 || rank(b) == 0) return;
+    join({a, rank(a) - 1}, {b, std::max<Index>(rank(b) - 2, 0)});
+    align(a, b, 2);
+  }
+
+  void link(const Step& step, const Conventions& conventions) {
+    const TensorId x = step.args[0].tensor;
+    const auto axis_of = [&](Index axis, TensorId id) { return axis < 0 ? axis + rank(id) : axis; };
+    if (reduction_ops.contains(step.op)) {
+      in_order(x, step.keepdims ? Axes{} : reduced_axes(step, rank(x), conventions), step.out, {});
+    } else if (step.op == Op::permute_dims) {
+      for (Index to = 0; to < rank(x); ++to)
+        join({x, axis_of((*step.axes)[to], x)}, {step.out, to});
+    } else if (step.op == Op::expand_dims) {
+      in_order(x, {}, step.out, {axis_of(step.axis, step.out)});
+    } else if (step.op == Op::squeeze) {
+      in_order(x, {axis_of(step.axis, x)}, step.out, {});
+    } else if (step.op == Op::index) {
+      link_index(step);
+    } else if (step.op == Op::matmul) {
+      link_matmul(step);
+    } else if (step.op != Op::reshape) {
+      for (const Arg& arg : step.args) {
+        align(arg.tensor, step.out);
+        for (const Arg& other : step.args) align(arg.tensor, other.tensor);
+      }
+    }
+  }
+
+  const Expectation* expected_;
+  std::map<Axis, Axis> parents_;
+};
+
+/// Takes one group of linked axes out of a program, with the keys that name them.
+class Removal {
+ public:
+  Removal(const Links& links, Axis group) : links_(&links), group_(group) {}
+
+  void apply(Program& program, bool keep_last) const {
+    for (Input& input : program.inputs) {
+      Shape kept = input.data.shape;
+      for (Index axis = 0; axis < std::ssize(kept); ++axis)
+        kept[axis] = goes(input.id, axis) ? 1 : kept[axis];
+      input.data = resized(input.data, kept, keep_last ? limits::tensor_elements : 0);
+      input.data.shape = without(input.id, kept);
+    }
+    for (Step& step : program.steps) apply(step);
+  }
+
+ private:
+  [[nodiscard]] bool goes(TensorId id, Index axis) const {
+    return links_->root({id, axis}) == group_;
+  }
+
+  [[nodiscard]] Shape without(TensorId id, const Shape& shape) const {
+    Shape result;
+    for (Index axis = 0; axis < std::ssize(shape); ++axis) {
+      if (!goes(id, axis)) result.push_back(shape[axis]);
+    }
+    return result;
+  }
+
+  [[nodiscard]] Index renumbered(TensorId id, Index axis) const {
+    return std::ssize(without(
+        id, Shape(std::clamp<Index>(axis < 0 ? axis + links_->rank(id) : axis, 0, limits::rank))));
+  }
+
+  void apply(Step& step) const {
+    const TensorId x = step.args[0].tensor;
+    step.shape = without(step.out, step.shape);
+    if (info(step.op).key == "axis")
+      step.axis = renumbered(step.op == Op::squeeze ? x : step.out, step.axis);
+    if (step.axes) {
+      std::erase_if(*step.axes,
+                    [&](Index axis) { return goes(x, axis < 0 ? axis + links_->rank(x) : axis); });
+      for (Index& axis : *step.axes) axis = renumbered(x, axis);
+    }
+    if (step.op != Op::index ||
+        std::ranges::count_if(step.at, &Subscript::takes_an_axis) > links_->rank(x))
+      return;
+    std::vector<Subscript> kept;
+    for (Index axis = 0; const Subscript& each : expand_ellipsis(step.at, links_->rank(x))) {
+      if (!each.takes_an_axis() || !goes(x, axis++)) kept.push_back(each);
+    }
+    step.at = kept.empty() ? std::vector{Subscript::ellipsis()} : kept;
+  }
+
+  const Links* links_;
+  Axis group_;
+};
+
+/// Adapts the step's keys and input operands to an operand whose shape has changed.
+void refit_step(Program& program, Step& step, const Engine& engine) {
+  const auto shape_of = [&](const Arg& arg) {
+    return arg.is_scalar() ? Shape() : engine.tensor(arg.tensor).shape;
+  };
+  const auto fitted = [](Shape own, const Shape& other) {
+    for (Index back = 1; back <= std::min(std::ssize(own), std::ssize(other)); ++back) {
+      if (own.end()[-back] != 1 && other.end()[-back] != 1) own.end()[-back] = other.end()[-back];
+    }
+    return own;
+  };
+  const Shape first = shape_of(step.args[0]);
+  if (step.op == Op::broadcast_to) step.shape = fitted(step.shape, first);
+  if (step.op == Op::reshape && element_count(step.shape) != element_count(first)) {
+    step.shape.assign(std::max<std::size_t>(step.shape.size(), 1), 1);
+    step.shape.back() = element_count(first);
+  }
+  for (std::size_t i = 0; i < step.args.size() && step.args.size() > 1 && step.op != Op::matmul;
+       ++i) {
+    const auto input = std::ranges::find(program.inputs, step.args[i].tensor, &Input::id);
+    if (input == program.inputs.end()) continue;
+    const Shape other = shape_of(step.args[i == 0 ? 1 : 0]);
+    input->data =
+        resized(input->data, step.op == Op::backward ? other : fitted(input->data.shape, other));
+    if (input->data.shape != shape_of(step.args[i])) return;
+  }
+}
+
+/// After a change of shapes: mends the first step that no longer fits, unless it is to be refused.
+void refit(Program& program, const Proposals& p) {
+  constexpr std::size_t longest = 12;
+  for (int mended = 0; mended < 3 && program.steps.size() <= longest; ++mended) {
+    Engine engine(p.conventions);
+    engine.load_inputs(program);
+    const auto end = program.steps.end() - (p.expected.refusal ? 1 : 0);
+    const auto misfit = std::find_if(program.steps.begin(), end, [&](const Step& step) {
+      try {
+        engine.take(step);
+        return false;
+      } catch (const std::runtime_error&) {
+        return true;
+      }
+    });
+    if (misfit == end) return;
+    refit_step(program, *misfit, engine);
+  }
+}
+
+/// Proposes the change with the values as they fall, and with new ones that differ by position.
+template <class Change>
+void vary_shapes(Proposals& p, Change change) {
+  p.vary([&](Program& v) {
+    change(v);
+    refit(v, p);
+  });
+  count_up(p.variations.emplace_back(Program(p.variations.back())));
+}
+
+std::vector<Index> lower_extents(Index extent) {
+  if (extent == 0) return {1, 2};
+  std::vector<Index> lower{1, 2, 3};
+  for (Index cut = extent / 2; cut > 0; cut /= 2) lower.push_back(extent - cut);
+  lower.push_back(extent - 2);
+  std::erase_if(lower, [&](Index each) { return each >= extent || each < 1; });
+  std::ranges::sort(lower);
+  lower.erase(std::ranges::unique(lower).begin(), lower.end());
+  return lower;
+}
+
+/// Gives `lower` to each axis that `chosen` picks and that is longer, or empty.
+template <class Chosen>
+void propose_extent(Proposals& p, Index lower, Chosen chosen) {
+  const auto lowered = [&](TensorId id, Shape shape) {
+    for (Index axis = 0; axis < std::ssize(shape); ++axis) {
+      if (chosen(Axis{id, axis}) && (shape[axis] > lower || shape[axis] == 0)) shape[axis] = lower;
+    }
+    return shape;
+  };
+  const auto change = [&](Program& v, Index skipped) {
+    for (Input& input : v.inputs)
+      input.data = resized(input.data, lowered(input.id, input.data.shape), skipped);
+    for (Step& step : v.steps) step.shape = lowered(step.out, step.shape);
+  };
+  vary_shapes(p, [&](Program& v) { change(v, 0); });
+  p.vary([&](Program& v) { change(v, limits::tensor_elements); });
+}
+
+}  // namespace
+
+Array resized(const Array& array, const Shape& shape, Index skipped) {
+  if (array.values.empty() || array.shape.size() != shape.size()) {
+    Array result{array.dtype, shape, std::vector<Real>(element_count(shape), 1)};
+    for (std::size_t i = 0; i < result.values.size() && !array.values.empty(); ++i)
+      result.values[i] = array.values[i % array.values.size()];
+    return result;
+  }
+  Array result{array.dtype, shape, {}};
+  const std::vector<Index> strides = row_major_strides(array.shape);
+  for (Index position = 0; position < element_count(shape); ++position) {
+    Index from = 0;
+    Index rest = position;
+    for (std::size_t axis = shape.size(); axis-- > 0; rest /= shape[axis]) {
+      const Index first = std::clamp<Index>(array.shape[axis] - shape[axis], 0, skipped);
+      from += ((first + (rest % shape[axis])) % array.shape[axis]) * strides[axis];
+    }
+    result.values.push_back(array.values[from]);
+  }
+  return result;
+}
+
+void lower_linked_axes(Proposals& p) {
+  const Links links(p.program, p.expected, p.conventions);
+  std::map<Axis, Index> longest;
+  const auto note = [&](TensorId id, const Shape& shape) {
+    for (Index axis = 0; axis < std::ssize(shape); ++axis) {
+      Index& extent = longest[links.root({id, axis})];
+      extent = std::max(extent, shape[axis]);
+    }
+  };
+  for (const Input& input : p.program.inputs) note(input.id, input.data.shape);
+  for (const Step& step : p.program.steps) note(step.out, step.shape);
+  for (const auto& group : longest) {
+    const Removal removal(links, group.first);
+    vary_shapes(p, [&](Program& v) { removal.apply(v, false); });
+    p.vary([&](Program& v) { removal.apply(v, true); });
+  }
+  for (const auto& group : longest) {
+    for (const Index lower : lower_extents(group.second)) {
+      propose_extent(p, lower, [&](Axis axis) { return links.root(axis) == group.first; });
+    }
+  }
+  for (const Index lower : {2, 3}) propose_extent(p, lower, [](Axis) { return true; });
+}
+
+void lower_single_axes(Proposals& p) {
+  constexpr std::size_t most_inputs = 8;
+  for (std::size_t i = 0; i < std::min(p.program.inputs.size(), most_inputs); ++i) {
+    const Input& input = p.program.inputs[i];
+    for (Index axis = 0; axis < std::ssize(input.data.shape); ++axis) {
+      vary_shapes(p, [&](Program& v) {
+        Shape shape = input.data.shape;
+        shape[axis] = 1;
+        v.inputs[i].data = resized(input.data, shape);
+        v.inputs[i].data.shape.erase(v.inputs[i].data.shape.begin() + axis);
+      });
+      for (const Index lower : lower_extents(input.data.shape[axis])) {
+        propose_extent(p, lower, [&](Axis each) { return each == Axis{input.id, axis}; });
+      }
+    }
+  }
+  // A fault that needs many elements may need no more than one axis.
+  vary_shapes(p, [](Program& v) {
+    for (Input& input : v.inputs)
+      input.data.shape =
+          input.data.values.size() == 1 ? Shape() : Shape{std::ssize(input.data.values)};
+    for (Step& step : v.steps) step.axes.reset();
+  });
+}
+
+// Local changes can end in different corners. Trying every tiny shape brings them to the same one.
+void try_tiny_shapes(Proposals& p) {
+  static const std::vector<Shape> tiny{{},     {1},    {0}, {2},    {1, 1}, {3},    {1, 2}, {2, 1},
+                                       {0, 2}, {2, 0}, {4}, {2, 2}, {1, 3}, {3, 1}, {2, 3}, {3, 2}};
+  const std::size_t inputs = p.program.inputs.size();
+  if (inputs == 0 || inputs > 2 || p.program.steps.empty() || p.program.steps.size() > 4) return;
+  for (const Shape& first : tiny) {
+    for (const Shape& last : inputs == 1 ? std::span(&first, 1) : std::span(tiny)) {
+      if (element_count(first) + (inputs == 1 ? 0 : element_count(last)) >
+          p.program.input_elements())
+        continue;
+      vary_shapes(p, [&](Program& v) {
+        v.inputs.front().data = resized(v.inputs.front().data, first);
+        v.inputs.back().data = resized(v.inputs.back().data, last);
+      });
+      if (inputs > 1 || !reduction_ops.contains(p.program.steps.front().op)) continue;
+      const Program base = p.variations.back();
+      for (const auto& axes :
+           std::initializer_list<std::optional<Axes>>{std::nullopt, Axes{0}, Axes{1}}) {
+        p.variations.emplace_back(base).steps.front().axes = axes;
+      }
+    }
+  }
+}
+
+}  // namespace tensorcheck

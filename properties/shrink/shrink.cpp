@@ -1,0 +1,95 @@
+#include "properties/shrink/shrink.hpp"
+
+#include <rapidcheck.h>
+
+#include <unordered_set>
+
+#include "program/error.hpp"
+#include "properties/shrink/candidates.hpp"
+#include "properties/shrink/order.hpp"
+
+namespace tensorcheck {
+namespace {
+
+/// What a slow backend may be expected to spend on shrinking one failure.
+constexpr double seconds_for_slow_backend = 5;
+
+class Shrinker {
+ public:
+  Shrinker(Examiner& examiner, Failure failure, Index budget)
+      : examiner_(&examiner), best_(std::move(failure)), budget_(budget) {}
+
+  Failure run() && {
+    if (const auto* program = std::get_if<Program>(&best_.trial.content))
+      accepts(canonical(*program));
+    for (bool progress = true; progress;) {
+      auto shrinks = shrinkable(best_.trial.content, examiner_->backend().conventions).shrinks();
+      progress = false;
+      while (!progress && budget_ > 0) {
+        const auto next = shrinks.next();
+        if (!next) break;
+        progress = accepts(next->value());
+      }
+    }
+    return std::move(best_);
+  }
+
+ private:
+  std::optional<Failure> failure_of(const Case& candidate) {
+    std::optional<Trial> trial;
+    try {
+      trial = trial_as_is(candidate, examiner_->backend());
+    } catch (const std::runtime_error&) {  // Unspecified, unsupported, or past a limit.
+      return std::nullopt;
+    }
+    --budget_;
+    auto failure = examiner_->examine(*trial, best_.difference.kind);
+    return failure && failure->repeats && failure->signature == best_.signature ? failure
+                                                                                : std::nullopt;
+  }
+
+  bool accepts(const Case& candidate) {
+    const Complexity own = complexity_of(candidate);
+    if (!tried_.insert(std::hash<std::string>()(own.text)).second) return false;
+    auto failure = failure_of(candidate);
+    if (!failure) return false;
+    // The failure's own case may be a prefix of the candidate, or a probe made from it.
+    const auto* traced = std::get_if<Program>(&failure->trial.content);
+    if (traced == nullptr || complexity_of(*traced) == own) {
+      best_ = *std::move(failure);
+      return true;
+    }
+    const Case tidy = canonical(*traced);
+    return complexity_of(tidy) < complexity_of(best_.trial.content) && accepts(tidy);
+  }
+
+  Examiner* examiner_;
+  Failure best_;
+  Index budget_;
+  std::unordered_set<std::size_t> tried_;
+};
+
+}  // namespace
+
+Failure shrink(Examiner& examiner, Failure failure, Index budget) {
+  if (!failure.repeats) return failure;
+  const Capabilities& can = examiner.backend().capabilities;
+  if (const double cost = can.seconds_per_case + can.seconds_per_new_shape; cost > 0) {
+    budget =
+        std::min(budget, std::max<Index>(60, static_cast<Index>(seconds_for_slow_backend / cost)));
+  }
+  if (failure.signature.kind != Mismatch::timeout)
+    return Shrinker(examiner, std::move(failure), budget).run();
+
+  std::optional<Failure> hurried;
+  {
+    const Hurry hurry(examiner.adapter(), true);
+    hurried = Shrinker(examiner, failure, budget).run();
+  }
+  const bool confirmed =
+      examiner.adapter().run(hurried->trial.content).outcome == Outcome::timed_out;
+  examiner.adapter().restart();
+  return confirmed ? *std::move(hurried) : failure;
+}
+
+}  // namespace tensorcheck

@@ -1,0 +1,253 @@
+// Passes that make steps fewer or plainer.
+
+#include "properties/shrink/passes.hpp"
+#include "reference/broadcast.hpp"
+
+namespace tensorcheck {
+namespace {
+
+/// Past this many steps, only the passes that remove many at once run.
+constexpr std::size_t many_steps = 40;
+
+bool uses(const Step& step, TensorId id) {
+  return id != no_tensor && std::ranges::count(step.args, id, &Arg::tensor) > 0;
+}
+
+/// Removes the steps from `first` up to `last`, and every step that needs one of them.
+void remove_steps(Program& program, std::size_t first, std::size_t last) {
+  std::vector<bool> gone(program.names.size());
+  std::vector<Step> kept;
+  for (std::size_t i = 0; i < program.steps.size(); ++i) {
+    const Step& step = program.steps[i];
+    const bool orphaned = std::ranges::any_of(
+        step.args, [&](const Arg& arg) { return !arg.is_scalar() && gone[arg.tensor]; });
+    if ((i < first || i >= last) && !orphaned) {
+      kept.push_back(step);
+    } else if (step.out != no_tensor) {
+      gone[step.out] = true;
+    }
+  }
+  program.steps = std::move(kept);
+  program = program.prefix(program.steps.size());
+}
+
+/// Makes the result of an earlier step a leaf, and asks for its gradient at the end.
+void ask_gradient_of(Program& program, Input& input) {
+  if (!is_float(input.data.dtype) || !program.uses({Op::backward})) return;
+  const auto seeds = [&](const Step& step) {
+    return step.op == Op::backward && step.args.back().tensor == input.id && step.args.size() == 2;
+  };
+  if (std::ranges::any_of(program.steps, seeds)) return;
+  input.requires_grad = true;
+  program.steps.push_back(
+      {.op = Op::grad, .out = program.new_tensor(), .args = {Arg::of(input.id)}});
+}
+
+/// The program from step `first` on, with all that came before as inputs.
+Program suffix(const Proposals& p, std::size_t first) {
+  Program before = p.program;
+  before.steps.resize(first);
+  const Expectation state = evaluate(before, p.conventions);
+  Program result{
+      .names = p.program.names,
+      .steps = {p.program.steps.begin() + static_cast<Index>(first), p.program.steps.end()}};
+  for (TensorId id = 0; id < std::ssize(state.tensors); ++id) {
+    const auto needs = [&](const Step& step) { return uses(step, id); };
+    if (!state.tensors[id].storage || !std::ranges::any_of(result.steps, needs)) continue;
+    const Input* original = p.program.input(id);
+    Input input = original != nullptr ? *original : Input{.id = id};
+    input.data = state.tensors[id].to_array();
+    if (original == nullptr) ask_gradient_of(result, input);
+    result.inputs.push_back(std::move(input));
+  }
+  // Gradients of leaves that now feed nothing only take up room.
+  std::erase_if(result.steps, [&, steps = result.steps](const Step& step) {
+    const auto feeds = [&](const Step& other) {
+      return !autograd_ops.contains(other.op) && uses(other, step.args[0].tensor);
+    };
+    return step.op == Op::grad && !std::ranges::any_of(steps, feeds);
+  });
+  return result;
+}
+
+void redirect(Program& program, TensorId from, const Arg& to) {
+  for (Step& step : program.steps)
+    std::ranges::replace_if(step.args, [&](const Arg& arg) { return arg.tensor == from; }, to);
+}
+
+std::vector<std::optional<Index>> simpler_numbers(std::optional<Index> number) {
+  if (!number) return {};
+  return {std::nullopt, 0, 1, -1, 2, -2, *number / 2, *number > 0 ? *number - 1 : *number + 1,
+          -*number};
+}
+
+void simplify_subscripts(Proposals& p, std::size_t i) {
+  const std::vector<Subscript>& at = p.program.steps[i].at;
+  for (Index k = 0; k < std::ssize(at); ++k) {
+    const auto vary = [&](auto change) { p.vary([&](Program& v) { change(v.steps[i].at); }); };
+    vary([&](auto& own) { own.erase(own.begin() + k); });
+    vary([&](auto& own) { own[k] = Subscript::slice(); });
+    if (at[k].type == Subscript::Type::integer) {
+      for (const auto position : simpler_numbers(at[k].position))
+        vary([&](auto& own) { own[k].position = position.value_or(0); });
+    }
+    for (const auto part : {&Subscript::start, &Subscript::stop, &Subscript::step}) {
+      for (const auto number : simpler_numbers(at[k].*part))
+        vary([&](auto& own) { own[k].*part = number; });
+    }
+    if (at[k].step) vary([&](auto& own) { own[k].start = own[k].stop = std::nullopt; });
+  }
+}
+
+void simplify_lists(Proposals& p, std::size_t i) {
+  const Step& step = p.program.steps[i];
+  const auto vary = [&](auto change) { p.vary([&](Program& v) { change(v.steps[i]); }); };
+  for (Index k = 0; k < std::ssize(step.shape); ++k) {
+    vary([&](Step& own) { own.shape.erase(own.shape.begin() + k); });
+    for (const auto extent : simpler_numbers(step.shape[k]))
+      vary([&](Step& own) { own.shape[k] = extent.value_or(1); });
+  }
+  if (!step.axes) return;
+  vary([](Step& own) { own.axes.reset(); });
+  vary([](Step& own) { std::ranges::sort(*own.axes); });
+  for (Index k = 0; k < std::ssize(*step.axes); ++k) {
+    vary([&](Step& own) { own.axes->erase(own.axes->begin() + k); });
+    vary([&](Step& own) { (*own.axes)[k] += p.expected.tensors[step.args[0].tensor].rank(); });
+    for (const auto axis : simpler_numbers((*step.axes)[k]))
+      vary([&](Step& own) { (*own.axes)[k] = axis.value_or(0); });
+  }
+}
+
+/// The plainest views with this shape, each with the shape of the input that it needs.
+std::vector<std::pair<Step, Shape>> plain_views(const Shape& shape) {
+  std::vector<std::pair<Step, Shape>> views{
+      {{.op = Op::index, .at = {Subscript::ellipsis()}}, shape}};
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    const auto sliced = [&](const Subscript& slice, Index extent) {
+      auto& [step, base] = views.emplace_back(
+          Step{.op = Op::index, .at = std::vector(axis, Subscript::slice())}, shape);
+      step.at.push_back(slice);
+      base[axis] = extent;
+    };
+    sliced(Subscript::slice(), shape[axis]);
+    sliced(Subscript::slice({}, {}, -1), shape[axis]);
+    sliced(Subscript::slice(1), shape[axis] + 1);
+    sliced(Subscript::slice({}, -1), shape[axis] + 1);
+    sliced(Subscript::slice({}, {}, 2), std::max<Index>((2 * shape[axis]) - 1, 0));
+  }
+  if (shape.size() == 2)
+    views.emplace_back(Step{.op = Op::permute_dims, .axes = Axes{1, 0}}, Shape{shape[1], shape[0]});
+  views.emplace_back(Step{.op = Op::broadcast_to, .shape = shape}, Shape{});
+  return views;
+}
+
+}  // namespace
+
+void cut_off_early_steps(Proposals& p) {
+  const std::size_t count = p.program.steps.size();
+  for (std::size_t left = 1; left < count; left = left < 6 ? left + 1 : left * 2)
+    p.variations.push_back(suffix(p, count - left));
+}
+
+void drop_steps(Proposals& p) {
+  const std::size_t count = p.program.steps.size();
+  for (std::size_t size = std::max<std::size_t>(count / 2, 1);
+       size > 0 && count / size <= 2 * many_steps; size /= 2) {
+    for (std::size_t first = 0; first < count; first += size)
+      p.vary([&](Program& v) { remove_steps(v, first, first + size); });
+  }
+  for (std::size_t i = 0; i < p.program.inputs.size() && count == 0; ++i) {
+    p.vary([&](Program& v) { v.inputs = {p.program.inputs[i]}; });
+  }
+}
+
+void bypass_steps(Proposals& p) {
+  for (std::size_t i = 0; i < p.program.steps.size();
+       i += 1 + (p.program.steps.size() / many_steps)) {
+    const Step& step = p.program.steps[i];
+    if (step.out == no_tensor || !p.expected.tensors[step.out].storage) continue;
+    const auto erase = [&](Program& v) { v.steps.erase(v.steps.begin() + static_cast<Index>(i)); };
+    p.vary([&](Program& v) {
+      v.inputs.push_back({step.out, p.expected.tensors[step.out].to_array()});
+      erase(v);
+    });
+    for (const Arg& arg : step.args) {
+      p.vary([&](Program& v) {
+        erase(v);
+        redirect(v, step.out, arg);
+      });
+    }
+  }
+}
+
+void simplify_arguments(Proposals& p) {
+  if (p.program.steps.size() > many_steps) return;
+  for (std::size_t i = 0; i < p.program.steps.size(); ++i) {
+    const Step& step = p.program.steps[i];
+    const auto vary = [&](auto change) { p.vary([&](Program& v) { change(v.steps[i]); }); };
+    if (step.op == Op::backward) vary([](Step& own) { own.args.resize(1); });
+    if (step.args.size() > 1)
+      vary([](Step& own) { std::swap(own.args.end()[-1], own.args.end()[-2]); });
+    if (write_ops.contains(step.op)) vary([](Step& own) { own.op = Op::assign; });
+    for (std::size_t k = 0; k < step.args.size() && step.args.size() > 1; ++k) {
+      for (const Arg& other : step.args) vary([&](Step& own) { own.args[k] = other; });
+      for (const Real value : {0, 1, 2, 3, -1})
+        vary([&](Step& own) { own.args[k] = Arg::integer(value); });
+      for (const Real value : {0.0, 1.0, 0.5, 0.1})
+        vary([&](Step& own) { own.args[k] = Arg::floating(value); });
+      if (const Input* input = p.program.input(step.args[k].tensor);
+          input != nullptr && !input->data.values.empty()) {
+        vary([&](Step& own) {
+          own.args[k] = {.is_float = is_float(input->data.dtype), .scalar = input->data.values[0]};
+        });
+      }
+    }
+  }
+}
+
+void simplify_keys(Proposals& p) {
+  for (std::size_t i = 0; i < p.program.inputs.size() && i < many_steps; ++i) {
+    if (!p.program.inputs[i].hints.empty()) p.vary([&](Program& v) { v.inputs[i].hints.clear(); });
+    if (p.program.inputs[i].requires_grad)
+      p.vary([&](Program& v) { v.inputs[i].requires_grad = false; });
+  }
+  for (std::size_t i = 0; i < p.program.steps.size() && i < many_steps; ++i) {
+    const Step& step = p.program.steps[i];
+    const auto vary = [&](auto change) { p.vary([&](Program& v) { change(v.steps[i]); }); };
+    if (!step.hints.empty()) vary([](Step& own) { own.hints.clear(); });
+    if (step.lazy) vary([](Step& own) { own.lazy = false; });
+    if (step.keepdims) vary([](Step& own) { own.keepdims = false; });
+    if (reduction_ops.contains(step.op)) vary([](Step& own) { own.op = Op::sum; });
+    if (binary_ops.contains(step.op)) vary([](Step& own) { own.op = Op::add; });
+    if (step.axis != 0) {
+      for (const auto axis : simpler_numbers(step.axis))
+        vary([&](Step& own) { own.axis = axis.value_or(0); });
+    }
+    simplify_lists(p, i);
+    simplify_subscripts(p, i);
+  }
+}
+
+void replace_views(Proposals& p) {
+  for (std::size_t i = 0; i < p.program.steps.size() && i < many_steps; ++i) {
+    const Step& step = p.program.steps[i];
+    if (!view_ops.contains(step.op) || !p.expected.tensors[step.out].storage) continue;
+    const Array shown = p.expected.tensors[step.out].to_array();
+    const Input* original = p.program.input(step.args[0].tensor);
+    for (const auto& view : plain_views(shown.shape)) {
+      p.vary([&](Program& v) {
+        // In place of the old input, so that its gradient is still asked for, or else beside it.
+        Input& base = original != nullptr ? v.inputs[original - p.program.inputs.data()]
+                                          : v.inputs.emplace_back(Input{v.new_tensor()});
+        base.data = resized(shown, view.second);
+        v.steps[i] = view.first;
+        v.steps[i].out = step.out;
+        v.steps[i].args = {Arg::of(base.id)};
+        v = v.prefix(v.steps.size());
+      });
+      count_up(p.variations.emplace_back(Program(p.variations.back())));
+    }
+  }
+}
+
+}  // namespace tensorcheck

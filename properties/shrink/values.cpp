@@ -1,0 +1,141 @@
+// Passes that make dtypes and values plainer.
+
+#include <fmt/format.h>
+
+#include "properties/shrink/order.hpp"
+#include "properties/shrink/passes.hpp"
+
+namespace tensorcheck {
+namespace {
+
+constexpr std::size_t most_inputs = 8;
+constexpr Index most_single_elements = 48;
+
+Real nearest_in(DType dtype, Real value) {
+  if (is_float(dtype)) return round_to(dtype, value);
+  return std::isnan(value)
+             ? 0
+             : std::clamp(std::trunc(value), info(dtype).lowest, info(dtype).highest) + 0;
+}
+
+/// An extreme of the old dtype becomes the same extreme of the new one.
+void convert(Array& array, DType dtype) {
+  const DTypeInfo &from = info(array.dtype), &to = info(dtype);
+  for (Real& value : array.values) {
+    const Real size = std::abs(value);
+    if (size >= from.highest && size < infinity && array.dtype != DType::boolean)
+      value = value < 0 ? to.lowest : to.highest;
+    if (size > 0 && size < from.smallest_normal)
+      value = std::copysign(to.smallest_subnormal(), value);
+    value = nearest_in(dtype, value);
+  }
+  array.dtype = dtype;
+}
+
+Real with_digits(Real value, int digits) {
+  return std::strtod(fmt::format("{:.{}g}", static_cast<double>(value), digits).c_str(), nullptr);
+}
+
+std::vector<Real> simpler_values(DType dtype, Real value) {
+  std::vector<Real> values{0, 1, 2, 3, -1, -2, -0.0L, 0.5, 0.1, 0.3, -value};
+  if (std::isfinite(value) && value != 0) {
+    const Real decade = std::pow(10.0L, std::floor(std::log10(std::abs(value))));
+    for (const Real size :
+         {std::sqrt(decade), decade / 10, decade, decade * 10, std::abs(value) / 2}) {
+      values.push_back(with_digits(std::copysign(size, value), 1));
+    }
+    values.insert(values.end(),
+                  {std::trunc(value), std::trunc(value / 2), value - std::copysign(1, value)});
+    for (const int digits : {1, 2, 3, 5, 8, 12}) values.push_back(with_digits(value, digits));
+  } else if (value != 0) {
+    values.push_back(infinity);
+  }
+  for (Real& each : values) each = nearest_in(dtype, each);
+  return values;
+}
+
+void fill(Array& array, Real value) {
+  std::ranges::fill(array.values, nearest_in(array.dtype, value));
+}
+
+}  // namespace
+
+void count_up(Program& program, Real first) {
+  for (Input& input : program.inputs) {
+    for (Real& value : input.data.values) {
+      value = input.data.dtype == DType::boolean ? std::fmod(first, 2) : std::fmod(first, 100);
+      first += 1;
+    }
+  }
+}
+
+void simplify_dtypes(Proposals& p) {
+  DTypeSet present;
+  for (const Input& input : p.program.inputs) present.insert(input.data.dtype);
+  for (const DType to : dtypes_by_simplicity) {
+    for (const DType from : present.members()) {
+      p.vary([&](Program& v) {
+        for (Input& input : v.inputs) {
+          if (input.data.dtype == from) convert(input.data, to);
+        }
+      });
+      count_up(p.variations.emplace_back(Program(p.variations.back())));
+    }
+    if (p.program.uses({Op::astype})) {
+      p.vary([&](Program& v) {
+        for (Step& step : v.steps) step.dtype = step.op == Op::astype ? to : step.dtype;
+      });
+    }
+  }
+}
+
+void simplify_whole_inputs(Proposals& p) {
+  for (const Real value : {0, 1}) {
+    p.vary([&](Program& v) {
+      for (Input& input : v.inputs) fill(input.data, value);
+    });
+    p.vary([&](Program& v) { count_up(v, value); });
+  }
+  for (std::size_t i = 0; i < std::min(p.program.inputs.size(), most_inputs); ++i) {
+    const Array& data = p.program.inputs[i].data;
+    if (data.values.size() < 2) continue;
+    std::vector<Real> fillers = simpler_values(data.dtype, data.values.back());
+    fillers.insert(fillers.end(), data.values.begin(),
+                   data.values.begin() + std::min<Index>(std::ssize(data.values), 16));
+    fillers.push_back(data.values.back());
+    for (const Real value : fillers) p.vary([&](Program& v) { fill(v.inputs[i].data, value); });
+    p.vary([&](Program& v) { std::ranges::reverse(v.inputs[i].data.values); });
+    for (Index size = std::ssize(data.values) / 2; size > 1 && size * 16 >= std::ssize(data.values);
+         size /= 2) {
+      for (Index first = 0; first + size <= std::ssize(data.values); first += size) {
+        p.vary([&](Program& v) { std::fill_n(v.inputs[i].data.values.begin() + first, size, 0); });
+      }
+    }
+  }
+}
+
+void simplify_elements(Proposals& p) {
+  if (p.program.input_elements() > most_single_elements) return;
+  for (std::size_t i = 0; i < p.program.inputs.size(); ++i) {
+    const Array& data = p.program.inputs[i].data;
+    for (std::size_t k = 0; k < data.values.size(); ++k) {
+      if (identical(data.values[k], 0)) continue;
+      for (const Real value : simpler_values(data.dtype, data.values[k]))
+        p.vary([&](Program& v) { v.inputs[i].data.values[k] = value; });
+      if (k + 1 < data.values.size())
+        p.vary([&](Program& v) {
+          std::swap(v.inputs[i].data.values[k], v.inputs[i].data.values[k + 1]);
+        });
+    }
+  }
+  for (std::size_t i = 0; i < p.program.steps.size(); ++i) {
+    for (std::size_t k = 0; k < p.program.steps[i].args.size(); ++k) {
+      const Arg& arg = p.program.steps[i].args[k];
+      if (!arg.is_scalar()) continue;
+      for (const Real value : simpler_values(arg.scalar_dtype(), arg.scalar))
+        p.vary([&](Program& v) { v.steps[i].args[k].scalar = value; });
+    }
+  }
+}
+
+}  // namespace tensorcheck

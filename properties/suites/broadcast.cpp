@@ -1,0 +1,133 @@
+#include "properties/suites/suites.hpp"
+
+namespace tensorcheck {
+namespace {
+
+void pairs(Draft& draft) {
+  one_of(draft, draft.dice().chance(0.4) ? arithmetic_ops : binary_ops, draft.shapes().small());
+}
+
+void triples(Draft& draft) { one_of(draft, {Op::where, Op::clip}, draft.shapes().small()); }
+
+void unary(Draft& draft) { one_of(draft, unary_ops, draft.shapes().small(1)); }
+
+void scalars(Draft& draft) {
+  const Op op = draft.pick_op(binary_ops);
+  const DType dtype = draft.pick_dtype(op);
+  const std::size_t position = draft.dice().below(2);
+  const Role role = role_of(op, 1 - position);
+  std::vector args(2, draft.operand(dtype, draft.shapes().small(1), role_of(op, position)));
+  const bool on_host = draft.can().host_scalars && draft.dice().chance(0.6);
+  args[1 - position] = on_host
+                           ? draft.scalar(dtype, role)
+                           : draft.operand(dtype, Shape(draft.dice().weighted({3, 1, 1}), 1), role);
+  draft.take({.op = op}, args);
+}
+
+void promotion(Draft& draft) {
+  draft.odds.mixed = 0.9;
+  draft.odds.scalar = 0.2;
+  const OpSet mixing =
+      draft.can().mixed_dtypes & (binary_ops | OpSet{Op::where, Op::clip, Op::matmul});
+  const Op op =
+      draft.pick_op(draft.dice().chance(0.2) ? OpSet{Op::astype} : mixing | OpSet{Op::astype});
+  new_step(draft, op, draft.dice().pick(draft.can().dtypes(op).members()), draft.shapes().small());
+}
+
+/// Each operand is stretched on every other axis, so no two neighbouring axes can be merged.
+void high_rank(Draft& draft) {
+  const Op op = draft.pick_op(binary_ops);
+  const DType dtype = draft.pick_dtype(op);
+  if (draft.can().max_rank < 4) throw Unsupported("it has no tensors of rank 4");
+  const Index rank = draft.dice().between(4, std::min<Index>(draft.can().max_rank, 8));
+  std::array<Shape, 2> shapes{Shape(rank, 1), Shape(rank, 1)};
+  for (Index axis = 0; axis < rank; ++axis) {
+    const Index side = draft.dice().chance(0.8) ? axis % 2 : draft.dice().below(3);
+    const Index extent = rank < 6 ? draft.dice().between(2, 3) : 2;
+    if (side != 0) shapes[0][axis] = extent;
+    if (side != 1) shapes[1][axis] = extent;
+  }
+  const Value left = draft.operand(dtype, shapes[0], role_of(op, 0));
+  draft.take({.op = op}, {left, draft.operand(dtype, shapes[1], role_of(op, 1))});
+}
+
+void matrix_products(Draft& draft) {
+  one_of(draft, {Op::matmul}, draft.shapes().small(1), numeric_dtypes);
+}
+
+void chains(Draft& draft) {
+  draft.odds.reuse = 0.5;
+  draft.regime = std::min(draft.regime, Regime::bounded);
+  one_of(draft, arithmetic_ops, draft.shapes().small(1));
+  const OpSet mostly = OpSet::range(Op::add, Op::divide) | OpSet{Op::broadcast_to};
+  for (Index steps = draft.dice().between(1, 4); steps > 0; --steps) {
+    if_specified([&] {
+      grow(draft, draft.dice().chance(0.5) ? mostly : pointwise_ops | selecting_ops,
+           recent_tensor(draft));
+    });
+  }
+}
+
+void special_values(Draft& draft) {
+  draft.regime = Regime::special;
+  draft.odds.view = 0.15;
+  draft.odds.scalar = 0.15;
+  const DTypeSet dtypes = draft.dice().chance(0.75) ? float_dtypes : numeric_dtypes;
+  one_of(draft, pointwise_ops | OpSet{Op::matmul},
+         draft.dice().chance(0.6) ? draft.shapes().vectors() : draft.shapes().small(1), dtypes);
+}
+
+void empty(Draft& draft) {
+  one_of(draft, pointwise_ops | OpSet{Op::matmul, Op::broadcast_to}, draft.shapes().empty());
+}
+
+void refusals(Draft& draft) {
+  const OpSet others{Op::where, Op::clip, Op::matmul, Op::broadcast_to};
+  const Op op = draft.pick_op(draft.dice().chance(0.3) ? others : binary_ops | others);
+  const DType dtype = draft.pick_dtype(op);
+  const Shape shape = draft.shapes().small(1);
+  const Shape other = draft.shapes().near_miss(shape);
+  if (op == Op::broadcast_to) {
+    draft.take({.op = op, .shape = other}, {draft.operand(dtype, shape)});
+    expect_refusal();
+  }
+  std::vector<Shape> shapes{shape, other};
+  if (info(op).arity == 3) shapes.push_back(draft.shapes().within(shape));
+  draft.dice().shuffle(shapes);
+  std::vector<Value> args;
+  for (const Shape& each : shapes) {
+    args.push_back(draft.operand(op == Op::where && args.empty() ? DType::boolean : dtype, each,
+                                 role_of(op, args.size())));
+  }
+  draft.take({.op = op}, args);
+  expect_refusal();
+}
+
+void large(Draft& draft) {
+  const OpSet ops = draft.dice().chance(0.5) ? OpSet::range(Op::add, Op::divide) | OpSet{Op::matmul}
+                                             : pointwise_ops;
+  one_of(draft, ops, draft.shapes().large());
+}
+
+constexpr auto properties = std::to_array<Property>({
+    {"broadcast/pairs", "a binary op on two shapes that broadcast", 2 * small_cases, pairs},
+    {"broadcast/triples", "where and clip on three shapes", small_cases, triples},
+    {"broadcast/unary", "a unary op or a cast, on any layout", small_cases, unary},
+    {"broadcast/scalars", "a host scalar, 0-d or one-element tensor on either side", small_cases,
+     scalars},
+    {"broadcast/promotion", "operands of different dtypes", small_cases, promotion},
+    {"broadcast/high-rank", "up to 8 axes, stretched in turn", longer_cases / 2, high_rank},
+    {"broadcast/matmul", "vectors, matrices and broadcast batches", longer_cases, matrix_products},
+    {"broadcast/chains", "several steps that share their operands", longer_cases, chains},
+    {"broadcast/special", "NaN, infinities, signed zeros, subnormals and extremes", 2 * small_cases,
+     special_values},
+    {"broadcast/empty", "extents of 0", longer_cases, empty},
+    {"broadcast/refusals", "shapes that nearly broadcast", longer_cases, refusals},
+    {"broadcast/large", "up to 100,000 elements", 2 * large_cases, large},
+});
+
+}  // namespace
+
+std::span<const Property> broadcast_suite() { return properties; }
+
+}  // namespace tensorcheck

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "properties/generate/steps.hpp"
+#include "properties/property.hpp"
+
+namespace tensorcheck {
+
+// Default numbers of cases, by the work in each.
+inline constexpr Index small_cases = 4000;
+inline constexpr Index longer_cases = 2000;
+inline constexpr Index large_cases = 120;
+inline constexpr Index training_cases = 120;
+
+std::span<const Property> broadcast_suite();
+std::span<const Property> reduce_suite();
+std::span<const Property> views_suite();
+std::span<const Property> inplace_suite();
+std::span<const Property> gradient_suite();
+std::span<const Property> accumulation_suite();
+
+/// One step of one of `ops`, on new operands, the first of which has this shape.
+inline Value one_of(Draft& draft, OpSet ops, const Shape& shape,
+                    DTypeSet dtypes = DTypeSet::all()) {
+  const Op op = draft.pick_op(ops, dtypes);
+  return new_step(draft, op, draft.pick_dtype(op, dtypes), shape);
+}
+
+/// For a property about refusals: a draft that gets this far was accepted, and is drawn again.
+[[noreturn]] inline void expect_refusal() {
+  throw Unspecified("it refuses none of the steps that this draws");
+}
+
+}  // namespace tensorcheck
