@@ -1,0 +1,160 @@
+#include "runner/backends.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <cstdlib>
+#include <sstream>
+
+#include "program/error.hpp"
+#include "program/files.hpp"
+#include "properties/reference_backend.hpp"
+#include "runner/worker.hpp"
+
+namespace tensorcheck {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr auto builtins =
+    name_list("libtorch", "xtensor", "reference", "numpy", "torch", "tensorflow", "jax", "mlx");
+constexpr auto prefixes = name_list("python:", "loop:", "exec:");
+
+bool is_compiled(const std::string& name) { return std::ranges::count(default_backends, name) > 0; }
+
+std::string environment_value(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+Command compiled_command(const std::string& name) {
+  const fs::path program = installation_root() / "bin" / ("tensorcheck-" + name);
+  if (!fs::exists(program)) {
+    throw InputError(
+        fmt::format("{} is missing: its adapter was not built; configure with -DTENSORCHECK_{}=ON",
+                    name, name == "libtorch" ? "LIBTORCH" : "XTENSOR"));
+  }
+  return {{program.string()}, {}};
+}
+
+Command python_command(const std::string& name, const BackendOptions& options) {
+  std::string python = options.python;
+  // The build links the interpreter that it found, which has NumPy.
+  if (python.empty())
+    python = fs::exists(data_folder() / "python3")
+                 ? fs::read_symlink(data_folder() / "python3").string()
+                 : "python3";
+  const std::string users_path = environment_value("PYTHONPATH");
+  return {{python, "-m", "tensorcheck_adapters", name},
+          {fmt::format("PYTHONPATH={}{}{}", (data_folder() / "python").string(),
+                       users_path.empty() ? "" : ":", users_path)}};
+}
+
+Command command_of(const std::string& name, const BackendOptions& options) {
+  Command command;
+  if (name.starts_with("exec:")) {
+    command.arguments = {"/bin/sh", "-c", name.substr(name.find(':') + 1)};
+  } else {
+    command = is_compiled(name) ? compiled_command(name) : python_command(name, options);
+  }
+  command.environment.push_back("TENSORCHECK_DEVICE=" + options.device);
+  // Idle OpenMP threads would spin on the cores that the other jobs need.
+  if (environment_value("OMP_WAIT_POLICY").empty())
+    command.environment.emplace_back("OMP_WAIT_POLICY=passive");
+  return command;
+}
+
+void add_users_declarations(Declaration& declaration, const BackendOptions& options) {
+  for (const std::string& setting : options.conventions) {
+    const std::size_t equals = setting.find('=');
+    if (equals == std::string::npos)
+      throw InputError(fmt::format("--convention takes NAME=VALUE, not '{}'", setting));
+    set_convention(declaration.conventions, setting.substr(0, equals), setting.substr(equals + 1));
+    declaration.conventions.sources[setting.substr(0, equals)] = "declared with --convention";
+  }
+  for (const std::string& file : options.known_faults) {
+    std::ranges::move(read_known_faults(file), std::back_inserter(declaration.known_faults));
+  }
+}
+
+std::string shell_quoted(const std::string& word) {
+  const auto plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 ||
+           std::string_view("-_./:=+,@").find(letter) != std::string_view::npos;
+  };
+  if (!word.empty() && std::ranges::all_of(word, plain)) return word;
+  std::string quoted = "'";
+  for (const char letter : word)
+    quoted += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
+  return quoted + "'";
+}
+
+/// The shortest way to name this program from where the user is.
+std::string own_name() {
+  const fs::path program = installation_root() / "bin" / "tensorcheck";
+  std::error_code ignored;
+  std::istringstream folders(environment_value("PATH"));
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    if (fs::equivalent(fs::path(folder) / "tensorcheck", program, ignored)) return "tensorcheck";
+  }
+  const std::string relative = fs::relative(program, ignored).string();
+  if (relative.empty() || relative.starts_with("..")) return program.string();
+  return relative.find('/') == std::string::npos ? "./" + relative : relative;
+}
+
+}  // namespace
+
+std::span<const std::string_view> builtin_backends() { return builtins; }
+
+void check_backend(const std::string& name, const BackendOptions& options) {
+  const auto prefix =
+      std::ranges::find_if(prefixes, [&](std::string_view each) { return name.starts_with(each); });
+  if (prefix != prefixes.end() && name == *prefix)
+    throw InputError(fmt::format("the backend '{}' needs a name after its colon", name));
+  if (prefix == prefixes.end() && std::ranges::count(builtins, name) == 0) {
+    std::vector<std::string_view> valid(builtins.begin(), builtins.end());
+    valid.insert(valid.end(), {"python:MODULE", "loop:FILE.py", "exec:COMMAND"});
+    throw_unknown_name("backend", name, valid);
+  }
+  const bool has_devices = name == "libtorch" || name == "torch" || name.starts_with("exec:");
+  if (options.device != "cpu" && !has_devices) {
+    throw InputError(
+        fmt::format("--device {} is for libtorch and torch, and not for {}", options.device, name));
+  }
+  Declaration scratch;
+  add_users_declarations(scratch, options);
+}
+
+std::unique_ptr<Adapter> open_backend(const std::string& name, const BackendOptions& options) {
+  check_backend(name, options);
+  const auto declared = [&](auto adapter) -> std::unique_ptr<Adapter> {
+    add_users_declarations(adapter->declaration(), options);
+    return adapter;
+  };
+  if (name == "reference") return declared(std::make_unique<ReferenceBackend>());
+  return declared(
+      std::make_unique<Worker>(name, command_of(name, options), Seconds(options.timeout)));
+}
+
+std::vector<std::string> backend_flags(const std::string& backend, const BackendOptions& options) {
+  std::vector<std::string> words{"--backend", backend};
+  if (!options.python.empty()) words.insert(words.end(), {"--python", options.python});
+  if (options.device != "cpu") words.insert(words.end(), {"--device", options.device});
+  if (options.timeout != BackendOptions().timeout)
+    words.insert(words.end(), {"--timeout", fmt::format("{}", options.timeout)});
+  for (const std::string& each : options.conventions)
+    words.insert(words.end(), {"--convention", each});
+  for (const std::string& each : options.known_faults)
+    words.insert(words.end(), {"--known-faults", each});
+  return words;
+}
+
+std::string replay_command_line(const fs::path& path, const std::vector<std::string>& flags) {
+  std::vector<std::string> words{own_name(), "replay",
+                                 (path.string().starts_with('-') ? "." / path : path).string()};
+  words.insert(words.end(), flags.begin(), flags.end());
+  std::ranges::transform(words, words.begin(), shell_quoted);
+  return fmt::format("{}", fmt::join(words, " "));
+}
+
+}  // namespace tensorcheck

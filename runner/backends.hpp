@@ -1,0 +1,36 @@
+// From a backend's name to a running adapter.
+#pragma once
+
+#include <memory>
+
+#include "adapters/adapter.hpp"
+
+namespace tensorcheck {
+
+struct BackendOptions {
+  std::string python;  ///< The interpreter of Python backends. Empty: the default one.
+  std::string device = "cpu";
+  double timeout = 10;                    ///< Seconds without a reply, after which a case hangs.
+  std::vector<std::string> conventions;   ///< `name=value`, over the backend's own.
+  std::vector<std::string> known_faults;  ///< Files whose entries join the backend's own.
+};
+
+inline const std::vector<std::string> default_backends{"libtorch", "xtensor"};
+
+/// The names that need no argument.
+std::span<const std::string_view> builtin_backends();
+
+/// Throws an InputError for a name that is no backend's, or a bad option. It starts nothing.
+void check_backend(const std::string& name, const BackendOptions& options);
+
+/// Throws an InputError that says why the backend is missing, or cannot start.
+std::unique_ptr<Adapter> open_backend(const std::string& name, const BackendOptions& options);
+
+/// The flags that choose this backend with these options.
+std::vector<std::string> backend_flags(const std::string& backend, const BackendOptions& options);
+
+/// The command that replays the file or folder, quoted for a shell.
+std::string replay_command_line(const std::filesystem::path& path,
+                                const std::vector<std::string>& flags);
+
+}  // namespace tensorcheck

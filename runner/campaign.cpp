@@ -1,0 +1,147 @@
+#include "runner/campaign.hpp"
+
+#include <mutex>
+#include <thread>
+
+#include "runner/interrupt.hpp"
+
+namespace tensorcheck {
+namespace {
+
+/// One property's way through its cases.
+struct Lane {
+  const Property* property;
+  Index usual;  ///< Its default number of cases, which sets the length of its turns.
+  Index total;  ///< This shard's cases.
+  Index taken = 0;
+  bool closed = false;
+
+  /// Short at first, so that a blatant fault in any property is met early.
+  [[nodiscard]] Index turn() const {
+    return std::min(total - taken, std::clamp<Index>(taken, std::max<Index>(usual / 64, 2),
+                                                     std::max<Index>(usual / 4, 2)));
+  }
+};
+
+class Campaign {
+ public:
+  Campaign(const Declaration& backend, const Plan& plan, const OnProgress& on_progress)
+      : plan_(&plan), on_progress_(&on_progress) {
+    for (const Property* property : plan.properties) {
+      const Index usual = default_cases(*property, backend.capabilities);
+      const Index cases =
+          plan.time ? std::numeric_limits<Index>::max() / 2 : plan.cases.value_or(usual);
+      lanes_.push_back({property, usual, (cases - plan.shard + plan.shards - 1) / plan.shards});
+    }
+  }
+
+  void work(Examiner& examiner) {
+    bool hurried = false;
+    while (const auto range = next()) {
+      // Once a hang has failed the run, further ones need not be waited out.
+      if (has_hung_ && !std::exchange(hurried, true)) examiner.adapter().hurry(true);
+      finish(*range, search(examiner, *range, {plan_->fail_fast, plan_->strict, &interrupted()}));
+    }
+    if (hurried) examiner.adapter().hurry(false);
+  }
+
+  template <class Work>
+  void guard(Work work) {
+    try {
+      work();
+    } catch (const Interrupted&) {
+      stopped_ = true;
+    } catch (...) {
+      const std::scoped_lock lock(mutex_);
+      stopped_ = true;
+      if (!error_) error_ = std::current_exception();
+    }
+  }
+
+  Findings result() && {
+    if (error_) std::rethrow_exception(error_);
+    return std::move(findings_);
+  }
+
+ private:
+  std::optional<SearchRange> next() {
+    const std::scoped_lock lock(mutex_);
+    const auto lane = std::ranges::min_element(lanes_, {}, [](const Lane& each) {
+      return each.closed || each.taken == each.total ? infinity
+                                                     : static_cast<Real>(each.taken) / each.usual;
+    });
+    if (stopped_ || interrupted() || lane->closed || lane->taken == lane->total)
+      return std::nullopt;
+    // However short the time, every property has a turn.
+    if (plan_->time && Clock::now() - began_ > *plan_->time && lane->taken > 0) return std::nullopt;
+    const SearchRange range{lane->property, plan_->seed,
+                            plan_->shard + (lane->taken * plan_->shards), lane->turn(),
+                            plan_->shards};
+    lane->taken += range.count;
+    return range;
+  }
+
+  void finish(const SearchRange& range, const Findings& found) {
+    const std::scoped_lock lock(mutex_);
+    findings_ += found;
+    const Tally& tally = found.tallies.begin()->second;
+    const auto is_hang = [](const auto& each) {
+      return each.first.signature.kind == Mismatch::timeout && each.first.signature.known.empty();
+    };
+    const bool hung = std::ranges::any_of(found.sightings, is_hang);
+    has_hung_ = has_hung_ || hung;
+    Lane& lane = *std::ranges::find(lanes_, range.property, &Lane::property);
+    if (hung && !lane.closed && !plan_->time)
+      findings_.tallies[std::string(range.property->name)].skipped += lane.total - lane.taken;
+    if (hung || (tally.cases == 0 && range.first == plan_->shard)) lane.closed = true;
+    if (plan_->fail_fast && found.has_failure(plan_->strict)) stopped_ = true;
+    cases_ += tally.cases;
+    if (*on_progress_) (*on_progress_)(part_done(), cases_);
+  }
+
+  [[nodiscard]] double part_done() const {
+    if (plan_->time) return std::min(1.0, (Clock::now() - began_) / *plan_->time);
+    double done = 0;
+    double all = 0;
+    for (const Lane& lane : lanes_) {
+      done += static_cast<double>(lane.closed ? lane.total : lane.taken) /
+              static_cast<double>(lane.usual);
+      all += static_cast<double>(lane.total) / static_cast<double>(lane.usual);
+    }
+    return done / all;
+  }
+
+  const Plan* plan_;
+  const OnProgress* on_progress_;
+  Clock::time_point began_ = Clock::now();
+  std::mutex mutex_;
+  std::vector<Lane> lanes_;
+  Findings findings_;
+  Index cases_ = 0;
+  std::exception_ptr error_;
+  std::atomic<bool> stopped_ = false;
+  std::atomic<bool> has_hung_ = false;
+};
+
+}  // namespace
+
+Findings run_campaign(Examiner& examiner, const OpenAdapter& open, const Plan& plan,
+                      const OnProgress& on_progress) {
+  Campaign campaign(examiner.backend(), plan, on_progress);
+  {
+    std::vector<std::jthread> threads;
+    for (Index job = 1; job < plan.jobs; ++job) {
+      threads.emplace_back([&] {
+        campaign.guard([&] {
+          const std::unique_ptr<Adapter> adapter = open();
+          Examiner own(*adapter);
+          campaign.work(own);
+        });
+      });
+    }
+    campaign.guard([&] { campaign.work(examiner); });
+  }
+  return std::move(campaign).result();
+}
+
+}  // namespace tensorcheck

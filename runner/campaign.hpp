@@ -1,0 +1,30 @@
+// Spreads one backend's search over jobs.
+#pragma once
+
+#include "properties/search.hpp"
+#include "runner/process.hpp"
+
+namespace tensorcheck {
+
+struct Plan {
+  std::vector<const Property*> properties;
+  std::uint64_t seed = 0;
+  std::optional<Index> cases;   ///< For each property, over all shards.
+  std::optional<Seconds> time;  ///< In place of a number of cases.
+  Index shard = 0;              ///< From 0.
+  Index shards = 1;
+  Index jobs = 1;
+  bool fail_fast = false;
+  bool strict = false;
+};
+
+using OpenAdapter = std::function<std::unique_ptr<Adapter>()>;
+/// Gets the part of the work that is done, and the cases so far.
+using OnProgress = std::function<void(double, Index)>;
+
+/// The first job uses `examiner`, and each further one opens an adapter of its own. The properties
+/// take turns in ranges that do not depend on the number of jobs.
+Findings run_campaign(Examiner& examiner, const OpenAdapter& open, const Plan& plan,
+                      const OnProgress& on_progress = {});
+
+}  // namespace tensorcheck

@@ -1,0 +1,29 @@
+#include "runner/commands/case_input.hpp"
+
+#include <fmt/format.h>
+
+#include "program/error.hpp"
+#include "properties/stated.hpp"
+
+namespace tensorcheck {
+
+CaseFile read_checked_case(const std::filesystem::path& path) {
+  CaseFile file = read_case(path);
+  try {
+    if (const auto mistake = disagreement(file, Engine::default_conventions()))
+      throw InputError(*mistake);
+  } catch (const Unspecified&) {  // NOLINT(bugprone-empty-catch): each backend's verdict says so.
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", path.string(), error.what()));
+  }
+  return file;
+}
+
+std::optional<Failure> examine_case(Examiner& examiner, const Case& content) {
+  for (const Trial& trial : trials_for(content, examiner.backend())) {
+    if (auto failure = examiner.examine(trial)) return failure;
+  }
+  return std::nullopt;
+}
+
+}  // namespace tensorcheck

@@ -1,0 +1,14 @@
+// What the commands that take case files share.
+#pragma once
+
+#include "properties/examiner.hpp"
+
+namespace tensorcheck {
+
+/// Also checks the file's `expect` against the reference, and its results against the limits.
+CaseFile read_checked_case(const std::filesystem::path& path);
+
+/// The failure of the first form of the case that has one. Throws Unspecified or Unsupported.
+std::optional<Failure> examine_case(Examiner& examiner, const Case& content);
+
+}  // namespace tensorcheck

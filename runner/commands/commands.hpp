@@ -1,0 +1,57 @@
+// The subcommands. Each prints its result and gives the exit status, or throws an InputError.
+#pragma once
+
+#include "runner/backends.hpp"
+
+namespace tensorcheck {
+
+inline constexpr std::string_view default_out = "tensorcheck-out";
+
+struct RunOptions {
+  std::vector<std::string> backends;
+  BackendOptions backend;
+  std::vector<std::string> suites;
+  std::optional<Index> cases;
+  std::optional<double> time;
+  std::optional<std::uint64_t> seed;
+  std::optional<Index> jobs;
+  std::string shard = "1/1";
+  bool strict = false;
+  bool fail_fast = false;
+  bool coverage = false;
+  std::string out{default_out};
+};
+int run_command(const RunOptions& options);
+
+struct ReplayOptions {
+  std::vector<std::string> paths;
+  std::vector<std::string> backends;
+  BackendOptions backend;
+  bool strict = false;
+  bool trace = false;
+};
+int replay_command(const ReplayOptions& options);
+
+/// One case file on one backend.
+struct CaseOptions {
+  std::string file;
+  std::string backend_name;
+  BackendOptions backend;
+  std::string out;  ///< The file to write to.
+};
+int shrink_command(const CaseOptions& options);
+int reproduce_command(const CaseOptions& options);
+
+struct KnownFaultOptions {
+  std::string id;
+  std::string summary;
+  std::string link;
+};
+int add_known_command(const CaseOptions& options, const KnownFaultOptions& entry);
+
+int merge_command(const std::vector<std::string>& folders, const std::string& out);
+
+/// Of a case file, or of two or more shapes.
+int explain_command(const std::vector<std::string>& subjects);
+
+}  // namespace tensorcheck

@@ -1,0 +1,162 @@
+// Joins the reports of a run's shards.
+
+#include <fmt/format.h>
+
+#include "program/error.hpp"
+#include "program/files.hpp"
+#include "runner/commands/commands.hpp"
+#include "runner/report/terminal.hpp"
+
+namespace tensorcheck {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Shard {
+  fs::path folder;
+  Report report;
+};
+
+/// What differs between two shards that should not, if anything.
+std::string mismatch(const Report& a, const Report& b) {
+  OptionsReport options = b.options;
+  options.shard = a.options.shard;
+  if (a.tensorcheck != b.tensorcheck) return "versions of tensorcheck";
+  if (a.options.seed != b.options.seed) return "seeds";
+  if (a.options.shards != b.options.shards) return "numbers of shards";
+  if (a.options != options) return "options";
+  const auto same = [](const BackendReport& x, const BackendReport& y) {
+    const auto choice = [](const ConventionReport& each) { return each.name + "=" + each.value; };
+    return x.name == y.name && x.version == y.version && x.ops == y.ops &&
+           std::ranges::equal(x.conventions, y.conventions, {}, choice, choice) &&
+           std::ranges::equal(x.known_faults, y.known_faults, {}, &KnownFaultReport::id,
+                              &KnownFaultReport::id);
+  };
+  return std::ranges::equal(a.backends, b.backends, same)
+             ? ""
+             : "backends, or versions or declarations of them";
+}
+
+void check_shards(const std::vector<Shard>& shards) {
+  const Shard& first = shards.front();
+  std::map<Index, const Shard*> by_number;
+  for (const Shard& shard : shards) {
+    const OptionsReport& options = shard.report.options;
+    if (!shard.report.complete)
+      throw InputError(fmt::format("{} is from a run that was interrupted", shard.folder.string()));
+    if (const std::string what = mismatch(first.report, shard.report); !what.empty()) {
+      throw InputError(fmt::format("{} and {} are not of one run: they have different {}",
+                                   first.folder.string(), shard.folder.string(), what));
+    }
+    if (const auto [other, added] = by_number.emplace(options.shard, &shard); !added) {
+      throw InputError(fmt::format("shard {}/{} is given twice: {} and {}", options.shard,
+                                   options.shards, other->second->folder.string(),
+                                   shard.folder.string()));
+    }
+  }
+  for (Index number = 1; number <= first.report.options.shards; ++number) {
+    if (!by_number.contains(number))
+      throw InputError(fmt::format("shard {}/{} is missing", number, first.report.options.shards));
+  }
+}
+
+void add_counts(std::map<std::string, Index>& total, const std::map<std::string, Index>& more) {
+  for (const auto& [key, count] : more) total[key] += count;
+}
+
+void add_backend(BackendReport& total, const BackendReport& more) {
+  if (total.error.empty()) total.error = more.error;
+  for (const PropertyReport& each : more.properties) {
+    const auto found = std::ranges::find(total.properties, each.name, &PropertyReport::name);
+    PropertyReport& sum = found != total.properties.end()
+                              ? *found
+                              : total.properties.emplace_back(PropertyReport{each.name});
+    for (const auto count :
+         {&PropertyReport::cases, &PropertyReport::failed, &PropertyReport::known,
+          &PropertyReport::skipped, &PropertyReport::trivial, &PropertyReport::masked_steps}) {
+      sum.*count += each.*count;
+    }
+  }
+  for (std::size_t i = 0; i < total.known_faults.size(); ++i)
+    total.known_faults[i].count += more.known_faults[i].count;
+  add_counts(total.coverage, more.coverage);
+  add_counts(total.elements, more.elements);
+  add_counts(total.undecided, more.undecided);
+}
+
+bool is_same_fault(const FaultReport& a, const FaultReport& b) {
+  const auto needs_all_of = [](const FaultReport& x, const FaultReport& y) {
+    return std::ranges::all_of(
+        y.tags, [&](const std::string& tag) { return std::ranges::count(x.tags, tag) > 0; });
+  };
+  if (a.backend != b.backend || a.known_fault != b.known_fault) return false;
+  return a.known || (a.op == b.op && a.kind == b.kind && a.repeats == b.repeats &&
+                     (needs_all_of(a, b) || needs_all_of(b, a)));
+}
+
+/// A report is input too, so a file that it names must lie inside its folder.
+void copy_case(const fs::path& from, const std::string& file, const fs::path& to) {
+  const fs::path relative = fs::path(file).lexically_normal();
+  if (relative.empty() || relative.is_absolute() || *relative.begin() == "..") {
+    throw InputError(fmt::format("{}: the case file '{}' is outside that folder",
+                                 (from / "report.json").string(), file));
+  }
+  write_file(to / relative, read_file(from / relative));
+}
+
+std::vector<FaultReport> merged_faults(const std::vector<Shard>& shards, const fs::path& out) {
+  std::vector<std::pair<FaultReport, const Shard*>> kept;
+  for (const Shard& shard : shards) {
+    for (FaultReport fault : shard.report.faults) {
+      const auto same = std::ranges::find_if(
+          kept, [&](const auto& other) { return is_same_fault(other.first, fault); });
+      if (same == kept.end()) {
+        kept.emplace_back(fault, &shard);
+        continue;
+      }
+      same->first.count = fault.count += same->first.count;
+      if (fault.complexity < same->first.complexity) *same = {fault, &shard};
+    }
+  }
+  std::vector<FaultReport> faults;
+  for (auto& [fault, shard] : kept) {
+    copy_case(shard->folder, fault.case_file, out);
+    for (const std::string& file : fault.preceding) copy_case(shard->folder, file, out);
+    const fs::path place = out / fault.case_file;
+    fault.replay = replay_command_line(fault.preceding.empty() ? place : place.parent_path(),
+                                       fault.replay_flags);
+    faults.push_back(fault);
+  }
+  return faults;
+}
+
+}  // namespace
+
+int merge_command(const std::vector<std::string>& folders, const std::string& out) {
+  std::vector<Shard> shards;
+  shards.reserve(folders.size());
+  for (const fs::path folder : folders)
+    shards.push_back({folder, read_report(folder / "report.json")});
+  check_shards(shards);
+  std::ranges::sort(shards, {}, [](const Shard& shard) { return shard.report.options.shard; });
+  for (const Shard& shard : shards) {
+    if (std::error_code ignored; fs::equivalent(shard.folder, out, ignored)) {
+      throw InputError(
+          fmt::format("--out {} is one of the shards, whose report would be lost", out));
+    }
+  }
+
+  Report report = shards.front().report;
+  report.options.shard = report.options.shards = 1;
+  for (const Shard& shard : std::span(shards).subspan(1)) {
+    report.cases += shard.report.cases;
+    report.seconds += shard.report.seconds;
+    for (std::size_t i = 0; i < report.backends.size(); ++i)
+      add_backend(report.backends[i], shard.report.backends[i]);
+  }
+  report.faults = merged_faults(shards, out);
+  print_and_write(report, out);
+  return exit_status(report);
+}
+
+}  // namespace tensorcheck

@@ -1,0 +1,137 @@
+// The commands on one case file and one backend: shrink, reproduce and add-known.
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "program/files.hpp"
+#include "program/json/forms.hpp"
+#include "properties/investigate.hpp"
+#include "properties/reproduction.hpp"
+#include "properties/shrink/shrink.hpp"
+#include "runner/commands/case_input.hpp"
+#include "runner/commands/commands.hpp"
+#include "runner/report/collect.hpp"
+#include "runner/report/terminal.hpp"
+
+namespace tensorcheck {
+namespace {
+
+/// Calls `work(examiner, case)`. A case that cannot be judged is bad input here.
+template <class Work>
+int with_case(const CaseOptions& options, Work work) {
+  const CaseFile file = read_checked_case(options.file);
+  const std::unique_ptr<Adapter> adapter = open_backend(options.backend_name, options.backend);
+  Examiner examiner(*adapter);
+  try {
+    return work(examiner, file.content);
+  } catch (const Unspecified& cause) {
+    throw InputError(fmt::format("{} is unspecified: {}", options.file, cause.what()));
+  } catch (const Unsupported& cause) {
+    throw InputError(fmt::format("{} is not supported on {}: {}", options.file,
+                                 options.backend_name, cause.what()));
+  }
+}
+
+void put(const std::string& out, const std::string& text) {
+  if (out.empty()) {
+    fmt::print("{}", text);
+  } else {
+    write_file(out, text);
+  }
+}
+
+KnownFault entry_for(const Failure& failure, const Declaration& backend,
+                     const KnownFaultOptions& entry) {
+  const Signature& signature = failure.signature;
+  if (signature.op == input_op)
+    throw InputError("a tensor that does not survive the way in and out is the adapter's to mend");
+  const TagSet tags = telling_tags(failure.tags);
+  std::string id = fmt::format("{}-{}", signature.op, name_of(signature.kind));
+  for (const std::string_view tag : tags.member_names()) id += fmt::format("-{}", tag);
+  return {.id = entry.id.empty() ? id : entry.id,
+          .summary = entry.summary.empty() ? fmt::format("{}: {}", signature.op, summary(failure))
+                                           : entry.summary,
+          .backend = backend.name,
+          .since = backend.version,
+          .matches = {{{signature.op}, {signature.kind}, tags, {}}},
+          .example = case_file_of(failure, backend),
+          .link = entry.link};
+}
+
+void append_known_fault(const std::filesystem::path& path, const KnownFault& fault) {
+  Json file{{"format", known_faults_format}, {"known_faults", Json::array()}};
+  if (std::filesystem::exists(path)) {
+    for (const KnownFault& other : read_known_faults(path)) {
+      if (other.id != fault.id || other.backend != fault.backend) continue;
+      throw InputError(fmt::format("{} already has an entry '{}'; choose another with --id",
+                                   path.string(), fault.id));
+    }
+    const std::string text = read_file(path);
+    file = parse_json(text);
+    // Comments and layout do not survive the rewriting, so the user's own text is kept beside it.
+    if (pretty_json(file) != text) write_file(path.string() + ".before", text);
+  }
+  file["known_faults"].push_back(json_of(fault));
+  write_file(path, pretty_json(file));
+}
+
+}  // namespace
+
+int shrink_command(const CaseOptions& options) {
+  return with_case(options, [&](Examiner& examiner, const Case& content) {
+    auto failure = examine_case(examiner, content);
+    if (!failure) {
+      fmt::print(stderr, "The case passes on {}, so there is nothing to shrink.\n",
+                 one_line(options.backend_name));
+      return conforms;
+    }
+    const Failure smallest = shrink(examiner, *std::move(failure));
+    put(options.out, format_case(case_file_of(smallest, examiner.backend())));
+    fmt::print(stderr, "{}",
+               fault_text(report_of(smallest, options.backend_name), Style::of(stderr)));
+    return faulty;
+  });
+}
+
+int reproduce_command(const CaseOptions& options) {
+  return with_case(options, [&](Examiner& examiner, const Case& content) {
+    const Declaration& backend = examiner.backend();
+    std::optional<Failure> failure = examine_case(examiner, content);
+    const std::string about =
+        failure ? failure->signature.op + ": " + summary(*failure) : "a case that passes";
+    Trial trial = failure ? std::move(failure->trial) : trials_for(content, backend).front();
+    if (failure && std::holds_alternative<Training>(trial.content) &&
+        !backend.capabilities.ops().empty()) {
+      throw Unsupported(
+          "only its native training loop fails, and reproducers are written for programs");
+    }
+    put(options.out, examiner.adapter().reproduce(reproduction_of(
+                         trial, fmt::format("{} {}, {}", backend.name, backend.version, about))));
+    return conforms;
+  });
+}
+
+int add_known_command(const CaseOptions& options, const KnownFaultOptions& entry) {
+  return with_case(options, [&](Examiner& examiner, const Case& content) {
+    auto failure = examine_case(examiner, content);
+    if (!failure)
+      throw InputError(
+          fmt::format("{} passes on {}, so it shows no fault", options.file, options.backend_name));
+    if (!failure->signature.known.empty())
+      throw InputError(fmt::format("{} already is the known fault '{}'", options.file,
+                                   failure->signature.known));
+    const KnownFault fault =
+        entry_for(shrink(examiner, *std::move(failure)), examiner.backend(), entry);
+    append_known_fault(options.out, fault);
+    const FaultMatch& match = fault.matches.front();
+    fmt::print(
+        "Added '{}' to {}.\nIt matches the op {}, the kind {}, and the tags [{}].\nPass "
+        "--known-faults {} to run and replay.\n",
+        one_line(fault.id), one_line(options.out), match.ops.front(),
+        name_of(match.kinds.members().front()), fmt::join(match.tags.member_names(), ", "),
+        one_line(options.out));
+    return conforms;
+  });
+}
+
+}  // namespace tensorcheck

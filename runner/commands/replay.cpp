@@ -1,0 +1,188 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <numeric>
+
+#include "program/error.hpp"
+#include "program/listing.hpp"
+#include "properties/stated.hpp"
+#include "runner/commands/case_input.hpp"
+#include "runner/commands/commands.hpp"
+#include "runner/report/collect.hpp"
+#include "runner/report/terminal.hpp"
+#include "runner/saved_cases.hpp"
+
+namespace tensorcheck {
+namespace {
+
+struct NamedCase {
+  std::filesystem::path path;
+  CaseFile file;
+};
+
+struct Totals {
+  Index passed = 0;
+  Index known = 0;
+  Index failed = 0;
+  Index unjudged = 0;
+  Index errors = 0;
+
+  void complain(std::string_view cause) {
+    ++errors;
+    static_cast<void>(std::fflush(stdout));
+    fmt::print(stderr, "tensorcheck: {}\n", printable(cause));
+  }
+};
+
+std::vector<NamedCase> read_cases(const std::vector<std::string>& paths, Totals& totals) {
+  std::vector<NamedCase> cases;
+  for (const std::string& given : paths) {
+    const std::vector<std::filesystem::path> files = case_files_in(given);
+    if (files.empty()) totals.complain(fmt::format("{} holds no case files", given));
+    for (const std::filesystem::path& path : files) {
+      try {
+        cases.push_back({path, read_checked_case(path)});
+      } catch (const InputError& error) {
+        totals.complain(error.what());
+      }
+    }
+  }
+  return cases;
+}
+
+void print_tensors(const Trial& trial, const Observation& observed, TensorId id) {
+  if (id == no_tensor || !is_observed(trial, id)) return;
+  const bool shown = id < std::ssize(observed.tensors) && observed.tensors[id];
+  if (!shown && observed.outcome == Outcome::completed) return;
+  fmt::print("      expected {}\n", format_array(trial.expected.tensors[id].to_array()));
+  if (shown) fmt::print("      observed {}\n", format_array(*observed.tensors[id]));
+}
+
+/// Runs the trial, and prints the tensors that `ids` names. False if the backend stopped.
+bool print_run(Adapter& adapter, const Trial& trial, const std::vector<TensorId>& ids) {
+  const Observation observed = adapter.run(trial.content);
+  for (const TensorId id : ids) {
+    if (std::holds_alternative<Training>(trial.content))
+      fmt::print("    {}\n", tensor_name(trial.content, id));
+    print_tensors(trial, observed, id);
+  }
+  if (trial.expected.refusal)
+    fmt::print("      expected a refusal, since {}\n", trial.expected.refusal->cause);
+  if (observed.outcome != Outcome::completed)
+    fmt::print("      observed {}: {}\n", name_of(observed.outcome), one_line(observed.message));
+  if (may_have_damaged(trial, observed, judge(trial, observed, adapter.declaration())))
+    adapter.restart();
+  return observed.outcome == Outcome::completed;
+}
+
+void print_trace(Adapter& adapter, const Trial& trial) {
+  const std::vector<std::string> lines = listing(trial.content);
+  const auto* program = std::get_if<Program>(&trial.content);
+  const std::size_t inputs = program == nullptr ? lines.size() : program->inputs.size();
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    fmt::print("    {}\n", one_line(lines[i]));
+    if (i < inputs || program->steps[i - inputs].lazy) continue;
+    if (!print_run(adapter, trial_as_is(program->prefix(i - inputs + 1), adapter.declaration()),
+                   {target_of(program->steps[i - inputs])}))
+      break;
+  }
+  if (program != nullptr) return;
+  std::vector<TensorId> ids(trial.expected.tensors.size());
+  std::iota(ids.begin(), ids.end() - 1, 1);  // The gradients, and then the weights.
+  print_run(adapter, trial, ids);
+}
+
+class Replay {
+ public:
+  Replay(const std::string& name, const ReplayOptions& options, Totals& totals)
+      : name_(name),
+        options_(&options),
+        totals_(&totals),
+        adapter_(open_backend(name, options.backend)),
+        examiner_(*adapter_) {}
+
+  void run(const std::vector<NamedCase>& cases) {
+    fmt::print("{}\n", style_.bold(one_line(name_ + " " + adapter_->declaration().version)));
+    const Index unjudged_before = totals_->unjudged;
+    for (const NamedCase& each : cases) {
+      try {
+        replay(each);
+      } catch (const Unspecified& cause) {
+        pass_over("unspecified", each, cause.what());
+      } catch (const Unsupported& cause) {
+        pass_over("unsupported", each, cause.what());
+      }
+    }
+    if (totals_->unjudged - unjudged_before == std::ssize(cases))
+      totals_->complain(name_ + " had no case judged");
+  }
+
+ private:
+  static void print_line(const std::string& verdict, const NamedCase& each,
+                         std::string_view remark) {
+    fmt::print("  {} {}{}{}\n", verdict, one_line(each.path.string()), remark.empty() ? "" : ": ",
+               one_line(remark));
+  }
+
+  void pass_over(std::string_view verdict, const NamedCase& each, std::string_view cause) {
+    ++totals_->unjudged;
+    print_line(style_.mild(verdict), each, cause);
+  }
+
+  [[nodiscard]] std::string convention_remark(const CaseFile& file) const {
+    const bool states_something = file.expects_refusal || !file.expect.empty();
+    const auto difference =
+        states_something ? disagreement(file, adapter_->declaration().conventions) : std::nullopt;
+    return difference ? "under its conventions, which differ from " + *difference : "";
+  }
+
+  void replay(const NamedCase& each) {
+    const std::optional<Failure> failure = examine_case(examiner_, each.file.content);
+    if (!failure) {
+      ++totals_->passed;
+      print_line(style_.good("pass       "), each, convention_remark(each.file));
+    } else if (!failure->signature.known.empty() && !options_->strict) {
+      ++totals_->known;
+      print_line(style_.mild("known fault"), each, failure->signature.known);
+    } else {
+      ++totals_->failed;
+      print_line(style_.bad("FAIL       "), each, "");
+      fmt::print("\n{}\n",
+                 fault_text(report_of(*failure, name_, diagnose(examiner_, *failure)), style_));
+    }
+    if (!options_->trace) return;
+    for (const Trial& trial : trials_for(each.file.content, examiner_.backend()))
+      print_trace(*adapter_, trial);
+  }
+
+  std::string name_;
+  const ReplayOptions* options_;
+  Totals* totals_;
+  std::unique_ptr<Adapter> adapter_;
+  Examiner examiner_;
+  Style style_ = Style::of(stdout);
+};
+
+}  // namespace
+
+int replay_command(const ReplayOptions& options) {
+  const std::vector<std::string>& backends =
+      options.backends.empty() ? default_backends : options.backends;
+  for (const std::string& name : backends) check_backend(name, options.backend);
+  Totals totals;
+  const std::vector<NamedCase> cases = read_cases(options.paths, totals);
+  if (cases.empty()) return bad_input;
+  for (const std::string& name : backends) {
+    try {
+      Replay(name, options, totals).run(cases);
+    } catch (const InputError& error) {
+      totals.complain(error.what());
+    }
+  }
+  fmt::print("{} passed, {} with a known fault, {} failed, {} not judged\n", totals.passed,
+             totals.known, totals.failed, totals.unjudged);
+  if (totals.errors > 0) return bad_input;
+  return totals.failed > 0 ? faulty : conforms;
+}
+
+}  // namespace tensorcheck

@@ -1,0 +1,135 @@
+#include <fmt/format.h>
+#include <sched.h>
+
+#include <charconv>
+#include <random>
+
+#include "program/error.hpp"
+#include "program/files.hpp"
+#include "runner/campaign.hpp"
+#include "runner/commands/commands.hpp"
+#include "runner/interrupt.hpp"
+#include "runner/report/collect.hpp"
+#include "runner/report/terminal.hpp"
+#include "runner/saved_cases.hpp"
+
+namespace tensorcheck {
+namespace {
+
+/// The cores that this process may use, which under a batch scheduler are not all of them.
+Index default_jobs() {
+  cpu_set_t allowed;
+  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? std::clamp(CPU_COUNT(&allowed), 1, 8)
+                                                             : 1;
+}
+
+void read_shard(std::string_view text, Plan& plan) {
+  const auto read = [](std::string_view part, Index& number) {
+    const auto [end, error] = std::from_chars(part.begin(), part.end(), number);
+    return error == std::errc{} && end == part.end();
+  };
+  const std::size_t slash = text.find('/');
+  const bool readable = slash != std::string_view::npos &&
+                        read(text.substr(0, slash), plan.shard) &&
+                        read(text.substr(slash + 1), plan.shards);
+  if (!readable || plan.shard < 1 || plan.shard > plan.shards || plan.shards > 1'000'000) {
+    throw InputError(
+        fmt::format("--shard takes I/N with I from 1 to N, such as 1/4, and not '{}'", text));
+  }
+  --plan.shard;
+}
+
+Plan plan_of(const RunOptions& options, std::size_t backends) {
+  Plan plan{.properties = select_properties(options.suites),
+            .seed = options.seed.value_or(std::random_device()()),
+            .cases = options.cases,
+            .jobs = options.jobs.value_or(default_jobs()),
+            .fail_fast = options.fail_fast,
+            .strict = options.strict};
+  if (options.time) plan.time = Seconds(*options.time / static_cast<double>(backends));
+  read_shard(options.shard, plan);
+  if (plan.shards > 1 && !options.seed) plan.seed = 0;  // The shards of one run must share a seed.
+  return plan;
+}
+
+/// Better to learn now than after the run that its results cannot be kept.
+void check_writable(const std::filesystem::path& folder) {
+  const std::filesystem::path probe = folder / fmt::format(".probe-{}", std::random_device()());
+  write_file(probe, "probe");
+  std::filesystem::remove(probe);
+}
+
+void keep_first_fault(Findings& findings, bool strict) {
+  const auto first = std::ranges::min_element(findings.sightings, {}, [&](const auto& each) {
+    return std::tuple(!strict && !each.first.signature.known.empty(), !each.first.repeats,
+                      each.second.size);
+  });
+  std::erase_if(findings.sightings, [kept = first->first.signature](const auto& each) {
+    return each.first.signature != kept;
+  });
+}
+
+Findings search_backend(Examiner& examiner, const std::string& name, const SavedCases& saved,
+                        const RunOptions& options, const Plan& plan) {
+  Findings findings = saved.retry(examiner);
+  if (plan.fail_fast && findings.has_failure(plan.strict)) return findings;
+  ProgressBar bar(name);
+  findings += run_campaign(
+      examiner, [&] { return open_backend(name, options.backend); }, plan,
+      [&](double part, Index cases) { bar.show(part, cases); });
+  return findings;
+}
+
+void check(const std::string& name, const RunOptions& options, const Plan& plan, Report& report) {
+  BackendReport& part = report.backends.emplace_back();
+  try {
+    const std::unique_ptr<Adapter> adapter = open_backend(name, options.backend);
+    part.version = adapter->declaration().version;
+    Examiner examiner(*adapter);
+    const SavedCases saved(options.out, name, options.backend);
+    Findings findings = search_backend(examiner, name, saved, options, plan);
+    const bool stops = plan.fail_fast && findings.has_failure(plan.strict);
+    part = report_of(
+        examiner.backend(), findings, plan.properties,
+        stops || interrupted() ? std::vector<std::string>() : stale_known_faults(examiner));
+    if (stops) keep_first_fault(findings, plan.strict);
+    for (const Fault& fault : investigate(examiner, findings, &interrupted()))
+      report.faults.push_back(saved.save(fault, examiner.backend()));
+  } catch (const InputError& error) {
+    part.error = error.what();
+  } catch (const Interrupted&) {
+    report.complete = false;
+  }
+  part.name = name;
+  report.cases += cases_of(part);
+}
+
+}  // namespace
+
+int run_command(const RunOptions& options) {
+  std::vector<std::string> backends;
+  for (const std::string& name : options.backends.empty() ? default_backends : options.backends) {
+    check_backend(name, options.backend);
+    if (std::ranges::count(backends, name) == 0) backends.push_back(name);
+  }
+  const Plan plan = plan_of(options, backends.size());
+  check_writable(options.out);
+  catch_interrupts();
+
+  const auto began = Clock::now();
+  Report report{.options = {plan.seed, options.cases.value_or(0), options.time.value_or(0),
+                            options.suites, plan.shard + 1, plan.shards, options.strict,
+                            options.fail_fast, options.backend.device}};
+  for (const std::string& name : backends) {
+    check(name, options, plan, report);
+    if (interrupted() || (plan.fail_fast && exit_status(report) == faulty)) break;
+  }
+  report.complete = !interrupted();
+  report.seconds = Seconds(Clock::now() - began).count();
+
+  if (options.coverage) fmt::print("{}", coverage_text(report));
+  print_and_write(report, options.out);
+  return interrupted() ? interrupted_status() : exit_status(report);
+}
+
+}  // namespace tensorcheck

@@ -1,0 +1,208 @@
+// The command line.
+
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+
+#include "program/error.hpp"
+#include "program/listing.hpp"
+#include "runner/commands/commands.hpp"
+#include "runner/report/report.hpp"
+
+namespace tensorcheck {
+namespace {
+
+constexpr const char* backend_help =
+    "libtorch, xtensor, reference, numpy, torch, tensorflow, jax, mlx, python:MODULE, loop:FILE.py "
+    "or exec:COMMAND";
+
+/// Adds a subcommand whose options live as long as the parser, and which sets `status` when it
+/// runs.
+template <class Options, class Action>
+std::pair<CLI::App*, Options*> add_command(CLI::App& app, int& status, const char* name,
+                                           const char* help, Action action) {
+  const auto options = std::make_shared<Options>();
+  return {app.add_subcommand(name, help)->callback([options, action, &status] {
+            status = action(*options);
+          }),
+          options.get()};
+}
+
+/// One value at each mention, so that it cannot swallow a positional argument.
+CLI::Option* add_repeatable(CLI::App& command, const char* name, std::vector<std::string>& values,
+                            const char* type, const std::string& help) {
+  return command.add_option(name, values, help)->type_name(type)->allow_extra_args(false);
+}
+
+/// A check with a message in words. It also keeps a minus sign from wrapping an unsigned number.
+CLI::Validator number_from(double low, double high, bool whole = true) {
+  const auto check = [=](const std::string& text) {
+    char* end = nullptr;
+    const double value = std::strtod(text.c_str(), &end);
+    const bool digits = text.find_first_not_of("0123456789") == std::string::npos &&
+                        (text.size() == 1 || text[0] != '0');
+    const bool valid =
+        !text.empty() && *end == '\0' && value >= low && value <= high && (digits || !whole);
+    return valid ? ""
+                 : fmt::format("expected a {} from {:g} to {:g}, found '{}'",
+                               whole ? "whole number" : "number", low, high, text);
+  };
+  return {check, ""};
+}
+
+void add_backend_options(CLI::App& command, BackendOptions& options) {
+  command.add_option("--python", options.python, "The interpreter for Python backends")
+      ->type_name("PATH");
+  command.add_option("--device", options.device, "Where libtorch and torch compute")
+      ->check(CLI::IsMember({"cpu", "cuda"}));
+  command.add_option("--timeout", options.timeout, "When a case counts as a hang (default 10)")
+      ->type_name("SECONDS")
+      ->check(number_from(0.01, 1e6, false));
+  add_repeatable(command, "--known-faults", options.known_faults, "FILE",
+                 "Your own known faults; may be repeated");
+  add_repeatable(command, "--convention", options.conventions, "NAME=VALUE",
+                 "Declare a behaviour as intended; may be repeated");
+}
+
+void add_run(CLI::App& app, int& status) {
+  const auto [command, options] =
+      add_command<RunOptions>(app, status, "run", "Check backends on generated cases", run_command);
+  add_repeatable(*command, "--backend", options->backends, "B",
+                 fmt::format("{}; may be repeated (default: the first two)", backend_help));
+  add_repeatable(*command, "--suite", options->suites, "S",
+                 "A suite, or one property as suite/name; may be repeated (default: all)");
+  auto* cases = command->add_option("--cases", options->cases, "Cases for each property")
+                    ->type_name("N")
+                    ->check(number_from(1, 1e15));
+  command->add_option("--time", options->time, "Search for this long instead")
+      ->type_name("SECONDS")
+      ->check(number_from(0.001, 1e9, false))
+      ->excludes(cases);
+  command->add_option("--seed", options->seed, "Default: a random one, or 0 with --shard")
+      ->type_name("N")
+      ->check(number_from(0, 0x1p64));
+  command->add_option("--jobs", options->jobs, "Workers at once (default: the cores, up to 8)")
+      ->type_name("N")
+      ->check(number_from(1, 256));
+  command->add_option("--shard", options->shard, "Run part I of N, counted from 1")
+      ->type_name("I/N");
+  command->add_flag("--strict", options->strict, "Known faults fail the run too");
+  command->add_flag("--fail-fast", options->fail_fast,
+                    "Stop at the first fault, after shrinking it");
+  command->add_flag("--coverage", options->coverage, "Also print the cases by tag");
+  command
+      ->add_option("--out", options->out, "For reports and failing cases (default tensorcheck-out)")
+      ->type_name("DIR");
+  add_backend_options(*command, options->backend);
+}
+
+void add_replay(CLI::App& app, int& status) {
+  const auto [command, options] = add_command<ReplayOptions>(
+      app, status, "replay", "Check backends on case files", replay_command);
+  command->add_option("paths", options->paths, "Case files, or folders of them")
+      ->type_name("FILE|DIR")
+      ->required();
+  add_repeatable(*command, "--backend", options->backends, "B",
+                 fmt::format("{}; may be repeated (default: the first two)", backend_help));
+  command->add_flag("--strict", options->strict, "Known faults fail too");
+  command->add_flag("--trace", options->trace, "Print the result of every step");
+  add_backend_options(*command, options->backend);
+}
+
+void add_case_options(CLI::App& command, CaseOptions& options, const char* out_help) {
+  command.add_option("file", options.file, "A case file")->type_name("FILE")->required();
+  command.add_option("--backend", options.backend_name, backend_help)->type_name("B")->required();
+  command.add_option("--out", options.out, out_help)->type_name("FILE");
+  add_backend_options(command, options.backend);
+}
+
+void add_case_commands(CLI::App& app, int& status) {
+  const auto shrink =
+      add_command<CaseOptions>(app, status, "shrink", "Minimise a failing case", shrink_command);
+  add_case_options(*shrink.first, *shrink.second, "For the smallest case (default: stdout)");
+  const auto reproduce = add_command<CaseOptions>(
+      app, status, "reproduce", "Write a case as a stand-alone program", reproduce_command);
+  add_case_options(*reproduce.first, *reproduce.second, "For the program (default: stdout)");
+
+  using Options = std::pair<CaseOptions, KnownFaultOptions>;
+  const auto [command, options] = add_command<Options>(
+      app, status, "add-known", "Record a failing case in your known-faults file",
+      [](const Options& both) { return add_known_command(both.first, both.second); });
+  options->first.out = "known-faults.json";
+  add_case_options(*command, options->first, "The file to add to (default known-faults.json)");
+  command->add_option("--id", options->second.id, "A short name for it");
+  command->add_option("--summary", options->second.summary, "What is wrong, in a line");
+  command->add_option("--link", options->second.link, "The upstream issue")->type_name("URL");
+}
+
+void add_merge(CLI::App& app, int& status) {
+  struct Options {
+    std::vector<std::string> folders;
+    std::string out{default_out};
+  };
+  const auto [command, options] = add_command<Options>(
+      app, status, "merge", "Join the reports of a run's shards",
+      [](const Options& given) { return merge_command(given.folders, given.out); });
+  command->add_option("folders", options->folders, "The output folder of each shard")
+      ->type_name("DIR")
+      ->required();
+  command->add_option("--out", options->out, "For the joined reports (default tensorcheck-out)")
+      ->type_name("DIR");
+}
+
+void add_explain(CLI::App& app, int& status) {
+  // As plain extras, since the parser would split `[3,1]` into two values.
+  auto* command =
+      app.add_subcommand("explain",
+                         "Work through a case FILE, or the broadcast of shapes such as 3,1 1,4")
+          ->allow_extras();
+  command->callback([command, &status] {
+    if (command->remaining().empty())
+      throw InputError("explain takes a case file, or two or more shapes such as 3,1 1,4");
+    status = explain_command(command->remaining());
+  });
+}
+
+void check_command_name(const CLI::App& app, std::string_view given) {
+  std::vector<std::string_view> names;
+  for (const CLI::App* command : app.get_subcommands({})) names.emplace_back(command->get_name());
+  if (!given.starts_with('-') && std::ranges::count(names, given) == 0)
+    throw_unknown_name("command", given, names);
+}
+
+int run_program(int argc, char** argv) {
+  int status = conforms;
+  CLI::App app(
+      "Checks tensor broadcasting, views, gradients and gradient accumulation against a reference.",
+      "tensorcheck");
+  app.footer("Exit status: 0 conforms, 1 a fault, 2 bad usage, input or set-up.");
+  app.set_version_flag("--version", TENSORCHECK_VERSION);
+  app.require_subcommand(1);
+  for (const auto add : {add_run, add_replay, add_case_commands, add_merge, add_explain})
+    add(app, status);
+  if (argc == 1) {
+    fmt::print(stderr, "{}", app.help());
+    return bad_input;
+  }
+  check_command_name(app, argv[1]);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  }
+  if (std::fflush(stdout) != 0) throw InputError("cannot write to stdout");
+  return status;
+}
+
+}  // namespace
+}  // namespace tensorcheck
+
+int main(int argc, char** argv) {
+  try {
+    return tensorcheck::run_program(argc, argv);
+  } catch (const std::exception& error) {
+    static_cast<void>(std::fflush(stdout));
+    fmt::print(stderr, "tensorcheck: {}\n", tensorcheck::printable(error.what()));
+    return tensorcheck::bad_input;
+  }
+}

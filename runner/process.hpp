@@ -1,0 +1,90 @@
+// Child processes, and talking to them without ever blocking for good.
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <utility>
+#include <vector>
+
+#include "adapters/protocol/frames.hpp"
+
+namespace tensorcheck {
+
+using Clock = std::chrono::steady_clock;
+using Seconds = std::chrono::duration<double>;
+
+class Descriptor {
+ public:
+  Descriptor() = default;
+  explicit Descriptor(int number) : number_(number) {}
+  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  Descriptor& operator=(Descriptor&& other) noexcept {
+    std::swap(number_, other.number_);
+    return *this;
+  }
+  ~Descriptor();
+
+  [[nodiscard]] int get() const { return number_; }
+
+ private:
+  int number_ = -1;
+};
+
+std::pair<Descriptor, Descriptor> socket_pair();
+
+/// Our end of a socket that carries frames.
+struct Channel {
+  Descriptor socket;
+  protocol::FrameReader incoming;
+  std::string outgoing;
+  std::size_t sent = 0;
+
+  /// Sends what the socket takes without waiting.
+  void flush();
+};
+
+struct Command {
+  std::vector<std::string> arguments;
+  std::vector<std::string> environment;  ///< `NAME=value`, in place of ours.
+};
+
+/// Lives no longer than the thread that starts it. It has a process group of its own, so that
+/// Ctrl-C reaches only the runner, and its stdout and stderr come to us.
+class Process {
+ public:
+  explicit Process(const Command& command);
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+  ~Process();
+
+  enum class Wait : std::uint8_t { frame, closed, timed_out, out_of_memory };
+
+  /// Waits for a frame on the channel, which `payload` then shows, and watches the memory of `pid`.
+  /// Throws Interrupted.
+  Wait await(Channel& from, Seconds patience, pid_t pid, std::string_view& payload);
+
+  /// Ends it if it has not ended, and gives its wait status.
+  int reap();
+
+  /// The end of what it has printed since the last call.
+  std::string take_output();
+  void forget_output() { output_.clear(); }
+
+  [[nodiscard]] pid_t pid() const { return pid_; }
+  Channel channel;
+
+ private:
+  void read_output();
+
+  pid_t pid_ = -1;
+  Descriptor output_pipe_;
+  std::string output_;
+};
+
+inline constexpr long worker_memory_limit = 8L << 30;
+
+/// "killed by signal 11 (Segmentation fault)", or "exited with status 3".
+std::string describe_status(int status);
+
+}  // namespace tensorcheck

@@ -1,0 +1,128 @@
+#include "runner/report/collect.hpp"
+
+#include <fmt/format.h>
+
+#include "program/listing.hpp"
+#include "properties/shrink/order.hpp"
+
+namespace tensorcheck {
+namespace {
+
+constexpr Index most_cells = 64;
+constexpr std::size_t most_lines = 60;
+
+std::vector<std::string> texts(const std::vector<std::string_view>& views) {
+  return {views.begin(), views.end()};
+}
+
+CellReport cell_of(const Ball& ball, DType dtype, Real observed) {
+  // With a radius, the midpoint is shown as it is, which need not be one of the dtype's values.
+  CellReport cell{
+      .expected = ball.is_exact() ? format_value(dtype, ball.mid)
+                                  : fmt::format("{:.{}g}", static_cast<double>(ball.mid),
+                                                3 + (info(dtype).precision * 3 / 11)),
+      .observed = format_value(holds(dtype, observed) ? dtype : DType::float64, observed)};
+  if (!ball.is_exact()) cell.radius = fmt::format("{:.2g}", ball.radius);
+  if (ball.is_undecided()) cell = {.expected = "any", .observed = cell.observed};
+  return cell;
+}
+
+TensorReport tensor_report(const Failure& failure) {
+  const Difference& difference = failure.difference;
+  if (difference.elements.empty()) return {};
+  const Tensor& expected = failure.trial.expected.tensors[difference.tensor];
+  const Array& observed = *failure.observed.tensors[difference.tensor];
+  TensorReport report{tensor_name(failure.trial.content, difference.tensor), expected.shape, {}};
+  const Index first = std::max<Index>(
+      0, std::min(difference.elements.front() - (most_cells / 4), expected.size() - most_cells));
+  for (Index position = 0; const Ball& ball : expected) {
+    if (position >= first && position < first + most_cells) {
+      CellReport& cell =
+          report.cells.emplace_back(cell_of(ball, expected.dtype, observed.values[position]));
+      cell.index = unravel(position, expected.shape);
+      cell.wrong = std::ranges::binary_search(difference.elements, position);
+    }
+    ++position;
+  }
+  return report;
+}
+
+void add_listing(const Failure& failure, FaultReport& report) {
+  report.listing = listing(failure.trial.content);
+  if (failure.step)
+    report.blamed_line =
+        static_cast<Index>(std::get<Program>(failure.trial.content).inputs.size() + *failure.step);
+  if (report.listing.size() <= most_lines) return;
+  const auto cut = static_cast<Index>(report.listing.size() - most_lines);
+  report.listing.erase(report.listing.begin(), report.listing.begin() + cut);
+  report.listing.front() = fmt::format("... {} more lines, which the case file has", cut + 1);
+  report.blamed_line = report.blamed_line > cut ? report.blamed_line - cut : -1;
+}
+
+void add_tally(BackendReport& report, std::string_view name, const Tally& tally) {
+  report.properties.push_back({std::string(name), tally.cases, tally.failed, tally.known,
+                               tally.skipped, tally.trivial, tally.masked_steps,
+                               tally.cases == 0 ? tally.unsupported : ""});
+  for (std::size_t i = 0; i < count_of<Tag>; ++i)
+    report.coverage[std::string(names_of<Tag>[i])] += tally.coverage[i];
+  for (std::size_t i = 0; i < count_of<Regime>; ++i) {
+    report.elements[std::string(names_of<Regime>[i])] += tally.elements[i];
+    report.undecided[std::string(names_of<Regime>[i])] += tally.undecided[i];
+  }
+}
+
+void add_capabilities(BackendReport& report, const Capabilities& can) {
+  for (const Op op : can.ops().members())
+    report.ops[std::string(name_of(op))] = texts(can.dtypes(op).member_names());
+  report.gradients = can.has_autograd() ? "native" : "composed";
+  if (!can.ops().empty()) return;
+  report.gradients = "none";
+  report.unchecked_options = texts((training_options - can.training.options).member_names());
+}
+
+}  // namespace
+
+FaultReport report_of(const Failure& failure, const std::string& backend,
+                      const Diagnosis& diagnosis) {
+  FaultReport report{.backend = backend,
+                     .op = failure.signature.op,
+                     .kind = std::string(name_of(failure.signature.kind)),
+                     .known = !failure.signature.known.empty(),
+                     .known_fault = failure.signature.known,
+                     .repeats = failure.repeats,
+                     .tags = texts(telling_tags(failure.tags).member_names()),
+                     .rule = fmt::format("{}: {}", failure.rule.number, failure.rule.text),
+                     .summary = summary(failure),
+                     .tensor = tensor_report(failure),
+                     .message = failure.observed.message.substr(0, 4000),
+                     .diagnosis = {diagnosis.mistakes, diagnosis.text},
+                     .complexity = complexity_of(failure.trial.content).structure};
+  add_listing(failure, report);
+  return report;
+}
+
+BackendReport report_of(const Declaration& declaration, const Findings& findings,
+                        const std::vector<const Property*>& properties,
+                        const std::vector<std::string>& stale) {
+  BackendReport report{.version = declaration.version};
+  add_capabilities(report, declaration.capabilities);
+  for (const Departure& each : departures(declaration.conventions))
+    report.conventions.push_back({each.name, each.value, each.source});
+  for (const KnownFault& fault : declaration.known_faults) {
+    if (!fault.applies_to(declaration.name, declaration.version)) continue;
+    Index count = 0;
+    for (const auto& [symptom, sighting] : findings.sightings)
+      count += symptom.signature.known == fault.id ? sighting.count : 0;
+    report.known_faults.push_back(
+        {fault.id, fault.summary, fault.link, count, std::ranges::count(stale, fault.id) > 0});
+  }
+  if (const auto saved = findings.tallies.find(saved_property); saved != findings.tallies.end())
+    add_tally(report, saved_property, saved->second);
+  for (const Property* property : properties) {
+    const auto found = findings.tallies.find(property->name);
+    add_tally(report, property->name, found == findings.tallies.end() ? Tally() : found->second);
+  }
+  return report;
+}
+
+}  // namespace tensorcheck

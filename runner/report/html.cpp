@@ -1,0 +1,208 @@
+// One self-contained page, with no script.
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "program/tag.hpp"
+#include "runner/report/markup.hpp"
+#include "runner/report/report.hpp"
+
+namespace tensorcheck {
+namespace {
+
+constexpr std::string_view head = R"(<!doctype html>
+<html lang="en"><head><meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<title>tensorcheck report</title>
+<style>
+:root { color-scheme: light dark; --line: #8884; --soft: #8881; --bad: #d1242f; --good: #1a7f37; --mild: #9a6700; }
+@media (prefers-color-scheme: dark) { :root { --bad: #ff7b72; --good: #56d364; --mild: #e3b341; } }
+body { font: 15px/1.5 system-ui, sans-serif; max-width: 62rem; margin: 2rem auto; padding: 0 1rem; }
+h1 { margin-bottom: 0; } h2 { margin-top: 2rem; border-bottom: 1px solid var(--line); } h3 { margin: 0 0 .5rem; }
+pre, code, .grid td { font: 13px/1.5 ui-monospace, monospace; }
+pre { background: var(--soft); padding: .5rem .8rem; border-radius: 6px; overflow-x: auto; margin: .5rem 0; }
+mark { background: #d1242f22; color: inherit; font-weight: 600; }
+table { border-collapse: collapse; margin: .4rem 0; }
+th, td { text-align: left; padding: .1rem 1.2rem .1rem 0; vertical-align: top; }
+tr + tr > td { border-top: 1px solid var(--soft); }
+article, details { border: 1px solid var(--line); border-radius: 8px; padding: .7rem 1rem; margin: .7rem 0; }
+details article { border: 0; padding: .5rem 0 0; } summary { cursor: pointer; }
+.grids { display: flex; flex-wrap: wrap; gap: 0 2.5rem; overflow-x: auto; }
+.grid td { border: 1px solid var(--line); padding: .15rem .6rem; text-align: right; }
+.grid th, caption, small, .quiet { opacity: .7; font-weight: normal; text-align: left; white-space: nowrap; }
+.grid td.wrong { background: #d1242f22; color: var(--bad); font-weight: 600; outline: 1px solid var(--bad); }
+.FAIL { color: var(--bad); font-weight: 600; } .pass { color: var(--good); } .known { color: var(--mild); }
+.tags { columns: 14rem; margin: .5rem 0; } .tags span { float: right; }
+</style></head><body>
+)";
+
+/// `content` is markup already; every text goes through `escaped` first.
+std::string element(std::string_view tag, const std::string& content,
+                    std::string_view css_class = "") {
+  return fmt::format("<{0}{1}>{2}</{0}>", tag,
+                     css_class.empty() ? "" : fmt::format(" class=\"{}\"", css_class), content);
+}
+
+std::string text_row(std::string_view tag, const std::vector<std::string>& texts) {
+  std::string cells;
+  for (const std::string& text : texts) cells += element(tag, escaped(text));
+  return element("tr", cells) + "\n";
+}
+
+std::string folded(const std::string& title, const std::string& content) {
+  return element("details", element("summary", escaped(title)) + content) + "\n";
+}
+
+/// A row for each index but the last. A long row wraps.
+std::string grid(const TensorReport& tensor, bool expected) {
+  constexpr Index most_columns = 8;
+  std::string rows;
+  for (const CellReport& cell : tensor.cells) {
+    if (rows.empty() || cell.index.empty() || cell.index.back() % most_columns == 0) {
+      rows += "<tr>" + element("th", cell.index.empty() ? "" : format_list(cell.index));
+    }
+    const std::string radius =
+        cell.radius.empty() ? "" : " " + element("small", "&plusmn; " + escaped(cell.radius));
+    rows += expected ? element("td", escaped(cell.expected) + radius)
+                     : element("td", escaped(cell.observed), cell.wrong ? "wrong" : "");
+  }
+  const bool partial = std::ssize(tensor.cells) < element_count(tensor.shape);
+  const std::string caption = fmt::format(
+      "{} {}{}", tensor.name, expected ? "expected" : "observed", partial ? " (a part)" : "");
+  return element("table", element("caption", escaped(caption)) + rows, "grid");
+}
+
+std::string fault_article(const FaultReport& fault) {
+  std::string lines;
+  for (Index i = 0; i < std::ssize(fault.listing); ++i) {
+    lines += (i == fault.blamed_line ? element("mark", escaped(fault.listing[i]))
+                                     : escaped(fault.listing[i])) +
+             "\n";
+  }
+  std::string content =
+      element("h3", escaped(fmt::format("{}, {}: {}", fault.backend, fault.op, fault.summary)));
+  content += element("div", escaped("Rule " + fault.rule + ".")) + element("pre", lines);
+  if (!fault.tensor.cells.empty())
+    content += element("div", grid(fault.tensor, true) + grid(fault.tensor, false), "grids");
+  if (!fault.diagnosis.text.empty())
+    content += element("pre", escaped(fmt::format("{}", fmt::join(fault.diagnosis.text, "\n"))));
+  if (!fault.message.empty()) content += element("pre", escaped(fault.message));
+  if (!fault.repeats) content += element("p", "It did not repeat in a fresh worker.", "known");
+  content += element("pre", escaped(fault.replay));
+  content += element(
+      "small", escaped(fmt::format(
+                   "Cases: {}. Found by {}. Tags: {}.", with_commas(fault.count), fault.property,
+                   fault.tags.empty() ? "none" : fmt::format("{}", fmt::join(fault.tags, ", ")))));
+  return element("article", content) + "\n";
+}
+
+std::string matrix(const Report& report) {
+  std::vector<std::string> titles{"Property"};
+  std::vector<std::string> names;
+  for (const BackendReport& backend : report.backends) {
+    titles.push_back(backend.name + " " + backend.version);
+    for (const PropertyReport& property : backend.properties) {
+      if (std::ranges::count(names, property.name) == 0) names.push_back(property.name);
+    }
+  }
+  std::string rows = text_row("th", titles);
+  for (const std::string& name : names) {
+    std::string cells = element("td", escaped(name));
+    for (const BackendReport& backend : report.backends) {
+      const auto found = std::ranges::find(backend.properties, name, &PropertyReport::name);
+      const PropertyReport property = found == backend.properties.end() ? PropertyReport() : *found;
+      const std::string verdict(verdict_of(property, report.options.strict));
+      std::string detail =
+          property.cases == 0 ? property.unsupported : with_commas(property.cases) + " cases";
+      if (property.failed > 0) detail += fmt::format(", {} failed", with_commas(property.failed));
+      if (property.known > 0) detail += fmt::format(", {} known", with_commas(property.known));
+      cells += element("td", element("span", verdict, property.cases == 0 ? "quiet" : verdict) +
+                                 " " + element("small", escaped(detail)));
+    }
+    rows += element("tr", cells) + "\n";
+  }
+  return element("table", rows);
+}
+
+std::string known_fault(const Report& report, const BackendReport& backend,
+                        const KnownFaultReport& known) {
+  std::string content;
+  if (known.link.starts_with("https://"))
+    content += fmt::format("<p><a href=\"{0}\">{0}</a></p>", escaped(known.link));
+  for (const FaultReport& fault : report.faults) {
+    if (fault.backend == backend.name && fault.known_fault == known.id)
+      content += fault_article(fault);
+  }
+  return folded(fmt::format("{}: {} ({})", known.id, known.summary,
+                            known.stale ? "stale" : with_commas(known.count) + " cases"),
+                content);
+}
+
+std::string coverage(const BackendReport& backend) {
+  std::string tags;
+  for (const auto& [tag, count] : backend.coverage)
+    tags += element("div", escaped(tag) + element("span", with_commas(count)),
+                    count == 0 ? "quiet" : "");
+  std::string regimes = text_row("th", {"Values", "Elements judged", "Undecided"});
+  for (const auto& [regime, count] : backend.elements) {
+    const auto undecided = backend.undecided.find(regime);
+    regimes +=
+        text_row("td", {regime, with_commas(count),
+                        with_commas(undecided == backend.undecided.end() ? 0 : undecided->second)});
+  }
+  std::string trivial =
+      text_row("th", {"Property", "Cases", "Empty or single-element", "Masked steps"});
+  for (const PropertyReport& each : backend.properties) {
+    trivial += text_row("td", {each.name, with_commas(each.cases), with_commas(each.trivial),
+                               with_commas(each.masked_steps)});
+  }
+  return element("div", tags, "tags") + element("table", regimes) + element("table", trivial);
+}
+
+std::string backend_section(const Report& report, const BackendReport& backend) {
+  std::string content = element("h2", escaped(backend.name + " " + backend.version));
+  for (const KnownFaultReport& known : backend.known_faults)
+    content += known_fault(report, backend, known);
+  std::string conventions = text_row("th", {"Convention", "Choice", "Source"});
+  for (const ConventionReport& each : backend.conventions)
+    conventions += text_row("td", {each.name, each.value, each.source});
+  std::string ops = text_row("td", {"gradients", backend.gradients});
+  for (const auto& [op, dtypes] : backend.ops)
+    ops += text_row("td", {op, fmt::format("{}", fmt::join(dtypes, ", "))});
+  if (!backend.unchecked_options.empty())
+    ops += text_row("td",
+                    {"not checked", fmt::format("{}", fmt::join(backend.unchecked_options, ", "))});
+  return content + folded("Conventions", element("table", conventions)) +
+         folded("Capabilities", element("table", ops)) + folded("Coverage", coverage(backend));
+}
+
+std::string options_line(const Report& report) {
+  const OptionsReport& options = report.options;
+  std::string line = fmt::format("tensorcheck {} run --seed {}", report.tensorcheck, options.seed);
+  for (const std::string& suite : options.suites) line += " --suite " + suite;
+  if (options.cases > 0) line += fmt::format(" --cases {}", options.cases);
+  if (options.time > 0) line += fmt::format(" --time {}", options.time);
+  if (options.shards > 1) line += fmt::format(" --shard {}/{}", options.shard, options.shards);
+  if (options.device != "cpu") line += " --device " + options.device;
+  return line + (options.strict ? " --strict" : "") + (options.fail_fast ? " --fail-fast" : "");
+}
+
+}  // namespace
+
+std::string to_html(const Report& report) {
+  std::string page = std::string(head) + element("h1", "tensorcheck");
+  page += element("div", escaped(conclusion(report)),
+                  exit_status(report) == conforms ? "pass" : "FAIL");
+  page += element("code", escaped(options_line(report)), "quiet");
+  for (const std::string& error : errors_of(report)) page += element("pre", escaped(error), "FAIL");
+  std::string faults;
+  for (const FaultReport& fault : report.faults)
+    faults += fails_the_run(fault, report) ? fault_article(fault) : "";
+  if (!faults.empty()) page += element("h2", "Faults") + faults;
+  page += element("h2", "Properties") + matrix(report);
+  for (const BackendReport& backend : report.backends) page += backend_section(report, backend);
+  return page + "</body></html>\n";
+}
+
+}  // namespace tensorcheck

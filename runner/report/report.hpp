@@ -1,0 +1,155 @@
+// What a run found, as report.json holds it. Every other form is made from this.
+#pragma once
+
+#include <filesystem>
+#include <map>
+
+#include "program/shape.hpp"
+
+namespace tensorcheck {
+
+inline constexpr int report_format = 1;
+
+struct CellReport {
+  std::vector<Index> index;
+  std::string expected;
+  std::string radius;  ///< Empty for an exact value.
+  std::string observed;
+  bool wrong = false;
+};
+
+/// A wrong tensor: all of its elements, or those around the first wrong one.
+struct TensorReport {
+  std::string name;
+  Shape shape;
+  std::vector<CellReport> cells;
+};
+
+struct DiagnosisReport {
+  std::vector<std::string> mistakes;
+  std::vector<std::string> text;
+};
+
+struct FaultReport {
+  std::string backend;
+  std::string property;
+  std::string op;
+  std::string kind;
+  bool known = false;
+  std::string known_fault;
+  std::string case_file;
+  Index count = 1;
+  bool repeats = true;
+  std::vector<std::string> preceding;  ///< Case files.
+  std::vector<std::string> tags;
+  std::string rule;
+  std::string summary;
+  std::vector<std::string> listing;
+  Index blamed_line = -1;
+  TensorReport tensor;
+  std::string message;
+  DiagnosisReport diagnosis;  ///< Of a training loop.
+  std::string replay;
+  std::vector<std::string> replay_flags;  ///< What follows the file in that command, unquoted.
+  std::vector<Index> complexity;          ///< Lower is smaller.
+};
+
+struct PropertyReport {
+  std::string name;
+  Index cases = 0;
+  Index failed = 0;
+  Index known = 0;
+  Index skipped = 0;
+  Index trivial = 0;
+  Index masked_steps = 0;
+  std::string unsupported;
+};
+
+struct ConventionReport {
+  std::string name;
+  std::string value;
+  std::string source;
+};
+
+struct KnownFaultReport {
+  std::string id;
+  std::string summary;
+  std::string link;
+  Index count = 0;
+  bool stale = false;
+};
+
+struct BackendReport {
+  std::string name;
+  std::string version;
+  std::string error;      ///< Why it was not checked, or not to the end.
+  std::string gradients;  ///< `native`, `composed` or `none`.
+  std::map<std::string, std::vector<std::string>> ops;
+  std::vector<std::string> unchecked_options;  ///< Of a training loop.
+  std::vector<ConventionReport> conventions;
+  std::vector<KnownFaultReport> known_faults;
+  std::vector<PropertyReport> properties;
+  std::map<std::string, Index> coverage;  ///< Cases by tag.
+  std::map<std::string, Index> elements;  ///< By value regime.
+  std::map<std::string, Index> undecided;
+};
+
+/// All that decides which cases run, and how they are judged.
+struct OptionsReport {
+  std::uint64_t seed = 0;
+  Index cases = 0;  ///< 0: each property's default.
+  double time = 0;
+  std::vector<std::string> suites;
+  Index shard = 1;
+  Index shards = 1;
+  bool strict = false;
+  bool fail_fast = false;
+  std::string device;
+
+  bool operator==(const OptionsReport&) const = default;
+};
+
+struct Report {
+  int format = report_format;
+  std::string tensorcheck = TENSORCHECK_VERSION;
+  bool complete = true;
+  Index cases = 0;
+  double seconds = 0;
+  OptionsReport options;
+  std::vector<BackendReport> backends;
+  std::vector<FaultReport> faults;
+};
+
+// The exit statuses.
+inline constexpr int conforms = 0;
+inline constexpr int faulty = 1;
+inline constexpr int bad_input = 2;
+
+bool fails_the_run(const FaultReport& fault, const Report& report);
+
+/// What makes the run no verdict: a backend's error, or a backend or named suite with no case.
+std::vector<std::string> errors_of(const Report& report);
+
+int exit_status(const Report& report);
+
+/// The last line of the output, such as "Conforms: 1,000 cases in 2 s, seed 1."
+std::string conclusion(const Report& report);
+
+/// `pass`, `FAIL`, `known`, `unsupported` or `not run`.
+std::string_view verdict_of(const PropertyReport& property, bool strict);
+
+Index cases_of(const BackendReport& backend);
+
+/// `12,345`
+std::string with_commas(Index number);
+
+// json.cpp, junit.cpp and html.cpp
+std::string to_json_text(const Report& report);
+Report read_report(const std::filesystem::path& file);
+std::string to_junit(const Report& report);
+std::string to_html(const Report& report);
+
+/// Writes report.json, junit.xml and report.html.
+void write_reports(const Report& report, const std::filesystem::path& folder);
+
+}  // namespace tensorcheck

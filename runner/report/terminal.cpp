@@ -1,0 +1,321 @@
+#include "runner/report/terminal.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <set>
+#include <sstream>
+
+#include "program/error.hpp"
+#include "program/listing.hpp"
+#include "program/tag.hpp"
+
+namespace tensorcheck {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Index most_rows = 8;
+constexpr std::size_t most_faults_in_full = 12;
+
+bool is_set(const char* variable) {
+  const char* value = std::getenv(variable);
+  return value != nullptr && *value != '\0';
+}
+
+bool is_live_terminal(std::FILE* stream) {
+  const char* term = std::getenv("TERM");
+  return isatty(fileno(stream)) == 1 && (term == nullptr || std::string_view(term) != "dumb");
+}
+
+std::string listing_text(const FaultReport& fault, const Style& style) {
+  std::string text;
+  for (Index i = 0; i < std::ssize(fault.listing); ++i) {
+    const std::string line = one_line(fault.listing[i]);
+    text += i == fault.blamed_line ? fmt::format("  {} {}\n", style.bad(">"), style.bold(line))
+                                   : fmt::format("    {}\n", line);
+  }
+  return text;
+}
+
+std::string tensor_text(const TensorReport& tensor, const Style& style) {
+  if (tensor.cells.empty()) return "";
+  const Index wrong =
+      std::ranges::find(tensor.cells, true, &CellReport::wrong) - tensor.cells.begin();
+  const Index first = std::max<Index>(0, std::min(wrong - 2, std::ssize(tensor.cells) - most_rows));
+  const auto cells =
+      std::span(tensor.cells).subspan(first, std::min(most_rows, std::ssize(tensor.cells) - first));
+  const auto place = [&](const CellReport& cell) {
+    return one_line(tensor.name) + (cell.index.empty() ? "" : format_list(cell.index));
+  };
+  const auto expected = [](const CellReport& cell) {
+    return one_line(cell.expected + (cell.radius.empty() ? "" : " +- " + cell.radius));
+  };
+  std::size_t place_width = 0, expected_width = 8;
+  for (const CellReport& cell : cells) {
+    place_width = std::max(place_width, place(cell).size());
+    expected_width = std::max(expected_width, expected(cell).size());
+  }
+  std::string text = "\n" +
+                     style.faint(fmt::format("    {:{}}   {:{}}   observed", "", place_width,
+                                             "expected", expected_width)) +
+                     "\n";
+  for (const CellReport& cell : cells) {
+    text += fmt::format(
+        "    {:{}}   {:{}}   {}\n", place(cell), place_width, expected(cell), expected_width,
+        cell.wrong ? style.bad(one_line(cell.observed) + "  <- wrong") : one_line(cell.observed));
+  }
+  const Index more = element_count(tensor.shape) - std::ssize(cells);
+  return more > 0 ? text + style.faint(fmt::format("    and {} more", with_commas(more))) + "\n"
+                  : text;
+}
+
+std::string labelled(std::string_view label, const std::string& content, const Style& style) {
+  std::string text;
+  std::istringstream lines(content);
+  for (std::string line; std::getline(lines, line); label = "") {
+    text += fmt::format("    {} {}\n", style.faint(fmt::format("{:8}", label)), printable(line));
+  }
+  return text;
+}
+
+std::string heading(const FaultReport& fault) {
+  return one_line(fmt::format("{}, {}: {}", fault.backend, fault.op, fault.summary));
+}
+
+/// One cause often shows in many ops. Then their shrunk cases differ in nothing but the op.
+bool looks_like(const FaultReport& a, const FaultReport& b) {
+  const auto inputs = [](const FaultReport& fault) {
+    std::vector<std::string> declarations;
+    for (Index i = 0; i < fault.blamed_line; ++i)
+      declarations.push_back(fault.listing[i].substr(0, fault.listing[i].find(" {")));
+    return declarations;
+  };
+  return a.backend == b.backend && a.kind == b.kind && a.tags == b.tags && a.op != b.op &&
+         a.known_fault.empty() && b.known_fault.empty() && a.repeats && b.repeats &&
+         inputs(a) == inputs(b);
+}
+
+std::string faults_text(const Report& report, const Style& style) {
+  std::string text;
+  std::set<const FaultReport*> shown;
+  std::size_t in_full = 0;
+  for (const FaultReport& fault : report.faults) {
+    if (!fails_the_run(fault, report) || shown.contains(&fault)) continue;
+    if (++in_full > most_faults_in_full) {
+      text += fmt::format("{} {}\n", style.bad("FAULT"), heading(fault));
+      continue;
+    }
+    std::vector<std::string> others;
+    for (const FaultReport& other : report.faults) {
+      if (&other > &fault && looks_like(fault, other) && shown.insert(&other).second)
+        others.push_back(other.op);
+    }
+    text += fault_text(fault, style) +
+            labelled("also in", fmt::format("{}", fmt::join(others, ", ")), style) + "\n";
+  }
+  return in_full > most_faults_in_full ? text + "The reports have these in full.\n\n" : text;
+}
+
+std::string notes_text(const BackendReport& backend, const Style& style) {
+  std::string text;
+  std::size_t width = 0;
+  for (const KnownFaultReport& fault : backend.known_faults)
+    width = std::max(width, fault.count > 0 || fault.stale ? fault.id.size() : 0);
+  for (const KnownFaultReport& fault : backend.known_faults) {
+    if (fault.count == 0 && !fault.stale) continue;
+    text += fmt::format(
+        "  {:{}} {:>7}  {}\n", one_line(fault.id), width, with_commas(fault.count),
+        fault.stale ? style.mild("stale: its case no longer fails") : one_line(fault.summary));
+  }
+  if (!text.empty())
+    text = style.bold(one_line(fmt::format("Known faults of {} {}, and the cases that met them",
+                                           backend.name, backend.version))) +
+           "\n" + text + "\n";
+  if (backend.unchecked_options.empty()) return text;
+  return text +
+         one_line(fmt::format("Not checked on {}, which does not take them: {}", backend.name,
+                              fmt::join(backend.unchecked_options, ", "))) +
+         "\n\n";
+}
+
+std::string verdict_cell(const PropertyReport& property, bool strict, std::size_t width,
+                         const Style& style) {
+  const std::string_view verdict = verdict_of(property, strict);
+  std::string words(verdict);
+  if (verdict == "FAIL")
+    words += " " + with_commas(property.failed + (strict ? property.known : 0));
+  if (verdict == "known") words = "pass, " + with_commas(property.known) + " known";
+  if (property.skipped > 0) words += ", cut short";
+  const std::string count =
+      fmt::format("{:>9}  ", property.cases > 0 ? with_commas(property.cases) : "-");
+  const std::string padding(width - std::min(width, count.size() + words.size()), ' ');
+  if (verdict == "FAIL") return count + style.bad(words) + padding;
+  if (verdict == "pass") return count + style.good(words) + padding;
+  return count + (verdict == "known" ? style.mild(words) : style.faint(words)) + padding;
+}
+
+std::string trimmed_line(std::string line) {
+  return line.erase(line.find_last_not_of(' ') + 1) + "\n";
+}
+
+std::string table_text(const Report& report, const Style& style) {
+  constexpr std::size_t name_width = 25, least_width = 30;
+  std::vector<std::string> names;
+  std::vector<std::size_t> widths;
+  std::string titles = fmt::format("{:{}}", "", name_width),
+              subtitles = fmt::format("{:{}}", "property", name_width);
+  for (const BackendReport& backend : report.backends) {
+    const std::string title =
+        "    " +
+        one_line(backend.name + " " + (backend.version.empty() ? "(missing)" : backend.version));
+    widths.push_back(std::max(least_width, title.size()));
+    titles += fmt::format("{:{}}", title, widths.back());
+    subtitles += fmt::format("{:{}}", "    cases  verdict", widths.back());
+    for (const PropertyReport& property : backend.properties) {
+      if (std::ranges::count(names, property.name) == 0) names.push_back(property.name);
+    }
+  }
+  if (names.empty()) return "";
+  std::string text = style.bold(trimmed_line(titles)) + style.faint(trimmed_line(subtitles));
+  for (const std::string& name : names) {
+    std::string line = fmt::format("{:{}}", one_line(name), name_width);
+    for (std::size_t i = 0; i < report.backends.size(); ++i) {
+      const auto& properties = report.backends[i].properties;
+      const auto found = std::ranges::find(properties, name, &PropertyReport::name);
+      line += verdict_cell(found == properties.end() ? PropertyReport() : *found,
+                           report.options.strict, widths[i], style);
+    }
+    text += trimmed_line(line);
+  }
+  return text + "\n";
+}
+
+}  // namespace
+
+Style Style::of(std::FILE* stream) {
+  Style style;
+  style.colour_ = is_live_terminal(stream) && !is_set("NO_COLOR");
+  return style;
+}
+
+std::string Style::painted(std::string_view code, std::string_view text) const {
+  return colour_ ? fmt::format("\x1b[{}m{}\x1b[0m", code, printable(text)) : printable(text);
+}
+
+std::string one_line(std::string_view text) {
+  std::string line = printable(text);
+  std::ranges::replace(line, '\n', ' ');
+  return line;
+}
+
+std::string fault_text(const FaultReport& fault, const Style& style) {
+  std::string text =
+      fmt::format("{} {}\n\n", fault.known ? style.mild("KNOWN FAULT") : style.bad("FAULT"),
+                  style.bold(heading(fault)));
+  text += listing_text(fault, style) + tensor_text(fault.tensor, style) + "\n";
+  for (const std::string& line : fault.diagnosis.text)
+    text += line.empty() ? "\n" : "    " + one_line(line) + "\n";
+  if (!fault.diagnosis.text.empty()) text += "\n";
+  text += labelled("rule", fault.rule, style) + labelled("backend", fault.message, style) +
+          labelled("known as", fault.known_fault, style);
+  text += labelled("tags", fmt::format("{}", fmt::join(fault.tags, ", ")), style);
+  if (!fault.property.empty()) {
+    text += labelled("found",
+                     fmt::format("{} time{}; this case by {}", with_commas(fault.count),
+                                 fault.count == 1 ? "" : "s", fault.property),
+                     style);
+  }
+  if (!fault.repeats) {
+    text += labelled(
+        "note", "It did not repeat in a fresh worker, so it depends on chance or on earlier cases.",
+        style);
+    if (!fault.preceding.empty())
+      text += labelled(
+          "", fmt::format("The replay runs the {} that preceded it first.", fault.preceding.size()),
+          style);
+  }
+  return text + labelled("replay", fault.replay, style);
+}
+
+std::string report_text(const Report& report, const Style& style) {
+  std::string text = faults_text(report, style);
+  for (const BackendReport& backend : report.backends) text += notes_text(backend, style);
+  text += table_text(report, style);
+  const std::string last = conclusion(report);
+  return text + (exit_status(report) == conforms ? style.good(last) : style.bad(last)) + "\n";
+}
+
+void print_and_write(const Report& report, const std::filesystem::path& folder) {
+  // The files come first, since a closed pipe on stdout ends the process.
+  std::exception_ptr failure;
+  try {
+    write_reports(report, folder);
+  } catch (const InputError&) {
+    failure = std::current_exception();
+  }
+  fmt::print("{}", report_text(report, Style::of(stdout)));
+  if (!failure)
+    fmt::print("Reports: {}, report.json, junit.xml\n",
+               one_line((folder / "report.html").string()));
+  static_cast<void>(std::fflush(stdout));
+  for (const std::string& error : errors_of(report))
+    fmt::print(stderr, "tensorcheck: {}\n", printable(error));
+  if (failure) std::rethrow_exception(failure);
+}
+
+std::string coverage_text(const Report& report) {
+  const auto row = [&](std::string_view label, auto cell) {
+    std::string line = fmt::format("{:25}", label);
+    for (const BackendReport& backend : report.backends)
+      line += fmt::format(" {:>14}", cell(backend));
+    return line + "\n";
+  };
+  const auto count = [](const std::map<std::string, Index>& counts, std::string_view key) {
+    const auto found = counts.find(std::string(key));
+    return found == counts.end() ? 0 : found->second;
+  };
+  std::string text =
+      row("cases by tag", [](const BackendReport& backend) { return one_line(backend.name); });
+  for (const std::string_view tag : names_of<Tag>) {
+    text += row(tag, [&](const BackendReport& backend) {
+      return with_commas(count(backend.coverage, tag));
+    });
+  }
+  for (const std::string_view regime : {"exact", "bounded", "special"}) {
+    text += row(fmt::format("undecided, {}", regime), [&](const BackendReport& backend) {
+      const auto elements =
+          static_cast<double>(std::max<Index>(count(backend.elements, regime), 1));
+      return fmt::format("{:.2f}%",
+                         100 * static_cast<double>(count(backend.undecided, regime)) / elements);
+    });
+  }
+  return text + "\n";
+}
+
+ProgressBar::ProgressBar(std::string_view label)
+    : label_(one_line(label.substr(0, 24))),
+      on_terminal_(is_live_terminal(stderr) && !is_set("CI")),
+      due_(Clock::now() + (on_terminal_ ? 1s : 30s)) {}
+
+ProgressBar::~ProgressBar() {
+  if (drawn_) static_cast<void>(std::fputs("\r\x1b[K", stderr));
+}
+
+void ProgressBar::show(double part_done, Index cases) {
+  if (Clock::now() < due_) return;
+  due_ = Clock::now() + (on_terminal_ ? 100ms : 30s);
+  const std::string figures =
+      fmt::format("{:3.0f}%, {} cases", 100 * part_done, with_commas(cases));
+  drawn_ = on_terminal_;
+  if (on_terminal_) {
+    fmt::print(stderr, "\r{} [{:30}] {}\x1b[K", label_,
+               std::string(static_cast<std::size_t>(30 * part_done), '='), figures);
+  } else {
+    fmt::print(stderr, "{}: {}\n", label_, figures);
+  }
+}
+
+}  // namespace tensorcheck

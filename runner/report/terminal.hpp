@@ -1,0 +1,60 @@
+// Reports as text.
+#pragma once
+
+#include <cstdio>
+
+#include "runner/process.hpp"
+#include "runner/report/report.hpp"
+
+namespace tensorcheck {
+
+/// Makes text from users and backends safe to print, and colours it if it may.
+class Style {
+ public:
+  /// With colour only on a terminal, and not under NO_COLOR.
+  static Style of(std::FILE* stream);
+
+  [[nodiscard]] std::string bold(std::string_view text) const { return painted("1", text); }
+  [[nodiscard]] std::string faint(std::string_view text) const { return painted("2", text); }
+  [[nodiscard]] std::string bad(std::string_view text) const { return painted("1;31", text); }
+  [[nodiscard]] std::string good(std::string_view text) const { return painted("32", text); }
+  [[nodiscard]] std::string mild(std::string_view text) const { return painted("33", text); }
+
+ private:
+  [[nodiscard]] std::string painted(std::string_view code, std::string_view text) const;
+  bool colour_ = false;
+};
+
+/// The text as one printable line.
+std::string one_line(std::string_view text);
+
+/// The listing, the broken rule, expected beside observed, the backend's words, and how to replay.
+std::string fault_text(const FaultReport& fault, const Style& style = {});
+
+/// The faults, the known faults, the table and the conclusion.
+std::string report_text(const Report& report, const Style& style = {});
+
+/// Writes the report's files, and prints it. It is printed even if the files cannot be written.
+void print_and_write(const Report& report, const std::filesystem::path& folder);
+
+/// Cases by tag, and undecided elements by regime.
+std::string coverage_text(const Report& report);
+
+/// A bar on a terminal, and otherwise a plain line now and then. Silent for the first second.
+class ProgressBar {
+ public:
+  explicit ProgressBar(std::string_view label);
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
+  ~ProgressBar();
+
+  void show(double part_done, Index cases);
+
+ private:
+  std::string label_;
+  bool on_terminal_;
+  bool drawn_ = false;
+  Clock::time_point due_;
+};
+
+}  // namespace tensorcheck

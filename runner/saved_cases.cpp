@@ -1,0 +1,111 @@
+#include "runner/saved_cases.hpp"
+
+#include <fmt/format.h>
+
+#include "program/error.hpp"
+#include "program/files.hpp"
+#include "program/listing.hpp"
+#include "properties/stable_hash.hpp"
+#include "runner/report/collect.hpp"
+
+namespace tensorcheck {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string short_hash(std::string_view text) {
+  return fmt::format("{:08x}", stable_hash(text) >> 32U);
+}
+
+/// Text from a user or a backend as part of a file name. Different texts give different names.
+std::string file_name_for(const std::string& text) {
+  std::string name;
+  for (const unsigned char letter :
+       text.substr(text.size() - std::min<std::size_t>(text.size(), 40))) {
+    name += std::isalnum(letter) != 0 || letter == '-' ? static_cast<char>(letter) : '_';
+  }
+  return name == text ? name : name + "-" + short_hash(text);
+}
+
+}  // namespace
+
+std::vector<fs::path> case_files_in(const fs::path& path) {
+  std::error_code error;
+  if (!fs::is_directory(path, error)) return {path};
+  std::vector<fs::path> files;
+  for (fs::recursive_directory_iterator entry(path, error), end; entry != end && !error;
+       entry.increment(error)) {
+    const fs::path name = entry->path().filename();
+    const bool is_case =
+        name != "report.json" && name != "known-faults.json" && !name.string().starts_with("._");
+    if (is_case && (name.extension() == ".json" || name.extension() == ".JSON"))
+      files.push_back(entry->path());
+  }
+  if (error) throw InputError(fmt::format("cannot read {}: {}", path.string(), error.message()));
+  std::ranges::sort(files);
+  return files;
+}
+
+SavedCases::SavedCases(fs::path out, std::string backend, BackendOptions options)
+    : out_(std::move(out)),
+      backend_(std::move(backend)),
+      options_(std::move(options)),
+      folder_name_(file_name_for(backend_)) {}
+
+Findings SavedCases::retry(Examiner& examiner) const {
+  Findings findings;
+  const fs::path folder = out_ / "cases" / folder_name_;
+  if (std::error_code ignored; !fs::is_directory(folder, ignored)) return findings;
+  Index index = 0;
+  for (const fs::path& file : case_files_in(folder)) {
+    std::vector<Trial> trials;
+    try {
+      trials = trials_for(read_case(file).content, examiner.backend());
+    } catch (const std::runtime_error& error) {
+      fmt::print(stderr, "tensorcheck: passing over the saved case {}: {}\n",
+                 printable(file.filename().string()), printable(error.what()));
+      continue;
+    }
+    ++findings.tallies[std::string(saved_property)].cases;
+    for (const Trial& trial : trials) {
+      const auto failure = examiner.examine(trial);
+      if (!failure) continue;
+      const auto recall = [content = trial.content](const Declaration& backend) {
+        return trial_as_is(content, backend);
+      };
+      record(findings, *failure,
+             {.property = std::string(saved_property), .index = index++, .recall = recall});
+    }
+  }
+  return findings;
+}
+
+FaultReport SavedCases::save(const Fault& fault, const Declaration& declaration) const {
+  FaultReport report = report_of(fault.failure, backend_, fault.diagnosis);
+  report.property = fault.property;
+  report.count = fault.count;
+  const CaseFile file = case_file_of(fault.failure, declaration);
+  const std::string name = fmt::format(
+      "{}-{}", report.known ? file_name_for(report.known_fault) : report.op + "-" + report.kind,
+      short_hash(format_case({file.content})));
+  // Only those under cases/ are tried first on the next run.
+  fs::path place = fs::path(report.known ? "known" : "cases") / folder_name_ / (name + ".json");
+  fs::path to_replay = place;
+  if (!fault.preceding.empty()) {
+    to_replay = fs::path("sequences") / folder_name_ / name;
+    for (const Case& content : fault.preceding) {
+      report.preceding.push_back(
+          (to_replay / fmt::format("{:04}.json", report.preceding.size())).string());
+      write_file(out_ / report.preceding.back(), format_case({content}));
+    }
+    place = to_replay / "last.json";
+  }
+  write_file(out_ / place, format_case(file));
+  report.case_file = place.string();
+  report.replay_flags = backend_flags(backend_, options_);
+  if (report.known) report.replay_flags.emplace_back("--strict");
+  report.replay = replay_command_line(out_ / to_replay, report.replay_flags);
+  return report;
+}
+
+}  // namespace tensorcheck

@@ -1,0 +1,3 @@
+add_subdirectory(loops)
+add_subdirectory(python)
+add_subdirectory(sdk)
