@@ -9,11 +9,11 @@ namespace tensorcheck {
 // clang-format off
 enum class Tag : std::uint8_t {
   // Shapes
-  zero_size, single_element, zero_dim, host_scalar, broadcast, missing_axes, alternating,
+  zero_size, single_element, zero_dim, host_scalar, scalar_first, broadcast, missing_axes, alternating,
   high_rank, vector_length, large, must_refuse,
   // Operands
-  view_operand, non_contiguous, negative_stride, stretched_operand, column_major, lazy_operand,
-  lazy_reducer, lazy_keepdims,
+  view_operand, offset, non_contiguous, negative_stride, stretched_operand, column_major,
+  lazy_operand, lazy_reducer, lazy_keepdims,
   // Dtypes
   boolean, integer, float16, bfloat16, float32, float64, mixed_dtypes,
   // Reductions and indices
@@ -34,10 +34,10 @@ enum class Tag : std::uint8_t {
 
 constexpr auto names(Tag /*unused*/) {
   return name_list(
-      "zero-size", "single-element", "zero-dim", "host-scalar", "broadcast", "missing-axes",
-      "alternating", "high-rank", "vector-length", "large", "must-refuse",
-      "view-operand", "non-contiguous", "negative-stride", "stretched-operand", "column-major",
-      "lazy-operand", "lazy-reducer", "lazy-keepdims",
+      "zero-size", "single-element", "zero-dim", "host-scalar", "scalar-first", "broadcast",
+      "missing-axes", "alternating", "high-rank", "vector-length", "large", "must-refuse",
+      "view-operand", "offset", "non-contiguous", "negative-stride", "stretched-operand",
+      "column-major", "lazy-operand", "lazy-reducer", "lazy-keepdims",
       "bool", "integer", "float16", "bfloat16", "float32", "float64", "mixed-dtypes",
       "keepdims", "no-axes", "several-axes", "immediate", "negative-step", "clamped-slice",
       "empty-slice", "new-axis", "ellipsis",

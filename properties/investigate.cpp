@@ -121,10 +121,9 @@ std::optional<Expectation> default_expectation(const Case& content) {
 }  // namespace
 
 TagSet telling_tags(TagSet tags) {
-  return tags - TagSet{Tag::single_element, Tag::zero_dim,  Tag::host_scalar,
-                       Tag::missing_axes,   Tag::float64,   Tag::zero,
-                       Tag::no_axes,        Tag::ellipsis,  Tag::seeded,
-                       Tag::reused_operand, Tag::single_row};
+  return tags - TagSet{Tag::single_element, Tag::zero_dim, Tag::host_scalar,    Tag::scalar_first,
+                       Tag::missing_axes,   Tag::float64,  Tag::zero,           Tag::no_axes,
+                       Tag::ellipsis,       Tag::seeded,   Tag::reused_operand, Tag::single_row};
 }
 
 std::vector<Fault> investigate(Examiner& examiner, const Findings& findings,

@@ -40,6 +40,7 @@ TagSet operand_tags(const Program& program, TensorId id, const Expectation& expe
   TagSet tags = size_tags(tensor);
   tags.insert_if(tensor.rank() == 0, Tag::zero_dim);
   tags.insert_if(tensor.is_view, Tag::view_operand);
+  tags.insert_if(tensor.offset != 0, Tag::offset);
   tags.insert_if(!tensor.is_contiguous(), Tag::non_contiguous);
   tags.insert_if(is_on_column_major_input(program, tensor, expected), Tag::column_major);
   for (Index axis = 0; axis < tensor.rank() && tensor.size() > 0; ++axis) {
@@ -195,11 +196,13 @@ std::vector<TagSet> pointwise_tags(const Step& step, const Expectation& before) 
   return tags;
 }
 
-Regime regime_of(DType dtype, Real value, TagSet tags) {
+bool is_sixteenths(double value) {
+  return std::abs(value) < 4096 && 16 * value == static_cast<int>(16 * value);
+}
+
+Regime regime_of(DType dtype, double value, TagSet tags) {
   if (!(tags - TagSet{Tag::zero}).empty()) return Regime::special;
-  const bool simple =
-      !is_float(dtype) || (std::abs(value) < 4096 && 16 * value == static_cast<int>(16 * value));
-  return simple ? Regime::exact : Regime::bounded;
+  return !is_float(dtype) || is_sixteenths(value) ? Regime::exact : Regime::bounded;
 }
 
 }  // namespace
@@ -224,6 +227,7 @@ TagSet step_tags(const Program& program, const Step& step, const Expectation& ex
     largest = std::max(largest, expected.tensors[step.out].size());
   }
   tags.insert_if(largest == 1, Tag::single_element);
+  tags.insert_if(step.args[0].is_scalar(), Tag::scalar_first);
   tags.insert_if(mixes_dtypes(step, expected), Tag::mixed_dtypes);
   tags.insert_if(expected.refusal && &step == &program.steps[expected.refusal->step],
                  Tag::must_refuse);
@@ -284,8 +288,15 @@ Profile profile_of(const Trial& trial) {
   if (program.uses(autograd_ops) && !trial.expected.refusal)
     profile.tags |= gradient_tags(program, trial.expected);
   for (const Input& input : program.inputs) {
-    for (const Real value : input.data.values) {
-      const TagSet tags = tags_of_value(input.data.dtype, value);
+    const bool floating = is_float(input.data.dtype);
+    for (const Real wide_value : input.data.values) {
+      const auto value = static_cast<double>(wide_value);
+      if (std::abs(value) > 0x1p-7 && std::abs(value) < 100) {  // Ordinary in every dtype.
+        if (floating && !is_sixteenths(value))
+          profile.regime = std::max(profile.regime, Regime::bounded);
+        continue;
+      }
+      const TagSet tags = tags_of_value(input.data.dtype, wide_value);
       profile.tags |= tags;
       profile.regime = std::max(profile.regime, regime_of(input.data.dtype, value, tags));
     }

@@ -7,8 +7,10 @@
 namespace tensorcheck {
 namespace {
 
+/// As a library can tell from the strides, which on an axis of extent 1 are its own business.
 bool same_elements_in_order(const Tensor& a, const Tensor& b) {
-  return a.shape == b.shape && a.strides == b.strides && a.offset == b.offset;
+  return &a == &b || (a.shape == b.shape && a.strides == b.strides && a.offset == b.offset &&
+                      std::ranges::count(a.shape, 1) == 0);
 }
 
 void check_specified(const Call& call) {

@@ -174,7 +174,13 @@ Observation Worker::run(const Case& content) {
   try {
     return protocol::decode_observation(content, payload);
   } catch (const InputError& error) {
-    fail(fmt::format("sent a bad reply: {}", error.what()));
+    // The SDK wrote this reply, so if it makes no sense after a write, the write has damaged it.
+    const auto* program = std::get_if<Program>(&content);
+    if (!greeting_.binary || program == nullptr || !program->uses(write_ops))
+      fail(fmt::format("sent a bad reply: {}", error.what()));
+    restart();
+    return {.outcome = Outcome::crashed,
+            .message = fmt::format("its memory is damaged: {}", error.what())};
   }
 }
 

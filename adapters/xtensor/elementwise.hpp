@@ -4,7 +4,7 @@
 
 namespace tensorcheck::xtensor {
 
-template <class T, Forms Wanted = Forms::basic, class Function>
+template <class T, Forms Wanted = Forms{}, class Function>
 Tensor on_pair(X x, std::size_t first, Function function) {
   return with_operand<T, Wanted>(x, first, [&](const auto& a) {
     return with_operand<T, Wanted>(x, first + 1, [&](const auto& b) -> Tensor {
@@ -25,7 +25,7 @@ Tensor on_pair(X x, std::size_t first, Function function) {
 template <class T>
 Tensor arithmetic(X x) {
   switch (x.step().op) {
-    case Op::add:      return on_pair<T, Forms::all>(x, 0, [](const auto& a, const auto& b) { return a + b; });
+    case Op::add:      return on_pair<T, every_form_of_float64<T>>(x, 0, [](const auto& a, const auto& b) { return a + b; });
     case Op::subtract: return on_pair<T>(x, 0, [](const auto& a, const auto& b) { return a - b; });
     case Op::multiply: return on_pair<T>(x, 0, [](const auto& a, const auto& b) { return a * b; });
     case Op::divide:   return on_pair<T>(x, 0, [](const auto& a, const auto& b) { return a / b; });
@@ -107,7 +107,8 @@ Tensor unary_of(X x, const E& a) {
 template <class T>
 Tensor Typed<T>::unary(X x) {
   if (x.step().op == Op::copy)
-    return with_tensor<T, Forms::all>(x[0], [](const auto& a) { return evaluated(a); });
+    return with_tensor<T, every_form_of_float64<T>>(x[0],
+                                                    [](const auto& a) { return evaluated(a); });
   return with_tensor<T>(x[0], [&](const auto& a) { return unary_of<T>(x, a); });
 }
 

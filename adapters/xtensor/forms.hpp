@@ -67,40 +67,46 @@ auto strided(const Tensor& tensor, const Geometry& geometry) {
       geometry.offset, static_cast<xt::layout_type>(geometry.layout));
 }
 
-/// How many C++ types an op is compiled for. Each further one multiplies its build time.
-enum class Forms : std::uint8_t {
-  basic,     ///< A row-major container, or a strided view.
-  writable,  ///< For float64, also a column-major container and `xt::view`.
-  all,       ///< For float64, also `xt::broadcast`.
+/// The C++ types that an op is compiled for, beside a row-major container and a strided view, which
+/// stands in for any that is left out. Each further one multiplies the op's build time.
+struct Forms {
+  bool columns = false;    ///< A column-major container.
+  bool broadcast = false;  ///< `xt::broadcast`.
+  bool range = false;      ///< `xt::view`.
 };
 
+template <class T>
+inline constexpr bool is_float64 = std::is_same_v<T, double>;
+template <class T>
+inline constexpr Forms every_form_of_float64{is_float64<T>, is_float64<T>, is_float64<T>};
+
 /// Calls `work` with the tensor as an xtensor expression.
-template <class T, Forms Wanted = Forms::basic, class Work>
+template <class T, Forms Wanted = Forms{}, class Work>
 decltype(auto) with_tensor(const Tensor& tensor, Work work) {
   auto* rows = container_of<RowMajor<T>>(tensor);
   auto* columns = container_of<ColumnMajor<T>>(tensor);
   if (rows != nullptr && !tensor.view) return work(*rows);
-  if constexpr (std::is_same_v<T, double> && Wanted != Forms::basic) {
+  if constexpr (Wanted.columns) {
     if (!tensor.view) return work(*columns);
+  }
+  if constexpr (Wanted.range) {
     if (tensor.range) {
       auto view = xt::view(*rows, xt::range(tensor.range->first, tensor.range->second));
       return work(view);
     }
-    if constexpr (Wanted == Forms::all) {
-      if (tensor.broadcast_of) {
-        auto broadcast =
-            xt::broadcast(strided<T>(tensor, *tensor.broadcast_of), tensor.view->shape);
-        return work(broadcast);
-      }
+  }
+  if constexpr (Wanted.broadcast) {
+    if (tensor.broadcast_of) {
+      auto broadcast = xt::broadcast(strided<T>(tensor, *tensor.broadcast_of), tensor.view->shape);
+      return work(broadcast);
     }
   }
-  auto view =
-      tensor.view ? strided<T>(tensor, *tensor.view) : strided<T>(tensor, geometry_of(*columns));
+  auto view = strided<T>(tensor, tensor.view ? *tensor.view : geometry_of(*columns));
   return work(view);
 }
 
 /// The same for an argument that may be a host scalar, which is written in the tensor's own type.
-template <class T, Forms Wanted = Forms::basic, class Work>
+template <class T, Forms Wanted = Forms{}, class Work>
 decltype(auto) with_operand(X x, std::size_t i, Work work) {
   if (!x.is_scalar(i)) return with_tensor<T, Wanted>(x[i], work);
   auto scalar = static_cast<T>(x.arg(i).scalar);

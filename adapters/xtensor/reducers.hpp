@@ -4,7 +4,7 @@
 
 namespace tensorcheck::xtensor {
 
-template <class T, Forms Wanted = Forms::basic, class Reducer>
+template <class T, Forms Wanted = Forms{}, class Reducer>
 Tensor reduced(X x, Reducer reducer) {
   return with_tensor<T, Wanted>(x[0], [&](const auto& a) {
     const auto run = [&](const Axes& axes, auto options) {
@@ -27,11 +27,13 @@ Tensor reduced(X x, Reducer reducer) {
 // clang-format off
 template <class T>
 Tensor Typed<T>::reduce(X x) {
+  // Left unnamed, the type would be T for the sum and double for the result.
+  using Mean = std::conditional_t<std::is_floating_point_v<T>, T, double>;
   switch (x.step().op) {
-    case Op::sum:  return reduced<T, Forms::all>(x, [](const auto& a, Axes axes, auto how) { return xt::sum(a, std::move(axes), how); });
-    case Op::mean: return reduced<T>(x, [](const auto& a, Axes axes, auto how) { return xt::mean(a, std::move(axes), how); });
+    case Op::sum:  return reduced<T, every_form_of_float64<T>>(x, [](const auto& a, Axes axes, auto how) { return xt::sum(a, std::move(axes), how); });
+    case Op::mean: return reduced<T>(x, [](const auto& a, Axes axes, auto how) { return xt::mean<Mean>(a, std::move(axes), how); });
     case Op::prod: return reduced<T>(x, [](const auto& a, Axes axes, auto how) { return xt::prod(a, std::move(axes), how); });
-    case Op::max:  return reduced<T, Forms::writable>(x, [](const auto& a, Axes axes, auto how) { return xt::amax(a, std::move(axes), how); });
+    case Op::max:  return reduced<T, Forms{.columns = is_float64<T>}>(x, [](const auto& a, Axes axes, auto how) { return xt::amax(a, std::move(axes), how); });
     default:       return reduced<T>(x, [](const auto& a, Axes axes, auto how) { return xt::amin(a, std::move(axes), how); });
   }
 }

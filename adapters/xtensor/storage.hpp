@@ -23,7 +23,7 @@ Tensor Typed<T>::from(const Input& input) {
 
 template <class T>
 Array Typed<T>::read(const Tensor& tensor) {
-  return with_tensor<T, Forms::all>(tensor, [&](const auto& a) {
+  return with_tensor<T, every_form_of_float64<T>>(tensor, [&](const auto& a) {
     Array array{tensor.dtype, Shape(a.shape().begin(), a.shape().end()), {}};
     array.values.reserve(a.size());
     std::copy_n(a.template begin<xt::layout_type::row_major>(), a.size(),
@@ -40,19 +40,22 @@ void written(X x, Write write) {
 
 template <class T>
 void Typed<T>::write(X x) {
-  using enum Forms;
+  // A write depends on the very types of its two sides, so here a container is always one.
+  constexpr Forms containers{.columns = true};
+  constexpr Forms to_any{.columns = true, .range = is_float64<T>};
+  constexpr Forms from_any{.columns = true, .broadcast = true, .range = is_float64<T>};
   const Op op = x.step().op;
   if (op == Op::assign)
-    written<T, writable, all>(x, [](auto& to, auto& from) { assign_elements(to, from); });
+    written<T, to_any, from_any>(x, [](auto& to, auto& from) { assign_elements(to, from); });
   if constexpr (!std::is_same_v<T, bool>) {
     if (op == Op::add_assign)
-      written<T, writable, all>(x, [](auto& to, auto& from) { to += from; });
+      written<T, to_any, to_any>(x, [](auto& to, auto& from) { to += from; });
     if (op == Op::subtract_assign)
-      written<T, basic, basic>(x, [](auto& to, auto& from) { to -= from; });
+      written<T, containers, containers>(x, [](auto& to, auto& from) { to -= from; });
     if (op == Op::multiply_assign)
-      written<T, basic, basic>(x, [](auto& to, auto& from) { to *= from; });
+      written<T, containers, containers>(x, [](auto& to, auto& from) { to *= from; });
     if (op == Op::divide_assign)
-      written<T, basic, basic>(x, [](auto& to, auto& from) { to /= from; });
+      written<T, containers, containers>(x, [](auto& to, auto& from) { to /= from; });
   }
 }
 

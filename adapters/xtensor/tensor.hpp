@@ -21,7 +21,7 @@ struct Tensor {
   std::any container;            ///< A shared pointer to a row-major or a column-major xarray.
   std::optional<Geometry> view;  ///< Absent for the container itself.
 
-  // Some float64 ops take a view as the very type that made it.
+  // Some ops take a view as the very type that made it.
   std::optional<Geometry> broadcast_of;  ///< `xt::broadcast` of this.
   std::optional<std::pair<std::ptrdiff_t, std::ptrdiff_t>>
       range;  ///< `xt::view(container, xt::range(...))`.
