@@ -114,6 +114,10 @@ Trials draw_case(const Property& property, const Declaration& backend, std::uint
 }
 
 Index default_cases(const Property& property, const Capabilities& can) {
+  if (can.ops().empty()) {  // A training loop runs few properties, so each gets more cases.
+    const double share = std::min(2.0, 0.01 / std::max(can.seconds_per_case, 1e-9));
+    return std::max<Index>(20, std::llround(share * static_cast<double>(property.default_cases)));
+  }
   return std::max<Index>(std::min<Index>(property.default_cases, 5),
                          affordable(property, can.seconds_per_case));
 }

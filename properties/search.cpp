@@ -214,6 +214,16 @@ bool Findings::has_failure(bool counting_known) const {
   });
 }
 
+void Findings::keep_first_fault(bool counting_known) {
+  const auto first = std::ranges::min_element(sightings, {}, [&](const auto& each) {
+    return std::tuple(!counting_known && !each.first.signature.known.empty(), !each.first.repeats,
+                      each.second.size);
+  });
+  std::erase_if(sightings, [kept = first->first.signature](const auto& each) {
+    return each.first.signature != kept;
+  });
+}
+
 void record(Findings& findings, const Failure& failure, Sighting sighting) {
   Tally& tally = findings.tallies[sighting.property];
   ++(failure.signature.known.empty() ? tally.failed : tally.known);

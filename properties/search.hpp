@@ -53,6 +53,9 @@ struct Findings {
   void add(const Symptom& symptom, Sighting sighting);
   Findings& operator+=(const Findings& other);
   [[nodiscard]] bool has_failure(bool counting_known) const;
+  /// Drops the sightings of every signature but that of the smallest failure, of which there is
+  /// one.
+  void keep_first_fault(bool counting_known);
 };
 
 /// Counts a failing case of `sighting.property`.

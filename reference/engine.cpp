@@ -141,7 +141,8 @@ Tensor Engine::compute(const Step& step) {
 
   Tensor result;
   switch (family_of(step.op)) {
-    case Family::view: return view(call);
+    case Family::view:
+      return conventions_->slices == Slices::copies && !deriving_ ? view(call).copy() : view(call);
     case Family::write: write(call, tensors_[step.args[0].tensor]); return result;
     case Family::reduction: result = reduction(call); break;
     case Family::matmul: result = matrix_product(call); break;

@@ -125,6 +125,9 @@ Tensor select(const Step& step, const Tensor& x, const Conventions& conventions)
 
 /// Zeros of the operand's shape, with the gradient written through the same index.
 Value index_derivative(const Derivation& d) {
+  if (d.g.engine->composes() && d.conventions->slices == Slices::copies) {
+    throw Unspecified("the gradient of an index is composed of a write through a view");
+  }
   const Value gradient = d.g.engine->filled(d.g.dtype(), d.x[0].shape(), 0);
   std::vector<Subscript> at = d.step->at;
   if (d.g.rank() == 0) at.push_back(Subscript::new_axis());  // Makes sure of a view.
@@ -169,8 +172,7 @@ std::vector<Subscript> expand_ellipsis(const std::vector<Subscript>& at, Index r
 Tensor view(const Call& call) {
   Tensor result = select(*call.step, call.operand(), call.conventions());
   check_shape(result.shape);
-  if (call.conventions().slices == Slices::copies && call.step->op != Op::detach)
-    return result.copy();
+
   result.is_view = true;
   return result;
 }

@@ -59,16 +59,6 @@ void check_writable(const std::filesystem::path& folder) {
   std::filesystem::remove(probe);
 }
 
-void keep_first_fault(Findings& findings, bool strict) {
-  const auto first = std::ranges::min_element(findings.sightings, {}, [&](const auto& each) {
-    return std::tuple(!strict && !each.first.signature.known.empty(), !each.first.repeats,
-                      each.second.size);
-  });
-  std::erase_if(findings.sightings, [kept = first->first.signature](const auto& each) {
-    return each.first.signature != kept;
-  });
-}
-
 Findings search_backend(Examiner& examiner, const std::string& name, const SavedCases& saved,
                         const RunOptions& options, const Plan& plan) {
   Findings findings = saved.retry(examiner);
@@ -92,7 +82,7 @@ void check(const std::string& name, const RunOptions& options, const Plan& plan,
     part = report_of(
         examiner.backend(), findings, plan.properties,
         stops || interrupted() ? std::vector<std::string>() : stale_known_faults(examiner));
-    if (stops) keep_first_fault(findings, plan.strict);
+    if (stops) findings.keep_first_fault(plan.strict);
     for (const Fault& fault : investigate(examiner, findings, &interrupted()))
       report.faults.push_back(saved.save(fault, examiner.backend()));
   } catch (const InputError& error) {
