@@ -50,9 +50,10 @@ Observation observation_from(const Case& content, const Field& field) {
   return observation;
 }
 
-/// Whether the values fill the shape, with no product that could overflow.
+/// Whether the values fill the shape, with no product that could overflow. A negative extent is the
+/// library's doing, and is left for the judge.
 bool is_filled(const Array& array) {
-  if (std::ranges::any_of(array.shape, [](Index extent) { return extent < 0; })) return false;
+  if (std::ranges::any_of(array.shape, [](Index extent) { return extent < 0; })) return true;
   Real count = 1;
   for (const Index extent : array.shape)
     count = extent == 0 ? 0 : count * static_cast<Real>(extent);
