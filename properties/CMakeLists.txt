@@ -1,8 +1,8 @@
 find_package(rapidcheck REQUIRED)
 
 tensorcheck_library(properties
-  examiner.cpp failure.cpp investigate.cpp judge.cpp property.cpp reference_backend.cpp
-  reproduction.cpp search.cpp stated.cpp tags.cpp trial.cpp
+  examiner.cpp failure.cpp investigate.cpp judge.cpp probes.cpp property.cpp
+  reference_backend.cpp reproduction.cpp search.cpp stated.cpp tags.cpp trial.cpp
   generate/draft.cpp generate/shapes.cpp generate/steps.cpp generate/values.cpp
   shrink/candidates.cpp shrink/order.cpp shrink/shapes.cpp shrink/shrink.cpp shrink/steps.cpp
   shrink/training.cpp shrink/values.cpp

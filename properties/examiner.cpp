@@ -1,5 +1,7 @@
 #include "properties/examiner.hpp"
 
+#include "properties/probes.hpp"
+
 namespace tensorcheck {
 namespace {
 
@@ -10,48 +12,6 @@ const Program& program_of(const Miss& miss) { return std::get<Program>(miss.tria
 
 std::optional<std::size_t> last_step(const Program& program) {
   return program.steps.empty() ? std::nullopt : std::optional(program.steps.size() - 1);
-}
-
-/// The step alone, on operands and keys that are valid for every op.
-Program valid_twin(const Step& refused, const Expectation& expected) {
-  Program twin;
-  Step step{.op = refused.op, .args = refused.args, .dtype = refused.dtype};
-  const Shape shape = refused.op == Op::squeeze ? Shape{1, 2} : Shape{2, 2};
-  for (Arg& arg : step.args) {
-    if (arg.is_scalar()) {
-      arg.scalar = 1;
-      continue;
-    }
-    const DType dtype = expected.tensors[arg.tensor].dtype;
-    arg.tensor = twin.new_tensor();
-    twin.inputs.push_back({arg.tensor, {dtype, shape, std::vector<Real>(element_count(shape), 1)}});
-  }
-  if (info(step.op).key == "shape") step.shape = shape;
-  if (info(step.op).key == "axes") step.axes = step.op == Op::permute_dims ? Axes{1, 0} : Axes{0};
-  if (step.op == Op::index) step.at = {Subscript::at(0)};
-  if (has_output(step.op)) step.out = twin.new_tensor();
-  twin.steps.push_back(step);
-  return twin;
-}
-
-/// The forward steps up to `position`, a single backward call from there, and every gradient.
-Program gradient_probe(const Program& program, std::size_t position, const Tensor& output) {
-  Program probe = program.prefix(position + 1);
-  std::erase_if(probe.steps, [](const Step& step) {
-    return step.op == Op::backward || step.op == Op::zero_grad;
-  });
-  Input seed{probe.new_tensor(), {output.dtype, output.shape, {}}};
-  for (Index i = 0; i < output.size(); ++i)
-    seed.data.values.push_back(static_cast<Real>(1 + (i % 7)));
-  probe.steps.push_back(
-      {.op = Op::backward, .args = {Arg::of(program.steps[position].out), Arg::of(seed.id)}});
-  for (const Input& input : program.inputs) {
-    if (input.requires_grad)
-      probe.steps.push_back(
-          {.op = Op::grad, .out = probe.new_tensor(), .args = {Arg::of(input.id)}});
-  }
-  probe.inputs.push_back(std::move(seed));
-  return probe;
 }
 
 /// Where the only step that a gradient passes through is, if there is just one.
@@ -194,6 +154,12 @@ Failure Examiner::locate(Miss miss) {
   if (Program eager = program_of(miss); std::ranges::any_of(eager.steps, &Step::lazy)) {
     for (Step& step : eager.steps) step.lazy = false;
     if (auto also = attempt(std::move(eager))) miss = first_wrong_prefix(*std::move(also));
+  }
+
+  if (program_of(miss).uses(view_ops) && program_of(miss).uses(write_ops)) {
+    auto wrong_view =
+        attempt(view_probe(program_of(miss), miss.trial.expected, backend().capabilities));
+    if (wrong_view) miss = first_wrong_prefix(*std::move(wrong_view));
   }
 
   const Program& program = program_of(miss);

@@ -40,7 +40,9 @@ TagSet operand_tags(const Program& program, TensorId id, const Expectation& expe
   TagSet tags = size_tags(tensor);
   tags.insert_if(tensor.rank() == 0, Tag::zero_dim);
   tags.insert_if(tensor.is_view, Tag::view_operand);
-  tags.insert_if(tensor.offset != 0, Tag::offset);
+  // Where we hold a copy, the library may hold a view.
+  tags.insert_if(tensor.offset != 0 || (tensor.is_view && !tensor.storage->maybe_shared.empty()),
+                 Tag::offset);
   tags.insert_if(!tensor.is_contiguous(), Tag::non_contiguous);
   tags.insert_if(is_on_column_major_input(program, tensor, expected), Tag::column_major);
   for (Index axis = 0; axis < tensor.rank() && tensor.size() > 0; ++axis) {
@@ -50,7 +52,8 @@ TagSet operand_tags(const Program& program, TensorId id, const Expectation& expe
   return tags;
 }
 
-TagSet laziness_tags(const Program& program, const Step& step) {
+/// The operands of a lazy step are read only by its user, so they count as that step's own.
+TagSet laziness_tags(const Program& program, const Step& step, const Expectation& expected) {
   TagSet tags;
   for (const Step* earlier = program.steps.data(); earlier != &step; ++earlier) {
     if (!earlier->lazy ||
@@ -59,6 +62,13 @@ TagSet laziness_tags(const Program& program, const Step& step) {
     tags.insert(Tag::lazy_operand);
     tags.insert_if(reduction_ops.contains(earlier->op), Tag::lazy_reducer);
     tags.insert_if(earlier->keepdims, Tag::lazy_keepdims);
+    for (const Arg& arg : earlier->args) {
+      if (arg.is_scalar()) continue;
+      tags |= operand_tags(program, arg.tensor, expected);
+      tags.insert_if(write_ops.contains(step.op) && overlaps(expected.tensors[step.args[0].tensor],
+                                                             expected.tensors[arg.tensor]),
+                     Tag::overlap);
+    }
   }
   return tags;
 }
@@ -208,7 +218,7 @@ Regime regime_of(DType dtype, double value, TagSet tags) {
 }  // namespace
 
 TagSet step_tags(const Program& program, const Step& step, const Expectation& expected) {
-  TagSet tags = key_tags(step, expected) | laziness_tags(program, step);
+  TagSet tags = key_tags(step, expected) | laziness_tags(program, step, expected);
   const Tensor* previous = nullptr;
   Index largest = 0;
   for (const Arg& arg : step.args) {

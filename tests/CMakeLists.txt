@@ -1,3 +1,31 @@
+find_package(GTest REQUIRED)
+find_package(MPFR REQUIRED)
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+include(GoogleTest)
+
+tensorcheck_library(planted
+  planted/gradients.cpp planted/hunt.cpp planted/indexing.cpp planted/numeric.cpp planted/planted.cpp
+  planted/sharing.cpp planted/variants.cpp)
+target_link_libraries(tensorcheck_planted PUBLIC tensorcheck::runner)
+target_compile_definitions(tensorcheck_planted PUBLIC TENSORCHECK_SOURCE="${PROJECT_SOURCE_DIR}")
+target_compile_options(tensorcheck_planted PRIVATE -O1)
+
+tensorcheck_executable(planted-worker planted/worker.cpp)
+target_link_libraries(planted-worker PRIVATE tensorcheck::planted)
+
+tensorcheck_executable(unit-tests
+  unit/case_file_test.cpp unit/generator_test.cpp unit/gradient_test.cpp unit/planted_test.cpp
+  unit/radii_test.cpp unit/semantics_test.cpp)
+target_link_libraries(unit-tests PRIVATE tensorcheck::planted GTest::gtest_main MPFR::mpfr)
+target_compile_options(unit-tests PRIVATE -O0)
+gtest_discover_tests(unit-tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST)
+
+foreach(topic faults layout libraries running)
+  add_test(NAME cli/${topic} COMMAND Python3::Interpreter -B -m unittest test_${topic}
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/cli)
+  set_tests_properties(cli/${topic} PROPERTIES ENVIRONMENT TENSORCHECK_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+endforeach()
+
 add_subdirectory(loops)
 add_subdirectory(python)
 add_subdirectory(sdk)

@@ -1,0 +1,70 @@
+#include "properties/probes.hpp"
+
+namespace tensorcheck {
+
+Program valid_twin(const Step& refused, const Expectation& expected) {
+  Program twin;
+  Step step{.op = refused.op, .args = refused.args, .dtype = refused.dtype};
+  const Shape shape = refused.op == Op::squeeze ? Shape{1, 2} : Shape{2, 2};
+  for (Arg& arg : step.args) {
+    if (arg.is_scalar()) {
+      arg.scalar = 1;
+      continue;
+    }
+    const DType dtype = expected.tensors[arg.tensor].dtype;
+    arg.tensor = twin.new_tensor();
+    twin.inputs.push_back({arg.tensor, {dtype, shape, std::vector<Real>(element_count(shape), 1)}});
+  }
+  if (info(step.op).key == "shape") step.shape = shape;
+  if (info(step.op).key == "axes") step.axes = step.op == Op::permute_dims ? Axes{1, 0} : Axes{0};
+  if (step.op == Op::index) step.at = {Subscript::at(0)};
+  if (has_output(step.op)) step.out = twin.new_tensor();
+  twin.steps.push_back(step);
+  return twin;
+}
+
+Program gradient_probe(const Program& program, std::size_t position, const Tensor& output) {
+  Program probe = program.prefix(position + 1);
+  std::erase_if(probe.steps, [](const Step& step) {
+    return step.op == Op::backward || step.op == Op::zero_grad;
+  });
+  Input seed{probe.new_tensor(), {output.dtype, output.shape, {}}};
+  for (Index i = 0; i < output.size(); ++i)
+    seed.data.values.push_back(static_cast<Real>(1 + (i % 7)));
+  probe.steps.push_back(
+      {.op = Op::backward, .args = {Arg::of(program.steps[position].out), Arg::of(seed.id)}});
+  for (const Input& input : program.inputs) {
+    if (input.requires_grad)
+      probe.steps.push_back(
+          {.op = Op::grad, .out = probe.new_tensor(), .args = {Arg::of(input.id)}});
+  }
+  probe.inputs.push_back(std::move(seed));
+  return probe;
+}
+
+Program view_probe(const Program& program, const Expectation& expected, const Capabilities& can) {
+  Program probe{.names = program.names};
+  for (Step step : program.steps) {
+    if (!view_ops.contains(step.op) || !expected.tensors[step.out].storage) continue;
+    step.lazy = false;
+    const TensorId base = step.args[0].tensor;
+    if (probe.producer(base) == nullptr && probe.input(base) == nullptr) {
+      const Tensor& tensor = expected.tensors[base];
+      const bool too_few_values =
+          tensor.dtype == DType::boolean && can.dtypes(step.op).contains(DType::float64);
+      const Input* original = program.input(base);
+      Input input{base,
+                  {too_few_values ? DType::float64 : tensor.dtype, tensor.shape, {}},
+                  false,
+                  original == nullptr ? Hints() : original->hints};
+      const Index period = input.data.dtype == DType::boolean ? 2 : 127;
+      for (Index i = 0; i < tensor.size(); ++i)
+        input.data.values.push_back(static_cast<Real>(i % period));
+      probe.inputs.push_back(std::move(input));
+    }
+    probe.steps.push_back(std::move(step));
+  }
+  return probe;
+}
+
+}  // namespace tensorcheck

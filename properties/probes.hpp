@@ -1,0 +1,18 @@
+// Programs made from a failing one, to tell which of its steps is to blame.
+#pragma once
+
+#include "properties/trial.hpp"
+
+namespace tensorcheck {
+
+/// The step alone, on operands and keys that are valid for every op.
+Program valid_twin(const Step& refused, const Expectation& expected);
+
+/// The forward steps up to `position`, a single backward call from there, and every gradient.
+Program gradient_probe(const Program& program, std::size_t position, const Tensor& output);
+
+/// The view steps alone, on elements that all differ. A view of the wrong elements can go unseen
+/// where their values happen to be equal, until a write tells them apart.
+Program view_probe(const Program& program, const Expectation& expected, const Capabilities& can);
+
+}  // namespace tensorcheck

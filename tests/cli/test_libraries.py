@@ -1,0 +1,51 @@
+"""The example cases, and the known faults, on the libraries that were built."""
+
+import json
+
+from support import BASICS, BIN, FAULTS, SOURCE, CommandTest
+
+
+class Libraries(CommandTest):
+    def need(self, backend):
+        if not (BIN / f"tensorcheck-{backend}").exists():
+            self.skipTest(f"{backend} was not built")
+
+    def assert_basics_pass(self, backend):
+        output = self.tensorcheck("replay", BASICS, "--backend", backend, "--strict").stdout
+        count = len(list(BASICS.glob("*.json")))
+        self.assertIn(f"{count} passed, 0 with a known fault, 0 failed, 0 not judged", output)
+
+    def assert_faults_are_known(self, backend):
+        self.need(backend)
+        self.assert_basics_pass(backend)
+        _, report = self.check(backend, "--suite", "broadcast/pairs", "--cases", 1)
+        (own,) = report["backends"]
+        self.assertEqual([fault["id"] for fault in own["known_faults"] if fault["stale"]], [])
+        self.assertTrue(all(convention["source"] for convention in own["conventions"]))
+        for case in FAULTS.glob(f"{backend}-*.json"):
+            # 0.24 throws there, as it should.
+            fails = case.stem != "xtensor-mismatch-aborts" or not own["version"].startswith("0.24")
+            self.tensorcheck("replay", case, "--backend", backend)
+            self.tensorcheck("replay", case, "--backend", backend, "--strict", status=int(fails))
+
+    def test_reference(self):
+        self.assert_basics_pass("reference")
+        self.tensorcheck("replay", FAULTS, "--backend", "reference", "--strict")
+
+    def test_libtorch(self):
+        self.assert_faults_are_known("libtorch")
+
+    def test_xtensor(self):
+        self.assert_faults_are_known("xtensor")
+
+    def test_a_worker_runs_one_case_by_hand(self):
+        self.need("xtensor")
+        output = self.execute([BIN / "tensorcheck-xtensor", BASICS / "scalar.json"], 0).stdout
+        self.assertEqual(json.loads(output)["tensors"]["y"]["values"], [11, 12, 13])
+
+    def test_the_findings_list_every_known_fault(self):
+        findings = (SOURCE / "docs/findings.md").read_text()
+        for backend in ("libtorch", "xtensor"):
+            text = (SOURCE / "adapters" / backend / "faults/known-faults.json").read_text()
+            for fault in json.loads(text)["known_faults"]:
+                self.assertIn(f"`{fault['id']}`", findings)

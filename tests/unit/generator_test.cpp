@@ -1,0 +1,117 @@
+#include <rapidcheck.h>
+
+#include "adapters/protocol/messages.hpp"
+#include "properties/reference_backend.hpp"
+#include "properties/search.hpp"
+#include "tests/unit/support.hpp"
+
+namespace tensorcheck {
+namespace {
+
+Declaration full_backend() {
+  Declaration backend = ReferenceBackend().declaration();
+  backend.capabilities.hints = {{"layout", "column_major", {}},
+                                {"evaluation", "immediate", reduction_ops}};
+  return backend;
+}
+
+TEST(Generators, ReachEveryTagAndAreSeldomTrivial) {
+  ReferenceBackend backend;
+  backend.declaration() = full_backend();
+  Examiner examiner(backend);
+  Tally total;
+  for (const Property& property : all_properties()) {
+    const Index count = property.default_cases >= 500 ? 500 : 30;
+    const Tally tally = search(examiner, {&property, 1, 0, count}).tallies.begin()->second;
+    EXPECT_EQ(tally.cases, count) << property.name;
+    EXPECT_EQ(tally.failed, 0) << property.name;
+    EXPECT_TRUE(property.name.ends_with("/empty") || 100 * tally.trivial <= 15 * count)
+        << property.name << ": " << tally.trivial << " of " << count;
+    total += tally;
+  }
+  // A huge quotient is a tag of single elements of a failure, and is not counted.
+  for (const Tag tag : (TagSet::all() - TagSet{Tag::huge_quotient}).members())
+    EXPECT_GT(total.coverage[static_cast<std::size_t>(tag)], 0) << name_of(tag);
+  const auto bounded = static_cast<std::size_t>(Regime::bounded);
+  EXPECT_LT(100 * total.undecided[bounded], 2 * total.elements[bounded]);
+}
+
+TEST(Generators, DependOnlyOnSeedPropertyAndIndex) {
+  const Declaration backend = full_backend();
+  const auto text = [&](std::uint64_t seed, Index index) {
+    return protocol::encode_run(
+        draw_case(all_properties().front(), backend, seed, index)->front().content, false);
+  };
+  const std::string first = text(1, 5);
+  EXPECT_NE(first, text(1, 6));
+  EXPECT_NE(first, text(2, 5));
+  EXPECT_EQ(first, text(1, 5));
+}
+
+TEST(Generators, ExpectWhatTheSavedCaseExpects) {
+  const Declaration backend = full_backend();
+  for (const Property& property : all_properties()) {
+    for (Index i = 0; i < (property.default_cases >= 500 ? 60 : 2); ++i) {
+      const Trials trials = draw_case(property, backend, 2, i);
+      const Expectation& drawn = trials->front().expected;
+      const Expectation replayed = trial_as_is(trials->front().content, backend).expected;
+      ASSERT_EQ(drawn.refusal.has_value(), replayed.refusal.has_value());
+      for (std::size_t id = 0; id < replayed.tensors.size(); ++id) {
+        if (!replayed.tensors[id].storage) continue;
+        const auto same = [](const Ball& a, const Ball& b) {
+          return identical(a.mid, b.mid) && a.radius == b.radius;
+        };
+        ASSERT_TRUE(std::ranges::equal(drawn.tensors[id].copy().storage->elements,
+                                       replayed.tensors[id].copy().storage->elements, same))
+            << property.name;
+      }
+    }
+  }
+}
+
+TEST(Generators, StayWithinASmallLibrary) {
+  Declaration tiny;
+  tiny.capabilities.allow({Op::add, Op::multiply, Op::sum}, {DType::float32});
+  tiny.capabilities.host_scalars = tiny.capabilities.empty_tensors = false;
+  tiny.capabilities.min_rank = 1;
+  tiny.capabilities.max_rank = 2;
+  const auto fits = [](const Tensor& x) {
+    return x.dtype == DType::float32 && x.rank() >= 1 && x.rank() <= 2 && x.size() > 0;
+  };
+  for (const Property* property :
+       select_properties({"broadcast/pairs", "broadcast/chains", "reduce/axes"})) {
+    for (Index i = 0; i < 100; ++i) {
+      const Trials trials = draw_case(*property, tiny, 1, i);
+      ASSERT_FALSE(
+          std::get<Program>(trials->front().content).uses(OpSet::all() - tiny.capabilities.ops()));
+      ASSERT_TRUE(std::ranges::all_of(trials->front().expected.tensors, fits));
+    }
+  }
+  EXPECT_THROW(draw_case(*select_properties({"inplace/writes"}).front(), tiny, 1, 0), Unsupported);
+}
+
+TEST(Generators, ShrinkAsRapidCheckGenerators) {
+  const Declaration backend = full_backend();
+  const auto cases = shrinkable_cases(*select_properties({"broadcast/chains"}).front(), backend);
+  const auto multiplies = [](const Case& content) {
+    const auto& program = std::get<Program>(content);
+    try {
+      return !evaluate(program, {}).refusal && program.uses({Op::multiply});
+    } catch (const Unspecified&) {
+      return false;
+    }
+  };
+  int shrunk = 0;
+  for (std::uint64_t seed = 0; seed < 30; ++seed) {
+    const rc::Shrinkable<Case> drawn = cases(rc::Random(seed));
+    if (!multiplies(drawn.value())) continue;
+    const Case smallest = rc::shrinkable::findLocalMin(drawn, multiplies).first;
+    EXPECT_EQ(std::get<Program>(smallest).steps.size(), 1U);
+    EXPECT_EQ(std::get<Program>(smallest).input_elements(), 1);
+    ++shrunk;
+  }
+  EXPECT_GT(shrunk, 3);
+}
+
+}  // namespace
+}  // namespace tensorcheck

@@ -1,0 +1,91 @@
+// A seeded part of the detection benchmark.
+
+#include "program/listing.hpp"
+#include "tests/planted/hunt.hpp"
+#include "tests/unit/support.hpp"
+
+namespace tensorcheck::planted {
+namespace {
+
+struct Quarry {
+  std::string name;
+  std::string property;  ///< Where it is sought, to keep the test short.
+  std::size_t steps;     ///< Of its smallest case.
+  Index elements;
+};
+
+Plant plant_named(std::string_view name) {
+  const std::vector<Plant> faults = all_faults();
+  return *std::ranges::find(faults, name, &Plant::name);
+}
+
+std::string test_name(std::string_view name) {
+  std::string result(name);
+  std::ranges::replace(result, '-', '_');
+  return result;
+}
+
+class Planted : public ::testing::TestWithParam<Quarry> {};
+
+TEST_P(Planted, IsFoundNamedAndShrunk) {
+  const Plant plant = plant_named(GetParam().name);
+  const Hunt result = hunt(plant, 1, {GetParam().property});
+  ASSERT_TRUE(result.smallest);
+  const auto& program = std::get<Program>(result.smallest->trial.content);
+  SCOPED_TRACE(format_case({program}));
+  EXPECT_TRUE(plant.op.empty() || result.smallest->signature.op == plant.op)
+      << result.smallest->signature.op;
+  EXPECT_LE(program.steps.size(), GetParam().steps);
+  EXPECT_LE(program.input_elements(), GetParam().elements);
+}
+
+const std::vector<Quarry> quarries{{"left-aligned", "broadcast/pairs", 1, 4},
+                                   {"slice-length-floored", "views/slices", 1, 1},
+                                   {"offset-ignored", "broadcast/unary", 2, 2},
+                                   {"tiles-a-divisor", "broadcast/refusals", 1, 6},
+                                   {"larger-source-cut", "inplace/refusals", 1, 2},
+                                   {"refuses-midway", "inplace/refusals", 1, 5},
+                                   {"tail-of-8", "broadcast/pairs", 1, 10},
+                                   {"past-1024", "broadcast/large", 1, 1026},
+                                   {"divide-through-float32", "broadcast/pairs", 1, 2},
+                                   {"rounds-toward-zero", "broadcast/pairs", 1, 2},
+                                   {"half-accumulator", "reduce/axes", 1, 4},
+                                   {"zero-minus-x", "broadcast/unary", 1, 1},
+                                   {"max-starts-at-zero", "reduce/axes", 1, 1},
+                                   {"same-dtype-cast-is-x", "views/fresh-results", 2, 2},
+                                   {"writes-as-it-reads", "inplace/overlap", 3, 3},
+                                   {"averaged-over-broadcast", "gradient/steps", 4, 5},
+                                   {"tanh-not-squared", "gradient/programs", 3, 1},
+                                   {"tie-gets-all", "gradient/ties", 3, 2},
+                                   {"backward-overwrites", "gradient/repeated", 3, 1}};
+
+INSTANTIATE_TEST_SUITE_P(Faults, Planted, ::testing::ValuesIn(quarries),
+                         [](const auto& each) { return test_name(each.param.name); });
+
+TEST(Shrinking, AFaultShrinksToOneCaseFromEverySeed) {
+  const auto smallest = [](std::uint64_t seed) {
+    return listing(
+        hunt(plant_named("max-starts-at-zero"), seed, {"reduce"}).smallest.value().trial.content);
+  };
+  for (std::uint64_t seed = 1; seed <= 5; ++seed)
+    EXPECT_EQ(smallest(seed), (std::vector<std::string>{"a = float64[] {-1}", "b = max(a)"}));
+}
+
+class Variant : public ::testing::TestWithParam<std::size_t> {};
+
+TEST_P(Variant, RaisesNoAlarm) {
+  const Hunt result = hunt(valid_variants()[GetParam()], 1,
+                           {"reduce/axes", "reduce/special", "reduce/of-expression",
+                            "broadcast/matmul", "broadcast/chains", "broadcast/special"},
+                           500);
+  EXPECT_FALSE(result.smallest) << format_case({result.smallest->trial.content});
+  EXPECT_EQ(result.cases, 3000);
+}
+
+INSTANTIATE_TEST_SUITE_P(Valid, Variant, ::testing::Range<std::size_t>(0, valid_variants().size()),
+                         [](const auto& each) {
+                           return test_name(valid_variants()[each.param].name);
+                         });
+
+}  // namespace
+}  // namespace tensorcheck::planted

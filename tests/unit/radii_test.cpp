@@ -1,0 +1,160 @@
+// The radii against MPFR: each holds what a correctly rounding library gives, and little more.
+
+#include <mpfr.h>
+
+#include "properties/generate/values.hpp"
+#include "tests/unit/support.hpp"
+
+namespace tensorcheck {
+namespace {
+
+class Number {
+ public:
+  Number(Real value, int precision) {
+    mpfr_init2(get(), precision);
+    mpfr_set_ld(get(), value, MPFR_RNDN);
+  }
+  Number(const Number&) = delete;
+  Number& operator=(const Number&) = delete;
+  ~Number() { mpfr_clear(get()); }
+
+  mpfr_ptr get() { return &number_[0]; }
+
+ private:
+  mpfr_t number_{};  // NOLINT(*-c-arrays): MPFR's own type.
+};
+
+using Function = int (*)(mpfr_ptr, mpfr_srcptr, mpfr_srcptr, mpfr_rnd_t);
+
+template <int (*Unary)(mpfr_ptr, mpfr_srcptr, mpfr_rnd_t)>
+int of_first(mpfr_ptr out, mpfr_srcptr a, mpfr_srcptr /*unused*/, mpfr_rnd_t mode) {
+  return Unary(out, a, mode);
+}
+
+/// The result in the dtype's own format, with its overflow and its subnormals.
+Real rounded(Function function, Real a, Real b, DType dtype) {
+  const DTypeInfo& format = info(dtype);
+  Number x(a, 64), y(b, 64), out(0, format.precision);
+  int error = function(out.get(), x.get(), y.get(), MPFR_RNDN);
+  const mpfr_exp_t lowest = mpfr_get_emin(), highest = mpfr_get_emax();
+  mpfr_set_emin(std::ilogb(format.smallest_subnormal()) + 1);
+  mpfr_set_emax(std::ilogb(format.highest) + 1);
+  error = mpfr_check_range(out.get(), error, MPFR_RNDN);
+  mpfr_subnormalize(out.get(), error, MPFR_RNDN);
+  mpfr_set_emin(lowest);
+  mpfr_set_emax(highest);
+  return mpfr_get_ld(out.get(), MPFR_RNDN);
+}
+
+struct Reference {
+  Op op;
+  Function function;
+  Real roundings;  ///< The most unit roundoffs that its radius may take.
+};
+
+const std::vector<Reference> references{{Op::add, mpfr_add, 1},
+                                        {Op::subtract, mpfr_sub, 1},
+                                        {Op::multiply, mpfr_mul, 1},
+                                        {Op::divide, mpfr_div, 2.02},
+                                        {Op::pow, mpfr_pow, 8},
+                                        {Op::remainder, mpfr_fmod, 0},
+                                        {Op::exp, of_first<mpfr_exp>, 8},
+                                        {Op::log, of_first<mpfr_log>, 8},
+                                        {Op::sqrt, of_first<mpfr_sqrt>, 1},
+                                        {Op::tanh, of_first<mpfr_tanh>, 8}};
+
+struct Radii : ::testing::TestWithParam<DType> {
+  Radii() { conventions.remainder_sign = RemainderSign::dividend; }
+
+  static Value take(const Reference& each, const Value& a, const Value& b) {
+    return info(each.op).arity == 1 ? call(each.op, {a}) : call(each.op, {a, b});
+  }
+  Values draw(Regime regime, Role role, Index count) {
+    return draw_values(dice, regime, role, GetParam(), count);
+  }
+
+  Conventions conventions;
+  Dice dice{rc::Random(7)};
+};
+
+TEST_P(Radii, HoldTheCorrectlyRoundedResultAndAreTight) {
+  constexpr Index count = 24;
+  const DTypeInfo& format = info(GetParam());
+  for (int round = 0; round < 600; ++round) {
+    Engine engine(conventions);
+    const Reference& each = references[round % references.size()];
+    const auto regime = static_cast<Regime>(round % 3);
+    const Values a = draw(regime, role_of(each.op, 0), count),
+                 b = draw(regime, role_of(each.op, 1), count);
+    const Value result = take(each, engine.input(array_of({count}, a, GetParam())),
+                              engine.input(array_of({count}, b, GetParam())));
+    for (Index i = 0; const Ball& ball : result.tensor()) {
+      const Real right = rounded(each.function, a[i], b[i], GetParam());
+      ASSERT_TRUE(ball.contains(right)) << name_of(each.op) << " of " << a[i] << " and " << b[i];
+      const Real allowed =
+          1.01L * each.roundings *
+          ((format.unit_roundoff * std::abs(ball.mid)) + format.smallest_subnormal());
+      if (regime != Regime::special && ball.is_finite()) {
+        ASSERT_LE(ball.radius, allowed) << name_of(each.op) << " of " << a[i] << " and " << b[i];
+      }
+      ++i;
+    }
+  }
+}
+
+TEST_P(Radii, HoldThroughChainsOfOps) {
+  Index decided = 0;
+  for (int round = 0; round < 3000; ++round) {
+    Engine engine(conventions);
+    Values concrete = draw(round % 4 == 0 ? Regime::special : Regime::bounded, Role::moderate, 3);
+    std::vector<Value> balls;
+    for (const Real value : concrete) balls.push_back(engine.filled(GetParam(), {}, value));
+    for (int step = 0; step < 6; ++step) {
+      const Reference each = dice.pick(references);
+      const Index i = dice.below(std::ssize(balls)), j = dice.below(std::ssize(balls));
+      concrete.push_back(rounded(each.function, concrete[i], concrete[j], GetParam()));
+      balls.push_back(take(each, balls[i], balls[j]));
+      const Ball& ball = *balls.back().tensor().begin();
+      ASSERT_TRUE(ball.contains(concrete.back()))
+          << name_of(each.op) << " of " << concrete[i] << " and " << concrete[j];
+      decided += ball.is_vague() ? 0 : 1;
+    }
+  }
+  EXPECT_GT(decided, 15000);
+}
+
+TEST_P(Radii, HoldASumOrProductInAnyOrder) {
+  for (int round = 0; round < 1500; ++round) {
+    Engine engine(conventions);
+    const bool sums = round % 2 == 0;
+    Values terms =
+        draw(static_cast<Regime>(round % 3), sums ? Role::any : Role::factor, dice.between(1, 30));
+    const Ball ball = *reduce(sums ? Op::sum : Op::prod,
+                              engine.input(array_of({std::ssize(terms)}, terms, GetParam())))
+                           .tensor()
+                           .begin();
+    while (terms.size() > 1) {
+      dice.shuffle(terms);
+      terms.front() = rounded(sums ? mpfr_add : mpfr_mul, terms.front(), terms.back(), GetParam());
+      terms.pop_back();
+    }
+    ASSERT_TRUE(ball.contains(terms.front())) << "round " << round;
+  }
+}
+
+TEST_P(Radii, AreZeroWhereEveryOrderIsExact) {
+  Engine engine(conventions);
+  const Value x = engine.input(array_of({4}, {3, -7, 0.5, 11}, GetParam()));
+  EXPECT_TRUE((*sum(x * 2 / 4).tensor().begin()).is(3.75));
+  EXPECT_FALSE((*(x / 3).tensor().begin()).is_exact());
+  // In the order given it is exact, and not if the small terms meet the large one singly.
+  const Real large = 1 / info(GetParam()).unit_roundoff;
+  EXPECT_TRUE((*sum(engine.input(array_of({3}, {1, 1, large}, GetParam()))).tensor().begin())
+                  .contains(large));
+}
+
+INSTANTIATE_TEST_SUITE_P(Floats, Radii, ::testing::ValuesIn(float_dtypes.members()),
+                         [](const auto& each) { return std::string(name_of(each.param)); });
+
+}  // namespace
+}  // namespace tensorcheck

@@ -1,0 +1,200 @@
+// The rules of docs/semantics.md, on values worked out from their text.
+
+#include "tests/unit/support.hpp"
+
+namespace tensorcheck {
+namespace {
+
+using enum DType;
+
+struct Semantics : ::testing::Test {
+  Conventions conventions;
+  Engine engine{conventions};
+
+  Value vector(Values values, DType dtype = float64) {
+    return engine.input(array_of({std::ssize(values)}, values, dtype));
+  }
+  Value counting(const Shape& shape) {
+    Values values(element_count(shape));
+    for (Real next = 0; Real& value : values) value = next++;
+    return engine.input(array_of(shape, values));
+  }
+  static const Ball& first(const Value& x) { return *x.tensor().begin(); }
+};
+
+TEST_F(Semantics, B1ShapesAlignFromTheRight) {
+  EXPECT_EQ(values_of(counting({2, 1}) * vector({1, 10, 100})), (Values{0, 0, 0, 1, 10, 100}));
+  EXPECT_EQ((counting({4, 1, 3}) + counting({2, 1})).shape(), (Shape{4, 2, 3}));
+  EXPECT_EQ((counting({0, 1}) + counting({3})).shape(), (Shape{0, 3}));
+}
+
+TEST_F(Semantics, B1ABroadcastIsAZeroStrideAndNoCopy) {
+  const Value bias = counting({3});
+  const Tensor wide = broadcast_to(bias, {1000, 3}).tensor();
+  EXPECT_EQ(wide.storage, bias.tensor().storage);
+  EXPECT_EQ(wide.strides, (Shape{0, 1}));
+}
+
+TEST_F(Semantics, B2OtherExtentsAreRefused) {
+  EXPECT_EQ(refusal_of([&] { counting({3, 4}) + counting({3}); }), "B2");
+  EXPECT_EQ(refusal_of([&] { counting({4}) + counting({2}); }), "B2");
+  EXPECT_EQ(refusal_of([&] { counting({0}) + counting({2}); }), "B2");
+  EXPECT_EQ(refusal_of([&] { broadcast_to(counting({3}), {1}); }), "B2");
+}
+
+TEST_F(Semantics, B3IntegersWrapAndFloor) {
+  EXPECT_EQ(values_of(vector({127, -128}, int8) + 1), (Values{-128, -127}));
+  EXPECT_EQ(values_of(vector({0x1p62L + 1}, int64) * 3), (Values{-0x1p62L + 3}));
+  EXPECT_EQ(values_of(call(Op::remainder, {vector({7, -7}, int32), -2})), (Values{-1, -1}));
+  EXPECT_EQ(values_of(call(Op::floor_divide, {vector({7, -7}, int32), 2})), (Values{3, -4}));
+  EXPECT_EQ(values_of(call(Op::pow, {vector({3, 2}, uint8), 6})), (Values{217, 64}));
+  conventions.remainder_sign = RemainderSign::dividend;
+  EXPECT_EQ(values_of(call(Op::remainder, {vector({7, -7}, int32), -2})), (Values{1, -1}));
+}
+
+TEST_F(Semantics, B3FloorDivideTakesTheTrueQuotient) {
+  EXPECT_TRUE(first(call(Op::floor_divide, {vector({1}), vector({0.1})})).is(9));
+  conventions.floor_divide = FloorOf::rounded_quotient;
+  EXPECT_TRUE(first(call(Op::floor_divide, {vector({1}), vector({0.1})})).contains(10));
+}
+
+TEST_F(Semantics, B3SpecialValues) {
+  EXPECT_FALSE(first(-vector({0})).contains(0.0));
+  EXPECT_TRUE(first(call(Op::maximum, {vector({not_a_number}), 1})).is_nan());
+  EXPECT_TRUE(first(call(Op::minimum, {vector({-0.0}), 0})).contains(0.0));
+  EXPECT_TRUE(first(vector({60000}, float16) * 2).is(infinity));
+  EXPECT_TRUE(first(1 / ((vector({0.1}) + 0.2) - 0.3)).is_undecided());
+}
+
+TEST_F(Semantics, T1PromotionFollowsTheConvention) {
+  const auto dtypes = [&](Promotion rules) {
+    conventions.promotion = rules;
+    const Value zero_dim = engine.filled(float64, {}, 1);
+    return std::vector{(vector({1}, int8) + vector({1}, int8)).dtype(),
+                       (vector({1}, int64) + vector({1}, float32)).dtype(),
+                       (vector({1}, float32) + zero_dim).dtype(),
+                       (vector({1}, int32) / vector({1}, int32)).dtype(),
+                       sum(vector({1}, int8)).dtype()};
+  };
+  EXPECT_EQ(dtypes(Promotion::numpy), (std::vector{int8, float64, float64, float64, int64}));
+  EXPECT_EQ(dtypes(Promotion::torch), (std::vector{int8, float32, float32, float32, int64}));
+  EXPECT_EQ(dtypes(Promotion::cpp), (std::vector{int32, float32, float64, int32, int32}));
+}
+
+TEST_F(Semantics, T2IntegerDivisionByZero) {
+  EXPECT_EQ(values_of(call(Op::floor_divide, {vector({5}, int32), 0})), Values{0});
+  conventions.integer_zero_divisor = ZeroDivisor::refuses;
+  EXPECT_EQ(refusal_of([&] { call(Op::remainder, {vector({5}, int32), 0}); }), "T2");
+}
+
+TEST_F(Semantics, R1R2Reductions) {
+  const Value x = counting({2, 3, 2});
+  EXPECT_EQ(values_of(sum(x, Axes{-1, 0})), (Values{14, 22, 30}));
+  EXPECT_EQ(reduce(Op::max, x, Axes{1}, true).shape(), (Shape{2, 1, 2}));
+  EXPECT_EQ(sum(x, Axes{}).shape(), x.shape());
+  EXPECT_EQ(values_of(reduce(Op::prod, counting({0, 2}), Axes{0})), (Values{1, 1}));
+  EXPECT_TRUE(first(reduce(Op::mean, counting({0}))).is_nan());
+}
+
+TEST_F(Semantics, R3BadAxesAreRefused) {
+  EXPECT_EQ(refusal_of([&] { sum(counting({2, 2}), Axes{2}); }), "R3");
+  EXPECT_EQ(refusal_of([&] { sum(counting({2, 2}), Axes{1, -1}); }), "R3");
+  EXPECT_EQ(refusal_of([&] { reduce(Op::max, counting({0})); }), "R3");
+}
+
+TEST_F(Semantics, M1Matmul) {
+  EXPECT_EQ(values_of(matmul(counting({2, 1, 2}), counting({2, 2}))), (Values{2, 3, 6, 11}));
+  EXPECT_EQ(matmul(counting({3}), counting({4, 3, 2})).shape(), (Shape{4, 2}));
+  EXPECT_EQ(refusal_of([&] { matmul(counting({2, 1}), counting({2, 2})); }), "M1");
+}
+
+TEST_F(Semantics, V1SlicesClampAsInPython) {
+  const auto sliced = [&](const Subscript& slice) {
+    return values_of(subscript(counting({5}), {slice}));
+  };
+  EXPECT_EQ(sliced(Subscript::slice(-9, 9, 2)), (Values{0, 2, 4}));
+  EXPECT_EQ(sliced(Subscript::slice(9, -9, -3)), (Values{4, 1}));
+  EXPECT_EQ(sliced(Subscript::slice(3, 1)), Values{});
+  EXPECT_EQ(sliced(Subscript::slice(-9, {}, -1)), Values{});
+  EXPECT_EQ(sliced(Subscript::slice({}, {}, std::numeric_limits<Index>::min())), Values{4});
+  EXPECT_EQ(refusal_of([&] { sliced(Subscript::at(5)); }), "V4");
+}
+
+TEST_F(Semantics, V2AWriteShowsInViewsAndNotInCopies) {
+  const Value x = counting({2, 2});
+  const Value transposed = permute_dims(x, {1, 0});
+  const Value kept = call(Op::copy, {x});
+  subscript(x, {Subscript::at(0)}) += 10;
+  EXPECT_EQ(values_of(transposed), (Values{10, 2, 11, 3}));
+  EXPECT_EQ(values_of(kept), (Values{0, 1, 2, 3}));
+}
+
+TEST_F(Semantics, W1AWriteKeepsItsShape) {
+  const Value x = counting({3});
+  EXPECT_EQ(refusal_of([&] { x += counting({2, 3}); }), "W1");
+  EXPECT_EQ(values_of(x), (Values{0, 1, 2}));
+  conventions.larger_source = LargerSource::resizes;
+  x += counting({2, 1});
+  EXPECT_EQ(values_of(x), (Values{0, 1, 2, 1, 2, 3}));
+}
+
+TEST_F(Semantics, W2AnOverlappingSourceIsReadFirst) {
+  const Value x = counting({4});
+  const auto shift = [&] {
+    subscript(x, {Subscript::slice(1)}) += subscript(x, {Subscript::slice({}, -1)});
+  };
+  shift();
+  EXPECT_EQ(values_of(x), (Values{0, 1, 3, 5}));
+  conventions.overlap = Overlap::unspecified;
+  EXPECT_THROW(shift(), Unspecified);
+  x += x;
+  EXPECT_EQ(values_of(x), (Values{0, 2, 6, 10}));
+}
+
+TEST_F(Semantics, SomeProgramsAreUnspecified) {
+  const Value x = counting({2, 2});
+  subscript(x, {Subscript::at(0), Subscript::at(0)});
+  subscript(x, {Subscript::at(1)}) += 1;
+  EXPECT_THROW(x += 1, Unspecified);
+  EXPECT_THROW(reshape(permute_dims(counting({2, 2}), {1, 0}), {4}) += 1, Unspecified);
+  EXPECT_THROW(vector({1}, int8) + 300, Unspecified);
+  const Value leaf = engine.leaf(array_of({}, {2}));
+  const Value square = leaf * leaf;
+  leaf += 1;
+  EXPECT_THROW(backward(square), Unspecified);
+}
+
+TEST_F(Semantics, G1G2GradientsAreSummedBackAndAddUp) {
+  const Value a = engine.leaf(array_of({2, 1}, {1, 2}, float32));
+  const Value unused = engine.leaf(array_of({2}, {1, 2}));
+  const Value loss = sum((a * vector({10, 20})) + detach(a));
+  backward(loss);
+  backward(loss, engine.filled(float64, {}, 0.5));
+  EXPECT_EQ(values_of(grad(a)), (Values{45, 45}));
+  EXPECT_EQ(grad(a).dtype(), float32);
+  EXPECT_EQ(values_of(grad(unused)), (Values{0, 0}));
+  zero_grad(a);
+  EXPECT_EQ(values_of(grad(a)), (Values{0, 0}));
+}
+
+TEST_F(Semantics, G1ATieTakesAnySubgradientUnlessOneIsDeclared) {
+  const auto tied = [&] {
+    const Value x = engine.leaf(array_of({2}, {3, 3}));
+    backward(reduce(Op::max, x));
+    return first(grad(x));
+  };
+  const Ball open = tied();
+  EXPECT_TRUE(open.contains(0) && open.contains(1) && !open.contains(1.01));
+  conventions.max_tie = LaneTie::split;
+  EXPECT_TRUE(tied().is(0.5));
+}
+
+TEST_F(Semantics, G1TheGradientOfAnIndexDoesNotNeedViews) {
+  conventions.slices = Slices::copies;
+  const Value x = engine.leaf(array_of({3}, {1, 2, 3}));
+  backward(sum(subscript(x, {Subscript::slice({}, {}, 2)})));
+  EXPECT_EQ(values_of(grad(x)), (Values{1, 0, 1}));
+}
+
+}  // namespace
+}  // namespace tensorcheck
