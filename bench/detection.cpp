@@ -51,19 +51,23 @@ struct Figures {
 
 void measure(const Plant& plant, int seeds, bool show_cases, Figures& total) {
   std::vector<Hunt> hunts;
-  std::optional<Complexity> best;
+  // One planted fault may show in several kinds, each of which has its own smallest case.
+  std::map<Mismatch, Complexity> best;
   for (int seed = 1; seed <= seeds; ++seed) {
     const Hunt& each = hunts.emplace_back(hunt(plant, seed));
     if (!each.smallest) continue;
     const Complexity own = complexity_of(each.smallest->trial.content);
-    if (!best || own < *best) best = own;
+    Complexity& kept = best.try_emplace(each.smallest->signature.kind, own).first->second;
+    if (own < kept) kept = own;
     if (show_cases)
       fmt::print("  seed {}: {}\n", seed, fmt::join(listing(each.smallest->trial.content), "; "));
   }
   Figures figures;
   for (const Hunt& each : hunts) {
-    figures.add(each, plant, best.value_or(Complexity()));
-    total.add(each, plant, best.value_or(Complexity()));
+    const Complexity smallest =
+        each.smallest ? best.at(each.smallest->signature.kind) : Complexity();
+    figures.add(each, plant, smallest);
+    total.add(each, plant, smallest);
   }
   figures.print(plant.name);
 }

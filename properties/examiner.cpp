@@ -14,17 +14,11 @@ std::optional<std::size_t> last_step(const Program& program) {
   return program.steps.empty() ? std::nullopt : std::optional(program.steps.size() - 1);
 }
 
-/// Where the only step that a gradient passes through is, if there is just one.
-std::optional<std::size_t> only_derivative(const Program& program) {
-  const auto forward = [](const Step& step) { return !autograd_ops.contains(step.op); };
-  const bool plain = std::ranges::count_if(program.steps, forward) == 1 &&
-                     !program.uses({Op::zero_grad}) &&
-                     std::ranges::count(program.steps, Op::backward, &Step::op) == 1;
-  if (!plain || !forward(program.steps.front()) || program.steps[1].op != Op::backward ||
-      program.steps[1].args[0].tensor != program.steps[0].out) {
-    return std::nullopt;
-  }
-  return 0;
+/// Whether the program already is what a probe would be: one backward call, from this tensor.
+bool is_one_call_from(const Program& program, TensorId output) {
+  return std::ranges::count(program.steps, Op::backward, &Step::op) == 1 &&
+         !program.uses({Op::zero_grad}) &&
+         std::ranges::find(program.steps, Op::backward, &Step::op)->args[0].tensor == output;
 }
 
 }  // namespace
@@ -99,13 +93,17 @@ Miss Examiner::first_wrong_prefix(Miss whole) {
 
 std::optional<Failure> Examiner::wrong_derivative(const Miss& miss) {
   const Program& program = program_of(miss);
-  if (const auto only = only_derivative(program))
-    return classify(miss.trial, miss.observed, miss.difference, only, backend());
+  const Step* wrong_result = program.producer(miss.difference.tensor);
+  if (miss.difference.tensor != no_tensor &&
+      (wrong_result == nullptr || wrong_result->op != Op::grad))
+    return std::nullopt;
   for (std::size_t i = 0; i < program.steps.size(); ++i) {
     const Step& step = program.steps[i];
     if (!is_differentiable(step.op) || step.lazy ||
         !is_float(miss.trial.expected.tensors[step.out].dtype))
       continue;
+    if (is_one_call_from(program, step.out))
+      return classify(miss.trial, miss.observed, miss.difference, i, backend());
     auto wrong = attempt(gradient_probe(program, i, miss.trial.expected.tensors[step.out]));
     if (!wrong) continue;
     const Program& probe = program_of(*wrong);

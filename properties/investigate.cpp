@@ -108,6 +108,19 @@ Symptom group_of(const Symptom& symptom) {
   return known.empty() ? Symptom{symptom.signature, symptom.repeats} : Symptom{{.known = known}};
 }
 
+/// Failures of different signatures are one fault if they shrink to the very same case.
+void add_or_count(std::vector<Fault>& faults, Fault fault) {
+  const auto same = std::ranges::find_if(faults, [&](const Fault& other) {
+    return other.failure.signature == fault.failure.signature &&
+           complexity_of(other.failure.trial.content) == complexity_of(fault.failure.trial.content);
+  });
+  if (same == faults.end()) {
+    faults.push_back(std::move(fault));
+  } else {
+    same->count += fault.count;
+  }
+}
+
 /// What a file may state: it is checked under the default conventions.
 std::optional<Expectation> default_expectation(const Case& content) {
   try {
@@ -142,7 +155,7 @@ std::vector<Fault> investigate(Examiner& examiner, const Findings& findings,
     Group group(examiner, thrifty, cancel);
     for (const Entry* entry : entries) group.add(entry->first, entry->second);
     group.finish(entries.back()->first, entries.back()->second);
-    std::ranges::move(group.faults, std::back_inserter(faults));
+    for (Fault& fault : group.faults) add_or_count(faults, std::move(fault));
   }
   for (Fault& fault : faults) {
     if (cancel == nullptr || !*cancel) fault.diagnosis = diagnose(examiner, fault.failure);

@@ -295,6 +295,11 @@ Profile profile_of(const Trial& trial) {
     if (!autograd_ops.contains(step.op))
       profile.trivial = tags.contains(Tag::zero_size) || tags.contains(Tag::single_element);
   }
+  if (!trial.origin.empty()) {  // Its last step is ours, and says nothing about the case.
+    const auto size = [](const Input& input) { return input.data.values.size(); };
+    profile.trivial = size(*std::ranges::min_element(program.inputs, {}, size)) == 0 ||
+                      size(*std::ranges::max_element(program.inputs, {}, size)) == 1;
+  }
   if (program.uses(autograd_ops) && !trial.expected.refusal)
     profile.tags |= gradient_tags(program, trial.expected);
   for (const Input& input : program.inputs) {

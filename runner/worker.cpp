@@ -112,7 +112,8 @@ Seconds Worker::patience() const {
   const Seconds usual =
       hurried_ > 0 ? std::min(timeout_, std::max(least_hurried_patience, 4 * slowest_reply_))
                    : timeout_;
-  return std::max(usual, std::min(declared, startup_timeouts * timeout_));
+  const Seconds compiling{10 * static_cast<double>(steps_) * can.seconds_per_new_shape};
+  return std::max({usual, compiling, std::min(declared, startup_timeouts * timeout_)});
 }
 
 Wait Worker::await_reply(std::string_view& payload) {
@@ -169,13 +170,14 @@ void Worker::announce(std::span<const Case* const> cases) {
 Observation Worker::run(const Case& content) {
   if (announced_ == 0) announce(std::array{&content});
   --announced_;
+  const auto* program = std::get_if<Program>(&content);
+  steps_ = program == nullptr ? 0 : std::ssize(program->steps);
   std::string_view payload;
   if (const Wait wait = await_reply(payload); wait != Wait::frame) return ending(wait);
   try {
     return protocol::decode_observation(content, payload);
   } catch (const InputError& error) {
     // The SDK wrote this reply, so if it makes no sense after a write, the write has damaged it.
-    const auto* program = std::get_if<Program>(&content);
     if (!greeting_.binary || program == nullptr || !program->uses(write_ops))
       fail(fmt::format("sent a bad reply: {}", error.what()));
     restart();

@@ -47,6 +47,7 @@ class Worker : public Adapter {
   std::size_t announced_ = 0;
   bool used_ = false;  ///< Whether the present worker has been sent anything.
   int hurried_ = 0;
+  Index steps_ = 0;  ///< Of the case whose reply is awaited.
   Seconds slowest_reply_{0};
 };
 

@@ -39,6 +39,14 @@ Shape Shapes::small(Index least_rank) {
   return shape;
 }
 
+Shape Shapes::roomy() {
+  Shape shape = small(1);
+  for (Index& each : shape) {
+    if (each > 1 && element_count(shape) < 40) each += dice_->between(1, 3);
+  }
+  return shape;
+}
+
 Shape Shapes::vectors() {
   Shape shape(std::clamp(dice_->between(1, 2), can_->min_rank, can_->max_rank),
               dice_->between(1, 3));

@@ -13,6 +13,8 @@ class Shapes {
   /// Mostly of low rank and small extents; now and then of rank up to 8, or with a length near a
   /// vector register's, or empty.
   Shape small(Index least_rank = 0);
+  /// Larger than most, so that a slice of it still holds several elements.
+  Shape roomy();
   /// With one axis of a length near a vector register's.
   Shape vectors();
   /// From hundreds to tens of thousands of elements, often just past a power of two.

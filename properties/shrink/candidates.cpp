@@ -13,7 +13,7 @@ namespace {
 constexpr auto passes = std::to_array<Pass>(
     {cut_off_early_steps, drop_steps, bypass_steps, lower_linked_axes, lower_single_axes,
      simplify_keys, simplify_dtypes, replace_views, simplify_arguments, simplify_whole_inputs,
-     try_tiny_shapes, simplify_elements});
+     reorder_axes, try_tiny_shapes, try_plain_values, simplify_elements});
 
 bool is_well_formed(const Case& content) {
   try {

@@ -75,6 +75,9 @@ Complexity complexity_of(const Program& program) {
                       dtypes,
                       ops,
                       keys};
+  for (const Input& input : program.inputs)
+    result.structure.insert(result.structure.end(), input.data.shape.begin(),
+                            input.data.shape.end());
   return result;
 }
 

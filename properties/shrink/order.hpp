@@ -6,7 +6,7 @@
 namespace tensorcheck {
 
 struct Complexity {
-  /// Steps first, then elements, inputs, ranks, dtypes, keys and hints.
+  /// Steps first, then elements, inputs, ranks, dtypes, keys and hints, and last the extents.
   std::vector<Index> structure;
   std::vector<Real> values;
   std::string text;  ///< Breaks the remaining ties.

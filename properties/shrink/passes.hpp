@@ -19,6 +19,10 @@ struct Proposals {
   void vary(Change change) {
     change(variations.emplace_back(program));
   }
+
+  /// Proposes the last variation again with other values, since its own may no longer show the
+  /// fault.
+  void revalue();
 };
 
 using Pass = void (*)(Proposals&);
@@ -34,15 +38,14 @@ void replace_views(Proposals& p);
 // shapes.cpp
 void lower_linked_axes(Proposals& p);
 void lower_single_axes(Proposals& p);
+void reorder_axes(Proposals& p);
 void try_tiny_shapes(Proposals& p);
 
 // values.cpp
 void simplify_dtypes(Proposals& p);
 void simplify_whole_inputs(Proposals& p);
+void try_plain_values(Proposals& p);
 void simplify_elements(Proposals& p);
-
-/// 1, 2, 3, ... through the inputs in turn.
-void count_up(Program& program, Real first = 1);
 
 /// The elements at the same indices, from `skipped` on along each axis that shrinks; an axis that
 /// grows repeats them.

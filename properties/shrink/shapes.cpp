@@ -212,7 +212,7 @@ void vary_shapes(Proposals& p, Change change) {
     change(v);
     refit(v, p);
   });
-  count_up(p.variations.emplace_back(Program(p.variations.back())));
+  p.revalue();
 }
 
 std::vector<Index> lower_extents(Index extent) {
@@ -308,12 +308,35 @@ void lower_single_axes(Proposals& p) {
     }
   }
   // A fault that needs many elements may need no more than one axis.
+  for (const Shape& shape : {Shape{element_count(p.expected.tensors.back().shape)}, Shape{}}) {
+    vary_shapes(p, [&](Program& v) {
+      if (v.inputs.size() != 2) return;
+      v.inputs[0].data = resized(v.inputs[0].data, shape);
+      v.inputs[1].data =
+          resized(v.inputs[1].data,
+                  shape.empty() ? Shape{element_count(p.expected.tensors.back().shape)} : Shape{});
+    });
+  }
   vary_shapes(p, [](Program& v) {
     for (Input& input : v.inputs)
       input.data.shape =
           input.data.values.size() == 1 ? Shape() : Shape{std::ssize(input.data.values)};
     for (Step& step : v.steps) step.axes.reset();
   });
+}
+
+// A fault that needs a rank may not mind where the long axis is.
+void reorder_axes(Proposals& p) {
+  if (p.program.inputs.size() > 3 || p.program.input_elements() > 64) return;
+  for (std::size_t i = 0; i < p.program.inputs.size(); ++i) {
+    const Shape& shape = p.program.inputs[i].data.shape;
+    for (std::size_t axis = 1; axis < shape.size(); ++axis) {
+      if (shape[axis - 1] > shape[axis])
+        vary_shapes(p, [&](Program& v) {
+          std::swap(v.inputs[i].data.shape[axis - 1], v.inputs[i].data.shape[axis]);
+        });
+    }
+  }
 }
 
 // Local changes can end in different corners. Trying every tiny shape brings them to the same one.

@@ -14,6 +14,14 @@ namespace {
 /// What a slow backend may be expected to spend on shrinking one failure.
 constexpr double seconds_for_slow_backend = 5;
 
+/// Wrong sharing shows at whichever write comes along, so there that write may become `assign`.
+bool keeps(const Signature& before, Signature after) {
+  if (after.kind == Mismatch::aliasing && after.op == name_of(Op::assign) &&
+      before.op.ends_with("_assign"))
+    after.op = before.op;
+  return after == before;
+}
+
 class Shrinker {
  public:
   Shrinker(Examiner& examiner, Failure failure, Index budget)
@@ -44,8 +52,8 @@ class Shrinker {
     }
     --budget_;
     auto failure = examiner_->examine(*trial, best_.difference.kind);
-    return failure && failure->repeats && failure->signature == best_.signature ? failure
-                                                                                : std::nullopt;
+    return failure && failure->repeats && keeps(best_.signature, failure->signature) ? failure
+                                                                                     : std::nullopt;
   }
 
   bool accepts(const Case& candidate) {

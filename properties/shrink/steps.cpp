@@ -118,6 +118,17 @@ void simplify_lists(Proposals& p, std::size_t i) {
   }
 }
 
+/// Towards `a[...] = 1`, into the first tensor that shows the fault.
+void simplify_write(Proposals& p, std::size_t i) {
+  p.vary([&](Program& v) { v.steps[i].op = Op::assign; });
+  for (TensorId id = 0; id < std::ssize(p.program.names) && p.program.steps.size() <= 4; ++id) {
+    p.vary([&](Program& v) {
+      v.steps[i] = {.op = Op::assign, .args = {Arg::of(id), Arg::integer(1)}};
+      for (Input& input : v.inputs) std::ranges::fill(input.data.values, 0);
+    });
+  }
+}
+
 /// The plainest views with this shape, each with the shape of the input that it needs.
 std::vector<std::pair<Step, Shape>> plain_views(const Shape& shape) {
   std::vector<std::pair<Step, Shape>> views{
@@ -138,6 +149,8 @@ std::vector<std::pair<Step, Shape>> plain_views(const Shape& shape) {
   if (shape.size() == 2)
     views.emplace_back(Step{.op = Op::permute_dims, .axes = Axes{1, 0}}, Shape{shape[1], shape[0]});
   views.emplace_back(Step{.op = Op::broadcast_to, .shape = shape}, Shape{});
+  if (shape.size() == 2)
+    views.emplace_back(Step{.op = Op::broadcast_to, .shape = shape}, Shape{shape[1]});
   return views;
 }
 
@@ -188,11 +201,16 @@ void simplify_arguments(Proposals& p) {
     if (step.op == Op::backward) vary([](Step& own) { own.args.resize(1); });
     if (step.args.size() > 1)
       vary([](Step& own) { std::swap(own.args.end()[-1], own.args.end()[-2]); });
-    if (write_ops.contains(step.op)) vary([](Step& own) { own.op = Op::assign; });
+    if (write_ops.contains(step.op)) simplify_write(p, i);
     for (std::size_t k = 0; k < step.args.size() && step.args.size() > 1; ++k) {
-      for (const Arg& other : step.args) vary([&](Step& own) { own.args[k] = other; });
-      for (const Real value : {0, 1, 2, 3, -1})
+      for (const Arg& other : step.args) {
+        vary([&](Step& own) { own.args[k] = other; });
+        p.revalue();
+      }
+      for (const Real value : {0, 1, 2, 3, -1}) {
         vary([&](Step& own) { own.args[k] = Arg::integer(value); });
+        if (value == 0) p.revalue();
+      }
       for (const Real value : {0.0, 1.0, 0.5, 0.1})
         vary([&](Step& own) { own.args[k] = Arg::floating(value); });
       if (const Input* input = p.program.input(step.args[k].tensor);
@@ -234,7 +252,12 @@ void replace_views(Proposals& p) {
     if (!view_ops.contains(step.op) || !p.expected.tensors[step.out].storage) continue;
     const Array shown = p.expected.tensors[step.out].to_array();
     const Input* original = p.program.input(step.args[0].tensor);
-    for (const auto& view : plain_views(shown.shape)) {
+    auto views = plain_views(shown.shape);
+    for (const Shape& tiny : p.program.steps.size() <= 3 ? std::vector<Shape>{{1}, {2}, {3}, {2, 2}}
+                                                         : std::vector<Shape>{}) {
+      std::ranges::move(plain_views(tiny), std::back_inserter(views));
+    }
+    for (const auto& view : views) {
       p.vary([&](Program& v) {
         // In place of the old input, so that its gradient is still asked for, or else beside it.
         Input& base = original != nullptr ? v.inputs[original - p.program.inputs.data()]
@@ -245,7 +268,7 @@ void replace_views(Proposals& p) {
         v.steps[i].args = {Arg::of(base.id)};
         v = v.prefix(v.steps.size());
       });
-      count_up(p.variations.emplace_back(Program(p.variations.back())));
+      p.revalue();
     }
   }
 }

@@ -58,15 +58,49 @@ void fill(Array& array, Real value) {
   std::ranges::fill(array.values, nearest_in(array.dtype, value));
 }
 
-}  // namespace
-
-void count_up(Program& program, Real first) {
+/// Counts through the inputs in turn, in steps of 1 or -1.
+void count(Program& program, Index first, Index step = 1) {
   for (Input& input : program.inputs) {
+    const Index period = input.data.dtype == DType::boolean ? 2 : 100;
     for (Real& value : input.data.values) {
-      value = input.data.dtype == DType::boolean ? std::fmod(first, 2) : std::fmod(first, 100);
-      first += 1;
+      value = static_cast<Real>(info(input.data.dtype).lowest < 0 ? first % period
+                                                                  : std::abs(first % period));
+      first += step;
     }
   }
+}
+
+/// Every input element and host scalar, with its dtype.
+std::vector<std::pair<Real*, DType>> numbers_of(Program& program) {
+  std::vector<std::pair<Real*, DType>> numbers;
+  for (Input& input : program.inputs) {
+    for (Real& value : input.data.values) numbers.emplace_back(&value, input.data.dtype);
+  }
+  for (Step& step : program.steps) {
+    for (Arg& arg : step.args) {
+      if (arg.is_scalar()) numbers.emplace_back(&arg.scalar, arg.scalar_dtype());
+    }
+  }
+  return numbers;
+}
+
+/// Short to read, and between them likely to show a fault of rounding, range or special values.
+constexpr auto plain_values = std::to_array<Real>(
+    {0,    1,     2,    3,     -0.0L, -1,     -2,      0.5,      0.6,       0.1,
+     0.3,  0.7,   0.9,  100,   300,   1e5,    1e8 + 1, 1e9 + 1,  1e-5,      1e-10,
+     1e10, 1e-20, 1e20, 1e-38, 1e38,  1e-308, 1e308,   infinity, -infinity, not_a_number});
+
+}  // namespace
+
+void Proposals::revalue() {
+  const std::size_t last = variations.size() - 1;
+  const auto again = [&]() -> Program& {
+    return variations.emplace_back(Program(variations[last]));
+  };
+  count(again(), 1);
+  if (program.steps.size() > 4 || program.input_elements() > most_single_elements) return;
+  count(again(), 0, -1);
+  count(again(), 1, -1);
 }
 
 void simplify_dtypes(Proposals& p) {
@@ -79,7 +113,7 @@ void simplify_dtypes(Proposals& p) {
           if (input.data.dtype == from) convert(input.data, to);
         }
       });
-      count_up(p.variations.emplace_back(Program(p.variations.back())));
+      p.revalue();
     }
     if (p.program.uses({Op::astype})) {
       p.vary([&](Program& v) {
@@ -94,7 +128,7 @@ void simplify_whole_inputs(Proposals& p) {
     p.vary([&](Program& v) {
       for (Input& input : v.inputs) fill(input.data, value);
     });
-    p.vary([&](Program& v) { count_up(v, value); });
+    p.vary([&](Program& v) { count(v, static_cast<Index>(value)); });
   }
   for (std::size_t i = 0; i < std::min(p.program.inputs.size(), most_inputs); ++i) {
     const Array& data = p.program.inputs[i].data;
@@ -110,6 +144,22 @@ void simplify_whole_inputs(Proposals& p) {
       for (Index first = 0; first + size <= std::ssize(data.values); first += size) {
         p.vary([&](Program& v) { std::fill_n(v.inputs[i].data.values.begin() + first, size, 0); });
       }
+    }
+  }
+}
+
+// With two numbers or fewer, trying every pair leads to the same one from any start.
+void try_plain_values(Proposals& p) {
+  if (p.program.input_elements() > 2) return;
+  Program varied = p.program;
+  const auto numbers = numbers_of(varied);
+  if (numbers.empty() || numbers.size() > 2) return;
+  for (const Real first : plain_values) {
+    for (const Real last :
+         numbers.size() == 1 ? std::span(&first, 1) : std::span<const Real>(plain_values)) {
+      *numbers.front().first = nearest_in(numbers.front().second, first);
+      *numbers.back().first = nearest_in(numbers.back().second, last);
+      p.variations.push_back(varied);
     }
   }
 }

@@ -11,6 +11,13 @@ void triples(Draft& draft) { one_of(draft, {Op::where, Op::clip}, draft.shapes()
 
 void unary(Draft& draft) { one_of(draft, unary_ops, draft.shapes().small(1)); }
 
+void vectors(Draft& draft) {
+  draft.odds.view = 0.15;
+  const Op op = draft.pick_op(pointwise_ops);
+  new_step(draft, op, draft.dice().pick(draft.can().dtypes(op).members()),
+           draft.shapes().vectors());
+}
+
 void scalars(Draft& draft) {
   const Op op = draft.pick_op(binary_ops);
   const DType dtype = draft.pick_dtype(op);
@@ -113,6 +120,8 @@ constexpr auto properties = std::to_array<Property>({
     {"broadcast/pairs", "a binary op on two shapes that broadcast", 2 * small_cases, pairs},
     {"broadcast/triples", "where and clip on three shapes", small_cases, triples},
     {"broadcast/unary", "a unary op or a cast, on any layout", small_cases, unary},
+    {"broadcast/vectors", "lengths around a vector register's, in every dtype", small_cases,
+     vectors},
     {"broadcast/scalars", "a host scalar, 0-d or one-element tensor on either side", small_cases,
      scalars},
     {"broadcast/promotion", "operands of different dtypes", small_cases, promotion},

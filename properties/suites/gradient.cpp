@@ -52,8 +52,9 @@ void single_steps(Draft& draft) {
 void through_views(Draft& draft) {
   want_leaves(draft);
   draft.odds.leaf = 1;
-  Value x = draft.input(draft.pick_dtype(draft.pick_op(selecting_ops), float_dtypes),
-                        draft.shapes().small(1));
+  Value x =
+      draft.input(draft.pick_dtype(draft.pick_op(selecting_ops), float_dtypes),
+                  draft.dice().chance(0.15) ? draft.shapes().small(1) : draft.shapes().roomy());
   for (Index steps = draft.dice().between(1, 3); steps > 0; --steps) {
     x = grow(draft, draft.dice().chance(0.4) ? OpSet{Op::index} : selecting_ops, x);
   }

@@ -6,6 +6,12 @@ namespace {
 
 void over_axes(Draft& draft) { one_of(draft, reduction_ops, draft.shapes().small()); }
 
+void long_lanes(Draft& draft) {
+  const Op op = draft.pick_op(reduction_ops);
+  new_step(draft, op, draft.dice().pick(draft.can().dtypes(op).members()),
+           draft.shapes().vectors());
+}
+
 /// The fused forms of an expression library are most often compiled for float64.
 DType likely_fused_dtype(Draft& draft, Op op) {
   const bool prefers = draft.can().lazy_steps && draft.can().dtypes(op).contains(DType::float64);
@@ -71,6 +77,8 @@ void large(Draft& draft) {
 
 constexpr auto properties = std::to_array<Property>({
     {"reduce/axes", "sum, mean, prod, max and min over any axes", 2 * small_cases, over_axes},
+    {"reduce/lanes", "lanes about as long as a vector register, in every dtype", small_cases,
+     long_lanes},
     {"reduce/then-broadcast", "a reduction, perhaps lazy, as the operand of a binary op",
      longer_cases, then_broadcast},
     {"reduce/of-expression", "a reduction of a binary op, perhaps lazy", longer_cases,

@@ -3,13 +3,8 @@
 namespace tensorcheck {
 namespace {
 
-/// Roomier than most, so that a slice of it still holds several elements.
 Value base_tensor(Draft& draft, Op op) {
-  Shape shape = draft.shapes().small(1);
-  for (Index& extent : shape) {
-    if (extent > 1 && element_count(shape) < 40) extent += draft.dice().between(1, 3);
-  }
-  return draft.operand(draft.pick_dtype(op), shape);
+  return draft.operand(draft.pick_dtype(op), draft.shapes().roomy());
 }
 
 void slices(Draft& draft) {

@@ -68,11 +68,11 @@ constexpr auto faults = std::to_array<Plant>({
     {"clip-passes-all", "clip", [](Site& s) { if (s.is(Op::clip)) s.differentiate_as([&] { return s.value() + again(s, {detach(s.value())}); }); }},
     {"slice-not-reversed", "index", unreversed_slice},
     {"square-not-transposed", "permute_dims", [](Site& s) {
-       if (s.is(Op::permute_dims) && s.step.axes == Axes{1, 0} && s.operand().shape[0] == s.operand().shape.back()) s.differentiate_as([&] { return s.value(); }); }},
+       if (s.is(Op::permute_dims) && s.step.axes == Axes{1, 0} && s.operand().rank() == 2 && s.operand().shape[0] == s.operand().shape[1]) s.differentiate_as([&] { return s.value(); }); }},
     {"stretched-batch-halved", "matmul", [](Site& s) {
        if (s.is(Op::matmul) && s.operand(0).rank() > 2 && s.operand(1).rank() == 2) s.differentiate_as([&] { return matmul(s.value(0), 0.5 * (s.value(1) + detach(s.value(1)))); }); }},
     {"many-terms", "broadcast_to", [](Site& s) { if (s.is(Op::broadcast_to) && element_count(s.step.shape) > 512 * s.operand().size()) scaled_gradient(s, 0.75); }},
-    {"detach-leaks", "", [](Site& s) { if (s.is(Op::detach)) s.take({.op = Op::reshape, .out = s.step.out, .args = s.step.args, .shape = s.operand().shape}); }},
+    {"detach-leaks", "", [](Site& s) { if (s.is(Op::detach) && s.engine.requires_grad(s.step.args[0].tensor)) s.take({.op = Op::reshape, .out = s.step.out, .args = s.step.args, .shape = s.operand().shape}); }},
     {"backward-overwrites", "backward", [](Site& s) { before_backward(s, zero_grad); }},
     {"zero-grad-does-nothing", "backward", [](Site& s) { if (s.step.op == Op::zero_grad) s.take({.op = Op::grad, .args = s.step.args}); }},
     {"seed-is-consumed", "backward", [](Site& s) {

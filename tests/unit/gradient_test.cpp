@@ -45,7 +45,8 @@ std::optional<Ball> finite_difference(Program& program, Real& element) {
   const Real left = (f[0] - (4 * f[1]) + (3 * f[2])) / (2 * h),
              right = ((-3 * f[2]) + (4 * f[3]) - f[4]) / (2 * h);
   const bool smooth =
-      std::abs(left - right) < 1e-7L * (1 + std::abs(slope)) && std::abs(f[2]) < 1e5;
+      std::abs(left - slope) + std::abs(right - slope) < 1e-7L * (1 + std::abs(slope)) &&
+      std::abs(f[2]) < 1e5;
   return smooth
              ? std::optional(Ball{slope, 1e-9L * (1 + std::abs(slope)) + (1e-12L * std::abs(f[2]))})
              : std::nullopt;
