@@ -206,6 +206,13 @@ std::vector<TagSet> pointwise_tags(const Step& step, const Expectation& before) 
   return tags;
 }
 
+/// A view, or a sum of lanes of one element: the gradient goes back through it unchanged.
+bool only_rearranges(const Step& step, const Expectation& expected) {
+  return view_ops.contains(step.op) ||
+         (step.op == Op::sum &&
+          expected.tensors[step.out].size() == expected.tensors[step.args[0].tensor].size());
+}
+
 bool is_sixteenths(double value) {
   return std::abs(value) < 4096 && 16 * value == static_cast<int>(16 * value);
 }
@@ -247,6 +254,8 @@ TagSet step_tags(const Program& program, const Step& step, const Expectation& ex
 TagSet gradient_tags(const Program& program, const Expectation& expected) {
   TagSet tags;
   std::vector<Index> uses(program.names.size());
+  std::vector<bool> from_leaf(program.names.size());
+  for (const Input& input : program.inputs) from_leaf[input.id] = input.requires_grad;
   Index backward_calls = 0;
   Index largest = 0;
   for (const Step& step : program.steps) {
@@ -256,9 +265,11 @@ TagSet gradient_tags(const Program& program, const Expectation& expected) {
     if (autograd_ops.contains(step.op)) continue;
     for (const Arg& arg : step.args) {
       if (!arg.is_scalar()) ++uses[arg.tensor];
-      const Input* input = view_ops.contains(step.op) ? program.input(arg.tensor) : nullptr;
-      tags.insert_if(input != nullptr && input->requires_grad, Tag::viewed_leaf);
+      if (step.out != no_tensor && !arg.is_scalar() && from_leaf[arg.tensor])
+        from_leaf[step.out] = true;
     }
+    tags.insert_if(step.out != no_tensor && from_leaf[step.out] && only_rearranges(step, expected),
+                   Tag::viewed_leaf);
     if (step.out != no_tensor) largest = std::max(largest, expected.tensors[step.out].size());
   }
   tags.insert_if(backward_calls > 1, Tag::repeated_backward);

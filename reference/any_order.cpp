@@ -74,7 +74,7 @@ Ball Arithmetic::product(std::span<const Ball> factors) const {
     smallest *= std::min<Real>(
         1, factor.may_be_zero() ? factor.magnitude() : std::abs(factor.mid) - factor.radius);
   }
-  if (factors.size() <= 2 || in_order.is_nan()) return in_order;
+  if (factors.size() <= 2 || std::ranges::any_of(factors, &Ball::is_nan)) return in_order;
   const Real error = relative_error(*this, std::ssize(factors) - 1);
   if (largest * (1 + error) > info(dtype).highest || smallest < 2 * info(dtype).smallest_normal) {
     return Ball::undecided();

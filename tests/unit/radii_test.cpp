@@ -142,6 +142,13 @@ TEST_P(Radii, HoldASumOrProductInAnyOrder) {
   }
 }
 
+TEST_P(Radii, AllowAZeroToMeetAnOverflowOrNot) {
+  Engine engine(conventions);
+  const Value factors = engine.input(array_of({3}, {2, info(GetParam()).highest, 0}, GetParam()));
+  const Ball product = *reduce(Op::prod, factors).tensor().begin();
+  EXPECT_TRUE(product.contains(0) && product.contains(not_a_number));
+}
+
 TEST_P(Radii, AreZeroWhereEveryOrderIsExact) {
   Engine engine(conventions);
   const Value x = engine.input(array_of({4}, {3, -7, 0.5, 11}, GetParam()));
