@@ -1,5 +1,6 @@
 tensorcheck_library(adapter
-  adapter.cpp serve.cpp protocol/binary.cpp protocol/frames.cpp protocol/messages.cpp)
+  adapter.cpp serve.cpp cpp_source/frame.cpp cpp_source/text.cpp
+  protocol/binary.cpp protocol/frames.cpp protocol/messages.cpp)
 target_link_libraries(tensorcheck_adapter PUBLIC tensorcheck::program)
 
 add_subdirectory(python)

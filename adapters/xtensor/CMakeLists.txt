@@ -4,7 +4,8 @@ if(NOT xtensor_FOUND)
                       "or pass -DTENSORCHECK_XTENSOR=OFF to build without that backend.")
 endif()
 
-tensorcheck_executable(tensorcheck-xtensor fused.cpp main.cpp mixed.cpp reproducer.cpp)
+tensorcheck_executable(tensorcheck-xtensor
+  fused.cpp main.cpp mixed.cpp reproducer.cpp scaffold.cpp spelling.cpp)
 set(parts tensorcheck-xtensor)
 foreach(element double float int64_t int32_t int16_t int8_t uint8_t bool)
   set(part tensorcheck_xtensor_${element})
@@ -27,4 +28,10 @@ endforeach()
 target_link_libraries(tensorcheck-xtensor PRIVATE tensorcheck::adapter)
 set_source_files_properties(main.cpp PROPERTIES
   COMPILE_DEFINITIONS TENSORCHECK_XTENSOR_VERSION="${xtensor_VERSION}")
+
+get_target_property(xtensor_folders xtensor INTERFACE_INCLUDE_DIRECTORIES)
+get_target_property(xtl_folders xtl INTERFACE_INCLUDE_DIRECTORIES)
+tensorcheck_build_line(SOURCE scaffold.cpp INCLUDES ${xtensor_folders} ${xtl_folders})
+set_source_files_properties(scaffold.cpp PROPERTIES COMPILE_DEFINITIONS
+  TENSORCHECK_HEADER_FOLDERS=$<VERSION_GREATER_EQUAL:${xtensor_VERSION},0.26>)
 tensorcheck_data(faults faults/xtensor)

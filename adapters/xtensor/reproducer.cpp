@@ -1,6 +1,273 @@
+// In xtensor a fault may belong to the C++ type of an operand. So this follows the adapter's choice
+// of type for each one (forms.hpp), and of the steps that stay unevaluated (fused.cpp).
+
 #include "adapters/xtensor/reproducer.hpp"
+
+#include <fmt/format.h>
+
+#include "adapters/cpp_source/text.hpp"
+#include "adapters/xtensor/scaffold.hpp"
+#include "adapters/xtensor/spelling.hpp"
+
 namespace tensorcheck::xtensor {
-std::string reproducer(const Reproduction&) {
-  throw Unsupported("this adapter writes no reproducers");
+namespace {
+
+/// The C++ type of a variable or an operand.
+enum class Type : std::uint8_t { scalar, rows, columns, strided, range, broadcast, reshaped, lazy };
+
+struct Variable {
+  Type type = Type::rows;
+  DType dtype = DType::float64;
+  bool dtype_is_sure = true;  ///< Otherwise only its kind is.
+  Index rank = 0;
+  TensorId owner = no_tensor;  ///< The container of its elements.
+  bool direct = true;          ///< Not a view of another view.
+  std::string expression;      ///< That gave it.
+};
+
+struct Operand {
+  std::string text;
+  Type type;
+  bool direct = true;
+};
+
+std::string whole(const std::string& container) {
+  return fmt::format("xt::strided_view({}, {{xt::ellipsis()}})", container);
 }
+
+/// Whether the adapter passes this type as it is. Otherwise a strided view stands in for it.
+bool keeps_type(Type type, DType dtype, Op op) {
+  const bool takes_every_form =
+      dtype == DType::float64 && OpSet{Op::add, Op::sum, Op::copy}.contains(op);
+  if (takes_every_form || op == Op::assign) return true;
+  if (type == Type::columns)
+    return write_ops.contains(op) || (op == Op::max && dtype == DType::float64);
+  return type == Type::range && op == Op::add_assign;
+}
+
+Index result_rank(const Step& step, Index widest) {
+  if (reduction_ops.contains(step.op) && !step.keepdims)
+    return step.axes ? widest - std::ssize(*step.axes) : 0;
+  if (step.op == Op::broadcast_to || step.op == Op::reshape) return std::ssize(step.shape);
+  if (step.op == Op::expand_dims) return widest + 1;
+  if (step.op == Op::squeeze) return widest - 1;
+  return widest + std::ranges::count(step.at, Subscript::Type::new_axis, &Subscript::type) -
+         std::ranges::count(step.at, Subscript::Type::integer, &Subscript::type);
+}
+
+class Writer {
+ public:
+  explicit Writer(const Reproduction& reproduction)
+      : reproduction_(reproduction),
+        program_(cpp_source::program_of(reproduction)),
+        names_(cpp_source::identifiers(program_)),
+        variables_(names_.size()) {}
+
+  std::string source() && {
+    for (const Input& input : program_.inputs) {
+      const bool columns = has_hint(input.hints, "layout", "column_major");
+      variables_[input.id] = {.type = columns ? Type::columns : Type::rows,
+                              .dtype = input.data.dtype,
+                              .rank = std::ssize(input.data.shape),
+                              .owner = input.id};
+      std::ranges::move(spelling::input(names_[input.id], input),
+                        std::back_inserter(parts_.inputs));
+    }
+    for (const Step& step : program_.steps) parts_.steps.push_back(statement(step));
+    add_scaffold(parts_);
+    return assemble(reproduction_, parts_);
+  }
+
+ private:
+  Variable& variable(const Step& step, std::size_t i) { return variables_[step.args[i].tensor]; }
+
+  bool is_ready(const Step& step, std::size_t i) {
+    return !step.args[i].is_scalar() && variable(step, i).type != Type::lazy &&
+           variable(step, i).dtype == DType::float64;
+  }
+
+  bool is_waiting(const Step& step, std::size_t i, OpSet ops) {
+    return !step.args[i].is_scalar() && variable(step, i).type == Type::lazy &&
+           ops.contains(program_.producer(step.args[i].tensor)->op);
+  }
+
+  bool can_wait(const Step& step) {
+    if (step.op == Op::sum || step.op == Op::mean)
+      return is_ready(step, 0) && !has_hint(step.hints, "evaluation", "immediate");
+    return (step.op == Op::add || step.op == Op::multiply) && is_ready(step, 0) &&
+           is_ready(step, 1);
+  }
+
+  bool is_fused(const Step& step) {
+    constexpr OpSet reducers{Op::sum, Op::mean};
+    constexpr OpSet expressions{Op::add, Op::multiply};
+    if (step.op == Op::add || step.op == Op::subtract) {
+      return (is_waiting(step, 0, reducers) && is_ready(step, 1)) ||
+             (is_waiting(step, 1, reducers) && is_ready(step, 0));
+    }
+    if (step.op == Op::sum) return is_waiting(step, 0, expressions);
+    return (step.op == Op::assign || step.op == Op::add_assign) && is_ready(step, 0) &&
+           is_waiting(step, 1, expressions);
+  }
+
+  [[nodiscard]] std::string definition(TensorId id) const {
+    const Variable& made = variables_[id];
+    return made.type == Type::rows
+               ? fmt::format("auto {} = evaluated({});", names_[id], made.expression)
+               : fmt::format("auto {} = {};", names_[id], made.expression);
+  }
+
+  /// Rewrites the definitions of the step's unevaluated operands.
+  void evaluate_operands(const Step& step) {
+    for (const Arg& arg : step.args) {
+      if (arg.is_scalar() || variables_[arg.tensor].type != Type::lazy) continue;
+      variables_[arg.tensor].type = Type::rows;
+      parts_.steps[program_.producer(arg.tensor) - program_.steps.data()] = definition(arg.tensor);
+    }
+  }
+
+  /// The first tensor among the step's values, whose dtype a host scalar takes.
+  static TensorId leading_tensor(const Step& step) {
+    const std::size_t first = step.op == Op::where ? 1 : 0;
+    return step.args[step.args[first].is_scalar() ? first + 1 : first].tensor;
+  }
+
+  [[nodiscard]] std::string scalar(const Step& step, const Arg& arg) const {
+    const TensorId id = leading_tensor(step);
+    const Variable& tensor = variables_[id];
+    if (kind_of(arg.scalar_dtype()) > kind_of(tensor.dtype))
+      return spelling::scalar(arg.scalar_dtype(), arg.scalar);
+    if (tensor.dtype_is_sure) return spelling::scalar(tensor.dtype, arg.scalar);
+    return fmt::format("decltype({})::value_type({})", names_[id],
+                       cpp_source::literal(arg.scalar_dtype(), arg.scalar));
+  }
+
+  Operand operand(const Step& step, std::size_t i, bool fused) {
+    const Arg& arg = step.args[i];
+    if (arg.is_scalar()) return {scalar(step, arg), Type::scalar};
+    const Variable& given = variable(step, i);
+    const std::string& name = names_[arg.tensor];
+    const std::string& owner = names_[given.owner];
+    const bool kept = !fused && keeps_type(given.type, given.dtype, step.op);
+    if (given.type == Type::columns && !kept) return {whole(name), Type::strided};
+    if (given.type == Type::range && !kept)
+      return {spelling::view(*program_.producer(arg.tensor), owner, owner, 0), Type::strided};
+    if (given.type == Type::reshaped || (given.type == Type::broadcast && !kept))
+      return {fmt::format("strided({}, {})", owner, name), Type::strided};
+    return {name, given.type, given.direct};
+  }
+
+  /// The result's dtype and rank. A lazy one has no check to tell its dtype.
+  Variable result_of(const Step& step) {
+    const Variable& leading = variables_[leading_tensor(step)];
+    Variable result{.dtype = leading.dtype, .owner = step.out};
+    for (const Arg& arg : step.args) {
+      const DType dtype = arg.is_scalar() ? arg.scalar_dtype() : variables_[arg.tensor].dtype;
+      if (!arg.is_scalar() || kind_of(dtype) > kind_of(result.dtype))
+        result.dtype = std::max(result.dtype, dtype);
+      if (!arg.is_scalar()) result.rank = std::max(result.rank, variables_[arg.tensor].rank);
+    }
+    result.rank = result_rank(step, result.rank);
+    if (step.op == Op::mean && !is_float(result.dtype)) result.dtype = DType::float64;
+    if (step.op == Op::sum || step.op == Op::prod)
+      result.dtype = std::max(result.dtype, DType::int32);
+    if (step.op == Op::astype) result.dtype = step.dtype;
+    if (comparison_ops.contains(step.op)) result.dtype = DType::boolean;
+    const auto check = std::ranges::find(reproduction_.checks, step.out, &Check::tensor);
+    if (check != reproduction_.checks.end()) result.dtype = check->dtype;
+    result.dtype_is_sure = check != reproduction_.checks.end() || is_float(result.dtype);
+    return result;
+  }
+
+  /// Whether this step or a later one writes to the container, or to a view of it.
+  [[nodiscard]] bool is_written_after(const Step& step, TensorId owner) const {
+    const auto writes_to_it = [&](const Step& later) {
+      if (!write_ops.contains(later.op)) return false;
+      for (TensorId id = later.args[0].tensor; id != owner;) {
+        const Step* made = program_.producer(id);
+        if (made == nullptr || !view_ops.contains(made->op)) return false;
+        id = made->args[0].tensor;
+      }
+      return true;
+    };
+    return std::any_of(&step, &program_.steps.back() + 1, writes_to_it);
+  }
+
+  void make_view(const Step& step, const Operand& of, Variable& result) {
+    const Variable& base = variable(step, 0);
+    result.expression = spelling::view(step, of.text, names_[step.args[0].tensor], base.rank);
+    // Elements that may be unevenly spaced are copied, unless a write needs them to be shared.
+    if (step.op == Op::reshape && of.type != Type::rows && !is_written_after(step, base.owner))
+      return;
+    result.type = Type::strided;
+    result.owner = base.owner;
+    result.direct = of.type == Type::rows;
+    if (step.op == Op::reshape) result.type = Type::reshaped;
+    if (step.op == Op::broadcast_to) result.type = Type::broadcast;
+    if (of.type != Type::rows || base.dtype != DType::float64 || step.at.size() != 1) return;
+    if (const Subscript& slice = step.at.front();
+        has_hint(step.hints, "view", "static") && slice.start && slice.stop && !slice.step) {
+      result.type = Type::range;
+      result.expression =
+          fmt::format("xt::view({}, xt::range({}, {}))", of.text, *slice.start, *slice.stop);
+    }
+  }
+
+  std::string write(const Step& step, Operand to, Operand from) {
+    const bool to_container = to.type == Type::rows || to.type == Type::columns;
+    if (step.op != Op::assign) {
+      if (to_container && from.type != Type::scalar)
+        variable(step, 0).rank = std::max(variable(step, 0).rank, variable(step, 1).rank);
+      return fmt::format("{} {} {};", to.text, info(step.op).symbol, from.text);
+    }
+    // Between views of one C++ type, `=` is another function. The adapter's strided views are all
+    // of one type, and its view of a whole container is of another.
+    if (to_container) to.text = whole(to.text);
+    if (from.type == Type::strided) {
+      const auto layout = [&](std::size_t i) { return variables_[variable(step, i).owner].type; };
+      const bool alike = to.direct && from.direct && layout(0) == layout(1);
+      const bool made_alike = to.type == Type::strided && !alike;
+      if (made_alike) to.text = fmt::format("plain({})", to.text);
+      if (made_alike || (to_container && alike)) from.text = fmt::format("plain({})", from.text);
+    }
+    return fmt::format("{} = {};", to.text, from.text);
+  }
+
+  std::string statement(const Step& step) {
+    const bool fused = is_fused(step);
+    if (!fused) evaluate_operands(step);
+    const bool waits = !fused && step.lazy && &step != &program_.steps.back() && can_wait(step);
+    std::vector<Operand> operands;
+    std::vector<std::string> texts;
+    for (std::size_t i = 0; i < step.args.size(); ++i)
+      texts.push_back(operands.emplace_back(operand(step, i, fused || waits)).text);
+    if (write_ops.contains(step.op)) return write(step, operands[0], operands[1]);
+
+    Variable result = result_of(step);
+    if (waits) result.type = Type::lazy;
+    if (view_ops.contains(step.op)) {
+      make_view(step, operands[0], result);
+    } else if (reduction_ops.contains(step.op)) {
+      const bool container = operands[0].type == Type::rows || operands[0].type == Type::columns;
+      const bool immediate = container && has_hint(step.hints, "evaluation", "immediate");
+      result.expression = spelling::reducer(step, variable(step, 0).dtype, texts[0],
+                                            variable(step, 0).rank, immediate);
+    } else {
+      result.expression = spelling::elementwise(step, result.dtype, texts);
+    }
+    variables_[step.out] = std::move(result);
+    return definition(step.out);
+  }
+
+  const Reproduction& reproduction_;
+  const Program& program_;
+  std::vector<std::string> names_;
+  std::vector<Variable> variables_;
+  cpp_source::Parts parts_;
+};
+
+}  // namespace
+
+std::string reproducer(const Reproduction& reproduction) { return Writer(reproduction).source(); }
+
 }  // namespace tensorcheck::xtensor

@@ -1,0 +1,29 @@
+// What every C++ reproducer has around its library's calls: the build line, the checks and `main`.
+#pragma once
+
+#include "adapters/adapter.hpp"
+
+namespace tensorcheck::cpp_source {
+
+/// The parts of a program that are in its library's idiom.
+struct Parts {
+  std::string build_line;  ///< Makes ./repro of repro.cpp.
+  std::vector<std::string> headers;
+  std::vector<std::string> helpers;  ///< Definitions that go before `main`.
+
+  /// The start of `bool check(...)`, up to its comparison of the values. Its parameters include
+  /// `name` and `std::vector<Expected> expected`, and it defines `std::vector<long double> values`.
+  std::string check_opening;
+  /// A call of `check`, up to its last argument.
+  std::string (*check_call)(const std::string& name, const Check& check) = nullptr;
+
+  std::vector<std::string> inputs;  ///< Statements.
+  std::vector<std::string> steps;   ///< One statement for each step.
+};
+
+/// Throws Unsupported for a training case.
+const Program& program_of(const Reproduction& reproduction);
+
+std::string assemble(const Reproduction& reproduction, const Parts& parts);
+
+}  // namespace tensorcheck::cpp_source

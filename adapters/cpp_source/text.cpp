@@ -1,0 +1,121 @@
+#include "adapters/cpp_source/text.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <cmath>
+
+namespace tensorcheck::cpp_source {
+namespace {
+
+constexpr std::size_t longest_name = 32;
+constexpr std::size_t line_width = 100;
+
+/// Keywords, the lower-case macros of the C library, and the names that the programs use.
+constexpr std::string_view reserved_words =
+    " alignas alignof and and_eq asm auto bitand bitor bool break case catch char class co_await"
+    " co_return co_yield compl concept const const_cast consteval constexpr constinit continue"
+    " contract_assert decltype default delete do double dynamic_cast else enum explicit export"
+    " extern false float for friend goto if import inline int long module mutable namespace new"
+    " noexcept not not_eq nullptr operator or or_eq private protected public register"
+    " reinterpret_cast requires return short signed sizeof static static_assert static_cast struct"
+    " switch template this thread_local throw true try typedef typeid typename typeof union "
+    "unsigned"
+    " using virtual void volatile while xor xor_eq"
+    " errno i386 linux math_errhandling stderr stdin stdout unix"
+    " at c10 check error evaluated main no_grad ok plain prod std strided torch xt ";
+
+/// POSIX lets its headers define macros that start or end with these.
+constexpr auto reserved_prefixes = name_list("sa_", "sched_", "si_", "sigev_", "st_");
+constexpr std::string_view reserved_suffix = "_t";
+
+bool is_reserved(const std::string& word) {
+  const auto starts = [&](std::string_view prefix) { return word.starts_with(prefix); };
+  return reserved_words.find(" " + word + " ") != std::string_view::npos ||
+         std::ranges::any_of(reserved_prefixes, starts) || word.ends_with(reserved_suffix);
+}
+
+/// In lower case, since any name in capitals may be a macro.
+std::string identifier(std::string_view name) {
+  std::string word;
+  for (char letter : name.substr(0, longest_name)) {
+    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
+    if ((letter >= 'a' && letter <= 'z') || (letter >= '0' && letter <= '9')) {
+      word += letter;
+    } else if (!word.empty() && word.back() != '_') {
+      word += '_';
+    }
+  }
+  if (word.ends_with('_')) word.pop_back();
+  if (word.empty() || word.front() < 'a') return "t" + word;
+  return is_reserved(word) ? "my_" + word : word;
+}
+
+}  // namespace
+
+std::vector<std::string> identifiers(const Program& program) {
+  std::vector<std::string> result;
+  for (TensorId id = 0; id < std::ssize(program.names); ++id) {
+    const std::string stem = identifier(program.name(id));
+    std::string word = stem;
+    for (int n = 2; std::ranges::count(result, word) > 0; ++n) word = fmt::format("{}_{}", stem, n);
+    result.push_back(word);
+  }
+  return result;
+}
+
+std::string literal(DType dtype, Real value) {
+  if (std::isnan(value)) return "NAN";
+  if (std::isinf(value)) return value > 0 ? "INFINITY" : "-INFINITY";
+  if (dtype == DType::boolean) return value == 0 ? "false" : "true";
+  if (dtype == DType::int64 && value == info(dtype).lowest) return "INT64_MIN";
+  // A half is converted through float, and its own shortest digits might not survive two roundings.
+  std::string digits = format_value(is_half(dtype) ? DType::float32 : dtype, value);
+  // In braces, an integer literal must convert exactly.
+  if (is_float(dtype) && std::abs(value) >= 1e7 && digits.find_first_of(".e") == std::string::npos)
+    digits += ".0";
+  return digits;
+}
+
+std::string typed_literal(DType dtype, Real value) {
+  const std::string digits = literal(dtype, value);
+  const bool whole = digits.find_first_not_of("-0123456789") == std::string::npos;
+  return is_float(dtype) && whole ? digits + ".0" : digits;
+}
+
+std::string braced(const std::vector<std::string>& items) {
+  return fmt::format("{{{}}}", fmt::join(items, ", "));
+}
+
+std::string braced(const std::vector<Index>& numbers) {
+  return braced_values(Array::from(DType::int64, Shape(), numbers));
+}
+
+std::string braced_values(const Array& array) {
+  std::vector<std::string> items;
+  items.reserve(array.values.size());
+  for (const Real value : array.values) items.push_back(literal(array.dtype, value));
+  return braced(items);
+}
+
+bool is_uniform(const Array& array) {
+  const auto as_first = [&](Real value) { return identical(value, array.values.front()); };
+  return !array.values.empty() && std::ranges::all_of(array.values, as_first);
+}
+
+std::string wrapped(std::string_view statement, std::size_t indent) {
+  std::string text;
+  for (std::size_t margin = indent; !statement.empty(); margin = indent + 4) {
+    std::size_t comma = std::string_view::npos;
+    if (margin + statement.size() > line_width) {
+      comma = statement.rfind(", ", line_width - margin - 1);
+      if (comma == std::string_view::npos) comma = statement.find(", ");
+    }
+    const std::size_t length = comma == std::string_view::npos ? statement.size() : comma + 1;
+    text.append(margin, ' ').append(statement.substr(0, length)) += '\n';
+    statement.remove_prefix(std::min(length + 1, statement.size()));
+  }
+  return text;
+}
+
+}  // namespace tensorcheck::cpp_source

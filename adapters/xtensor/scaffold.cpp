@@ -1,0 +1,101 @@
+#include "adapters/xtensor/scaffold.hpp"
+
+#include <fmt/format.h>
+
+#include "adapters/cpp_source/text.hpp"
+#include "adapters/xtensor/spelling.hpp"
+#include "build_line.hpp"
+
+namespace tensorcheck::xtensor {
+namespace {
+
+constexpr bool has_header_folders = TENSORCHECK_HEADER_FOLDERS != 0;
+
+constexpr std::string_view check_opening = R"(template <class T, class E>
+bool check(const char* name, const E& tensor, Shape shape, std::vector<Expected> expected) {
+  using Found = std::decay_t<typename E::value_type>;
+  const bool same_type = std::numeric_limits<Found>::digits == std::numeric_limits<T>::digits;
+  if (!same_type || !std::ranges::equal(tensor.shape(), shape)) {
+    std::printf("%s has the wrong %s\n", name, same_type ? "shape" : "element type");
+    return false;
+  }
+  std::vector<long double> values;
+  std::copy_n(tensor.begin(), tensor.size(), std::back_inserter(values));
+)";
+
+constexpr std::string_view evaluated = R"(template <class E>
+auto evaluated(const E& expression) {
+  return xt::xarray<std::decay_t<typename E::value_type>>(expression);
+}
+)";
+
+constexpr std::string_view strided =
+    R"(// The elements of a broadcast or reshaped view of `owner`, as a view with strides.
+template <class Owner, class View>
+auto strided(Owner& owner, const View& view) {
+  std::vector<std::ptrdiff_t> places;
+  for (const auto& element : view) places.push_back(&element - owner.data());
+  xt::dynamic_shape<std::size_t> shape(view.shape().begin(), view.shape().end());
+  xt::dynamic_shape<std::ptrdiff_t> strides(shape.size(), 0);
+  auto layout = xt::layout_type::row_major;
+  for (std::size_t axis = shape.size(), block = 1; axis-- > 0; block *= shape[axis]) {
+    if (places.empty() || shape[axis] == 1) continue;
+    strides[axis] = places[block] - places[0];
+    if (strides[axis] != std::ptrdiff_t(block)) layout = xt::layout_type::dynamic;
+  }
+  return xt::strided_view(owner, std::move(shape), std::move(strides),
+                          places.empty() ? 0 : places[0], layout);
+}
+)";
+
+constexpr std::string_view plain =
+    R"(// The same view over the bare buffer, so that its C++ type does not depend on how it was made.
+template <class View>
+auto plain(View&& view) {
+  const std::size_t size = view.storage().size();
+  return xt::strided_view(
+      xt::adapt(view.storage().data(), size, xt::no_ownership(), std::array{size}),
+      xt::dynamic_shape<std::size_t>(view.shape().begin(), view.shape().end()),
+      xt::dynamic_shape<std::ptrdiff_t>(view.strides().begin(), view.strides().end()),
+      view.data_offset(), view.layout());
+}
+)";
+
+std::string check_call(const std::string& name, const Check& check) {
+  return fmt::format("check<{0}>(\"{1}\", {1}, {2}", spelling::element_type(check.dtype), name,
+                     cpp_source::braced(check.low.shape));
+}
+
+}  // namespace
+
+void add_scaffold(cpp_source::Parts& parts) {
+  const auto mentions = [&](std::string_view text) {
+    return std::ranges::any_of(parts.steps, [&](const std::string& statement) {
+      return statement.find(text) != std::string::npos;
+    });
+  };
+  const auto include = [&](bool wanted, std::string_view folder, std::string_view name) {
+    if (wanted)
+      parts.headers.push_back(
+          fmt::format("xtensor/{}{}.hpp", has_header_folders ? folder : "", name));
+  };
+  include(mentions("plain("), "containers/", "xadapt");
+  include(true, "containers/", "xarray");
+  include(true, "core/", "xmath");
+  include(mentions("transpose(") || mentions("expand_dims(") || mentions("squeeze("), "misc/",
+          "xmanipulation");
+  include(mentions("broadcast("), "views/", "xbroadcast");
+  include(mentions("_view("), "views/", "xstrided_view");
+  include(mentions("xt::view("), "views/", "xview");
+
+  parts.helpers.emplace_back("using Shape = std::vector<std::size_t>;\n");
+  if (mentions("Axes{")) parts.helpers.back() += "using Axes = std::vector<std::int64_t>;\n";
+  if (mentions("evaluated(")) parts.helpers.emplace_back(evaluated);
+  if (mentions("strided(")) parts.helpers.emplace_back(strided);
+  if (mentions("plain(")) parts.helpers.emplace_back(plain);
+  parts.build_line = build_line;
+  parts.check_opening = check_opening;
+  parts.check_call = check_call;
+}
+
+}  // namespace tensorcheck::xtensor

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "adapters/cpp_source/frame.hpp"
+
+namespace tensorcheck::xtensor {
+
+/// Adds the build line, the headers, the check, and the helpers that the statements call.
+void add_scaffold(cpp_source::Parts& parts);
+
+}  // namespace tensorcheck::xtensor

@@ -1,0 +1,152 @@
+#include "adapters/xtensor/spelling.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <cmath>
+#include <numeric>
+
+#include "adapters/cpp_source/text.hpp"
+
+namespace tensorcheck::xtensor::spelling {
+namespace {
+
+using namespace cpp_source;
+
+Index from_front(Index position, Index extent) {
+  return position < 0 ? position + extent : position;
+}
+
+std::string range(const Subscript& slice) {
+  const auto bound = [](std::optional<Index> value) {
+    return value ? literal(DType::int64, *value) : "xt::placeholders::_";
+  };
+  if (!slice.start && !slice.stop && !slice.step) return "xt::all()";
+  return fmt::format("xt::range({}, {}{})", bound(slice.start), bound(slice.stop),
+                     slice.step ? ", " + bound(slice.step) : "");
+}
+
+std::string slices(const std::vector<Subscript>& at, const std::string& name, Index rank) {
+  std::vector<std::string> items;
+  Index axis = 0;
+  for (const Subscript& each : at) {
+    if (each.type == Subscript::Type::new_axis) {
+      items.emplace_back("xt::newaxis()");
+    } else if (each.type == Subscript::Type::ellipsis) {
+      items.emplace_back("xt::ellipsis()");
+      axis += rank - std::ranges::count_if(at, &Subscript::takes_an_axis);
+    } else if (each.type == Subscript::Type::slice) {
+      items.push_back(range(each));
+    } else {
+      items.push_back(each.position < 0 ? fmt::format("std::ptrdiff_t({}.shape()[{}]) - {}", name,
+                                                      axis, -each.position)
+                                        : std::to_string(each.position));
+    }
+    if (each.takes_an_axis()) ++axis;
+  }
+  return braced(items);
+}
+
+std::string extents(const Shape& shape, const std::string& name) {
+  std::vector<std::string> items;
+  for (const Index extent : shape) {
+    items.push_back(extent < 0 ? fmt::format("{}.size() / {}", name, -element_count(shape))
+                               : std::to_string(extent));
+  }
+  return "Shape" + braced(items);
+}
+
+}  // namespace
+
+std::string element_type(DType dtype) {
+  if (dtype == DType::boolean) return "bool";
+  if (is_float(dtype)) return dtype == DType::float32 ? "float" : "double";
+  return fmt::format("std::{}_t", name_of(dtype));
+}
+
+std::string scalar(DType dtype, Real value) {
+  if (is_float(dtype)) value = round_to(dtype, value);
+  const std::string digits = typed_literal(dtype, value);
+  if (dtype == DType::float32) return std::isfinite(value) ? digits + "f" : digits;
+  const bool has_the_type = dtype == DType::boolean ||
+                            (dtype == DType::float64 && std::isfinite(value)) ||
+                            (dtype == DType::int32 && value != info(dtype).lowest);
+  return has_the_type ? digits : fmt::format("{}({})", element_type(dtype), digits);
+}
+
+std::vector<std::string> input(const std::string& name, const Input& input) {
+  const Array& array = input.data;
+  const std::string type = fmt::format(
+      "xt::xarray<{}{}>", element_type(array.dtype),
+      has_hint(input.hints, "layout", "column_major") ? ", xt::layout_type::column_major" : "");
+  if (array.shape.size() == 1 && array.values.size() > 1 && !is_uniform(array))
+    return {fmt::format("{} {} = {};", type, name, braced_values(array))};
+  std::vector<std::string> statements{
+      fmt::format("auto {} = {}::from_shape(Shape{});", name, type, braced(array.shape))};
+  if (is_uniform(array)) {
+    statements.push_back(fmt::format("{}.fill({});", name, scalar(array.dtype, array.values[0])));
+  } else if (!array.values.empty()) {
+    statements.push_back(fmt::format("std::ranges::copy(std::vector<{}>{}, {}.begin());",
+                                     element_type(array.dtype), braced_values(array), name));
+  }
+  return statements;
+}
+
+std::string elementwise(const Step& step, DType dtype, const std::vector<std::string>& operands) {
+  const auto infix = [&](std::string_view symbol) {
+    return fmt::format("{} {} {}", operands[0], symbol, operands[1]);
+  };
+  const auto call = [&](std::string_view function) {
+    return fmt::format("xt::{}({})", function, fmt::join(operands, ", "));
+  };
+  switch (step.op) {
+    case Op::equal:
+    case Op::not_equal: return call(name_of(step.op));
+    case Op::remainder: return is_float(dtype) ? call("fmod") : infix("%");
+    case Op::logical_and: return infix("&&");
+    case Op::logical_or: return infix("||");
+    case Op::negative: return "-" + operands[0];
+    case Op::copy: return operands[0];
+    case Op::astype: return call(fmt::format("cast<{}>", element_type(step.dtype)));
+    default: break;
+  }
+  return info(step.op).symbol.empty() ? call(name_of(step.op)) : infix(info(step.op).symbol);
+}
+
+std::string reducer(const Step& step, DType dtype, const std::string& operand, Index rank,
+                    bool immediate) {
+  Axes all(rank);
+  std::iota(all.begin(), all.end(), 0);
+  std::string options = step.keepdims ? ", xt::keep_dims" : "";
+  if (immediate)
+    options += (step.keepdims ? " |" : ",") + std::string(" xt::evaluation_strategy::immediate");
+  std::string function = fmt::format("{}{}", step.op >= Op::max ? "a" : "", name_of(step.op));
+  if (step.op == Op::mean) function += dtype == DType::float32 ? "<float>" : "<double>";
+  return fmt::format("xt::{}({}, Axes{}{})", function, operand, braced(step.axes.value_or(all)),
+                     options);
+}
+
+std::string view(const Step& step, const std::string& operand, const std::string& name,
+                 Index rank) {
+  // A position before the first axis wraps around, as it does in the adapter.
+  const auto position = [](Index axis, Index count) {
+    const Index place = from_front(axis, count);
+    return place < 0 ? fmt::format("std::size_t({})", place) : std::to_string(place);
+  };
+  std::vector<std::string> order;
+  for (const Index axis : step.axes.value_or(Axes{})) order.push_back(position(axis, rank));
+  switch (step.op) {
+    case Op::broadcast_to:
+      return fmt::format("xt::broadcast({}, {})", operand, extents(step.shape, name));
+    case Op::reshape:
+      return fmt::format("xt::reshape_view({}, {})", operand, extents(step.shape, name));
+    case Op::permute_dims: return fmt::format("xt::transpose({}, Shape{})", operand, braced(order));
+    case Op::expand_dims:
+      return fmt::format("xt::expand_dims({}, {})", operand, position(step.axis, rank + 1));
+    case Op::squeeze:
+      return fmt::format("xt::squeeze({}, Shape{{{}}})", operand, position(step.axis, rank));
+    default: return fmt::format("xt::strided_view({}, {})", operand, slices(step.at, name, rank));
+  }
+}
+
+}  // namespace tensorcheck::xtensor::spelling
