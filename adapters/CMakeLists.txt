@@ -3,6 +3,8 @@ tensorcheck_library(adapter
   protocol/binary.cpp protocol/frames.cpp protocol/messages.cpp)
 target_link_libraries(tensorcheck_adapter PUBLIC tensorcheck::program)
 
+tensorcheck_data(template template)
+
 add_subdirectory(python)
 
 foreach(backend libtorch xtensor)

@@ -1,0 +1,117 @@
+# `cmake --install`, CPack, and find_package(tensorcheck) for an installation and for the build tree.
+
+set(sdk_libraries program adapter reference)
+set(executables)
+set(dependencies fmt::fmt)
+if(TENSORCHECK_RUNNER)
+  list(APPEND sdk_libraries properties gtest)
+  list(APPEND executables tensorcheck)
+  find_package(rapidcheck REQUIRED)
+  list(APPEND dependencies rapidcheck)
+endif()
+foreach(worker tensorcheck-libtorch tensorcheck-xtensor)
+  if(TARGET ${worker})
+    list(APPEND executables ${worker})
+  endif()
+endforeach()
+
+# The libraries that ours need travel with them, so that a user installs none.
+
+# Installs a library under the name by which programs load it, and gives that name.
+function(tensorcheck_bundle file folder result)
+  file(REAL_PATH ${file} real)
+  cmake_path(GET real FILENAME name)
+  if(NOT name MATCHES "\\.a$")
+    execute_process(COMMAND ${CMAKE_OBJDUMP} -p ${real} OUTPUT_VARIABLE headers
+                    COMMAND_ERROR_IS_FATAL ANY)
+    if(headers MATCHES "SONAME +([^\n]+)")
+      set(name ${CMAKE_MATCH_1})
+    endif()
+  endif()
+  install(FILES ${real} DESTINATION ${folder} RENAME ${name})
+  set(${result} ${name} PARENT_SCOPE)
+endfunction()
+
+foreach(dependency IN LISTS dependencies)
+  string(REGEX REPLACE ".*::" "" name ${dependency})
+  get_target_property(build_${name} ${dependency} LOCATION)
+  tensorcheck_bundle(${build_${name}} lib/tensorcheck file)
+  set(install_${name} "\${prefix}/lib/tensorcheck/${file}")
+endforeach()
+if(TENSORCHECK_RUNNER)
+  tensorcheck_bundle(${GMP_LIBRARY} lib/tensorcheck file)
+  tensorcheck_bundle(${GMP_CXX_LIBRARY} lib/tensorcheck file)
+endif()
+
+# So does the C++ runtime, unless it is the system's. It has a folder of its own, so that it cannot
+# hide a newer one from a user's program.
+set(build_runtime)
+set(install_runtime)
+foreach(name libstdc++.so.6 libgcc_s.so.1)
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=${name}
+                  OUTPUT_VARIABLE found OUTPUT_STRIP_TRAILING_WHITESPACE)
+  if(IS_ABSOLUTE "${found}" AND NOT found MATCHES "^(/usr)?/lib")
+    # The environment's own copy is the one that its other libraries were built for.
+    cmake_path(REPLACE_FILENAME build_fmt ${name} OUTPUT_VARIABLE beside_fmt)
+    if(EXISTS ${beside_fmt} AND NOT beside_fmt MATCHES "^(/usr)?/lib")
+      set(found ${beside_fmt})
+    endif()
+    tensorcheck_bundle(${found} lib/tensorcheck/c++ file)
+    list(APPEND build_runtime ${found})
+    list(APPEND install_runtime "\${prefix}/lib/tensorcheck/c++/${file}")
+  endif()
+endforeach()
+
+# Executables, libraries and headers. Data is installed by tensorcheck_data.
+
+foreach(executable IN LISTS executables)
+  set_property(TARGET ${executable} APPEND PROPERTY INSTALL_RPATH
+               $ORIGIN/../lib/tensorcheck $ORIGIN/../lib/tensorcheck/c++)
+  install(TARGETS ${executable} RUNTIME DESTINATION bin)
+endforeach()
+
+set(build_archives)
+set(install_archives)
+foreach(name IN LISTS sdk_libraries)
+  install(TARGETS tensorcheck_${name} ARCHIVE DESTINATION lib)
+  list(APPEND build_archives $<TARGET_FILE:tensorcheck_${name}>)
+  list(APPEND install_archives "\${prefix}/lib/$<TARGET_FILE_NAME:tensorcheck_${name}>")
+endforeach()
+
+# No installed header includes another package's, but for GoogleTest in the binding.
+foreach(folder program adapters reference)
+  file(GLOB headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.hpp)
+  list(FILTER headers EXCLUDE REGEX "/exact\\.hpp$")
+  install(FILES ${headers} DESTINATION include/tensorcheck/${folder})
+endforeach()
+install(FILES properties/conformance.hpp properties/gtest.hpp
+        DESTINATION include/tensorcheck/properties)
+install(DIRECTORY docs/ DESTINATION share/doc/tensorcheck)
+
+# find_package
+
+set(build_include ${PROJECT_SOURCE_DIR})
+set(install_include "\${prefix}/include/tensorcheck")
+set(build_folder ${PROJECT_BINARY_DIR}/lib/cmake/tensorcheck)
+set(install_folder ${PROJECT_BINARY_DIR}/CMakeFiles/package)
+include(CMakePackageConfigHelpers)
+foreach(tree build install)
+  foreach(name include archives fmt rapidcheck runtime)
+    set(${name} "${${tree}_${name}}")
+  endforeach()
+  file(READ ${CMAKE_CURRENT_LIST_DIR}/tensorcheckConfig.cmake.in text)
+  string(CONFIGURE "${text}" text @ONLY)
+  file(GENERATE OUTPUT ${${tree}_folder}/tensorcheckConfig.cmake CONTENT "${text}")
+  write_basic_package_version_file(${${tree}_folder}/tensorcheckConfigVersion.cmake
+                                   COMPATIBILITY SameMinorVersion)
+endforeach()
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
+             ${CMAKE_CURRENT_LIST_DIR}/tensorcheckConfig.cmake.in)
+install(DIRECTORY ${install_folder}/ DESTINATION lib/cmake/tensorcheck)
+
+set(CPACK_GENERATOR TGZ)
+set(CPACK_PACKAGE_FILE_NAME
+    tensorcheck-${PROJECT_VERSION}-${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR})
+set(CPACK_STRIP_FILES ON)
+set(CPACK_SOURCE_GENERATOR "")
+include(CPack)

@@ -12,7 +12,6 @@ endfunction()
 function(tensorcheck_library name)
   add_library(tensorcheck_${name} STATIC ${ARGN})
   add_library(tensorcheck::${name} ALIAS tensorcheck_${name})
-  set_target_properties(tensorcheck_${name} PROPERTIES EXPORT_NAME ${name})
   tensorcheck_configure(tensorcheck_${name})
 endfunction()
 
@@ -21,10 +20,15 @@ function(tensorcheck_executable name)
   tensorcheck_configure(${name})
 endfunction()
 
-# Shows a folder of the sources where the executables look for it: under share/tensorcheck.
+# Shows a folder of the sources where the executables look for it, under share/tensorcheck, and
+# installs it there.
 function(tensorcheck_data source destination)
   set(link ${PROJECT_BINARY_DIR}/share/tensorcheck/${destination})
   cmake_path(GET link PARENT_PATH parent)
   file(MAKE_DIRECTORY ${parent})
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${source} ${link} SYMBOLIC)
+  if(TENSORCHECK_INSTALL)
+    install(DIRECTORY ${source}/ DESTINATION share/tensorcheck/${destination}
+            PATTERN __pycache__ EXCLUDE PATTERN build EXCLUDE PATTERN tensorcheck-out EXCLUDE)
+  endif()
 endfunction()

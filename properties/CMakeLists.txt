@@ -11,3 +11,7 @@ tensorcheck_library(properties
 target_link_libraries(tensorcheck_properties PUBLIC tensorcheck::reference tensorcheck::adapter rapidcheck)
 target_compile_definitions(tensorcheck_properties PUBLIC TENSORCHECK_VERSION="${PROJECT_VERSION}")
 add_subdirectory(diagnosis)
+
+# The user links the GoogleTest of their choice.
+tensorcheck_library(gtest conformance.cpp)
+target_link_libraries(tensorcheck_gtest PUBLIC tensorcheck::properties)

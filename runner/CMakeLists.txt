@@ -3,8 +3,8 @@ find_package(Threads REQUIRED)
 
 tensorcheck_library(runner
   backends.cpp campaign.cpp interrupt.cpp process.cpp saved_cases.cpp worker.cpp
-  commands/case_input.cpp commands/explain.cpp commands/merge.cpp commands/one_case.cpp
-  commands/replay.cpp commands/run.cpp
+  commands/case_input.cpp commands/doctor.cpp commands/explain.cpp commands/list.cpp
+  commands/merge.cpp commands/new_adapter.cpp commands/one_case.cpp commands/replay.cpp commands/run.cpp
   report/collect.cpp report/html.cpp report/json.cpp report/junit.cpp report/report.cpp
   report/terminal.cpp)
 target_link_libraries(tensorcheck_runner PUBLIC tensorcheck::properties tensorcheck::exact Threads::Threads)
@@ -12,11 +12,4 @@ target_link_libraries(tensorcheck_runner PUBLIC tensorcheck::properties tensorch
 tensorcheck_executable(tensorcheck main.cpp)
 target_link_libraries(tensorcheck PRIVATE tensorcheck::runner CLI11::CLI11)
 target_compile_options(tensorcheck PRIVATE -O0)  # Parsing options is not worth half a minute of optimisation.
-
-# The command and its adapters, without the tests.
-add_custom_target(product)
-foreach(target tensorcheck tensorcheck-libtorch tensorcheck-xtensor)
-  if(TARGET ${target})
-    add_dependencies(product ${target})
-  endif()
-endforeach()
+add_executable(tensorcheck::command ALIAS tensorcheck)

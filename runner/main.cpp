@@ -50,9 +50,13 @@ CLI::Validator number_from(double low, double high, bool whole = true) {
   return {check, ""};
 }
 
-void add_backend_options(CLI::App& command, BackendOptions& options) {
+void add_python_option(CLI::App& command, BackendOptions& options) {
   command.add_option("--python", options.python, "The interpreter for Python backends")
       ->type_name("PATH");
+}
+
+void add_backend_options(CLI::App& command, BackendOptions& options) {
+  add_python_option(command, options);
   command.add_option("--device", options.device, "Where libtorch and torch compute")
       ->check(CLI::IsMember({"cpu", "cuda"}));
   command.add_option("--timeout", options.timeout, "When a case counts as a hang (default 10)")
@@ -163,6 +167,27 @@ void add_explain(CLI::App& app, int& status) {
   });
 }
 
+void add_adapter_commands(CLI::App& app, int& status) {
+  const auto list = add_command<BackendOptions>(
+      app, status, "list", "Show the backends, suites and properties", list_command);
+  add_python_option(*list.first, *list.second);
+
+  using Patient = std::pair<std::string, BackendOptions>;
+  const auto [doctor, patient] = add_command<Patient>(
+      app, status, "doctor", "Check an adapter, and say what to mend",
+      [](const Patient& given) { return doctor_command(given.first, given.second); });
+  doctor->add_option("--backend", patient->first, backend_help)->type_name("B")->required();
+  add_backend_options(*doctor, patient->second);
+
+  using Project = std::pair<std::string, std::string>;
+  const auto [command, project] = add_command<Project>(
+      app, status, "new-adapter", "Write a small project that adapts your C++ library",
+      [](const Project& given) { return new_adapter_command(given.first, given.second); });
+  command->add_option("name", project->first, "Your library's name")->type_name("NAME")->required();
+  command->add_option("--out", project->second, "The project's folder (default NAME)")
+      ->type_name("DIR");
+}
+
 void check_command_name(const CLI::App& app, std::string_view given) {
   std::vector<std::string_view> names;
   for (const CLI::App* command : app.get_subcommands({})) names.emplace_back(command->get_name());
@@ -178,7 +203,8 @@ int run_program(int argc, char** argv) {
   app.footer("Exit status: 0 conforms, 1 a fault, 2 bad usage, input or set-up.");
   app.set_version_flag("--version", TENSORCHECK_VERSION);
   app.require_subcommand(1);
-  for (const auto add : {add_run, add_replay, add_case_commands, add_merge, add_explain})
+  for (const auto add :
+       {add_run, add_replay, add_case_commands, add_merge, add_explain, add_adapter_commands})
     add(app, status);
   if (argc == 1) {
     fmt::print(stderr, "{}", app.help());

@@ -13,6 +13,8 @@ cmake_path(GET TORCH_LIBRARY PARENT_PATH library_folder)
 set(libraries -Wl,--no-as-needed -ltorch -ltorch_cpu -lc10)
 if(NOT library_folder MATCHES "^(/usr)?/lib")
   list(PREPEND libraries -L${library_folder} -Wl,-rpath,${library_folder})
+  # The library under test is not copied into an installation.
+  set_target_properties(tensorcheck-libtorch PROPERTIES INSTALL_RPATH ${library_folder})
 endif()
 separate_arguments(flags UNIX_COMMAND "${TORCH_CXX_FLAGS}")
 tensorcheck_build_line(SOURCE reproducer.cpp

@@ -54,4 +54,10 @@ int merge_command(const std::vector<std::string>& folders, const std::string& ou
 /// Of a case file, or of two or more shapes.
 int explain_command(const std::vector<std::string>& subjects);
 
+int list_command(const BackendOptions& options);
+int doctor_command(const std::string& backend, const BackendOptions& options);
+
+/// Writes the project to the folder `out`, or else to one called `name`.
+int new_adapter_command(const std::string& name, const std::string& out);
+
 }  // namespace tensorcheck
