@@ -25,5 +25,6 @@ inline std::unique_ptr<tensorcheck::Adapter> make_adapter() {
               [](X x) { return tiny::sum(x[0], x.axes(x[0].shape.size()), x.step().keepdims); });
 
   library->convention("bad_shape", "aborts", "tiny.hpp: it asserts on bad shapes");
+  library->convention("bad_index", "aborts", "tiny.hpp: and on bad axes");
   return library;
 }

@@ -146,7 +146,7 @@ TEST_P(Reproducers, BuildAloneWhateverTheNamesAndNoticeAWrongValue) {
 }
 
 TEST_P(Reproducers, PassForGeneratedCasesOfEveryProperty) {
-  if (std::getenv("TENSORCHECK_SLOW_TESTS") == nullptr) GTEST_SKIP() << "./dev test --all runs it";
+  if (std::getenv("TENSORCHECK_TEST_ALL") == nullptr) GTEST_SKIP() << "./dev test --all runs it";
   add_generated({}, 3, false);
   expect_each_to_end_as_its_case();
 }

@@ -1,6 +1,7 @@
 // A folder outside the checkout, in which a test runs commands as a user would.
 #pragma once
 
+#include <gtest/gtest.h>
 #include <sys/wait.h>
 
 #include <cstdlib>
@@ -15,6 +16,14 @@ struct Ending {
   int status = 0;      ///< As a shell gives it.
   std::string output;  ///< Of stdout and stderr.
 };
+
+inline testing::AssertionResult ended(const Ending& ending, int status, std::string_view text) {
+  if (ending.status == status && ending.output.find(text) != std::string::npos)
+    return testing::AssertionSuccess();
+  return testing::AssertionFailure() << "wanted status " << status << " and \"" << text
+                                     << "\", and got " << ending.status << ":\n"
+                                     << ending.output;
+}
 
 class Workspace {
  public:

@@ -1,0 +1,123 @@
+// Installs tensorcheck outside the checkout, and uses it as the docs say.
+
+#include <fmt/format.h>
+#include <gtest/gtest.h>
+
+#include "tests/sdk/workspace.hpp"
+#include "user_setting.hpp"
+
+namespace tensorcheck {
+namespace {
+
+namespace fs = std::filesystem;
+
+const fs::path source = TENSORCHECK_SOURCE;
+
+/// The blocks of a page that are fenced as `language`.
+std::vector<std::string> blocks_of(const std::string& page, const std::string& language) {
+  const std::string text = read_file(source / "docs" / page);
+  const std::string fence = "```" + language + "\n";
+  std::vector<std::string> blocks;
+  for (std::size_t at = text.find(fence); at != std::string::npos; at = text.find(fence, at)) {
+    at += fence.size();
+    blocks.push_back(text.substr(at, text.find("```", at) - at));
+  }
+  return blocks;
+}
+
+class Package : public testing::Test {
+ protected:
+  /// Installs to one folder and then moves it, to a path with a space.
+  void install() {
+    const Ending ending = workspace.run(fmt::format(
+        "'{}' --install '{}' --prefix first\nmv first 'my tools'", cmake_command, build_folder));
+    ASSERT_EQ(ending.status, 0) << ending.output;
+  }
+
+  /// With the package on the path, and the system's compiler if it has one.
+  Ending as_user(const std::string& script) {
+    return workspace.run(
+        fmt::format("{}\nexport PATH=\"$PWD/my tools/bin:$PATH\"\n{}", user_setting, script));
+  }
+
+  Workspace workspace;
+};
+
+TEST_F(Package, TheGuideFindsTheBugOfTheTinyLibraryAndThenPasses) {
+  ASSERT_NO_FATAL_FAILURE(install());
+  const std::vector<std::string> steps = blocks_of("adapters.md", "sh");
+  ASSERT_EQ(steps.size(), 5);
+  ASSERT_TRUE(ended(as_user(steps[1]), 0, "The adapter is sound"));
+
+  const Ending found = as_user("cd tiny\n" + steps[2]);
+  EXPECT_TRUE(ended(found, 1, "Rule B3"));
+  const Ending in_googletest = as_user("cd tiny\n" + steps[4]);
+  EXPECT_TRUE(ended(in_googletest, 1, "[  FAILED  ] tiny.broadcast/pairs"));
+  EXPECT_TRUE(ended(in_googletest, 1, "a = float32[2]"));
+
+  EXPECT_TRUE(ended(as_user("cd tiny\n" + steps[3]), 0, "tiny"));
+  const Ending mended = as_user("cd tiny\n" + steps[4]);
+  EXPECT_TRUE(ended(mended, 0, "[       OK ] tiny.broadcast/refusals"));
+  EXPECT_TRUE(ended(mended, 0, "[  SKIPPED ] tiny.views/slices"));
+}
+
+TEST_F(Package, ANewAdapterBuildsAndPassesAtOnce) {
+  ASSERT_NO_FATAL_FAILURE(install());
+  EXPECT_TRUE(ended(as_user(blocks_of("adapters.md", "sh").front()), 0, "100% tests passed"));
+}
+
+TEST_F(Package, TheReferenceExampleGivesWhatTheDocsShow) {
+  ASSERT_NO_FATAL_FAILURE(install());
+  const Ending ending = as_user(
+      "cmake -S 'my tools/share/tensorcheck/examples/reference' -B build\n"
+      "cmake --build build\nbuild/accumulate");
+  EXPECT_TRUE(ended(ending, 0, "accumulated: float32[2] {2.333333"));
+  EXPECT_TRUE(ended(ending, 0, blocks_of("installing.md", "text").back()));
+}
+
+TEST_F(Package, TheArchiveRunsWithItsOwnLibrariesAndNoEnvironment) {
+  const Ending unpacked = workspace.run(
+      fmt::format("'{}' --config '{}/CPackConfig.cmake' -B packed\nmkdir 'my tools'\n"
+                  "tar -xf packed/tensorcheck-*.tar.gz -C 'my tools' --strip-components=1",
+                  cpack_command, build_folder));
+  ASSERT_EQ(unpacked.status, 0) << unpacked.output;
+  EXPECT_TRUE(ended(workspace.run("env -i ldd 'my tools/bin/tensorcheck' | grep libfmt"), 0,
+                    "my tools/bin/../lib/tensorcheck/libfmt"));
+  for (const std::string backend : {TENSORCHECK_BACKENDS "reference"}) {
+    const Ending ending = workspace.run(
+        "env -i 'my tools/bin/tensorcheck' run --seed 1 --cases 20 --jobs 1 --backend " + backend);
+    EXPECT_TRUE(ended(ending, 0, backend));
+  }
+}
+
+TEST_F(Package, FetchContentBuildsTheCommandAndAnAdapter) {
+  if (std::getenv("TENSORCHECK_TEST_ALL") == nullptr) GTEST_SKIP() << "./dev test --all runs it";
+  // A repository of the working tree as it stands, committed or not.
+  const Ending ending = workspace.run(
+      fmt::format("mkdir upstream\ngit -C '{0}' ls-files -co --exclude-standard -z | "
+                  "tar -C '{0}' --null -T - -c | tar -x -C upstream\n"
+                  "cd upstream\ngit init -q -b main\ngit add -A\n"
+                  "git -c user.name=test -c user.email=test@example.invalid commit -qm snapshot\n"
+                  "cd ..\ncp -r '{0}/adapters/template' project",
+                  source.string()));
+  ASSERT_EQ(ending.status, 0) << ending.output;
+  std::string project = read_file(workspace / "project/CMakeLists.txt");
+  const std::size_t line = project.find("find_package(tensorcheck");
+  write_file(workspace / "project/CMakeLists.txt",
+             project.replace(line, project.find('\n', line) - line,
+                             blocks_of("installing.md", "cmake").back()));
+  EXPECT_TRUE(ended(workspace.run(fmt::format(
+                        "{}\ncmake -S project -B build -DTENSORCHECK_URL=\"file://$PWD/upstream\"\n"
+                        "cmake --build build\nctest --test-dir build",
+                        builder_setting)),
+                    0, "100% tests passed"));
+}
+
+TEST(Guide, ShowsTheWholeAdapterWhichIsUnderSixtyLines) {
+  const std::string adapter = read_file(source / "examples/tiny/adapter.hpp");
+  EXPECT_EQ(blocks_of("adapters.md", "cpp").front(), adapter);
+  EXPECT_LT(std::ranges::count(adapter + read_file(source / "examples/tiny/main.cpp"), '\n'), 60);
+}
+
+}  // namespace
+}  // namespace tensorcheck
