@@ -12,7 +12,8 @@ add_executable(mylib-adapter main.cpp)
 target_link_libraries(mylib-adapter PRIVATE mylib-lines)
 
 enable_testing()
-add_test(NAME tensorcheck COMMAND tensorcheck::command run --backend exec:./mylib-adapter --seed 0)
+add_test(NAME tensorcheck
+         COMMAND tensorcheck::command run --backend exec:./mylib-adapter --seed 0 --cases 100)
 
 # The same suites as GoogleTest tests.
 find_package(GTest)

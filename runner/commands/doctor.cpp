@@ -47,8 +47,7 @@ class Doctor {
       : adapter_(adapter), backend_(adapter.declaration()), can_(backend_.capabilities) {}
 
   int run() {
-    check(fmt::format("handshake: {} {}, {} ops, {} dtypes", backend_.name, backend_.version,
-                      can_.ops().size(), can_.dtypes().size()),
+    check(fmt::format("handshake with {} {}", backend_.name, backend_.version),
           [&] { return declaration(); });
     for (const DType dtype : can_.dtypes().members())
       check(fmt::format("round trip of {}", name_of(dtype)), [&] { return values(dtype); });

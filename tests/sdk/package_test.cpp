@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
 #include "tests/sdk/workspace.hpp"
 #include "user_setting.hpp"
 
@@ -50,10 +52,10 @@ TEST_F(Package, TheGuideFindsTheBugOfTheTinyLibraryAndThenPasses) {
   ASSERT_TRUE(ended(as_user(steps[1]), 0, "The adapter is sound"));
 
   const Ending found = as_user("cd tiny\n" + steps[2]);
-  EXPECT_TRUE(ended(found, 1, "Rule B3"));
+  EXPECT_TRUE(ended(found, 1, " = float32[2, 1] {"));
   const Ending in_googletest = as_user("cd tiny\n" + steps[4]);
-  EXPECT_TRUE(ended(in_googletest, 1, "[  FAILED  ] tiny.broadcast/pairs"));
-  EXPECT_TRUE(ended(in_googletest, 1, "a = float32[2]"));
+  EXPECT_TRUE(ended(in_googletest, 1, "[  FAILED  ] tiny.broadcast/high_rank"));
+  EXPECT_TRUE(ended(in_googletest, 1, " = float32[2, 1] {"));
 
   EXPECT_TRUE(ended(as_user("cd tiny\n" + steps[3]), 0, "tiny"));
   const Ending mended = as_user("cd tiny\n" + steps[4]);
@@ -71,7 +73,7 @@ TEST_F(Package, TheReferenceExampleGivesWhatTheDocsShow) {
   const Ending ending = as_user(
       "cmake -S 'my tools/share/tensorcheck/examples/reference' -B build\n"
       "cmake --build build\nbuild/accumulate");
-  EXPECT_TRUE(ended(ending, 0, "accumulated: float32[2] {2.333333"));
+  EXPECT_TRUE(ended(ending, 0, "right:       2.33333 +- "));
   EXPECT_TRUE(ended(ending, 0, blocks_of("installing.md", "text").back()));
 }
 

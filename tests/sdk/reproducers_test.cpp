@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "properties/property.hpp"
+#include "properties/reproduction.hpp"
 #include "runner/commands/case_input.hpp"
 #include "runner/commands/commands.hpp"
 #include "tests/sdk/workspace.hpp"
@@ -26,10 +27,23 @@ std::string build_line_of(const std::string& source) {
   return source.substr(start, source.find(" && ./repro", start) - start);
 }
 
-/// The libraries' headers take most of the time, so the programs are compiled as one, each in a
-/// namespace. Its argument chooses among them.
+constexpr std::string_view main_of_all = R"(
+int main() {{
+  int i = 0;
+  for (const auto each : {{{}}}) {{
+    std::fflush(stdout);
+    if (fork() == 0) std::exit(each());
+    int status = 0;
+    wait(&status);
+    std::printf("case %d %s\n", i++, status == 0 ? "passes" : "fails");
+  }}
+}}
+)";
+
+/// The libraries take longer to compile and to load than any program, so the programs are built as
+/// one, each in a namespace, and each runs in a child process.
 std::string joined(const std::vector<std::string>& sources) {
-  std::string includes = "#include <cstdlib>\n";
+  std::string includes = "#include <sys/wait.h>\n#include <unistd.h>\n#include <cstdlib>\n";
   std::string bodies;
   std::string mains;
   for (std::size_t i = 0; i < sources.size(); ++i) {
@@ -40,22 +54,18 @@ std::string joined(const std::vector<std::string>& sources) {
     bodies += "}\n";
     mains += fmt::format("case{}::main, ", i);
   }
-  return fmt::format(
-      "{}{}int main(int, char** argv) {{ int (*all[])() = {{{}}}; return "
-      "all[std::atoi(argv[1])](); }}\n",
-      includes, bodies, mains);
+  return includes + bodies + fmt::format(main_of_all, mains);
 }
 
 class Reproducers : public testing::TestWithParam<std::string> {
  protected:
   [[nodiscard]] const Declaration& backend() const { return adapter->declaration(); }
 
-  std::string source_of(const Case& content) {
-    write_file(workspace / "case.json", format_case({content}));
-    reproduce_command({.file = workspace / "case.json",
-                       .backend_name = GetParam(),
-                       .out = workspace / "repro.cpp"});
-    return read_file(workspace / "repro.cpp");
+  /// As `tensorcheck reproduce` does, but with one worker for all.
+  std::string source_of(const Sample& sample) {
+    const std::optional<Failure> failure = examine_case(examiner, sample.content);
+    return adapter->reproduce(reproduction_of(
+        failure ? failure->trial : trials_for(sample.content, backend()).front(), sample.label));
   }
 
   void add_known_faults() {
@@ -94,16 +104,19 @@ class Reproducers : public testing::TestWithParam<std::string> {
   void expect_each_to_end_as_its_case() {
     std::vector<std::string> sources;
     sources.reserve(samples.size());
-    for (const Sample& sample : samples) sources.push_back(source_of(sample.content));
+    for (const Sample& sample : samples) sources.push_back(source_of(sample));
     write_file(workspace / "repro.cpp", joined(sources));
-    const Ending build = workspace.run(build_line_of(sources.front()));
-    ASSERT_EQ(build.status, 0) << build.output;
+    const Ending ending = workspace.run(build_line_of(sources.front()) + " && ./repro");
+    ASSERT_EQ(ending.status, 0) << ending.output;
     for (std::size_t i = 0; i < samples.size(); ++i) {
-      const Ending ending = workspace.run(fmt::format("./repro {}", i));
-      EXPECT_EQ(ending.status != 0, samples[i].fails)
+      const std::string verdict =
+          fmt::format("case {} {}", i, samples[i].fails ? "fails" : "passes");
+      EXPECT_NE(ending.output.find(verdict), std::string::npos)
+          << "wanted: " << verdict << "\n"
           << samples[i].label << ":\n"
-          << sources[i].substr(sources[i].find("int main")) << ending.output;
+          << sources[i].substr(sources[i].find("int main"));
     }
+    if (HasFailure()) std::cout << ending.output;
     RecordProperty("programs", std::to_string(samples.size()));
   }
 
@@ -130,8 +143,10 @@ TEST_P(Reproducers, FailForKnownFaultsAndPassForEveryOp) {
 }
 
 TEST_P(Reproducers, BuildAloneWhateverTheNamesAndNoticeAWrongValue) {
-  const Case content = read_case(fs::path(TENSORCHECK_SOURCE) / "tests/sdk/odd-names.json").content;
-  std::string source = source_of(content);
+  reproduce_command({.file = TENSORCHECK_SOURCE "/tests/sdk/odd-names.json",
+                     .backend_name = GetParam(),
+                     .out = workspace / "repro.cpp"});
+  std::string source = read_file(workspace / "repro.cpp");
   // One build serves twice: with an argument, an input is changed and the expectation is not.
   source.replace(source.find("int main()"), 10, "int main(int argc, char**)");
   const std::size_t value = source.find("7001");
