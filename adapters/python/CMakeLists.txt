@@ -1,0 +1,27 @@
+# The Python package needs no building. The runner looks for it, and for a link to the default
+# interpreter, under share/tensorcheck.
+
+tensorcheck_data(tensorcheck_adapters python/tensorcheck_adapters)
+install(DIRECTORY tensorcheck_adapters DESTINATION share/tensorcheck/python
+        PATTERN __pycache__ EXCLUDE)
+
+function(tensorcheck_python_has_numpy result candidate)
+  execute_process(COMMAND ${candidate} -c "import numpy, sys; sys.exit(sys.version_info < (3, 10))"
+                  RESULT_VARIABLE status OUTPUT_QUIET ERROR_QUIET)
+  if(NOT status EQUAL 0)
+    set(${result} FALSE PARENT_SCOPE)
+  endif()
+endfunction()
+
+# The first python3 on the path need not be the one that the package manager gave NumPy to.
+find_program(TENSORCHECK_PYTHON NAMES python3 VALIDATOR tensorcheck_python_has_numpy
+             DOC "The default interpreter of the Python backends: 3.10 or later, with NumPy")
+
+# An installed tensorcheck has no such link, since it may be moved: it takes python3 from the path.
+set(link ${PROJECT_BINARY_DIR}/share/tensorcheck/python3)
+if(TENSORCHECK_PYTHON)
+  file(CREATE_LINK ${TENSORCHECK_PYTHON} ${link} SYMBOLIC)
+else()
+  file(REMOVE ${link})
+  message(STATUS "No Python with NumPy was found: the Python backends will need --python")
+endif()

@@ -1,0 +1,1 @@
+"""The Python adapters of tensorcheck, which its runner starts as worker processes."""

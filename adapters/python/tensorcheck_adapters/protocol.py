@@ -1,0 +1,94 @@
+"""The worker's side of docs/protocol.md: frames of JSON on descriptors 3 and 4."""
+
+import json
+import math
+import os
+import struct
+import traceback
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from typing import Any, BinaryIO
+
+VERSION = 1
+REQUEST_DESCRIPTOR = 3
+REPLY_DESCRIPTOR = 4
+
+Json = dict[str, Any]
+
+_HEADER = struct.Struct("<I")
+_encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circular=False).encode
+
+
+class SetupError(Exception):
+    """The backend cannot start. The message is shown to the user as it is."""
+
+
+class Unsupported(Exception):  # noqa: N818 - the protocol's word for it
+    """The library has no way to do what a request asks."""
+
+
+class Backend(ABC):
+    """A library under test. Everything that goes in or out is in the protocol's JSON form."""
+
+    @abstractmethod
+    def declaration(self) -> Json:
+        """The name, version, capabilities, conventions and known faults."""
+
+    @abstractmethod
+    def run(self, case: Json) -> Json:
+        """The outcome of a case, and its tensors."""
+
+    def reproduce(self, request: Json) -> str:
+        """A stand-alone program that exits non-zero unless the request's checks hold."""
+        raise Unsupported("this adapter writes no reproducers")
+
+
+def json_values(values: list[Any]) -> list[Any]:
+    """Numbers as the protocol spells them: JSON has no NaN or infinity, so those are strings."""
+    if math.isfinite(sum(values)):
+        return values
+    return [value if math.isfinite(value) else str(value) for value in values]
+
+
+def serve(make_backend: Callable[[], Backend]) -> int:
+    """Greets the runner and answers it until it hangs up. Returns the exit status."""
+    # A process that the library starts must not keep the connection open.
+    os.set_inheritable(REQUEST_DESCRIPTOR, False)
+    os.set_inheritable(REPLY_DESCRIPTOR, False)
+    with open(REQUEST_DESCRIPTOR, "rb") as requests, open(REPLY_DESCRIPTOR, "wb") as replies:
+        try:
+            backend = make_backend()
+            declaration = backend.declaration()
+        except Exception as error:
+            cause = str(error) if isinstance(error, SetupError) else traceback.format_exc()
+            _send(replies, {"protocol": VERSION, "error": cause})
+            return 2
+        _send(replies, {"protocol": VERSION, "declaration": declaration})
+        for request in _receive(requests):
+            _send(replies, _answer(backend, request))
+    return 0
+
+
+def _answer(backend: Backend, request: Json) -> Json:
+    try:
+        if request["request"] == "run":
+            return backend.run(request["case"])
+        if request["request"] == "reproduce":
+            return {"source": backend.reproduce(request)}
+        raise Unsupported(f"this adapter does not know the request {request['request']!r}")
+    except Unsupported as error:
+        return {"outcome": "unsupported", "message": str(error)}
+
+
+def _receive(stream: BinaryIO) -> Iterator[Json]:
+    while len(header := stream.read(_HEADER.size)) == _HEADER.size:
+        (length,) = _HEADER.unpack(header)
+        if len(payload := stream.read(length)) < length:
+            return
+        yield json.loads(payload)
+
+
+def _send(stream: BinaryIO, message: Json) -> None:
+    payload = _encode(message).encode()
+    stream.write(_HEADER.pack(len(payload)) + payload)
+    stream.flush()
