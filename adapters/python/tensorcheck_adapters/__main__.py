@@ -6,12 +6,26 @@ import sys
 
 from tensorcheck_adapters.protocol import Backend, SetupError, serve
 
+LIBRARIES = ("numpy", "torch", "tensorflow", "jax", "mlx")
+PREFIXES = {"python": "namespace.backend", "loop": "loop"}
+
 
 def make_backend(name: str) -> Backend:
-    kind, _, argument = name.partition(":")
-    if kind != "loop":
+    prefix, _, argument = name.partition(":")
+    if name in LIBRARIES:
+        module, arguments = f"backends.{name}", []
+    elif prefix in PREFIXES:
+        module, arguments = PREFIXES[prefix], [argument]
+    else:
         raise SetupError(f"there is no Python backend named {name!r}")
-    backend: Backend = importlib.import_module("tensorcheck_adapters.loop").make_backend(argument)
+    try:
+        adapter = importlib.import_module(f"tensorcheck_adapters.{module}")
+    except ImportError as error:
+        raise SetupError(
+            f"{sys.executable} cannot import what it needs ({error}); "
+            "install that, or name another interpreter with --python"
+        ) from error
+    backend: Backend = adapter.make_backend(*arguments)
     return backend
 
 

@@ -3,11 +3,15 @@
 import json
 import math
 import os
+import socket
 import struct
 import traceback
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, BinaryIO
+
+from tensorcheck_adapters.processes import fork
 
 VERSION = 1
 REQUEST_DESCRIPTOR = 3
@@ -29,6 +33,9 @@ class Unsupported(Exception):  # noqa: N818 - the protocol's word for it
 
 class Backend(ABC):
     """A library under test. Everything that goes in or out is in the protocol's JSON form."""
+
+    forks = False
+    """Whether a fork of this process is a sound new worker, which saves importing the library."""
 
     @abstractmethod
     def declaration(self) -> Json:
@@ -63,10 +70,33 @@ def serve(make_backend: Callable[[], Backend]) -> int:
             cause = str(error) if isinstance(error, SetupError) else traceback.format_exc()
             _send(replies, {"protocol": VERSION, "error": cause})
             return 2
-        _send(replies, {"protocol": VERSION, "declaration": declaration})
-        for request in _receive(requests):
-            _send(replies, _answer(backend, request))
+        _send(replies, {"protocol": VERSION, "forks": backend.forks, "declaration": declaration})
+        if backend.forks:
+            _fork_until_closed(backend, replies)
+        else:
+            _answer_until_closed(backend, requests, replies)
     return 0
+
+
+def _fork_until_closed(backend: Backend, replies: BinaryIO) -> None:
+    """Forks a worker for each socket that arrives, and reports its id and then how it ended."""
+    with socket.fromfd(REQUEST_DESCRIPTOR, socket.AF_UNIX, socket.SOCK_STREAM) as runner:
+        while descriptors := socket.recv_fds(runner, 1, 1)[1]:
+            worker = fork(partial(_work, backend, descriptors[0]))
+            os.close(descriptors[0])
+            _send(replies, worker)
+            _send(replies, os.waitpid(worker, 0)[1])
+
+
+def _work(backend: Backend, descriptor: int) -> None:
+    os.set_inheritable(descriptor, False)
+    with open(descriptor, "rb") as requests, open(descriptor, "wb", closefd=False) as replies:
+        _answer_until_closed(backend, requests, replies)
+
+
+def _answer_until_closed(backend: Backend, requests: BinaryIO, replies: BinaryIO) -> None:
+    for request in _receive(requests):
+        _send(replies, _answer(backend, request))
 
 
 def _answer(backend: Backend, request: Json) -> Json:
@@ -88,7 +118,7 @@ def _receive(stream: BinaryIO) -> Iterator[Json]:
         yield json.loads(payload)
 
 
-def _send(stream: BinaryIO, message: Json) -> None:
+def _send(stream: BinaryIO, message: Json | int) -> None:
     payload = _encode(message).encode()
     stream.write(_HEADER.pack(len(payload)) + payload)
     stream.flush()

@@ -1,0 +1,1 @@
+"""One module for each library. Each has a `make_backend()`."""

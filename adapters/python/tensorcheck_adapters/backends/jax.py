@@ -1,0 +1,111 @@
+"""JAX on the CPU, eager and under jit. Its arrays cannot be written."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from tensorcheck_adapters import ops
+from tensorcheck_adapters.functional import Functional, accumulate, gradient_lines
+from tensorcheck_adapters.library import Contents, Library
+from tensorcheck_adapters.protocol import Json
+from tensorcheck_adapters.script import Script, has_hint
+
+HEADER = """\
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+jax.config.update("jax_platforms", "cpu")
+jax.config.update("jax_enable_x64", True)
+compiled = {}
+"""
+
+compiled: dict[object, Any] = {}
+
+# Each compiled shape holds megabytes for good, so the caches are emptied at this size.
+_MOST_RESIDENT_PAGES = 400_000
+
+
+def tensor(values: list[Any], shape: tuple[int, ...], dtype: Any) -> Any:
+    return jax.device_put(np.array(values, dtype).reshape(shape))
+
+
+def read(x: Any) -> Contents:
+    return x.dtype.name, x.shape, np.asarray(x).ravel().tolist()
+
+
+def jit(function: Callable[..., Any]) -> Any:
+    """jax.jit, but a function that is defined again with the same code is not compiled again."""
+    return compiled.setdefault(function.__code__, jax.jit(function))
+
+
+def pull_back(function: Callable[..., Any], leaves: list[Any], seed: Any) -> Any:
+    output, backward = jax.vjp(function, *leaves)
+    return backward(jnp.ones_like(output) if seed is None else seed)
+
+
+class Jax(Functional):
+    """A step with the hint `compile: jit` is compiled, and so is one with its lazy operands."""
+
+    def __init__(self) -> None:
+        helpers = [tensor, read, jit, pull_back, accumulate]
+        super().__init__("jax", jax.__version__, HEADER, helpers)
+        self.dtypes = {name: f"jnp.{name}" for name in ops.DTYPES}
+        self.lines = ops.standard_lines("jnp") | gradient_lines("jnp")
+        self.lines |= {"copy": "jnp.copy({a})", "detach": "jax.lax.stop_gradient({a})"}
+        self._declare_capabilities()
+        self._declare_conventions()
+
+    def run(self, case: Json) -> Json:
+        with open("/proc/self/statm") as sizes:
+            if int(sizes.read().split()[1]) > _MOST_RESIDENT_PAGES:
+                compiled.clear()
+                jax.clear_caches()
+        return super().run(case)
+
+    def statement(self, script: Script, step: Json) -> str:
+        if step["op"] in ops.AUTOGRAD:
+            return super().statement(script, step)
+        deferred = self._deferred(script)
+        if step["out"] in deferred:
+            return ""
+        if deferred.isdisjoint(step["args"]) and not has_hint(step, "compile", "jit"):
+            return super().statement(script, step)
+        definition, parameters = self.define(script, step["out"], deferred | {step["out"]})
+        call = f"jit(forward)({', '.join(parameters)})"
+        return f"{definition}\n{script.variables[step['out']]} = {call}"
+
+    def callee(self, step: Json) -> str:
+        return "jit(forward)" if has_hint(step, "compile", "jit") else "forward"
+
+    def retaken(self, script: Script) -> set[str]:
+        return super().retaken(script) | self._deferred(script)
+
+    def _deferred(self, script: Script) -> set[str]:
+        """The lazy results, which exist only inside the function of their user."""
+        lazy = {step["out"] for step in script.steps if "lazy" in step and step["op"] != "grad"}
+        return lazy.difference(*(step["args"] for step in script.steps if step["op"] == "backward"))
+
+    def _declare_capabilities(self) -> None:
+        self.allow(self.lines, ops.DTYPES)
+        self.allow(["sum", "prod"], ops.without(ops.DTYPES, "uint8"))  # Cases have no uint64.
+        self.allow(ops.AUTOGRAD, ops.FLOATS)
+        self.hint("compile", "jit", [*ops.without(self.lines, *ops.AUTOGRAD), "backward"])
+        self.capabilities |= {
+            "mixed_dtypes": ops.without(ops.MIXING, *ops.WRITES),
+            "lazy_steps": True,
+            "seconds_per_case": 0.02,
+            "seconds_per_new_shape": 0.07,
+        }
+
+    def _declare_conventions(self) -> None:
+        declare = self.convention
+        declare("promotion", "jax", "docs, Type promotion semantics")
+        declare("bad_index", "unchecked", "docs, The Sharp Bits: out-of-bounds indexing")
+
+
+def make_backend() -> Library:
+    return Jax()

@@ -1,0 +1,64 @@
+"""NumPy. It has no autograd, so the runner sends it composed gradients."""
+
+from typing import Any
+
+import numpy as np
+
+from tensorcheck_adapters import ops
+from tensorcheck_adapters.library import Contents, Library
+from tensorcheck_adapters.protocol import Json
+from tensorcheck_adapters.script import Script, has_hint
+
+HEADER = "import numpy as np\n"
+if np.lib.NumpyVersion(np.__version__) < "2.0.0":
+    HEADER += '\nnp._set_promotion_state("weak")  # NEP 50: dtypes do not depend on values.\n'
+
+
+def tensor(values: list[Any], shape: tuple[int, ...], dtype: type) -> Any:
+    return np.array(values, dtype).reshape(shape)
+
+
+def read(x: Any) -> Contents:
+    return x.dtype.name, x.shape, x.ravel().tolist()
+
+
+def writable(x: Any) -> Any:
+    """NumPy gives an immutable scalar in place of a 0-d array."""
+    return np.asarray(x) if isinstance(x, np.generic) else x
+
+
+class NumPyBacked(Library):
+    """A library whose results may be NumPy's. Its helpers include `writable`."""
+
+    def expression(self, script: Script, step: Json) -> str:
+        expression = super().expression(script, step)
+        return f"writable({expression})" if script.written and "out" in step else expression
+
+
+class NumPy(NumPyBacked):
+    def __init__(self) -> None:
+        super().__init__("numpy", np.__version__, HEADER, [tensor, read, writable])
+        self.dtypes = {name: f"np.{name}" for name in ops.without(ops.DTYPES, "bfloat16")}
+        self.dtypes["bool"] = "np.bool_"
+        self.lines = ops.standard_lines("np") | ops.OPERATOR_WRITES
+        # These spellings work in NumPy 1.x too.
+        self.lines |= {
+            "pow": "np.power({a}, {b})",
+            "permute_dims": "np.transpose({a}, {axes})",
+            "astype": "{a}.astype({dtype})",
+            "copy": "np.copy({a})",
+        }
+        self.allow(self.lines, ops.DTYPES)
+        self.allow(["sum", "prod"], ops.without(ops.DTYPES, "uint8"))  # Cases have no uint64.
+        self.capabilities["mixed_dtypes"] = ops.MIXING
+        self.hint("layout", "column_major")
+        self.hint("axis", "tuple", ops.REDUCTIONS)
+
+    def input_expression(self, script: Script, name: str, values: str) -> str:
+        expression = super().input_expression(script, name, values)
+        column_major = has_hint(script.inputs[name], "layout", "column_major")
+        return f'{expression}.copy(order="F")' if column_major else expression
+
+
+def make_backend() -> Library:
+    return NumPy()

@@ -1,0 +1,79 @@
+"""Gradients in libraries that return them, and leave the adding up to their user."""
+
+from typing import Any
+
+from tensorcheck_adapters import ops
+from tensorcheck_adapters.library import Library
+from tensorcheck_adapters.protocol import Json
+from tensorcheck_adapters.script import Script
+
+_CONSTANT_RESULTS = (*ops.EQUALITIES, *ops.ORDERINGS, *ops.LOGICAL, "grad")
+
+
+def accumulate(gradients: dict[str, Any], names: list[str], shares: list[Any]) -> None:
+    for name, share in zip(names, shares, strict=True):
+        if share is not None:
+            gradients[name] = gradients[name] + share if name in gradients else share
+
+
+def gradient_lines(xp: str) -> dict[str, str]:
+    return {
+        "grad": f'gradients["{{a}}"] if "{{a}}" in gradients else {xp}.zeros_like({{a}})',
+        "zero_grad": 'gradients.pop("{a}", None)',
+    }
+
+
+class Functional(Library):
+    """Differentiates a function, which takes again the steps from the leaves to the output.
+
+    Its helpers include `accumulate`, and `pull_back(function, leaves, seed)`.
+    """
+
+    def opening(self, script: Script) -> str:
+        return "gradients = {}" if script.leaves else ""
+
+    def statement(self, script: Script, step: Json) -> str:
+        if step["op"] != "backward":
+            return super().statement(script, step)
+        output, *seed = step["args"]
+        definition, parameters = self.define(script, output, self.retaken(script))
+        leaves = [script.variables[name] for name in script.leaves]
+        leaves = [leaf for leaf in leaves if leaf in parameters]
+        function = self.callee(step)
+        if leaves != parameters:
+            function = f"lambda {', '.join(leaves)}: {function}({', '.join(parameters)})"
+        seed_source = script.variables[seed[0]] if seed else None
+        shares = f"pull_back({function}, [{', '.join(leaves)}], {seed_source})"
+        return f"{definition}\naccumulate(gradients, {leaves}, {shares})"
+
+    def callee(self, step: Json) -> str:
+        """How the function that is defined for this step is called."""
+        return "forward"
+
+    def retaken(self, script: Script) -> set[str]:
+        """The results that depend smoothly on a leaf."""
+        # After a write to its leaf, a detached tensor could not be made again.
+        constant = (*_CONSTANT_RESULTS, "detach") if script.written else _CONSTANT_RESULTS
+        reached = set(script.leaves)
+        for name, position in script.producers.items():
+            step = script.steps[position]
+            if step["op"] not in constant and not reached.isdisjoint(step["args"]):
+                reached.add(name)
+        return reached.difference(script.leaves)
+
+    def define(self, script: Script, output: str, inner: set[str]) -> tuple[str, list[str]]:
+        """A function `forward` that gives `output`, and its parameters.
+
+        It computes those results that it needs and that are `inner`, and is passed the others.
+        """
+        needed = {output}
+        body = [f"return {script.variables[output]}"]
+        for name, position in reversed(script.producers.items()):
+            if name in needed and name in inner:
+                step = script.steps[position]
+                needed.update(script.operands(step))
+                body.append(f"{script.variables[name]} = {self.expression(script, step)}")
+        passed = needed - inner
+        parameters = [variable for name, variable in script.variables.items() if name in passed]
+        lines = [f"def forward({', '.join(parameters)}):", *reversed(body)]
+        return "\n    ".join(lines), parameters

@@ -1,0 +1,167 @@
+"""A backend made of a way in, a way out and a line of source for each op."""
+
+import json
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
+from pathlib import Path
+from types import CodeType
+from typing import Any
+
+from tensorcheck_adapters import ops
+from tensorcheck_adapters.protocol import Backend, Json, Unsupported, json_values
+from tensorcheck_adapters.reproducer import reproducer
+from tensorcheck_adapters.script import Script, numbers
+
+Contents = tuple[str, Iterable[int], list[Any]]
+"""A tensor's dtype name, shape, and values in row-major order."""
+
+_FAULTS = Path(__file__).parent / "faults"
+
+
+class Library(Backend):
+    """An exception from a line is the library's refusal of that step.
+
+    `header` is the source that imports and sets up the library. `helpers` are the functions that
+    lines call. One of them is `read`, which gives the Contents of a tensor. Reproducers include
+    their source, so they may use nothing but the header and each other.
+    """
+
+    forks = True
+
+    def __init__(
+        self, name: str, version: str, header: str, helpers: Iterable[Callable[..., Any]]
+    ) -> None:
+        self.name = name
+        self.version = version
+        self.header = header
+        self.helpers = {helper.__name__: helper for helper in helpers}
+        self.lines: dict[str, str] = {}
+        self.scalar_lines: dict[str, str] = {}
+        """Where a step with a host scalar is spelled otherwise."""
+        self.dtypes: dict[str, str] = {}
+        """The source of each dtype."""
+        self.capabilities: Json = {"ops": {}, "hints": []}
+        self.conventions: Json = {}
+        self.known_faults = read_known_faults(name)
+        self.scope: dict[str, Any] = {"inf": float("inf"), "nan": float("nan"), **self.helpers}
+        exec(header, self.scope)
+        warnings.simplefilter("ignore")  # Overflows and NaNs are made on purpose.
+
+    def allow(self, op_names: Iterable[str], dtypes: Iterable[str]) -> None:
+        """Declares these ops for these dtypes and no others."""
+        known = [dtype for dtype in dtypes if dtype in self.dtypes]
+        self.capabilities["ops"].update(dict.fromkeys(op_names, known))
+
+    def hint(self, key: str, value: str, op_names: Iterable[str] = ()) -> None:
+        """Asks for the hint on these steps now and then, or with none on inputs."""
+        self.capabilities["hints"].append({"key": key, "value": value, "ops": list(op_names)})
+
+    def convention(self, name: str, value: str | float, source: str) -> None:
+        self.conventions[name] = {"value": value, "source": source}
+
+    def declaration(self) -> Json:
+        return {
+            "name": self.name,
+            "version": self.version,
+            "capabilities": self.capabilities,
+            "conventions": self.conventions,
+            "known_faults": self.known_faults,
+        }
+
+    # A subclass overrides these to spell a case in its library's way.
+
+    def input_expression(self, script: Script, name: str, values: str) -> str:
+        data = script.inputs[name]
+        return f"tensor({values}, {tuple(data['shape'])}, {self.dtypes[data['dtype']]})"
+
+    def opening(self, script: Script) -> str:
+        """What comes between the inputs and the steps."""
+        return ""
+
+    def expression(self, script: Script, step: Json) -> str:
+        op = step["op"]
+        lines = self.scalar_lines if op in self.scalar_lines and script.has_scalar(step) else None
+        return (lines or self.lines)[op].format_map(script.holes(step, self.dtypes))
+
+    def statement(self, script: Script, step: Json) -> str:
+        expression = self.expression(script, step)
+        return f"{script.variables[step['out']]} = {expression}" if "out" in step else expression
+
+    def run(self, case: Json) -> Json:
+        script = self._script(case)
+        scope = self.scope.copy()
+        reply: Json = {"outcome": "completed", "tensors": {}}
+        for position, source in self._sources(script, scope):
+            code = _compile(source)
+            try:
+                exec(code, scope)
+            except Exception as error:
+                reply |= _refusal(position, error)
+                break
+        self._read_back(script, scope, reply)
+        scope.clear()  # A function that a statement defined would keep every tensor in a cycle.
+        return reply
+
+    def reproduce(self, request: Json) -> str:
+        script = self._script(request["case"])
+        inputs = [
+            f"{script.variables[name]} = {self.input_expression(script, name, str(numbers(data)))}"
+            for name, data in script.inputs.items()
+        ]
+        steps = [self.statement(script, step) for step in script.steps]
+        statements = [*inputs, self.opening(script), *steps]
+        return reproducer(request, self.header, self.helpers, statements, script.variables)
+
+    def _script(self, case: Json) -> Script:
+        if "training" in case:
+            raise Unsupported("it takes no training case whole")
+        return Script(case, self.scope)
+
+    def _sources(self, script: Script, scope: dict[str, Any]) -> Iterator[tuple[int, str]]:
+        """Each statement with its step's position. Values go by the scope, to need no parsing."""
+        for name, data in script.inputs.items():
+            scope["_values"] = numbers(data)
+            yield -1, f"{script.variables[name]} = {self.input_expression(script, name, '_values')}"
+        yield -1, self.opening(script)
+        for position, step in enumerate(script.steps):
+            yield position, self.statement(script, step)
+
+    def _read_back(self, script: Script, scope: dict[str, Any], reply: Json) -> None:
+        """A result that cannot be read counts against its step: some libraries compute only now."""
+        read = self.helpers["read"]
+        for name, variable in script.variables.items():
+            position = script.producers.get(name, -1)
+            if variable not in scope or (position >= 0 and "lazy" in script.steps[position]):
+                continue
+            try:
+                reply["tensors"][name] = _json_of(read(scope[variable]))
+            except Exception as error:
+                if reply["outcome"] == "completed" or position < reply["step"]:
+                    reply |= _refusal(position, error)
+
+
+def read_known_faults(library: str) -> list[Json]:
+    """The library's known faults with their case files read in, as a greeting carries them."""
+    folder = _FAULTS / library
+    if library not in (each.name for each in _FAULTS.iterdir()):
+        return []
+    faults: list[Json] = json.loads((folder / "known-faults.json").read_bytes())["known_faults"]
+    return [fault | {"case": json.loads((folder / fault["case"]).read_bytes())} for fault in faults]
+
+
+@lru_cache(maxsize=1 << 14)
+def _compile(source: str) -> CodeType:
+    return compile(source, "<case>", "exec")
+
+
+def _refusal(position: int, error: Exception) -> Json:
+    message = f"{type(error).__name__}: {error}".encode(errors="replace").decode()
+    return {"outcome": "refused", "step": position, "message": message}
+
+
+def _json_of(contents: Contents) -> Json:
+    dtype, shape, values = contents
+    if dtype not in ops.DTYPES:
+        raise TypeError(f"the result has the dtype {dtype}, which this step should never give")
+    return {"dtype": dtype, "shape": list(map(int, shape)), "values": json_values(values)}

@@ -1,0 +1,1 @@
+"""`python:MODULE`: any Array API namespace, called through its functions."""

@@ -1,0 +1,94 @@
+"""A stand-alone program that shows a fault with nothing but the library."""
+
+import inspect
+import math
+import re
+import textwrap
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from tensorcheck_adapters.protocol import Json
+from tensorcheck_adapters.script import numbers
+
+_WIDTH = 100
+
+
+def is_within(value: float, low: float, high: float) -> bool:
+    """Two NaNs ask for NaN, -inf to inf allows anything, and two zeros give the right signs."""
+    if math.isnan(low) or math.isnan(value):
+        return math.isnan(value) and (math.isnan(low) or (low, high) == (-math.inf, math.inf))
+    if value == low == high == 0:
+        return math.copysign(1, low) <= math.copysign(1, value) <= math.copysign(1, high)
+    return low <= value <= high
+
+
+_CHECK = '''\
+def check(name, x, dtype, shape, low, high=None):
+    """Each element must lie from `low` to `high`, or with no `high` be `low`."""
+    its_dtype, its_shape, values = read(x)
+    if (its_dtype, tuple(its_shape)) != (dtype, shape):
+        problems.append(f"{name} is {its_dtype} {tuple(its_shape)}, not {dtype} {shape}")
+        return
+    for i, (value, least, most) in enumerate(zip(values, low, high or low)):
+        if not is_within(value, least, most):
+            wanted = f"from {least} to {most}" if least < most else least
+            problems.append(f"{name}, element {i}: {value}, not {wanted}")
+'''
+
+_REFUSAL = """\
+try:
+{}
+except Exception as error:
+    print("refused, as it should be:", error)
+else:
+    problems.append("the last step is accepted, and must be refused")"""
+
+_VERDICT = """\
+print("\\n".join(problems[:20]) or "ok")
+sys.exit(1 if problems else 0)
+"""
+
+
+def reproducer(
+    request: Json,
+    header: str,
+    helpers: Mapping[str, Callable[..., Any]],
+    statements: list[str],
+    variables: Mapping[str, str],
+) -> str:
+    if request["must_refuse"]:
+        statements = [*statements[:-1], _REFUSAL.format(textwrap.indent(statements[-1], "    "))]
+    case = "\n".join(filter(None, statements))
+    checks = [_check(variables[name], check) for name, check in request["checks"].items()]
+    opening = (
+        # Python reads an encoding from a comment in the first two lines, so the title is the third.
+        "#!/usr/bin/env python3\n"
+        "# Run with: python3 THIS_FILE.py. It exits with 1 while the fault is there.\n"
+        f"# {request['title']}\n"
+        "from __future__ import annotations\n\n"
+        f"import math\nimport sys\nfrom math import inf, nan\n\n{header.strip()}"
+    )
+    definitions = [*_sources_of(helpers, case + _CHECK), inspect.getsource(is_within), _CHECK]
+    body = "\n\n".join(["problems = []", case, "\n".join(checks), _VERDICT])
+    return "\n\n\n".join(part.strip() for part in (opening, *definitions, body)) + "\n"
+
+
+def _sources_of(helpers: Mapping[str, Callable[..., Any]], text: str) -> list[str]:
+    """The source of the helpers that the text needs, itself or through others."""
+    needed: dict[str, str] = {}
+    while missing := [
+        name for name in helpers if name not in needed and re.search(rf"(?<![\w.]){name}\(", text)
+    ]:
+        needed |= {name: inspect.getsource(helpers[name]) for name in missing}
+        text = "".join(needed.values())
+    return [needed[name] for name in helpers if name in needed]
+
+
+def _check(variable: str, check: Json) -> str:
+    low, high = str(numbers(check["low"])), str(numbers(check["high"]))
+    bounds = low if low == high else f"{low}, {high}"
+    shape = tuple(check["low"]["shape"])
+    call = f'check("{variable}", {variable}, "{check["dtype"]}", {shape}, {bounds})'
+    return textwrap.fill(
+        call, _WIDTH, subsequent_indent="      ", break_long_words=False, break_on_hyphens=False
+    )
