@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
-from types import CodeType
+from types import CodeType, FunctionType
 from typing import Any
 
 from tensorcheck_adapters import ops
@@ -23,8 +23,8 @@ class Library(Backend):
     """An exception from a line is the library's refusal of that step.
 
     `header` is the source that imports and sets up the library. `helpers` are the functions that
-    lines call. One of them is `read`, which gives the Contents of a tensor. Reproducers include
-    their source, so they may use nothing but the header and each other.
+    lines call. One of them is `read`, which gives the Contents of a tensor. They run in the header's
+    scope, as they do in a reproducer, and so can use nothing but the header and each other.
     """
 
     forks = True
@@ -44,7 +44,9 @@ class Library(Backend):
         self.capabilities: Json = {"ops": {}, "hints": []}
         self.conventions: Json = {}
         self.known_faults = read_known_faults(name)
-        self.scope: dict[str, Any] = {"inf": float("inf"), "nan": float("nan"), **self.helpers}
+        self.scope: dict[str, Any] = {"inf": float("inf"), "nan": float("nan")}
+        for key, helper in self.helpers.items():
+            self.scope[key] = FunctionType(helper.__code__, self.scope)
         exec(header, self.scope)
         warnings.simplefilter("ignore")  # Overflows and NaNs are made on purpose.
 
@@ -129,7 +131,7 @@ class Library(Backend):
 
     def _read_back(self, script: Script, scope: dict[str, Any], reply: Json) -> None:
         """A result that cannot be read counts against its step: some libraries compute only now."""
-        read = self.helpers["read"]
+        read = self.scope["read"]
         for name, variable in script.variables.items():
             position = script.producers.get(name, -1)
             if variable not in scope or (position >= 0 and "lazy" in script.steps[position]):

@@ -62,7 +62,7 @@ class Jax(Functional):
     def run(self, case: Json) -> Json:
         with open("/proc/self/statm") as sizes:
             if int(sizes.read().split()[1]) > _MOST_RESIDENT_PAGES:
-                compiled.clear()
+                self.scope["compiled"].clear()
                 jax.clear_caches()
         return super().run(case)
 

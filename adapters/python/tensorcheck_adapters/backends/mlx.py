@@ -35,6 +35,7 @@ class Mlx(Functional):
         self.dtypes = {name: f"mx.{name}" for name in ops.DTYPES} | {"bool": "mx.bool_"}
         self.lines = ops.standard_lines("mx") | ops.OPERATOR_WRITES | gradient_lines("mx")
         self.lines |= {
+            "assign": "{a}[...,] = {b}",  # It takes an ellipsis only inside a tuple.
             "pow": "mx.power({a}, {b})",
             "copy": "mx.array({a})",
             "astype": "{a}.astype({dtype})",
@@ -49,7 +50,9 @@ class Mlx(Functional):
         self.allow(self.lines, ops.DTYPES)
         self.allow(["sum", "prod"], ops.without(ops.DTYPES, "uint8"))  # Cases have no uint32.
         self.allow(["matmul", *ops.AUTOGRAD], ops.FLOATS)
-        self.capabilities |= {"mixed_dtypes": ops.MIXING, "seconds_per_case": 0.0005}
+        self.capabilities |= {"seconds_per_case": 0.0005}
+        # `a += b` makes `a` the sum, in the dtype of the sum: no such write narrows its source.
+        self.capabilities["mixed_dtypes"] = (*ops.without(ops.MIXING, *ops.WRITES), "assign")
         self.hint("axis", "tuple", ops.REDUCTIONS)
 
     def _declare_conventions(self) -> None:
@@ -57,6 +60,9 @@ class Mlx(Functional):
         declare("promotion", "mlx", "mlx/dtype.cpp, type_rules")
         declare("slices", "copies", "docs, Indexing Arrays: slicing creates a copy, not a view")
         declare("bad_index", "unchecked", "docs, Indexing Arrays: no bounds checking")
+        declare("larger_source", "resizes", "python/src/array.cpp: `a += b` makes `a` the sum")
+        declare("floor_divide", "rounded_quotient", "docs, floor_divide: floor after divide")
+        declare("integer_zero_divisor", "undefined", "backend/cpu/simd/base_simd.h: C++'s / and %")
 
 
 def make_backend() -> Library:

@@ -9,9 +9,13 @@ from tensorcheck_adapters.library import Contents, Library
 from tensorcheck_adapters.protocol import Json
 from tensorcheck_adapters.script import Script, has_hint
 
-HEADER = "import numpy as np\n"
-if np.lib.NumpyVersion(np.__version__) < "2.0.0":
-    HEADER += '\nnp._set_promotion_state("weak")  # NEP 50: dtypes do not depend on values.\n'
+IS_VERSION_1 = np.__version__.startswith("1.")
+WEAK_PROMOTION = (
+    '\nnp._set_promotion_state("weak")  # NEP 50: dtypes do not depend on values.\n'
+    if IS_VERSION_1
+    else ""
+)
+HEADER = f"import numpy as np\n{WEAK_PROMOTION}"
 
 
 def tensor(values: list[Any], shape: tuple[int, ...], dtype: type) -> Any:

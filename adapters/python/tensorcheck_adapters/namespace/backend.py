@@ -1,0 +1,143 @@
+"""The backend of a namespace. This process only imports it: every call is made in a child."""
+
+import importlib
+import keyword
+import sys
+import threading
+import traceback
+from types import ModuleType
+
+from tensorcheck_adapters import ops
+from tensorcheck_adapters.backends import numpy
+from tensorcheck_adapters.library import Library
+from tensorcheck_adapters.namespace import transfer
+from tensorcheck_adapters.namespace.discovery import Discovery
+from tensorcheck_adapters.namespace.probes import Answer, ask, ones
+from tensorcheck_adapters.protocol import Json, SetupError
+from tensorcheck_adapters.script import Script, has_hint
+
+_NUMPY_NAMES = {"pow": "power", "permute_dims": "transpose", "abs": "absolute", "bool": "bool_"}
+
+# From a NumPy array or from nested lists, with the namespace's own dtype or without.
+_WAYS_IN = ("xp.asarray({host}, dtype={dtype})", "xp.asarray({host}.tolist(), dtype={dtype})")
+_WAYS_WITHOUT_DTYPE = ("xp.asarray({host})", "xp.asarray({host}.tolist())")
+
+_NOTHING: Json = {"inputs": {}, "steps": []}
+
+
+class Namespace(numpy.NumPyBacked):
+    def __init__(self, name: str, module: ModuleType) -> None:
+        header = f"{transfer.HEADER}import {name} as xp\n{numpy.WEAK_PROMOTION}"
+        helpers = [transfer.host, transfer.read, transfer.dtype_name, transfer.elements]
+        version = str(getattr(module, "__version__", "(no version)"))
+        super().__init__(f"python:{name}", version, header, [*helpers, numpy.writable])
+        self.forks = threading.active_count() == 1  # A fork would lack the module's threads.
+        self._module = module
+        self._ways_in: dict[str, str] = {}
+        self._find_dtypes()
+        self._find_lines()
+        numpy_arrays = self._has_numpy_arrays()
+        Discovery(self, numpy_arrays).declare()
+        self._keep_astype_to_named_dtypes()
+        self.hint("axis", "tuple", ops.REDUCTIONS)
+        if numpy_arrays:
+            self.hint("layout", "column_major")
+
+    def input_expression(self, script: Script, name: str, values: str) -> str:
+        data = script.inputs[name]
+        host = f'host({values}, {tuple(data["shape"])}, "{data["dtype"]}")'
+        if has_hint(data, "layout", "column_major"):
+            host += '.copy(order="F")'
+        return self._ways_in[data["dtype"]].format(host=host, dtype=self.dtypes[data["dtype"]])
+
+    def _attribute(self, name: str) -> str | None:
+        """How the namespace spells it: by the standard's name, or else by NumPy's older one."""
+        spellings = (name, _NUMPY_NAMES.get(name, name))
+        return next((f"xp.{each}" for each in spellings if _has(self._module, each)), None)
+
+    def _find_dtypes(self) -> None:
+        named = {dtype: source for dtype in ops.DTYPES if (source := self._attribute(dtype))}
+        # A comparison gives bool even in a namespace that has no name for it.
+        unnamed = ops.without(ops.BOOL if named else ops.DTYPES, *named)
+        self.dtypes = dict.fromkeys(unnamed, "") | named
+        answers = self._try_ways(list(named), _WAYS_IN)
+        answers += self._try_ways(list(unnamed), _WAYS_WITHOUT_DTYPE)
+        if not self._ways_in:
+            causes = [answer.message for answer in answers if answer.refused]
+            cause = causes[0] if causes else "it crashes, hangs or gives another dtype"
+            raise SetupError(f"asarray of {self._module.__name__} makes no array: {cause}")
+        self.dtypes = {dtype: self.dtypes[dtype] for dtype in ops.DTYPES if dtype in self._ways_in}
+
+    def _try_ways(self, dtypes: list[str], ways: tuple[str, ...]) -> list[Answer]:
+        """Keeps for each dtype the first way in that gives an array of that dtype."""
+        heard: list[Answer] = []
+        for way in ways:
+            self._ways_in |= dict.fromkeys(dtypes, way)
+            probes = {dtype: {"inputs": {"a": ones(dtype, [2])}, "steps": []} for dtype in dtypes}
+            answers = ask(self, [probes], next(iter(probes.values()), _NOTHING))
+            dtypes = [dtype for dtype in dtypes if answers[dtype].tensor("a").get("dtype") != dtype]
+            for dtype in dtypes:
+                del self._ways_in[dtype]
+            heard += answers.values()
+        return heard
+
+    def _find_lines(self) -> None:
+        self.lines = dict(ops.OPERATOR_WRITES)
+        for op, line in ops.standard_lines("xp").items():
+            if not line.startswith(f"xp.{op}("):
+                self.lines[op] = line
+            elif function := self._attribute(op):
+                self.lines[op] = line.replace(f"xp.{op}", function)
+        if _has(self._module, "copy"):
+            self.lines["copy"] = "xp.copy({a})"
+        elif not self._holds("xp.asarray({a}, copy=True) is not None"):
+            del self.lines["copy"]
+
+    def _has_numpy_arrays(self) -> bool:
+        return self._holds("isinstance({a}, np.ndarray)")
+
+    def _holds(self, condition: str) -> bool:
+        """Whether the condition is true of an array, and raises nothing."""
+        self.lines["condition"] = f"np.bool_({condition})"
+        step = {"op": "condition", "args": ["a"], "out": "out"}
+        case = {"inputs": {"a": ones(next(reversed(self.dtypes)), [2])}, "steps": [step]}
+        answer = ask(self, [{"": case}], case | {"steps": []})[""]
+        del self.lines["condition"]
+        return answer.tensor("out").get("values") == [True]
+
+    def _keep_astype_to_named_dtypes(self) -> None:
+        declared = self.capabilities["ops"]
+        if "astype" in declared:
+            declared["astype"] = [dtype for dtype in declared["astype"] if self.dtypes[dtype]]
+
+
+def _has(module: ModuleType, name: str) -> bool:
+    """A module that the namespace happens to import, such as `copy`, is none of its functions."""
+    try:
+        attribute = getattr(module, name)
+    except (AttributeError, NotImplementedError):
+        return False
+    return attribute is not None and not isinstance(attribute, ModuleType)
+
+
+def _import(name: str) -> ModuleType:
+    plain = all(part.isidentifier() and not keyword.iskeyword(part) for part in name.split("."))
+    if not plain or name.endswith(".py"):
+        raise SetupError(f"python: takes a module's name, as in `import NAME`, and not {name!r}")
+    try:
+        return importlib.import_module(name)
+    except BaseException as error:
+        if isinstance(error, ModuleNotFoundError) and f"{name}.".startswith(f"{error.name}."):
+            raise SetupError(
+                f"{sys.executable} finds no module named {name!r}; run from its folder, "
+                "add that to PYTHONPATH, or name another interpreter with --python"
+            ) from error
+        cause = traceback.format_exc(limit=-2, chain=False)
+        raise SetupError(f"the module {name!r} does not import:\n{cause}") from error
+
+
+def make_backend(name: str) -> Library:
+    module = _import(name)
+    if not _has(module, "asarray"):
+        raise SetupError(f"{name} is not an Array API namespace: it has no asarray")
+    return Namespace(name, module)

@@ -1,0 +1,146 @@
+"""What to declare for a namespace.
+
+What the Array API standard requires of a function is declared once the function exists, whatever it
+does when tried, so a faulty function is never taken for a missing one. What the standard leaves open
+is declared if the namespace accepts it.
+"""
+
+from tensorcheck_adapters import ops
+from tensorcheck_adapters.library import Library
+from tensorcheck_adapters.namespace.probes import Answer, ask, one_step, ones
+from tensorcheck_adapters.protocol import Json
+
+_STANDARD_FLOATS = ("float32", "float64")
+_OPEN = "the Array API standard leaves it open"
+
+Probe = tuple[str | float, ...]
+"""An op and its operands."""
+
+
+def standard_domain(op: str) -> tuple[str, ...]:
+    if op in ops.LOGICAL:
+        return ops.BOOL
+    if op in ("divide", "divide_assign", "mean", *ops.MATH):
+        return _STANDARD_FLOATS
+    takes_bool = op in (*ops.EQUALITIES, *ops.VIEWS, "where", "copy", "astype", "assign")
+    return (ops.BOOL if takes_bool else ()) + ops.INTEGERS + _STANDARD_FLOATS
+
+
+class Discovery:
+    """Needs the library's lines and dtypes, and fills in its capabilities and conventions."""
+
+    def __init__(self, library: Library, numpy_arrays: bool) -> None:
+        self._library = library
+        self._numpy_arrays = numpy_arrays
+        self._dtypes = list(library.dtypes)
+        self._integer = self._first_of("int32", "int16", "int64", *ops.INTEGERS)
+        self._float = self._first_of("float32", "float64", *ops.FLOATS)
+        self._usual = self._float or self._integer or "bool"
+        groups = [self._probes_of(op) for op in library.lines]
+        groups += [{(name,): case} for name, case in self._array_probes().items()]
+        first = {"inputs": {"a": ones(self._usual, [1])}, "steps": []}
+        self._answers = ask(library, groups, first)
+        self._like_numpy = numpy_arrays or self._promotes_like_numpy()
+
+    def declare(self) -> None:
+        library = self._library
+        for op in library.lines:
+            if dtypes := [dtype for dtype in self._dtypes if self._takes(op, dtype)]:
+                library.allow([op], dtypes)
+        declared = library.capabilities["ops"]
+        library.capabilities |= {
+            "mixed_dtypes": [op for op in ops.MIXING if op in declared and self._mixes(op)],
+            "host_scalars": self._takes_scalars(),
+            "empty_tensors": self._answer("empty").tensor("a").get("shape") == [0, 2],
+            "min_rank": 0 if self._answer("0-d").tensor("a").get("shape") == [] else 1,
+        }
+        if not self._numpy_arrays:
+            self._declare_open_choices()
+
+    def _first_of(self, *dtypes: str) -> str:
+        return next((dtype for dtype in dtypes if dtype in self._dtypes), "")
+
+    def _answer(self, *probe: str | float) -> Answer:
+        return self._answers.get(probe, Answer())
+
+    def _probes_of(self, op: str) -> dict[Probe, Json]:
+        if op == "where" and "bool" not in self._dtypes:
+            return {}
+        pairs = [*self._mixed_pairs(op), *self._scalar_pairs(op)]
+        probes: dict[Probe, Json] = {(op, dtype): one_step(op, dtype) for dtype in self._dtypes}
+        return probes | {(op, *pair): one_step(op, *pair) for pair in pairs}
+
+    def _mixed_pairs(self, op: str) -> list[tuple[str, str]]:
+        """Operands of different kinds, on which the standard is silent."""
+        pairs = [(self._float, self._integer)]
+        if op not in ops.WRITES:
+            pairs.append((self._integer, self._float))
+        if not op.startswith("subtract"):
+            pairs.append((self._usual, self._first_of("bool")))
+        return [pair for pair in pairs if all(pair)] if op in ops.MIXING else []
+
+    def _scalar_pairs(self, op: str) -> list[tuple[str | float, str | float]]:
+        takes_one = op in ops.ARITHMETIC + ops.EXTREMA + ops.EQUALITIES + ops.ORDERINGS
+        return [(self._usual, 1), (1, self._usual)] if takes_one else []
+
+    def _array_probes(self) -> dict[str, Json]:
+        dtype = self._usual
+        through_view = one_step("index", dtype, at=["...", [0, 1, None]])
+        through_view["steps"].append({"op": "assign", "args": ["out", 0]})
+        return {
+            "empty": {"inputs": {"a": ones(dtype, [0, 2])}, "steps": []},
+            "0-d": {"inputs": {"a": ones(dtype, [])}, "steps": []},
+            "view": through_view,
+            "far index": one_step("index", dtype, at=[5, "..."]),
+            "far slice": one_step("index", dtype, at=[[0, 5, None]]),
+        }
+
+    def _promotes_like_numpy(self) -> bool:
+        """By a vote of the ops, so that one which promotes wrongly is found out."""
+        answers = [self._answer(op, "float32", "int32") for op in ops.ARITHMETIC + ops.EXTREMA]
+        votes = [answer.tensor("out").get("dtype") for answer in answers if answer.reply]
+        return 2 * votes.count("float64") > len(votes)
+
+    def _takes(self, op: str, dtype: str) -> bool:
+        answer = self._answer(op, dtype)
+        if answer.not_implemented or (op, dtype) not in self._answers:
+            return False
+        if op in ("sum", "prod") and dtype == "uint8":
+            return False  # The result is uint64, which cases do not have.
+        if op in ops.WRITES and not self._answer("assign", self._usual).accepted:
+            return False  # Arrays may be immutable.
+        if op == "index" and self._answer("far slice").refused:
+            return False  # It may refuse the clamped and partial indices that cases are full of.
+        if dtype in standard_domain(op):
+            return True
+        is_half = dtype in ops.HALVES and "float32" in standard_domain(op)
+        return answer.accepted and (is_half or self._like_numpy)
+
+    def _mixes(self, op: str) -> bool:
+        dtypes = self._library.capabilities["ops"][op]
+        pairs = [pair for pair in self._mixed_pairs(op) if set(pair) <= set(dtypes)]
+        only_floats = set(dtypes) <= set(ops.FLOATS) and "bfloat16" not in dtypes
+        return only_floats or (
+            self._like_numpy and not any(self._answer(op, *pair).refused for pair in pairs)
+        )
+
+    def _takes_scalars(self) -> bool:
+        """The standard has asked for them since 2024.12. The ops vote on which edition this is."""
+        refusals = [
+            self._answer(op, *pair).refused
+            for op in self._library.capabilities["ops"]
+            for pair in self._scalar_pairs(op)
+            if not self._answer(op, self._usual).refused
+        ]
+        return bool(refusals) and 2 * sum(refusals) < len(refusals)
+
+    def _declare_open_choices(self) -> None:
+        declare = self._library.convention
+        declare("integer_zero_divisor", "undefined", _OPEN)
+        declare("integer_overflow", "undefined", _OPEN)
+        declare("overlap", "unspecified", _OPEN)
+        if self._answer("far index").accepted:
+            declare("bad_index", "unchecked", f"{_OPEN}, and an index out of bounds was accepted")
+        view = self._answer("view")
+        if view.accepted and all(view.tensor("a")["values"]):
+            declare("slices", "copies", f"{_OPEN}, and a write to a slice did not show in its base")

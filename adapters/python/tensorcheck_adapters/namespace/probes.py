@@ -1,0 +1,114 @@
+"""Tiny cases that find out what a namespace has. A crash or a hang in one costs only a child."""
+
+import math
+import multiprocessing
+import os
+import signal
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from multiprocessing.connection import Connection
+from typing import Any, TypeVar
+
+from tensorcheck_adapters import ops
+from tensorcheck_adapters.processes import fork
+from tensorcheck_adapters.protocol import Backend, Json
+
+# The first call may have to start the library.
+_FIRST_SECONDS = 30.0
+_LATER_SECONDS = 2.0
+
+_KEYS: dict[str, Json] = {
+    "broadcast_to": {"shape": [2, 2]},
+    "reshape": {"shape": [2]},
+    "permute_dims": {"axes": [1, 0]},
+    "expand_dims": {"axis": 0},
+    "squeeze": {"axis": 0},
+    "index": {"at": [0, "..."]},
+}
+
+Key = TypeVar("Key", bound=Hashable)
+
+
+@dataclass(frozen=True)
+class Answer:
+    """The reply to a probe; empty if it crashed or hung, or another of its group had."""
+
+    reply: Json = field(default_factory=dict)
+
+    @property
+    def accepted(self) -> bool:
+        return self.reply.get("outcome") == "completed"
+
+    @property
+    def refused(self) -> bool:
+        return self.reply.get("outcome") == "refused"
+
+    @property
+    def not_implemented(self) -> bool:
+        return self.message.startswith("NotImplementedError:")
+
+    @property
+    def message(self) -> str:
+        return str(self.reply.get("message", ""))
+
+    def tensor(self, name: str) -> Json:
+        tensor: Json = self.reply.get("tensors", {}).get(name, {})
+        return tensor
+
+
+def ones(dtype: str, shape: Sequence[int]) -> Json:
+    return {"dtype": dtype, "shape": list(shape), "values": [1] * math.prod(shape)}
+
+
+def one_step(op: str, first: str | float, second: str | float | None = None, **keys: Any) -> Json:
+    """The plainest valid use of the op. An operand is a dtype's name, or a host scalar."""
+    second = first if second is None else second
+    operands = [first, second] if op in ops.MIXING else [first]
+    operands = {"where": ["bool", *operands], "clip": [*operands, second]}.get(op, operands)
+    shape = [2, 2] if op == "matmul" else [1, 2]
+    named = dict(zip("abc", operands, strict=False))
+    step = {
+        "op": op,
+        "args": [name if isinstance(each, str) else each for name, each in named.items()],
+        **({} if op in ops.WRITES else {"out": "out"}),
+        **({"dtype": first} if op == "astype" else _KEYS.get(op, {})),
+        **keys,
+    }
+    inputs = {name: ones(each, shape) for name, each in named.items() if isinstance(each, str)}
+    return {"inputs": inputs, "steps": [step]}
+
+
+def ask(backend: Backend, groups: Sequence[Mapping[Key, Json]], first: Json) -> dict[Key, Answer]:
+    """Runs the probes in a child, after `first`. One that ends the child ends its group too."""
+    answers = {key: Answer() for group in groups for key in group}
+    waiting = [(i, key, case) for i, group in enumerate(groups) for key, case in group.items()]
+    while waiting:
+        replies = list(_replies(backend, [first, *(case for _, _, case in waiting)]))[1:]
+        answers |= {key: Answer(reply) for (_, key, _), reply in zip(waiting, replies, strict=False)}
+        rest = waiting[len(replies) :]
+        waiting = [probe for probe in rest if probe[0] != rest[0][0]]
+    return answers
+
+
+def _replies(backend: Backend, cases: list[Json]) -> Iterator[Json]:
+    """The replies that come before a crash or a hang."""
+    receiver, sender = multiprocessing.Pipe(duplex=False)
+    child = fork(partial(_reply_to_all, backend, cases, sender))
+    sender.close()
+    try:
+        for position in range(len(cases)):
+            if not receiver.poll(_LATER_SECONDS if position > 0 else _FIRST_SECONDS):
+                break
+            yield receiver.recv()
+    except EOFError:
+        pass
+    finally:
+        receiver.close()
+        os.kill(child, signal.SIGKILL)
+        os.waitpid(child, 0)
+
+
+def _reply_to_all(backend: Backend, cases: list[Json], sender: Connection) -> None:
+    for case in cases:
+        sender.send(backend.run(case))
