@@ -102,7 +102,6 @@ class Library(Backend):
                 reply |= _refusal(position, error)
                 break
         self._read_back(script, scope, reply)
-        scope.clear()  # A function that a statement defined would keep every tensor in a cycle.
         return reply
 
     def reproduce(self, request: Json) -> str:

@@ -29,6 +29,19 @@ AUTOGRAD = ("backward", "grad", "zero_grad")
 MIXING = (*BINARY, "where", "clip", "matmul", *WRITES)
 """The ops that have two operands or more, whose dtypes may so differ."""
 
+OPERATORS = {
+    "add": "{a} + {b}",
+    "subtract": "{a} - {b}",
+    "multiply": "{a} * {b}",
+    "divide": "{a} / {b}",
+    "equal": "{a} == {b}",
+    "not_equal": "{a} != {b}",
+    "less": "{a} < {b}",
+    "less_equal": "{a} <= {b}",
+    "greater": "{a} > {b}",
+    "greater_equal": "{a} >= {b}",
+}
+
 OPERATOR_WRITES = {
     "assign": "{a}[...] = {b}",
     "add_assign": "{a} += {b}",

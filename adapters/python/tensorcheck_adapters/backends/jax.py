@@ -42,6 +42,11 @@ def jit(function: Callable[..., Any]) -> Any:
     return compiled.setdefault(function.__code__, jax.jit(function))
 
 
+def strong(x: Any) -> Any:
+    """A result whose dtype came from a host scalar is weakly typed; a case's tensors never are."""
+    return x.astype(x.dtype)
+
+
 def pull_back(function: Callable[..., Any], leaves: list[Any], seed: Any) -> Any:
     output, backward = jax.vjp(function, *leaves)
     return backward(jnp.ones_like(output) if seed is None else seed)
@@ -51,7 +56,7 @@ class Jax(Functional):
     """A step with the hint `compile: jit` is compiled, and so is one with its lazy operands."""
 
     def __init__(self) -> None:
-        helpers = [tensor, read, jit, pull_back, accumulate]
+        helpers = [tensor, read, jit, strong, pull_back, accumulate]
         super().__init__("jax", jax.__version__, HEADER, helpers)
         self.dtypes = {name: f"jnp.{name}" for name in ops.DTYPES}
         self.lines = ops.standard_lines("jnp") | gradient_lines("jnp")
@@ -65,6 +70,11 @@ class Jax(Functional):
                 self.scope["compiled"].clear()
                 jax.clear_caches()
         return super().run(case)
+
+    def expression(self, script: Script, step: Json) -> str:
+        expression = super().expression(script, step)
+        weak = script.has_scalar(step) and any(step["out"] in each["args"] for each in script.steps)
+        return f"strong({expression})" if weak else expression
 
     def statement(self, script: Script, step: Json) -> str:
         if step["op"] in ops.AUTOGRAD:
@@ -105,6 +115,7 @@ class Jax(Functional):
         declare = self.convention
         declare("promotion", "jax", "docs, Type promotion semantics")
         declare("bad_index", "unchecked", "docs, The Sharp Bits: out-of-bounds indexing")
+        declare("subnormals", "flushed", "xla/service/llvm_ir/llvm_util.cc: denormal-fp-math")
 
 
 def make_backend() -> Library:

@@ -58,13 +58,20 @@ _LINES = {
     "divide_assign": "{a}.assign({a} / {b})",
 }
 
+# The functions take a leading scalar for an int32 or a float32, and the operators do not.
+_SCALAR_LINES = {
+    **{op: function + "(*as_tensors({a}, {b}))" for op, function in _FUNCTIONS.items()},
+    **ops.OPERATORS,
+    "where": "tf.where({a}, *as_tensors({b}, {c}))",
+}
+
 
 class TensorFlow(Library):
     def __init__(self) -> None:
         helpers = [tensor, read, as_tensors, fitted, accumulate]
         super().__init__("tensorflow", tf.__version__, HEADER, helpers)
         self.dtypes = {name: f"tf.{name}" for name in ops.DTYPES}
-        self.lines = _LINES
+        self.lines, self.scalar_lines = _LINES, _SCALAR_LINES
         self._declare_capabilities()
         self._declare_conventions()
 
@@ -92,12 +99,19 @@ class TensorFlow(Library):
         self.allow([*ops.VIEWS, *ops.EQUALITIES, "where", "copy", "astype", "assign"], ops.DTYPES)
         self.allow(ops.LOGICAL, ops.BOOL)
         self.allow(["divide", "divide_assign", "mean", *ops.MATH, *ops.AUTOGRAD], ops.FLOATS)
+        self.allow(["abs", "negative"], ops.SIGNED + ops.FLOATS)
+        self.allow(["matmul"], ("int32", "int64", *ops.FLOATS))
+        # A sum keeps its operand's dtype, and none of the promotion conventions says so.
+        self.allow(["sum", "prod"], ("int64", *ops.FLOATS))
         self.capabilities["seconds_per_case"] = 0.002
         self.hint("axis", "tuple", ops.REDUCTIONS)
 
     def _declare_conventions(self) -> None:
         declare = self.convention
         declare("slices", "copies", "docs, Introduction to Tensors: all tensors are immutable")
+        declare("subnormals", "flushed", "core/platform/denormal.h: ScopedFlushDenormal")
+        declare("empty_max", "infinite", "core/kernels/reduction_ops.h: the reducer's identity")
+        declare("integer_zero_divisor", "refuses", "core/kernels/cwise_ops.h: safe_div_or_mod_op")
 
 
 def _held(script: Script, name: str | None, expression: str) -> str:

@@ -61,22 +61,9 @@ def prod(x: Any, axes: int | tuple[int, ...] | None, keepdim: bool) -> Any:
     return product.reshape(kept) if keepdim else product
 
 
-_OPERATORS = {
-    "add": "+",
-    "subtract": "-",
-    "multiply": "*",
-    "divide": "/",
-    "equal": "==",
-    "not_equal": "!=",
-    "less": "<",
-    "less_equal": "<=",
-    "greater": ">",
-    "greater_equal": ">=",
-}
-
 _LINES = {
     **ops.standard_lines("torch"),
-    **{op: f"{{a}} {symbol} {{b}}" for op, symbol in _OPERATORS.items()},
+    **ops.OPERATORS,
     **{op: f"with torch.no_grad():\n    {line}" for op, line in ops.OPERATOR_WRITES.items()},
     "copy": "{a}.clone()",
     "astype": "{a}.to({dtype}, copy=True)",
