@@ -73,9 +73,9 @@ class Library(Backend):
 
     # A subclass overrides these to spell a case in its library's way.
 
-    def input_expression(self, script: Script, name: str, values: str) -> str:
-        data = script.inputs[name]
-        return f"tensor({values}, {tuple(data['shape'])}, {self.dtypes[data['dtype']]})"
+    def input_expression(self, script: Script, name: str, data: str) -> str:
+        """`data` is the source of two arguments: the flat values, and the shape."""
+        return f"tensor({data}, {self.dtypes[script.inputs[name]['dtype']]})"
 
     def opening(self, script: Script) -> str:
         """What comes between the inputs and the steps."""
@@ -107,7 +107,7 @@ class Library(Backend):
     def reproduce(self, request: Json) -> str:
         script = self._script(request["case"])
         inputs = [
-            f"{script.variables[name]} = {self.input_expression(script, name, str(numbers(data)))}"
+            self._input_statement(script, name, f"{numbers(data)}, {tuple(data['shape'])}")
             for name, data in script.inputs.items()
         ]
         steps = [self.statement(script, step) for step in script.steps]
@@ -119,11 +119,14 @@ class Library(Backend):
             raise Unsupported("it takes no training case whole")
         return Script(case, self.scope)
 
+    def _input_statement(self, script: Script, name: str, data: str) -> str:
+        return f"{script.variables[name]} = {self.input_expression(script, name, data)}"
+
     def _sources(self, script: Script, scope: dict[str, Any]) -> Iterator[tuple[int, str]]:
-        """Each statement with its step's position. Values go by the scope, to need no parsing."""
+        """Each statement with its step's position. Data go by the scope, to need no parsing."""
         for name, data in script.inputs.items():
-            scope["_values"] = numbers(data)
-            yield -1, f"{script.variables[name]} = {self.input_expression(script, name, '_values')}"
+            scope["_data"] = numbers(data), tuple(data["shape"])
+            yield -1, self._input_statement(script, name, "*_data")
         yield -1, self.opening(script)
         for position, step in enumerate(script.steps):
             yield position, self.statement(script, step)
@@ -151,7 +154,7 @@ def read_known_faults(library: str) -> list[Json]:
     return [fault | {"case": json.loads((folder / fault["case"]).read_bytes())} for fault in faults]
 
 
-@lru_cache(maxsize=1 << 14)
+@lru_cache(maxsize=1 << 16)
 def _compile(source: str) -> CodeType:
     return compile(source, "<case>", "exec")
 

@@ -15,7 +15,15 @@ WEAK_PROMOTION = (
     if IS_VERSION_1
     else ""
 )
-HEADER = f"import numpy as np\n{WEAK_PROMOTION}"
+HEADER = f"""\
+import functools
+
+import numpy as np
+
+name_of = functools.cache(str)  # NumPy takes microseconds to name a dtype.
+{WEAK_PROMOTION}"""
+
+name_of = str  # A helper runs in the header's scope, and so calls the one there.
 
 
 def tensor(values: list[Any], shape: tuple[int, ...], dtype: type) -> Any:
@@ -23,7 +31,7 @@ def tensor(values: list[Any], shape: tuple[int, ...], dtype: type) -> Any:
 
 
 def read(x: Any) -> Contents:
-    return x.dtype.name, x.shape, x.ravel().tolist()
+    return name_of(x.dtype), x.shape, x.ravel().tolist()
 
 
 def writable(x: Any) -> Any:
@@ -58,8 +66,8 @@ class NumPy(NumPyBacked):
         self.hint("layout", "column_major")
         self.hint("axis", "tuple", ops.REDUCTIONS)
 
-    def input_expression(self, script: Script, name: str, values: str) -> str:
-        expression = super().input_expression(script, name, values)
+    def input_expression(self, script: Script, name: str, data: str) -> str:
+        expression = super().input_expression(script, name, data)
         column_major = has_hint(script.inputs[name], "layout", "column_major")
         return f'{expression}.copy(order="F")' if column_major else expression
 

@@ -75,8 +75,8 @@ class TensorFlow(Library):
         self._declare_capabilities()
         self._declare_conventions()
 
-    def input_expression(self, script: Script, name: str, values: str) -> str:
-        return _held(script, name, super().input_expression(script, name, values))
+    def input_expression(self, script: Script, name: str, data: str) -> str:
+        return _held(script, name, super().input_expression(script, name, data))
 
     def opening(self, script: Script) -> str:
         return "gradients = {}\ntape = tf.GradientTape(persistent=True)" if script.leaves else ""
@@ -99,7 +99,7 @@ class TensorFlow(Library):
         self.allow([*ops.VIEWS, *ops.EQUALITIES, "where", "copy", "astype", "assign"], ops.DTYPES)
         self.allow(ops.LOGICAL, ops.BOOL)
         self.allow(["divide", "divide_assign", "mean", *ops.MATH, *ops.AUTOGRAD], ops.FLOATS)
-        self.allow(["abs", "negative"], ops.SIGNED + ops.FLOATS)
+        self.allow(["abs", "negative", "pow"], ops.SIGNED + ops.FLOATS)
         self.allow(["matmul"], ("int32", "int64", *ops.FLOATS))
         # A sum keeps its operand's dtype, and none of the promotion conventions says so.
         self.allow(["sum", "prod"], ("int64", *ops.FLOATS))
@@ -110,6 +110,7 @@ class TensorFlow(Library):
         declare = self.convention
         declare("slices", "copies", "docs, Introduction to Tensors: all tensors are immutable")
         declare("subnormals", "flushed", "core/platform/denormal.h: ScopedFlushDenormal")
+        declare("floor_divide", "rounded_quotient", "docs, tf.math.floordiv: tf.floor(x / y)")
         declare("empty_max", "infinite", "core/kernels/reduction_ops.h: the reducer's identity")
         declare("integer_zero_divisor", "refuses", "core/kernels/cwise_ops.h: safe_div_or_mod_op")
 

@@ -98,8 +98,8 @@ class Torch(Library):
         self._declare_conventions()
         self._declare_ulps(device)
 
-    def input_expression(self, script: Script, name: str, values: str) -> str:
-        expression = super().input_expression(script, name, values)
+    def input_expression(self, script: Script, name: str, data: str) -> str:
+        expression = super().input_expression(script, name, data)
         if has_hint(script.inputs[name], "layout", "column_major"):
             expression = f"column_major({expression})"
         return f"{expression}.requires_grad_()" if name in script.leaves else expression

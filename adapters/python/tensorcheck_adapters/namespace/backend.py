@@ -27,7 +27,7 @@ _NOTHING: Json = {"inputs": {}, "steps": []}
 
 class Namespace(numpy.NumPyBacked):
     def __init__(self, name: str, module: ModuleType) -> None:
-        header = f"{transfer.HEADER}import {name} as xp\n{numpy.WEAK_PROMOTION}"
+        header = f"import itertools\n{numpy.HEADER}\nimport {name} as xp\n"
         helpers = [transfer.host, transfer.read, transfer.dtype_name, transfer.elements]
         version = str(getattr(module, "__version__", "(no version)"))
         super().__init__(f"python:{name}", version, header, [*helpers, numpy.writable])
@@ -43,12 +43,12 @@ class Namespace(numpy.NumPyBacked):
         if numpy_arrays:
             self.hint("layout", "column_major")
 
-    def input_expression(self, script: Script, name: str, values: str) -> str:
-        data = script.inputs[name]
-        host = f'host({values}, {tuple(data["shape"])}, "{data["dtype"]}")'
-        if has_hint(data, "layout", "column_major"):
+    def input_expression(self, script: Script, name: str, data: str) -> str:
+        dtype = script.inputs[name]["dtype"]
+        host = f'host({data}, "{dtype}")'
+        if has_hint(script.inputs[name], "layout", "column_major"):
             host += '.copy(order="F")'
-        return self._ways_in[data["dtype"]].format(host=host, dtype=self.dtypes[data["dtype"]])
+        return self._ways_in[dtype].format(host=host, dtype=self.dtypes[dtype])
 
     def _attribute(self, name: str) -> str | None:
         """How the namespace spells it: by the standard's name, or else by NumPy's older one."""

@@ -7,9 +7,9 @@ import numpy as np
 
 from tensorcheck_adapters.library import Contents
 
-HEADER = "import itertools\n\nimport numpy as np\n"
-
-xp: Any = None  # A helper runs in its library's scope, where this is the namespace.
+# A helper runs in the scope of its library's header, which defines these.
+xp: Any = None
+name_of = str
 
 
 def host(values: list[Any], shape: tuple[int, ...], dtype: str) -> Any:
@@ -18,7 +18,7 @@ def host(values: list[Any], shape: tuple[int, ...], dtype: str) -> Any:
 
 def read(x: Any) -> Contents:
     if isinstance(x, (np.ndarray, np.generic)):
-        return x.dtype.name, x.shape, np.asarray(x).ravel().tolist()
+        return name_of(x.dtype), x.shape, np.asarray(x).ravel().tolist()
     if not hasattr(x, "shape") or not hasattr(x, "dtype"):
         raise TypeError(f"the result is of type {type(x).__name__}, and not an array")
     dtype = dtype_name(x.dtype)
