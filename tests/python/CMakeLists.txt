@@ -1,0 +1,21 @@
+if(NOT TENSORCHECK_PYTHON)
+  return()
+endif()
+
+# Runs a module or a class of tests. One whose tests were all skipped shows as skipped.
+function(tensorcheck_python_test name tests)
+  add_test(NAME python/${name} COMMAND ${TENSORCHECK_PYTHON} -m unittest --verbose ${tests}
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(python/${name} PROPERTIES
+    LABELS external
+    ENVIRONMENT "PYTHONDONTWRITEBYTECODE=1;TENSORCHECK_COMMAND=$<TARGET_FILE:tensorcheck>"
+    SKIP_REGULAR_EXPRESSION "TENSORCHECK_FRAMEWORKS_PYTHON is not set")
+endfunction()
+
+tensorcheck_python_test(protocol test_protocol)
+tensorcheck_python_test(numpy test_numpy)
+tensorcheck_python_test(namespaces test_namespaces)
+tensorcheck_python_test(torch test_frameworks.Torch)
+tensorcheck_python_test(tensorflow test_frameworks.TensorFlow)
+tensorcheck_python_test(jax test_frameworks.Jax)
+tensorcheck_python_test(mlx test_frameworks.Mlx)

@@ -2,7 +2,7 @@
 
 import json
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
 from types import CodeType, FunctionType
@@ -23,15 +23,13 @@ class Library(Backend):
     """An exception from a line is the library's refusal of that step.
 
     `header` is the source that imports and sets up the library. `helpers` are the functions that
-    lines call. One of them is `read`, which gives the Contents of a tensor. They run in the header's
-    scope, as they do in a reproducer, and so can use nothing but the header and each other.
+    lines call. One of them is `read`, which gives the Contents of a tensor. As in a reproducer,
+    they run in the header's scope, and so can use nothing but the header and each other.
     """
 
     forks = True
 
-    def __init__(
-        self, name: str, version: str, header: str, helpers: Iterable[Callable[..., Any]]
-    ) -> None:
+    def __init__(self, name: str, version: str, header: str, helpers: Iterable[Any]) -> None:
         self.name = name
         self.version = version
         self.header = header
@@ -148,7 +146,7 @@ class Library(Backend):
 def read_known_faults(library: str) -> list[Json]:
     """The library's known faults with their case files read in, as a greeting carries them."""
     folder = _FAULTS / library
-    if library not in (each.name for each in _FAULTS.iterdir()):
+    if not folder.is_dir():
         return []
     faults: list[Json] = json.loads((folder / "known-faults.json").read_bytes())["known_faults"]
     return [fault | {"case": json.loads((folder / fault["case"]).read_bytes())} for fault in faults]

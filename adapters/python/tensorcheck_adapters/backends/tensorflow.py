@@ -25,8 +25,10 @@ def read(x: Any) -> Contents:
 
 def as_tensors(*operands: Any) -> list[Any]:
     """A host scalar takes the dtype of the tensor beside it, as it does with the operators."""
-    dtype = next((x.dtype for x in operands if tf.is_tensor(x)), None)
-    return [x if tf.is_tensor(x) else tf.constant(np.array(x, dtype.as_numpy_dtype)) for x in operands]
+    dtype: Any = next((x.dtype for x in operands if tf.is_tensor(x)), None)
+    return [
+        x if tf.is_tensor(x) else tf.constant(np.array(x, dtype.as_numpy_dtype)) for x in operands
+    ]
 
 
 def fitted(source: Any, variable: Any) -> Any:

@@ -128,7 +128,9 @@ class Torch(Library):
         declare = self.convention
         declare("promotion", "torch", "docs, Tensor Attributes: type promotion")
         declare("empty_axes", "all", "ATen/native/ReduceOpsUtils.h, make_dim_mask")
-        declare("negative_step", "refused", 'ATen/TensorIndexing.h: "step must be greater than zero"')
+        declare(
+            "negative_step", "refused", 'ATen/TensorIndexing.h: "step must be greater than zero"'
+        )
         declare("overlap", "unspecified", "ATen/MemoryOverlap.h: refused, or too hard to detect")
         declare("half_accumulator", "float32", "ATen/OpMathType.h")
         declare("maximum_tie", "split", "derivatives.yaml, maximum: grad / 2 where self == other")

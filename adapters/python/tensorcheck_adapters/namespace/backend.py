@@ -7,9 +7,12 @@ import threading
 import traceback
 from types import ModuleType
 
+import numpy as np
+from numpy.lib import NumpyVersion
+
 from tensorcheck_adapters import ops
 from tensorcheck_adapters.backends import numpy
-from tensorcheck_adapters.library import Library
+from tensorcheck_adapters.library import Library, read_known_faults
 from tensorcheck_adapters.namespace import transfer
 from tensorcheck_adapters.namespace.discovery import Discovery
 from tensorcheck_adapters.namespace.probes import Answer, ask, ones
@@ -28,7 +31,7 @@ _NOTHING: Json = {"inputs": {}, "steps": []}
 class Namespace(numpy.NumPyBacked):
     def __init__(self, name: str, module: ModuleType) -> None:
         header = f"import itertools\n{numpy.HEADER}\nimport {name} as xp\n"
-        helpers = [transfer.host, transfer.read, transfer.dtype_name, transfer.elements]
+        helpers: list[object] = [transfer.host, transfer.read, transfer.dtype_name, transfer.elements]
         version = str(getattr(module, "__version__", "(no version)"))
         super().__init__(f"python:{name}", version, header, [*helpers, numpy.writable])
         self.forks = threading.active_count() == 1  # A fork would lack the module's threads.
@@ -42,6 +45,7 @@ class Namespace(numpy.NumPyBacked):
         self.hint("axis", "tuple", ops.REDUCTIONS)
         if numpy_arrays:
             self.hint("layout", "column_major")
+            self._inherit_known_faults()
 
     def input_expression(self, script: Script, name: str, data: str) -> str:
         dtype = script.inputs[name]["dtype"]
@@ -104,6 +108,13 @@ class Namespace(numpy.NumPyBacked):
         answer = ask(self, [{"": case}], case | {"steps": []})[""]
         del self.lines["condition"]
         return answer.tensor("out").get("values") == [True]
+
+    def _inherit_known_faults(self) -> None:
+        """Those of the NumPy underneath, whose version is not the namespace's."""
+        for fault in read_known_faults("numpy"):
+            has_it = NumpyVersion(np.__version__) <= fault.pop("until", np.__version__)
+            if has_it and any(op in self.lines for match in fault["match"] for op in match["ops"]):
+                self.known_faults.append(fault | {"id": f"numpy-{fault['id']}"})
 
     def _keep_astype_to_named_dtypes(self) -> None:
         declared = self.capabilities["ops"]

@@ -1,8 +1,8 @@
 """What to declare for a namespace.
 
 What the Array API standard requires of a function is declared once the function exists, whatever it
-does when tried, so a faulty function is never taken for a missing one. What the standard leaves open
-is declared if the namespace accepts it.
+does when tried, so a faulty function is never taken for a missing one. What the standard leaves
+open is declared if the namespace accepts it.
 """
 
 from tensorcheck_adapters import ops

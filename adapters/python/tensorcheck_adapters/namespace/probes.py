@@ -85,7 +85,9 @@ def ask(backend: Backend, groups: Sequence[Mapping[Key, Json]], first: Json) -> 
     waiting = [(i, key, case) for i, group in enumerate(groups) for key, case in group.items()]
     while waiting:
         replies = list(_replies(backend, [first, *(case for _, _, case in waiting)]))[1:]
-        answers |= {key: Answer(reply) for (_, key, _), reply in zip(waiting, replies, strict=False)}
+        answers |= {
+            key: Answer(reply) for (_, key, _), reply in zip(waiting, replies, strict=False)
+        }
         rest = waiting[len(replies) :]
         waiting = [probe for probe in rest if probe[0] != rest[0][0]]
     return answers

@@ -1,0 +1,107 @@
+"""python:MODULE on right, partial and faulty namespaces."""
+
+import shutil
+import textwrap
+
+from harness import BASICS, HERE, PROGRAM_SUITES, CommandTest
+
+
+class NamespaceTest(CommandTest):
+    def setUp(self):
+        super().setUp()
+        shutil.copytree(HERE / "namespaces", self.folder, dirs_exist_ok=True)
+
+    def write(self, source, base="from wrapped import *\n"):
+        text = f"import os\nimport time\nimport numpy as np\n{base}{textwrap.dedent(source)}"
+        (self.folder / "mine.py").write_text(text)
+
+    def replay(self, backend, op, dtype="float32"):
+        inputs = {"a": {"dtype": dtype, "shape": [2, 2], "values": 1}}
+        case = self.write_case(inputs, [{"out": "b", "op": op, "args": ["a", "a"]}])
+        return self.tensorcheck("replay", case, "--backend", backend, status=None)
+
+
+class Right(NamespaceTest):
+    def test_numpy_backed_conforms(self):
+        self.search("python:wrapped", "--cases=25", *PROGRAM_SUITES)
+        self.assertEqual(self.report()["faults"], [])
+        self.assertGreater(self.report()["cases"], 900)
+
+    def test_own_array_type_conforms(self):
+        self.search("python:boxed", "--cases=25")
+        self.assertGreater(self.report()["cases"], 250)
+
+    def test_what_is_missing_is_unsupported(self):
+        self.assertIn("it has no multiply", self.replay("python:boxed", "multiply"))
+        self.assertIn("it has no matmul", self.replay("python:boxed", "matmul"))
+        self.assertIn("it has no add for int32", self.replay("python:boxed", "add", "int32"))
+
+    def test_one_function_and_no_dtype_names(self):
+        self.write("from numpy import add, asarray", base="")
+        self.search("python:mine", "--cases=25", "--suite=broadcast/pairs")
+        self.assertEqual(self.report()["cases"], 25)
+
+
+class Faulty(NamespaceTest):
+    def assert_found(self, source, suite, fault, cases=200):
+        self.write(source)
+        self.search("python:mine", f"--cases={cases}", f"--suite={suite}", status=1)
+        self.assertEqual(self.new_faults(), {fault})
+
+    def test_subtle_fault_and_its_reproducer(self):
+        source = """
+            def mean(x, axis=None, keepdims=False):
+                return np.mean(x, axis=axis, keepdims=keepdims and axis != -1)
+            """
+        self.assert_found(source, "reduce/axes", ("mean", "shape"), cases=1000)
+        case = self.folder / "out" / self.report()["faults"][0]["case_file"]
+        self.assertEqual(self.reproduce(case, "python:mine").returncode, 1)
+        self.write("")
+        self.assertEqual(self.start([self.python, "reproducer.py"], 0).stdout, "ok\n")
+
+    def test_always_raising_is_not_missing(self):
+        self.assert_found("def add(a, b): raise KeyError", "broadcast/pairs", ("add", "refusal"))
+
+    def test_always_crashing_is_not_missing(self):
+        self.assert_found("def add(a, b): os.abort()", "broadcast/pairs", ("add", "crash"))
+
+    def test_always_hanging_is_not_missing(self):
+        self.write("def add(a, b): time.sleep(600)")
+        case = BASICS / "column-plus-row.json"
+        output = self.tensorcheck("replay", case, "--backend=python:mine", "--timeout=2", status=1)
+        self.assertIn("hangs", output)
+
+    def test_wrong_promotion_in_one_function(self):
+        source = (
+            "def add(a, b): return np.add(a, b).astype(getattr(a, 'dtype', np.add(a, b).dtype))"
+        )
+        self.assert_found(source, "broadcast/promotion", ("add", "dtype"))
+
+    def test_result_that_is_no_array_of_a_case_dtype(self):
+        for result in ("None", "np.sum(x, **keys) + 0j"):
+            self.assert_found(
+                f"def sum(x, **keys): return {result}", "reduce/axes", ("sum", "refusal")
+            )
+
+
+class Unusable(NamespaceTest):
+    def test_no_such_module(self):
+        self.assertIn("no module named 'absent'", self.search("python:absent", status=2))
+
+    def test_import_fails(self):
+        for source, cause in [("1 / 0", "ZeroDivisionError"), ("import absent", "'absent'")]:
+            self.write(source)
+            output = self.search("python:mine", status=2)
+            self.assertIn("'mine' does not import", output)
+            self.assertIn(cause, output)
+
+    def test_no_namespace(self):
+        self.assertIn("no asarray", self.search("python:json", status=2))
+
+    def test_asarray_fails(self):
+        self.write("def asarray(*args, **keys): raise OSError('no device')")
+        self.assertIn("makes no array: OSError: no device", self.search("python:mine", status=2))
+
+    def test_name_is_never_source(self):
+        for name in ("wrapped.py", "os; print(1)"):
+            self.assertIn("takes a module's name", self.search(f"python:{name}", status=2))

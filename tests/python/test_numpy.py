@@ -1,0 +1,59 @@
+"""The numpy backend, and what every Python backend shares with it."""
+
+import importlib.util
+import os
+import unittest
+
+from harness import BASICS, PROGRAM_SUITES, CommandTest
+
+
+def floats(*values):
+    return {"dtype": "float64", "shape": [len(values)], "values": list(values)}
+
+
+class NumPy(CommandTest):
+    def test_every_suite_conforms(self):
+        self.assertNotIn("unsupported", self.search("numpy", "--cases=40", *PROGRAM_SUITES))
+        self.assertNotIn("unsupported", self.search("numpy", "--cases=3", "--suite=accumulation"))
+
+    def test_default_interpreter_has_numpy(self):
+        self.start([os.environ["TENSORCHECK_COMMAND"], "replay", BASICS, "--backend=numpy"], 0)
+
+    def test_sum_that_would_be_uint64_is_unsupported(self):
+        inputs = {"a": {"dtype": "uint8", "shape": [2], "values": [1, 2]}}
+        case = self.write_case(inputs, [{"out": "b", "op": "sum", "args": ["a"]}])
+        output = self.tensorcheck("replay", case, "--backend=numpy", status=2)
+        self.assertIn("no sum for uint8", output)
+
+    @unittest.skipIf(importlib.util.find_spec("mlx"), "this interpreter has MLX")
+    def test_missing_library(self):
+        output = self.search("mlx", status=2)
+        self.assertIn("No module named 'mlx'", output)
+        self.assertIn("--python", output)
+
+
+class Reproducers(CommandTest):
+    def assert_passes(self, case):
+        done = self.reproduce(case, "numpy")
+        self.assertEqual((done.returncode, done.stdout.splitlines()[-1]), (0, "ok"), done.stdout)
+
+    def test_passing_cases_pass(self):
+        for name in ("slice-is-a-view", "refuse-divisor", "broadcast-gradient", "zero-extent"):
+            with self.subTest(name):
+                self.assert_passes(BASICS / f"{name}.json")
+
+    def test_names_stay_text(self):
+        names = ["np", "check", "class", "_t0", 'x"); raise SystemExit(7) #', "é", "a\nb"]
+        inputs = {name: floats(i, "nan") for i, name in enumerate(names)}
+        case = self.write_case(inputs, [{"out": "read", "op": "add", "args": names[3:5]}])
+        self.tensorcheck("replay", case, "--backend=numpy")
+        self.assert_passes(case)
+
+    def test_each_kind_of_wrong_result_fails(self):
+        inputs = {"a": floats(1, -0.0, "nan", "inf")}
+        self.assert_passes(self.write_case(inputs, [{"out": "b", "op": "copy", "args": ["a"]}]))
+        source = (self.folder / "reproducer.py").read_text()
+        for wrong in ("a * 1.0000001", "a + 0.0", "np.fmin(a, np.inf)", "a[None]", "np.float32(a)"):
+            with self.subTest(wrong):
+                (self.folder / "wrong.py").write_text(source.replace("np.copy(a)", wrong))
+                self.assertRegex(self.start([self.python, "wrong.py"], 1).stdout, "^b.* not ")
