@@ -107,7 +107,7 @@ class Jax(Functional):
         self.capabilities |= {
             "mixed_dtypes": ops.without(ops.MIXING, *ops.WRITES),
             "lazy_steps": True,
-            "seconds_per_case": 0.02,
+            "seconds_per_case": 0.03,
             "seconds_per_new_shape": 0.07,
         }
 

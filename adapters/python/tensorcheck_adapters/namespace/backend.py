@@ -112,7 +112,8 @@ class Namespace(numpy.NumPyBacked):
     def _inherit_known_faults(self) -> None:
         """Those of the NumPy underneath, whose version is not the namespace's."""
         for fault in read_known_faults("numpy"):
-            has_it = NumpyVersion(np.__version__) <= fault.pop("until", np.__version__)
+            since, until = (fault.pop(end, np.__version__) for end in ("since", "until"))
+            has_it = NumpyVersion(since) <= np.__version__ <= NumpyVersion(until)
             if has_it and any(op in self.lines for match in fault["match"] for op in match["ops"]):
                 self.known_faults.append(fault | {"id": f"numpy-{fault['id']}"})
 
