@@ -20,6 +20,8 @@ DType float_holding(DType dtype) {
 /// C++ does arithmetic on nothing narrower than int.
 DType at_least_int(DType dtype) { return std::max(dtype, int32); }
 
+/// JAX's table ("Type promotion semantics") and MLX's (mlx/dtype.cpp) agree with PyTorch's: an
+/// integer never widens a float.
 DType join(DType a, DType b, Promotion rules) {
   if (a > b) std::swap(a, b);
   if (a == b) return a;
@@ -69,6 +71,11 @@ DType computation_dtype(Op op, std::span<const OperandType> operands, Promotion 
   const bool has_bool = std::ranges::find(operands, boolean, &OperandType::dtype) != operands.end();
   if ((arithmetic || op == Op::clip) && (common == boolean || (op == Op::subtract && has_bool))) {
     throw Unspecified("the Array API has no " + std::string(name_of(op)) + " of bool");
+  }
+  // jax.numpy.power keeps a Python integer exponent out of promotion, and takes bool as int32.
+  if (rules == Promotion::jax && op == Op::pow && common == int64 && has_bool &&
+      operands[1].host_scalar) {
+    return int32;
   }
   const bool accumulates = op == Op::sum || op == Op::prod;
   const bool needs_float = rules == Promotion::cpp ? op == Op::pow : op == Op::divide;
