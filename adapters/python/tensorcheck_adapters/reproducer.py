@@ -1,5 +1,6 @@
 """A stand-alone program that shows a fault with nothing but the library."""
 
+import ast
 import inspect
 import math
 import re
@@ -65,10 +66,9 @@ def reproducer(
         "#!/usr/bin/env python3\n"
         "# Run with: python3 THIS_FILE.py. It exits with 1 while the fault is there.\n"
         f"# {request['title']}\n"
-        "from __future__ import annotations\n\n"
         f"import math\nimport sys\nfrom math import inf, nan\n\n{header.strip()}"
     )
-    definitions = [*_sources_of(helpers, case + _CHECK), inspect.getsource(is_within), _CHECK]
+    definitions = [*_sources_of(helpers, case + _CHECK), _source_of(is_within), _CHECK]
     body = "\n\n".join(["problems = []", case, "\n".join(checks), _VERDICT])
     return "\n\n\n".join(part.strip() for part in (opening, *definitions, body)) + "\n"
 
@@ -79,9 +79,20 @@ def _sources_of(helpers: Mapping[str, Callable[..., Any]], text: str) -> list[st
     while missing := [
         name for name in helpers if name not in needed and re.search(rf"(?<![\w.]){name}\(", text)
     ]:
-        needed |= {name: inspect.getsource(helpers[name]) for name in missing}
+        needed |= {name: _source_of(helpers[name]) for name in missing}
         text = "".join(needed.values())
     return [needed[name] for name in helpers if name in needed]
+
+
+def _source_of(function: Callable[..., Any]) -> str:
+    """Without its annotations, whose types a reproducer does not import."""
+    definition = ast.parse(inspect.getsource(function))
+    for node in ast.walk(definition):
+        if isinstance(node, ast.arg):
+            node.annotation = None
+        elif isinstance(node, ast.FunctionDef):
+            node.returns = None
+    return ast.unparse(definition) + "\n"
 
 
 def _check(variable: str, check: Json) -> str:

@@ -12,7 +12,7 @@ from numpy.lib import NumpyVersion
 
 from tensorcheck_adapters import ops
 from tensorcheck_adapters.backends import numpy
-from tensorcheck_adapters.library import Library, read_known_faults
+from tensorcheck_adapters.library import Library
 from tensorcheck_adapters.namespace import transfer
 from tensorcheck_adapters.namespace.discovery import Discovery
 from tensorcheck_adapters.namespace.probes import Answer, ask, ones
@@ -20,6 +20,14 @@ from tensorcheck_adapters.protocol import Json, SetupError
 from tensorcheck_adapters.script import Script, has_hint
 
 _NUMPY_NAMES = {"pow": "power", "permute_dims": "transpose", "abs": "absolute", "bool": "bool_"}
+
+_WRITE_METHODS = {
+    "assign": "__setitem__",
+    "add_assign": "__iadd__",
+    "subtract_assign": "__isub__",
+    "multiply_assign": "__imul__",
+    "divide_assign": "__itruediv__",
+}
 
 # From a NumPy array or from nested lists, with the namespace's own dtype or without.
 _WAYS_IN = ("xp.asarray({host}, dtype={dtype})", "xp.asarray({host}.tolist(), dtype={dtype})")
@@ -39,7 +47,7 @@ class Namespace(numpy.NumPyBacked):
         self._ways_in: dict[str, str] = {}
         self._find_dtypes()
         self._find_lines()
-        numpy_arrays = self._has_numpy_arrays()
+        numpy_arrays = self._holds("isinstance({a}, np.ndarray)")
         Discovery(self, numpy_arrays).declare()
         self._keep_astype_to_named_dtypes()
         self.hint("axis", "tuple", ops.REDUCTIONS)
@@ -86,7 +94,9 @@ class Namespace(numpy.NumPyBacked):
         return heard
 
     def _find_lines(self) -> None:
-        self.lines = dict(ops.OPERATOR_WRITES)
+        for op, method in _WRITE_METHODS.items():
+            if self._holds(f"hasattr({{a}}, {method!r})"):
+                self.lines[op] = ops.OPERATOR_WRITES[op]
         for op, line in ops.standard_lines("xp").items():
             if not line.startswith(f"xp.{op}("):
                 self.lines[op] = line
@@ -97,25 +107,31 @@ class Namespace(numpy.NumPyBacked):
         elif not self._holds("xp.asarray({a}, copy=True) is not None"):
             del self.lines["copy"]
 
-    def _has_numpy_arrays(self) -> bool:
-        return self._holds("isinstance({a}, np.ndarray)")
-
     def _holds(self, condition: str) -> bool:
         """Whether the condition is true of an array, and raises nothing."""
         self.lines["condition"] = f"np.bool_({condition})"
         step = {"op": "condition", "args": ["a"], "out": "out"}
         case = {"inputs": {"a": ones(next(reversed(self.dtypes)), [2])}, "steps": [step]}
-        answer = ask(self, [{"": case}], case | {"steps": []})[""]
+        answer = Answer(self._reply_to(case))
         del self.lines["condition"]
         return answer.tensor("out").get("values") == [True]
 
     def _inherit_known_faults(self) -> None:
-        """Those of the NumPy underneath, whose version is not the namespace's."""
-        for fault in read_known_faults("numpy"):
+        """Those that the NumPy underneath has, if the namespace gives just what NumPy does."""
+        plain = numpy.NumPy()
+        for fault in plain.known_faults:
             since, until = (fault.pop(end, np.__version__) for end in ("since", "until"))
-            has_it = NumpyVersion(since) <= np.__version__ <= NumpyVersion(until)
-            if has_it and any(op in self.lines for match in fault["match"] for op in match["ops"]):
+            case = fault["case"]
+            applies = NumpyVersion(since) <= np.__version__ <= NumpyVersion(until)
+            if applies and self._can_run(case) and self._reply_to(case) == plain.run(case):
                 self.known_faults.append(fault | {"id": f"numpy-{fault['id']}"})
+
+    def _can_run(self, case: Json) -> bool:
+        has_dtypes = all(data["dtype"] in self.dtypes for data in case["inputs"].values())
+        return has_dtypes and all(step["op"] in self.lines for step in case["steps"])
+
+    def _reply_to(self, case: Json) -> Json:
+        return ask(self, [{"": case}], case | {"steps": []})[""].reply
 
     def _keep_astype_to_named_dtypes(self) -> None:
         declared = self.capabilities["ops"]

@@ -86,7 +86,8 @@ class Discovery:
     def _array_probes(self) -> dict[str, Json]:
         dtype = self._usual
         through_view = one_step("index", dtype, at=["...", [0, 1, None]])
-        through_view["steps"].append({"op": "assign", "args": ["out", 0]})
+        if "assign" in self._library.lines:
+            through_view["steps"].append({"op": "assign", "args": ["out", 0]})
         return {
             "empty": {"inputs": {"a": ones(dtype, [0, 2])}, "steps": []},
             "0-d": {"inputs": {"a": ones(dtype, [])}, "steps": []},
@@ -142,5 +143,7 @@ class Discovery:
         if self._answer("far index").accepted:
             declare("bad_index", "unchecked", f"{_OPEN}, and an index out of bounds was accepted")
         view = self._answer("view")
-        if view.accepted and all(view.tensor("a")["values"]):
+        is_writable = "assign" in self._library.capabilities["ops"]
+        if is_writable and view.accepted and all(view.tensor("a")["values"]):
+            del self._library.capabilities["ops"]["detach"]  # Its line gives the array itself.
             declare("slices", "copies", f"{_OPEN}, and a write to a slice did not show in its base")
