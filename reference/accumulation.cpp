@@ -17,11 +17,13 @@ class Loop {
       : engine_(&engine), training_(&training), form_(form), style_(style) {
     for (Array& initial : training.parameters()) leaves_.push_back(engine.leaf(std::move(initial)));
     parameters = leaves_;
+    loosen_parameters(1);
     OptimizerState optimizer(engine, training.optimizer, parameters);
     for (const Window& window : windows_of(training, engine.conventions().last_window)) {
       if (has_non_finite_data(window) && !training.loss_scale) {
         throw Unspecified("the data is not finite, and there is no loss scale to skip the window");
       }
+      loosen_parameters(roundings(window));
       const Values scaled = accumulated(window);
       if (has_non_finite_data(window)) continue;  // Its gradient is not finite either.
       gradients.push_back(clipped(unscaled(scaled)));
@@ -47,12 +49,28 @@ class Loop {
            static_cast<double>(window.size());
   }
 
-  /// 1, within the roundings that a loop may spend on weighing a row: a mean for its micro-batch, a
-  /// share of the window, a running mean, a rank's average.
+  /// Those that a loop may spend on weighing a row: a mean for its micro-batch, a share of the
+  /// window, a running mean, a rank's average.
+  static Real roundings(const Window& window) {
+    return static_cast<Real>(4 + (3 * std::ssize(window)) + counted_items(window));
+  }
+
+  /// A right loop may round the weights more often than ours: it may subtract each row's part from
+  /// a copy, decay them by a factor, or multiply them by X'X. In a half type none does.
+  void loosen_parameters(Real count) {
+    if (form_ == Form::micro_batches || is_half(training_->dtype)) return;
+    for (const Value& parameter : parameters) {
+      for (Ball& weight : parameter.tensor()) {
+        if (weight.is_finite())
+          weight.radius += count * info(training_->dtype).unit_roundoff * weight.magnitude();
+      }
+    }
+  }
+
+  /// 1, within the roundings of weighing a row.
   Value weighing_error(const Window& window) {
-    const Index roundings = 4 + (3 * std::ssize(window)) + counted_items(window);
     const Tensor one = Tensor::zeros(training_->dtype, {});
-    *one.begin() = {1, static_cast<Real>(roundings) * info(one.dtype).unit_roundoff};
+    *one.begin() = {1, roundings(window) * info(one.dtype).unit_roundoff};
     return engine_->hold(one);
   }
 

@@ -1,1 +1,2 @@
-target_sources(tensorcheck_properties PRIVATE diagnosis.cpp)
+target_sources(tensorcheck_properties PRIVATE
+  diagnosis.cpp inquiry.cpp mistakes.cpp probes.cpp shares.cpp simulate.cpp weigh.cpp)

@@ -44,6 +44,24 @@ void drop_options(Variations& v) {
   });
 }
 
+template <class Items>
+void keep_half(Items& items, bool first) {
+  const auto middle = items.begin() + (std::ssize(items) / 2);
+  items.erase(first ? middle : items.begin(), first ? items.end() : middle);
+}
+
+/// One row at a time would use up the budget on a large case.
+void halve_data(Variations& v) {
+  for (const bool first : {true, false}) {
+    v.vary([&](Training& t) { keep_half(t.micro_batches, first); });
+    for (std::size_t i = 0; i < v.training.micro_batches.size(); ++i)
+      v.vary([&](Training& t) { keep_half(t.micro_batches[i], first); });
+  }
+  v.vary([](Training& t) {
+    for (MicroBatch& batch : t.micro_batches) batch.resize(1);
+  });
+}
+
 void drop_data(Variations& v) {
   const Training& training = v.training;
   for (Index i = 0; i < std::ssize(training.micro_batches); ++i) {
@@ -60,14 +78,17 @@ void drop_data(Variations& v) {
   }
   for (const Index window : {Index{1}, Index{2}, training.window - 1})
     v.vary([&](Training& t) { t.window = window; });
+  v.vary([](Training& t) { --t.epochs; });
   v.vary([](Training& t) { --t.ranks; });
   v.vary([](Training& t) { --t.hidden; });
-  v.vary([](Training& t) {
-    each_row(t, [](Row& row) {
-      row.x.resize(1);
-      row.keep.resize(std::min<std::size_t>(row.keep.size(), 1));
+  for (const Index features : {Index{1}, training.features() - 1}) {
+    v.vary([&](Training& t) {
+      each_row(t, [&](Row& row) {
+        row.x.resize(features);
+        row.keep.resize(std::min<std::size_t>(row.keep.size(), features));
+      });
     });
-  });
+  }
 }
 
 /// The fewest rows that tell micro-batches apart: one or two in each of up to three.
@@ -114,6 +135,7 @@ std::vector<Training> training_variations(const Training& training) {
   Variations variations{training, {}};
   drop_options(variations);
   try_tiny_partitions(variations);
+  halve_data(variations);
   drop_data(variations);
   simplify_numbers(variations);
   return std::move(variations.all);

@@ -8,6 +8,7 @@ struct Subject {
   TagSet options;   ///< One or more of these are in each case.
   TagSet possible;  ///< Each of these is in some.
   DTypeSet dtypes{DType::float32, DType::float64};
+  bool extreme = false;
 };
 
 constexpr TagSet models{Tag::bias, Tag::two_layer, Tag::cross_entropy, Tag::sum_reduction};
@@ -80,6 +81,11 @@ Row draw_row(Draft& draft, const Training& training, Index features) {
   return row;
 }
 
+/// A loop with a fixed loss scale need not look for an overflow, so it says whether it does.
+bool skips_overflows(const Capabilities& can) {
+  return !can.ops().empty() || can.training.options.contains(Tag::skipped_window);
+}
+
 void draw_partition(Draft& draft, TagSet options, Training& training) {
   Dice& dice = draft.dice();
   training.window = dice.weighted({0, 1, 8, 6, 3});
@@ -89,7 +95,7 @@ void draw_partition(Draft& draft, TagSet options, Training& training) {
   }
   // The radii of a half type soon mean nothing, so it takes one step.
   const bool one_window = is_half(training.dtype);
-  if (options.contains(Tag::epochs) && !one_window) training.epochs = 2;
+  if (options.contains(Tag::epochs) && !one_window) training.epochs = dice.pick({2, 2, 3});
   const Index full_windows = one_window ? 1 : dice.weighted({1, 5, 4, training.epochs > 1 ? 0 : 1});
   const Index left_over = !one_window && (full_windows == 0 || dice.chance(0.45))
                               ? dice.between(1, training.window)
@@ -106,11 +112,49 @@ void draw_partition(Draft& draft, TagSet options, Training& training) {
       row.counted = !dice.chance(masked);
     }
   }
-  if (training.loss_scale && !one_window && dice.chance(0.25)) {
+  if (training.loss_scale && !one_window && skips_overflows(draft.can()) && dice.chance(0.25)) {
     Row& row = training.micro_batches[dice.below(std::ssize(training.micro_batches))].front();
     row.counted = true;
     row.x.front() = static_cast<double>(dice.pick({infinity, not_a_number}));
   }
+}
+
+/// Past the usual sizes in one way: the window, the number of windows, the rows or the features.
+void draw_extreme_partition(Draft& draft, Training& training) {
+  Dice& dice = draft.dice();
+  const Index way = dice.below(4);
+  training.window = way == 0 ? dice.pick({5, 6, 7, 8, 9, 16, 17, 33}) : dice.between(1, 3);
+  training.micro_batches.resize(way == 1 ? dice.between(8, 36)
+                                         : dice.between(1, (2 * training.window) + 1));
+  const Index features = way == 2 ? dice.pick({4, 5, 8, 9, 17}) : dice.between(1, 2);
+  for (MicroBatch& batch : training.micro_batches) {
+    batch.resize(way == 3 && dice.chance(0.5) ? dice.pick({6, 8, 9, 17, 33, 65, 130, 260})
+                                              : dice.between(1, 3));
+    for (Row& row : batch) row = draw_row(draft, training, features);
+  }
+  // Small steps keep the radii narrow over many windows or features.
+  if (way == 1 || way == 2) training.optimizer.lr /= 8;
+}
+
+/// Values that a loop might take for padding, for a repeat, for an outlier or for nothing.
+void draw_extreme_values(Draft& draft, Training& training) {
+  Dice& dice = draft.value_dice();
+  const double scale = dice.pick({1.0, 1.0, 0x1p-30, 0x1p-12, 0x1p12, 0x1p20});
+  const double zeros = dice.pick({0.0, 0.3});
+  // Nearly all the bits of a float32, which a narrower type on the way would lose.
+  const auto refined = [&](double value) {
+    return dice.chance(zeros) ? 0 : value + (static_cast<double>(dice.below(1 << 16)) * 0x1p-21);
+  };
+  for (double& weight : training.weights) weight = scale * refined(weight);
+  for (MicroBatch& batch : training.micro_batches) {
+    for (Row& row : batch) {
+      std::ranges::transform(row.x, row.x.begin(), refined);
+      row.y = scale * refined(row.y);
+      if (dice.chance(0.05)) row = batch.front();
+    }
+    if (dice.chance(0.05)) batch = MicroBatch(training.micro_batches.front());
+  }
+  training.optimizer.lr *= dice.pick({1.0, 1.0, 1.0, 0x1p-10, 8.0});
 }
 
 void draw_training(Draft& draft, const Subject& subject) {
@@ -121,9 +165,14 @@ void draw_training(Draft& draft, const Subject& subject) {
   Training training{.dtype = draft.dice().pick(dtypes.members())};
   draw_model(draft, options, training);
   draw_optimizer(draft, options, training);
-  draw_partition(draft, options, training);
+  if (subject.extreme) {
+    draw_extreme_partition(draft, training);
+  } else {
+    draw_partition(draft, options, training);
+  }
   training.weights.resize(training.parameter_count());
   for (double& weight : training.weights) weight = draw_number(draft, 24);
+  if (subject.extreme) draw_extreme_values(draft, training);
   draft.set(std::move(training));
 }
 
@@ -131,12 +180,14 @@ void draw_training(Draft& draft, const Subject& subject) {
 constexpr auto properties = std::to_array<Property>({
     {"accumulation/partitions", "equal and unequal micro-batches, short last windows, epochs", 2 * training_cases,
      [](Draft& d) { draw_training(d, {{}, {Tag::epochs}}); }},
+    {"accumulation/extremes", "long windows, many rows, zeros, repeats, tiny and large values", training_cases,
+     [](Draft& d) { draw_training(d, {.extreme = true}); }},
     {"accumulation/models", "a bias, two layers, cross-entropy, a summed loss", training_cases,
      [](Draft& d) { draw_training(d, {models, {Tag::masks}}); }},
     {"accumulation/masks", "masked items, and fully masked micro-batches", training_cases,
      [](Draft& d) { draw_training(d, {{Tag::masks}, {Tag::cross_entropy, Tag::epochs}}); }},
     {"accumulation/optimizers", "momentum, weight decay, Adam and a schedule advance once a window", training_cases,
-     [](Draft& d) { draw_training(d, {optimizer_options, {Tag::bias, Tag::epochs}}); }},
+     [](Draft& d) { draw_training(d, {optimizer_options, {Tag::bias, Tag::epochs, Tag::clipping}}); }},
     {"accumulation/clipping", "unscale once, skip what is not finite, then clip once", training_cases,
      [](Draft& d) { draw_training(d, {{Tag::clipping, Tag::loss_scale}, {Tag::bias, Tag::momentum, Tag::schedule}}); }},
     {"accumulation/ranks", "data-parallel ranks with unequal counts", training_cases,

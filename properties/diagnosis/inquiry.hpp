@@ -1,0 +1,25 @@
+// Finds the behaviours that give what a loop gives.
+#pragma once
+
+#include "adapters/adapter.hpp"
+#include "properties/diagnosis/behaviour.hpp"
+
+namespace tensorcheck::diagnosis {
+
+struct Conclusion {
+  /// Those with the fewest mistakes that fit every run, and that no case tells apart. None, if
+  /// nothing fits even without options.
+  std::vector<Behaviour> behaviours;
+  TagSet unexplained;  ///< The options with which nothing fits. The runs are without them.
+  Index runs = 0;
+  bool explains_failure = false;
+};
+
+/// Runs the loop on cases of its own, first without options and then with one more at a time.
+Conclusion inquire(Adapter& loop, const Training& failing, const Observation& observed);
+
+/// The final weights, if the loop returned them.
+std::optional<std::vector<double>> final_weights(const Training& training,
+                                                 const Observation& observed);
+
+}  // namespace tensorcheck::diagnosis
