@@ -1,6 +1,6 @@
-// What a training loop may do, one axis at a time. The first habit of each axis is the full batch's.
-// Micro-batch i has the summed gradient S_i over n_i items, and the mean m_i. A window should hold K
-// micro-batches, and holds k, with N items. mistakes.cpp puts each habit in words.
+// What a training loop may do, one axis at a time. The first habit of each axis is the full
+// batch's. Micro-batch i has the summed gradient S_i over n_i items, and the mean m_i. A window
+// should hold K micro-batches, and holds k, with N items. mistakes.cpp puts each habit in words.
 #pragma once
 
 #include <cstdint>
@@ -29,7 +29,13 @@ enum class Weighing : std::uint8_t {
 };
 enum class Objective : std::uint8_t { half_squares, squares };
 enum class Padding : std::uint8_t { none, to_longest_in_window, to_longest_of_all };
-enum class Masking : std::uint8_t { by_items, divides_by_rows, weighs_by_rows, ignored, only_counts };
+enum class Masking : std::uint8_t {
+  by_items,
+  divides_by_rows,
+  weighs_by_rows,
+  ignored,
+  only_counts
+};
 enum class NoItems : std::uint8_t { adds_nothing, divides_by_zero };
 
 enum class Boundary : std::uint8_t {
@@ -39,6 +45,8 @@ enum class Boundary : std::uint8_t {
   first_is_shorter,
   all_longer,
   all_shorter,
+  ends_early,
+  ends_late,
   each_mean,
   each_share,
 };
@@ -80,8 +88,8 @@ enum class RankDivision : std::uint8_t { once, again };
 
 template <template <class...> class Holder>
 using OverAxes = Holder<Weighing, Objective, Padding, Masking, NoItems, Boundary, ShortWindow,
-                        LeftOver, Residue, Clipping, ClipOrder, Unscaling, Overflow, Schedule, Decay,
-                        Momentum, AdamCounter, RankWeighing, RankDivision>;
+                        LeftOver, Residue, Clipping, ClipOrder, Unscaling, Overflow, Schedule,
+                        Decay, Momentum, AdamCounter, RankWeighing, RankDivision>;
 
 /// A choice on one axis.
 using Habit = OverAxes<std::variant>;

@@ -43,7 +43,8 @@ class Writer {
 
   void name(const std::vector<Explanation>& explanations, Index runs) {
     paragraph(fmt::format(
-        "Diagnosis: the loop differs from {}. What follows predicts its result on {} further cases.",
+        "Diagnosis: the loop differs from {}. What follows predicts its result on {} further "
+        "cases.",
         departs_by_declaration() ? "what it is declared to do" : "the full batch", runs));
     for (const Finding& finding : explanations.front()) describe(finding);
     for (const Explanation& other : std::span(explanations).subspan(1)) {

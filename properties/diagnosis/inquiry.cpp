@@ -17,12 +17,12 @@ constexpr Index confirming_runs = 16;
 constexpr Index separating_draws = 150;
 constexpr std::size_t best_candidates = 32;
 /// A mistake may hide until a later option shows it, so candidates may have more than the fewest.
-constexpr std::size_t spare_mistakes = 2;
+constexpr std::size_t spare_mistakes = 1;
 
 /// An option comes after those that its mistakes interact with.
-constexpr std::array option_order{Tag::epochs,       Tag::masks,        Tag::ranks,
-                                  Tag::clipping,     Tag::loss_scale,   Tag::schedule,
-                                  Tag::weight_decay, Tag::momentum,     Tag::adam,
+constexpr std::array option_order{Tag::epochs,       Tag::masks,         Tag::ranks,
+                                  Tag::clipping,     Tag::loss_scale,    Tag::schedule,
+                                  Tag::weight_decay, Tag::momentum,      Tag::adam,
                                   Tag::fully_masked, Tag::skipped_window};
 
 struct Run {
@@ -182,8 +182,7 @@ class Inquiry {
       Run predicted{draw({}), {}};
       const Prediction first = simulate(predicted.training, candidates_.front());
       predicted.weights = first.weights;
-      const auto best =
-          std::span(candidates_).first(std::min(candidates_.size(), best_candidates));
+      const auto best = std::span(candidates_).first(std::min(candidates_.size(), best_candidates));
       const auto agrees = [&](const Behaviour& each) { return fits(each, predicted); };
       if (first.open || std::ranges::all_of(best, agrees)) continue;
       if (auto run = observe(std::move(predicted.training))) narrow(*std::move(run));

@@ -94,8 +94,11 @@ std::vector<Group> groups_of(const Training& training, const Behaviour& behaviou
   for (Index epoch = 1; epoch <= training.epochs; ++epoch) {
     for (const MicroBatch& batch : training.micro_batches) {
       open.push_back(&batch);
-      if (closes(behaviour.on<Boundary>(), ++number, training.window))
-        groups.push_back({std::exchange(open, {})});
+      if (!closes(behaviour.on<Boundary>(), ++number, training.window)) continue;
+      if (behaviour.has(Boundary::ends_early) && open.size() > 1) open.pop_back();
+      if (behaviour.has(Boundary::ends_late) && &batch != &training.micro_batches.back())
+        open.push_back(std::next(&batch));
+      groups.push_back({std::exchange(open, {})});
     }
     if (carries && epoch < training.epochs) continue;
     number = 0;

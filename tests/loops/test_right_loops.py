@@ -13,7 +13,9 @@ class RightLoops(unittest.TestCase):
     def test_each_passes_in_the_precision_that_it_has(self):
         for loop, precision in PRECISION_OF.items():
             with self.subTest(loop.__name__):
-                result = check(f"from right_loops import {loop.__name__} as train", "--cases", CASES)
+                result = check(
+                    f"from right_loops import {loop.__name__} as train", "--cases", CASES
+                )
                 self.assertEqual(result.status, 0, result.output)
                 self.assertGreaterEqual(result.report["cases"], 2 * CASES)
                 self.assertEqual(result.report["backends"][0]["version"], f"in {precision}")

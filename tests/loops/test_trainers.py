@@ -7,7 +7,9 @@ import unittest
 from harness import FULL, ROOT, check_backend, tensorcheck
 
 PYTHON = os.environ.get("TENSORCHECK_TRAINERS_PYTHON")
-CASES = [ROOT / f"tests/cases/basics/accumulate-{name}.json" for name in ("unequal", "short-window")]
+CASES = [
+    ROOT / f"tests/cases/basics/accumulate-{name}.json" for name in ("unequal", "short-window")
+]
 FLAGS = [] if FULL else ["--cases", 20]
 
 
@@ -49,5 +51,7 @@ class Trainers(unittest.TestCase):
         self.assert_passes("transformers_mended")
 
     def test_keras(self):
-        self.assert_differs("keras_usual", [1.875, 0.5333], {"mean-of-means", "last-window-dropped"})
+        self.assert_differs(
+            "keras_usual", [1.875, 0.5333], {"mean-of-means", "last-window-dropped"}
+        )
         self.assert_passes("keras_mended")

@@ -37,9 +37,25 @@ class Named(unittest.TestCase):
         self.assertIn("To mend it", result.words)
         self.assertIn("should be 1 1 1/4 1/3 1 2 1/4 1/3 2 1 1/2 1/3 3 1 1/2 1", result.words)
 
+    def test_each_way_to_be_off_by_one(self):
+        for closes in ["i % window == 0", "i and i % window == 0", "(i + 1) % (window + 1) == 0"]:
+            with self.subTest(closes):
+                result = check(TUTORIAL.format(closes=closes), *QUICK)
+                self.assertIn("boundary-off-by-one", result.mistakes, result.output)
+        overlapping = """
+            from right_loops import sum_then_divide as right
+            def train(w, batches, window, lr):
+                for i in range(0, len(batches), window):
+                    w = right(w, batches[i : i + window + 1], window + 1, lr)
+                return w
+        """
+        self.assertEqual(check(overlapping, *QUICK).mistakes, {"boundary-off-by-one"})
+
     def test_a_loop_in_float32_is_diagnosed_too(self):
         narrow = DROPS.replace("total = 0\n", "total, weights = 0, weights.astype('f4')\n")
-        result = check(narrow.replace("weights - lr * total", "(weights - lr * total).astype('f4')"))
+        result = check(
+            narrow.replace("weights - lr * total", "(weights - lr * total).astype('f4')")
+        )
         self.assertEqual(result.mistakes, {"mean-of-means", "last-window-dropped"}, result.output)
 
     def test_a_known_mistake_is_named_beside_an_unknown_one(self):

@@ -71,6 +71,6 @@ def find_precision(train: Train, options: list[str]) -> str:
         rounds = (
             _ignores_a_tiny_nudge(train, [])
             or (bool(options) and _ignores_a_tiny_nudge(train, options))
-            or any(_rounds_a_third(train, sizes, options) for sizes in ([1, 2], [1, 1, 1]))
+            or any(_rounds_a_third(train, sizes, options) for sizes in ([3], [1, 2], [1, 1, 1]))
         )
         return "float32" if rounds and _keeps_binary_fractions(train) else "float64"
