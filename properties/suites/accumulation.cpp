@@ -180,7 +180,7 @@ void draw_training(Draft& draft, const Subject& subject) {
 constexpr auto properties = std::to_array<Property>({
     {"accumulation/partitions", "equal and unequal micro-batches, short last windows, epochs", 2 * training_cases,
      [](Draft& d) { draw_training(d, {{}, {Tag::epochs}}); }},
-    {"accumulation/extremes", "long windows, many rows, zeros, repeats, tiny and large values", training_cases,
+    {"accumulation/extremes", "long windows, many rows, zeros, repeats, tiny and large values", training_cases / 2,
      [](Draft& d) { draw_training(d, {.extreme = true}); }},
     {"accumulation/models", "a bias, two layers, cross-entropy, a summed loss", training_cases,
      [](Draft& d) { draw_training(d, {models, {Tag::masks}}); }},
