@@ -8,6 +8,7 @@ option(TENSORCHECK_LIBTORCH "Build the libtorch adapter" ${PROJECT_IS_TOP_LEVEL}
 option(TENSORCHECK_XTENSOR "Build the xtensor adapter" ${PROJECT_IS_TOP_LEVEL})
 option(TENSORCHECK_TESTS "Build tensorcheck's own tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(TENSORCHECK_INSTALL "Add the rules for cmake --install and CPack" ${PROJECT_IS_TOP_LEVEL})
+option(TENSORCHECK_UNITY "Compile the files of a folder together; off suits an editor's index" ON)
 option(TENSORCHECK_WERROR "Treat compiler warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)

@@ -62,6 +62,7 @@ bool started_by_runner() { return std::getenv("TENSORCHECK_PROTOCOL") != nullptr
 int serve(Adapter& adapter, int argc, char** argv, ServeOptions options) {
   try {
     if (!started_by_runner()) return run_by_hand(adapter, {argv, static_cast<std::size_t>(argc)});
+    prctl(PR_SET_PDEATHSIG, SIGKILL);  // Also when a shell stands between it and the runner.
     send_frame(reply_descriptor, encode_greeting({adapter.declaration(), true, options.forks}));
     if (options.forks) {
       fork_until_closed(adapter);

@@ -8,11 +8,23 @@ function(tensorcheck_configure target)
                          -Wno-missing-field-initializers $<$<BOOL:${TENSORCHECK_WERROR}>:-Werror>)
 endfunction()
 
+# Compiles the target's files of each folder as one, which halves the time of the build and the lint.
+function(tensorcheck_unite target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${TENSORCHECK_UNITY} UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    string(MAKE_C_IDENTIFIER "${folder}" folder)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP files_${folder})
+  endforeach()
+endfunction()
+
 # Makes tensorcheck::NAME.
 function(tensorcheck_library name)
   add_library(tensorcheck_${name} STATIC ${ARGN})
   add_library(tensorcheck::${name} ALIAS tensorcheck_${name})
   tensorcheck_configure(tensorcheck_${name})
+  tensorcheck_unite(tensorcheck_${name})
 endfunction()
 
 function(tensorcheck_executable name)

@@ -17,14 +17,14 @@ enum class Tag : std::uint8_t {
   // Dtypes
   boolean, integer, float16, bfloat16, float32, float64, mixed_dtypes,
   // Reductions and indices
-  keepdims, no_axes, several_axes, immediate, negative_step, clamped_slice, empty_slice,
-  new_axis, ellipsis,
+  keepdims, no_axes, several_axes, immediate, negative_step, stepped_slice, clamped_slice,
+  empty_slice, new_axis, ellipsis,
   // Writes
   view_destination, view_source, larger_source, overlap,
   // Values
   nan, infinity, zero, negative_zero, subnormal, extreme, huge_quotient,
   // Gradients
-  seeded, repeated_backward, zeroed, viewed_leaf, reused_operand, many_terms, unused_leaf,
+  backward, seeded, repeated_backward, zeroed, viewed_leaf, reused_operand, many_terms, unused_leaf,
   // Training: partitions
   unequal, single_row, short_window, several_windows, fully_masked, skipped_window,
   // Training: options
@@ -39,12 +39,12 @@ constexpr auto names(Tag /*unused*/) {
       "view-operand", "offset", "non-contiguous", "negative-stride", "stretched-operand",
       "column-major", "lazy-operand", "lazy-reducer", "lazy-keepdims",
       "bool", "integer", "float16", "bfloat16", "float32", "float64", "mixed-dtypes",
-      "keepdims", "no-axes", "several-axes", "immediate", "negative-step", "clamped-slice",
-      "empty-slice", "new-axis", "ellipsis",
+      "keepdims", "no-axes", "several-axes", "immediate", "negative-step", "stepped-slice",
+      "clamped-slice", "empty-slice", "new-axis", "ellipsis",
       "view-destination", "view-source", "larger-source", "overlap",
       "nan", "infinity", "zero", "negative-zero", "subnormal", "extreme", "huge-quotient",
-      "seeded", "repeated-backward", "zeroed", "viewed-leaf", "reused-operand", "many-terms",
-      "unused-leaf",
+      "backward", "seeded", "repeated-backward", "zeroed", "viewed-leaf", "reused-operand",
+      "many-terms", "unused-leaf",
       "unequal", "single-row", "short-window", "several-windows", "fully-masked", "skipped-window",
       "bias", "two-layer", "cross-entropy", "sum-reduction", "masks", "epochs", "ranks", "momentum",
       "weight-decay", "adam", "schedule", "clipping", "loss-scale", "batch-norm", "dropout");

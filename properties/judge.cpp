@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <numeric>
+
 #include "program/error.hpp"
 #include "program/listing.hpp"
 
@@ -42,8 +44,7 @@ Verdict compare_tensors(const Trial& trial, const Observation& observed,
   const bool has_steps = program != nullptr && !program->steps.empty();
   const TensorId target = has_steps ? target_of(program->steps.back()) : 0;
   Verdict verdict;
-  for (TensorId id = 0; id < std::ssize(trial.expected.tensors); ++id) {
-    if (!is_observed(trial, id)) continue;
+  for (const TensorId id : observed_tensors(trial)) {
     const std::optional<Array>* array =
         id < std::ssize(observed.tensors) ? &observed.tensors[id] : nullptr;
     if (array == nullptr || !array->has_value()) {
@@ -71,11 +72,18 @@ TensorId target_of(const Step& step) {
   return write_ops.contains(step.op) ? step.args[0].tensor : step.out;
 }
 
-bool is_observed(const Trial& trial, TensorId id) {
-  if (!trial.expected.tensors[id].storage) return false;
-  const auto* program = std::get_if<Program>(&trial.content);
-  const Step* producer = program == nullptr ? nullptr : program->producer(id);
-  return producer == nullptr || !producer->lazy;
+std::vector<TensorId> observed_tensors(const Trial& trial) {
+  std::vector<TensorId> ids(trial.expected.tensors.size());
+  std::iota(ids.begin(), ids.end(), 0);
+  if (const auto* program = std::get_if<Program>(&trial.content)) {
+    for (const Step& step : program->steps) {
+      if (step.lazy && step.out != no_tensor && step.out < std::ssize(ids))
+        ids[step.out] = no_tensor;
+    }
+  }
+  std::erase_if(
+      ids, [&](TensorId id) { return id == no_tensor || !trial.expected.tensors[id].storage; });
+  return ids;
 }
 
 Verdict judge(const Trial& trial, const Observation& observed, const Declaration& backend) {

@@ -23,7 +23,7 @@ Verdict judge(const Trial& trial, const Observation& observed, const Declaration
 /// The tensor that the step gives, or writes to.
 TensorId target_of(const Step& step);
 
-/// Whether the case's tensor with this id is compared. A lazy result is not.
-bool is_observed(const Trial& trial, TensorId id);
+/// The tensors of the case that are compared. A lazy result is not.
+std::vector<TensorId> observed_tensors(const Trial& trial);
 
 }  // namespace tensorcheck

@@ -42,9 +42,8 @@ Reproduction reproduction_of(const Trial& trial, std::string_view title) {
                        std::string_view("\\*\"?").find(letter) == std::string_view::npos;
     result.title += plain ? letter : ' ';
   }
-  for (TensorId id = 0; id < std::ssize(trial.expected.tensors); ++id) {
-    if (is_observed(trial, id)) result.checks.push_back(check_of(id, trial.expected.tensors[id]));
-  }
+  for (const TensorId id : observed_tensors(trial))
+    result.checks.push_back(check_of(id, trial.expected.tensors[id]));
   return result;
 }
 

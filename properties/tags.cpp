@@ -100,6 +100,7 @@ TagSet slice_tags(const Step& step, const Tensor& operand) {
     tags.insert_if(each.type == Subscript::Type::new_axis, Tag::new_axis);
     tags.insert_if(each.type == Subscript::Type::ellipsis, Tag::ellipsis);
     tags.insert_if(each.step.value_or(1) < 0, Tag::negative_step);
+    tags.insert_if(each.step.value_or(1) != 1, Tag::stepped_slice);
   }
   if (std::ranges::count_if(step.at, &Subscript::takes_an_axis) > operand.rank()) return tags;
   auto extent = operand.shape.begin();
@@ -272,6 +273,7 @@ TagSet gradient_tags(const Program& program, const Expectation& expected) {
                    Tag::viewed_leaf);
     if (step.out != no_tensor) largest = std::max(largest, expected.tensors[step.out].size());
   }
+  tags.insert_if(backward_calls > 0, Tag::backward);
   tags.insert_if(backward_calls > 1, Tag::repeated_backward);
   for (const Input& input : program.inputs) {
     if (!input.requires_grad) continue;

@@ -86,13 +86,13 @@ Value extremum_derivative(const Spread& d) {
   return where(equal(count(possibly(attains)), 1), all, tied);
 }
 
-struct Entry {
+struct Reducer {
   Op op;
   Ball (*value)(const Arithmetic&, Lane);
   Value (*derivative)(const Spread&);
 };
 
-constexpr auto entries = std::to_array<Entry>({
+constexpr auto reducers = std::to_array<Reducer>({
     {Op::sum, sum_of, sum_derivative},
     {Op::mean, mean_of, mean_derivative},
     {Op::prod, prod_of, prod_derivative},
@@ -100,7 +100,7 @@ constexpr auto entries = std::to_array<Entry>({
     {Op::min, min_of, extremum_derivative},
 });
 
-const Entry& entry_of(Op op) { return *std::ranges::find(entries, op, &Entry::op); }
+const Reducer& reducer_of(Op op) { return *std::ranges::find(reducers, op, &Reducer::op); }
 
 Index lane_length(const Shape& shape, const Axes& axes) {
   Index length = 1;
@@ -173,7 +173,7 @@ Tensor reduction(const Call& call) {
       element = in.operand(*next, x.dtype);
       ++next;
     }
-    out = entry_of(op).value(in, lane);
+    out = reducer_of(op).value(in, lane);
   }
   return result;
 }
@@ -184,7 +184,7 @@ Value reduction_derivative(const Derivation& d) {
   if (axes.empty()) return d.g;
   const Shape kept = reduced_shape(x.shape(), axes, true);
   const bool needs_result = d.step->op == Op::max || d.step->op == Op::min;
-  return entry_of(d.step->op)
+  return reducer_of(d.step->op)
       .derivative({d.conventions, axes, lane_length(x.shape(), axes), x,
                    needs_result ? reshape(d.y, kept) : Value(), reshape(d.g, kept)});
 }

@@ -15,6 +15,8 @@ namespace {
 constexpr const char* backend_help =
     "libtorch, xtensor, reference, numpy, torch, tensorflow, jax, mlx, python:MODULE, loop:FILE.py "
     "or exec:COMMAND";
+constexpr const char* suite_help =
+    "A suite, or one property as suite/name; may be repeated (default: all)";
 
 /// Adds a subcommand whose options live as long as the parser, and which sets `status` when it
 /// runs.
@@ -73,8 +75,7 @@ void add_run(CLI::App& app, int& status) {
       add_command<RunOptions>(app, status, "run", "Check backends on generated cases", run_command);
   add_repeatable(*command, "--backend", options->backends, "B",
                  fmt::format("{}; may be repeated (default: the first two)", backend_help));
-  add_repeatable(*command, "--suite", options->suites, "S",
-                 "A suite, or one property as suite/name; may be repeated (default: all)");
+  add_repeatable(*command, "--suite", options->suites, "S", suite_help);
   auto* cases = command->add_option("--cases", options->cases, "Cases for each property")
                     ->type_name("N")
                     ->check(number_from(1, 1e15));
@@ -137,6 +138,25 @@ void add_case_commands(CLI::App& app, int& status) {
   command->add_option("--id", options->second.id, "A short name for it");
   command->add_option("--summary", options->second.summary, "What is wrong, in a line");
   command->add_option("--link", options->second.link, "The upstream issue")->type_name("URL");
+}
+
+void add_export(CLI::App& app, int& status) {
+  const auto [command, options] = add_command<ExportOptions>(
+      app, status, "export", "Write generated cases and what they must give, as JSON Lines",
+      export_command);
+  command
+      ->add_option("--backend", options->backend_name,
+                   "Whose capabilities and conventions to follow (default reference)")
+      ->type_name("B");
+  add_repeatable(*command, "--suite", options->suites, "S", suite_help);
+  command->add_option("--cases", options->cases, "Cases for each property (default 100)")
+      ->type_name("N")
+      ->check(number_from(1, 1e15));
+  command->add_option("--seed", options->seed, "Default 0")
+      ->type_name("N")
+      ->check(number_from(0, 0x1p64));
+  command->add_option("--out", options->out, "For the lines (default: stdout)")->type_name("FILE");
+  add_backend_options(*command, options->backend);
 }
 
 void add_merge(CLI::App& app, int& status) {
@@ -203,8 +223,8 @@ int run_program(int argc, char** argv) {
   app.footer("Exit status: 0 conforms, 1 a fault, 2 bad usage, input or set-up.");
   app.set_version_flag("--version", TENSORCHECK_VERSION);
   app.require_subcommand(1);
-  for (const auto add :
-       {add_run, add_replay, add_case_commands, add_merge, add_explain, add_adapter_commands})
+  for (const auto add : {add_run, add_replay, add_case_commands, add_export, add_merge, add_explain,
+                         add_adapter_commands})
     add(app, status);
   if (argc == 1) {
     fmt::print(stderr, "{}", app.help());

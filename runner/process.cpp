@@ -70,7 +70,7 @@ std::vector<std::string> full_environment(std::vector<std::string> own) {
   for (const char* text :
        {"cannot execute ", static_cast<const char*>(arguments[0]), ": ",
         errno == ENOENT ? "there is no such file" : "it is not a program that may be run"}) {
-    if (write(STDERR_FILENO, text, std::strlen(text)) < 0) break;
+    if (::write(STDERR_FILENO, text, std::strlen(text)) < 0) break;
   }
   _exit(127);
 }

@@ -143,7 +143,8 @@ Observation Worker::ending(Wait wait) {
   if (cut && !killed_itself) fail("sent a reply that is cut short");
 
   Observation observation{.outcome = Outcome::crashed, .message = describe_status(status)};
-  observation.aborted = killed_itself && WTERMSIG(status) == SIGABRT;
+  const bool shell_saw_abort = WIFEXITED(status) && WEXITSTATUS(status) == 128 + SIGABRT;
+  observation.aborted = (killed_itself && WTERMSIG(status) == SIGABRT) || shell_saw_abort;
   if (wait == Wait::out_of_memory)
     observation.message = fmt::format("stopped at {} GiB of memory", worker_memory_limit >> 30);
   if (wait == Wait::timed_out) {

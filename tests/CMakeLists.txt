@@ -14,13 +14,14 @@ tensorcheck_executable(planted-worker planted/worker.cpp)
 target_link_libraries(planted-worker PRIVATE tensorcheck::planted)
 
 tensorcheck_executable(unit-tests
-  unit/case_file_test.cpp unit/generator_test.cpp unit/gradient_test.cpp unit/planted_test.cpp
-  unit/radii_test.cpp unit/semantics_test.cpp)
+  fuzz/targets.cpp unit/case_file_test.cpp unit/fuzz_inputs_test.cpp unit/generator_test.cpp
+  unit/gradient_test.cpp unit/planted_test.cpp unit/radii_test.cpp unit/semantics_test.cpp)
 target_link_libraries(unit-tests PRIVATE tensorcheck::planted GTest::gtest_main MPFR::mpfr)
 target_compile_options(unit-tests PRIVATE -O0)
+tensorcheck_unite(unit-tests)
 gtest_discover_tests(unit-tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST)
 
-foreach(topic faults layout libraries running)
+foreach(topic export faults layout libraries running)
   add_test(NAME cli/${topic} COMMAND Python3::Interpreter -B -m unittest test_${topic}
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/cli)
   set_tests_properties(cli/${topic} PROPERTIES ENVIRONMENT TENSORCHECK_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY})

@@ -4,10 +4,15 @@ if(NOT Torch_FOUND)
                       "or pass -DTENSORCHECK_LIBTORCH=OFF to build without that backend.")
 endif()
 
-tensorcheck_executable(tensorcheck-libtorch main.cpp reproducer.cpp steps.cpp tensors.cpp training.cpp)
-target_link_libraries(tensorcheck-libtorch PRIVATE tensorcheck::adapter torch)
-target_include_directories(tensorcheck-libtorch SYSTEM PRIVATE ${TORCH_INCLUDE_DIRS})
-target_compile_options(tensorcheck-libtorch PRIVATE -O1)
+# A library of its own, so that a benchmark can run the steps with no worker around them.
+tensorcheck_library(libtorch_steps steps.cpp tensors.cpp)
+target_link_libraries(tensorcheck_libtorch_steps PUBLIC tensorcheck::adapter torch)
+target_include_directories(tensorcheck_libtorch_steps SYSTEM PUBLIC ${TORCH_INCLUDE_DIRS})
+target_compile_options(tensorcheck_libtorch_steps PUBLIC -O1)
+
+tensorcheck_executable(tensorcheck-libtorch main.cpp reproducer.cpp training.cpp)
+target_link_libraries(tensorcheck-libtorch PRIVATE tensorcheck_libtorch_steps)
+tensorcheck_unite(tensorcheck-libtorch)
 
 cmake_path(GET TORCH_LIBRARY PARENT_PATH library_folder)
 set(libraries -Wl,--no-as-needed -ltorch -ltorch_cpu -lc10)

@@ -27,9 +27,9 @@ void fields(auto& io, Is<Input> auto& x) { io(x.id, x.data, x.requires_grad, x.h
 void fields(auto& io, Is<Program> auto& x) { io(x.names, x.inputs, x.steps); }
 void fields(auto& io, Is<Observation> auto& x) { io(x.outcome, x.step, x.message, x.tensors); }
 
-class Writer {
+class Packer {
  public:
-  Writer() { bytes_.reserve(512); }
+  Packer() { bytes_.reserve(512); }
 
   void operator()(const auto&... values) { (put(values), ...); }
 
@@ -71,9 +71,9 @@ class Writer {
   std::string bytes_ = std::string(1, '\0');
 };
 
-class Reader {
+class Unpacker {
  public:
-  explicit Reader(std::string_view payload) : rest_(payload) { static_cast<void>(raw<char>()); }
+  explicit Unpacker(std::string_view payload) : rest_(payload) { static_cast<void>(raw<char>()); }
 
   void operator()(auto&... values) { (get(values), ...); }
 
@@ -142,14 +142,14 @@ class Reader {
 };
 
 std::string written(const auto& value) {
-  Writer writer;
+  Packer writer;
   writer(value);
   return std::move(writer).finish();
 }
 
 template <class T>
 T parsed(std::string_view payload) {
-  Reader reader(payload);
+  Unpacker reader(payload);
   T value;
   reader(value);
   reader.finish();

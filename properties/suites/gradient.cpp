@@ -49,6 +49,30 @@ void single_steps(Draft& draft) {
   differentiate(draft, one_of(draft, differentiable_ops, draft.shapes().small(), float_dtypes));
 }
 
+/// Every pattern of stretched and missing axes is as likely as any other. It is also the work on
+/// which the speed benchmark compares us with Hypothesis.
+void broadcasts(Draft& draft) {
+  draft.odds.leaf = 1;
+  draft.regime = std::min(draft.regime, Regime::bounded);
+  const Op op = draft.pick_op({Op::add, Op::multiply}, float_dtypes);
+  const bool has_float64 = draft.can().dtypes(op).contains(DType::float64);
+  const DType dtype = has_float64 ? DType::float64 : draft.pick_dtype(op, float_dtypes);
+  std::array<Shape, 2> shapes;
+  for (Index axes = draft.dice().between(1, 5); axes > 0; --axes) {
+    const Index extent = draft.dice().between(2, 5);
+    for (Shape& shape : shapes) {
+      const bool stretched = draft.dice().chance(0.5);
+      if (!stretched || !shape.empty() || draft.dice().chance(0.5))
+        shape.push_back(stretched ? 1 : extent);
+    }
+  }
+  const Value left = draft.input(dtype, shapes[0]);
+  const Value output = draft.take({.op = op}, {left, draft.input(dtype, shapes[1])});
+  draft.odds.leaf = 0;
+  draft.take({.op = Op::backward}, {output, draft.input(dtype, output.shape())});
+  read_gradients(draft);
+}
+
 void through_views(Draft& draft) {
   want_leaves(draft);
   draft.odds.leaf = 1;
@@ -164,6 +188,8 @@ void many_terms(Draft& draft) {
 constexpr auto properties = std::to_array<Property>({
     {"gradient/steps", "the derivative of each op, summed back to each operand", small_cases,
      single_steps},
+    {"gradient/broadcasts", "add and multiply, over every pattern of up to 5 axes", longer_cases,
+     broadcasts},
     {"gradient/views", "through slices, permutations, reshapes and broadcasts", longer_cases,
      through_views},
     {"gradient/programs", "graphs with reused operands, detach and unused leaves", longer_cases,

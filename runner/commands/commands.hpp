@@ -49,6 +49,16 @@ struct KnownFaultOptions {
 };
 int add_known_command(const CaseOptions& options, const KnownFaultOptions& entry);
 
+struct ExportOptions {
+  std::string backend_name = "reference";
+  BackendOptions backend;
+  std::vector<std::string> suites;
+  Index cases = 100;
+  std::uint64_t seed = 0;
+  std::string out;  ///< Empty: stdout.
+};
+int export_command(const ExportOptions& options);
+
 int merge_command(const std::vector<std::string>& folders, const std::string& out);
 
 /// Of a case file, or of two or more shapes.

@@ -51,7 +51,7 @@ std::vector<NamedCase> read_cases(const std::vector<std::string>& paths, Totals&
 }
 
 void print_tensors(const Trial& trial, const Observation& observed, TensorId id) {
-  if (id == no_tensor || !is_observed(trial, id)) return;
+  if (std::ranges::count(observed_tensors(trial), id) == 0) return;
   const bool shown = id < std::ssize(observed.tensors) && observed.tensors[id];
   if (!shown && observed.outcome == Outcome::completed) return;
   fmt::print("      expected {}\n", format_array(trial.expected.tensors[id].to_array()));

@@ -50,7 +50,7 @@ void split_ties(Conventions& conventions) {
 }
 
 // clang-format off
-constexpr auto faults = std::to_array<Plant>({
+constexpr auto gradient_plants = std::to_array<Plant>({
     {"averaged-over-broadcast", "add", averaged_over_broadcast},
     {"subtrahend-sign", "subtract", [](Site& s) { if (s.is(Op::subtract)) s.differentiate_as([&] { return s.value(0) + s.value(1); }); }},
     {"square-counted-once", "multiply", [](Site& s) {
@@ -88,6 +88,6 @@ constexpr auto faults = std::to_array<Plant>({
 
 }  // namespace
 
-std::span<const Plant> gradient_faults() { return faults; }
+std::span<const Plant> gradient_faults() { return gradient_plants; }
 
 }  // namespace tensorcheck::planted

@@ -80,7 +80,7 @@ void tiles_a_divisor(Site& s) {
 }
 
 // clang-format off
-constexpr auto faults = std::to_array<Plant>({
+constexpr auto indexing_plants = std::to_array<Plant>({
     {"left-aligned", "add", left_aligned},
     {"flat-modulo", "multiply", [](Site& s) { flat_modulo(s, Op::multiply, 1); }},
     {"where-flat-modulo", "where", [](Site& s) { flat_modulo(s, Op::where, 2); }},
@@ -135,6 +135,6 @@ constexpr auto faults = std::to_array<Plant>({
 
 }  // namespace
 
-std::span<const Plant> indexing_faults() { return faults; }
+std::span<const Plant> indexing_faults() { return indexing_plants; }
 
 }  // namespace tensorcheck::planted

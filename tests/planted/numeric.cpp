@@ -41,7 +41,7 @@ Real toward_zero(Real value) {
 }
 
 // clang-format off
-constexpr auto faults = std::to_array<Plant>({
+constexpr auto numeric_plants = std::to_array<Plant>({
     {"tail-of-8", "multiply", [](Site& s) { if (s.is(Op::multiply)) lose(s, [](Index i, Index n) { return in_tail(i, n, 8); }); }},
     {"tail-of-16-float32", "sqrt", [](Site& s) { if (s.is(Op::sqrt, float32)) lose(s, [](Index i, Index n) { return in_tail(i, n, 16); }); }},
     {"tail-of-64-int8", "add", [](Site& s) { if (s.is(Op::add, int8)) lose(s, [](Index i, Index n) { return in_tail(i, n, 64); }); }},
@@ -87,6 +87,6 @@ constexpr auto faults = std::to_array<Plant>({
 
 }  // namespace
 
-std::span<const Plant> numeric_faults() { return faults; }
+std::span<const Plant> numeric_faults() { return numeric_plants; }
 
 }  // namespace tensorcheck::planted

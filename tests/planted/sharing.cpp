@@ -33,7 +33,7 @@ void writes_as_it_reads(Site& s) {
 }
 
 // clang-format off
-constexpr auto faults = std::to_array<Plant>({
+constexpr auto sharing_plants = std::to_array<Plant>({
     {"times-one-is-x", "", [](Site& s) { if (s.step.op == Op::multiply && s.step.args[1].is_scalar() && s.step.args[1].scalar == 1) returns_its_operand(s); }},
     {"same-dtype-cast-is-x", "", [](Site& s) { if (s.is(Op::astype)) returns_its_operand(s); }},
     {"sum-of-one-is-x", "", [](Site& s) { if (s.is(Op::sum)) returns_its_operand(s); }},
@@ -59,6 +59,6 @@ constexpr auto faults = std::to_array<Plant>({
 
 }  // namespace
 
-std::span<const Plant> sharing_faults() { return faults; }
+std::span<const Plant> sharing_faults() { return sharing_plants; }
 
 }  // namespace tensorcheck::planted

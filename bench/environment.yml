@@ -1,0 +1,7 @@
+# The Hypothesis baseline of `./dev bench speed`, on the same version as libtorch.
+channels: [conda-forge, nodefaults]
+dependencies:
+  - python=3.13
+  - numpy=2.5.4
+  - pytorch=2.14.1=cpu*
+  - hypothesis=6

@@ -1,0 +1,161 @@
+"""Times whole runs of the command: runs.py BIN speed PYTHON | memory | real-faults
+
+CPU time is that of the runner and its workers together, start-up and shrinking included.
+"""
+
+import json
+import re
+import resource
+import shlex
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+BIN = Path(sys.argv[1])
+SMALL = [
+    f"--suite=broadcast/{name}" for name in ("pairs", "triples", "unary", "scalars", "promotion")
+]
+BASELINE_WORK = "gradient/broadcasts"
+
+
+@dataclass
+class Run:
+    report: dict[str, Any]
+    wall: float
+    cpu: float
+    peak_megabytes: float  # Of the runner alone.
+
+    @property
+    def rate(self) -> float:
+        return float(self.report["cases"] / self.cpu)
+
+
+def children_cpu_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def wait_for_peak(process: subprocess.Popen[bytes]) -> float:
+    peak = 0.0
+    while process.poll() is None:
+        if found := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text()):
+            peak = int(found[1]) * 1024 / 1e6
+        time.sleep(0.02)
+    return peak
+
+
+def run(*options: str, seed: int = 1, status: int = 0) -> Run:
+    with tempfile.TemporaryDirectory() as out:
+        cpu, wall = children_cpu_seconds(), time.monotonic()
+        words = [str(BIN / "tensorcheck"), "run", f"--seed={seed}", f"--out={out}", *options]
+        with subprocess.Popen(words, stdout=subprocess.DEVNULL) as process:
+            peak = wait_for_peak(process)
+        if process.returncode != status:
+            sys.exit(f"{shlex.join(words)} exited with {process.returncode}")
+        cpu, wall = children_cpu_seconds() - cpu, time.monotonic() - wall
+        return Run(json.loads((Path(out) / "report.json").read_text()), wall, cpu, peak)
+
+
+def show(name: str, *options: str) -> Run:
+    done = run(*options)
+    print(
+        f"{name:30} {done.report['cases']:>10,} cases {done.wall:6.1f} s {done.cpu:6.1f} CPU-s"
+        f" {done.rate:>7,.0f} per CPU-s {done.peak_megabytes:4.0f} MB",
+        flush=True,
+    )
+    return done
+
+
+def output_of(*words: object) -> str:
+    return subprocess.run(
+        [str(word) for word in words], stdout=subprocess.PIPE, text=True, check=True
+    ).stdout
+
+
+def compare_with_baseline_and_limit(python: str) -> None:
+    cases = 200_000
+    ours = show(
+        BASELINE_WORK,
+        "--backend=libtorch",
+        f"--suite={BASELINE_WORK}",
+        f"--cases={cases}",
+        "--jobs=1",
+    )
+    limit = json.loads(output_of(BIN / "bench-limit", BASELINE_WORK, cases))
+    theirs = json.loads(output_of(python, Path(__file__).with_name("hypothesis_baseline.py")))
+    print(f"  {ours.rate / theirs['rate']:.0f} times Hypothesis, at {theirs['rate']:.0f} per CPU-s")
+    print(
+        f"  elements compared in a case: {limit['elements']:.0f}, and {theirs['elements']:.0f} with Hypothesis"
+    )
+    whole, stages = 1e6 / ours.rate, limit["stages"]
+    print(f"  {whole / stages['libtorch']:.1f} times libtorch alone; of {whole:.1f} µs for a case:")
+    for stage, cost in (stages | {"the rest": whole - sum(stages.values())}).items():
+        print(f"  {cost:7.1f} {stage}")
+
+
+def time_planted_faults() -> None:
+    worker = BIN / "bench-planted-xtensor"
+    backends = [
+        f"--backend=exec:TENSORCHECK_PLANT={name} exec {shlex.quote(str(worker))}"
+        for name in output_of(worker).split()
+    ]
+    seconds = [
+        run(backend, "--fail-fast", "--jobs=1", seed=seed, status=1).cpu
+        for backend in backends
+        for seed in range(1, 6)
+    ]
+    print(
+        f"a fault planted on xtensor, shrunk: median {statistics.median(seconds):.2f} CPU-s of {len(seconds)} runs, at most {max(seconds):.2f}"
+    )
+
+
+def speed(python: str) -> None:
+    show("the default run")
+    for backend in ("libtorch", "xtensor"):
+        show(
+            f"small broadcasts, {backend}",
+            f"--backend={backend}",
+            "--jobs=1",
+            "--cases=40000",
+            *SMALL,
+        )
+    compare_with_baseline_and_limit(python)
+    # The reference runs inside the runner, so one job has one core.
+    one, two = (
+        show(f"the reference, --jobs {jobs}", "--backend=reference", f"--jobs={jobs}")
+        for jobs in (1, 2)
+    )
+    print(f"  two jobs are {one.wall / two.wall:.2f} times as fast")
+    time_planted_faults()
+    print(output_of(BIN / "bench-reference"), end="")
+
+
+def memory() -> None:
+    for cases in (200_000, 2_000_000):
+        show("small broadcasts, xtensor", "--backend=xtensor", f"--cases={cases}", *SMALL)
+
+
+def real_faults() -> None:
+    """On how many of ten seeds a default run meets each known fault, by generation."""
+    for backend in ("libtorch", "xtensor"):
+        runs = [
+            run(f"--backend={backend}", "--strict", seed=seed, status=1) for seed in range(1, 11)
+        ]
+        parts = [each.report["backends"][0] for each in runs]
+        print(
+            f"{backend} {parts[0]['version']}, at most {max(each.wall for each in runs):.0f} s a run"
+        )
+        for met in zip(*(part["known_faults"] for part in parts), strict=True):
+            print(f"  {sum(fault['count'] > 0 for fault in met):>2}/10 {met[0]['id']}", flush=True)
+
+
+if __name__ == "__main__":
+    if sys.argv[2] == "speed":
+        speed(sys.argv[3])
+    else:
+        {"memory": memory, "real-faults": real_faults}[sys.argv[2]]()

@@ -1,0 +1,96 @@
+// Generated cases with what they must give, as JSON Lines: docs/test-vectors.md.
+
+#include <fmt/format.h>
+
+#include "program/files.hpp"
+#include "program/json/forms.hpp"
+#include "properties/judge.hpp"
+#include "properties/property.hpp"
+#include "runner/commands/commands.hpp"
+
+namespace tensorcheck {
+namespace {
+
+/// The ball with a midpoint that JSON can hold, and a radius that still covers all of it.
+Ball written_form(const Ball& ball, DType dtype) {
+  if (ball.is_exact() || ball.is_undecided()) return ball;
+  const Real mid = is_float(dtype)
+                       ? static_cast<double>(ball.mid)
+                       : std::clamp(std::round(ball.mid), info(dtype).lowest, info(dtype).highest);
+  const auto radius = static_cast<double>(ball.radius + std::abs(ball.mid - mid));
+  if (!std::isfinite(radius)) return Ball::undecided();
+  return {mid, std::nextafter(radius, HUGE_VAL)};
+}
+
+Json expected_json(const Tensor& tensor) {
+  Json values = Json::array();
+  Json radii = Json::array();
+  Json either_sign = Json::array();
+  for (const Ball& element : tensor) {
+    const Ball ball = written_form(element, tensor.dtype);
+    if (ball.any_sign && is_float(tensor.dtype)) either_sign.push_back(values.size());
+    values.push_back(value_json(tensor.dtype, ball.mid, Reader::program));
+    radii.push_back(value_json(DType::float64, ball.radius, Reader::program));
+  }
+  return {{"dtype", name_of(tensor.dtype)},
+          {"shape", tensor.shape},
+          {"values", std::move(values)},
+          {"radii", std::move(radii)},
+          {"either_sign", std::move(either_sign)}};
+}
+
+std::string line_of(const Trial& trial, const Property& property, std::uint64_t seed, Index index) {
+  Json expected = Json::object();
+  for (const TensorId id : observed_tensors(trial))
+    expected[tensor_name(trial.content, id)] = expected_json(trial.expected.tensors[id]);
+  return compact_json({{"property", property.name},
+                       {"seed", seed},
+                       {"index", index},
+                       {"case", json_of(CaseFile{trial.content}, Reader::program)},
+                       {"must_refuse", trial.expected.refusal.has_value()},
+                       {"expected", std::move(expected)}}) +
+         '\n';
+}
+
+/// Calls `emit` with each line, and gives the number of cases.
+Index export_property(const Property& property, const Declaration& backend,
+                      const ExportOptions& options,
+                      const std::function<void(const std::string&)>& emit) {
+  Index count = 0;
+  for (Index index = 0; index < options.cases; ++index) {
+    try {
+      for (const Trials trials = draw_case(property, backend, options.seed, index);
+           const Trial& trial : *trials)
+        emit(line_of(trial, property, options.seed, index));
+      ++count;
+    } catch (const Unsupported& cause) {
+      if (count > 0) continue;
+      fmt::print(stderr, "{} is unsupported: {}\n", property.name, cause.what());
+      break;
+    }
+  }
+  return count;
+}
+
+}  // namespace
+
+int export_command(const ExportOptions& options) {
+  const std::vector<const Property*> properties = select_properties(options.suites);
+  const std::unique_ptr<Adapter> adapter = open_backend(options.backend_name, options.backend);
+  std::string held;
+  const auto emit = [&](const std::string& line) {
+    if (options.out.empty()) {
+      fmt::print("{}", line);
+    } else {
+      held += line;
+    }
+  };
+  Index count = 0;
+  for (const Property* property : properties)
+    count += export_property(*property, adapter->declaration(), options, emit);
+  if (count == 0) throw InputError("the backend supports none of those properties");
+  if (!options.out.empty()) write_file(options.out, held);
+  return 0;
+}
+
+}  // namespace tensorcheck
