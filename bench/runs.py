@@ -89,9 +89,7 @@ def compare_with_baseline_and_limit(python: str) -> None:
     limit = json.loads(output_of(BIN / "bench-limit", BASELINE_WORK, cases))
     theirs = json.loads(output_of(python, Path(__file__).with_name("hypothesis_baseline.py")))
     print(f"  {ours.rate / theirs['rate']:.0f} times Hypothesis, at {theirs['rate']:.0f} per CPU-s")
-    print(
-        f"  elements compared in a case: {limit['elements']:.0f}, and {theirs['elements']:.0f} with Hypothesis"
-    )
+    print(f"  elements compared in a case: {limit['elements']:.0f}, to {theirs['elements']:.0f}")
     whole, stages = 1e6 / ours.rate, limit["stages"]
     print(f"  {whole / stages['libtorch']:.1f} times libtorch alone; of {whole:.1f} µs for a case:")
     for stage, cost in (stages | {"the rest": whole - sum(stages.values())}).items():
@@ -109,9 +107,8 @@ def time_planted_faults() -> None:
         for backend in backends
         for seed in range(1, 6)
     ]
-    print(
-        f"a fault planted on xtensor, shrunk: median {statistics.median(seconds):.2f} CPU-s of {len(seconds)} runs, at most {max(seconds):.2f}"
-    )
+    median, most = statistics.median(seconds), max(seconds)
+    print(f"a fault planted on xtensor, shrunk: median {median:.2f} CPU-s, at most {most:.2f}")
 
 
 def speed(python: str) -> None:
@@ -147,9 +144,8 @@ def real_faults() -> None:
             run(f"--backend={backend}", "--strict", seed=seed, status=1) for seed in range(1, 11)
         ]
         parts = [each.report["backends"][0] for each in runs]
-        print(
-            f"{backend} {parts[0]['version']}, at most {max(each.wall for each in runs):.0f} s a run"
-        )
+        longest = max(each.wall for each in runs)
+        print(f"{backend} {parts[0]['version']}, at most {longest:.0f} s a run")
         for met in zip(*(part["known_faults"] for part in parts), strict=True):
             print(f"  {sum(fault['count'] > 0 for fault in met):>2}/10 {met[0]['id']}", flush=True)
 

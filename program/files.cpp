@@ -21,7 +21,7 @@ struct CloseFile {
 };
 using File = std::unique_ptr<std::FILE, CloseFile>;
 
-[[noreturn]] void fail(std::string_view action, const fs::path& path, int error) {
+[[noreturn]] void fail_to(std::string_view action, const fs::path& path, int error) {
   throw InputError(fmt::format("cannot {} {}: {}", action, path.string(),
                                std::generic_category().message(error)));
 }
@@ -36,12 +36,12 @@ bool write_whole(const fs::path& path, std::string_view content) {
 
 std::string read_file(const fs::path& path) {
   const File file(std::fopen(path.c_str(), "rbe"));
-  if (!file) fail("read", path, errno);
+  if (!file) fail_to("read", path, errno);
   std::string content;
   std::array<char, 1 << 16> block{};
   while (std::feof(file.get()) == 0) {
     content.append(block.data(), std::fread(block.data(), 1, block.size(), file.get()));
-    if (std::ferror(file.get()) != 0) fail("read", path, errno);
+    if (std::ferror(file.get()) != 0) fail_to("read", path, errno);
     if (std::ssize(content) > limits::file_bytes) {
       throw InputError(fmt::format("{}: the file is past the limit of {} MiB", path.string(),
                                    limits::file_bytes >> 20));
@@ -53,12 +53,12 @@ std::string read_file(const fs::path& path) {
 void write_file(const fs::path& path, std::string_view content) {
   std::error_code error;
   if (path.has_parent_path()) fs::create_directories(path.parent_path(), error);
-  if (error) fail("make the folder", path.parent_path(), error.value());
+  if (error) fail_to("make the folder", path.parent_path(), error.value());
   const fs::path draft = fmt::format("{}.{}.draft", path.string(), gettid());
   if (!write_whole(draft, content) || std::rename(draft.c_str(), path.c_str()) != 0) {
     const int cause = errno;
     fs::remove(draft, error);
-    fail("write", path, cause);
+    fail_to("write", path, cause);
   }
 }
 

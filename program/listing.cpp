@@ -53,6 +53,7 @@ std::string format_expression(const Step& step, std::vector<std::string> args) {
 
 std::vector<std::string> lines_of(const Program& program) {
   std::vector<std::string> lines;
+  lines.reserve(program.inputs.size() + program.steps.size());
   for (const Input& input : program.inputs) {
     lines.push_back(
         fmt::format("{} = {}{}", program.name(input.id), format_array(input.data),

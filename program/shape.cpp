@@ -18,8 +18,8 @@ void check_shape(const Shape& shape) {
   Index count = 1;
   for (const Index extent : shape) {
     if (extent < 0) throw InputError(fmt::format("shape {} has a negative extent", shape));
-    if (extent > limits::tensor_elements ||
-        (count *= std::max<Index>(extent, 1)) > limits::tensor_elements) {
+    count *= std::clamp<Index>(extent, 1, limits::tensor_elements + 1);
+    if (count > limits::tensor_elements) {
       throw InputError(fmt::format("shape {} is past the limit of {} elements in a tensor", shape,
                                    limits::tensor_elements));
     }

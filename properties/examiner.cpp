@@ -116,7 +116,7 @@ std::optional<Failure> Examiner::wrong_derivative(const Miss& miss) {
 
 // With no repeat there is no first wrong step. Undefined behaviour in any step may be the cause, so
 // a known fault of any step explains it.
-Failure Examiner::unrepeatable(const Miss& miss) {
+Failure Examiner::unrepeatable(const Miss& miss) const {
   const auto* program = std::get_if<Program>(&miss.trial.content);
   std::optional<std::size_t> suspect;
   for (std::size_t i = 0; program != nullptr && i < program->steps.size(); ++i) {

@@ -54,7 +54,7 @@ class Examiner {
   Failure locate(Miss miss);
   Miss first_wrong_prefix(Miss whole);
   std::optional<Failure> wrong_derivative(const Miss& miss);
-  Failure unrepeatable(const Miss& miss);
+  [[nodiscard]] Failure unrepeatable(const Miss& miss) const;
 
   Adapter* adapter_;
   std::set<std::pair<Op, DType>> accepted_;

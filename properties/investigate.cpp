@@ -16,7 +16,7 @@ constexpr int most_shrinks = 4;
 /// So many are, even if the first explains the others, since each may end in another corner.
 constexpr int least_shrinks = 2;
 /// Where more signatures than this fail, one broad fault is likely, and each gets less effort.
-constexpr std::size_t many_signatures = 24;
+constexpr Index many_signatures = 24;
 
 using Entry = std::pair<const Symptom, Sighting>;
 
@@ -32,8 +32,8 @@ class Group {
     const auto explanation = std::ranges::find_if(faults, explains);
     const bool once = thrifty_ || !symptom.signature.known.empty() ||
                       symptom.signature.kind == Mismatch::timeout || is_slow();
-    const int wanted = once ? 1 : explanation == faults.end() ? most_shrinks : least_shrinks;
-    if (shrinks_ >= wanted && !faults.empty()) {
+    const int wanted = explanation == faults.end() ? most_shrinks : least_shrinks;
+    if ((once || shrinks_ >= wanted) && !faults.empty()) {
       (explanation == faults.end() ? faults.front() : *explanation).count += sighting.count;
     } else if (auto failure = shrunk(symptom, sighting)) {
       join({*std::move(failure), sighting.property, sighting.count + std::exchange(unconfirmed_, 0),
@@ -144,8 +144,7 @@ std::vector<Fault> investigate(Examiner& examiner, const Findings& findings,
   std::map<Symptom, std::vector<const Entry*>> groups;
   for (const Entry& entry : findings.sightings) groups[group_of(entry.first)].push_back(&entry);
   const auto unknown = [](const auto& group) { return group.first.signature.known.empty(); };
-  const bool thrifty =
-      static_cast<std::size_t>(std::ranges::count_if(groups, unknown)) > many_signatures;
+  const bool thrifty = std::ranges::count_if(groups, unknown) > many_signatures;
 
   std::vector<Fault> faults;
   for (auto& [key, entries] : groups) {

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <numeric>
+#include <utility>
 
 #include "program/error.hpp"
 #include "program/listing.hpp"
@@ -97,7 +98,7 @@ Verdict judge(const Trial& trial, const Observation& observed, const Declaration
       if (refusal && observed.aborted && refusal->by == OnError::aborts) return {};
       return {Difference{Mismatch::crash}};
     case Outcome::refused:
-      if (!refusal || observed.step != static_cast<Index>(refusal->step))
+      if (!refusal || std::cmp_not_equal(observed.step, refusal->step))
         return {Difference{Mismatch::refusal}};
       break;
     case Outcome::completed:

@@ -29,8 +29,8 @@ Index affordable(const Property& property, double seconds) {
   return std::max<Index>(1, std::llround(share * static_cast<double>(property.default_cases)));
 }
 
-std::vector<Trial> draw(const Property& property, const Declaration& backend, Dice& dice,
-                        Dice& value_dice) {
+std::vector<Trial> draw_until_valid(const Property& property, const Declaration& backend,
+                                    Dice& dice, Dice& value_dice) {
   std::string obstacle;
   for (int attempt = 0; attempt < most_draws; ++attempt) {
     try {
@@ -96,7 +96,7 @@ rc::Gen<Trials> generator(const Property& property, const Declaration& backend,
           property, seed,
           value_dice.below(affordable(property, new_shapes_per_case * new_shape_cost)), 1));
     }
-    auto trials = draw(property, backend, pooled ? *pooled : value_dice, value_dice);
+    auto trials = draw_until_valid(property, backend, pooled ? *pooled : value_dice, value_dice);
     return rc::shrinkable::just(std::make_shared<const std::vector<Trial>>(std::move(trials)));
   };
 }

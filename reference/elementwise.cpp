@@ -196,7 +196,7 @@ constexpr auto entries = std::to_array<Entry>({
 
 const Entry& entry_of(Op op) { return *std::ranges::find(entries, op, &Entry::op); }
 
-Ball evaluate(const Entry& entry, A in, X x) {
+Ball value_of(const Entry& entry, A in, X x) {
   if (is_float(in.dtype) || entry.integers == nullptr) return entry.value(in, x);
   if (x[0].is_exact() && x[1].is_exact()) return entry.integers(in, wide(x[0]), wide(x[1]));
   if (OpSet::range(Op::divide, Op::floor_divide).contains(entry.op)) {
@@ -233,7 +233,7 @@ Tensor elementwise(Op op, const Call& call) {
       x[i] = load(op, in, i, *cursors[i], stretched[i].dtype);
       ++cursors[i];
     }
-    out = evaluate(entry, in, x);
+    out = value_of(entry, in, x);
   }
   return result;
 }

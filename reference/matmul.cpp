@@ -90,8 +90,7 @@ Value matrix_product_derivative(const Derivation& d) {
   const auto batch_by_batch = [&] { return sum_to_shape(matmul(p, q), shape); };
   // A library may fold a stretched batch axis into the product, and so take one longer sum.
   const auto folded = [&] {
-    Shape kept = shape;
-    kept.insert(kept.end() - 1, 1);
+    const Shape kept = expand_dims(d.wrt == 0 ? a : b, -2).shape();
     return reshape(sum_to_shape(expand_dims(p, -1) * expand_dims(q, -3), kept), shape);
   };
   const bool stretched = batch_of(shape) != batch_of(g.shape());

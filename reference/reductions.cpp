@@ -73,7 +73,7 @@ Ball min_of(const Arithmetic& in, Lane lane) {
 }
 
 /// All to the element that attains the result; a tie shares it.
-Value extremum_derivative(const Spread& d) {
+Value lane_extremum_derivative(const Spread& d) {
   const Value attains = equal(d.x, d.y);
   const auto count = [&](const Value& flags) {
     return sum(astype(flags, d.x.dtype()), d.axes, true);
@@ -96,8 +96,8 @@ constexpr auto reducers = std::to_array<Reducer>({
     {Op::sum, sum_of, sum_derivative},
     {Op::mean, mean_of, mean_derivative},
     {Op::prod, prod_of, prod_derivative},
-    {Op::max, max_of, extremum_derivative},
-    {Op::min, min_of, extremum_derivative},
+    {Op::max, max_of, lane_extremum_derivative},
+    {Op::min, min_of, lane_extremum_derivative},
 });
 
 const Reducer& reducer_of(Op op) { return *std::ranges::find(reducers, op, &Reducer::op); }

@@ -27,7 +27,7 @@ using namespace std::chrono_literals;
 constexpr std::size_t kept_output = 4000;
 constexpr auto check_interval = 50ms;
 
-[[noreturn]] void fail(std::string_view action) {
+[[noreturn]] void fail_to(std::string_view action) {
   throw InputError(fmt::format("cannot {}: {}", action, std::generic_category().message(errno)));
 }
 
@@ -90,7 +90,8 @@ Descriptor::~Descriptor() {
 
 std::pair<Descriptor, Descriptor> socket_pair() {
   std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) fail("make a socket");
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    fail_to("make a socket");
   return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
@@ -112,14 +113,14 @@ Process::Process(const Command& command) {
   const std::vector<char*> environment_pointers = pointers_to(environment);
   auto [ours, theirs] = socket_pair();
   std::array<int, 2> pipe_ends{};
-  if (pipe2(pipe_ends.data(), O_CLOEXEC) != 0) fail("make a pipe");
+  if (pipe2(pipe_ends.data(), O_CLOEXEC) != 0) fail_to("make a pipe");
   output_pipe_ = Descriptor(pipe_ends[0]);
   const Descriptor their_output(pipe_ends[1]);
   fcntl(output_pipe_.get(), F_SETFL, O_NONBLOCK);
 
   const pid_t parent = getpid();
   pid_ = fork();
-  if (pid_ < 0) fail("start a process");
+  if (pid_ < 0) fail_to("start a process");
   if (pid_ == 0)
     become(argument_pointers.data(), environment_pointers.data(), theirs.get(), their_output.get(),
            parent);

@@ -15,6 +15,7 @@ sources() { git ls-files --cached --others --exclude-standard -- "$@"; }
 
 if [[ ${2:-} == --fix ]]; then
   sources '*.cpp' '*.hpp' | xargs clang-format -i
+  sources '*.py' | xargs -r ruff check --quiet --select I --fix
   sources '*.py' | xargs -r ruff format --quiet
 fi
 

@@ -5,7 +5,7 @@
 route=conda
 build=${TENSORCHECK_BUILD:-$root/build}
 environments=${TENSORCHECK_ENVIRONMENTS:-$root/.env}
-jobs=$(nproc)
+
 cmake_options=()
 
 debian_packages=(g++ cmake ninja-build ccache libtorch-dev libxtensor-dev librapidcheck-dev

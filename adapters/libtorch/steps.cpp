@@ -31,7 +31,7 @@ at::Scalar scalar(X x, std::size_t i) {
 
 /// For a function with no overload for a scalar: the 0-d tensor that the Python binding makes of
 /// one.
-at::Tensor tensor(X x, std::size_t i) {
+at::Tensor as_tensor(X x, std::size_t i) {
   return x.is_scalar(i) ? at::native::wrapped_scalar_tensor(scalar(x, i)) : x[i];
 }
 
@@ -59,13 +59,13 @@ auto in_place(Method method) {
 
 at::Tensor clip(X x) {
   if (x.is_scalar(1) && x.is_scalar(2)) return at::clamp(x[0], scalar(x, 1), scalar(x, 2));
-  return at::clamp(x[0], tensor(x, 1), tensor(x, 2));
+  return at::clamp(x[0], as_tensor(x, 1), as_tensor(x, 2));
 }
 
 Axes axes(X x) { return x.step().axes.value_or(Axes{}); }
 
 /// `prod` takes one axis or all, so several are first joined into one.
-at::Tensor prod(X x) {
+at::Tensor product_over_axes(X x) {
   const bool keepdims = x.step().keepdims;
   const Axes given = axes(x);
   if (given.size() == 1) return at::prod(x[0], given[0], keepdims);
@@ -81,6 +81,7 @@ at::Tensor prod(X x) {
 
 at::indexing::TensorIndex tensor_index(const Subscript& subscript) {
   const auto bound = [](std::optional<Index> value) {
+    // NOLINTNEXTLINE(bugprone-optional-value-conversion): in 1.x it is another type.
     return value ? c10::optional<Index>(*value) : c10::nullopt;
   };
   switch (subscript.type) {
@@ -132,12 +133,12 @@ void add_elementwise(Torch& torch) {
   torch.on(Op::greater_equal, overloaded([](const auto& a, const auto& b) { return a >= b; }));
   torch.on(Op::pow,       late_float16(numeric_dtypes), overloaded([](const auto& a, const auto& b) { return at::pow(a, b); }));
   torch.on(Op::remainder, numeric_dtypes, overloaded([](const auto& a, const auto& b) { return at::remainder(a, b); }));
-  torch.on(Op::floor_divide, numeric_dtypes, [](X x) { return at::floor_divide(tensor(x, 0), tensor(x, 1)); });
-  torch.on(Op::maximum,     [](X x) { return at::maximum(tensor(x, 0), tensor(x, 1)); });
-  torch.on(Op::minimum,     [](X x) { return at::minimum(tensor(x, 0), tensor(x, 1)); });
-  torch.on(Op::logical_and, [](X x) { return at::logical_and(tensor(x, 0), tensor(x, 1)); });
-  torch.on(Op::logical_or,  [](X x) { return at::logical_or(tensor(x, 0), tensor(x, 1)); });
-  torch.on(Op::where,       [](X x) { return at::where(x[0], tensor(x, 1), tensor(x, 2)); });
+  torch.on(Op::floor_divide, numeric_dtypes, [](X x) { return at::floor_divide(as_tensor(x, 0), as_tensor(x, 1)); });
+  torch.on(Op::maximum,     [](X x) { return at::maximum(as_tensor(x, 0), as_tensor(x, 1)); });
+  torch.on(Op::minimum,     [](X x) { return at::minimum(as_tensor(x, 0), as_tensor(x, 1)); });
+  torch.on(Op::logical_and, [](X x) { return at::logical_and(as_tensor(x, 0), as_tensor(x, 1)); });
+  torch.on(Op::logical_or,  [](X x) { return at::logical_or(as_tensor(x, 0), as_tensor(x, 1)); });
+  torch.on(Op::where,       [](X x) { return at::where(x[0], as_tensor(x, 1), as_tensor(x, 2)); });
   torch.on(Op::clip,     late_float16(numeric_dtypes), clip);
   torch.on(Op::matmul,   late_float16(numeric_dtypes), [](X x) { return at::matmul(x[0], x[1]); });
   torch.on(Op::negative, numeric_dtypes,               [](X x) { return -x[0]; });
@@ -153,7 +154,7 @@ void add_elementwise(Torch& torch) {
 void add_reductions(Torch& torch) {
   torch.on(Op::sum,                [](X x) { return at::sum(x[0], axes(x), x.step().keepdims); });
   torch.on(Op::mean, float_dtypes, [](X x) { return at::mean(x[0], axes(x), x.step().keepdims); });
-  torch.on(Op::prod, TORCH_VERSION_MAJOR >= 2 ? any_dtype : any_dtype - half_dtypes, prod);
+  torch.on(Op::prod, TORCH_VERSION_MAJOR >= 2 ? any_dtype : any_dtype - half_dtypes, product_over_axes);
   torch.on(Op::max,                [](X x) { return at::amax(x[0], axes(x), x.step().keepdims); });
   torch.on(Op::min,                [](X x) { return at::amin(x[0], axes(x), x.step().keepdims); });
 }

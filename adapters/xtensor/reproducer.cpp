@@ -239,6 +239,7 @@ class Writer {
     const bool waits = !fused && step.lazy && &step != &program_.steps.back() && can_wait(step);
     std::vector<Operand> operands;
     std::vector<std::string> texts;
+    texts.reserve(step.args.size());
     for (std::size_t i = 0; i < step.args.size(); ++i)
       texts.push_back(operands.emplace_back(operand(step, i, fused || waits)).text);
     if (write_ops.contains(step.op)) return write(step, operands[0], operands[1]);

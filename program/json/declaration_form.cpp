@@ -86,7 +86,7 @@ FaultMatch match_from(const Field& field) {
   return match;
 }
 
-Json json_of(const FaultMatch& match) {
+Json match_json(const FaultMatch& match) {
   Json json{{"ops", match.ops},
             {"kinds", match.kinds.member_names()},
             {"tags", match.tags.member_names()}};
@@ -94,7 +94,7 @@ Json json_of(const FaultMatch& match) {
   return json;
 }
 
-Json json_of(const Capabilities& capabilities) {
+Json capabilities_json(const Capabilities& capabilities) {
   Json json{{"ops", Json::object()},
             {"mixed_dtypes", capabilities.mixed_dtypes.member_names()},
             {"mixed_dtypes_on_views", capabilities.mixed_dtypes_on_views},
@@ -184,7 +184,7 @@ Json json_of(const KnownFault& fault) {
   if (!fault.since.empty()) json["since"] = fault.since;
   if (!fault.until.empty()) json["until"] = fault.until;
   json["match"] = Json::array();
-  for (const FaultMatch& match : fault.matches) json["match"].push_back(json_of(match));
+  for (const FaultMatch& match : fault.matches) json["match"].push_back(match_json(match));
   if (!fault.link.empty()) json["link"] = fault.link;
   json["case"] = json_of(fault.example);
   return json;
@@ -193,7 +193,7 @@ Json json_of(const KnownFault& fault) {
 Json json_of(const Declaration& declaration) {
   Json json{{"name", declaration.name},
             {"version", declaration.version},
-            {"capabilities", json_of(declaration.capabilities)},
+            {"capabilities", capabilities_json(declaration.capabilities)},
             {"conventions", Json::object()},
             {"known_faults", Json::array()}};
   for (const Departure& departure : departures(declaration.conventions)) {

@@ -29,9 +29,9 @@ Residue leak_of(LeftOver left_over) {
 /// Gradients are held without the loss scale, which shows only in the clip and in `gain_`.
 class Simulation {
  public:
-  Simulation(const Training& training, const Behaviour& behaviour)
+  Simulation(const Training& training, Behaviour behaviour)
       : training_(&training),
-        behaviour_(behaviour),
+        behaviour_(std::move(behaviour)),
         weights_(training.weights.data(), training.weights.size()),
         zero_(weights_.size()),
         kept_(zero_),

@@ -73,7 +73,7 @@ Shape Shapes::large() {
 
 Shape Shapes::empty() {
   Shape shape = small(1);
-  for (Index zeros = dice_->pick<Index>({1, 1, 1, 2}); zeros > 0 && !shape.empty(); --zeros) {
+  for (auto zeros = dice_->pick<Index>({1, 1, 1, 2}); zeros > 0 && !shape.empty(); --zeros) {
     shape[dice_->below(std::ssize(shape))] = 0;
   }
   return shape;
@@ -170,7 +170,7 @@ std::optional<Axes> Shapes::axes(Index rank, const Conventions& conventions) {
 }
 
 Index Shapes::step(const Conventions& conventions) {
-  const Index size = dice_->pick<Index>({1, 1, 2, 2, 3});
+  const auto size = dice_->pick<Index>({1, 1, 2, 2, 3});
   return conventions.negative_step == Acceptance::accepted && dice_->chance(0.35) ? -size : size;
 }
 

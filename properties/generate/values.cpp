@@ -52,6 +52,12 @@ Real special_value(Dice& dice, DType dtype) {
   return round_to(dtype, std::isnan(size) || dice.chance(0.5) ? size : -size);
 }
 
+Real moderate_float(Dice& dice, DType dtype) {
+  const Index lowest = dice.chance(0.2) ? -9 : -3;
+  const Index highest = is_half(dtype) ? 2 : dice.pick<Index>({2, 2, 4});
+  return signed_by(dice, general_float(dice, dtype, lowest, highest), dtype);
+}
+
 Real value_in_role(Dice& dice, Regime regime, Role role, DType dtype) {
   const bool general = regime != Regime::exact && is_float(dtype);
   switch (role) {
@@ -79,12 +85,8 @@ Real value_in_role(Dice& dice, Regime regime, Role role, DType dtype) {
     case Role::upper_bound: return general ? general_float(dice, dtype, -2, 3) : dice.between(1, 9);
     case Role::tied: return std::max<Real>(dice.between(-1, 2), info(dtype).lowest);
     default:
-      if (general)
-        return signed_by(dice,
-                         general_float(dice, dtype, dice.chance(0.2) ? -9 : -3,
-                                       is_half(dtype) ? 2 : dice.pick<Index>({2, 2, 4})),
-                         dtype);
-      return std::max<Real>(dice.between(-3, 3), info(dtype).lowest);
+      return general ? moderate_float(dice, dtype)
+                     : std::max<Real>(dice.between(-3, 3), info(dtype).lowest);
   }
 }
 

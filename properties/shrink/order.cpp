@@ -18,6 +18,8 @@ Real value_rank(DType dtype, Real value) {
   return (digits * band) + (std::signbit(value) ? band / 2 : 0) + std::abs(std::log2(size));
 }
 
+Real quick_rank(Real value) { return std::isnan(value) ? infinity : std::abs(value); }
+
 Index number_cost(std::optional<Index> number) {
   return number ? 1 + (2 * std::abs(std::clamp<Index>(*number, -1'000'000, 1'000'000))) +
                       (*number < 0 ? 1 : 0)
@@ -41,7 +43,7 @@ Index key_cost(const Step& step) {
   return cost;
 }
 
-Complexity complexity_of(const Program& program) {
+Complexity measure(const Program& program) {
   Complexity result;
   Index elements = 0, ranks = 0, extents = 0, dtypes = 0, keys = 0, ops = 0;
   for (const Input& input : program.inputs) {
@@ -53,9 +55,7 @@ Complexity complexity_of(const Program& program) {
     keys += (input.requires_grad ? 1 : 0) + std::ssize(input.hints);
     const bool few = input.data.values.size() <= 256;
     for (const Real value : input.data.values)
-      result.values.push_back(few                 ? value_rank(input.data.dtype, value)
-                              : std::isnan(value) ? infinity
-                                                  : std::abs(value));
+      result.values.push_back(few ? value_rank(input.data.dtype, value) : quick_rank(value));
   }
   for (const Step& step : program.steps) {
     keys += key_cost(step);
@@ -81,7 +81,7 @@ Complexity complexity_of(const Program& program) {
   return result;
 }
 
-Complexity complexity_of(const Training& training) {
+Complexity measure(const Training& training) {
   Complexity result;
   const auto add = [&](double value) {
     result.values.push_back(value_rank(DType::float64, value));
@@ -121,7 +121,7 @@ std::string short_name(std::size_t number) {
 }  // namespace
 
 Complexity complexity_of(const Case& content) {
-  Complexity result = std::visit([](const auto& each) { return complexity_of(each); }, content);
+  Complexity result = std::visit([](const auto& each) { return measure(each); }, content);
   result.text = protocol::encode_run(content, true);
   return result;
 }

@@ -102,7 +102,7 @@ class Links {
 /// Takes one group of linked axes out of a program, with the keys that name them.
 class Removal {
  public:
-  Removal(const Links& links, Axis group) : links_(&links), group_(group) {}
+  Removal(const Links& links, Axis group) : links_(&links), group_(std::move(group)) {}
 
   void apply(Program& program, bool keep_last) const {
     for (Input& input : program.inputs) {

@@ -94,9 +94,7 @@ constexpr auto plain_values = std::to_array<Real>(
 
 void Proposals::revalue() {
   const std::size_t last = variations.size() - 1;
-  const auto again = [&]() -> Program& {
-    return variations.emplace_back(Program(variations[last]));
-  };
+  const auto again = [&]() -> Program& { return variations.emplace_back(variations[last]); };
   count(again(), 1);
   if (program.steps.size() > 4 || program.input_elements() > most_single_elements) return;
   count(again(), 0, -1);

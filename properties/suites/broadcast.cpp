@@ -102,6 +102,7 @@ void refusals(Draft& draft) {
   if (info(op).arity == 3) shapes.push_back(draft.shapes().within(shape));
   draft.dice().shuffle(shapes);
   std::vector<Value> args;
+  args.reserve(shapes.size());
   for (const Shape& each : shapes) {
     args.push_back(draft.operand(op == Op::where && args.empty() ? DType::boolean : dtype, each,
                                  role_of(op, args.size())));

@@ -82,6 +82,8 @@ void through_views(Draft& draft) {
   for (Index steps = draft.dice().between(1, 3); steps > 0; --steps) {
     x = grow(draft, draft.dice().chance(0.4) ? OpSet{Op::index} : selecting_ops, x);
   }
+  // Slices of slices often leave one element or none.
+  if (x.tensor().size() <= 1 && draft.dice().chance(0.5)) throw Unspecified("too little is left");
   differentiate(draft, draft.dice().chance(0.3) ? grow(draft, linear_ops, x) : x);
 }
 
@@ -154,7 +156,7 @@ void empty(Draft& draft) {
 /// A small leaf stretched over hundreds of terms, on neighbouring axes or with its own between.
 Value widely_stretched(Draft& draft, DType dtype) {
   const Index terms = draft.dice().between(260, 1100);
-  const Index outer = draft.dice().pick<Index>({1, 2, 20, terms / 2, terms});
+  const auto outer = draft.dice().pick<Index>({1, 2, 20, terms / 2, terms});
   const Index own = draft.dice().between(1, 3);
   const Value leaf = draft.input(dtype, {own, 1});
   const Shape shape{outer, own, (terms / outer) + 1};

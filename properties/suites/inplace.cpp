@@ -100,7 +100,7 @@ void refusals(Draft& draft) {
                                                : draft.shapes().near_miss(to.shape());
   const Op op = draft.pick_op(
       is_float(to.dtype()) ? write_ops : write_ops - OpSet{Op::divide_assign}, {to.dtype()});
-  const Shape before = to.shape();
+  const Shape before = to.shape();  // NOLINT(performance-*): the write may change it.
   draft.take({.op = op}, {to, draft.operand(to.dtype(), shape, role_of(op, 1))});
   if (to.shape() == before) expect_refusal();  // Or else it grew, as its convention says.
 }

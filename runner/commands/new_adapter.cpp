@@ -41,7 +41,7 @@ std::string replaced(std::string text, std::string_view old, std::string_view wi
 
 std::string in_cmake_quotes(std::string text) {
   for (const std::string special : {"\\", "\"", "$"})
-    text = replaced(text, special, "\\" + special);
+    text = replaced(text, special, fmt::format("\\{}", special));
   return text;
 }
 

@@ -70,7 +70,8 @@ Findings search_backend(Examiner& examiner, const std::string& name, const Saved
   return findings;
 }
 
-void check(const std::string& name, const RunOptions& options, const Plan& plan, Report& report) {
+void check_and_report(const std::string& name, const RunOptions& options, const Plan& plan,
+                      Report& report) {
   BackendReport& part = report.backends.emplace_back();
   try {
     const std::unique_ptr<Adapter> adapter = open_backend(name, options.backend);
@@ -111,7 +112,7 @@ int run_command(const RunOptions& options) {
                             options.suites, plan.shard + 1, plan.shards, options.strict,
                             options.fail_fast, options.backend.device}};
   for (const std::string& name : backends) {
-    check(name, options, plan, report);
+    check_and_report(name, options, plan, report);
     if (interrupted() || (plan.fail_fast && exit_status(report) == faulty)) break;
   }
   report.complete = !interrupted();

@@ -89,6 +89,7 @@ std::string heading(const FaultReport& fault) {
 bool looks_like(const FaultReport& a, const FaultReport& b) {
   const auto inputs = [](const FaultReport& fault) {
     std::vector<std::string> declarations;
+    declarations.reserve(fault.listing.size());
     for (Index i = 0; i < fault.blamed_line; ++i)
       declarations.push_back(fault.listing[i].substr(0, fault.listing[i].find(" {")));
     return declarations;

@@ -27,11 +27,18 @@ def sources(folder):
     return [path for path in (SOURCE / folder).rglob("*") if path.suffix in (".cpp", ".hpp")]
 
 
+def private_functions(text):
+    blocks = re.findall(r"^namespace \{$(.*?)^\}  // namespace$", text, re.DOTALL | re.MULTILINE)
+    return re.findall(r"^\w[^\n(=]*?[ *&](\w+)\(", "".join(blocks), re.MULTILINE)
+
+
 class Layout(unittest.TestCase):
     def test_include_rules(self):
         seen = 0
         for folder, allowed in MAY_INCLUDE.items():
             for path in sources(folder):
+                if path.parent.name == "template":  # A user's project, which has tests too.
+                    continue
                 for name in re.findall(rf'#include [<"]((?:{OURS})/[^>"]+)', path.read_text()):
                     self.assertTrue(name.startswith(allowed), f"{path} includes {name}")
                     seen += 1
@@ -41,6 +48,21 @@ class Layout(unittest.TestCase):
         for folder in MAY_INCLUDE.keys() - {"adapters"}:
             for path in sources(folder):
                 self.assertIsNone(TENSOR_LIBRARIES.search(path.read_text()), path)
+
+    def test_no_private_function_is_named_in_a_file_beside_it(self):
+        """A folder is compiled as one file, where it would silently join the other's overloads."""
+        united = [path for folder in [*MAY_INCLUDE, "tests/planted"] for path in sources(folder)]
+        apart = ("suites", "xtensor")
+        texts = {
+            p: p.read_text() for p in united if p.suffix == ".cpp" and p.parent.name not in apart
+        }
+        names = [(path, name) for path, text in texts.items() for name in private_functions(text)]
+        self.assertGreater(len(names), 100)
+        for path, name in names:
+            for other in texts:
+                if other.parent == path.parent and other != path:
+                    found = re.search(rf"(?<![\w.:>]){name}\(", texts[other])
+                    self.assertIsNone(found, f"{name} of {path} is named in {other}")
 
     def test_the_manual_has_every_rule(self):
         rules = re.findall(r'\{"(\w\d)", "(.*)"\}', (SOURCE / "reference/rules.hpp").read_text())

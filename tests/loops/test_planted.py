@@ -5,6 +5,7 @@ import random
 import unittest
 
 import numpy as np
+
 from harness import FULL, check
 from planted import AXES, plant
 

@@ -62,8 +62,8 @@ constexpr auto numeric_plants = std::to_array<Plant>({
     {"exp-12-ulps-off", "exp", [](Site& s) { if (s.is(Op::exp, float64)) s.spoil([](Index, Real x) { return x == 1 ? x : x * (1 + (24 * 0x1p-53L)); }); }},
     {"rounds-toward-zero", "add", [](Site& s) { if (s.is(Op::add, float32)) s.map([](Real a, Real b) { return toward_zero(a + b); }); }},
     {"int64-through-double", "multiply", [](Site& s) { if (s.is(Op::multiply, int64)) s.spoil([](Index, Real x) { return std::min(round_to(float64, x), 0x1p63L - 1); }); }},
-    {"half-accumulator", "sum", [](Site& s) { if (s.is(Op::sum, bfloat16)) s.fold([](std::vector<Real> lane) { return summed_in(bfloat16, lane); }); }, half_accumulator},
-    {"mean-in-float32", "mean", [](Site& s) { if (s.is(Op::mean, float64)) s.fold([](std::vector<Real> lane) { return summed_in(float32, lane) / std::ssize(lane); }); }},
+    {"half-accumulator", "sum", [](Site& s) { if (s.is(Op::sum, bfloat16)) s.fold([](const std::vector<Real>& lane) { return summed_in(bfloat16, lane); }); }, half_accumulator},
+    {"mean-in-float32", "mean", [](Site& s) { if (s.is(Op::mean, float64)) s.fold([](const std::vector<Real>& lane) { return summed_in(float32, lane) / std::ssize(lane); }); }},
     {"scalar-through-float32", "subtract", [](Site& s) {
        if (s.step.op != Op::subtract || !s.step.args[1].is_float) return;
        Step changed = s.step;

@@ -11,7 +11,7 @@ struct Semantics : ::testing::Test {
   Conventions conventions;
   Engine engine{conventions};
 
-  Value vector(Values values, DType dtype = float64) {
+  Value vector(const Values& values, DType dtype = float64) {
     return engine.input(array_of({std::ssize(values)}, values, dtype));
   }
   Value counting(const Shape& shape) {

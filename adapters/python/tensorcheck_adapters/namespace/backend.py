@@ -39,7 +39,12 @@ _NOTHING: Json = {"inputs": {}, "steps": []}
 class Namespace(numpy.NumPyBacked):
     def __init__(self, name: str, module: ModuleType) -> None:
         header = f"import itertools\n{numpy.HEADER}\nimport {name} as xp\n"
-        helpers: list[object] = [transfer.host, transfer.read, transfer.dtype_name, transfer.elements]
+        helpers: list[object] = [
+            transfer.host,
+            transfer.read,
+            transfer.dtype_name,
+            transfer.elements,
+        ]
         version = str(getattr(module, "__version__", "(no version)"))
         super().__init__(f"python:{name}", version, header, [*helpers, numpy.writable])
         self.forks = threading.active_count() == 1  # A fork would lack the module's threads.
