@@ -1,9 +1,9 @@
 // The time and memory in which the reference adds a bias to a batch, as the batch grows.
 
 #include <fmt/format.h>
-#include <sys/resource.h>
 
 #include "bench/cpu_time.hpp"
+#include "program/files.hpp"
 #include "reference/engine.hpp"
 
 namespace tensorcheck {
@@ -12,9 +12,8 @@ namespace {
 constexpr Index features = 100;
 
 double peak_bytes() {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  return 1024.0 * static_cast<double>(usage.ru_maxrss);  // NOLINT(*-union-access): glibc's layout.
+  const std::string status = read_file("/proc/self/status");
+  return 1024 * std::stod(status.substr(status.find("VmHWM:") + 6));
 }
 
 /// The engine keeps every earlier tensor, so the peak grows by all that the step holds at once.

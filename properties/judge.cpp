@@ -27,10 +27,10 @@ std::optional<Difference> compare(TensorId id, const Tensor& expected, const Arr
   std::vector<Index> wrong;
   Index position = 0;
   for (const Ball& ball : expected) {
-    // An integer has no signed zero.
     const Real value = observed.values[position];
+    // Only a float has signed zeros.
     const bool right =
-        is_float(expected.dtype) || !ball.is_exact() ? ball.contains(value) : value == ball.mid;
+        (value == ball.mid && (value != 0 || !is_float(expected.dtype))) || ball.contains(value);
     if (!right) wrong.push_back(position);
     undecided += ball.is_vague() ? 1 : 0;
     ++position;

@@ -1,7 +1,5 @@
 #include "properties/search.hpp"
 
-#include <deque>
-
 namespace tensorcheck {
 namespace {
 
@@ -23,7 +21,7 @@ struct Pending {
   std::size_t form;
   Observation observed;
   std::optional<Difference> difference;
-  std::vector<Index> preceding;
+  History preceding;
 };
 
 Index size_of(const Case& content) {
@@ -57,6 +55,8 @@ class Search {
   [[nodiscard]] Trials draw(Index index) const {
     return draw_case(*range_.property, examiner_->backend(), range_.seed, index);
   }
+
+  History& history() { return control_.history != nullptr ? *control_.history : own_history_; }
 
   [[nodiscard]] bool should_stop() const {
     const bool cancelled = control_.cancel != nullptr && *control_.cancel;
@@ -117,20 +117,20 @@ class Search {
         const bool hung = observed.outcome == Outcome::timed_out;
         if (verdict.difference || trial.expected.refusal) {
           pending.push_back({&drawn, form, std::move(observed), verdict.difference, {}});
-          if (verdict.difference) pending.back().preceding.assign(history_.begin(), history_.end());
+          if (verdict.difference) pending.back().preceding = history();
         }
         ++done;
         if (!damaged) continue;
         examiner_->adapter().restart();
-        history_.clear();
+        history().clear();
         if (hung) {
           crashes_ = most_crashes;
           return pending;
         }
         announce(batch, done);
       }
-      history_.push_back(drawn.index);
-      if (history_.size() > most_preceding) history_.pop_front();
+      history().emplace_back(range_.property, drawn.index);
+      if (history().size() > most_preceding) history().pop_front();
     }
     return pending;
   }
@@ -150,9 +150,9 @@ class Search {
       return (*draw_case(*range.property, backend, range.seed, index))[form];
     };
     if (!failure->repeats && failure->signature.known.empty()) {
-      for (const Index earlier : pending.preceding) {
-        for (const Trials trials = draw(earlier); const Trial& each : *trials)
-          sighting.preceding.push_back(each.content);
+      for (const auto& [property, earlier] : pending.preceding) {
+        const Trials trials = draw_case(*property, examiner_->backend(), range_.seed, earlier);
+        for (const Trial& each : *trials) sighting.preceding.push_back(each.content);
       }
     }
     crashes_ +=
@@ -168,7 +168,7 @@ class Search {
   Index drawn_ = 0;
   Index fruitless_ = 0;
   Index crashes_ = 0;
-  std::deque<Index> history_;  ///< The cases since the worker was last replaced.
+  History own_history_;
 };
 
 template <std::size_t N>

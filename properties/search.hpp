@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <deque>
 #include <map>
 
 #include "properties/examiner.hpp"
@@ -69,10 +70,14 @@ struct SearchRange {
   Index stride = 1;  ///< A shard takes every nth case.
 };
 
+/// The latest cases that a worker has run, each as its property and index.
+using History = std::deque<std::pair<const Property*, Index>>;
+
 struct SearchControl {
   bool fail_fast = false;
   bool strict = false;                        ///< A known fault stops it too.
   const std::atomic<bool>* cancel = nullptr;  ///< Checked between batches.
+  History* history = nullptr;  ///< Kept from one range to the next, as the worker is.
 };
 
 Findings search(Examiner& examiner, const SearchRange& range, const SearchControl& control = {});

@@ -12,5 +12,6 @@ target_link_libraries(tensorcheck_runner PUBLIC tensorcheck::properties tensorch
 
 tensorcheck_executable(tensorcheck main.cpp)
 target_link_libraries(tensorcheck PRIVATE tensorcheck::runner CLI11::CLI11)
-target_compile_options(tensorcheck PRIVATE -O0)  # Parsing options is not worth half a minute of optimisation.
+# Parsing options is not worth more. At -O0 the linker would give everyone its slow std::vector.
+target_compile_options(tensorcheck PRIVATE -O1)
 add_executable(tensorcheck::command ALIAS tensorcheck)

@@ -37,10 +37,12 @@ class Campaign {
 
   void work(Examiner& examiner) {
     bool hurried = false;
+    History history;
     while (const auto range = next()) {
       // Once a hang has failed the run, further ones need not be waited out.
       if (has_hung_ && !std::exchange(hurried, true)) examiner.adapter().hurry(true);
-      finish(*range, search(examiner, *range, {plan_->fail_fast, plan_->strict, &interrupted()}));
+      finish(*range,
+             search(examiner, *range, {plan_->fail_fast, plan_->strict, &interrupted(), &history}));
     }
     if (hurried) examiner.adapter().hurry(false);
   }

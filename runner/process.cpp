@@ -26,6 +26,7 @@ using namespace std::chrono_literals;
 
 constexpr std::size_t kept_output = 4000;
 constexpr auto check_interval = 50ms;
+constexpr auto nap = 250us;
 
 [[noreturn]] void fail_to(std::string_view action) {
   throw InputError(fmt::format("cannot {}: {}", action, std::generic_category().message(errno)));
@@ -161,8 +162,8 @@ std::string Process::take_output() {
   return std::exchange(output_, "");
 }
 
-Process::Wait Process::await(Channel& from, Seconds patience, pid_t pid,
-                             std::string_view& payload) {
+Process::Wait Process::await(Channel& from, Seconds patience, pid_t pid, std::string_view& payload,
+                             bool more_follow) {
   Seconds waited{0};
   for (auto last_check = Clock::now();;) {
     if (const auto frame = from.incoming.next()) {
@@ -173,7 +174,10 @@ Process::Wait Process::await(Channel& from, Seconds patience, pid_t pid,
     const auto wanted = static_cast<short>(from.outgoing.empty() ? POLLIN : POLLIN | POLLOUT);
     std::array<pollfd, 2> watched{
         {{from.socket.get(), wanted, 0}, {output_pipe_.get(), POLLIN, 0}}};
-    poll(watched.data(), watched.size(), check_interval.count());
+    const auto timeout = more_follow ? 0 : check_interval.count();
+    // To be woken for each reply costs both sides more than a small case does.
+    if (poll(watched.data(), watched.size(), timeout) == 0 && std::exchange(more_follow, false))
+      std::this_thread::sleep_for(nap);
     if (watched[1].revents != 0) read_output();
     if ((watched[0].revents & (POLLIN | POLLHUP | POLLERR)) != 0 &&
         !from.incoming.fill(from.socket.get()))

@@ -61,8 +61,9 @@ class Process {
   enum class Wait : std::uint8_t { frame, closed, timed_out, out_of_memory };
 
   /// Waits for a frame on the channel, which `payload` then shows, and watches the memory of `pid`.
-  /// Throws Interrupted.
-  Wait await(Channel& from, Seconds patience, pid_t pid, std::string_view& payload);
+  /// If more follow it, they may be left to gather for a moment. Throws Interrupted.
+  Wait await(Channel& from, Seconds patience, pid_t pid, std::string_view& payload,
+             bool more_follow = false);
 
   /// Ends it if it has not ended, and gives its wait status.
   int reap();

@@ -18,6 +18,8 @@ using Wait = Process::Wait;
 /// Importing a large library takes far longer than any case.
 constexpr double startup_timeouts = 6;
 constexpr Seconds least_hurried_patience{0.1};
+/// With so many cases still to run, a worker does not go idle while we nap.
+constexpr std::size_t long_queue = 12;
 
 }  // namespace
 
@@ -120,8 +122,8 @@ Wait Worker::await_reply(std::string_view& payload) {
   Channel& from = channel();
   const auto began = Clock::now();
   try {
-    const Wait wait =
-        process_->await(from, patience(), fork_ ? fork_->pid : process_->pid(), payload);
+    const Wait wait = process_->await(from, patience(), fork_ ? fork_->pid : process_->pid(),
+                                      payload, announced_ >= long_queue);
     if (wait == Wait::frame)
       slowest_reply_ = std::max<Seconds>(slowest_reply_, Clock::now() - began);
     return wait;

@@ -27,23 +27,28 @@ void fields(auto& io, Is<Input> auto& x) { io(x.id, x.data, x.requires_grad, x.h
 void fields(auto& io, Is<Program> auto& x) { io(x.names, x.inputs, x.steps); }
 void fields(auto& io, Is<Observation> auto& x) { io(x.outcome, x.step, x.message, x.tensors); }
 
+std::int64_t bits_of(bool floating, Real value) {
+  return floating ? std::bit_cast<std::int64_t>(static_cast<double>(value))
+                  : static_cast<std::int64_t>(value);
+}
+
 class Packer {
  public:
   Packer() { bytes_.reserve(512); }
 
   void operator()(const auto&... values) { (put(values), ...); }
 
-  void number(bool floating, Real value) {
-    if (floating) {
-      put(static_cast<double>(value));
-    } else {
-      put(static_cast<std::int64_t>(value));
-    }
-  }
+  void number(bool floating, Real value) { put(bits_of(floating, value)); }
 
   void numbers(bool floating, const std::vector<Real>& values) {
     put_size(values);
-    for (const Real value : values) number(floating, value);
+    std::size_t end = bytes_.size();
+    bytes_.resize(end + (values.size() * sizeof(std::int64_t)));
+    for (const Real value : values) {
+      const std::int64_t bits = bits_of(floating, value);
+      std::memcpy(&bytes_[end], &bits, sizeof bits);
+      end += sizeof bits;
+    }
   }
 
   std::string finish() && { return std::move(bytes_); }
