@@ -1,4 +1,4 @@
-find_package(Torch QUIET)
+find_package(Torch QUIET GLOBAL)
 if(NOT Torch_FOUND)
   message(FATAL_ERROR "libtorch was not found. Add its folder to CMAKE_PREFIX_PATH, "
                       "or pass -DTENSORCHECK_LIBTORCH=OFF to build without that backend.")

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "adapters/protocol/messages.hpp"
+#include "reference/broadcast.hpp"
 
 namespace tensorcheck {
 namespace {
@@ -43,6 +44,15 @@ Index key_cost(const Step& step) {
   return cost;
 }
 
+/// Two short operands that stretch each other into a long result are no simpler than a long one.
+/// Were they taken to be, a fault of length would look like one of broadcasting.
+Index stretched_size(const Program& program) {
+  if (program.inputs.size() != 2) return 0;
+  const Shape &a = program.inputs[0].data.shape, &b = program.inputs[1].data.shape;
+  const Index size = element_count(try_broadcast(a, b).value_or(Shape()));
+  return size > std::max({Index{8}, element_count(a), element_count(b)}) ? size : 0;
+}
+
 Complexity measure(const Program& program) {
   Complexity result;
   Index elements = 0, ranks = 0, extents = 0, dtypes = 0, keys = 0, ops = 0;
@@ -68,7 +78,7 @@ Complexity measure(const Program& program) {
     }
   }
   result.structure = {std::ssize(program.steps),
-                      elements,
+                      elements + (2 * stretched_size(program)),
                       std::ssize(program.inputs),
                       ranks,
                       extents,

@@ -38,6 +38,7 @@ void replace_views(Proposals& p);
 // shapes.cpp
 void lower_linked_axes(Proposals& p);
 void lower_single_axes(Proposals& p);
+void lower_with_slices(Proposals& p);
 void reorder_axes(Proposals& p);
 void try_tiny_shapes(Proposals& p);
 
@@ -45,6 +46,7 @@ void try_tiny_shapes(Proposals& p);
 void simplify_dtypes(Proposals& p);
 void simplify_whole_inputs(Proposals& p);
 void try_plain_values(Proposals& p);
+void try_zeros_and_ones(Proposals& p);
 void simplify_elements(Proposals& p);
 
 /// The elements at the same indices, from `skipped` on along each axis that shrinks; an axis that

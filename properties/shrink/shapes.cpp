@@ -325,11 +325,36 @@ void lower_single_axes(Proposals& p) {
   });
 }
 
+// A bound that lies just outside its axis must move with the axis's end.
+void lower_with_slices(Proposals& p) {
+  if (p.program.inputs.size() != 1 || !p.program.uses({Op::index})) return;
+  const auto nearer = [](Index bound) { return bound - std::clamp<Index>(bound / 2, -1, 1); };
+  vary_shapes(p, [&](Program& v) {
+    Shape shape = v.inputs[0].data.shape;
+    for (Index& extent : shape) extent -= extent > 1 ? 1 : 0;
+    v.inputs[0].data = resized(v.inputs[0].data, shape);
+    for (Step& step : v.steps) {
+      for (Subscript& each : step.at) {
+        each.position = nearer(each.position);
+        if (each.start) each.start = nearer(*each.start);
+        if (each.stop) each.stop = nearer(*each.stop);
+      }
+    }
+  });
+}
+
 // A fault that needs a rank may not mind where the long axis is.
 void reorder_axes(Proposals& p) {
   if (p.program.inputs.size() > 3 || p.program.input_elements() > 64) return;
   for (std::size_t i = 0; i < p.program.inputs.size(); ++i) {
     const Shape& shape = p.program.inputs[i].data.shape;
+    for (std::size_t axis = 0; axis < shape.size() && shape.size() > 2; ++axis) {
+      for (const Index extent : {0, 2}) {
+        Shape lone(shape.size(), 1);
+        lone[axis] = extent;
+        vary_shapes(p, [&](Program& v) { v.inputs[i].data = resized(v.inputs[i].data, lone); });
+      }
+    }
     for (std::size_t axis = 1; axis < shape.size(); ++axis) {
       if (shape[axis - 1] > shape[axis])
         vary_shapes(p, [&](Program& v) {

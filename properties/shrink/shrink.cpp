@@ -22,10 +22,29 @@ bool keeps(const Signature& before, Signature after) {
   return after == before;
 }
 
+/// A pointer, read as a float64, is subnormal.
+bool shows_stray_memory(const Failure& failure) {
+  const Difference& difference = failure.difference;
+  if (difference.kind != Mismatch::value || failure.tags.contains(Tag::subnormal)) return false;
+  const std::optional<Array>& observed = failure.observed.tensors[difference.tensor];
+  return observed && std::ranges::any_of(difference.elements, [&](Index element) {
+           return std::fpclassify(static_cast<double>(observed->values[element])) == FP_SUBNORMAL;
+         });
+}
+
+bool fails_afresh(Examiner& examiner, const Failure& failure) {
+  examiner.adapter().restart();
+  const auto again = examiner.examine(failure.trial, failure.difference.kind);
+  return again && again->signature == failure.signature;
+}
+
+/// What earlier cases left in a worker may be what makes a small case fail.
+enum class Workers : std::uint8_t { reused, fresh };
+
 class Shrinker {
  public:
-  Shrinker(Examiner& examiner, Failure failure, Index budget)
-      : examiner_(&examiner), best_(std::move(failure)), budget_(budget) {}
+  Shrinker(Examiner& examiner, Failure failure, Index budget, Workers workers = Workers::reused)
+      : examiner_(&examiner), best_(std::move(failure)), budget_(budget), workers_(workers) {}
 
   Failure run() && {
     if (const auto* program = std::get_if<Program>(&best_.trial.content))
@@ -52,8 +71,11 @@ class Shrinker {
     }
     --budget_;
     auto failure = examiner_->examine(*trial, best_.difference.kind);
-    return failure && failure->repeats && keeps(best_.signature, failure->signature) ? failure
-                                                                                     : std::nullopt;
+    if (!failure || !failure->repeats || !keeps(best_.signature, failure->signature))
+      return std::nullopt;
+    if (shows_stray_memory(*failure) && !shows_stray_memory(best_)) return std::nullopt;
+    return workers_ == Workers::reused || fails_afresh(*examiner_, *failure) ? failure
+                                                                             : std::nullopt;
   }
 
   bool accepts(const Case& candidate) {
@@ -74,6 +96,7 @@ class Shrinker {
   Examiner* examiner_;
   Failure best_;
   Index budget_;
+  Workers workers_;
   std::unordered_set<std::size_t> tried_;
 };
 
@@ -86,8 +109,11 @@ Failure shrink(Examiner& examiner, Failure failure, Index budget) {
     budget =
         std::min(budget, std::max<Index>(60, static_cast<Index>(seconds_for_slow_backend / cost)));
   }
-  if (failure.signature.kind != Mismatch::timeout)
-    return Shrinker(examiner, std::move(failure), budget).run();
+  if (failure.signature.kind != Mismatch::timeout) {
+    Failure smallest = Shrinker(examiner, failure, budget).run();
+    if (fails_afresh(examiner, smallest)) return smallest;
+    return Shrinker(examiner, std::move(failure), budget, Workers::fresh).run();
+  }
 
   std::optional<Failure> hurried;
   {

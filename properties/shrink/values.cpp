@@ -162,10 +162,24 @@ void try_plain_values(Proposals& p) {
   }
 }
 
+// Several values may have to change at once.
+void try_zeros_and_ones(Proposals& p) {
+  if (p.program.input_elements() > 6) return;
+  Program varied = p.program;
+  const auto numbers = numbers_of(varied);
+  for (unsigned bits = 0; numbers.size() <= 6 && bits < (1U << numbers.size()); ++bits) {
+    for (std::size_t i = 0; i < numbers.size(); ++i)
+      *numbers[i].first = (bits >> (numbers.size() - 1 - i)) & 1U;
+    p.variations.push_back(varied);
+  }
+}
+
 void simplify_elements(Proposals& p) {
-  if (p.program.input_elements() > most_single_elements) return;
+  const bool large = p.program.input_elements() > most_single_elements;
+  if (large && p.program.steps.size() > 4) return;
   for (std::size_t i = 0; i < p.program.inputs.size(); ++i) {
     const Array& data = p.program.inputs[i].data;
+    if (large && data.values.size() > 2) continue;
     for (std::size_t k = 0; k < data.values.size(); ++k) {
       if (identical(data.values[k], 0)) continue;
       for (const Real value : simpler_values(data.dtype, data.values[k]))

@@ -21,7 +21,7 @@ constexpr std::string_view head = R"(<!doctype html>
 body { font: 15px/1.5 system-ui, sans-serif; max-width: 62rem; margin: 2rem auto; padding: 0 1rem; }
 h1 { margin-bottom: 0; } h2 { margin-top: 2rem; border-bottom: 1px solid var(--line); } h3 { margin: 0 0 .5rem; }
 pre, code, .grid td { font: 13px/1.5 ui-monospace, monospace; }
-pre { background: var(--soft); padding: .5rem .8rem; border-radius: 6px; overflow-x: auto; margin: .5rem 0; }
+pre { background: var(--soft); padding: .5rem .8rem; border-radius: 6px; margin: .5rem 0; white-space: pre-wrap; overflow-wrap: anywhere; }
 mark { background: #d1242f22; color: inherit; font-weight: 600; }
 table { border-collapse: collapse; margin: .4rem 0; }
 th, td { text-align: left; padding: .1rem 1.2rem .1rem 0; vertical-align: top; }
@@ -88,6 +88,8 @@ std::string fault_article(const FaultReport& fault) {
   if (!fault.diagnosis.text.empty())
     content += element("pre", escaped(fmt::format("{}", fmt::join(fault.diagnosis.text, "\n"))));
   if (!fault.message.empty()) content += element("pre", escaped(fault.message));
+  if (!fault.known_fault.empty())
+    content += element("div", escaped("Known as " + fault.known_fault + "."), "known");
   if (!fault.repeats) content += element("p", "It did not repeat in a fresh worker.", "known");
   content += element("pre", escaped(fault.replay));
   content += element(

@@ -57,7 +57,7 @@ const std::vector<Quarry> quarries{{"left-aligned", "broadcast/pairs", 1, 4},
                                    {"averaged-over-broadcast", "gradient/steps", 4, 5},
                                    {"tanh-not-squared", "gradient/programs", 3, 1},
                                    {"tie-gets-all", "gradient/ties", 3, 2},
-                                   {"backward-overwrites", "gradient/repeated", 3, 1}};
+                                   {"backward-overwrites", "gradient/repeated", 4, 1}};
 
 INSTANTIATE_TEST_SUITE_P(Faults, Planted, ::testing::ValuesIn(quarries),
                          [](const auto& each) { return test_name(each.param.name); });
