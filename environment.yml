@@ -21,6 +21,7 @@ dependencies:
   - ninja=1.13
   - ccache=4.14
   - clang-tools=22.1
+  - parallel
   - shellcheck=0.11
   - ruff=0.16
   - mypy=1.20

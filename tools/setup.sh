@@ -9,7 +9,8 @@ environments=${TENSORCHECK_ENVIRONMENTS:-$root/.env}
 cmake_options=()
 
 debian_packages=(g++ cmake ninja-build ccache libtorch-dev libxtensor-dev librapidcheck-dev
-  libgtest-dev libcli11-dev nlohmann-json3-dev libfmt-dev libgmp-dev libmpfr-dev python3-numpy)
+  libgtest-dev libcli11-dev nlohmann-json3-dev libfmt-dev libgmp-dev libmpfr-dev python3-numpy
+  parallel)
 
 say() { printf 'dev: %s\n' "$*" >&2; }
 

@@ -22,10 +22,12 @@ bool keeps(const Signature& before, Signature after) {
   return after == before;
 }
 
-/// A pointer, read as a float64, is subnormal.
-bool shows_stray_memory(const Failure& failure) {
+/// A pointer, read as a float64, is subnormal. So a case that comes to fail by a subnormal value
+/// is likely to show stray memory, which differs from run to run.
+bool involves_subnormals(const Failure& failure) {
+  if (failure.tags.contains(Tag::subnormal)) return true;
   const Difference& difference = failure.difference;
-  if (difference.kind != Mismatch::value || failure.tags.contains(Tag::subnormal)) return false;
+  if (difference.kind != Mismatch::value) return false;
   const std::optional<Array>& observed = failure.observed.tensors[difference.tensor];
   return observed && std::ranges::any_of(difference.elements, [&](Index element) {
            return std::fpclassify(static_cast<double>(observed->values[element])) == FP_SUBNORMAL;
@@ -73,7 +75,7 @@ class Shrinker {
     auto failure = examiner_->examine(*trial, best_.difference.kind);
     if (!failure || !failure->repeats || !keeps(best_.signature, failure->signature))
       return std::nullopt;
-    if (shows_stray_memory(*failure) && !shows_stray_memory(best_)) return std::nullopt;
+    if (involves_subnormals(*failure) && !involves_subnormals(best_)) return std::nullopt;
     return workers_ == Workers::reused || fails_afresh(*examiner_, *failure) ? failure
                                                                              : std::nullopt;
   }

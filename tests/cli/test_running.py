@@ -91,6 +91,26 @@ class Running(CommandTest):
     def test_a_killed_runner_leaves_no_worker(self):
         self.assertEqual(self.stopped_by(signal.SIGKILL, "endless-loop"), -signal.SIGKILL)
 
+    def test_a_disk_that_fills_is_named_and_the_old_report_stays(self):
+        _, before = self.check("reference", *SEARCH)
+        limited = "trap '' XFSZ; ulimit -f 1; exec \"$@\""
+        run = [BIN / "tensorcheck", "run", "--backend=reference", "--cases=1", "--out=out"]
+        result = self.execute(["sh", "-c", limited, "sh", *run], 2)
+        self.assertIn("cannot write out/", result.stderr)
+        self.assertIn("broadcast/pairs", result.stdout)
+        self.assertEqual(self.report(), before)
+        self.assertEqual(list((self.folder / "out").glob("*draft")), [])
+
+    def test_runs_into_one_folder_leave_whole_files(self):
+        run = [BIN / "tensorcheck", "run", "--backend", planted("max-starts-at-zero")]
+        run += [*map(str, SEARCH), "--out=out"]
+        runs = [
+            subprocess.Popen([*run, f"--seed={seed}"], cwd=self.folder, stdout=subprocess.DEVNULL)
+            for seed in range(4)
+        ]
+        self.assertEqual([each.wait() for each in runs], [1] * 4)
+        self.assertEqual(self.case_of(self.report()["faults"][0])["steps"][0]["op"], "max")
+
     def test_bad_usage_names_its_cause(self):
         (self.folder / "file").write_text("")
         for args, cause in [
