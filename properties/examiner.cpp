@@ -23,16 +23,19 @@ bool is_one_call_from(const Program& program, TensorId output) {
 
 }  // namespace
 
-bool may_have_damaged(const Trial& trial, const Observation& observed, const Verdict& verdict) {
+bool may_have_damaged(const Trial& trial, const Observation& observed, const Verdict& verdict,
+                      const Declaration& backend) {
   if (observed.outcome == Outcome::crashed || observed.outcome == Outcome::timed_out) return true;
   const auto* program = std::get_if<Program>(&trial.content);
-  return verdict.difference && program != nullptr && program->uses(write_ops);
+  if (verdict.difference && program != nullptr && program->uses(write_ops)) return true;
+  // A stray write crashes only by luck. Unseen, it would be blamed on some later case.
+  return risks_known_crash(trial, backend);
 }
 
 std::optional<Miss> Examiner::attempt(const Trial& trial) {
   Observation observed = adapter_->run(trial.content);
   Verdict verdict = judge(trial, observed, backend());
-  if (may_have_damaged(trial, observed, verdict)) adapter_->restart();
+  if (may_have_damaged(trial, observed, verdict, backend())) adapter_->restart();
   if (!verdict.difference) return std::nullopt;
   return Miss{trial, std::move(observed), *std::move(verdict.difference)};
 }
@@ -50,7 +53,7 @@ std::optional<Miss> Examiner::attempt(Program program) {
 std::optional<Failure> Examiner::examine(const Trial& trial, std::optional<Mismatch> only) {
   Observation observed = adapter_->run(trial.content);
   Verdict verdict = judge(trial, observed, backend());
-  if (may_have_damaged(trial, observed, verdict)) adapter_->restart();
+  if (may_have_damaged(trial, observed, verdict, backend())) adapter_->restart();
   if (!verdict.difference)
     return trial.expected.refusal && !only ? control(trial, observed) : std::nullopt;
   Miss miss{trial, std::move(observed), *std::move(verdict.difference)};

@@ -61,6 +61,7 @@ class Examiner {
 };
 
 /// Whether the run may have damaged the backend's memory, so that its worker must be replaced.
-bool may_have_damaged(const Trial& trial, const Observation& observed, const Verdict& verdict);
+bool may_have_damaged(const Trial& trial, const Observation& observed, const Verdict& verdict,
+                      const Declaration& backend);
 
 }  // namespace tensorcheck

@@ -79,6 +79,16 @@ const KnownFault* find_known(const Signature& signature, TagSet tags, const Decl
   return found == backend.known_faults.end() ? nullptr : &*found;
 }
 
+bool may_crash_in(Op op, const Declaration& backend) {
+  const auto crashes = [&](const FaultMatch& match) {
+    return match.kinds.contains(Mismatch::crash) &&
+           std::ranges::find(match.ops, name_of(op)) != match.ops.end();
+  };
+  return std::ranges::any_of(backend.known_faults, [&](const KnownFault& fault) {
+    return std::ranges::any_of(fault.matches, crashes);
+  });
+}
+
 /// A failure is known only if each of its wrong elements is, so that one fault cannot hide another.
 void match_known(Failure& failure, const std::set<TagSet>& by_element, const Declaration& backend) {
   TagSet common = value_tags;
@@ -122,6 +132,18 @@ Failure classify(Trial trial, Observation observed, Difference difference,
   }
   match_known(failure, by_element, backend);
   return failure;
+}
+
+bool risks_known_crash(const Trial& trial, const Declaration& backend) {
+  const auto* program = std::get_if<Program>(&trial.content);
+  return program != nullptr && std::ranges::any_of(program->steps, [&](const Step& step) {
+           if (!may_crash_in(step.op, backend)) return false;
+           TagSet tags = step_tags(*program, step, trial.expected);
+           if (program->uses(autograd_ops) && !trial.expected.refusal)
+             tags |= gradient_tags(*program, trial.expected);
+           return find_known({std::string(name_of(step.op)), Mismatch::crash}, tags, backend) !=
+                  nullptr;
+         });
 }
 
 std::string summary(const Failure& failure) {

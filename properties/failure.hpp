@@ -34,6 +34,9 @@ struct Failure {
 Failure classify(Trial trial, Observation observed, Difference difference,
                  std::optional<std::size_t> step, const Declaration& backend);
 
+/// Whether a known fault might have crashed at one of the steps, even if this time it did not.
+bool risks_known_crash(const Trial& trial, const Declaration& backend);
+
 /// One line on what is wrong, such as "2 of the 4 values of c are wrong".
 std::string summary(const Failure& failure);
 

@@ -113,7 +113,7 @@ class Search {
         Verdict verdict = judge(trial, observed, examiner_->backend());
         tally_->elements[regime] += verdict.elements;
         tally_->undecided[regime] += verdict.undecided;
-        const bool damaged = may_have_damaged(trial, observed, verdict);
+        const bool damaged = may_have_damaged(trial, observed, verdict, examiner_->backend());
         const bool hung = observed.outcome == Outcome::timed_out;
         if (verdict.difference || trial.expected.refusal) {
           pending.push_back({&drawn, form, std::move(observed), verdict.difference, {}});

@@ -207,10 +207,11 @@ std::vector<TagSet> pointwise_tags(const Step& step, const Expectation& before) 
   return tags;
 }
 
-/// A view, or a sum of lanes of one element: the gradient goes back through it unchanged.
+/// A view, or a sum or product of lanes of one element: the gradient goes back through it
+/// unchanged.
 bool only_rearranges(const Step& step, const Expectation& expected) {
   return view_ops.contains(step.op) ||
-         (step.op == Op::sum &&
+         ((step.op == Op::sum || step.op == Op::prod) &&
           expected.tensors[step.out].size() == expected.tensors[step.args[0].tensor].size());
 }
 

@@ -11,6 +11,7 @@ namespace {
 /// For where some libraries give a view and some a copy: a write to either is then unspecified.
 Tensor view_or_copy(const Tensor& x) {
   Tensor result = x.copy();
+  result.storage->surely_row_major = false;
   result.storage->maybe_shared.assign(result.size(), true);
   x.storage->maybe_shared.resize(x.storage->elements.size());
   for (auto at = x.begin(); at != Tensor::end(); ++at)

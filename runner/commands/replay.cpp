@@ -70,7 +70,8 @@ bool print_run(Adapter& adapter, const Trial& trial, const std::vector<TensorId>
     fmt::print("      expected a refusal, since {}\n", trial.expected.refusal->cause);
   if (observed.outcome != Outcome::completed)
     fmt::print("      observed {}: {}\n", name_of(observed.outcome), one_line(observed.message));
-  if (may_have_damaged(trial, observed, judge(trial, observed, adapter.declaration())))
+  const Declaration& backend = adapter.declaration();
+  if (may_have_damaged(trial, observed, judge(trial, observed, backend), backend))
     adapter.restart();
   return observed.outcome == Outcome::completed;
 }

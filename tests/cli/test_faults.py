@@ -75,6 +75,17 @@ class Faults(CommandTest):
         for name in report["faults"][0]["preceding"]:
             self.assertTrue((self.folder / "out" / name).is_file())
 
+    def test_a_known_crash_that_strikes_late_is_not_blamed_on_a_later_case(self):
+        backend, search = planted("stray-write"), ("--suite", "reduce/empty", "--cases", 300)
+        _, report = self.check(backend, *search, status=1)
+        self.assertIn(("prod", False), [(f["op"], f["repeats"]) for f in report["faults"]])
+        case = next(f["case_file"] for f in report["faults"] if f["op"] == "sum")
+        match = {"ops": ["sum"], "kinds": ["crash"], "tags": ["zero-size"]}
+        entry = {"id": "stray", "summary": "it strays", "match": [match], "case": f"out/{case}"}
+        (self.folder / "known.json").write_text(json.dumps({"format": 1, "known_faults": [entry]}))
+        _, report = self.check(backend, *search, "--known-faults", "known.json")
+        self.assertEqual([f["known_fault"] for f in report["faults"]], ["stray"])
+
     def test_saved_failures_are_tried_first(self):
         backend = planted("max-starts-at-zero")
         self.check(backend, "--suite", "reduce/axes", "--cases", 200, status=1)

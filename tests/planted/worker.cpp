@@ -37,6 +37,14 @@ void wears_out(Site& s) {
     s.spoil([](Index, Real) { return 77; });
 }
 
+/// An empty sum writes astray. That crashes at once for a matrix, and otherwise in a later step.
+void stray_write(Site& s) {
+  static bool damaged = false;
+  const bool strays = s.is(Op::sum) && s.operand().size() == 0;
+  if (strays ? s.operand().rank() == 2 : damaged && s.is(Op::prod)) std::abort();
+  damaged = damaged || strays;
+}
+
 void markup_in_message(Site& s) {
   if (multiplies_different_shapes(s))
     throw std::runtime_error("<script>alert(1)</script> \x1b[2J ]]> & \xff");
@@ -59,6 +67,7 @@ constexpr auto process_faults = std::to_array<Plant>({
     {"endless-loop", "multiply", endless_loop},
     {"flood", "multiply", flood},
     {"wears-out", "add", wears_out},
+    {"stray-write", "sum", stray_write},
     {"markup-in-message", "multiply", markup_in_message},
     {"aborts", "add", asserts_on_bad_shapes},
     {"aborts-as-declared", "", asserts_on_bad_shapes, declare_aborts},

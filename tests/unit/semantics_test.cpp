@@ -157,6 +157,9 @@ TEST_F(Semantics, SomeProgramsAreUnspecified) {
   subscript(x, {Subscript::at(1)}) += 1;
   EXPECT_THROW(x += 1, Unspecified);
   EXPECT_THROW(reshape(permute_dims(counting({2, 2}), {1, 0}), {4}) += 1, Unspecified);
+  // The first reshape may be a column-major view, and then so is its copy.
+  const Value maybe_a_view = reshape(permute_dims(counting({2, 2}), {1, 0}), {2, 2});
+  EXPECT_THROW(reshape(call(Op::copy, {maybe_a_view}), {4}) += 1, Unspecified);
   EXPECT_THROW(vector({1}, int8) + 300, Unspecified);
   const Value leaf = engine.leaf(array_of({}, {2}));
   const Value square = leaf * leaf;
