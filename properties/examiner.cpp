@@ -14,6 +14,15 @@ std::optional<std::size_t> last_step(const Program& program) {
   return program.steps.empty() ? std::nullopt : std::optional(program.steps.size() - 1);
 }
 
+std::size_t position_of(const Step& step, const Program& program) {
+  return static_cast<std::size_t>(&step - program.steps.data());
+}
+
+bool can_be_probed(const Step& step, const Miss& miss) {
+  return is_differentiable(step.op) && !step.lazy &&
+         is_float(miss.trial.expected.tensors[step.out].dtype);
+}
+
 /// Whether the program already is what a probe would be: one backward call, from this tensor.
 bool is_one_call_from(const Program& program, TensorId output) {
   return std::ranges::count(program.steps, Op::backward, &Step::op) == 1 &&
@@ -102,19 +111,31 @@ std::optional<Failure> Examiner::wrong_derivative(const Miss& miss) {
     return std::nullopt;
   for (std::size_t i = 0; i < program.steps.size(); ++i) {
     const Step& step = program.steps[i];
-    if (!is_differentiable(step.op) || step.lazy ||
-        !is_float(miss.trial.expected.tensors[step.out].dtype))
-      continue;
-    if (is_one_call_from(program, step.out))
-      return classify(miss.trial, miss.observed, miss.difference, i, backend());
-    auto wrong = attempt(gradient_probe(program, i, miss.trial.expected.tensors[step.out]));
-    if (!wrong) continue;
-    const Program& probe = program_of(*wrong);
-    const auto position = static_cast<std::size_t>(probe.producer(step.out) - probe.steps.data());
-    return classify(std::move(wrong->trial), std::move(wrong->observed),
-                    std::move(wrong->difference), position, backend());
+    if (!can_be_probed(step, miss)) continue;
+    if (is_one_call_from(program, step.out)) return follow_gradient(miss, step.out);
+    if (auto wrong =
+            attempt(gradient_probe(program, i, plain_seed(miss.trial.expected.tensors[step.out]))))
+      return follow_gradient(*std::move(wrong), step.out);
   }
   return std::nullopt;
+}
+
+// An earlier derivative may be right for the plain seed, and wrong for what this step sends it.
+Failure Examiner::follow_gradient(Miss miss, TensorId output) {
+  const Program& program = program_of(miss);
+  const Step& step = *program.producer(output);
+  for (const Arg& arg : step.args) {
+    const Step* source = arg.is_scalar() ? nullptr : program.producer(arg.tensor);
+    if (source == nullptr || !can_be_probed(*source, miss)) continue;
+    auto seed = gradient_into(arg.tensor, miss.trial, backend().conventions);
+    if (!seed) continue;
+    if (auto wrong =
+            attempt(gradient_probe(program, position_of(*source, program), *std::move(seed))))
+      return follow_gradient(*std::move(wrong), arg.tensor);
+  }
+  const std::size_t position = position_of(step, program);
+  return classify(std::move(miss.trial), std::move(miss.observed), std::move(miss.difference),
+                  position, backend());
 }
 
 // With no repeat there is no first wrong step. Undefined behaviour in any step may be the cause, so

@@ -23,23 +23,46 @@ Program valid_twin(const Step& refused, const Expectation& expected) {
   return twin;
 }
 
-Program gradient_probe(const Program& program, std::size_t position, const Tensor& output) {
+Program gradient_probe(const Program& program, std::size_t position, Array seed) {
   Program probe = program.prefix(position + 1);
   std::erase_if(probe.steps, [](const Step& step) {
     return step.op == Op::backward || step.op == Op::zero_grad;
   });
-  Input seed{probe.new_tensor(), {output.dtype, output.shape, {}}};
-  for (Index i = 0; i < output.size(); ++i)
-    seed.data.values.push_back(static_cast<Real>(1 + (i % 7)));
+  const TensorId seed_id = probe.new_tensor();
   probe.steps.push_back(
-      {.op = Op::backward, .args = {Arg::of(program.steps[position].out), Arg::of(seed.id)}});
+      {.op = Op::backward, .args = {Arg::of(program.steps[position].out), Arg::of(seed_id)}});
   for (const Input& input : program.inputs) {
     if (input.requires_grad)
       probe.steps.push_back(
           {.op = Op::grad, .out = probe.new_tensor(), .args = {Arg::of(input.id)}});
   }
-  probe.inputs.push_back(std::move(seed));
+  probe.inputs.push_back({seed_id, std::move(seed)});
   return probe;
+}
+
+Array plain_seed(const Tensor& output) {
+  Array seed{output.dtype, output.shape, {}};
+  for (Index i = 0; i < output.size(); ++i) seed.values.push_back(static_cast<Real>(1 + (i % 7)));
+  return seed;
+}
+
+std::optional<Array> gradient_into(TensorId id, const Trial& trial,
+                                   const Conventions& conventions) {
+  Program cut = std::get<Program>(trial.content);
+  std::erase_if(cut.steps, [&](const Step& step) { return step.out == id; });
+  cut.inputs.push_back({id, trial.expected.tensors[id].to_array(), true});
+  const TensorId out = cut.new_tensor();
+  cut.steps.push_back({.op = Op::grad, .out = out, .args = {Arg::of(id)}});
+  try {
+    const Expectation expected = evaluate(cut, conventions);
+    if (expected.refusal) return std::nullopt;
+    Array gradient = expected.tensors[out].to_array();
+    if (std::ranges::all_of(gradient.values, [](Real x) { return std::isfinite(x); }))
+      return gradient;
+    return std::nullopt;
+  } catch (const Unspecified&) {
+    return std::nullopt;
+  }
 }
 
 Program view_probe(const Program& program, const Expectation& expected, const Capabilities& can) {

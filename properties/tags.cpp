@@ -215,6 +215,13 @@ bool only_rearranges(const Step& step, const Expectation& expected) {
           expected.tensors[step.out].size() == expected.tensors[step.args[0].tensor].size());
 }
 
+/// Then the operand's gradient is a sum over several axes.
+bool stretches_several_axes(const Step& step, TensorId operand, const Expectation& expected) {
+  if (family_of(step.op) != Family::elementwise && step.op != Op::broadcast_to) return false;
+  return stretched_axes(expected.tensors[operand].shape, expected.tensors[step.out].shape).size() >
+         1;
+}
+
 bool is_sixteenths(double value) {
   return std::abs(value) < 4096 && 16 * value == static_cast<int>(16 * value);
 }
@@ -267,8 +274,9 @@ TagSet gradient_tags(const Program& program, const Expectation& expected) {
     if (autograd_ops.contains(step.op)) continue;
     for (const Arg& arg : step.args) {
       if (!arg.is_scalar()) ++uses[arg.tensor];
-      if (step.out != no_tensor && !arg.is_scalar() && from_leaf[arg.tensor])
-        from_leaf[step.out] = true;
+      if (step.out == no_tensor || arg.is_scalar() || !from_leaf[arg.tensor]) continue;
+      from_leaf[step.out] = true;
+      tags.insert_if(stretches_several_axes(step, arg.tensor, expected), Tag::several_axes);
     }
     tags.insert_if(step.out != no_tensor && from_leaf[step.out] && only_rearranges(step, expected),
                    Tag::viewed_leaf);

@@ -20,10 +20,17 @@ foreach(element double float int64_t int32_t int16_t int8_t uint8_t bool)
   list(APPEND parts ${part})
 endforeach()
 
+# Older versions do not support C++20: there GCC takes every temporary for one of rank 4
+# (xtensor-stack/xtensor#1970). This flag gives them the template matching that they expect.
+set(dialect)
+if(xtensor_VERSION VERSION_LESS 0.26 AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  set(dialect -fno-new-ttp-matching)
+endif()
+
 foreach(part IN LISTS parts)
   target_link_libraries(${part} PRIVATE xtensor)
   # Thousands of expression types: more optimisation would only lengthen the build.
-  target_compile_options(${part} PRIVATE -Og)
+  target_compile_options(${part} PRIVATE -Og ${dialect})
 endforeach()
 target_link_libraries(tensorcheck-xtensor PRIVATE tensorcheck::adapter)
 set_source_files_properties(main.cpp PROPERTIES
@@ -31,7 +38,7 @@ set_source_files_properties(main.cpp PROPERTIES
 
 get_target_property(xtensor_folders xtensor INTERFACE_INCLUDE_DIRECTORIES)
 get_target_property(xtl_folders xtl INTERFACE_INCLUDE_DIRECTORIES)
-tensorcheck_build_line(SOURCE scaffold.cpp INCLUDES ${xtensor_folders} ${xtl_folders})
+tensorcheck_build_line(SOURCE scaffold.cpp INCLUDES ${xtensor_folders} ${xtl_folders} FLAGS ${dialect})
 set_source_files_properties(scaffold.cpp PROPERTIES COMPILE_DEFINITIONS
   TENSORCHECK_HEADER_FOLDERS=$<VERSION_GREATER_EQUAL:${xtensor_VERSION},0.26>)
 tensorcheck_data(faults faults/xtensor)

@@ -71,6 +71,31 @@ TEST(Shrinking, AFaultShrinksToOneCaseFromEverySeed) {
     EXPECT_EQ(smallest(seed), (std::vector<std::string>{"a = float64[] {-1}", "b = max(a)"}));
 }
 
+/// The derivative of `multiply` is right only for a positive gradient.
+class LosesNegativeGradients : public ReferenceBackend {
+ public:
+  Observation run(const Case& content) override {
+    Observation observed = ReferenceBackend::run(content);
+    const auto& program = std::get<Program>(content);
+    for (const Step& step : program.steps) {
+      if (step.op != Op::grad || !program.uses({Op::multiply})) continue;
+      for (Real& value : observed.tensors[step.out].value().values) value = std::abs(value);
+    }
+    return observed;
+  }
+};
+
+TEST(Blame, FollowsAGradientToTheDerivativeThatItBreaks) {
+  Engine engine(Engine::default_conventions(), {.transcript = Transcript::as_given});
+  const Value leaf = engine.leaf({DType::float64, {}, {1}});
+  backward(sum(-(leaf * 2)));
+  grad(leaf);
+  LosesNegativeGradients backend;
+  const auto failure =
+      Examiner(backend).examine(trial_as_is(engine.transcript(), backend.declaration()));
+  EXPECT_EQ(failure.value().signature.op, "multiply");
+}
+
 class Variant : public ::testing::TestWithParam<std::size_t> {};
 
 TEST_P(Variant, RaisesNoAlarm) {
