@@ -117,6 +117,22 @@ std::optional<Failure> Examiner::wrong_derivative(const Miss& miss) {
             attempt(gradient_probe(program, i, plain_seed(miss.trial.expected.tensors[step.out]))))
       return follow_gradient(*std::move(wrong), step.out);
   }
+  return wrong_call(miss);
+}
+
+std::optional<Failure> Examiner::wrong_call(const Miss& miss) {
+  const Program& program = program_of(miss);
+  std::set<std::pair<TensorId, TensorId>> tried;
+  for (const Step& call : program.steps) {
+    if (call.op != Op::backward || call.args.size() != 2) continue;
+    const TensorId output = call.args[0].tensor, seed = call.args[1].tensor;
+    const Step* step = program.producer(output);
+    if (step == nullptr || !can_be_probed(*step, miss) || !tried.emplace(output, seed).second)
+      continue;
+    if (auto wrong = attempt(gradient_probe(program, position_of(*step, program),
+                                            miss.trial.expected.tensors[seed].to_array())))
+      return follow_gradient(*std::move(wrong), output);
+  }
   return std::nullopt;
 }
 

@@ -54,6 +54,8 @@ class Examiner {
   Failure locate(Miss miss);
   Miss first_wrong_prefix(Miss whole);
   std::optional<Failure> wrong_derivative(const Miss& miss);
+  /// Tries each backward call alone, with its own seed.
+  std::optional<Failure> wrong_call(const Miss& miss);
   /// For a single backward call from `output` that goes wrong: finds the derivative to blame.
   Failure follow_gradient(Miss miss, TensorId output);
   [[nodiscard]] Failure unrepeatable(const Miss& miss) const;

@@ -37,22 +37,25 @@ class Group {
       (explanation == faults.end() ? faults.front() : *explanation).count += sighting.count;
     } else if (auto failure = shrunk(symptom, sighting)) {
       join({*std::move(failure), sighting.property, sighting.count + std::exchange(unconfirmed_, 0),
-            sighting.preceding});
+            symptom.repeats ? std::vector<Case>()
+                            : sighting.recall_preceding(examiner_->backend())});
     } else {
       (faults.empty() ? unconfirmed_ : faults.front().count) += sighting.count;
     }
   }
 
-  /// If no sighting failed again, the last is reported as one that does not repeat.
+  /// If no sighting failed again, the smallest is reported as one that does not repeat.
   void finish(const Symptom& symptom, const Sighting& sighting) {
     if (!faults.empty()) return;
     Failure failure{.signature = symptom.signature,
                     .tags = symptom.tags,
                     .rule = rule::acceptance,
                     .trial = sighting.recall(examiner_->backend()),
-                    .difference = {symptom.signature.kind},
-                    .repeats = false};
-    faults.push_back({std::move(failure), sighting.property, unconfirmed_, {}});
+                    .difference = {symptom.signature.kind}};
+    if (sighting.as_seen) failure = *sighting.as_seen;
+    failure.repeats = false;
+    faults.push_back({std::move(failure), sighting.property, unconfirmed_,
+                      sighting.recall_preceding(examiner_->backend())});
   }
 
   std::vector<Fault> faults;
@@ -64,7 +67,7 @@ class Group {
 
   std::optional<Failure> shrunk(const Symptom& symptom, const Sighting& sighting) {
     ++shrinks_;
-    if (sighting.unrepeatable) return *sighting.unrepeatable;
+    if (!symptom.repeats) return *sighting.as_seen;
     examiner_->adapter().restart();
     std::optional<Failure> failure;
     {
@@ -153,7 +156,7 @@ std::vector<Fault> investigate(Examiner& examiner, const Findings& findings,
     });
     Group group(examiner, thrifty, cancel);
     for (const Entry* entry : entries) group.add(entry->first, entry->second);
-    group.finish(entries.back()->first, entries.back()->second);
+    group.finish(entries.front()->first, entries.front()->second);
     for (Fault& fault : group.faults) add_or_count(faults, std::move(fault));
   }
   for (Fault& fault : faults) {

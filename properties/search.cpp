@@ -9,6 +9,7 @@ constexpr Index batch_elements = 20'000;
 /// A crash costs a new worker. After so many unexplained ones, the rest of a range is not run.
 constexpr Index most_crashes = 16;
 constexpr std::size_t most_preceding = 2 * batch_cases;
+constexpr Index small_case = 500;
 
 struct Drawn {
   Index index;
@@ -28,6 +29,15 @@ Index size_of(const Case& content) {
   if (const auto* program = std::get_if<Program>(&content))
     return (16 * std::ssize(program->steps)) + program->input_elements();
   return std::ssize(std::get<Training>(content).micro_batches);
+}
+
+std::vector<Case> cases_of(const History& history, const Declaration& backend, std::uint64_t seed) {
+  std::vector<Case> cases;
+  for (const auto& [property, index] : history) {
+    const Trials trials = draw_case(*property, backend, seed, index);
+    for (const Trial& each : *trials) cases.push_back(each.content);
+  }
+  return cases;
 }
 
 class Search {
@@ -149,11 +159,11 @@ class Search {
     sighting.recall = [range = range_, index, form = pending.form](const Declaration& backend) {
       return (*draw_case(*range.property, backend, range.seed, index))[form];
     };
-    if (!failure->repeats && failure->signature.known.empty()) {
-      for (const auto& [property, earlier] : pending.preceding) {
-        const Trials trials = draw_case(*property, examiner_->backend(), range_.seed, earlier);
-        for (const Trial& each : *trials) sighting.preceding.push_back(each.content);
-      }
+    if (failure->signature.known.empty()) {
+      sighting.recall_preceding = [history = std::move(pending.preceding),
+                                   seed = range_.seed](const Declaration& backend) {
+        return cases_of(history, backend, seed);
+      };
     }
     crashes_ +=
         failure->signature.kind == Mismatch::crash && failure->signature.known.empty() ? 1 : 0;
@@ -229,7 +239,8 @@ void record(Findings& findings, const Failure& failure, Sighting sighting) {
   ++(failure.signature.known.empty() ? tally.failed : tally.known);
   tally.masked_steps += failure.masked;
   sighting.count = 1;
-  if (!failure.repeats) sighting.unrepeatable = std::make_shared<Failure>(failure);
+  if (!failure.repeats || (failure.signature.known.empty() && sighting.size <= small_case))
+    sighting.as_seen = std::make_shared<Failure>(failure);
   findings.add({failure.signature, failure.repeats, failure.repeats ? failure.tags : TagSet()},
                std::move(sighting));
 }

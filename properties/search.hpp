@@ -33,9 +33,12 @@ struct Sighting {
   std::string property;
   Index index = 0;
   std::function<Trial(const Declaration&)> recall;  ///< Draws it again: a long run cannot keep it.
-  /// Only of a failure that did not repeat: itself, and the cases that its worker ran before.
-  std::shared_ptr<const Failure> unrepeatable;
-  std::vector<Case> preceding;
+  /// For a failure that turns out not to repeat: itself, if it is small or already has not, and the
+  /// cases that its worker ran before.
+  std::shared_ptr<const Failure> as_seen;
+  std::function<std::vector<Case>(const Declaration&)> recall_preceding = [](const Declaration&) {
+    return std::vector<Case>();
+  };
 };
 
 struct Symptom {

@@ -35,6 +35,11 @@ bool is_on_column_major_input(const Program& program, const Tensor& tensor,
   });
 }
 
+bool has_result(const Step& step, const Expectation& expected) {
+  return step.out != no_tensor && step.out < std::ssize(expected.tensors) &&
+         expected.tensors[step.out].storage;
+}
+
 TagSet operand_tags(const Program& program, TensorId id, const Expectation& expected) {
   const Tensor& tensor = expected.tensors[id];
   TagSet tags = size_tags(tensor);
@@ -140,12 +145,15 @@ TagSet key_tags(const Step& step, const Expectation& expected) {
   if (step.op == Op::broadcast_to)
     return pair_tags(expected.tensors[step.args[0].tensor].shape, step.shape);
   if (!reduction_ops.contains(step.op)) return {};
-  const Index axes =
-      step.axes ? std::ssize(*step.axes) : expected.tensors[step.args[0].tensor].rank();
+  const Tensor& operand = expected.tensors[step.args[0].tensor];
+  const Index axes = step.axes ? std::ssize(*step.axes) : operand.rank();
+  // By some conventions, no axes means all of them.
+  const bool reduces_all =
+      axes == 0 && has_result(step, expected) && expected.tensors[step.out].shape != operand.shape;
   TagSet tags;
   tags.insert_if(step.keepdims, Tag::keepdims);
   tags.insert_if(axes == 0, Tag::no_axes);
-  tags.insert_if(axes > 1, Tag::several_axes);
+  tags.insert_if((reduces_all ? operand.rank() : axes) > 1, Tag::several_axes);
   tags.insert_if(has_hint(step.hints, "evaluation", "immediate"), Tag::immediate);
   return tags;
 }
@@ -247,8 +255,7 @@ TagSet step_tags(const Program& program, const Step& step, const Expectation& ex
     previous = &tensor;
     largest = std::max(largest, tensor.size());
   }
-  if (step.out != no_tensor && step.out < std::ssize(expected.tensors) &&
-      expected.tensors[step.out].storage) {
+  if (has_result(step, expected)) {
     tags |= size_tags(expected.tensors[step.out]);
     largest = std::max(largest, expected.tensors[step.out].size());
   }

@@ -71,6 +71,7 @@ class Faults(CommandTest):
         )
         self.assertIn("did not repeat", result.stdout)
         self.assertTrue(all(not fault["repeats"] for fault in report["faults"]))
+        self.assertIn("77  <- wrong", result.stdout)
         self.assertTrue(report["faults"][0]["preceding"])
         for name in report["faults"][0]["preceding"]:
             self.assertTrue((self.folder / "out" / name).is_file())

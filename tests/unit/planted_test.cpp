@@ -85,15 +85,32 @@ class LosesNegativeGradients : public ReferenceBackend {
   }
 };
 
-TEST(Blame, FollowsAGradientToTheDerivativeThatItBreaks) {
-  Engine engine(Engine::default_conventions(), {.transcript = Transcript::as_given});
-  const Value leaf = engine.leaf({DType::float64, {}, {1}});
+class Blame : public ::testing::Test {
+ protected:
+  std::string blamed_op() {
+    grad(leaf);
+    LosesNegativeGradients backend;
+    return Examiner(backend)
+        .examine(trial_as_is(engine.transcript(), backend.declaration()))
+        .value()
+        .signature.op;
+  }
+
+  Engine engine{Engine::default_conventions(), {.transcript = Transcript::as_given}};
+  Value leaf = engine.leaf({DType::float64, {}, {1}});
+};
+
+TEST_F(Blame, FollowsAGradientToTheDerivativeThatItBreaks) {
   backward(sum(-(leaf * 2)));
-  grad(leaf);
-  LosesNegativeGradients backend;
-  const auto failure =
-      Examiner(backend).examine(trial_as_is(engine.transcript(), backend.declaration()));
-  EXPECT_EQ(failure.value().signature.op, "multiply");
+  EXPECT_EQ(blamed_op(), "multiply");
+}
+
+TEST_F(Blame, TriesEachOfSeveralCallsWithItsOwnSeed) {
+  const Value product = leaf * 2;
+  const Value seed = engine.filled(DType::float64, {}, -1);
+  backward(product, seed);
+  backward(product, seed);
+  EXPECT_EQ(blamed_op(), "multiply");
 }
 
 class Variant : public ::testing::TestWithParam<std::size_t> {};
