@@ -93,6 +93,14 @@ Ball Arithmetic::operand(const Ball& x, DType from) const {
   return x.is(0) && is_float(dtype) ? x : loosely().convert(x, from);
 }
 
+// Where subnormals are flushed, one compares as zero and may still be the operand that is returned.
+Ball Arithmetic::maximum(const Ball& a, const Ball& b) const {
+  const bool may_tie = conventions->subnormals == Subnormals::flushed && is_float(dtype) &&
+                       a.may_be_zero() && b.may_be_zero();
+  if (!may_tie) return larger(a, b);
+  return hull(larger(a, b), {std::max(std::min(a.low(), b.low()), -info(dtype).smallest_normal)});
+}
+
 Ball Arithmetic::add(const Ball& a, const Ball& b) const {
   if (a.is_undecided() || b.is_undecided()) return Ball::undecided();
   const bool any_sign = a.is(0) && b.is(0) && (a.any_sign || b.any_sign);
@@ -140,6 +148,8 @@ Ball Arithmetic::pow(const Ball& base, const Ball& exponent) const {
     const bool special = base.is(0) || !base.is_finite() || !exponent.is_finite();
     return round({mid}, special, units);
   }
+  const bool may_be_one = exponent.may_be_zero() || base.contains(1);
+  if (may_be_one && (base.is_nan() || exponent.is_nan())) return Ball::undecided();
   // Elsewhere it is monotonic in each operand, so the extremes lie at the corners or at base 0.
   const bool whole = exponent.is_exact() && exponent.mid == std::rint(exponent.mid);
   if (base.low() <= 0 && !whole && !base.is(0)) return Ball::undecided();

@@ -36,6 +36,11 @@ struct Arithmetic {
   /// An operand as an operation in this dtype sees it: perhaps converted first, perhaps not.
   [[nodiscard]] Ball operand(const Ball& x, DType from) const;
 
+  [[nodiscard]] Ball maximum(const Ball& a, const Ball& b) const;
+  [[nodiscard]] Ball minimum(const Ball& a, const Ball& b) const {
+    return negated(maximum(negated(a), negated(b)));
+  }
+
   // Floats only.
   [[nodiscard]] Ball add(const Ball& a, const Ball& b) const;
   [[nodiscard]] Ball multiply(const Ball& a, const Ball& b) const;

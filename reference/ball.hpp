@@ -94,8 +94,4 @@ inline Ball larger(const Ball& a, const Ball& b) {
   return Ball::between(std::max(a.low(), b.low()), std::max(a.high(), b.high()));
 }
 
-inline Ball smaller(const Ball& a, const Ball& b) {
-  return negated(larger(negated(a), negated(b)));
-}
-
 }  // namespace tensorcheck

@@ -64,6 +64,14 @@ Value pow_derivative(D d) {
   return any_of({[&] { return d.g * (d.y * logarithm); }, [&] { return (d.g * d.y) * logarithm; }});
 }
 
+Value remainder_derivative(D d) {
+  const Value &a = d.x[0], &b = d.x[1];
+  if (d.wrt == 0) return d.g;
+  const auto by_result = [&] { return d.g * ((d.y - a) / b); };
+  if (d.conventions->remainder_sign != RemainderSign::divisor) return by_result();
+  return any_of({by_result, [&] { return -d.g * call(Op::floor_divide, {a, b}); }});
+}
+
 Value tanh_derivative(D d) {
   const auto by_cosh = [&] {
     const Value decay = call(Op::exp, {-call(Op::abs, {d.x[0]})});
@@ -110,10 +118,10 @@ Value abs_derivative(D d) {
   return any_of({one_at_zero, [&] { return where(x > 0, d.g, -d.g); }});
 }
 
-Ball clip(A /*unused*/, X x) {
+Ball clip(A in, X x) {
   // The Array API leaves crossed bounds open.
   if (!is_less(x[2], x[1]).is(0)) return Ball::undecided();
-  return smaller(larger(x[0], x[1]), x[2]);
+  return in.minimum(in.maximum(x[0], x[1]), x[2]);
 }
 
 // clang-format off
@@ -142,13 +150,13 @@ constexpr auto entries = std::to_array<Entry>({
      [](A in, X x) { return in.remainder(x[0], x[1]); },
      [](A in, WideInt a, WideInt b) {
        return divide_integers(in, a, b, in.conventions->remainder_sign == RemainderSign::divisor).remainder; },
-     [](D d) { return d.wrt == 0 ? d.g : d.g * ((d.y - d.x[0]) / d.x[1]); }},
+     remainder_derivative},
     {Op::floor_divide,
      [](A in, X x) { return in.floor_divide(x[0], x[1]); },
      [](A in, WideInt a, WideInt b) { return divide_integers(in, a, b, true).quotient; },
      [](D) -> Value { throw Unspecified("the gradient of floor_divide is zero or an error"); }},
-    {Op::maximum, [](A, X x) { return larger(x[0], x[1]); }, nullptr, extremum_derivative},
-    {Op::minimum, [](A, X x) { return smaller(x[0], x[1]); }, nullptr, extremum_derivative},
+    {Op::maximum, [](A in, X x) { return in.maximum(x[0], x[1]); }, nullptr, extremum_derivative},
+    {Op::minimum, [](A in, X x) { return in.minimum(x[0], x[1]); }, nullptr, extremum_derivative},
 
     {Op::equal,         [](A, X x) { return is_equal(x[0], x[1]); }},
     {Op::not_equal,     [](A, X x) { return opposite(is_equal(x[0], x[1])); }},

@@ -63,13 +63,15 @@ Ball of_empty_lane(const Arithmetic& in, bool is_max) {
 }
 
 Ball max_of(const Arithmetic& in, Lane lane) {
-  return lane.empty() ? of_empty_lane(in, true)
-                      : std::accumulate(lane.begin() + 1, lane.end(), lane[0], larger);
+  if (lane.empty()) return of_empty_lane(in, true);
+  return std::accumulate(lane.begin() + 1, lane.end(), lane[0],
+                         std::bind_front(&Arithmetic::maximum, in));
 }
 
 Ball min_of(const Arithmetic& in, Lane lane) {
-  return lane.empty() ? of_empty_lane(in, false)
-                      : std::accumulate(lane.begin() + 1, lane.end(), lane[0], smaller);
+  if (lane.empty()) return of_empty_lane(in, false);
+  return std::accumulate(lane.begin() + 1, lane.end(), lane[0],
+                         std::bind_front(&Arithmetic::minimum, in));
 }
 
 /// All to the element that attains the result; a tie shares it.

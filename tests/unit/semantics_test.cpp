@@ -151,6 +151,34 @@ TEST_F(Semantics, W2AnOverlappingSourceIsReadFirst) {
   EXPECT_EQ(values_of(x), (Values{0, 2, 6, 10}));
 }
 
+TEST(UnderConventions, AFlushedSubnormalActsAsZeroOrAsItself) {
+  const Conventions flushing{.subnormals = Subnormals::flushed};
+  Engine engine(flushing);
+  const Value tiny = engine.input({DType::float64, {}, {-1e-310}});
+  const auto result = [](Op op, const Value& a, const Value& b) {
+    return *call(op, {a, b}).tensor().begin();
+  };
+  EXPECT_TRUE(result(Op::maximum, tiny, 0).contains(0));
+  EXPECT_TRUE(result(Op::maximum, tiny, 0).contains(-1e-310));
+  EXPECT_FALSE(result(Op::maximum, tiny, 0).contains(-1e-309));
+  EXPECT_TRUE(result(Op::maximum, tiny, 1).is(1));
+  EXPECT_TRUE(
+      result(Op::pow, engine.filled(DType::float64, {}, not_a_number), tiny).is_undecided());
+}
+
+TEST(UnderConventions, TheDerivativeOfRemainderMayFloorAsTheBackendDoes) {
+  const auto gradient = [](FloorOf floor) {
+    const Conventions conventions{.floor_divide = floor};
+    Engine engine(conventions);
+    const Value divisor = engine.leaf({DType::bfloat16, {}, {0.6}});  // 3 / 0.6016 rounds to 5.
+    backward(call(Op::remainder, {3, divisor}));
+    return *grad(divisor).tensor().begin();
+  };
+  EXPECT_TRUE(gradient(FloorOf::rounded_quotient).contains(-5));
+  EXPECT_TRUE(gradient(FloorOf{}).contains(-4));
+  EXPECT_FALSE(gradient(FloorOf{}).contains(-5));
+}
+
 TEST_F(Semantics, SomeProgramsAreUnspecified) {
   const Value x = counting({2, 2});
   subscript(x, {Subscript::at(0), Subscript::at(0)});
