@@ -19,7 +19,9 @@ bool multiplies_different_shapes(const Site& s) {
 }
 
 void segfault(Site& s) {
-  if (multiplies_different_shapes(s)) static_cast<void>(std::raise(SIGSEGV));
+  if (!multiplies_different_shapes(s)) return;
+  static_cast<void>(std::signal(SIGSEGV, SIG_DFL));  // A sanitizer would turn it into an exit.
+  static_cast<void>(std::raise(SIGSEGV));
 }
 
 void endless_loop(Site& s) {
