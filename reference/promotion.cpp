@@ -39,8 +39,15 @@ int weakness(const OperandType& operand, Promotion rules) {
 }
 
 DType common_dtype(std::span<const OperandType> operands, Promotion rules) {
+  // Widest first, as in NumPy: float16 holds uint8 and int8, though not the int16 that they join
+  // to.
+  std::array<OperandType, 3> sorted{};
+  const std::span widest_first(
+      sorted.begin(), std::ranges::partial_sort_copy(operands, sorted, std::greater(),
+                                                     &OperandType::dtype, &OperandType::dtype)
+                          .out);
   std::array<std::optional<DType>, 3> by_weakness;
-  for (const OperandType& operand : operands) {
+  for (const OperandType& operand : widest_first) {
     DType dtype = operand.dtype;
     if (operand.host_scalar && is_float(dtype)) dtype = default_float(rules);
     if (operand.host_scalar && dtype == int64 && rules == Promotion::mlx) dtype = int32;

@@ -151,6 +151,12 @@ TEST_F(Semantics, W2AnOverlappingSourceIsReadFirst) {
   EXPECT_EQ(values_of(x), (Values{0, 2, 6, 10}));
 }
 
+TEST_F(Semantics, ThreeDTypesPromoteAlikeInEveryOrder) {
+  const Value a = vector({0}, uint8), b = vector({0}, int8), c = vector({0}, float16);
+  EXPECT_EQ(call(Op::clip, {a, b, c}).dtype(), float16);
+  EXPECT_EQ(call(Op::clip, {c, a, b}).dtype(), float16);
+}
+
 TEST(UnderConventions, AFlushedSubnormalActsAsZeroOrAsItself) {
   const Conventions flushing{.subnormals = Subnormals::flushed};
   Engine engine(flushing);
