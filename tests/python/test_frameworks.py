@@ -30,8 +30,6 @@ class Framework:
     def test_reproducers_of_known_faults_fail(self):
         folder = FAULTS / self.backend
         listed = folder / "known-faults.json"
-        if not listed.exists():
-            self.skipTest("it has no known fault")
         for fault in json.loads(listed.read_text())["known_faults"]:
             with self.subTest(fault["id"]):
                 done = self.reproduce(folder / fault["case"], self.backend)
