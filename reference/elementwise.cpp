@@ -213,6 +213,15 @@ Ball value_of(const Entry& entry, A in, X x) {
   return Ball::undecided();
 }
 
+/// A library may check a divisor or an exponent even though no element of the result uses it.
+void check_unused_integers(Op op, const Tensor& second) {
+  if (!OpSet::range(Op::divide, Op::floor_divide).contains(op)) return;
+  for (const Ball& x : second) {
+    if (op == Op::pow ? x.low() < 0 : x.may_be_zero())
+      throw Unspecified("an integer operand of an empty result is out of the op's domain");
+  }
+}
+
 Ball load(Op op, A in, std::size_t position, const Ball& x, DType from) {
   if (op == Op::astype) return in.convert(x, from);
   if (op == Op::where && position == 0) return x;
@@ -231,6 +240,7 @@ Tensor elementwise(Op op, const Call& call) {
     shape = broadcast_shapes(shape, operand->shape);
 
   Tensor result = Tensor::zeros(result_dtype(op, in.dtype), shape);
+  if (result.size() == 0 && !is_float(in.dtype)) check_unused_integers(op, *call.operands.back());
   std::array<Tensor, 3> stretched;
   for (std::size_t i = 0; i < call.operands.size(); ++i)
     stretched[i] = stretch(call.operand(i), shape);

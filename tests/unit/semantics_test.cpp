@@ -195,6 +195,8 @@ TEST_F(Semantics, SomeProgramsAreUnspecified) {
   const Value maybe_a_view = reshape(permute_dims(counting({2, 2}), {1, 0}), {2, 2});
   EXPECT_THROW(reshape(call(Op::copy, {maybe_a_view}), {4}) += 1, Unspecified);
   EXPECT_THROW(vector({1}, int8) + 300, Unspecified);
+  EXPECT_THROW(call(Op::pow, {vector({}, int64), -1}), Unspecified);
+  EXPECT_THROW(call(Op::remainder, {vector({}, int64), 0}), Unspecified);
   const Value leaf = engine.leaf(array_of({}, {2}));
   const Value square = leaf * leaf;
   leaf += 1;
