@@ -166,6 +166,8 @@ Ball Arithmetic::remainder(const Ball& a, const Ball& b) const {
   const Real truncated = std::fmod(a.mid, b.mid);
   const bool shifts = floored && truncated != 0 && (truncated < 0) != (b.mid < 0);
   if (a.is_exact() && b.is_exact()) {
+    // A flushed subnormal has no sign to be corrected.
+    if (shifts && !flushed(*this, {truncated}, dtype).is_exact()) return Ball::undecided();
     return unsigned_zero(shifts ? add({truncated}, b) : round({truncated}, true));
   }
   if (!a.is_finite() || !b.is_finite() || b.may_be_zero()) return Ball::undecided();

@@ -14,14 +14,16 @@ class Framework:
 
     python = PYTHON
     cases = 5
+    by_processor = frozenset()  # Faults in kernels that only some processors are given.
 
     def assert_generated(self, fault, suite, cases):
         self.search(self.backend, f"--suite={suite}", f"--cases={cases}")
         self.assertIn(fault, [each["known_fault"] for each in self.report()["faults"]])
 
     def test_conforms(self):
-        output = self.search(self.backend, f"--cases={self.cases}", "--timeout=60")
-        self.assertNotIn("stale", output)
+        self.search(self.backend, f"--cases={self.cases}", "--timeout=60")
+        known = self.report()["backends"][0]["known_faults"]
+        self.assertLessEqual({each["id"] for each in known if each["stale"]}, self.by_processor)
 
     def test_gradient_reproducer_passes(self):
         done = self.reproduce(BASICS / "broadcast-gradient.json", self.backend)
@@ -33,7 +35,8 @@ class Framework:
         for fault in json.loads(listed.read_text())["known_faults"]:
             with self.subTest(fault["id"]):
                 done = self.reproduce(folder / fault["case"], self.backend)
-                self.assertNotEqual(done.returncode, 0, done.stdout)
+                if fault["id"] not in self.by_processor:
+                    self.assertNotEqual(done.returncode, 0, done.stdout)
                 self.assertNotRegex(done.stdout, "NameError|SyntaxError|ImportError")
 
 
@@ -55,6 +58,7 @@ class Torch(Framework, CommandTest):
 @needs_frameworks
 class TensorFlow(Framework, CommandTest):
     backend = "tensorflow"
+    by_processor = frozenset({"truncated-matmul", "matmul-damages-heap", "vector-reciprocal"})
 
     def test_five_group_limit_is_generated(self):
         self.assert_generated("five-groups", "broadcast/high-rank", 40)

@@ -169,6 +169,8 @@ TEST(UnderConventions, AFlushedSubnormalActsAsZeroOrAsItself) {
   EXPECT_FALSE(result(Op::maximum, tiny, 0).contains(-1e-309));
   EXPECT_TRUE(result(Op::maximum, tiny, 1).is(1));
   EXPECT_TRUE(
+      result(Op::remainder, 1, engine.input({DType::float64, {}, {-3e-308}})).is_undecided());
+  EXPECT_TRUE(
       result(Op::pow, engine.filled(DType::float64, {}, not_a_number), tiny).is_undecided());
 }
 
