@@ -111,6 +111,14 @@ def time_planted_faults() -> None:
     print(f"a fault planted on xtensor, shrunk: median {median:.2f} CPU-s, at most {most:.2f}")
 
 
+def time_a_crash() -> None:
+    backend = f"--backend=exec:exec {shlex.quote(str(BIN / 'bench-crashing-libtorch'))}"
+    options = (backend, "--suite=broadcast/pairs", "--fail-fast", "--jobs=1")
+    seconds = [run(*options, seed=seed, status=1).wall for seed in range(1, 11)]
+    median, most = statistics.median(seconds), max(seconds)
+    print(f"a crash planted on libtorch, shrunk: median {median:.2f} s, at most {most:.2f}")
+
+
 def speed(python: str) -> None:
     show("the default run")
     for backend in ("libtorch", "xtensor"):
@@ -129,6 +137,7 @@ def speed(python: str) -> None:
     )
     print(f"  two jobs are {one.wall / two.wall:.2f} times as fast")
     time_planted_faults()
+    time_a_crash()
     print(output_of(BIN / "bench-reference"), end="")
 
 
