@@ -162,6 +162,18 @@ std::string trimmed_line(std::string line) {
   return line.erase(line.find_last_not_of(' ') + 1) + "\n";
 }
 
+std::string suite_of(const std::string& property) { return property.substr(0, property.find('/')); }
+
+/// Then one row stands for the suite, so that a training loop's faults are not pushed off the
+/// screen.
+bool is_wholly_unsupported(const std::string& suite, const Report& report) {
+  return std::ranges::all_of(report.backends, [&](const BackendReport& backend) {
+    return std::ranges::all_of(backend.properties, [&](const PropertyReport& property) {
+      return suite_of(property.name) != suite || verdict_of(property, false) == "unsupported";
+    });
+  });
+}
+
 std::string table_text(const Report& report, const Style& style) {
   constexpr std::size_t name_width = 25, least_width = 30;
   std::vector<std::string> names;
@@ -182,7 +194,12 @@ std::string table_text(const Report& report, const Style& style) {
   if (names.empty()) return "";
   std::string text = style.bold(trimmed_line(titles)) + style.faint(trimmed_line(subtitles));
   for (const std::string& name : names) {
-    std::string line = fmt::format("{:{}}", one_line(name), name_width);
+    const std::string suite = suite_of(name);
+    const auto count = std::ranges::count(names, suite, suite_of);
+    const bool folded = count > 1 && is_wholly_unsupported(suite, report);
+    if (folded && name != *std::ranges::find(names, suite, suite_of)) continue;
+    std::string line = fmt::format(
+        "{:{}}", one_line(folded ? fmt::format("{} (all {})", suite, count) : name), name_width);
     for (std::size_t i = 0; i < report.backends.size(); ++i) {
       const auto& properties = report.backends[i].properties;
       const auto found = std::ranges::find(properties, name, &PropertyReport::name);
