@@ -15,6 +15,7 @@ function(tensorcheck_sdk_test name)
   target_compile_options(${name} PRIVATE -O0)
   target_compile_definitions(${name} PRIVATE
     TENSORCHECK_SOURCE="${PROJECT_SOURCE_DIR}" TENSORCHECK_BACKENDS=${backends})
+  target_include_directories(${name} PRIVATE ${PROJECT_BINARY_DIR}/tests/sdk)
   add_dependencies(${name} product)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES ${ARGN})
 endfunction()
@@ -51,5 +52,6 @@ inline constexpr const char* build_folder = R"text(@PROJECT_BINARY_DIR@)text";
 // NOLINTEND
 ]])
   tensorcheck_sdk_test(package_test PROPERTIES LABELS external)
-  target_include_directories(package_test PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 endif()
+
+add_subdirectory(../release_1 ../release_1)

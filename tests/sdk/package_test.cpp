@@ -5,8 +5,7 @@
 
 #include <algorithm>
 
-#include "tests/sdk/workspace.hpp"
-#include "user_setting.hpp"
+#include "tests/sdk/package.hpp"
 
 namespace tensorcheck {
 namespace {
@@ -26,24 +25,6 @@ std::vector<std::string> blocks_of(const std::string& page, const std::string& l
   }
   return blocks;
 }
-
-class Package : public testing::Test {
- protected:
-  /// Installs to one folder and then moves it, to a path with a space.
-  void install() {
-    const Ending ending = workspace.run(fmt::format(
-        "'{}' --install '{}' --prefix first\nmv first 'my tools'", cmake_command, build_folder));
-    ASSERT_EQ(ending.status, 0) << ending.output;
-  }
-
-  /// With the package on the path, and the system's compiler if it has one.
-  Ending as_user(const std::string& script) {
-    return workspace.run(
-        fmt::format("{}\nexport PATH=\"$PWD/my tools/bin:$PATH\"\n{}", user_setting, script));
-  }
-
-  Workspace workspace;
-};
 
 TEST_F(Package, TheGuideFindsTheBugOfTheTinyLibraryAndThenPasses) {
   ASSERT_NO_FATAL_FAILURE(install());
