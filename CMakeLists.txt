@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(tensorcheck VERSION 0.1.0 LANGUAGES C CXX
+project(tensorcheck VERSION 0.2.0 LANGUAGES C CXX
         DESCRIPTION "A conformance suite for tensor broadcasting and gradient accumulation")
 
 # Inside another project, only the libraries and the command are built unless more is asked for.
@@ -18,12 +18,13 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 list(PREPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(cmake/BuildLine.cmake)
+include(cmake/Headers.cmake)
 include(cmake/Targets.cmake)
 
 find_package(fmt REQUIRED)
+find_package(Iconv REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 
-add_subdirectory(program)
 add_subdirectory(reference)
 add_subdirectory(adapters)
 if(TENSORCHECK_RUNNER)

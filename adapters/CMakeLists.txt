@@ -1,7 +1,8 @@
 tensorcheck_library(adapter
   adapter.cpp serve.cpp cpp_source/frame.cpp cpp_source/text.cpp
-  protocol/binary.cpp protocol/frames.cpp protocol/messages.cpp)
-target_link_libraries(tensorcheck_adapter PUBLIC tensorcheck::program)
+  protocol/binary.cpp protocol/frames.cpp protocol/interrupt.cpp protocol/messages.cpp
+  protocol/process.cpp protocol/worker.cpp)
+target_link_libraries(tensorcheck_adapter PUBLIC tensorcheck::reference)
 
 tensorcheck_data(template template)
 

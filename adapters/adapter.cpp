@@ -1,4 +1,4 @@
-#include "adapters/adapter.hpp"
+#include <tensorcheck/adapter.hpp>
 
 namespace tensorcheck {
 

@@ -1,5 +1,3 @@
-#include "adapters/serve.hpp"
-
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -8,9 +6,11 @@
 #include <cstdlib>
 #include <iostream>
 
+#include <tensorcheck/error.hpp>
+#include <tensorcheck/serve.hpp>
+
 #include "adapters/protocol/frames.hpp"
 #include "adapters/protocol/messages.hpp"
-#include "program/error.hpp"
 
 namespace tensorcheck {
 namespace {

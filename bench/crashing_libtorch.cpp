@@ -2,8 +2,9 @@
 
 #include <csignal>
 
+#include <tensorcheck/serve.hpp>
+
 #include "adapters/libtorch/steps.hpp"
-#include "adapters/serve.hpp"
 #include "runner/backends.hpp"
 
 namespace tensorcheck {

@@ -3,7 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "program/listing.hpp"
+#include <tensorcheck/listing.hpp>
+
 #include "properties/shrink/order.hpp"
 #include "tests/planted/hunt.hpp"
 

@@ -8,9 +8,9 @@
 #include "adapters/protocol/messages.hpp"
 #include "bench/cpu_time.hpp"
 #include "program/json/text.hpp"
-#include "properties/judge.hpp"
-#include "properties/property.hpp"
-#include "properties/tags.hpp"
+#include "properties/judge/judge.hpp"
+#include "properties/judge/tags.hpp"
+#include "properties/suites/property.hpp"
 #include "runner/backends.hpp"
 
 namespace tensorcheck {

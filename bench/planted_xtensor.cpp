@@ -5,7 +5,8 @@
 
 #include <cstdlib>
 
-#include "adapters/serve.hpp"
+#include <tensorcheck/serve.hpp>
+
 #include "runner/backends.hpp"
 
 namespace tensorcheck {

@@ -2,9 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <tensorcheck/engine.hpp>
+#include <tensorcheck/files.hpp>
+
 #include "bench/cpu_time.hpp"
-#include "program/files.hpp"
-#include "reference/engine.hpp"
 
 namespace tensorcheck {
 namespace {

@@ -1,8 +1,11 @@
 # `cmake --install`, CPack, and find_package(tensorcheck) for an installation and for the build tree.
 
-set(sdk_libraries program adapter reference)
+set(sdk_libraries adapter reference)
 set(executables)
 set(dependencies fmt::fmt)
+if(NOT Iconv_IS_BUILT_IN)
+  list(APPEND dependencies Iconv::Iconv)
+endif()
 if(TENSORCHECK_RUNNER)
   list(APPEND sdk_libraries properties gtest)
   list(APPEND executables tensorcheck)
@@ -34,7 +37,11 @@ endfunction()
 
 foreach(dependency IN LISTS dependencies)
   string(REGEX REPLACE ".*::" "" name ${dependency})
-  get_target_property(build_${name} ${dependency} LOCATION)
+  if(name STREQUAL Iconv)
+    set(build_Iconv ${Iconv_LIBRARY})
+  else()
+    get_target_property(build_${name} ${dependency} LOCATION)
+  endif()
   tensorcheck_bundle(${build_${name}} lib/tensorcheck file)
   set(install_${name} "\${prefix}/lib/tensorcheck/${file}")
 endforeach()
@@ -62,7 +69,7 @@ foreach(name libstdc++.so.6 libgcc_s.so.1)
   endif()
 endforeach()
 
-# Executables, libraries and headers. Data is installed by tensorcheck_data.
+# Executables and libraries. Data is installed by tensorcheck_data.
 
 foreach(executable IN LISTS executables)
   set_property(TARGET ${executable} APPEND PROPERTY INSTALL_RPATH
@@ -78,32 +85,24 @@ foreach(name IN LISTS sdk_libraries)
   list(APPEND install_archives "\${prefix}/lib/$<TARGET_FILE_NAME:tensorcheck_${name}>")
 endforeach()
 
-# No installed header includes another package's, but for GoogleTest in the binding.
-foreach(folder program adapters reference)
-  file(GLOB headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.hpp)
-  list(FILTER headers EXCLUDE REGEX "/exact\\.hpp$")
-  install(FILES ${headers} DESTINATION include/tensorcheck/${folder})
-endforeach()
-install(FILES properties/conformance.hpp properties/gtest.hpp
-        DESTINATION include/tensorcheck/properties)
 install(DIRECTORY docs/ DESTINATION share/doc/tensorcheck)
 
 # find_package
 
-set(build_include ${PROJECT_SOURCE_DIR})
-set(install_include "\${prefix}/include/tensorcheck")
+set(build_include ${public_includes})
+set(install_include "\${prefix}/include" "\${prefix}/include/tensorcheck/release-1")
 set(build_folder ${PROJECT_BINARY_DIR}/lib/cmake/tensorcheck)
 set(install_folder ${PROJECT_BINARY_DIR}/CMakeFiles/package)
 include(CMakePackageConfigHelpers)
 foreach(tree build install)
-  foreach(name include archives fmt rapidcheck runtime)
+  foreach(name include archives fmt Iconv rapidcheck runtime)
     set(${name} "${${tree}_${name}}")
   endforeach()
   file(READ ${CMAKE_CURRENT_LIST_DIR}/tensorcheckConfig.cmake.in text)
   string(CONFIGURE "${text}" text @ONLY)
   file(GENERATE OUTPUT ${${tree}_folder}/tensorcheckConfig.cmake CONTENT "${text}")
   write_basic_package_version_file(${${tree}_folder}/tensorcheckConfigVersion.cmake
-                                   COMPATIBILITY SameMinorVersion)
+                                   COMPATIBILITY AnyNewerVersion)
 endforeach()
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
              ${CMAKE_CURRENT_LIST_DIR}/tensorcheckConfig.cmake.in)

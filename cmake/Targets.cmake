@@ -2,7 +2,7 @@
 
 function(tensorcheck_configure target)
   target_compile_features(${target} PUBLIC cxx_std_20)
-  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
+  target_include_directories(${target} PUBLIC ${public_includes} PRIVATE ${PROJECT_SOURCE_DIR})
   # The error bounds rely on each operation being rounded as it is written.
   target_compile_options(${target} PRIVATE -ffp-contract=off -Wall -Wextra -Wpedantic
                          -Wno-missing-field-initializers $<$<BOOL:${TENSORCHECK_WERROR}>:-Werror>)

@@ -1,10 +1,9 @@
-#include "program/conventions.hpp"
-
 #include <fmt/format.h>
 
 #include <charconv>
 
-#include "program/error.hpp"
+#include <tensorcheck/conventions.hpp>
+#include <tensorcheck/error.hpp>
 
 namespace tensorcheck {
 namespace {

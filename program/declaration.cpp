@@ -1,6 +1,6 @@
-#include "program/declaration.hpp"
-
 #include <charconv>
+
+#include <tensorcheck/declaration.hpp>
 
 namespace tensorcheck {
 namespace {
@@ -22,12 +22,16 @@ std::vector<int> version_numbers(std::string_view version) {
 }  // namespace
 
 void Capabilities::allow(OpSet ops, DTypeSet dtypes) {
-  for (const Op op : ops.members()) dtypes_by_op[static_cast<std::size_t>(op)] |= dtypes;
+  for (const Op op : ops.members()) {
+    (is_of_release_1(op) ? dtypes_by_op[static_cast<std::size_t>(op)] : dtypes_by_later_op[op]) |=
+        dtypes;
+  }
 }
 
 DTypeSet Capabilities::dtypes() const {
   DTypeSet all;
   for (const DTypeSet each : dtypes_by_op) all |= each;
+  for (const auto& each : dtypes_by_later_op) all |= each.second;
   return all;
 }
 
@@ -36,6 +40,7 @@ OpSet Capabilities::ops() const {
   for (std::size_t i = 0; i < dtypes_by_op.size(); ++i) {
     result.insert_if(!dtypes_by_op[i].empty(), static_cast<Op>(i));
   }
+  for (const auto& [op, each] : dtypes_by_later_op) result.insert_if(!each.empty(), op);
   return result;
 }
 

@@ -1,11 +1,11 @@
-#include "program/dtype.hpp"
-
 #include <fmt/format.h>
 
 #include <cctype>
 #include <charconv>
 #include <cmath>
 #include <map>
+
+#include <tensorcheck/dtype.hpp>
 
 namespace tensorcheck {
 namespace {

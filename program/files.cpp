@@ -1,5 +1,3 @@
-#include "program/files.hpp"
-
 #include <fmt/format.h>
 #include <unistd.h>
 
@@ -8,8 +6,9 @@
 #include <cstdio>
 #include <memory>
 
-#include "program/error.hpp"
-#include "program/limits.hpp"
+#include <tensorcheck/error.hpp>
+#include <tensorcheck/files.hpp>
+#include <tensorcheck/limits.hpp>
 
 namespace tensorcheck {
 namespace {

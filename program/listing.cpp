@@ -1,7 +1,9 @@
-#include "program/listing.hpp"
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+
+#include <tensorcheck/listing.hpp>
+
+#include "program/attributes.hpp"
 
 namespace tensorcheck {
 namespace {
@@ -40,14 +42,14 @@ std::string format_values(const Array& data) {
 }
 
 std::string format_expression(const Step& step, std::vector<std::string> args) {
-  const OpInfo& op = info(step.op);
+  const Schema& op = schema_of(step.op);
+  if (op.symbol == "=") args[0] += "[...]";
   if (!op.symbol.empty()) return fmt::format("{} {} {}", args[0], op.symbol, args[1]);
-  if (step.op == Op::index) return fmt::format("{}[{}]", args[0], format_subscripts(step.at));
-  if (step.axes) args.push_back("axes=" + format_list(*step.axes));
-  if (step.keepdims) args.emplace_back("keepdims");
-  if (op.key == "shape") args.push_back(format_list(step.shape));
-  if (op.key == "axis") args.push_back(fmt::format("axis={}", step.axis));
-  if (op.key == "dtype") args.emplace_back(name_of(step.dtype));
+  for (const Attribute attribute : op.attributes) {
+    std::string text = form_of(attribute).print(step);
+    if (attribute == Attribute::subscripts) return fmt::format("{}[{}]", args[0], text);
+    if (!text.empty()) args.push_back(std::move(text));
+  }
   return fmt::format("{}({})", op.name, fmt::join(args, ", "));
 }
 
@@ -140,7 +142,6 @@ std::string format_step(const Program& program, const Step& step) {
   for (const Arg& arg : step.args) {
     args.push_back(arg.is_scalar() ? format_scalar(arg) : program.name(arg.tensor));
   }
-  if (step.op == Op::assign) args[0] += "[...]";
   return fmt::format("{}{}{}", step.out == no_tensor ? "" : program.name(step.out) + " = ",
                      format_expression(step, args),
                      format_remarks(step.lazy ? "lazy" : "", step.hints));

@@ -1,12 +1,11 @@
-#include "program/names.hpp"
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <cctype>
 #include <numeric>
 
-#include "program/error.hpp"
+#include <tensorcheck/error.hpp>
+#include <tensorcheck/names.hpp>
 
 namespace tensorcheck {
 namespace {

@@ -1,12 +1,11 @@
-#include "program/shape.hpp"
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <cmath>
 
-#include "program/error.hpp"
-#include "program/limits.hpp"
+#include <tensorcheck/error.hpp>
+#include <tensorcheck/limits.hpp>
+#include <tensorcheck/shape.hpp>
 
 namespace tensorcheck {
 

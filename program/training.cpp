@@ -1,12 +1,11 @@
-#include "program/training.hpp"
-
 #include <fmt/format.h>
 
 #include <cmath>
 #include <utility>
 
-#include "program/error.hpp"
-#include "program/limits.hpp"
+#include <tensorcheck/error.hpp>
+#include <tensorcheck/limits.hpp>
+#include <tensorcheck/training.hpp>
 
 namespace tensorcheck {
 

@@ -1,20 +1,14 @@
 find_package(rapidcheck REQUIRED)
 
-tensorcheck_library(properties
-  examiner.cpp failure.cpp investigate.cpp judge.cpp probes.cpp property.cpp
-  reference_backend.cpp reproduction.cpp search.cpp stated.cpp tags.cpp trial.cpp
-  generate/draft.cpp generate/shapes.cpp generate/steps.cpp generate/values.cpp
-  shrink/candidates.cpp shrink/order.cpp shrink/shapes.cpp shrink/shrink.cpp shrink/steps.cpp
-  shrink/training.cpp shrink/values.cpp
-  diagnosis/diagnosis.cpp diagnosis/inquiry.cpp diagnosis/mistakes.cpp diagnosis/probes.cpp
-  diagnosis/shares.cpp diagnosis/simulate.cpp diagnosis/weigh.cpp)
+file(GLOB sources CONFIGURE_DEPENDS
+     blame/*.cpp diagnosis/*.cpp generate/*.cpp judge/*.cpp search/*.cpp shrink/*.cpp)
+tensorcheck_library(properties ${sources})
 # Compiled apart, since their properties share names.
-target_sources(tensorcheck_properties PRIVATE
-  suites/accumulation.cpp suites/broadcast.cpp suites/gradient.cpp suites/inplace.cpp
-  suites/reduce.cpp suites/views.cpp)
-target_link_libraries(tensorcheck_properties PUBLIC tensorcheck::reference tensorcheck::adapter rapidcheck)
+file(GLOB suites CONFIGURE_DEPENDS suites/*.cpp)
+target_sources(tensorcheck_properties PRIVATE ${suites})
+target_link_libraries(tensorcheck_properties PUBLIC tensorcheck::adapter rapidcheck)
 target_compile_definitions(tensorcheck_properties PUBLIC TENSORCHECK_VERSION="${PROJECT_VERSION}")
 
 # The user links the GoogleTest of their choice.
-tensorcheck_library(gtest conformance.cpp)
+tensorcheck_library(gtest bindings/conformance.cpp)
 target_link_libraries(tensorcheck_gtest PUBLIC tensorcheck::properties)

@@ -1,11 +1,5 @@
-tensorcheck_library(reference
-  accumulation.cpp any_order.cpp arithmetic.cpp autograd.cpp broadcast.cpp elementwise.cpp
-  engine.cpp evaluate.cpp matmul.cpp model.cpp optimizer.cpp promotion.cpp reductions.cpp tensor.cpp
-  views.cpp writes.cpp)
-target_link_libraries(tensorcheck_reference PUBLIC tensorcheck::program)
-
-if(TENSORCHECK_RUNNER)
-  find_package(GMP REQUIRED)
-  tensorcheck_library(exact exact.cpp)
-  target_link_libraries(tensorcheck_exact PUBLIC tensorcheck::program GMP::gmpxx)
-endif()
+# program/ reads the entries of ops/, so the two folders make one library.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS ../program/*.cpp *.cpp)
+tensorcheck_library(reference ${sources})
+target_link_libraries(tensorcheck_reference PUBLIC fmt::fmt nlohmann_json::nlohmann_json Iconv::Iconv)
+add_library(tensorcheck::program ALIAS tensorcheck_reference)

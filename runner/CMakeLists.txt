@@ -1,14 +1,15 @@
 find_package(CLI11 REQUIRED)
+find_package(GMP REQUIRED)
 find_package(Threads REQUIRED)
 
 tensorcheck_library(runner
-  backends.cpp campaign.cpp interrupt.cpp process.cpp saved_cases.cpp worker.cpp
+  backends.cpp campaign.cpp saved_cases.cpp explain/exact.cpp
   commands/case_input.cpp commands/doctor.cpp commands/explain.cpp commands/export.cpp
   commands/list.cpp commands/merge.cpp commands/new_adapter.cpp commands/one_case.cpp
   commands/replay.cpp commands/run.cpp
   report/collect.cpp report/html.cpp report/json.cpp report/junit.cpp report/report.cpp
   report/terminal.cpp)
-target_link_libraries(tensorcheck_runner PUBLIC tensorcheck::properties tensorcheck::exact Threads::Threads)
+target_link_libraries(tensorcheck_runner PUBLIC tensorcheck::properties GMP::gmpxx Threads::Threads)
 
 tensorcheck_executable(tensorcheck main.cpp)
 target_link_libraries(tensorcheck PRIVATE tensorcheck::runner CLI11::CLI11)

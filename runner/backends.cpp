@@ -6,10 +6,11 @@
 #include <cstdlib>
 #include <sstream>
 
-#include "program/error.hpp"
-#include "program/files.hpp"
-#include "properties/reference_backend.hpp"
-#include "runner/worker.hpp"
+#include <tensorcheck/error.hpp>
+#include <tensorcheck/files.hpp>
+
+#include "adapters/protocol/worker.hpp"
+#include "properties/judge/reference_backend.hpp"
 
 namespace tensorcheck {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "adapters/adapter.hpp"
+#include <tensorcheck/adapter.hpp>
 
 namespace tensorcheck {
 

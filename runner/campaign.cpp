@@ -3,7 +3,7 @@
 #include <mutex>
 #include <thread>
 
-#include "runner/interrupt.hpp"
+#include "adapters/protocol/interrupt.hpp"
 
 namespace tensorcheck {
 namespace {
@@ -60,9 +60,9 @@ class Campaign {
     }
   }
 
-  Findings result() && {
+  SearchResult result() && {
     if (error_) std::rethrow_exception(error_);
-    return std::move(findings_);
+    return std::move(searched_);
   }
 
  private:
@@ -83,18 +83,18 @@ class Campaign {
     return range;
   }
 
-  void finish(const SearchRange& range, const Findings& found) {
+  void finish(const SearchRange& range, const SearchResult& found) {
     const std::scoped_lock lock(mutex_);
-    findings_ += found;
+    searched_ += found;
     const Tally& tally = found.tallies.begin()->second;
     const auto is_hang = [](const auto& each) {
       return each.first.signature.kind == Mismatch::timeout && each.first.signature.known.empty();
     };
-    const bool hung = std::ranges::any_of(found.sightings, is_hang);
+    const bool hung = std::ranges::any_of(found.buckets, is_hang);
     has_hung_ = has_hung_ || hung;
     Lane& lane = *std::ranges::find(lanes_, range.property, &Lane::property);
     if (hung && !lane.closed && !plan_->time)
-      findings_.tallies[std::string(range.property->name)].skipped += lane.total - lane.taken;
+      searched_.tallies[std::string(range.property->name)].skipped += lane.total - lane.taken;
     if (hung || (tally.cases == 0 && range.first == plan_->shard)) lane.closed = true;
     if (plan_->fail_fast && found.has_failure(plan_->strict)) stopped_ = true;
     cases_ += tally.cases;
@@ -118,7 +118,7 @@ class Campaign {
   Clock::time_point began_ = Clock::now();
   std::mutex mutex_;
   std::vector<Lane> lanes_;
-  Findings findings_;
+  SearchResult searched_;
   Index cases_ = 0;
   std::exception_ptr error_;
   std::atomic<bool> stopped_ = false;
@@ -127,8 +127,8 @@ class Campaign {
 
 }  // namespace
 
-Findings run_campaign(Examiner& examiner, const OpenAdapter& open, const Plan& plan,
-                      const OnProgress& on_progress) {
+SearchResult run_campaign(Examiner& examiner, const OpenAdapter& open, const Plan& plan,
+                          const OnProgress& on_progress) {
   Campaign campaign(examiner.backend(), plan, on_progress);
   {
     std::vector<std::jthread> threads;

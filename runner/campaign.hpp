@@ -1,8 +1,8 @@
 // Spreads one backend's search over jobs.
 #pragma once
 
-#include "properties/search.hpp"
-#include "runner/process.hpp"
+#include "adapters/protocol/process.hpp"
+#include "properties/search/search.hpp"
 
 namespace tensorcheck {
 
@@ -24,7 +24,7 @@ using OnProgress = std::function<void(double, Index)>;
 
 /// The first job uses `examiner`, and each further one opens an adapter of its own. The properties
 /// take turns in ranges that do not depend on the number of jobs.
-Findings run_campaign(Examiner& examiner, const OpenAdapter& open, const Plan& plan,
-                      const OnProgress& on_progress = {});
+SearchResult run_campaign(Examiner& examiner, const OpenAdapter& open, const Plan& plan,
+                          const OnProgress& on_progress = {});
 
 }  // namespace tensorcheck

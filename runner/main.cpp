@@ -4,8 +4,9 @@
 
 #include <CLI/CLI.hpp>
 
-#include "program/error.hpp"
-#include "program/listing.hpp"
+#include <tensorcheck/error.hpp>
+#include <tensorcheck/listing.hpp>
+
 #include "runner/commands/commands.hpp"
 #include "runner/report/report.hpp"
 

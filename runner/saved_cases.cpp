@@ -2,10 +2,11 @@
 
 #include <fmt/format.h>
 
-#include "program/error.hpp"
-#include "program/files.hpp"
-#include "program/listing.hpp"
-#include "properties/stable_hash.hpp"
+#include <tensorcheck/error.hpp>
+#include <tensorcheck/files.hpp>
+#include <tensorcheck/listing.hpp>
+
+#include "properties/generate/stable_hash.hpp"
 #include "runner/report/collect.hpp"
 
 namespace tensorcheck {
@@ -52,10 +53,10 @@ SavedCases::SavedCases(fs::path out, std::string backend, BackendOptions options
       options_(std::move(options)),
       folder_name_(file_name_for(backend_)) {}
 
-Findings SavedCases::retry(Examiner& examiner) const {
-  Findings findings;
+SearchResult SavedCases::retry(Examiner& examiner) const {
+  SearchResult searched;
   const fs::path folder = out_ / "cases" / folder_name_;
-  if (std::error_code ignored; !fs::is_directory(folder, ignored)) return findings;
+  if (std::error_code ignored; !fs::is_directory(folder, ignored)) return searched;
   Index index = 0;
   for (const fs::path& file : case_files_in(folder)) {
     std::vector<Trial> trials;
@@ -66,18 +67,18 @@ Findings SavedCases::retry(Examiner& examiner) const {
                  printable(file.filename().string()), printable(error.what()));
       continue;
     }
-    ++findings.tallies[std::string(saved_property)].cases;
+    ++searched.tallies[std::string(saved_property)].cases;
     for (const Trial& trial : trials) {
       const auto failure = examiner.examine(trial);
       if (!failure) continue;
       const auto recall = [content = trial.content](const Declaration& backend) {
         return trial_as_is(content, backend);
       };
-      record(findings, *failure,
+      record(searched, *failure,
              {.property = std::string(saved_property), .index = index++, .recall = recall});
     }
   }
-  return findings;
+  return searched;
 }
 
 FaultReport SavedCases::save(const Fault& fault, const Declaration& declaration) const {

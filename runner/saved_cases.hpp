@@ -1,7 +1,7 @@
 // The case files of an output folder.
 #pragma once
 
-#include "properties/investigate.hpp"
+#include "properties/search/investigate.hpp"
 #include "runner/backends.hpp"
 #include "runner/report/report.hpp"
 
@@ -15,7 +15,7 @@ class SavedCases {
   SavedCases(std::filesystem::path out, std::string backend, BackendOptions options);
 
   /// Tries the backend's failures of earlier runs again.
-  Findings retry(Examiner& examiner) const;
+  SearchResult retry(Examiner& examiner) const;
 
   /// Writes the fault's case, under a name that depends only on its content.
   [[nodiscard]] FaultReport save(const Fault& fault, const Declaration& declaration) const;

@@ -1,7 +1,7 @@
 // What every C++ reproducer has around its library's calls: the build line, the checks and `main`.
 #pragma once
 
-#include "adapters/adapter.hpp"
+#include <tensorcheck/adapter.hpp>
 
 namespace tensorcheck::cpp_source {
 

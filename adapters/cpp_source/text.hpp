@@ -1,7 +1,7 @@
 // Names, numbers and lists as C++ source.
 #pragma once
 
-#include "program/program.hpp"
+#include <tensorcheck/program.hpp>
 
 namespace tensorcheck::cpp_source {
 

@@ -4,12 +4,13 @@
 #include <torch/cuda.h>
 #include <torch/version.h>
 
+#include <tensorcheck/error.hpp>
+#include <tensorcheck/files.hpp>
+#include <tensorcheck/serve.hpp>
+
 #include "adapters/libtorch/reproducer.hpp"
 #include "adapters/libtorch/steps.hpp"
 #include "adapters/libtorch/training.hpp"
-#include "adapters/serve.hpp"
-#include "program/error.hpp"
-#include "program/files.hpp"
 
 namespace tensorcheck::libtorch {
 namespace {

@@ -4,9 +4,10 @@
 
 #include <fmt/format.h>
 
+#include <tensorcheck/serve.hpp>
+
 #include "adapters/cpp_source/frame.hpp"
 #include "adapters/cpp_source/text.hpp"
-#include "adapters/serve.hpp"
 #include "build_line.hpp"
 
 namespace tensorcheck::libtorch {

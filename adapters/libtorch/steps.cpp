@@ -6,7 +6,7 @@
 #include <c10/core/GradMode.h>
 #include <torch/version.h>
 
-#include "adapters/serve.hpp"
+#include <tensorcheck/serve.hpp>
 
 namespace tensorcheck::libtorch {
 namespace {

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "adapters/library.hpp"
+#include <tensorcheck/library.hpp>
+
 #include "adapters/libtorch/tensors.hpp"
 
 namespace tensorcheck::libtorch {

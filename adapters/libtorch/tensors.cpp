@@ -3,7 +3,7 @@
 #include <ATen/Dispatch.h>
 #include <ATen/ops/empty.h>
 
-#include "adapters/serve.hpp"
+#include <tensorcheck/serve.hpp>
 
 namespace tensorcheck::libtorch {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <ATen/core/Tensor.h>
 
-#include "program/program.hpp"
+#include <tensorcheck/program.hpp>
 
 namespace tensorcheck::libtorch {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "adapters/adapter.hpp"
+#include <tensorcheck/adapter.hpp>
 
 namespace tensorcheck::libtorch {
 

@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "program/error.hpp"
+#include <tensorcheck/error.hpp>
 
 namespace tensorcheck::protocol {
 namespace {

@@ -2,7 +2,7 @@
 // built against one release must work with the next, so a change here needs a new encoding name.
 #pragma once
 
-#include "adapters/adapter.hpp"
+#include <tensorcheck/adapter.hpp>
 
 namespace tensorcheck::protocol {
 

@@ -8,7 +8,7 @@
 #include <cerrno>
 #include <cstring>
 
-#include "program/error.hpp"
+#include <tensorcheck/error.hpp>
 
 namespace tensorcheck::protocol {
 namespace {

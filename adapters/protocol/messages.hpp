@@ -1,7 +1,7 @@
 // The messages of docs/protocol.md. Every decoder throws an InputError that says what is wrong.
 #pragma once
 
-#include "adapters/adapter.hpp"
+#include <tensorcheck/adapter.hpp>
 
 namespace tensorcheck::protocol {
 

@@ -3,7 +3,8 @@
 
 #include "adapter.hpp"
 
-#include "adapters/library.hpp"
+#include <tensorcheck/library.hpp>
+
 #include "stand_in.hpp"
 
 namespace {

@@ -2,6 +2,6 @@
 
 #include <memory>
 
-#include "adapters/adapter.hpp"
+#include <tensorcheck/adapter.hpp>
 
 std::unique_ptr<tensorcheck::Adapter> make_adapter();

@@ -1,9 +1,10 @@
 // The xtensor worker: sends each step to the code for its element type, and declares what it has.
 
-#include "adapters/serve.hpp"
+#include <tensorcheck/files.hpp>
+#include <tensorcheck/serve.hpp>
+
 #include "adapters/xtensor/reproducer.hpp"
 #include "adapters/xtensor/tensor.hpp"
-#include "program/files.hpp"
 
 namespace tensorcheck::xtensor {
 namespace {

@@ -1,7 +1,7 @@
 // Single xtensor calls as source, given the source of their operands.
 #pragma once
 
-#include "program/program.hpp"
+#include <tensorcheck/program.hpp>
 
 namespace tensorcheck::xtensor::spelling {
 

@@ -4,7 +4,7 @@
 
 #include <any>
 
-#include "adapters/library.hpp"
+#include <tensorcheck/library.hpp>
 
 namespace tensorcheck::xtensor {
 

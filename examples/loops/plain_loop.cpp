@@ -1,6 +1,6 @@
 // A right loop in C++. Check it with: tensorcheck run --backend exec:PROGRAM
 
-#include "adapters/loop.hpp"
+#include <tensorcheck/loop.hpp>
 
 namespace {
 

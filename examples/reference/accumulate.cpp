@@ -2,8 +2,8 @@
 
 #include <iostream>
 
-#include "program/listing.hpp"
-#include "reference/engine.hpp"
+#include <tensorcheck/engine.hpp>
+#include <tensorcheck/listing.hpp>
 
 using namespace tensorcheck;
 

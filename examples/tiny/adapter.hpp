@@ -2,20 +2,21 @@
 
 #include <memory>
 
-#include "adapters/library.hpp"
+#include <tensorcheck/library.hpp>
+
 #include "tiny.hpp"
 
 inline std::unique_ptr<tensorcheck::Adapter> make_adapter() {
   using namespace tensorcheck;
 
-  const auto way_in = [](const Input& input) {
+  const auto to_tensor = [](const Input& input) {
     return tiny::Tensor{input.data.shape, input.data.values_as<float>()};
   };
-  const auto way_out = [](const tiny::Tensor& tensor) {
+  const auto to_array = [](const tiny::Tensor& tensor) {
     return Array::from(DType::float32, tensor.shape, tensor.data);
   };
   auto library = std::make_unique<Library<tiny::Tensor>>("tiny", "1.0", DTypeSet{DType::float32},
-                                                         way_in, way_out);
+                                                         to_tensor, to_array);
 
   using X = const Operands<tiny::Tensor>&;
   library->on(Op::add, [](X x) { return x[0] + x[1]; });

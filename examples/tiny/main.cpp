@@ -1,4 +1,5 @@
+#include <tensorcheck/serve.hpp>
+
 #include "adapter.hpp"
-#include "adapters/serve.hpp"
 
 int main(int argc, char** argv) { return tensorcheck::serve(make_adapter, argc, argv); }

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
-#include "program/files.hpp"
+#include <tensorcheck/files.hpp>
+
 #include "program/json/forms.hpp"
 
 namespace tensorcheck {

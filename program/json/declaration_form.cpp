@@ -1,8 +1,9 @@
 #include <fmt/format.h>
 
-#include "program/files.hpp"
+#include <tensorcheck/files.hpp>
+#include <tensorcheck/limits.hpp>
+
 #include "program/json/forms.hpp"
-#include "program/limits.hpp"
 
 namespace tensorcheck {
 namespace {
@@ -28,7 +29,7 @@ TrainingCapabilities training_capabilities_from(const Field& field) {
 HintChoice hint_choice_from(const Field& field) {
   field.allow_keys({"key", "value", "ops"});
   HintChoice hint{.key = field["key"].text(), .value = field["value"].text()};
-  if (const auto ops = field.find("ops")) hint.ops = ops->choices<Op>("op");
+  if (const auto ops = field.find("ops")) hint.ops = ops->ops();
   return hint;
 }
 
@@ -38,10 +39,10 @@ Capabilities capabilities_from(const Field& field) {
                     "seconds_per_new_shape"});
   Capabilities result;
   for (const auto& entry : field["ops"].entries()) {
-    const Op op = field["ops"].locate([&] { return parse_name<Op>("op", entry.first); });
+    const Op op = field["ops"].locate([&] { return op_named(entry.first); });
     result.allow({op}, dtypes_from(entry.second));
   }
-  if (const auto mixed = field.find("mixed_dtypes")) result.mixed_dtypes = mixed->choices<Op>("op");
+  if (const auto mixed = field.find("mixed_dtypes")) result.mixed_dtypes = mixed->ops();
   field.read("mixed_dtypes_on_views", result.mixed_dtypes_on_views);
   field.read("host_scalars", result.host_scalars);
   field.read("empty_tensors", result.empty_tensors);
@@ -78,7 +79,7 @@ FaultMatch match_from(const Field& field) {
   field.allow_keys({"ops", "kinds", "tags", "without"});
   FaultMatch match{.kinds = field["kinds"].choices<Mismatch>("kind")};
   for (const Field& op : field["ops"].items()) {
-    match.ops.emplace_back(op.text() == training_op ? training_op : name_of(op.choice<Op>("op")));
+    match.ops.emplace_back(op.text() == training_op ? training_op : name_of(op.op()));
   }
   if (match.ops.empty() || match.kinds.empty()) field.fail("a match needs an op and a kind");
   if (const auto tags = field.find("tags")) match.tags = tags->choices<Tag>("tag");

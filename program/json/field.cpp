@@ -117,6 +117,17 @@ DType Field::dtype() const {
   return locate([&] { return parse_dtype(name); });
 }
 
+Op Field::op() const {
+  const std::string name = text();
+  return locate([&] { return op_named(name); });
+}
+
+OpSet Field::ops() const {
+  OpSet set;
+  for (const Field& item : items()) set.insert(item.op());
+  return set;
+}
+
 std::pair<std::vector<Real>, Shape> Field::nested_numbers() const {
   Shape extents;
   for (const Json* level = json_; level->is_array(); level = &level->front()) {

@@ -2,9 +2,11 @@
 
 #include <optional>
 
-#include "program/error.hpp"
+#include <tensorcheck/error.hpp>
+#include <tensorcheck/op.hpp>
+#include <tensorcheck/shape.hpp>
+
 #include "program/json/text.hpp"
-#include "program/shape.hpp"
 
 namespace tensorcheck {
 
@@ -39,6 +41,8 @@ class Field {
   [[nodiscard]] Real number() const;    ///< As are `"nan"`, `"inf"`, `"-inf"`, `true` and `false`.
   [[nodiscard]] std::vector<Index> integers() const;
   [[nodiscard]] DType dtype() const;
+  [[nodiscard]] Op op() const;
+  [[nodiscard]] OpSet ops() const;
 
   /// The numbers of a flat or nested list, or a bare one, and the extents of the nesting.
   [[nodiscard]] std::pair<std::vector<Real>, Shape> nested_numbers() const;

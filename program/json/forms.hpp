@@ -1,7 +1,8 @@
 // The JSON form of each type. The readers throw an InputError with the place of a mistake.
 #pragma once
 
-#include "program/declaration.hpp"
+#include <tensorcheck/declaration.hpp>
+
 #include "program/json/field.hpp"
 
 namespace tensorcheck {

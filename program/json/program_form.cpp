@@ -3,8 +3,10 @@
 #include <cmath>
 #include <unordered_map>
 
+#include <tensorcheck/limits.hpp>
+
+#include "program/attributes.hpp"
 #include "program/json/forms.hpp"
-#include "program/limits.hpp"
 
 namespace tensorcheck {
 namespace {
@@ -19,33 +21,24 @@ Hints hints_from(const Field& owner) {
   return hints;
 }
 
-Subscript subscript_from(const Field& field) {
-  if (field.json().is_number()) return Subscript::at(field.integer());
-  if (field.json() == "newaxis") return Subscript::new_axis();
-  if (field.json() == "...") return Subscript::ellipsis();
-  if (!field.json().is_array() || field.json().size() < 2 || field.json().size() > 3) {
-    field.fail(R"(expected an integer, [start, stop, step], "newaxis" or "...")");
+/// The keys that a step of one of these ops may have.
+std::vector<std::string_view> step_keys(OpSet ops) {
+  std::vector<std::string_view> keys{"out", "op", "args", "lazy", "hints"};
+  for (const Op op : ops.members()) {
+    for (const Attribute attribute : schema_of(op).attributes) {
+      const std::string_view key = form_of(attribute).key;
+      if (std::ranges::count(keys, key) == 0) keys.push_back(key);
+    }
   }
-  std::array<std::optional<Index>, 3> parts;
-  std::ranges::transform(field.items(), parts.begin(), [](const Field& part) {
-    return part.json().is_null() ? std::nullopt : std::optional(part.integer());
-  });
-  return Subscript::slice(parts[0], parts[1], parts[2]);
+  return keys;
 }
 
-void read_further_keys(const Field& field, Step& step) {
-  const std::string_view key = info(step.op).key;
-  std::vector<std::string_view> keys{"out", "op", "args", "lazy", "hints"};
-  if (!key.empty()) keys.push_back(key);
-  if (family_of(step.op) == Family::reduction) keys.emplace_back("keepdims");
-  field.allow_keys(keys);
-  if (const auto axes = field.find("axes")) step.axes = axes->integers();
-  if (key == "shape") step.shape = field[key].integers();
-  if (key == "axis") step.axis = field[key].integer();
-  if (key == "dtype") step.dtype = field[key].dtype();
-  if (key == "at")
-    std::ranges::transform(field[key].items(), std::back_inserter(step.at), subscript_from);
-  field.read("keepdims", step.keepdims);
+void read_attributes(const Field& field, Step& step) {
+  field.allow_keys(step_keys({step.op}));
+  for (const Attribute attribute : schema_of(step.op).attributes) {
+    const AttributeForm form = form_of(attribute);
+    if (form.required || field.find(form.key)) form.read(field[form.key], step);
+  }
   field.read("lazy", step.lazy);
   step.hints = hints_from(field);
 }
@@ -94,12 +87,9 @@ class ProgramReader {
   }
 
   void read_step(const Field& field) {
-    if (!field.find("op")) {
-      field.allow_keys({"out", "op", "args", "lazy", "hints", "axes", "keepdims", "shape", "axis",
-                        "at", "dtype"});
-    }
-    Step step{.op = field["op"].choice<Op>("op")};
-    read_further_keys(field, step);
+    if (!field.find("op")) field.allow_keys(step_keys(every_op()));
+    Step step{.op = field["op"].op()};
+    read_attributes(field, step);
     for (const Field& arg : field["args"].items()) step.args.push_back(read_arg(arg));
     if (const auto out = field.find("out")) step.out = define(out->text(), *out);
     program_.steps.push_back(std::move(step));
@@ -110,17 +100,6 @@ class ProgramReader {
   Index elements_ = 0;
 };
 
-Json subscript_json(const Subscript& subscript) {
-  const auto bound = [](std::optional<Index> value) { return value ? Json(*value) : Json(); };
-  switch (subscript.type) {
-    case Subscript::Type::integer: return subscript.position;
-    case Subscript::Type::new_axis: return "newaxis";
-    case Subscript::Type::ellipsis: return "...";
-    case Subscript::Type::slice: break;
-  }
-  return Json::array({bound(subscript.start), bound(subscript.stop), bound(subscript.step)});
-}
-
 Json step_json(const Program& program, const Step& step) {
   Json json;
   if (step.out != no_tensor) json["out"] = program.name(step.out);
@@ -130,15 +109,9 @@ Json step_json(const Program& program, const Step& step) {
                                ? value_json(arg.scalar_dtype(), arg.scalar, Reader::program)
                                : Json(program.name(arg.tensor)));
   }
-  const std::string key(info(step.op).key);
-  if (step.axes) json["axes"] = *step.axes;
-  if (step.keepdims) json["keepdims"] = true;
-  if (key == "shape") json[key] = step.shape;
-  if (key == "axis") json[key] = step.axis;
-  if (key == "dtype") json[key] = name_of(step.dtype);
-  if (key == "at") {
-    json[key] = Json::array();
-    for (const Subscript& subscript : step.at) json[key].push_back(subscript_json(subscript));
+  for (const Attribute attribute : schema_of(step.op).attributes) {
+    const AttributeForm form = form_of(attribute);
+    if (Json value = form.write(step); !value.is_null()) json[form.key] = std::move(value);
   }
   if (step.lazy) json["lazy"] = true;
   if (!step.hints.empty()) json["hints"] = step.hints;

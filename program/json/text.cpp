@@ -1,47 +1,44 @@
 #include "program/json/text.hpp"
 
 #include <fmt/format.h>
+#include <iconv.h>
 
 #include <set>
 #include <utility>
 
-#include "program/error.hpp"
-#include "program/limits.hpp"
+#include <tensorcheck/error.hpp>
+#include <tensorcheck/limits.hpp>
 
 namespace tensorcheck {
 namespace {
 
-void append_utf8(std::string& text, char32_t code) {
-  constexpr std::array<char32_t, 3> starts{0x80, 0x800, 0x10000};
-  constexpr std::array<unsigned, 4> marks{0x00, 0xc0, 0xe0, 0xf0};
-  const auto more = static_cast<unsigned>(std::ranges::upper_bound(starts, code) - starts.begin());
-  text += static_cast<char>(marks[more] | (code >> (6 * more)));
-  for (unsigned i = more; i-- > 0;) text += static_cast<char>(0x80U | ((code >> (6 * i)) & 0x3fU));
-}
-
-std::string from_utf16(std::string_view bytes, bool big_endian) {
-  if (bytes.size() % 2 != 0) throw InputError("the text looks like UTF-16, and is cut short");
-  const auto unit = [&](std::size_t at) -> char32_t {
-    const auto high = static_cast<unsigned char>(bytes[at + (big_endian ? 0 : 1)]);
-    return (high * 256U) + static_cast<unsigned char>(bytes[at + (big_endian ? 1 : 0)]);
-  };
-  std::string text;
-  for (std::size_t at = 0; at < bytes.size(); at += 2) {
-    char32_t code = unit(at);
-    if (code >= 0xd800 && code < 0xdc00 && at + 2 < bytes.size()) {
-      at += 2;
-      code = 0x10000 + ((code & 0x3ffU) << 10U) + (unit(at) & 0x3ffU);
-    }
-    append_utf8(text, code);
+std::string converted(std::string bytes, const char* encoding) {
+  std::string text(2 * bytes.size(), '\0');
+  char* from = bytes.data();
+  char* to = text.data();
+  std::size_t unread = bytes.size();
+  std::size_t room = text.size();
+  iconv_t converter = iconv_open("UTF-8", encoding);
+  iconv(converter, &from, &unread, &to, &room);
+  iconv_close(converter);
+  if (unread > 0) {
+    throw InputError(
+        fmt::format("the text looks like UTF-16, and is cut short or damaged at byte {}",
+                    bytes.size() - unread));
   }
+  text.resize(text.size() - room);
   return text;
 }
 
+/// JSON starts with an ASCII character, so its first two bytes tell UTF-16 even without a BOM.
 std::string as_utf8(std::string_view bytes) {
-  if (bytes.size() < 2) return std::string(bytes);
-  if (bytes.starts_with("\xff\xfe") || bytes[1] == '\0') return from_utf16(bytes, false);
-  if (bytes.starts_with("\xfe\xff") || bytes[0] == '\0') return from_utf16(bytes, true);
-  return std::string(bytes);
+  std::string text(bytes);
+  if (text.size() < 2) return text;
+  if (text.starts_with("\xff\xfe") || text[1] == '\0')
+    return converted(std::move(text), "UTF-16LE");
+  if (text.starts_with("\xfe\xff") || text[0] == '\0')
+    return converted(std::move(text), "UTF-16BE");
+  return text;
 }
 
 /// Rewrites lenient JSON as strict JSON with the same lines, and checks what the parser does not.

@@ -1,7 +1,8 @@
 // Finds the behaviours that give what a loop gives.
 #pragma once
 
-#include "adapters/adapter.hpp"
+#include <tensorcheck/adapter.hpp>
+
 #include "properties/diagnosis/behaviour.hpp"
 
 namespace tensorcheck::diagnosis {

@@ -1,7 +1,8 @@
 // The mistakes that have a name, and the forms that each takes.
 #pragma once
 
-#include "program/conventions.hpp"
+#include <tensorcheck/conventions.hpp>
+
 #include "properties/diagnosis/behaviour.hpp"
 
 namespace tensorcheck::diagnosis {

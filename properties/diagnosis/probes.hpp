@@ -1,7 +1,8 @@
 // Cases that tell behaviours apart.
 #pragma once
 
-#include "program/training.hpp"
+#include <tensorcheck/training.hpp>
+
 #include "properties/generate/dice.hpp"
 
 namespace tensorcheck::diagnosis {

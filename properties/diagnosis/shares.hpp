@@ -1,7 +1,8 @@
 // How much each row moves the weights, measured on the loop itself.
 #pragma once
 
-#include "adapters/adapter.hpp"
+#include <tensorcheck/adapter.hpp>
+
 #include "properties/diagnosis/behaviour.hpp"
 
 namespace tensorcheck::diagnosis {

@@ -1,7 +1,8 @@
 // What a loop with a given behaviour returns. It only ever names a fault: the reference finds it.
 #pragma once
 
-#include "program/training.hpp"
+#include <tensorcheck/training.hpp>
+
 #include "properties/diagnosis/behaviour.hpp"
 
 namespace tensorcheck::diagnosis {

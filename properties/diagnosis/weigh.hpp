@@ -1,7 +1,8 @@
 // Which micro-batches a loop with a given behaviour takes together, and what each of them weighs.
 #pragma once
 
-#include "program/training.hpp"
+#include <tensorcheck/training.hpp>
+
 #include "properties/diagnosis/behaviour.hpp"
 
 namespace tensorcheck::diagnosis {

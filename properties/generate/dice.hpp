@@ -5,7 +5,7 @@
 #include <initializer_list>
 #include <numeric>
 
-#include "program/shape.hpp"
+#include <tensorcheck/shape.hpp>
 
 namespace tensorcheck {
 

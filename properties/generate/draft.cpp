@@ -21,11 +21,7 @@ Op Draft::pick_op(OpSet choices, DTypeSet dtypes) {
 }
 
 DType Draft::pick_dtype(Op op, DTypeSet choices) {
-  DTypeSet dtypes = can().dtypes(op) & choices;
-  if (OpSet::range(Op::add, Op::floor_divide).contains(op) ||
-      (write_ops.contains(op) && op != Op::assign)) {
-    dtypes = dtypes & numeric_dtypes;
-  }
+  const DTypeSet dtypes = can().dtypes(op) & schema_of(op).dtypes & choices;
   if (dtypes.empty()) throw Unsupported("it has none of the dtypes that this needs");
   const DTypeSet common = dtypes & DTypeSet{DType::float32, DType::float64};
   return dice_->pick((!common.empty() && dice_->chance(0.45) ? common : dtypes).members());
@@ -46,31 +42,32 @@ Hints Draft::hints_for(std::optional<Op> op) {
   return hints;
 }
 
-Value Draft::input(DType dtype, const Shape& shape, Role role) {
-  if (role == Role::any && tie_draw_ < odds.tied) role = Role::tied;
+Value Draft::input(DType dtype, const Shape& shape, Domain domain) {
+  if (domain == Domain::any && tie_draw_ < odds.tied) domain = Domain::tied;
   const bool leaf = is_float(dtype) && dice_->chance(odds.leaf);
   const bool plain = odds.mixed > 0 && !can().mixed_dtypes_on_views;
-  Array data{dtype, shape, draw_values(*value_dice_, regime, role, dtype, element_count(shape))};
+  Array data{dtype, shape, draw_values(*value_dice_, regime, domain, dtype, element_count(shape))};
   const Value result = engine_.input(std::move(data), leaf, plain ? Hints() : hints_for({}));
   if (leaf) leaves_.push_back(result);
   return tensors_.emplace_back(result);
 }
 
-Value Draft::scalar(DType like, Role role) {
+Value Draft::scalar(DType like, Domain domain) {
   const bool as_float = is_float(like) ? dice_->chance(0.7) : dice_->chance(odds.mixed);
   DType dtype = is_float(like) == as_float ? like : DType::int8;
   if (as_float && (!is_float(like) || dice_->chance(0.3))) dtype = DType::float64;
   if (dtype == DType::boolean) dtype = DType::uint8;
   const Regime own = dtype == like ? regime : std::min(regime, Regime::bounded);
   Value result;
-  result.arg = {.is_float = as_float,
-                .scalar = draw_values(*value_dice_, own,
-                                      role == Role::any && dtype != like ? Role::moderate : role,
-                                      dtype, 1)[0]};
+  result.arg = {
+      .is_float = as_float,
+      .scalar = draw_values(*value_dice_, own,
+                            domain == Domain::any && dtype != like ? Domain::moderate : domain,
+                            dtype, 1)[0]};
   return result;
 }
 
-Value Draft::sliced(DType dtype, const Shape& shape, Role role, bool writable) {
+Value Draft::sliced(DType dtype, const Shape& shape, Domain domain, bool writable) {
   Shape base;
   std::vector<Subscript> at;
   const bool roomy = element_count(shape) <= 64;
@@ -95,19 +92,20 @@ Value Draft::sliced(DType dtype, const Shape& shape, Role role, bool writable) {
   maybe_take_an_integer(std::ssize(shape));
   if (shape.empty()) at.push_back(Subscript::ellipsis());
   return take({.op = Op::index, .at = at},
-              {roomy ? operand(dtype, base, role, writable) : input(dtype, base, role)});
+              {roomy ? operand(dtype, base, domain, writable) : input(dtype, base, domain)});
 }
 
-Value Draft::permuted(DType dtype, const Shape& shape, Role role, bool writable) {
+Value Draft::permuted(DType dtype, const Shape& shape, Domain domain, bool writable) {
   const Axes axes = shapes_.permutation(std::ssize(shape));
   Shape base(shape.size());
   for (std::size_t axis = 0; axis < shape.size(); ++axis) base[axes[axis]] = shape[axis];
-  return take({.op = Op::permute_dims, .axes = axes}, {operand(dtype, base, role, writable)});
+  return take({.op = Op::permute_dims, .axes = axes}, {operand(dtype, base, domain, writable)});
 }
 
-Value Draft::operand(DType dtype, const Shape& shape, Role role, bool writable) {
+Value Draft::operand(DType dtype, const Shape& shape, Domain domain, bool writable) {
   const bool plain = odds.mixed > 0 && !can().mixed_dtypes_on_views;
-  if (plain || tensors_.size() > 40 || !dice_->chance(odds.view)) return input(dtype, shape, role);
+  if (plain || tensors_.size() > 40 || !dice_->chance(odds.view))
+    return input(dtype, shape, domain);
   const auto weight = [&](Op op, int if_able) {
     return can().dtypes(op).contains(dtype) ? if_able : 0;
   };
@@ -117,17 +115,17 @@ Value Draft::operand(DType dtype, const Shape& shape, Role role, bool writable) 
   switch (
       dice_->weighted({weight(Op::index, 10), weight(Op::permute_dims, shape.size() > 1 ? 7 : 0),
                        weight(Op::broadcast_to, writable ? 0 : 4), weight(Op::reshape, 2), 1})) {
-    case 0: result = sliced(dtype, shape, role, writable); break;
-    case 1: result = permuted(dtype, shape, role, writable); break;
+    case 0: result = sliced(dtype, shape, domain, writable); break;
+    case 1: result = permuted(dtype, shape, domain, writable); break;
     case 2:
       result = take({.op = Op::broadcast_to, .shape = shape},
-                    {operand(dtype, shapes_.within(shape), role)});
+                    {operand(dtype, shapes_.within(shape), domain)});
       break;
     case 3:
-      result =
-          take({.op = Op::reshape, .shape = shape}, {input(dtype, shapes_.regrouped(shape), role)});
+      result = take({.op = Op::reshape, .shape = shape},
+                    {input(dtype, shapes_.regrouped(shape), domain)});
       break;
-    default: result = input(dtype, shape, role);
+    default: result = input(dtype, shape, domain);
   }
   odds.view = usual;
   return result;
@@ -138,14 +136,14 @@ Value Draft::take(Step step, const std::vector<Value>& args) {
   step.hints = hints_for(step.op);
   try {
     const Value result = engine_.take(step);
-    if (has_output(step.op) && !step.lazy) tensors_.push_back(result);
+    if (schema_of(step.op).has_result && !step.lazy) tensors_.push_back(result);
     return result;
   } catch (const Refusal& refusal) {
     if (step.lazy) throw Unspecified("a lazy step must be refused");
     Program& program = engine_.transcript();
     refusal_ = {program.steps.size(), refusal.rule, refusal.what(),
                 on_error(refusal.rule, conventions())};
-    if (has_output(step.op)) step.out = program.new_tensor();
+    if (schema_of(step.op).has_result) step.out = program.new_tensor();
     program.steps.push_back(std::move(step));
     throw DraftEnds();
   }

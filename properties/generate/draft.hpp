@@ -41,10 +41,11 @@ class Draft {
   /// Of the ops, those that the backend has for the dtype.
   [[nodiscard]] OpSet ops_for(DType dtype, OpSet ops) const;
 
-  Value input(DType dtype, const Shape& shape, Role role = Role::any);
-  Value scalar(DType like, Role role);
+  Value input(DType dtype, const Shape& shape, Domain domain = Domain::any);
+  Value scalar(DType like, Domain domain);
   /// An input, or a view of one that the library makes itself.
-  Value operand(DType dtype, const Shape& shape, Role role = Role::any, bool writable = false);
+  Value operand(DType dtype, const Shape& shape, Domain domain = Domain::any,
+                bool writable = false);
 
   /// Takes the step, now and then with one of the backend's hints.
   Value take(Step step, const std::vector<Value>& args);
@@ -62,8 +63,8 @@ class Draft {
 
  private:
   Hints hints_for(std::optional<Op> op);
-  Value sliced(DType dtype, const Shape& shape, Role role, bool writable);
-  Value permuted(DType dtype, const Shape& shape, Role role, bool writable);
+  Value sliced(DType dtype, const Shape& shape, Domain domain, bool writable);
+  Value permuted(DType dtype, const Shape& shape, Domain domain, bool writable);
 
   Dice* dice_;
   Dice* value_dice_;

@@ -1,7 +1,7 @@
 #include "properties/generate/shapes.hpp"
 
-#include "reference/broadcast.hpp"
-#include "reference/ops.hpp"
+#include <tensorcheck/core/broadcast.hpp>
+#include <tensorcheck/core/indexing.hpp>
 
 namespace tensorcheck {
 namespace {

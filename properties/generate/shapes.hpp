@@ -1,7 +1,8 @@
 // Shapes, axes and slices, aimed at where faults live and not spread evenly.
 #pragma once
 
-#include "program/declaration.hpp"
+#include <tensorcheck/declaration.hpp>
+
 #include "properties/generate/dice.hpp"
 
 namespace tensorcheck {

@@ -1,6 +1,6 @@
 #include "properties/generate/steps.hpp"
 
-#include "reference/broadcast.hpp"
+#include "properties/generate/attributes.hpp"
 
 namespace tensorcheck {
 namespace {
@@ -9,11 +9,11 @@ constexpr Index most_elements_when_reusing = 512;
 
 /// A tensor that the program has, of this dtype, whose shape and values suit.
 template <class Fits>
-std::optional<Value> reusable(Draft& draft, DType dtype, Role role, Fits fits) {
+std::optional<Value> reusable(Draft& draft, DType dtype, Domain domain, Fits fits) {
   if (!draft.dice().chance(draft.odds.reuse)) return std::nullopt;
   for (int tries = 0; tries < 4; ++tries) {
     const Value each = draft.dice().pick(draft.tensors());
-    if (each.dtype() == dtype && fits(each.shape()) && suits(role, each.tensor())) return each;
+    if (each.dtype() == dtype && fits(each.shape()) && suits(domain, each.tensor())) return each;
   }
   return std::nullopt;
 }
@@ -25,44 +25,28 @@ DType partner_dtype(Draft& draft, Op op, DType like) {
 
 bool draws_scalar(Draft& draft, Op op, std::size_t position, DType like) {
   const bool fits = like != DType::boolean || draft.can().mixed_dtypes.contains(op);
-  return draft.can().host_scalars && fits && takes_scalar(op, position) &&
-         draft.dice().chance(draft.odds.scalar);
+  const Operand& operand = schema_of(op).operand(position);
+  return draft.can().host_scalars && fits && operand.may_be_scalar &&
+         draft.dice().chance(is_bound(operand.domain) ? 0.3 : draft.odds.scalar);
 }
 
 /// An operand that broadcasts with `shape`.
 Value further_operand(Draft& draft, Op op, std::size_t position, DType like, const Shape& shape) {
-  const Role role = role_of(op, position);
-  if (draws_scalar(draft, op, position, like)) return draft.scalar(like, role);
-  const DType dtype =
-      op == Op::where && position == 0 ? DType::boolean : partner_dtype(draft, op, like);
+  const Domain domain = domain_of(op, position);
+  if (draws_scalar(draft, op, position, like)) return draft.scalar(like, domain);
+  const DType dtype = operand_dtype(op, position, partner_dtype(draft, op, like));
   const auto fits = [&](const Shape& other) {
     const auto joined = try_broadcast(shape, other);
     return joined &&
            element_count(*joined) <= std::max(most_elements_when_reusing, element_count(shape));
   };
-  if (const auto existing = reusable(draft, dtype, role, fits)) return *existing;
-  return draft.operand(dtype, draft.shapes().partner(shape), role);
+  if (const auto existing = reusable(draft, dtype, domain, fits)) return *existing;
+  return draft.operand(dtype, draft.shapes().partner(shape), domain);
 }
 
-/// Bounds that do not cross.
-std::vector<Value> clip_operands(Draft& draft, const Value& x) {
-  std::vector<Value> args{x};
-  Shape shape = x.shape();
-  for (const Role role : {Role::lower_bound, Role::upper_bound}) {
-    if (draft.can().host_scalars && draft.dice().chance(0.3)) {
-      args.push_back(draft.scalar(x.dtype(), role));
-      continue;
-    }
-    args.push_back(draft.operand(partner_dtype(draft, Op::clip, x.dtype()),
-                                 draft.shapes().partner(shape), role));
-    shape = broadcast_shapes(shape, args.back().shape());
-  }
-  return args;
-}
-
-std::vector<Value> pointwise_operands(Draft& draft, Op op, const Value& x, std::size_t position) {
-  if (op == Op::clip) return clip_operands(draft, x);
-  std::vector<Value> args(info(op).arity, x);
+std::vector<Value> broadcasting_operands(Draft& draft, Op op, const Value& x,
+                                         std::size_t position) {
+  std::vector<Value> args(schema_of(op).operands.size(), x);
   Shape shape = x.shape();
   for (std::size_t i = 0; i < args.size(); ++i) {
     if (i == position) continue;
@@ -72,7 +56,7 @@ std::vector<Value> pointwise_operands(Draft& draft, Op op, const Value& x, std::
   return args;
 }
 
-std::vector<Value> matmul_operands(Draft& draft, const Value& x, std::size_t position) {
+std::vector<Value> matmul_operands(Draft& draft, Op op, const Value& x, std::size_t position) {
   if (x.rank() == 0) return {x, x};
   const bool on_left = position == 0;
   Shape shape{x.shape()[on_left || x.rank() == 1 ? x.rank() - 1 : x.rank() - 2]};
@@ -88,67 +72,69 @@ std::vector<Value> matmul_operands(Draft& draft, const Value& x, std::size_t pos
       batch.insert(batch.begin(), draft.dice().between(1, 3));
     shape.insert(shape.begin(), batch.begin(), batch.end());
   }
-  const Value other = draft.operand(partner_dtype(draft, Op::matmul, x.dtype()), shape);
+  const Value other = draft.operand(partner_dtype(draft, op, x.dtype()), shape);
   return on_left ? std::vector{x, other} : std::vector{other, x};
 }
 
-void draw_view_keys(Draft& draft, const Value& x, Step& step) {
-  Shapes& shapes = draft.shapes();
-  if (step.op == Op::broadcast_to) step.shape = shapes.beyond(x.shape());
-  if (step.op == Op::expand_dims) step.axis = shapes.axis(x.rank() + 1);
-  if (step.op == Op::index) step.at = shapes.subscripts(x.shape(), draft.conventions());
-  if (step.op == Op::permute_dims) step.axes = shapes.permutation(x.rank());
-  if (step.op == Op::reshape) {
-    step.shape = shapes.regrouped(x.shape());
-    const bool infers = !step.shape.empty() && x.tensor().size() > 0 && draft.dice().chance(0.15);
-    if (infers) step.shape[draft.dice().below(std::ssize(step.shape))] = -1;
+std::vector<Value> operands_around(Draft& draft, Op op, const Value& x, std::size_t position) {
+  switch (family_of(op)) {
+    case Family::elementwise: return broadcasting_operands(draft, op, x, position);
+    case Family::matmul: return matmul_operands(draft, op, x, position);
+    case Family::reduction:
+    case Family::view:
+    case Family::write:
+    case Family::autograd: break;
   }
-  if (step.op == Op::squeeze) {
-    const Axes order = shapes.permutation(x.rank());
-    const auto found =
-        std::ranges::find_if(order, [&](Index axis) { return x.shape()[axis] == 1; });
-    step.axis = found == order.end() ? 0 : *found - (draft.dice().chance(0.25) ? x.rank() : 0);
-  }
+  return {x};
 }
 
+/// Any but that of a condition or a bound, which are drawn to fit.
 std::size_t draw_position(Draft& draft, Op op) {
-  if (op == Op::where) return draft.dice().between(1, 2);
-  return op == Op::clip ? 0 : draft.dice().below(info(op).arity);
+  const std::vector<Operand>& operands = schema_of(op).operands;
+  for (;;) {
+    const std::size_t position = draft.dice().below(std::ssize(operands));
+    if (operands[position].use != Operand::Use::condition && !is_bound(operands[position].domain))
+      return position;
+  }
 }
 
 bool can_take(Op op, const Value& x, std::size_t position) {
-  if (op == Op::squeeze) return std::ranges::count(x.shape(), 1) > 0;
-  if (op == Op::matmul && x.rank() == 0) return false;
-  const bool any_dtype = !OpSet::range(Op::add, Op::floor_divide).contains(op) &&
-                         !OpSet{Op::clip, Op::matmul, Op::negative, Op::abs}.contains(op);
-  return (any_dtype || x.dtype() != DType::boolean) && suits(role_of(op, position), x.tensor());
+  if (family_of(op) == Family::matmul && x.rank() == 0) return false;
+  return has_attributes_for(op, x) && schema_of(op).dtypes.contains(x.dtype()) &&
+         suits(domain_of(op, position), x.tensor());
+}
+
+OpSet writes_for(DType dtype, OpSet ops, const Conventions& conventions) {
+  OpSet result;
+  for (const Op op : ops.members()) {
+    // A quotient of integers is a float, but in C++.
+    const bool changes_kind = domain_of(op, 1) == Domain::divisor && !is_float(dtype) &&
+                              conventions.promotion != Promotion::cpp;
+    result.insert_if(schema_of(op).dtypes.contains(dtype) && !changes_kind, op);
+  }
+  return result;
 }
 
 }  // namespace
 
+DType operand_dtype(Op op, std::size_t position, DType of_values) {
+  return schema_of(op).operand(position).use == Operand::Use::condition ? DType::boolean
+                                                                        : of_values;
+}
+
 Value step_on(Draft& draft, Op op, const Value& x, std::size_t position, bool lazy) {
   Step step{.op = op, .lazy = lazy};
-  if (op == Op::astype) {
-    const DTypeSet targets =
-        draft.can().dtypes(op) & (draft.tracks(x) ? float_dtypes : DTypeSet::all());
-    step.dtype = draft.dice().pick(targets.members());
-  } else if (reduction_ops.contains(op)) {
-    step.axes = draft.shapes().axes(x.rank(), draft.conventions());
-    step.keepdims = draft.dice().chance(0.4);
-  } else if (view_ops.contains(op)) {
-    draw_view_keys(draft, x, step);
-  }
-  return draft.take(step, op == Op::matmul ? matmul_operands(draft, x, position)
-                                           : pointwise_operands(draft, op, x, position));
+  draw_attributes(draft, x, step);
+  return draft.take(step, operands_around(draft, op, x, position));
 }
 
 Value new_step(Draft& draft, Op op, DType dtype, const Shape& shape) {
   const std::size_t position = draw_position(draft, op);
   // Now and then out of the op's domain, or a negative base for a whole exponent.
-  const Role role = is_float(dtype) && draft.odds.leaf == 0 && draft.dice().chance(0.05)
-                        ? Role::moderate
-                        : role_of(op, position);
-  return step_on(draft, op, draft.operand(dtype, shape, role), position);
+  const Domain domain = is_float(dtype) && draft.odds.leaf == 0 && draft.dice().chance(0.05)
+                            ? Domain::moderate
+                            : domain_of(op, position);
+  return step_on(draft, op, draft.operand(dtype, shape, domain), position);
 }
 
 Value grow(Draft& draft, OpSet ops, const Value& x) {
@@ -167,19 +153,16 @@ Value recent_tensor(Draft& draft) {
 
 void write_into(Draft& draft, const Value& destination, OpSet ops) {
   const DType dtype = destination.dtype();
-  if (dtype == DType::boolean) ops = ops & OpSet{Op::assign};
-  if (!is_float(dtype) && draft.conventions().promotion != Promotion::cpp)
-    ops = ops - OpSet{Op::divide_assign};
-  const Op op = draft.pick_op(ops, {dtype});
-  const Role role = role_of(op, 1);
+  const Op op = draft.pick_op(writes_for(dtype, ops, draft.conventions()), {dtype});
+  const Domain domain = domain_of(op, 1);
   const auto fits = [&](const Shape& other) {
     return try_broadcast(destination.shape(), other) == destination.shape();
   };
-  std::optional<Value> source = reusable(draft, dtype, role, fits);
-  if (draws_scalar(draft, op, 1, dtype)) source = draft.scalar(dtype, role);
+  std::optional<Value> source = reusable(draft, dtype, domain, fits);
+  if (draws_scalar(draft, op, 1, dtype)) source = draft.scalar(dtype, domain);
   if (!source)
     source = draft.operand(partner_dtype(draft, op, dtype),
-                           draft.shapes().within(destination.shape()), role);
+                           draft.shapes().within(destination.shape()), domain);
   draft.take({.op = op}, {destination, *source});
 }
 

@@ -1,13 +1,12 @@
-// Valid steps, with keys and further operands drawn to fit.
+// Valid steps, with attributes and further operands drawn to fit.
 #pragma once
 
 #include "properties/generate/draft.hpp"
 
 namespace tensorcheck {
 
-inline constexpr OpSet selecting_ops = view_ops - OpSet{Op::detach};
-inline constexpr OpSet pointwise_ops = binary_ops | unary_ops | OpSet{Op::where, Op::clip};
-inline constexpr OpSet computing_ops = pointwise_ops | reduction_ops | OpSet{Op::matmul};
+/// The dtype of an operand, in a step whose values are of this one.
+DType operand_dtype(Op op, std::size_t position, DType of_values);
 
 /// A step of any op but a write or an autograd one, with `x` as the operand at `position`.
 Value step_on(Draft& draft, Op op, const Value& x, std::size_t position = 0, bool lazy = false);
@@ -22,7 +21,7 @@ Value grow(Draft& draft, OpSet ops, const Value& x);
 Value recent_tensor(Draft& draft);
 
 /// A write into `destination`, from a scalar, a new operand or a tensor that the program has.
-void write_into(Draft& draft, const Value& destination, OpSet ops = write_ops);
+void write_into(Draft& draft, const Value& destination, OpSet ops = every::write);
 
 /// Takes the step or steps, unless they are unspecified.
 template <class Work>

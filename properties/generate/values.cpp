@@ -58,36 +58,38 @@ Real moderate_float(Dice& dice, DType dtype) {
   return signed_by(dice, general_float(dice, dtype, lowest, highest), dtype);
 }
 
-Real value_in_role(Dice& dice, Regime regime, Role role, DType dtype) {
+Real value_in_domain(Dice& dice, Regime regime, Domain domain, DType dtype) {
   const bool general = regime != Regime::exact && is_float(dtype);
-  switch (role) {
-    case Role::divisor:
+  switch (domain) {
+    case Domain::divisor:
       if (general) return signed_by(dice, general_float(dice, dtype, -2, 3), dtype);
       return signed_by(
           dice, is_float(dtype) ? dice.pick<Real>({0.5, 1, 2, 4, 8}) : dice.between(1, 9), dtype);
-    case Role::positive:
+    case Domain::positive:
       return general ? general_float(dice, dtype, -3, 3) : dice.pick<Real>({1, 2, 3, 4, 9, 16});
-    case Role::exponent:
+    case Domain::exponent:
       if (general && dice.chance(0.7))
         return signed_by(dice, general_float(dice, dtype, -2, 1), dtype);
       return is_float(dtype) ? dice.pick<Real>({0, 1, 2, 2, 3, -1, -2, 0.5, -0.5})
                              : dice.between(0, 4);
-    case Role::factor:
+    case Domain::factor:
       if (general) return signed_by(dice, general_float(dice, dtype, -1, 1), dtype);
       if (dice.chance(0.05)) return 0;
       return signed_by(
           dice, is_float(dtype) ? dice.pick<Real>({0.5, 1, 2, 1.5}) : dice.pick<Real>({1, 1, 2, 3}),
           dtype);
-    case Role::lower_bound:
+    case Domain::lower_bound:
       return std::max(
           general ? -general_float(dice, dtype, -2, 3) : static_cast<Real>(dice.between(-5, 1)),
           info(dtype).lowest);
-    case Role::upper_bound: return general ? general_float(dice, dtype, -2, 3) : dice.between(1, 9);
-    case Role::tied: return std::max<Real>(dice.between(-1, 2), info(dtype).lowest);
-    default:
-      return general ? moderate_float(dice, dtype)
-                     : std::max<Real>(dice.between(-3, 3), info(dtype).lowest);
+    case Domain::upper_bound:
+      return general ? general_float(dice, dtype, -2, 3) : dice.between(1, 9);
+    case Domain::tied: return std::max<Real>(dice.between(-1, 2), info(dtype).lowest);
+    case Domain::any:
+    case Domain::moderate: break;
   }
+  return general ? moderate_float(dice, dtype)
+                 : std::max<Real>(dice.between(-3, 3), info(dtype).lowest);
 }
 
 std::vector<Real> general_values(Dice& dice, DType dtype, Index count) {
@@ -121,48 +123,36 @@ void scatter_special_values(Dice& dice, DType dtype, std::vector<Real>& values) 
 
 }  // namespace
 
-Role role_of(Op op, std::size_t position) {
-  switch (op) {
-    case Op::divide:
-    case Op::divide_assign:
-    case Op::remainder:
-    case Op::floor_divide: return position == 1 ? Role::divisor : Role::any;
-    case Op::pow: return position == 1 ? Role::exponent : Role::positive;
-    case Op::log:
-    case Op::sqrt: return Role::positive;
-    case Op::exp:
-    case Op::tanh: return Role::moderate;
-    case Op::prod: return Role::factor;
-    default: return Role::any;
-  }
-}
-
-bool suits(Role role, const Tensor& tensor) {
+bool suits(Domain domain, const Tensor& tensor) {
   const auto fits = [&](const Ball& x) {
-    switch (role) {
-      case Role::divisor: return std::abs(x.mid) - x.radius > 0.01;
-      case Role::positive: return x.low() > 0.01 && x.high() < 100;
-      case Role::exponent: return x.magnitude() <= 4 && (is_float(tensor.dtype) || x.mid >= 0);
-      case Role::moderate:
-      case Role::factor: return x.magnitude() <= 8;
-      default: return true;
+    switch (domain) {
+      case Domain::divisor: return std::abs(x.mid) - x.radius > 0.01;
+      case Domain::positive: return x.low() > 0.01 && x.high() < 100;
+      case Domain::exponent: return x.magnitude() <= 4 && (is_float(tensor.dtype) || x.mid >= 0);
+      case Domain::moderate:
+      case Domain::factor: return x.magnitude() <= 8;
+      case Domain::lower_bound: return x.high() <= 0;
+      case Domain::upper_bound: return x.low() >= 1;
+      case Domain::any:
+      case Domain::tied: break;
     }
+    return true;
   };
   bool all_fit = true;
-  for (auto at = tensor.begin(); role != Role::any && all_fit && at != Tensor::end(); ++at)
+  for (auto at = tensor.begin(); domain != Domain::any && all_fit && at != Tensor::end(); ++at)
     all_fit = fits(*at);
   return all_fit;
 }
 
-std::vector<Real> draw_values(Dice& dice, Regime regime, Role role, DType dtype, Index count) {
+std::vector<Real> draw_values(Dice& dice, Regime regime, Domain domain, DType dtype, Index count) {
   std::vector<Real> values;
   if (dtype == DType::boolean) {
     std::generate_n(std::back_inserter(values), count, [&] { return dice.below(2); });
     return values;
   }
-  if (role != Role::any) {
+  if (domain != Domain::any) {
     std::generate_n(std::back_inserter(values), count,
-                    [&] { return value_in_role(dice, regime, role, dtype); });
+                    [&] { return value_in_domain(dice, regime, domain, dtype); });
   } else {
     values = regime == Regime::exact ? distinct_values(dice, dtype, count)
                                      : general_values(dice, dtype, count);

@@ -2,28 +2,21 @@
 #pragma once
 
 #include "properties/generate/dice.hpp"
-#include "properties/tags.hpp"
+#include "properties/judge/tags.hpp"
 
 namespace tensorcheck {
 
-/// What an operand is for. Outside the special regime, its values keep the op away from its poles.
-enum class Role : std::uint8_t {
-  any,
-  divisor,
-  positive,
-  exponent,
-  moderate,
-  factor,
-  tied,
-  lower_bound,
-  upper_bound
-};
+inline Domain domain_of(Op op, std::size_t position) {
+  return schema_of(op).operand(position).domain;
+}
 
-Role role_of(Op op, std::size_t position);
+inline bool is_bound(Domain domain) {
+  return domain == Domain::lower_bound || domain == Domain::upper_bound;
+}
 
-/// Whether the values that a tensor already has suit the role.
-bool suits(Role role, const Tensor& tensor);
+/// Whether the values that a tensor already has suit the domain.
+bool suits(Domain domain, const Tensor& tensor);
 
-std::vector<Real> draw_values(Dice& dice, Regime regime, Role role, DType dtype, Index count);
+std::vector<Real> draw_values(Dice& dice, Regime regime, Domain domain, DType dtype, Index count);
 
 }  // namespace tensorcheck

@@ -2,7 +2,7 @@
 
 #include <rapidcheck/Shrinkable.h>
 
-#include "program/declaration.hpp"
+#include <tensorcheck/declaration.hpp>
 
 namespace tensorcheck {
 

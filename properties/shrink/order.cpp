@@ -2,8 +2,9 @@
 
 #include <cmath>
 
+#include <tensorcheck/core/broadcast.hpp>
+
 #include "adapters/protocol/messages.hpp"
-#include "reference/broadcast.hpp"
 
 namespace tensorcheck {
 namespace {
@@ -31,7 +32,7 @@ Index dtype_cost(DType dtype) {
   return std::ranges::find(dtypes_by_simplicity, dtype) - dtypes_by_simplicity.begin();
 }
 
-Index key_cost(const Step& step) {
+Index attribute_cost(const Step& step) {
   Index cost = (step.keepdims ? 1 : 0) + (step.lazy ? 1 : 0) + std::ssize(step.hints) +
                std::ssize(step.args);
   cost += number_cost(step.axis) + (step.axes ? 1 : 0);
@@ -68,7 +69,7 @@ Complexity measure(const Program& program) {
       result.values.push_back(few ? value_rank(input.data.dtype, value) : quick_rank(value));
   }
   for (const Step& step : program.steps) {
-    keys += key_cost(step);
+    keys += attribute_cost(step);
     dtypes += dtype_cost(step.dtype);
     ops += static_cast<Index>(step.op);
     for (const Arg& arg : step.args) {

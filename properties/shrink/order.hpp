@@ -1,12 +1,12 @@
 // The total order in which shrinking descends.
 #pragma once
 
-#include "program/case.hpp"
+#include <tensorcheck/case.hpp>
 
 namespace tensorcheck {
 
 struct Complexity {
-  /// Steps first, then elements, inputs, ranks, dtypes, keys and hints, and last the extents.
+  /// Steps first, then elements, inputs, ranks, dtypes, attributes and hints, and last the extents.
   std::vector<Index> structure;
   std::vector<Real> values;
   std::string text;  ///< Breaks the remaining ties.

@@ -4,7 +4,9 @@
 
 #include <functional>
 
-#include "reference/evaluate.hpp"
+#include <tensorcheck/evaluate.hpp>
+
+#include "properties/generate/op_sets.hpp"
 
 namespace tensorcheck {
 
@@ -20,6 +22,11 @@ struct Proposals {
     change(variations.emplace_back(program));
   }
 
+  template <class Change>
+  void vary_step(std::size_t position, Change change) {
+    change(variations.emplace_back(program).steps[position]);
+  }
+
   /// Proposes the last variation again with other values, since its own may no longer show the
   /// fault.
   void revalue();
@@ -32,7 +39,7 @@ void cut_off_early_steps(Proposals& p);
 void drop_steps(Proposals& p);
 void bypass_steps(Proposals& p);
 void simplify_arguments(Proposals& p);
-void simplify_keys(Proposals& p);
+void simplify_attributes(Proposals& p);
 void replace_views(Proposals& p);
 
 // shapes.cpp

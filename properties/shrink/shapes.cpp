@@ -3,192 +3,32 @@
 #include <map>
 #include <numeric>
 
-#include "properties/shrink/passes.hpp"
-#include "reference/broadcast.hpp"
+#include "properties/shrink/attributes.hpp"
 
 namespace tensorcheck {
 namespace {
 
-using Axis = std::pair<TensorId, Index>;
-
-/// Which axes of which tensors must change together for the steps to fit.
-class Links {
- public:
-  Links(const Program& program, const Expectation& expected, const Conventions& conventions)
-      : expected_(&expected) {
-    for (const Step& step : program.steps) {
-      const bool refused = expected.refusal && &step == &program.steps.back();
-      if (!refused || !(view_ops | reduction_ops).contains(step.op)) link(step, conventions);
-    }
-  }
-
-  [[nodiscard]] Axis root(Axis axis) const {
-    for (auto up = parents_.find(axis); up != parents_.end(); up = parents_.find(axis))
-      axis = up->second;
-    return axis;
-  }
-
-  [[nodiscard]] Index rank(TensorId id) const {
-    return id == no_tensor ? 0 : expected_->tensors[id].rank();
-  }
-
- private:
-  void join(Axis a, Axis b) {
-    if (root(a) != root(b)) parents_[root(a)] = root(b);
-  }
-
-  void align(TensorId a, TensorId b, Index skip = 0) {
-    for (Index back = 1 + skip; back <= std::min(rank(a), rank(b)); ++back)
-      join({a, rank(a) - back}, {b, rank(b) - back});
-  }
-
-  /// Joins the axes of the two in order, passing over those that only one of them has.
-  void in_order(TensorId from, const Axes& dropped, TensorId to, const Axes& added) {
-    Index out = 0;
-    for (Index axis = 0; axis < rank(from); ++axis) {
-      if (std::ranges::count(dropped, axis) > 0) continue;
-      while (std::ranges::count(added, out) > 0) ++out;
-      join({from, axis}, {to, out++});
-    }
-  }
-
-  void link_index(const Step& step) {
-    Axes dropped, added;
-    Index in = 0, out = 0;
-    for (const Subscript& each : expand_ellipsis(step.at, rank(step.args[0].tensor))) {
-      if (each.type == Subscript::Type::integer) dropped.push_back(in);
-      if (each.type == Subscript::Type::new_axis) added.push_back(out);
-      in += each.takes_an_axis() ? 1 : 0;
-      out += each.type == Subscript::Type::integer ? 0 : 1;
-    }
-    in_order(step.args[0].tensor, dropped, step.out, added);
-  }
-
-  void link_matmul(const Step& step) {
-    const TensorId a = step.args[0].tensor, b = step.args[1].tensor;
-    if (rank(a) == 0 || rank(b) == 0) return;
-    join({a, rank(a) - 1}, {b, std::max<Index>(rank(b) - 2, 0)});
-    align(a, b, 2);
-  }
-
-  void link(const Step& step, const Conventions& conventions) {
-    const TensorId x = step.args[0].tensor;
-    const auto axis_of = [&](Index axis, TensorId id) { return axis < 0 ? axis + rank(id) : axis; };
-    if (reduction_ops.contains(step.op)) {
-      in_order(x, step.keepdims ? Axes{} : reduced_axes(step, rank(x), conventions), step.out, {});
-    } else if (step.op == Op::permute_dims) {
-      for (Index to = 0; to < rank(x); ++to)
-        join({x, axis_of((*step.axes)[to], x)}, {step.out, to});
-    } else if (step.op == Op::expand_dims) {
-      in_order(x, {}, step.out, {axis_of(step.axis, step.out)});
-    } else if (step.op == Op::squeeze) {
-      in_order(x, {axis_of(step.axis, x)}, step.out, {});
-    } else if (step.op == Op::index) {
-      link_index(step);
-    } else if (step.op == Op::matmul) {
-      link_matmul(step);
-    } else if (step.op != Op::reshape) {
-      for (const Arg& arg : step.args) {
-        align(arg.tensor, step.out);
-        for (const Arg& other : step.args) align(arg.tensor, other.tensor);
-      }
-    }
-  }
-
-  const Expectation* expected_;
-  std::map<Axis, Axis> parents_;
-};
-
-/// Takes one group of linked axes out of a program, with the keys that name them.
-class Removal {
- public:
-  Removal(const Links& links, Axis group) : links_(&links), group_(std::move(group)) {}
-
-  void apply(Program& program, bool keep_last) const {
-    for (Input& input : program.inputs) {
-      Shape kept = input.data.shape;
-      for (Index axis = 0; axis < std::ssize(kept); ++axis)
-        kept[axis] = goes(input.id, axis) ? 1 : kept[axis];
-      input.data = resized(input.data, kept, keep_last ? limits::tensor_elements : 0);
-      input.data.shape = without(input.id, kept);
-    }
-    for (Step& step : program.steps) apply(step);
-  }
-
- private:
-  [[nodiscard]] bool goes(TensorId id, Index axis) const {
-    return links_->root({id, axis}) == group_;
-  }
-
-  [[nodiscard]] Shape without(TensorId id, const Shape& shape) const {
-    Shape result;
-    for (Index axis = 0; axis < std::ssize(shape); ++axis) {
-      if (!goes(id, axis)) result.push_back(shape[axis]);
-    }
-    return result;
-  }
-
-  [[nodiscard]] Index renumbered(TensorId id, Index axis) const {
-    return std::ssize(without(
-        id, Shape(std::clamp<Index>(axis < 0 ? axis + links_->rank(id) : axis, 0, limits::rank))));
-  }
-
-  void apply(Step& step) const {
-    const TensorId x = step.args[0].tensor;
-    step.shape = without(step.out, step.shape);
-    if (info(step.op).key == "axis")
-      step.axis = renumbered(step.op == Op::squeeze ? x : step.out, step.axis);
-    if (step.axes) {
-      std::erase_if(*step.axes,
-                    [&](Index axis) { return goes(x, axis < 0 ? axis + links_->rank(x) : axis); });
-      for (Index& axis : *step.axes) axis = renumbered(x, axis);
-    }
-    if (step.op != Op::index ||
-        std::ranges::count_if(step.at, &Subscript::takes_an_axis) > links_->rank(x))
-      return;
-    std::vector<Subscript> kept;
-    for (Index axis = 0; const Subscript& each : expand_ellipsis(step.at, links_->rank(x))) {
-      if (!each.takes_an_axis() || !goes(x, axis++)) kept.push_back(each);
-    }
-    step.at = kept.empty() ? std::vector{Subscript::ellipsis()} : kept;
-  }
-
-  const Links* links_;
-  Axis group_;
-};
-
-/// Adapts the step's keys and input operands to an operand whose shape has changed.
+/// Adapts the step's attributes and input operands to an operand whose shape has changed.
 void refit_step(Program& program, Step& step, const Engine& engine) {
   const auto shape_of = [&](const Arg& arg) {
     return arg.is_scalar() ? Shape() : engine.tensor(arg.tensor).shape;
   };
-  const auto fitted = [](Shape own, const Shape& other) {
-    for (Index back = 1; back <= std::min(std::ssize(own), std::ssize(other)); ++back) {
-      if (own.end()[-back] != 1 && other.end()[-back] != 1) own.end()[-back] = other.end()[-back];
-    }
-    return own;
-  };
-  const Shape first = shape_of(step.args[0]);
-  if (step.op == Op::broadcast_to) step.shape = fitted(step.shape, first);
-  if (step.op == Op::reshape && element_count(step.shape) != element_count(first)) {
-    step.shape.assign(std::max<std::size_t>(step.shape.size(), 1), 1);
-    step.shape.back() = element_count(first);
-  }
-  for (std::size_t i = 0; i < step.args.size() && step.args.size() > 1 && step.op != Op::matmul;
-       ++i) {
+  refit_attributes(step, shape_of(step.args[0]));
+  if (step.args.size() < 2 || family_of(step.op) == Family::matmul) return;
+  for (std::size_t i = 0; i < step.args.size(); ++i) {
     const auto input = std::ranges::find(program.inputs, step.args[i].tensor, &Input::id);
     if (input == program.inputs.end()) continue;
     const Shape other = shape_of(step.args[i == 0 ? 1 : 0]);
     input->data =
-        resized(input->data, step.op == Op::backward ? other : fitted(input->data.shape, other));
+        resized(input->data, is_autograd(step) ? other : fitted(input->data.shape, other));
     if (input->data.shape != shape_of(step.args[i])) return;
   }
 }
 
-/// After a change of shapes: mends the first step that no longer fits, unless it is to be refused.
+/// After a change of shapes: fixes the first step that no longer fits, unless it is to be refused.
 void refit(Program& program, const Proposals& p) {
   constexpr std::size_t longest = 12;
-  for (int mended = 0; mended < 3 && program.steps.size() <= longest; ++mended) {
+  for (int fixed = 0; fixed < 3 && program.steps.size() <= longest; ++fixed) {
     Engine engine(p.conventions);
     engine.load_inputs(program);
     const auto end = program.steps.end() - (p.expected.refusal ? 1 : 0);
@@ -379,7 +219,8 @@ void try_tiny_shapes(Proposals& p) {
         v.inputs.front().data = resized(v.inputs.front().data, first);
         v.inputs.back().data = resized(v.inputs.back().data, last);
       });
-      if (inputs > 1 || !reduction_ops.contains(p.program.steps.front().op)) continue;
+      if (inputs > 1 || !schema_of(p.program.steps.front().op).has(Attribute::reduced_axes))
+        continue;
       const Program base = p.variations.back();
       for (const auto& axes :
            std::initializer_list<std::optional<Axes>>{std::nullopt, Axes{0}, Axes{1}}) {

@@ -4,7 +4,8 @@
 
 #include <unordered_set>
 
-#include "program/error.hpp"
+#include <tensorcheck/error.hpp>
+
 #include "properties/shrink/candidates.hpp"
 #include "properties/shrink/order.hpp"
 
@@ -15,7 +16,7 @@ namespace {
 constexpr double seconds_for_slow_backend = 5;
 
 /// Wrong sharing shows at whichever write comes along, so there that write may become `assign`.
-bool keeps(const Signature& before, Signature after) {
+bool keeps(const Failure::Signature& before, Failure::Signature after) {
   if (after.kind == Mismatch::aliasing && after.op == name_of(Op::assign) &&
       before.op.ends_with("_assign"))
     after.op = before.op;

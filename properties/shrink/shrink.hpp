@@ -1,6 +1,6 @@
 #pragma once
 
-#include "properties/examiner.hpp"
+#include "properties/blame/examiner.hpp"
 
 namespace tensorcheck {
 

@@ -1,7 +1,6 @@
 // Passes that make steps fewer or plainer.
 
-#include "properties/shrink/passes.hpp"
-#include "reference/broadcast.hpp"
+#include "properties/shrink/attributes.hpp"
 
 namespace tensorcheck {
 namespace {
@@ -63,7 +62,7 @@ Program suffix(const Proposals& p, std::size_t first) {
   // Gradients of leaves that now feed nothing only take up room.
   std::erase_if(result.steps, [&, steps = result.steps](const Step& step) {
     const auto feeds = [&](const Step& other) {
-      return !autograd_ops.contains(other.op) && uses(other, step.args[0].tensor);
+      return !is_autograd(other) && uses(other, step.args[0].tensor);
     };
     return step.op == Op::grad && !std::ranges::any_of(steps, feeds);
   });
@@ -75,47 +74,15 @@ void redirect(Program& program, TensorId from, const Arg& to) {
     std::ranges::replace_if(step.args, [&](const Arg& arg) { return arg.tensor == from; }, to);
 }
 
-std::vector<std::optional<Index>> simpler_numbers(std::optional<Index> number) {
-  if (!number) return {};
-  return {std::nullopt, 0, 1, -1, 2, -2, *number / 2, *number > 0 ? *number - 1 : *number + 1,
-          -*number};
-}
-
-void simplify_subscripts(Proposals& p, std::size_t i) {
-  const std::vector<Subscript>& at = p.program.steps[i].at;
-  for (Index k = 0; k < std::ssize(at); ++k) {
-    const auto vary = [&](auto change) { p.vary([&](Program& v) { change(v.steps[i].at); }); };
-    vary([&](auto& own) { own.erase(own.begin() + k); });
-    vary([&](auto& own) { own[k] = Subscript::slice(); });
-    if (at[k].type == Subscript::Type::integer) {
-      for (const auto position : simpler_numbers(at[k].position))
-        vary([&](auto& own) { own[k].position = position.value_or(0); });
-    }
-    for (const auto part : {&Subscript::start, &Subscript::stop, &Subscript::step}) {
-      for (const auto number : simpler_numbers(at[k].*part))
-        vary([&](auto& own) { own[k].*part = number; });
-    }
-    if (at[k].step) vary([&](auto& own) { own[k].start = own[k].stop = std::nullopt; });
-  }
-}
-
-void simplify_lists(Proposals& p, std::size_t i) {
-  const Step& step = p.program.steps[i];
-  const auto vary = [&](auto change) { p.vary([&](Program& v) { change(v.steps[i]); }); };
-  for (Index k = 0; k < std::ssize(step.shape); ++k) {
-    vary([&](Step& own) { own.shape.erase(own.shape.begin() + k); });
-    for (const auto extent : simpler_numbers(step.shape[k]))
-      vary([&](Step& own) { own.shape[k] = extent.value_or(1); });
-  }
-  if (!step.axes) return;
-  vary([](Step& own) { own.axes.reset(); });
-  vary([](Step& own) { std::ranges::sort(*own.axes); });
-  for (Index k = 0; k < std::ssize(*step.axes); ++k) {
-    vary([&](Step& own) { own.axes->erase(own.axes->begin() + k); });
-    vary([&](Step& own) { (*own.axes)[k] += p.expected.tensors[step.args[0].tensor].rank(); });
-    for (const auto axis : simpler_numbers((*step.axes)[k]))
-      vary([&](Step& own) { (*own.axes)[k] = axis.value_or(0); });
-  }
+/// The first op that takes the same operands and attributes.
+Op plainest_like(Op op) {
+  const Schema& own = schema_of(op);
+  return every::op_where([&](const OpEntry& other) {
+           return other.family == own.family && other.schema.attributes == own.attributes &&
+                  other.schema.operands.size() == own.operands.size();
+         })
+      .members()
+      .front();
 }
 
 /// Towards `a[...] = 1`, into the first tensor that shows the fault.
@@ -197,25 +164,27 @@ void simplify_arguments(Proposals& p) {
   if (p.program.steps.size() > many_steps) return;
   for (std::size_t i = 0; i < p.program.steps.size(); ++i) {
     const Step& step = p.program.steps[i];
-    const auto vary = [&](auto change) { p.vary([&](Program& v) { change(v.steps[i]); }); };
-    if (step.op == Op::backward) vary([](Step& own) { own.args.resize(1); });
+    if (schema_of(step.op).operands.back().count != Operand::Count::one) {
+      for (Index k = 0; k < std::ssize(step.args); ++k)
+        p.vary_step(i, [&](Step& own) { own.args.erase(own.args.end() - 1 - k); });
+    }
     if (step.args.size() > 1)
-      vary([](Step& own) { std::swap(own.args.end()[-1], own.args.end()[-2]); });
-    if (write_ops.contains(step.op)) simplify_write(p, i);
+      p.vary_step(i, [](Step& own) { std::swap(own.args.end()[-1], own.args.end()[-2]); });
+    if (is_write(step)) simplify_write(p, i);
     for (std::size_t k = 0; k < step.args.size() && step.args.size() > 1; ++k) {
       for (const Arg& other : step.args) {
-        vary([&](Step& own) { own.args[k] = other; });
+        p.vary_step(i, [&](Step& own) { own.args[k] = other; });
         p.revalue();
       }
       for (const Real value : {0, 1, 2, 3, -1}) {
-        vary([&](Step& own) { own.args[k] = Arg::integer(value); });
+        p.vary_step(i, [&](Step& own) { own.args[k] = Arg::integer(value); });
         if (value == 0) p.revalue();
       }
       for (const Real value : {0.0, 1.0, 0.5, 0.1})
-        vary([&](Step& own) { own.args[k] = Arg::floating(value); });
+        p.vary_step(i, [&](Step& own) { own.args[k] = Arg::floating(value); });
       if (const Input* input = p.program.input(step.args[k].tensor);
           input != nullptr && !input->data.values.empty()) {
-        vary([&](Step& own) {
+        p.vary_step(i, [&](Step& own) {
           own.args[k] = {.is_float = is_float(input->data.dtype), .scalar = input->data.values[0]};
         });
       }
@@ -223,7 +192,7 @@ void simplify_arguments(Proposals& p) {
   }
 }
 
-void simplify_keys(Proposals& p) {
+void simplify_attributes(Proposals& p) {
   for (std::size_t i = 0; i < p.program.inputs.size() && i < many_steps; ++i) {
     if (!p.program.inputs[i].hints.empty()) p.vary([&](Program& v) { v.inputs[i].hints.clear(); });
     if (p.program.inputs[i].requires_grad)
@@ -231,25 +200,18 @@ void simplify_keys(Proposals& p) {
   }
   for (std::size_t i = 0; i < p.program.steps.size() && i < many_steps; ++i) {
     const Step& step = p.program.steps[i];
-    const auto vary = [&](auto change) { p.vary([&](Program& v) { change(v.steps[i]); }); };
-    if (!step.hints.empty()) vary([](Step& own) { own.hints.clear(); });
-    if (step.lazy) vary([](Step& own) { own.lazy = false; });
-    if (step.keepdims) vary([](Step& own) { own.keepdims = false; });
-    if (reduction_ops.contains(step.op)) vary([](Step& own) { own.op = Op::sum; });
-    if (binary_ops.contains(step.op)) vary([](Step& own) { own.op = Op::add; });
-    if (step.axis != 0) {
-      for (const auto axis : simpler_numbers(step.axis))
-        vary([&](Step& own) { own.axis = axis.value_or(0); });
-    }
-    simplify_lists(p, i);
-    simplify_subscripts(p, i);
+    if (!step.hints.empty()) p.vary_step(i, [](Step& own) { own.hints.clear(); });
+    if (step.lazy) p.vary_step(i, [](Step& own) { own.lazy = false; });
+    if (every::computation.contains(step.op))
+      p.vary_step(i, [](Step& own) { own.op = plainest_like(own.op); });
+    propose_simpler_attributes(p, i);
   }
 }
 
 void replace_views(Proposals& p) {
   for (std::size_t i = 0; i < p.program.steps.size() && i < many_steps; ++i) {
     const Step& step = p.program.steps[i];
-    if (!view_ops.contains(step.op) || !p.expected.tensors[step.out].storage) continue;
+    if (!is_view(step) || !p.expected.tensors[step.out].storage) continue;
     const Array shown = p.expected.tensors[step.out].to_array();
     const Input* original = p.program.input(step.args[0].tensor);
     auto views = plain_views(shown.shape);

@@ -32,6 +32,8 @@ void convert(Array& array, DType dtype) {
   array.dtype = dtype;
 }
 
+bool names_a_dtype(const Step& step) { return schema_of(step.op).has(Attribute::dtype); }
+
 Real with_digits(Real value, int digits) {
   return std::strtod(fmt::format("{:.{}g}", static_cast<double>(value), digits).c_str(), nullptr);
 }
@@ -113,9 +115,9 @@ void simplify_dtypes(Proposals& p) {
       });
       p.revalue();
     }
-    if (p.program.uses({Op::astype})) {
+    if (std::ranges::any_of(p.program.steps, names_a_dtype)) {
       p.vary([&](Program& v) {
-        for (Step& step : v.steps) step.dtype = step.op == Op::astype ? to : step.dtype;
+        for (Step& step : v.steps) step.dtype = names_a_dtype(step) ? to : step.dtype;
       });
     }
   }

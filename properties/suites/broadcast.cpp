@@ -4,30 +4,30 @@ namespace tensorcheck {
 namespace {
 
 void pairs(Draft& draft) {
-  one_of(draft, draft.dice().chance(0.4) ? arithmetic_ops : binary_ops, draft.shapes().small());
+  one_of(draft, draft.dice().chance(0.4) ? arithmetic_ops : every::binary, draft.shapes().small());
 }
 
-void triples(Draft& draft) { one_of(draft, {Op::where, Op::clip}, draft.shapes().small()); }
+void triples(Draft& draft) { one_of(draft, every::ternary, draft.shapes().small()); }
 
-void unary(Draft& draft) { one_of(draft, unary_ops, draft.shapes().small(1)); }
+void unary(Draft& draft) { one_of(draft, every::unary, draft.shapes().small(1)); }
 
 void vectors(Draft& draft) {
   draft.odds.view = 0.15;
-  const Op op = draft.pick_op(pointwise_ops);
+  const Op op = draft.pick_op(every::elementwise);
   new_step(draft, op, draft.dice().pick(draft.can().dtypes(op).members()),
            draft.shapes().vectors());
 }
 
 void scalars(Draft& draft) {
-  const Op op = draft.pick_op(binary_ops);
+  const Op op = draft.pick_op(every::binary);
   const DType dtype = draft.pick_dtype(op);
   const std::size_t position = draft.dice().below(2);
-  const Role role = role_of(op, 1 - position);
-  std::vector args(2, draft.operand(dtype, draft.shapes().small(1), role_of(op, position)));
+  const Domain domain = domain_of(op, 1 - position);
+  std::vector args(2, draft.operand(dtype, draft.shapes().small(1), domain_of(op, position)));
   const bool on_host = draft.can().host_scalars && draft.dice().chance(0.6);
-  args[1 - position] = on_host
-                           ? draft.scalar(dtype, role)
-                           : draft.operand(dtype, Shape(draft.dice().weighted({3, 1, 1}), 1), role);
+  args[1 - position] =
+      on_host ? draft.scalar(dtype, domain)
+              : draft.operand(dtype, Shape(draft.dice().weighted({3, 1, 1}), 1), domain);
   draft.take({.op = op}, args);
 }
 
@@ -35,7 +35,7 @@ void promotion(Draft& draft) {
   draft.odds.mixed = 0.9;
   draft.odds.scalar = 0.2;
   const OpSet mixing =
-      draft.can().mixed_dtypes & (binary_ops | OpSet{Op::where, Op::clip, Op::matmul});
+      draft.can().mixed_dtypes & (every::computation - every::unary - every::reduction);
   const Op op =
       draft.pick_op(draft.dice().chance(0.2) ? OpSet{Op::astype} : mixing | OpSet{Op::astype});
   new_step(draft, op, draft.dice().pick(draft.can().dtypes(op).members()), draft.shapes().small());
@@ -43,7 +43,7 @@ void promotion(Draft& draft) {
 
 /// Each operand is stretched on every other axis, so no two neighbouring axes can be merged.
 void high_rank(Draft& draft) {
-  const Op op = draft.pick_op(binary_ops);
+  const Op op = draft.pick_op(every::binary);
   const DType dtype = draft.pick_dtype(op);
   if (draft.can().max_rank < 4) throw Unsupported("it has no tensors of rank 4");
   const Index rank = draft.dice().between(4, std::min<Index>(draft.can().max_rank, 8));
@@ -54,8 +54,8 @@ void high_rank(Draft& draft) {
     if (side != 0) shapes[0][axis] = extent;
     if (side != 1) shapes[1][axis] = extent;
   }
-  const Value left = draft.operand(dtype, shapes[0], role_of(op, 0));
-  draft.take({.op = op}, {left, draft.operand(dtype, shapes[1], role_of(op, 1))});
+  const Value left = draft.operand(dtype, shapes[0], domain_of(op, 0));
+  draft.take({.op = op}, {left, draft.operand(dtype, shapes[1], domain_of(op, 1))});
 }
 
 void matrix_products(Draft& draft) {
@@ -69,7 +69,7 @@ void chains(Draft& draft) {
   const OpSet mostly = OpSet::range(Op::add, Op::divide) | OpSet{Op::broadcast_to};
   for (Index steps = draft.dice().between(1, 4); steps > 0; --steps) {
     if_specified([&] {
-      grow(draft, draft.dice().chance(0.5) ? mostly : pointwise_ops | selecting_ops,
+      grow(draft, draft.dice().chance(0.5) ? mostly : every::elementwise | every::selection,
            recent_tensor(draft));
     });
   }
@@ -80,17 +80,17 @@ void special_values(Draft& draft) {
   draft.odds.view = 0.15;
   draft.odds.scalar = 0.15;
   const DTypeSet dtypes = draft.dice().chance(0.75) ? float_dtypes : numeric_dtypes;
-  one_of(draft, pointwise_ops | OpSet{Op::matmul},
+  one_of(draft, every::elementwise | OpSet{Op::matmul},
          draft.dice().chance(0.6) ? draft.shapes().vectors() : draft.shapes().small(1), dtypes);
 }
 
 void empty(Draft& draft) {
-  one_of(draft, pointwise_ops | OpSet{Op::matmul, Op::broadcast_to}, draft.shapes().empty());
+  one_of(draft, every::elementwise | OpSet{Op::matmul, Op::broadcast_to}, draft.shapes().empty());
 }
 
 void refusals(Draft& draft) {
-  const OpSet others{Op::where, Op::clip, Op::matmul, Op::broadcast_to};
-  const Op op = draft.pick_op(draft.dice().chance(0.3) ? others : binary_ops | others);
+  const OpSet others = every::ternary | every::contraction | OpSet{Op::broadcast_to};
+  const Op op = draft.pick_op(draft.dice().chance(0.3) ? others : every::binary | others);
   const DType dtype = draft.pick_dtype(op);
   const Shape shape = draft.shapes().small(1);
   const Shape other = draft.shapes().near_miss(shape);
@@ -104,8 +104,8 @@ void refusals(Draft& draft) {
   std::vector<Value> args;
   args.reserve(shapes.size());
   for (const Shape& each : shapes) {
-    args.push_back(draft.operand(op == Op::where && args.empty() ? DType::boolean : dtype, each,
-                                 role_of(op, args.size())));
+    args.push_back(
+        draft.operand(operand_dtype(op, args.size(), dtype), each, domain_of(op, args.size())));
   }
   draft.take({.op = op}, args);
   expect_refusal();
@@ -113,7 +113,7 @@ void refusals(Draft& draft) {
 
 void large(Draft& draft) {
   const OpSet ops = draft.dice().chance(0.5) ? OpSet::range(Op::add, Op::divide) | OpSet{Op::matmul}
-                                             : pointwise_ops;
+                                             : every::elementwise;
   one_of(draft, ops, draft.shapes().large());
 }
 

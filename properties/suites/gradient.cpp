@@ -5,8 +5,8 @@
 namespace tensorcheck {
 namespace {
 
-constexpr OpSet differentiable_ops =
-    computing_ops - comparison_ops - logical_ops - OpSet{Op::floor_divide};
+const OpSet differentiable_ops =
+    (every::computation & every::differentiable) - OpSet{Op::floor_divide};
 constexpr OpSet kinked_ops{Op::maximum, Op::minimum, Op::clip, Op::abs,
                            Op::max,     Op::min,     Op::prod, Op::where};
 constexpr OpSet linear_ops{Op::add, Op::subtract, Op::multiply};
@@ -77,10 +77,10 @@ void through_views(Draft& draft) {
   want_leaves(draft);
   draft.odds.leaf = 1;
   Value x =
-      draft.input(draft.pick_dtype(draft.pick_op(selecting_ops), float_dtypes),
+      draft.input(draft.pick_dtype(draft.pick_op(every::selection), float_dtypes),
                   draft.dice().chance(0.15) ? draft.shapes().small(1) : draft.shapes().roomy());
   for (Index steps = draft.dice().between(1, 3); steps > 0; --steps) {
-    x = grow(draft, draft.dice().chance(0.4) ? OpSet{Op::index} : selecting_ops, x);
+    x = grow(draft, draft.dice().chance(0.4) ? OpSet{Op::index} : every::selection, x);
   }
   // Slices of slices often leave one element or none.
   if (x.tensor().size() <= 1 && draft.dice().chance(0.5)) throw Unspecified("too little is left");
@@ -93,7 +93,8 @@ Value random_graph(Draft& draft, Index most_steps) {
   Value x = one_of(draft, linear_ops, draft.shapes().small(1), float_dtypes);
   for (Index steps = draft.dice().between(0, most_steps); steps > 0; --steps) {
     if (draft.dice().chance(0.2)) grow(draft, {Op::detach}, recent_tensor(draft));
-    x = grow(draft, draft.dice().chance(0.4) ? linear_ops : differentiable_ops | selecting_ops, x);
+    x = grow(draft, draft.dice().chance(0.4) ? linear_ops : differentiable_ops | every::selection,
+             x);
   }
   return x;
 }

@@ -8,14 +8,14 @@ namespace {
 Value destination(Draft& draft, const Shape& shape) {
   const double usual = std::exchange(draft.odds.view, 0.6);
   const Value result =
-      draft.operand(draft.pick_dtype(draft.pick_op(write_ops)), shape, Role::any, true);
+      draft.operand(draft.pick_dtype(draft.pick_op(every::write)), shape, Domain::any, true);
   draft.odds.view = usual;
   return result;
 }
 
 void writes(Draft& draft) {
   draft.odds.scalar = 0.15;
-  if (!(draft.can().mixed_dtypes & write_ops).empty()) draft.odds.mixed = 0.15;
+  if (!(draft.can().mixed_dtypes & every::write).empty()) draft.odds.mixed = 0.15;
   write_into(draft, destination(draft, draft.shapes().small()));
 }
 
@@ -31,18 +31,18 @@ Value window_on(Draft& draft, const Value& base, const Shape& shape) {
 }
 
 /// Two views of one tensor, built to meet: shifted, reversed, transposed or a row of the other.
-std::pair<Value, Value> meeting_views(Draft& draft, DType dtype, Role role) {
+std::pair<Value, Value> meeting_views(Draft& draft, DType dtype, Domain domain) {
   Shape shape = draft.dice().chance(0.2)
                     ? draft.shapes().vectors()
                     : Shape(draft.dice().between(1, 2), draft.dice().between(2, 6));
   if (shape.size() == 2 && shape[0] == shape[1] && draft.can().has(Op::permute_dims) &&
       draft.dice().chance(0.25)) {
-    const Value square = draft.input(dtype, shape, role);
+    const Value square = draft.input(dtype, shape, domain);
     std::vector both{square, draft.take({.op = Op::permute_dims, .axes = Axes{1, 0}}, {square})};
     draft.dice().shuffle(both);
     return {both[0], both[1]};
   }
-  const Value base = draft.input(dtype, shape, role);
+  const Value base = draft.input(dtype, shape, domain);
   const bool whole = draft.dice().chance(0.3);
   for (Index& extent : shape)
     extent = whole ? extent : draft.dice().between(std::min<Index>(extent, 2), extent);
@@ -53,10 +53,10 @@ std::pair<Value, Value> meeting_views(Draft& draft, DType dtype, Role role) {
 }
 
 void overlap(Draft& draft) {
-  const Op op = draft.pick_op(write_ops);
+  const Op op = draft.pick_op(every::write);
   const auto [to, from] = meeting_views(
       draft, draft.pick_dtype(op, op == Op::divide_assign ? float_dtypes : numeric_dtypes),
-      role_of(op, 1));
+      domain_of(op, 1));
   draft.take({.op = op}, {to, from});
 }
 
@@ -66,10 +66,10 @@ void of_expression(Draft& draft) {
   const bool lazy = draft.can().lazy_steps && draft.dice().chance(0.8);
   const DType dtype = draft.pick_dtype(
       op, lazy && draft.dice().chance(0.7) ? DTypeSet{DType::float64} : numeric_dtypes);
-  Value to = draft.operand(dtype, draft.shapes().small(1), Role::any, true);
+  Value to = draft.operand(dtype, draft.shapes().small(1), Domain::any, true);
   Value from = to;
   if (draft.can().has(Op::index) && draft.dice().chance(0.5))
-    std::tie(to, from) = meeting_views(draft, dtype, Role::any);
+    std::tie(to, from) = meeting_views(draft, dtype, Domain::any);
   std::vector args{from, draft.operand(dtype, draft.shapes().within(to.shape()))};
   draft.dice().shuffle(args);
   const Value expression = draft.take({.op = op, .lazy = lazy}, args);
@@ -87,7 +87,7 @@ void sequences(Draft& draft) {
       if (draft.dice().chance(0.5)) {
         write_into(draft, x);
       } else {
-        grow(draft, view_ops | OpSet{Op::add, Op::multiply, Op::copy, Op::sum}, x);
+        grow(draft, every::view | OpSet{Op::add, Op::multiply, Op::copy, Op::sum}, x);
       }
     });
   }
@@ -99,9 +99,9 @@ void refusals(Draft& draft) {
   const Shape shape = draft.dice().chance(0.5) ? draft.shapes().beyond(to.shape())
                                                : draft.shapes().near_miss(to.shape());
   const Op op = draft.pick_op(
-      is_float(to.dtype()) ? write_ops : write_ops - OpSet{Op::divide_assign}, {to.dtype()});
+      is_float(to.dtype()) ? every::write : every::write - OpSet{Op::divide_assign}, {to.dtype()});
   const Shape before = to.shape();  // NOLINT(performance-*): the write may change it.
-  draft.take({.op = op}, {to, draft.operand(to.dtype(), shape, role_of(op, 1))});
+  draft.take({.op = op}, {to, draft.operand(to.dtype(), shape, domain_of(op, 1))});
   if (to.shape() == before) expect_refusal();  // Or else it grew, as its convention says.
 }
 

@@ -1,13 +1,14 @@
+#include <tensorcheck/core/broadcast.hpp>
+
 #include "properties/suites/suites.hpp"
-#include "reference/broadcast.hpp"
 
 namespace tensorcheck {
 namespace {
 
-void over_axes(Draft& draft) { one_of(draft, reduction_ops, draft.shapes().small()); }
+void over_axes(Draft& draft) { one_of(draft, every::reduction, draft.shapes().small()); }
 
 void long_lanes(Draft& draft) {
-  const Op op = draft.pick_op(reduction_ops);
+  const Op op = draft.pick_op(every::reduction);
   new_step(draft, op, draft.dice().pick(draft.can().dtypes(op).members()),
            draft.shapes().vectors());
 }
@@ -21,9 +22,10 @@ DType likely_fused_dtype(Draft& draft, Op op) {
 
 /// As in `x - mean(x, axes, keepdims)`.
 void then_broadcast(Draft& draft) {
-  const Op op = draft.pick_op(draft.dice().chance(0.6) ? OpSet{Op::sum, Op::mean} : reduction_ops);
+  const Op op =
+      draft.pick_op(draft.dice().chance(0.6) ? OpSet{Op::sum, Op::mean} : every::reduction);
   const Value x =
-      draft.operand(likely_fused_dtype(draft, op), draft.shapes().small(1), role_of(op, 0));
+      draft.operand(likely_fused_dtype(draft, op), draft.shapes().small(1), domain_of(op, 0));
   const Value reduced =
       step_on(draft, op, x, 0, draft.can().lazy_steps && draft.dice().chance(0.7));
   const bool with_own_operand = reduced.dtype() == x.dtype() &&
@@ -44,20 +46,20 @@ void of_expression(Draft& draft) {
   const Value expression = step_on(draft, op, x, draft.dice().below(2),
                                    draft.can().lazy_steps && draft.dice().chance(0.7));
   const OpSet reducers =
-      draft.dice().chance(0.5) ? OpSet{Op::sum} : reduction_ops - OpSet{Op::prod};
+      draft.dice().chance(0.5) ? OpSet{Op::sum} : every::reduction - OpSet{Op::prod};
   step_on(draft, draft.pick_op(reducers, {expression.dtype()}), expression);
 }
 
 void special_values(Draft& draft) {
   draft.regime = Regime::special;
-  one_of(draft, reduction_ops,
+  one_of(draft, every::reduction,
          draft.dice().chance(0.4) ? draft.shapes().vectors() : draft.shapes().small(1));
 }
 
-void empty(Draft& draft) { one_of(draft, reduction_ops, draft.shapes().empty()); }
+void empty(Draft& draft) { one_of(draft, every::reduction, draft.shapes().empty()); }
 
 void refusals(Draft& draft) {
-  const Op op = draft.pick_op(reduction_ops);
+  const Op op = draft.pick_op(every::reduction);
   const Value x = draft.operand(draft.pick_dtype(op), draft.shapes().small(1));
   Axes axes{draft.dice().below(std::max<Index>(x.rank(), 1))};
   const Index bad =
@@ -71,7 +73,7 @@ void refusals(Draft& draft) {
 void large(Draft& draft) {
   draft.regime = draft.dice().chance(0.5) ? Regime::exact : draft.regime;
   one_of(draft,
-         draft.dice().chance(0.5) ? OpSet{Op::sum, Op::mean} : reduction_ops - OpSet{Op::prod},
+         draft.dice().chance(0.5) ? OpSet{Op::sum, Op::mean} : every::reduction - OpSet{Op::prod},
          draft.shapes().large());
 }
 

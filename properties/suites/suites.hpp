@@ -1,7 +1,7 @@
 #pragma once
 
 #include "properties/generate/steps.hpp"
-#include "properties/property.hpp"
+#include "properties/suites/property.hpp"
 
 namespace tensorcheck {
 

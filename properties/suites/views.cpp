@@ -13,8 +13,9 @@ void slices(Draft& draft) {
 }
 
 void chains(Draft& draft) {
-  Value x = base_tensor(draft, draft.pick_op(selecting_ops));
-  for (Index steps = draft.dice().between(1, 4); steps > 0; --steps) x = grow(draft, view_ops, x);
+  Value x = base_tensor(draft, draft.pick_op(every::selection));
+  for (Index steps = draft.dice().between(1, 4); steps > 0; --steps)
+    x = grow(draft, every::view, x);
   if (draft.dice().chance(0.3)) grow(draft, {Op::copy, Op::add, Op::sum}, x);
 }
 
@@ -22,12 +23,12 @@ void chains(Draft& draft) {
 void sharing(Draft& draft) {
   draft.odds = {.view = 0.1, .scalar = 0.3, .reuse = 0};
   draft.regime = Regime::exact;
-  std::vector family{base_tensor(draft, draft.pick_op(write_ops))};
+  std::vector family{base_tensor(draft, draft.pick_op(every::write))};
   for (Index steps = draft.dice().between(1, 4); steps > 0; --steps) {
-    const OpSet ops =
-        draft.dice().chance(0.7)
-            ? view_ops
-            : OpSet{Op::copy, Op::astype} | (draft.dice().chance(0.5) ? computing_ops : OpSet());
+    const OpSet ops = draft.dice().chance(0.7)
+                          ? every::view
+                          : OpSet{Op::copy, Op::astype} |
+                                (draft.dice().chance(0.5) ? every::computation : OpSet());
     family.push_back(grow(draft, ops, draft.dice().pick(family)));
   }
   std::erase_if(family, [](const Value& x) { return x.tensor().is_broadcast; });
@@ -46,12 +47,12 @@ void fresh_results(Draft& draft) {
   const DType dtype = draft.pick_dtype(op);
   Shape shape = draft.shapes().small(1);
   Step step{.op = op, .dtype = dtype};
-  if (reduction_ops.contains(op) && !shape.empty()) {
+  if (every::reduction.contains(op) && !shape.empty()) {
     step.axes = {draft.dice().below(std::ssize(shape))};
     step.keepdims = draft.dice().chance(0.5);
     shape.insert(shape.begin() + step.axes->front(), 1);
   }
-  std::vector args{draft.operand(dtype, shape, Role::positive, true)};
+  std::vector args{draft.operand(dtype, shape, Domain::positive, true)};
   if (info(op).arity == 2)
     args.push_back(op == Op::maximum || !draft.can().host_scalars
                        ? args[0]
@@ -86,7 +87,7 @@ void refusals(Draft& draft) {
 }
 
 void large(Draft& draft) {
-  Value x = draft.input(draft.pick_dtype(draft.pick_op(selecting_ops)), draft.shapes().large());
+  Value x = draft.input(draft.pick_dtype(draft.pick_op(every::selection)), draft.shapes().large());
   for (Index steps = draft.dice().between(1, 2); steps > 0; --steps)
     x = grow(draft, {Op::index, Op::permute_dims, Op::reshape}, x);
   grow(draft, {Op::copy}, x);

@@ -2,8 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "program/error.hpp"
-#include "properties/stated.hpp"
+#include <tensorcheck/error.hpp>
+
+#include "properties/judge/stated.hpp"
 
 namespace tensorcheck {
 

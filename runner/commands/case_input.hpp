@@ -1,7 +1,7 @@
 // What the commands that take case files share.
 #pragma once
 
-#include "properties/examiner.hpp"
+#include "properties/blame/examiner.hpp"
 
 namespace tensorcheck {
 

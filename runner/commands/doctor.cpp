@@ -3,9 +3,10 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "program/error.hpp"
-#include "program/listing.hpp"
-#include "properties/investigate.hpp"
+#include <tensorcheck/error.hpp>
+#include <tensorcheck/listing.hpp>
+
+#include "properties/search/investigate.hpp"
 #include "runner/commands/commands.hpp"
 #include "runner/report/report.hpp"
 #include "runner/report/terminal.hpp"
@@ -180,9 +181,9 @@ class Doctor {
     Examiner examiner(adapter_);
     const bool slow = can_.seconds_per_case > 0 || can_.seconds_per_new_shape > 0;
     for (const Property& property : all_properties()) {
-      const Findings findings =
+      const SearchResult searched =
           search(examiner, {.property = &property, .count = slow ? 1 : cases_per_property});
-      supported_ += findings.tallies.begin()->second.cases > 0 ? 1 : 0;
+      supported_ += searched.tallies.begin()->second.cases > 0 ? 1 : 0;
     }
     if (supported_ > 0) return std::nullopt;
     return "No property has a case within its capabilities. Give it a binary op, such as add.";

@@ -6,13 +6,14 @@
 #include <charconv>
 #include <sstream>
 
-#include "program/error.hpp"
-#include "program/listing.hpp"
-#include "reference/accumulation.hpp"
-#include "reference/broadcast.hpp"
-#include "reference/exact.hpp"
+#include <tensorcheck/accumulation.hpp>
+#include <tensorcheck/core/broadcast.hpp>
+#include <tensorcheck/error.hpp>
+#include <tensorcheck/listing.hpp>
+
 #include "runner/commands/case_input.hpp"
 #include "runner/commands/commands.hpp"
+#include "runner/explain/exact.hpp"
 #include "runner/report/terminal.hpp"
 
 namespace tensorcheck {

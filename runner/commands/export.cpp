@@ -2,10 +2,11 @@
 
 #include <fmt/format.h>
 
-#include "program/files.hpp"
+#include <tensorcheck/files.hpp>
+
 #include "program/json/forms.hpp"
-#include "properties/judge.hpp"
-#include "properties/property.hpp"
+#include "properties/judge/judge.hpp"
+#include "properties/suites/property.hpp"
 #include "runner/commands/commands.hpp"
 
 namespace tensorcheck {

@@ -4,8 +4,9 @@
 
 #include <future>
 
-#include "program/error.hpp"
-#include "properties/property.hpp"
+#include <tensorcheck/error.hpp>
+
+#include "properties/suites/property.hpp"
 #include "runner/commands/commands.hpp"
 #include "runner/report/report.hpp"
 #include "runner/report/terminal.hpp"

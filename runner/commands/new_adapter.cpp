@@ -2,8 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "program/error.hpp"
-#include "program/files.hpp"
+#include <tensorcheck/error.hpp>
+#include <tensorcheck/files.hpp>
+
 #include "runner/commands/commands.hpp"
 #include "runner/report/report.hpp"
 #include "runner/report/terminal.hpp"

@@ -3,10 +3,11 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "program/files.hpp"
+#include <tensorcheck/files.hpp>
+
 #include "program/json/forms.hpp"
-#include "properties/investigate.hpp"
-#include "properties/reproduction.hpp"
+#include "properties/judge/reproduction.hpp"
+#include "properties/search/investigate.hpp"
 #include "properties/shrink/shrink.hpp"
 #include "runner/commands/case_input.hpp"
 #include "runner/commands/commands.hpp"
@@ -42,7 +43,7 @@ void put(const std::string& out, const std::string& text) {
 
 KnownFault entry_for(const Failure& failure, const Declaration& backend,
                      const KnownFaultOptions& entry) {
-  const Signature& signature = failure.signature;
+  const Failure::Signature& signature = failure.signature;
   if (signature.op == input_op)
     throw InputError("a tensor that does not survive the way in and out is the adapter's to mend");
   const TagSet tags = telling_tags(failure.tags);

@@ -3,9 +3,10 @@
 
 #include <numeric>
 
-#include "program/error.hpp"
-#include "program/listing.hpp"
-#include "properties/stated.hpp"
+#include <tensorcheck/error.hpp>
+#include <tensorcheck/listing.hpp>
+
+#include "properties/judge/stated.hpp"
 #include "runner/commands/case_input.hpp"
 #include "runner/commands/commands.hpp"
 #include "runner/report/collect.hpp"

@@ -4,11 +4,12 @@
 #include <charconv>
 #include <random>
 
-#include "program/error.hpp"
-#include "program/files.hpp"
+#include <tensorcheck/error.hpp>
+#include <tensorcheck/files.hpp>
+
+#include "adapters/protocol/interrupt.hpp"
 #include "runner/campaign.hpp"
 #include "runner/commands/commands.hpp"
-#include "runner/interrupt.hpp"
 #include "runner/report/collect.hpp"
 #include "runner/report/terminal.hpp"
 #include "runner/saved_cases.hpp"
@@ -59,15 +60,15 @@ void check_writable(const std::filesystem::path& folder) {
   std::filesystem::remove(probe);
 }
 
-Findings search_backend(Examiner& examiner, const std::string& name, const SavedCases& saved,
-                        const RunOptions& options, const Plan& plan) {
-  Findings findings = saved.retry(examiner);
-  if (plan.fail_fast && findings.has_failure(plan.strict)) return findings;
+SearchResult search_backend(Examiner& examiner, const std::string& name, const SavedCases& saved,
+                            const RunOptions& options, const Plan& plan) {
+  SearchResult searched = saved.retry(examiner);
+  if (plan.fail_fast && searched.has_failure(plan.strict)) return searched;
   ProgressBar bar(name);
-  findings += run_campaign(
+  searched += run_campaign(
       examiner, [&] { return open_backend(name, options.backend); }, plan,
       [&](double part, Index cases) { bar.show(part, cases); });
-  return findings;
+  return searched;
 }
 
 void check_and_report(const std::string& name, const RunOptions& options, const Plan& plan,
@@ -78,13 +79,13 @@ void check_and_report(const std::string& name, const RunOptions& options, const 
     part.version = adapter->declaration().version;
     Examiner examiner(*adapter);
     const SavedCases saved(options.out, name, options.backend);
-    Findings findings = search_backend(examiner, name, saved, options, plan);
-    const bool stops = plan.fail_fast && findings.has_failure(plan.strict);
+    SearchResult searched = search_backend(examiner, name, saved, options, plan);
+    const bool stops = plan.fail_fast && searched.has_failure(plan.strict);
     part = report_of(
-        examiner.backend(), findings, plan.properties,
+        examiner.backend(), searched, plan.properties,
         stops || interrupted() ? std::vector<std::string>() : stale_known_faults(examiner));
-    if (stops) findings.keep_first_fault(plan.strict);
-    for (const Fault& fault : investigate(examiner, findings, &interrupted()))
+    if (stops) searched.keep_first_fault(plan.strict);
+    for (const Fault& fault : investigate(examiner, searched, &interrupted()))
       report.faults.push_back(saved.save(fault, examiner.backend()));
   } catch (const InputError& error) {
     part.error = error.what();

@@ -2,7 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "program/listing.hpp"
+#include <tensorcheck/listing.hpp>
+
 #include "properties/shrink/order.hpp"
 
 namespace tensorcheck {
@@ -101,7 +102,7 @@ FaultReport report_of(const Failure& failure, const std::string& backend,
   return report;
 }
 
-BackendReport report_of(const Declaration& declaration, const Findings& findings,
+BackendReport report_of(const Declaration& declaration, const SearchResult& searched,
                         const std::vector<const Property*>& properties,
                         const std::vector<std::string>& stale) {
   BackendReport report{.version = declaration.version};
@@ -111,16 +112,16 @@ BackendReport report_of(const Declaration& declaration, const Findings& findings
   for (const KnownFault& fault : declaration.known_faults) {
     if (!fault.applies_to(declaration.name, declaration.version)) continue;
     Index count = 0;
-    for (const auto& [symptom, sighting] : findings.sightings)
-      count += symptom.signature.known == fault.id ? sighting.count : 0;
+    for (const auto& [key, bucket] : searched.buckets)
+      count += key.signature.known == fault.id ? bucket.count : 0;
     report.known_faults.push_back(
         {fault.id, fault.summary, fault.link, count, std::ranges::count(stale, fault.id) > 0});
   }
-  if (const auto saved = findings.tallies.find(saved_property); saved != findings.tallies.end())
+  if (const auto saved = searched.tallies.find(saved_property); saved != searched.tallies.end())
     add_tally(report, saved_property, saved->second);
   for (const Property* property : properties) {
-    const auto found = findings.tallies.find(property->name);
-    add_tally(report, property->name, found == findings.tallies.end() ? Tally() : found->second);
+    const auto found = searched.tallies.find(property->name);
+    add_tally(report, property->name, found == searched.tallies.end() ? Tally() : found->second);
   }
   return report;
 }

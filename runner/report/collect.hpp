@@ -1,7 +1,7 @@
-// From findings to the parts of a report.
+// From searched to the parts of a report.
 #pragma once
 
-#include "properties/investigate.hpp"
+#include "properties/search/investigate.hpp"
 #include "runner/report/report.hpp"
 
 namespace tensorcheck {
@@ -13,7 +13,7 @@ inline constexpr std::string_view saved_property = "saved/earlier-failures";
 FaultReport report_of(const Failure& failure, const std::string& backend,
                       const Diagnosis& diagnosis = {});
 
-BackendReport report_of(const Declaration& declaration, const Findings& findings,
+BackendReport report_of(const Declaration& declaration, const SearchResult& searched,
                         const std::vector<const Property*>& properties,
                         const std::vector<std::string>& stale);
 

@@ -3,7 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "program/tag.hpp"
+#include <tensorcheck/tag.hpp>
+
 #include "runner/report/markup.hpp"
 #include "runner/report/report.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "program/listing.hpp"
+#include <tensorcheck/listing.hpp>
 
 namespace tensorcheck {
 

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "program/files.hpp"
+#include <tensorcheck/files.hpp>
 
 namespace tensorcheck {
 namespace {

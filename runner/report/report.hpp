@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <map>
 
-#include "program/shape.hpp"
+#include <tensorcheck/shape.hpp>
 
 namespace tensorcheck {
 

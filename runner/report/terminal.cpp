@@ -8,9 +8,9 @@
 #include <set>
 #include <sstream>
 
-#include "program/error.hpp"
-#include "program/listing.hpp"
-#include "program/tag.hpp"
+#include <tensorcheck/error.hpp>
+#include <tensorcheck/listing.hpp>
+#include <tensorcheck/tag.hpp>
 
 namespace tensorcheck {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <cstdio>
 
-#include "runner/process.hpp"
+#include "adapters/protocol/process.hpp"
 #include "runner/report/report.hpp"
 
 namespace tensorcheck {

@@ -15,16 +15,38 @@ MAY_INCLUDE = {
         "reference/",
         "properties/",
         "adapters/adapter.hpp",
+        "adapters/serve.hpp",
         "adapters/protocol/",
     ),
     "runner": ("program/", "reference/", "properties/", "adapters/", "runner/"),
 }
-OURS = "program|reference|adapters|properties|runner|tests|bench|examples|\\.\\."
+# A public header belongs to program/ unless it is listed here.
+PUBLIC = {
+    "reference": ("accumulation", "engine", "evaluate", "formula", "value"),
+    "adapters": ("adapter", "library", "loop", "serve", "spelling", "worker"),
+    "properties": ("conformance", "gtest", "rapidcheck"),
+}
+OURS = "tensorcheck|program|reference|adapters|properties|runner|tests|bench|examples|\\.\\."
+INCLUDE = re.compile(rf'#include [<"]((?:{OURS})/[^>"]+)')
 TENSOR_LIBRARIES = re.compile(r"^#include <(ATen|torch|c10|xtensor)/", re.MULTILINE)
+HEADERS = sorted((SOURCE / "include/tensorcheck").glob("*.hpp"))
+
+
+def owner(header):
+    """The folder that a public header belongs to, by its path below tensorcheck/."""
+    stem = header.removesuffix(".hpp")
+    listed = (folder for folder, stems in PUBLIC.items() if stem in stems)
+    return "reference" if header.startswith("core/") else next(listed, "program")
+
+
+def home_of(name):
+    header = name.removeprefix("tensorcheck/")
+    return name if header == name else f"{owner(header)}/{header}"
 
 
 def sources(folder):
-    return [path for path in (SOURCE / folder).rglob("*") if path.suffix in (".cpp", ".hpp")]
+    own = [path for path in (SOURCE / folder).rglob("*") if path.suffix in (".cpp", ".hpp")]
+    return own + [path for path in HEADERS if owner(path.name) == folder]
 
 
 def private_functions(text):
@@ -39,10 +61,15 @@ class Layout(unittest.TestCase):
             for path in sources(folder):
                 if path.parent.name == "template":  # A user's project, which has tests too.
                     continue
-                for name in re.findall(rf'#include [<"]((?:{OURS})/[^>"]+)', path.read_text()):
-                    self.assertTrue(name.startswith(allowed), f"{path} includes {name}")
+                for name in INCLUDE.findall(path.read_text()):
+                    self.assertTrue(home_of(name).startswith(allowed), f"{path} includes {name}")
                     seen += 1
         self.assertGreater(seen, 100)
+
+    def test_public_headers_include_only_public_ones(self):
+        for path in [*HEADERS, *(SOURCE / "reference/core").glob("*.hpp")]:
+            for name in INCLUDE.findall(path.read_text()):
+                self.assertTrue(name.startswith("tensorcheck/"), f"{path} includes {name}")
 
     def test_only_adapters_use_a_tensor_library(self):
         for folder in MAY_INCLUDE.keys() - {"adapters"}:
@@ -65,7 +92,7 @@ class Layout(unittest.TestCase):
                     self.assertIsNone(found, f"{name} of {path} is named in {other}")
 
     def test_the_manual_has_every_rule(self):
-        rules = re.findall(r'\{"(\w\d)", "(.*)"\}', (SOURCE / "reference/rules.hpp").read_text())
+        rules = re.findall(r'\{"(\w\d)", "(.*)"\}', (SOURCE / "reference/core/rules.hpp").read_text())
         manual = (SOURCE / "docs/semantics.md").read_text().lower()
         self.assertGreater(len(rules), 10)
         for number, text in rules:

@@ -1,6 +1,7 @@
 // Every property on each compiled backend, through the GoogleTest binding.
 
-#include "properties/gtest.hpp"
+#include <tensorcheck/gtest.hpp>
+
 #include "runner/backends.hpp"
 
 namespace tensorcheck {

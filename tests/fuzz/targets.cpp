@@ -1,9 +1,10 @@
 #include "tests/fuzz/targets.hpp"
 
+#include <tensorcheck/accumulation.hpp>
+#include <tensorcheck/error.hpp>
+#include <tensorcheck/listing.hpp>
+
 #include "adapters/protocol/messages.hpp"
-#include "program/error.hpp"
-#include "program/listing.hpp"
-#include "reference/accumulation.hpp"
 
 namespace tensorcheck::fuzz {
 namespace {

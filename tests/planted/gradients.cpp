@@ -1,6 +1,7 @@
 // Faults of derivatives, of their accumulation, and of training loops.
 
-#include "reference/broadcast.hpp"
+#include <tensorcheck/core/broadcast.hpp>
+
 #include "tests/planted/planted.hpp"
 
 namespace tensorcheck::planted {

@@ -17,14 +17,14 @@ Hunt hunt(const Plant& plant, std::uint64_t seed, const std::vector<std::string>
   add_real_known_faults(backend.declaration());
   Examiner examiner(backend);
   const double began = cpu_seconds();
-  Findings findings = run_campaign(
+  SearchResult searched = run_campaign(
       examiner, {},
       {.properties = select_properties(suites), .seed = seed, .cases = cases, .fail_fast = true});
   Hunt result{.search_seconds = cpu_seconds() - began};
-  for (const auto& entry : findings.tallies) result.cases += entry.second.cases;
-  if (!findings.has_failure(false)) return result;
-  findings.keep_first_fault(false);
-  result.smallest = investigate(examiner, findings).front().failure;
+  for (const auto& entry : searched.tallies) result.cases += entry.second.cases;
+  if (!searched.has_failure(false)) return result;
+  searched.keep_first_fault(false);
+  result.smallest = investigate(examiner, searched).front().failure;
   result.shrink_seconds = cpu_seconds() - began - result.search_seconds;
   return result;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "properties/investigate.hpp"
+#include "properties/search/investigate.hpp"
 #include "tests/planted/planted.hpp"
 
 namespace tensorcheck::planted {

@@ -1,6 +1,7 @@
 // Faults of index arithmetic and strides, and refusals that are missing.
 
-#include "reference/broadcast.hpp"
+#include <tensorcheck/core/broadcast.hpp>
+
 #include "tests/planted/planted.hpp"
 
 namespace tensorcheck::planted {

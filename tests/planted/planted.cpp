@@ -1,7 +1,8 @@
 #include "tests/planted/planted.hpp"
 
-#include "properties/judge.hpp"
-#include "reference/broadcast.hpp"
+#include <tensorcheck/core/broadcast.hpp>
+
+#include "properties/judge/judge.hpp"
 
 namespace tensorcheck::planted {
 

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "properties/reference_backend.hpp"
+#include "properties/judge/reference_backend.hpp"
 
 namespace tensorcheck::planted {
 

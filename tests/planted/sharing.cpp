@@ -1,6 +1,7 @@
 // Faults of aliasing: storage that is shared where it must not be, or the other way round.
 
-#include "reference/broadcast.hpp"
+#include <tensorcheck/core/broadcast.hpp>
+
 #include "tests/planted/planted.hpp"
 
 namespace tensorcheck::planted {

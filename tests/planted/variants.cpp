@@ -2,7 +2,8 @@
 
 #include <numeric>
 
-#include "reference/broadcast.hpp"
+#include <tensorcheck/core/broadcast.hpp>
+
 #include "tests/planted/planted.hpp"
 
 namespace tensorcheck::planted {

@@ -7,8 +7,9 @@
 #include <cstdlib>
 #include <iostream>
 
-#include "adapters/serve.hpp"
-#include "program/error.hpp"
+#include <tensorcheck/error.hpp>
+#include <tensorcheck/serve.hpp>
+
 #include "tests/planted/planted.hpp"
 
 namespace tensorcheck::planted {

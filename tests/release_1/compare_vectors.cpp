@@ -6,7 +6,7 @@
 #include <fstream>
 
 #include "program/json/forms.hpp"
-#include "properties/judge.hpp"
+#include "properties/judge/judge.hpp"
 #include "runner/backends.hpp"
 
 namespace tensorcheck {
@@ -16,9 +16,9 @@ namespace {
 bool is_same(const Ball& ball, const Ball& exported, DType dtype) {
   if (ball.is_undecided() || exported.is_undecided()) return ball.radius == exported.radius;
   if (ball.is_exact() || exported.is_exact()) {
-    const bool same_value = is_float(dtype) ? identical(ball.mid, exported.mid) &&
-                                                  ball.any_sign == exported.any_sign
-                                            : ball.mid == exported.mid;
+    const bool same_value =
+        is_float(dtype) ? identical(ball.mid, exported.mid) && ball.any_sign == exported.any_sign
+                        : ball.mid == exported.mid;
     return same_value && ball.radius == exported.radius;
   }
   const Real widened = ball.radius + std::abs(ball.mid - exported.mid);

@@ -5,8 +5,8 @@
 #include "adapters/protocol/binary.hpp"
 #include "adapters/protocol/messages.hpp"
 #include "program/json/text.hpp"
-#include "properties/judge.hpp"
-#include "properties/reference_backend.hpp"
+#include "properties/judge/judge.hpp"
+#include "properties/judge/reference_backend.hpp"
 #include "tests/sdk/package.hpp"
 
 namespace tensorcheck {
@@ -71,9 +71,10 @@ TEST_F(Release1, AWorkerOfProtocol1GetsOnlyWhatItDeclared) {
 
 TEST_F(Release1, ItsProjectsBuildAndBehaveAsTheyDid) {
   ASSERT_NO_FATAL_FAILURE(install());
-  const Ending built = as_user(fmt::format("cmake -S '{}/projects' -B build\ncmake --build build\n"
-                                           "ctest --test-dir build",
-                                           pinned.string()));
+  const Ending built =
+      as_user(fmt::format("cmake -S '{}/projects' -B build\ncmake --build build\n"
+                          "ctest --test-dir build",
+                          pinned.string()));
   ASSERT_TRUE(ended(built, 0, "100% tests passed"));
   EXPECT_TRUE(ended(as_user("build/claims"), 0, "48 48 48 48 48 42 "));
   EXPECT_TRUE(ended(as_user("build/reference/accumulate"), 0, "right:       2.33333 +- "));
@@ -85,15 +86,15 @@ TEST_F(Release1, ItsProjectsBuildAndBehaveAsTheyDid) {
 TEST_F(Release1, AWorkerBuiltFromItsSourcesRuns) {
   if (run("git -C \"$pinned\" cat-file -e 27e9d53").status != 0)
     GTEST_SKIP() << "this checkout lacks the history";
-  const Ending built = run(fmt::format(
-      "{}\nmkdir old\ngit -C \"$pinned/../..\" archive 27e9d53 | tar -x -C old\n"
-      "cat > CMakeLists.txt <<'END'\n"
-      "cmake_minimum_required(VERSION 3.25)\nproject(worker CXX)\n"
-      "set(TENSORCHECK_RUNNER OFF)\nadd_subdirectory(old EXCLUDE_FROM_ALL)\n"
-      "add_executable(worker old/examples/tiny/main.cpp)\n"
-      "target_link_libraries(worker tensorcheck::adapter)\nEND\n"
-      "cmake -G Ninja -B build\ncmake --build build",
-      builder_setting));
+  const Ending built =
+      run(fmt::format("{}\nmkdir old\ngit -C \"$pinned/../..\" archive 27e9d53 | tar -x -C old\n"
+                      "cat > CMakeLists.txt <<'END'\n"
+                      "cmake_minimum_required(VERSION 3.25)\nproject(worker CXX)\n"
+                      "set(TENSORCHECK_RUNNER OFF)\nadd_subdirectory(old EXCLUDE_FROM_ALL)\n"
+                      "add_executable(worker old/examples/tiny/main.cpp)\n"
+                      "target_link_libraries(worker tensorcheck::adapter)\nEND\n"
+                      "cmake -G Ninja -B build\ncmake --build build",
+                      builder_setting));
   ASSERT_EQ(built.status, 0) << built.output;
   EXPECT_TRUE(ended(run("tensorcheck doctor --backend exec:build/worker"), 0, "is sound"));
   // It has a bug in broadcasting, and would die of a message that it cannot read.

@@ -2,8 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "program/conventions.hpp"
-#include "properties/conformance.hpp"
+#include <tensorcheck/conformance.hpp>
+#include <tensorcheck/conventions.hpp>
+
 #include "tests/sdk/workspace.hpp"
 
 namespace tensorcheck {

@@ -2,8 +2,9 @@
 
 #include <cstdlib>
 
-#include "adapters/library.hpp"
-#include "adapters/serve.hpp"
+#include <tensorcheck/library.hpp>
+#include <tensorcheck/serve.hpp>
+
 #include "adapters/template/stand_in.hpp"
 
 int main(int argc, char** argv) {
@@ -11,7 +12,7 @@ int main(int argc, char** argv) {
   using stand_in::Tensor;
   const std::string flaw = argc > 1 ? argv[1] : "";
 
-  const auto way_in = [&](const Input& input) {
+  const auto to_tensor = [&](const Input& input) {
     Tensor tensor{input.data.shape, input.data.values_as<double>()};
     if (flaw == "narrow") std::ranges::copy(input.data.values_as<float>(), tensor.values.begin());
     if (flaw == "order") std::ranges::reverse(tensor.values);
@@ -19,10 +20,10 @@ int main(int argc, char** argv) {
     if (flaw == "empty" && tensor.values.empty()) std::abort();
     return tensor;
   };
-  const auto way_out = [](const Tensor& tensor) {
+  const auto to_array = [](const Tensor& tensor) {
     return Array::from(DType::float64, tensor.shape, tensor.values);
   };
-  Library<Tensor> library("flawed", "1", {DType::float64}, way_in, way_out);
+  Library<Tensor> library("flawed", "1", {DType::float64}, to_tensor, to_array);
   library.on(Op::add, [&](const Operands<Tensor>& x) {
     if (flaw == "asserts" && x[0].shape == Shape{2} && x[1].shape == Shape{3}) std::abort();
     return x[0] + x[1];

@@ -1,11 +1,11 @@
 // Installs tensorcheck outside the checkout, and uses it as the docs say.
 
+#include "tests/sdk/package.hpp"
+
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>
-
-#include "tests/sdk/package.hpp"
 
 namespace tensorcheck {
 namespace {

@@ -5,8 +5,8 @@
 
 #include <sstream>
 
-#include "properties/property.hpp"
-#include "properties/reproduction.hpp"
+#include "properties/judge/reproduction.hpp"
+#include "properties/suites/property.hpp"
 #include "runner/commands/case_input.hpp"
 #include "runner/commands/commands.hpp"
 #include "tests/sdk/workspace.hpp"

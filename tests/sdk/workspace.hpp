@@ -8,7 +8,7 @@
 #include <filesystem>
 #include <string>
 
-#include "program/files.hpp"
+#include <tensorcheck/files.hpp>
 
 namespace tensorcheck {
 

@@ -1,9 +1,10 @@
+#include <tensorcheck/listing.hpp>
+
 #include "adapters/protocol/binary.hpp"
 #include "adapters/protocol/messages.hpp"
-#include "program/listing.hpp"
-#include "properties/property.hpp"
-#include "properties/reference_backend.hpp"
-#include "properties/stated.hpp"
+#include "properties/judge/reference_backend.hpp"
+#include "properties/judge/stated.hpp"
+#include "properties/suites/property.hpp"
 #include "tests/unit/support.hpp"
 
 namespace tensorcheck {

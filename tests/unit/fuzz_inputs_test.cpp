@@ -2,7 +2,8 @@
 
 #include <gtest/gtest.h>
 
-#include "program/files.hpp"
+#include <tensorcheck/files.hpp>
+
 #include "tests/fuzz/targets.hpp"
 
 namespace tensorcheck {

@@ -1,8 +1,8 @@
 #include <rapidcheck.h>
 
 #include "adapters/protocol/messages.hpp"
-#include "properties/reference_backend.hpp"
-#include "properties/search.hpp"
+#include "properties/judge/reference_backend.hpp"
+#include "properties/search/search.hpp"
 #include "tests/unit/support.hpp"
 
 namespace tensorcheck {

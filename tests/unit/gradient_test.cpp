@@ -1,8 +1,9 @@
 // The reference's derivatives and accumulation, checked without any backend.
 
-#include "properties/property.hpp"
-#include "reference/accumulation.hpp"
-#include "reference/exact.hpp"
+#include <tensorcheck/accumulation.hpp>
+
+#include "properties/suites/property.hpp"
+#include "runner/explain/exact.hpp"
 #include "tests/unit/support.hpp"
 
 namespace tensorcheck {

@@ -1,6 +1,7 @@
 // A seeded part of the detection benchmark.
 
-#include "program/listing.hpp"
+#include <tensorcheck/listing.hpp>
+
 #include "tests/planted/hunt.hpp"
 #include "tests/unit/support.hpp"
 

@@ -69,8 +69,8 @@ struct Radii : ::testing::TestWithParam<DType> {
   static Value take(const Reference& each, const Value& a, const Value& b) {
     return info(each.op).arity == 1 ? call(each.op, {a}) : call(each.op, {a, b});
   }
-  Values draw(Regime regime, Role role, Index count) {
-    return draw_values(dice, regime, role, GetParam(), count);
+  Values draw(Regime regime, Domain domain, Index count) {
+    return draw_values(dice, regime, domain, GetParam(), count);
   }
 
   Conventions conventions;
@@ -84,8 +84,8 @@ TEST_P(Radii, HoldTheCorrectlyRoundedResultAndAreTight) {
     Engine engine(conventions);
     const Reference& each = references[round % references.size()];
     const auto regime = static_cast<Regime>(round % 3);
-    const Values a = draw(regime, role_of(each.op, 0), count),
-                 b = draw(regime, role_of(each.op, 1), count);
+    const Values a = draw(regime, domain_of(each.op, 0), count),
+                 b = draw(regime, domain_of(each.op, 1), count);
     const Value result = take(each, engine.input(array_of({count}, a, GetParam())),
                               engine.input(array_of({count}, b, GetParam())));
     for (Index i = 0; const Ball& ball : result.tensor()) {
@@ -106,7 +106,7 @@ TEST_P(Radii, HoldThroughChainsOfOps) {
   Index decided = 0;
   for (int round = 0; round < 3000; ++round) {
     Engine engine(conventions);
-    Values concrete = draw(round % 4 == 0 ? Regime::special : Regime::bounded, Role::moderate, 3);
+    Values concrete = draw(round % 4 == 0 ? Regime::special : Regime::bounded, Domain::moderate, 3);
     std::vector<Value> balls;
     for (const Real value : concrete) balls.push_back(engine.filled(GetParam(), {}, value));
     for (int step = 0; step < 6; ++step) {
@@ -127,8 +127,8 @@ TEST_P(Radii, HoldASumOrProductInAnyOrder) {
   for (int round = 0; round < 1500; ++round) {
     Engine engine(conventions);
     const bool sums = round % 2 == 0;
-    Values terms =
-        draw(static_cast<Regime>(round % 3), sums ? Role::any : Role::factor, dice.between(1, 30));
+    Values terms = draw(static_cast<Regime>(round % 3), sums ? Domain::any : Domain::factor,
+                        dice.between(1, 30));
     const Ball ball = *reduce(sums ? Op::sum : Op::prod,
                               engine.input(array_of({std::ssize(terms)}, terms, GetParam())))
                            .tensor()

@@ -2,8 +2,8 @@
 
 #include <gtest/gtest.h>
 
-#include "program/error.hpp"
-#include "reference/evaluate.hpp"
+#include <tensorcheck/error.hpp>
+#include <tensorcheck/evaluate.hpp>
 
 namespace tensorcheck {
 

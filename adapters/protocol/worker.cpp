@@ -1,0 +1,201 @@
+#include "adapters/protocol/worker.hpp"
+
+#include <fmt/format.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <charconv>
+#include <csignal>
+
+#include <tensorcheck/error.hpp>
+
+#include "adapters/protocol/interrupt.hpp"
+
+namespace tensorcheck {
+namespace {
+
+using Wait = Process::Wait;
+
+/// Importing a large library takes far longer than any case.
+constexpr double startup_timeouts = 6;
+constexpr Seconds least_hurried_patience{0.1};
+/// With so many cases still to run, a worker does not go idle while we nap.
+constexpr std::size_t long_queue = 12;
+
+}  // namespace
+
+Worker::Worker(std::string label, Command command, Seconds timeout)
+    : label_(std::move(label)), command_(std::move(command)), timeout_(timeout) {
+  command_.environment.push_back(fmt::format("TENSORCHECK_PROTOCOL={}", protocol::version));
+  greeting_ = start();
+}
+
+Worker::~Worker() {
+  if (fork_) kill(fork_->pid, SIGKILL);
+}
+
+void Worker::fail(std::string_view cause) {
+  const std::string output = process_ ? process_->take_output() : "";
+  fork_.reset();
+  process_.reset();
+  announced_ = 0;
+  const bool adds = !output.empty() && cause.find(output) == std::string_view::npos;
+  throw InputError(fmt::format("the adapter of {} {}{}{}", label_, cause,
+                               adds ? "; it printed:\n" : "", adds ? output : ""));
+}
+
+protocol::Greeting Worker::start() {
+  Process& process = process_.emplace(command_);
+  std::string_view payload;
+  Wait wait{};
+  try {
+    wait = process.await(process.channel, startup_timeouts * timeout_, process.pid(), payload);
+    if (wait == Wait::frame) return protocol::decode_greeting(payload);
+  } catch (const InputError& error) {
+    fail(fmt::format("cannot start: {}", error.what()));
+  }
+  if (wait == Wait::closed) {
+    const bool cut = process.channel.incoming.inside_a_frame();
+    fail(fmt::format("{} {} its greeting", describe_status(process.reap()),
+                     cut ? "in the middle of" : "before"));
+  }
+  fail(fmt::format("sent no greeting on descriptor {} within {} s", protocol::reply_descriptor,
+                   (startup_timeouts * timeout_).count()));
+}
+
+int Worker::next_number() {
+  std::string_view payload;
+  int number = -1;
+  if (process_->await(process_->channel, startup_timeouts * timeout_, process_->pid(), payload) ==
+      Wait::frame) {
+    std::from_chars(payload.begin(), payload.end(), number);
+  }
+  if (number < 0) fail("declares that it forks, and did not report on a fork");
+  return number;
+}
+
+Channel& Worker::channel() {
+  if (!process_) start();
+  used_ = true;
+  if (!greeting_.forks) return process_->channel;
+  if (!fork_) {
+    auto [ours, theirs] = socket_pair();
+    protocol::send_descriptor(process_->channel.socket.get(), theirs.get());
+    const pid_t pid = next_number();
+    // Only a process of the adapter's own group is ever signalled.
+    if (pid <= 1 || getpgid(pid) != process_->pid()) fail("reported a fork that is not its own");
+    fork_ = {{.socket = std::move(ours)}, pid};
+  }
+  return fork_->channel;
+}
+
+/// Ends the present worker, and gives its wait status.
+int Worker::stop(bool has_ended) {
+  announced_ = 0;
+  used_ = false;
+  if (!fork_) {
+    if (!has_ended) kill(process_->pid(), SIGKILL);
+    return process_->reap();
+  }
+  // One that has closed its socket by dying keeps the status that it died with.
+  kill(fork_->pid, SIGKILL);
+  fork_.reset();
+  return next_number();
+}
+
+void Worker::restart() {
+  if (!used_ || !process_) return;
+  stop(false);
+  if (!greeting_.forks) process_.reset();
+}
+
+Seconds Worker::patience() const {
+  const Capabilities& can = declaration().capabilities;
+  const Seconds declared{100 * (can.seconds_per_case + can.seconds_per_new_shape)};
+  const Seconds usual =
+      hurried_ > 0 ? std::min(timeout_, std::max(least_hurried_patience, 4 * slowest_reply_))
+                   : timeout_;
+  const Seconds compiling{10 * static_cast<double>(steps_) * can.seconds_per_new_shape};
+  return std::max({usual, compiling, std::min(declared, startup_timeouts * timeout_)});
+}
+
+Wait Worker::await_reply(std::string_view& payload) {
+  Channel& from = channel();
+  const auto began = Clock::now();
+  try {
+    const Wait wait = process_->await(from, patience(), fork_ ? fork_->pid : process_->pid(),
+                                      payload, announced_ >= long_queue);
+    if (wait == Wait::frame)
+      slowest_reply_ = std::max<Seconds>(slowest_reply_, Clock::now() - began);
+    return wait;
+  } catch (const InputError& error) {
+    fail(fmt::format("sent a bad reply: {}", error.what()));
+  } catch (const Interrupted&) {
+    fork_.reset();
+    process_.reset();
+    announced_ = 0;
+    throw;
+  }
+}
+
+Observation Worker::ending(Wait wait) {
+  const bool cut = channel().incoming.inside_a_frame();
+  const Seconds waited = patience();
+  const int status = stop(wait == Wait::closed);
+  const bool killed_itself = wait == Wait::closed && WIFSIGNALED(status);
+  if (cut && !killed_itself) fail("sent a reply that is cut short");
+
+  Observation observation{.outcome = Outcome::crashed, .message = describe_status(status)};
+  const bool shell_saw_abort = WIFEXITED(status) && WEXITSTATUS(status) == 128 + SIGABRT;
+  observation.aborted = (killed_itself && WTERMSIG(status) == SIGABRT) || shell_saw_abort;
+  if (wait == Wait::out_of_memory)
+    observation.message = fmt::format("stopped at {} GiB of memory", worker_memory_limit >> 30);
+  if (wait == Wait::timed_out) {
+    observation = {
+        .outcome = Outcome::timed_out,
+        .message = fmt::format("no reply within {:.3g} s", std::max(waited, timeout_).count())};
+  }
+  if (const std::string output = process_->take_output(); !output.empty())
+    observation.message += "\n" + output;
+  if (!greeting_.forks) process_.reset();
+  return observation;
+}
+
+void Worker::announce(std::span<const Case* const> cases) {
+  if (cases.empty()) return;
+  Channel& to = channel();
+  process_->forget_output();
+  for (const Case* content : cases)
+    protocol::append_frame(to.outgoing, protocol::encode_run(*content, greeting_.binary));
+  announced_ += cases.size();
+  to.flush();
+}
+
+Observation Worker::run(const Case& content) {
+  if (announced_ == 0) announce(std::array{&content});
+  --announced_;
+  const auto* program = std::get_if<Program>(&content);
+  steps_ = program == nullptr ? 0 : std::ssize(program->steps);
+  std::string_view payload;
+  if (const Wait wait = await_reply(payload); wait != Wait::frame) return ending(wait);
+  try {
+    return protocol::decode_observation(content, payload);
+  } catch (const InputError& error) {
+    // The SDK wrote this reply, so if it makes no sense after a write, the write has damaged it.
+    if (!greeting_.binary || program == nullptr || !program->uses(write_ops))
+      fail(fmt::format("sent a bad reply: {}", error.what()));
+    restart();
+    return {.outcome = Outcome::crashed,
+            .message = fmt::format("its memory is damaged: {}", error.what())};
+  }
+}
+
+std::string Worker::reproduce(const Reproduction& reproduction) {
+  protocol::append_frame(channel().outgoing, protocol::encode_reproduce(reproduction));
+  std::string_view payload;
+  if (const Wait wait = await_reply(payload); wait != Wait::frame)
+    fail("wrote no reproducer: " + ending(wait).message);
+  return protocol::decode_source(payload);
+}
+
+}  // namespace tensorcheck

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "adapters/protocol/messages.hpp"
+#include "adapters/protocol/process.hpp"
+
+namespace tensorcheck {
+
+/// A backend in a process of its own. A crash or a hang is an observation like any other; a breach
+/// of the protocol is an InputError about the adapter.
+class Worker : public Adapter {
+ public:
+  /// `label` names it in errors.
+  Worker(std::string label, Command command, Seconds timeout);
+  ~Worker() override;
+
+  [[nodiscard]] const Declaration& declaration() const override { return greeting_.declaration; }
+  Declaration& declaration() { return greeting_.declaration; }
+
+  Observation run(const Case& content) override;
+  std::string reproduce(const Reproduction& reproduction) override;
+  void announce(std::span<const Case* const> cases) override;
+  void restart() override;
+  void hurry(bool hurried) override { hurried_ += hurried ? 1 : -1; }
+
+ private:
+  /// A child of a worker that forks.
+  struct Fork {
+    Channel channel;
+    pid_t pid;
+  };
+
+  protocol::Greeting start();
+  Channel& channel();
+  int next_number();
+  int stop(bool has_ended);
+  [[nodiscard]] Seconds patience() const;
+  Process::Wait await_reply(std::string_view& payload);
+  Observation ending(Process::Wait wait);
+  [[noreturn]] void fail(std::string_view cause);
+
+  std::string label_;
+  Command command_;
+  Seconds timeout_;
+  std::optional<Process> process_;
+  std::optional<Fork> fork_;
+  protocol::Greeting greeting_;
+  std::size_t announced_ = 0;
+  bool used_ = false;  ///< Whether the present worker has been sent anything.
+  int hurried_ = 0;
+  Index steps_ = 0;  ///< Of the case whose reply is awaited.
+  Seconds slowest_reply_{0};
+};
+
+}  // namespace tensorcheck

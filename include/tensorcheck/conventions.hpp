@@ -1,0 +1,151 @@
+// Where libraries differ on purpose. The first enumerator of each is the default: the Array API
+// standard, then NumPy. docs/adapters.md explains every choice.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include <tensorcheck/training.hpp>
+
+namespace tensorcheck {
+
+enum class Promotion : std::uint8_t { numpy, torch, cpp, jax, mlx };
+constexpr auto names(Promotion /*unused*/) {
+  return name_list("numpy", "torch", "cpp", "jax", "mlx");
+}
+
+enum class RemainderSign : std::uint8_t { divisor, dividend };
+constexpr auto names(RemainderSign /*unused*/) { return name_list("divisor", "dividend"); }
+
+enum class FloorOf : std::uint8_t { true_quotient, rounded_quotient };
+constexpr auto names(FloorOf /*unused*/) { return name_list("true_quotient", "rounded_quotient"); }
+
+enum class ZeroDivisor : std::uint8_t { zero, refuses, undefined };
+constexpr auto names(ZeroDivisor /*unused*/) { return name_list("zero", "refuses", "undefined"); }
+
+enum class IntegerOverflow : std::uint8_t { wraps, undefined };
+constexpr auto names(IntegerOverflow /*unused*/) { return name_list("wraps", "undefined"); }
+
+enum class EmptyAxes : std::uint8_t { identity, all };
+constexpr auto names(EmptyAxes /*unused*/) { return name_list("identity", "all"); }
+
+enum class EmptyLane : std::uint8_t { refuses, finite_limit, infinite };
+constexpr auto names(EmptyLane /*unused*/) {
+  return name_list("refuses", "finite_limit", "infinite");
+}
+
+enum class Acceptance : std::uint8_t { accepted, refused };
+constexpr auto names(Acceptance /*unused*/) { return name_list("accepted", "refused"); }
+
+enum class Slices : std::uint8_t { views, copies };
+constexpr auto names(Slices /*unused*/) { return name_list("views", "copies"); }
+
+enum class LargerSource : std::uint8_t { refuses, resizes };
+constexpr auto names(LargerSource /*unused*/) { return name_list("refuses", "resizes"); }
+
+enum class Overlap : std::uint8_t { snapshot, unspecified };
+constexpr auto names(Overlap /*unused*/) { return name_list("snapshot", "unspecified"); }
+
+enum class OnError : std::uint8_t { throws, aborts, unchecked };
+constexpr auto names(OnError /*unused*/) { return name_list("throws", "aborts", "unchecked"); }
+
+enum class HalfAccumulator : std::uint8_t { same, float32 };
+constexpr auto names(HalfAccumulator /*unused*/) { return name_list("same", "float32"); }
+
+enum class Subnormals : std::uint8_t { kept, flushed };
+constexpr auto names(Subnormals /*unused*/) { return name_list("kept", "flushed"); }
+
+enum class Tie : std::uint8_t { any, split, first, second };
+constexpr auto names(Tie /*unused*/) { return name_list("any", "split", "first", "second"); }
+
+enum class LaneTie : std::uint8_t { any, split };
+constexpr auto names(LaneTie /*unused*/) { return name_list("any", "split"); }
+
+enum class AbsAtZero : std::uint8_t { any, zero, one };
+constexpr auto names(AbsAtZero /*unused*/) { return name_list("any", "zero", "one"); }
+
+enum class Weighting : std::uint8_t { by_items, mean_of_means };
+constexpr auto names(Weighting /*unused*/) { return name_list("by_items", "mean_of_means"); }
+
+/// No declaration may ask for more, so that a budget cannot hide a wrong formula.
+inline constexpr double max_ulps = 16;
+inline constexpr double max_clip_epsilon = 1e-5;
+
+struct Conventions {
+  Promotion promotion{};
+  RemainderSign remainder_sign{};
+  FloorOf floor_divide{};
+  ZeroDivisor integer_zero_divisor{};
+  IntegerOverflow integer_overflow{};
+  EmptyAxes empty_axes{};
+  Acceptance unsorted_axes{};
+  EmptyLane empty_max{};
+  Acceptance negative_step{};
+  Slices slices{};
+  LargerSource larger_source{};
+  Overlap overlap{};
+  OnError bad_shape{};
+  OnError bad_index{};
+  HalfAccumulator half_accumulator{};
+  Subnormals subnormals{};
+  Tie maximum_tie{};
+  LaneTie max_tie{};
+  AbsAtZero abs_at_zero{};
+  double exp_ulps = 4;
+  double log_ulps = 4;
+  double tanh_ulps = 4;
+  double pow_ulps = 4;
+  double sqrt_ulps = 0.5;
+  double clip_epsilon = 0;
+  Weighting weighting{};
+  LastWindow last_window{};
+
+  /// By convention: the place in the library's docs or source that makes it one.
+  std::map<std::string, std::string, std::less<>> sources;
+};
+
+/// Calls `visit(name, pointer to member)` for each convention.
+template <class Visit>
+void for_each_convention(Visit visit) {
+  visit("promotion", &Conventions::promotion);
+  visit("remainder_sign", &Conventions::remainder_sign);
+  visit("floor_divide", &Conventions::floor_divide);
+  visit("integer_zero_divisor", &Conventions::integer_zero_divisor);
+  visit("integer_overflow", &Conventions::integer_overflow);
+  visit("empty_axes", &Conventions::empty_axes);
+  visit("unsorted_axes", &Conventions::unsorted_axes);
+  visit("empty_max", &Conventions::empty_max);
+  visit("negative_step", &Conventions::negative_step);
+  visit("slices", &Conventions::slices);
+  visit("larger_source", &Conventions::larger_source);
+  visit("overlap", &Conventions::overlap);
+  visit("bad_shape", &Conventions::bad_shape);
+  visit("bad_index", &Conventions::bad_index);
+  visit("half_accumulator", &Conventions::half_accumulator);
+  visit("subnormals", &Conventions::subnormals);
+  visit("maximum_tie", &Conventions::maximum_tie);
+  visit("max_tie", &Conventions::max_tie);
+  visit("abs_at_zero", &Conventions::abs_at_zero);
+  visit("exp_ulps", &Conventions::exp_ulps);
+  visit("log_ulps", &Conventions::log_ulps);
+  visit("tanh_ulps", &Conventions::tanh_ulps);
+  visit("pow_ulps", &Conventions::pow_ulps);
+  visit("sqrt_ulps", &Conventions::sqrt_ulps);
+  visit("clip_epsilon", &Conventions::clip_epsilon);
+  visit("weighting", &Conventions::weighting);
+  visit("last_window", &Conventions::last_window);
+}
+
+/// Sets a convention by name, from a choice's name or a number. Throws an InputError.
+void set_convention(Conventions& conventions, std::string_view name, std::string_view value);
+
+struct Departure {
+  std::string name;
+  std::string value;
+  std::string source;
+};
+
+/// The conventions that differ from the defaults.
+std::vector<Departure> departures(const Conventions& conventions);
+
+}  // namespace tensorcheck

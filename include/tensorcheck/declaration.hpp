@@ -1,0 +1,113 @@
+// What a backend says about itself: capabilities, conventions and known faults.
+#pragma once
+
+#include <tensorcheck/case.hpp>
+#include <tensorcheck/conventions.hpp>
+#include <tensorcheck/tag.hpp>
+
+namespace tensorcheck {
+
+/// A hint that the generators should give now and then.
+struct HintChoice {
+  std::string key;
+  std::string value;
+  OpSet ops;  ///< The steps that take it; none means inputs.
+};
+
+/// A backend that takes training cases whole: a native optimizer, or a user's loop.
+struct TrainingCapabilities {
+  DTypeSet dtypes;  ///< None: training cases reach the backend only as programs.
+  TagSet options;   ///< Of `training_options`.
+  /// The dtype that the loop computes in, if narrower than that of the values it is given.
+  DType precision = DType::float64;
+};
+
+struct Capabilities {
+  /// By op, the dtypes of the operands that it takes.
+  std::array<DTypeSet, count_of<Op>> dtypes_by_op{};
+  OpSet mixed_dtypes;  ///< The ops that take operands of different dtypes.
+  bool mixed_dtypes_on_views = true;
+  bool host_scalars = true;
+  bool empty_tensors = true;
+  bool lazy_steps = false;  ///< Whether `lazy` makes a difference to it.
+  Index min_rank = 0;
+  Index max_rank = 8;
+  std::vector<HintChoice> hints;
+  TrainingCapabilities training;
+  double seconds_per_case = 0;       ///< Roughly, where above a millisecond: it gets fewer cases.
+  double seconds_per_new_shape = 0;  ///< Likewise: it gets shapes from a small pool.
+  std::map<Op, DTypeSet> dtypes_by_later_op;  ///< Set and read through the functions below.
+
+  void allow(OpSet ops, DTypeSet dtypes);
+  [[nodiscard]] DTypeSet dtypes(Op op) const {
+    if (is_of_release_1(op)) return dtypes_by_op[static_cast<std::size_t>(op)];
+    const auto found = dtypes_by_later_op.find(op);
+    return found == dtypes_by_later_op.end() ? DTypeSet() : found->second;
+  }
+  [[nodiscard]] bool has(Op op) const { return !dtypes(op).empty(); }
+  [[nodiscard]] DTypeSet dtypes() const;
+  [[nodiscard]] OpSet ops() const;
+  [[nodiscard]] bool has_autograd() const { return has(Op::backward); }
+
+  /// Every op of release 1, on every dtype.
+  static Capabilities everything();
+};
+
+/// How an observation differs from the expectation.
+enum class Mismatch : std::uint8_t {
+  value,
+  shape,
+  dtype,
+  aliasing,
+  gradient,
+  missing_refusal,
+  refusal,
+  crash,
+  timeout,
+};
+constexpr auto names(Mismatch /*unused*/) {
+  return name_list("value", "shape", "dtype", "aliasing", "gradient", "missing-refusal", "refusal",
+                   "crash", "timeout");
+}
+
+/// The name that stands in place of an op when a whole training case is wrong.
+inline constexpr std::string_view training_op = "train";
+
+/// A failure matches if its op and kind are listed, it has all of `tags` and none of `without`.
+struct FaultMatch {
+  std::vector<std::string> ops;
+  EnumSet<Mismatch> kinds;
+  TagSet tags;
+  TagSet without;
+};
+
+struct KnownFault {
+  std::string id;
+  std::string summary;
+  std::string backend;  ///< Empty: any.
+  std::string since;    ///< The first and last versions that have it. Empty: no bound.
+  std::string until;
+  std::vector<FaultMatch> matches;  ///< Any of them.
+  CaseFile example;
+  std::string link;
+
+  [[nodiscard]] bool applies_to(std::string_view name, std::string_view version) const;
+};
+
+struct Declaration {
+  std::string name;
+  std::string version;
+  Capabilities capabilities;
+  Conventions conventions;
+  std::vector<KnownFault> known_faults;
+};
+
+/// Compares the leading dotted numbers: 1.13 < 2.9.1 < 2.14.
+std::strong_ordering compare_versions(std::string_view a, std::string_view b);
+
+inline constexpr int known_faults_format = 1;
+
+/// Reads a known-faults file and the case files that it names. Throws an InputError.
+std::vector<KnownFault> read_known_faults(const std::filesystem::path& path);
+
+}  // namespace tensorcheck

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+
+#include <tensorcheck/core/arithmetic.hpp>
+#include <tensorcheck/core/indexing.hpp>
+#include <tensorcheck/value.hpp>
+
+namespace tensorcheck {
+
+class Autograd;
+class Tape;
+
+/// What an engine writes down as it goes.
+enum class Transcript : std::uint8_t {
+  none,
+  as_given,  ///< The inputs and steps that it was given.
+  composed,  ///< The same, but gradients as the forward steps that compute them.
+};
+
+struct EngineOptions {
+  Transcript transcript = Transcript::none;
+  bool wary = false;  ///< Every step is conservative: see `Arithmetic`.
+};
+
+/// How a backend answers a step that breaks the rule.
+OnError on_error(const Rule& broken, const Conventions& conventions);
+
+/// Takes steps one at a time, and knows for every element which values are right.
+class Engine {
+ public:
+  /// The conventions must outlive the engine.
+  explicit Engine(const Conventions& conventions = default_conventions(),
+                  EngineOptions options = {});
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+  ~Engine();
+
+  Value input(Array data, bool requires_grad = false, Hints hints = {});
+  Value leaf(Array data) { return input(std::move(data), true); }
+  Value filled(DType dtype, const Shape& shape, Real value);
+  /// A tensor that is no step's result, and so is in no transcript.
+  Value hold(Tensor tensor);
+
+  /// Defines the program's inputs under their own ids, so that its steps can be taken as they are.
+  void load_inputs(const Program& program);
+
+  /// Takes a step, and names its result if it has no `out`. Throws a Refusal or Unspecified, and
+  /// then has changed nothing.
+  Value take(const Step& step);
+
+  [[nodiscard]] const Tensor& tensor(TensorId id) const { return tensors_[id]; }
+  [[nodiscard]] bool requires_grad(TensorId id) const;
+  [[nodiscard]] const Conventions& conventions() const { return *conventions_; }
+  [[nodiscard]] bool composes() const { return options_.transcript == Transcript::composed; }
+  [[nodiscard]] Arithmetic arithmetic(DType dtype) const;
+  [[nodiscard]] const Program& transcript() const { return transcript_; }
+  [[nodiscard]] Program& transcript() { return transcript_; }
+
+  /// Every tensor by id, after which the engine is spent.
+  [[nodiscard]] std::deque<Tensor> release() { return std::move(tensors_); }
+
+  static const Conventions& default_conventions();
+
+ private:
+  friend class Scope;
+
+  /// How steps are being taken. A Scope changes it for a while.
+  struct Mode {
+    bool recorded = false;  ///< They go into the transcript.
+    bool derived = false;   ///< They are a formula of ours, which a library need not follow.
+    bool conservative = false;
+    Tape* tape = nullptr;  ///< Where they are noted for a backward call.
+  };
+
+  TensorId store(TensorId id, Tensor tensor);
+  void define(const Input& input);
+  Tensor compute(const Step& step);
+  Value take_forward(const Step& step);
+  Value take_autograd(const Step& step);
+
+  const Conventions* conventions_;
+  EngineOptions options_;
+  std::deque<Tensor> tensors_;
+  Index elements_ = 0;
+  Program transcript_;
+  std::unique_ptr<Autograd> autograd_;
+  Mode mode_;
+};
+
+}  // namespace tensorcheck

@@ -1,0 +1,27 @@
+// Whole programs.
+#pragma once
+
+#include <tensorcheck/engine.hpp>
+
+namespace tensorcheck {
+
+struct ExpectedRefusal {
+  std::size_t step;
+  Rule rule;
+  std::string cause;
+  OnError by;  ///< How the backend says that it refuses.
+};
+
+/// What a right backend shows after a case.
+struct Expectation {
+  std::deque<Tensor> tensors;              ///< By id. One that was never made has no storage.
+  std::optional<ExpectedRefusal> refusal;  ///< The program then stops there.
+};
+
+/// Throws Unspecified, or an InputError if a result is past the limits.
+Expectation evaluate(const Program& program, const Conventions& conventions);
+
+/// The same program for a backend without autograd: each gradient computed by forward steps.
+Program compose(const Program& program, const Conventions& conventions);
+
+}  // namespace tensorcheck

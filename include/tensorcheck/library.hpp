@@ -1,0 +1,173 @@
+// An adapter made of a tensor type, conversions to and from it, and a kernel for each op.
+#pragma once
+
+#include <functional>
+#include <numeric>
+
+#include <tensorcheck/adapter.hpp>
+
+namespace tensorcheck {
+
+/// The arguments of the step in hand.
+template <class Tensor>
+class Operands {
+ public:
+  Operands(const Step& step, std::vector<std::optional<Tensor>>& tensors)
+      : step_(&step), tensors_(&tensors) {}
+
+  [[nodiscard]] const Step& step() const { return *step_; }
+  [[nodiscard]] const Arg& arg(std::size_t i) const { return step_->args.at(i); }
+  [[nodiscard]] bool is_scalar(std::size_t i) const { return arg(i).is_scalar(); }
+
+  /// The tensor itself and not a copy, so that a write to it lasts.
+  Tensor& operator[](std::size_t i) const {
+    auto& tensor = tensors_->at(arg(i).tensor);
+    if (!tensor) throw std::logic_error("a tensor is used before it is made");
+    return *tensor;
+  }
+
+  /// A reduction's axes as they were given, or else all `rank` of them.
+  [[nodiscard]] Axes axes(std::size_t rank) const {
+    Axes all(rank);
+    std::iota(all.begin(), all.end(), 0);
+    return step_->axes.value_or(all);
+  }
+
+ private:
+  const Step* step_;
+  std::vector<std::optional<Tensor>>* tensors_;
+};
+
+/// An exception from an op is the library's refusal of that step.
+template <class Tensor>
+class Library : public Adapter {
+ public:
+  using ToTensor = std::function<Tensor(const Input&)>;
+  using ToArray = std::function<Array(const Tensor&)>;
+  using WayIn = ToTensor;  // Their first names.
+  using WayOut = ToArray;
+
+  Library(std::string name, std::string version, DTypeSet dtypes, ToTensor to_tensor,
+          ToArray to_array)
+      : declaration_{.name = std::move(name), .version = std::move(version)},
+        dtypes_(dtypes),
+        to_tensor_(std::move(to_tensor)),
+        to_array_(std::move(to_array)) {
+    capabilities().host_scalars = false;
+  }
+
+  /// `kernel(operands)` gives the step's result, or nothing if it has none.
+  template <class Kernel>
+  void on(OpSet ops, DTypeSet dtypes, Kernel kernel) {
+    capabilities().allow(ops, dtypes);
+    for (const Op op : ops.members()) {
+      kernels_[op] = [kernel](const Operands<Tensor>& x) -> std::optional<Tensor> {
+        if constexpr (std::is_void_v<decltype(kernel(x))>) {
+          kernel(x);
+          return std::nullopt;
+        } else {
+          return kernel(x);
+        }
+      };
+    }
+  }
+
+  template <class Kernel>
+  void on(Op op, DTypeSet dtypes, Kernel kernel) {
+    on(OpSet{op}, dtypes, std::move(kernel));
+  }
+
+  /// For every dtype of the library.
+  template <class Kernel>
+  void on(Op op, Kernel kernel) {
+    on(op, dtypes_, std::move(kernel));
+  }
+
+  /// The same for any op, by its name in case files.
+  template <class Kernel>
+  void on(std::string_view name, DTypeSet dtypes, Kernel kernel) {
+    on(op_named(name), dtypes, std::move(kernel));
+  }
+
+  template <class Kernel>
+  void on(std::string_view name, Kernel kernel) {
+    on(op_named(name), std::move(kernel));
+  }
+
+  Capabilities& capabilities() { return declaration_.capabilities; }
+  Conventions& conventions() { return declaration_.conventions; }
+  std::vector<KnownFault>& known_faults() { return declaration_.known_faults; }
+
+  /// Departs from a default. `source` is the place in the library's docs or code that says so.
+  void convention(const std::string& name, std::string_view value, std::string source) {
+    set_convention(conventions(), name, value);
+    conventions().sources[name] = std::move(source);
+  }
+
+  [[nodiscard]] const Declaration& declaration() const override { return declaration_; }
+
+  Observation run(const Case& content) override {
+    const auto* program = std::get_if<Program>(&content);
+    if (program == nullptr)
+      return {.outcome = Outcome::unsupported, .message = "it takes no training case whole"};
+    Observation observation;
+    std::vector<std::optional<Tensor>> tensors(program->names.size());
+    attempt(observation, [&] {
+      for (const Input& input : program->inputs) tensors[input.id].emplace(to_tensor_(input));
+      for (const Step& step : program->steps) {
+        ++observation.step;
+        take_step(step, tensors);
+      }
+    });
+    attempt(observation, [&] { read_back(*program, tensors, observation); });
+    return observation;
+  }
+
+ protected:
+  [[nodiscard]] virtual std::string message_of(const std::exception& error) const {
+    return error.what();
+  }
+
+  template <class Work>
+  void attempt(Observation& observation, Work work) const {
+    try {
+      work();
+    } catch (const Unsupported& error) {
+      observation.outcome = Outcome::unsupported;
+      observation.message = error.what();
+    } catch (const std::exception& error) {
+      observation.outcome = Outcome::refused;
+      observation.message = message_of(error);
+    }
+  }
+
+ private:
+  void take_step(const Step& step, std::vector<std::optional<Tensor>>& tensors) const {
+    const auto kernel = kernels_.find(step.op);
+    if (kernel == kernels_.end()) throw Unsupported("it has no " + std::string(name_of(step.op)));
+    std::optional<Tensor> result = kernel->second(Operands<Tensor>(step, tensors));
+    if (step.out == no_tensor) return;
+    if (!result)
+      throw Unsupported("its kernel for " + std::string(name_of(step.op)) + " returns no tensor");
+    tensors[step.out].emplace(*std::move(result));
+  }
+
+  void read_back(const Program& program, std::vector<std::optional<Tensor>>& tensors,
+                 Observation& observation) const {
+    for (const Step& step : program.steps) {
+      if (step.lazy) tensors[step.out].reset();
+    }
+    observation.tensors.reserve(tensors.size());
+    for (const auto& tensor : tensors) {
+      observation.tensors.push_back(tensor ? std::optional(to_array_(*tensor)) : std::nullopt);
+    }
+  }
+
+  Declaration declaration_;
+  DTypeSet dtypes_;
+  ToTensor to_tensor_;
+  ToArray to_array_;
+  std::map<Op, std::function<std::optional<Tensor>(const Operands<Tensor>&)>> kernels_;
+};
+
+}  // namespace tensorcheck

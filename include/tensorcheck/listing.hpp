@@ -1,0 +1,26 @@
+// Cases as short listings for people to read.
+#pragma once
+
+#include <tensorcheck/case.hpp>
+
+namespace tensorcheck {
+
+/// `2` or `2.0`, as in a case file.
+std::string format_scalar(const Arg& scalar);
+
+/// `float32[2, 1] {1, 2}`, with the first values only if there are many.
+std::string format_array(const Array& array);
+
+/// `1, ::2, newaxis`
+std::string format_subscripts(const std::vector<Subscript>& at);
+
+/// `c = sum(a, axes=[0])`
+std::string format_step(const Program& program, const Step& step);
+
+/// For a program, a line per input and then a line per step.
+std::vector<std::string> listing(const Case& content);
+
+/// The text with control characters and invalid UTF-8 written as `\xNN`. Newlines and tabs stay.
+std::string printable(std::string_view text);
+
+}  // namespace tensorcheck

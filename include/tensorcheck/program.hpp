@@ -1,0 +1,102 @@
+// A case is a small tensor program: inputs, then steps.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <tensorcheck/op.hpp>
+#include <tensorcheck/shape.hpp>
+
+namespace tensorcheck {
+
+/// A position in `Program::names`.
+using TensorId = int;
+inline constexpr TensorId no_tensor = -1;
+
+/// Choices that change no meaning but must replay, such as a memory layout.
+using Hints = std::map<std::string, std::string, std::less<>>;
+
+bool has_hint(const Hints& hints, std::string_view key, std::string_view value);
+
+/// A tensor, or a host scalar.
+struct Arg {
+  TensorId tensor = no_tensor;
+  bool is_float = false;  ///< Of a scalar: `2.0` and not `2`.
+  Real scalar = 0;
+
+  static Arg of(TensorId tensor) { return {.tensor = tensor}; }
+  static Arg integer(Real value) { return {.is_float = false, .scalar = value}; }
+  static Arg floating(Real value) { return {.is_float = true, .scalar = value}; }
+
+  [[nodiscard]] bool is_scalar() const { return tensor == no_tensor; }
+  [[nodiscard]] DType scalar_dtype() const { return is_float ? DType::float64 : DType::int64; }
+};
+
+/// One entry of an index expression, with Python's meaning.
+struct Subscript {
+  enum class Type : std::uint8_t { integer, slice, new_axis, ellipsis };
+
+  Type type = Type::slice;
+  Index position = 0;  ///< Of an integer.
+  std::optional<Index> start;
+  std::optional<Index> stop;
+  std::optional<Index> step;
+
+  static Subscript at(Index position) { return {.type = Type::integer, .position = position}; }
+  static Subscript slice(std::optional<Index> start = {}, std::optional<Index> stop = {},
+                         std::optional<Index> step = {}) {
+    return {.start = start, .stop = stop, .step = step};
+  }
+  static Subscript new_axis() { return {.type = Type::new_axis}; }
+  static Subscript ellipsis() { return {.type = Type::ellipsis}; }
+
+  [[nodiscard]] bool takes_an_axis() const { return type == Type::integer || type == Type::slice; }
+};
+
+struct Step {
+  Op op = Op::add;
+  TensorId out = no_tensor;
+  std::vector<Arg> args;
+
+  std::optional<Axes> axes;      ///< Reductions (all, if absent) and `permute_dims`.
+  bool keepdims = false;         ///< Reductions.
+  Shape shape;                   ///< `broadcast_to`, `reshape`.
+  Index axis = 0;                ///< `expand_dims`, `squeeze`.
+  std::vector<Subscript> at;     ///< `index`.
+  DType dtype = DType::float64;  ///< `astype`.
+
+  /// The result is used exactly once, before any later write, and is never observed.
+  bool lazy = false;
+  Hints hints;
+};
+
+struct Input {
+  TensorId id = no_tensor;
+  Array data;
+  bool requires_grad = false;
+  Hints hints;
+};
+
+struct Program {
+  std::vector<std::string> names;  ///< One per tensor; a generated program leaves them empty.
+  std::vector<Input> inputs;
+  std::vector<Step> steps;
+
+  TensorId new_tensor(std::string name = "");
+  [[nodiscard]] std::string name(TensorId id) const;
+  [[nodiscard]] const Input* input(TensorId id) const;
+  [[nodiscard]] const Step* producer(TensorId id) const;
+  [[nodiscard]] bool uses(OpSet ops) const;
+  [[nodiscard]] Index input_elements() const;
+
+  /// The first `count` steps, less the lazy ones whose user is cut off.
+  [[nodiscard]] Program prefix(std::size_t count) const;
+};
+
+/// Throws an InputError unless every step has the arguments and keys of its op, and every tensor
+/// is defined once, before its use. Shapes and dtypes are the reference's business.
+void validate(const Program& program);
+
+}  // namespace tensorcheck

@@ -1,0 +1,64 @@
+// Tags describe a step or a training case. They narrow known faults, group failures and fill the
+// coverage table. docs/adapters.md defines each one.
+#pragma once
+
+#include <tensorcheck/names.hpp>
+
+namespace tensorcheck {
+
+// clang-format off
+enum class Tag : std::uint8_t {
+  // Shapes
+  zero_size, single_element, zero_dim, host_scalar, scalar_first, broadcast, missing_axes, alternating,
+  high_rank, vector_length, large, must_refuse,
+  // Operands
+  view_operand, offset, non_contiguous, negative_stride, stretched_operand, column_major,
+  lazy_operand, lazy_reducer, lazy_keepdims,
+  // Dtypes
+  boolean, integer, float16, bfloat16, float32, float64, mixed_dtypes,
+  // Reductions and indices
+  keepdims, no_axes, several_axes, immediate, negative_step, stepped_slice, clamped_slice,
+  empty_slice, new_axis, ellipsis,
+  // Writes
+  view_destination, view_source, larger_source, overlap,
+  // Values
+  nan, infinity, zero, negative_zero, subnormal, extreme, huge_quotient,
+  // Gradients
+  backward, seeded, repeated_backward, zeroed, viewed_leaf, reused_operand, many_terms, unused_leaf,
+  // Training: partitions
+  unequal, single_row, short_window, several_windows, fully_masked, skipped_window,
+  // Training: options
+  bias, two_layer, cross_entropy, sum_reduction, masks, epochs, ranks, momentum, weight_decay,
+  adam, schedule, clipping, loss_scale, batch_norm, dropout,
+};
+
+constexpr auto names(Tag /*unused*/) {
+  return name_list(
+      "zero-size", "single-element", "zero-dim", "host-scalar", "scalar-first", "broadcast",
+      "missing-axes", "alternating", "high-rank", "vector-length", "large", "must-refuse",
+      "view-operand", "offset", "non-contiguous", "negative-stride", "stretched-operand",
+      "column-major", "lazy-operand", "lazy-reducer", "lazy-keepdims",
+      "bool", "integer", "float16", "bfloat16", "float32", "float64", "mixed-dtypes",
+      "keepdims", "no-axes", "several-axes", "immediate", "negative-step", "stepped-slice",
+      "clamped-slice", "empty-slice", "new-axis", "ellipsis",
+      "view-destination", "view-source", "larger-source", "overlap",
+      "nan", "infinity", "zero", "negative-zero", "subnormal", "extreme", "huge-quotient",
+      "backward", "seeded", "repeated-backward", "zeroed", "viewed-leaf", "reused-operand",
+      "many-terms", "unused-leaf",
+      "unequal", "single-row", "short-window", "several-windows", "fully-masked", "skipped-window",
+      "bias", "two-layer", "cross-entropy", "sum-reduction", "masks", "epochs", "ranks", "momentum",
+      "weight-decay", "adam", "schedule", "clipping", "loss-scale", "batch-norm", "dropout");
+}
+// clang-format on
+static_assert(name_of(Tag::dropout) == "dropout" &&
+              count_of<Tag> == static_cast<int>(Tag::dropout) + 1);
+
+using TagSet = EnumSet<Tag>;
+
+/// These hold for single elements, and not for a step as a whole.
+inline constexpr auto value_tags = TagSet::range(Tag::nan, Tag::huge_quotient);
+
+/// What a training loop may or may not offer.
+inline constexpr auto training_options = TagSet::range(Tag::bias, Tag::dropout);
+
+}  // namespace tensorcheck

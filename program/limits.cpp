@@ -1,0 +1,14 @@
+#include <fmt/format.h>
+
+#include <tensorcheck/error.hpp>
+#include <tensorcheck/limits.hpp>
+
+namespace tensorcheck::limits {
+
+void check_case_elements(std::int64_t count) {
+  if (count <= case_elements) return;
+  throw InputError(
+      fmt::format("the case's tensors are past the limit of {} elements in all", case_elements));
+}
+
+}  // namespace tensorcheck::limits

@@ -1,0 +1,85 @@
+// The part of an op's entry that says how a step of it is written. Parsing, printing, validation,
+// generation, tags and shrinking read this, and so name no op. The entries are in reference/ops.
+#pragma once
+
+#include <tensorcheck/program.hpp>
+
+namespace tensorcheck {
+
+struct Operand {
+  /// How the op reads it.
+  enum class Use : std::uint8_t {
+    value,      ///< In the dtype that the op computes in.
+    cast,       ///< Converted to that dtype, as when it is stored.
+    truth,      ///< As zero or not.
+    condition,  ///< It is bool, and takes no part in promotion.
+  };
+  enum class Count : std::uint8_t {
+    one,
+    optional,
+    list
+  };  ///< Only the last may be other than one.
+
+  std::string_view name;
+  Domain domain = Domain::any;
+  Use use = Use::value;
+  Count count = Count::one;
+  bool may_be_scalar = false;
+};
+
+inline Operand tensor(std::string_view name, Domain domain = Domain::any) { return {name, domain}; }
+inline Operand tensor_or_scalar(std::string_view name, Domain domain = Domain::any) {
+  return {.name = name, .domain = domain, .may_be_scalar = true};
+}
+/// One tensor or more.
+inline Operand tensors(std::string_view name) {
+  return {.name = name, .count = Operand::Count::list};
+}
+
+/// The kinds of attribute. No switch on them has a `default`, so the compiler lists the places that
+/// a new kind needs: the files `attributes.cpp` of program/, generate/ and shrink/, and the tags.
+enum class Attribute : std::uint8_t {
+  reduced_axes,     ///< All of them, if absent.
+  keepdims,         ///< Whether the reduced axes stay, as 1.
+  permutation,      ///< Of the operand's axes.
+  new_axis,         ///< An axis that the result gains.
+  unit_axis,        ///< An axis of extent 1 that the result loses.
+  broadcast_shape,  ///< One that the operand stretches to.
+  regrouped_shape,  ///< One with as many elements, in which one extent may be -1.
+  subscripts,
+  dtype,
+};
+
+struct Schema {
+  std::string_view name;
+  std::string_view symbol;  ///< The infix operator of listings, if it has one.
+  std::vector<Operand> operands;
+  std::vector<Attribute> attributes;
+  DTypeSet dtypes = DTypeSet::all();  ///< It is unspecified if its values promote to another.
+  bool has_result = true;
+  Family family = Family::elementwise;  ///< Set by the form of the entry.
+
+  /// What the argument at `position` is.
+  [[nodiscard]] const Operand& operand(std::size_t position) const {
+    return operands[std::min(position, operands.size() - 1)];
+  }
+  [[nodiscard]] bool has(Attribute attribute) const {
+    return std::ranges::find(attributes, attribute) != attributes.end();
+  }
+};
+
+/// Both are defined beside the entries.
+const Schema& schema_of(Op op);
+OpSet every_op();
+
+/// The arguments that are not conditions, which come first.
+inline std::span<const Arg> values_of(const Step& step) {
+  return std::span(step.args).subspan(
+      schema_of(step.op).operands.front().use == Operand::Use::condition ? 1 : 0);
+}
+
+inline bool is_write(const Step& step) { return family_of(step.op) == Family::write; }
+inline bool is_view(const Step& step) { return family_of(step.op) == Family::view; }
+inline bool is_autograd(const Step& step) { return family_of(step.op) == Family::autograd; }
+
+}  // namespace tensorcheck

@@ -1,0 +1,121 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include <tensorcheck/conformance.hpp>
+#include <tensorcheck/error.hpp>
+#include <tensorcheck/listing.hpp>
+
+#include "properties/search/investigate.hpp"
+
+namespace tensorcheck {
+namespace {
+
+std::string describe(const Fault& fault, const Declaration& backend) {
+  const Failure& failure = fault.failure;
+  std::string text = fmt::format("{}: {}{}\n    {}\nRule {}: {}.\n", failure.signature.op,
+                                 summary(failure), failure.repeats ? "" : " (it did not repeat)",
+                                 fmt::join(listing(failure.trial.content), "\n    "),
+                                 failure.rule.number, failure.rule.text);
+  if (const TensorId id = failure.difference.tensor; id != no_tensor) {
+    text += fmt::format("Expected: {}\nObserved: {}\n",
+                        format_array(failure.trial.expected.tensors[id].to_array()),
+                        format_array(failure.observed.tensors[id].value_or(Array())));
+  }
+  if (!failure.observed.message.empty())
+    text += fmt::format("The library said: {}\n", failure.observed.message);
+  return printable(fmt::format("{}As a file for `tensorcheck replay`:\n{}", text,
+                               format_case(case_file_of(failure, backend))));
+}
+
+class SurvivingAborts : public Adapter {
+ public:
+  explicit SurvivingAborts(std::unique_ptr<Adapter> adapter) : adapter_(std::move(adapter)) {}
+
+  [[nodiscard]] const Declaration& declaration() const override { return adapter_->declaration(); }
+
+  Observation run(const Case& content) override {
+    const int signal = must_abort(content) ? signal_in_child(content) : 0;
+    if (signal == 0) return adapter_->run(content);
+    return {.outcome = Outcome::crashed,
+            .message = fmt::format("killed by signal {}", signal),
+            .aborted = signal == SIGABRT};
+  }
+
+ private:
+  [[nodiscard]] bool must_abort(const Case& content) const {
+    const auto* program = std::get_if<Program>(&content);
+    if (program == nullptr) return false;
+    const auto refusal = evaluate(*program, declaration().conventions).refusal;
+    return refusal && refusal->by == OnError::aborts;
+  }
+
+  /// The signal that ends the case, or 0.
+  int signal_in_child(const Case& content) {
+    const pid_t child = fork();
+    if (child < 0) throw std::system_error(errno, std::generic_category(), "fork");
+    if (child == 0) {
+      // The abort is expected, so it should leave neither a message nor a core file.
+      const rlimit no_core{};
+      setrlimit(RLIMIT_CORE, &no_core);
+      close(STDERR_FILENO);
+      [&]() noexcept { adapter_->run(content); }();
+      _exit(0);
+    }
+    int status = 0;
+    while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
+    }
+    return WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+  }
+
+  std::unique_ptr<Adapter> adapter_;
+};
+
+}  // namespace
+
+std::vector<std::string> property_names() {
+  std::vector<std::string> names;
+  for (const Property& property : all_properties()) names.emplace_back(property.name);
+  return names;
+}
+
+PropertyResult check_property(Adapter& adapter, const std::string& property,
+                              const SuiteOptions& options) {
+  const std::vector<const Property*> selected = select_properties({property});
+  if (selected.front()->name != property)
+    throw InputError(fmt::format("'{}' is a suite; name one property, as suite/name", property));
+  if (options.divisor < 1)
+    throw InputError(fmt::format("the divisor must be 1 or more, not {}", options.divisor));
+  const Index usual = default_cases(*selected.front(), adapter.declaration().capabilities);
+  Examiner examiner(adapter);
+  const SearchResult searched =
+      search(examiner, {.property = selected.front(),
+                        .seed = options.seed,
+                        .count = std::max<Index>(usual / options.divisor, 2)});
+  const Tally& tally = searched.tallies.at(property);
+  PropertyResult result{tally.cases, tally.cases == 0 ? tally.unsupported : ""};
+
+  // A known fault is named and not shrunk, which would take most of a short run's time.
+  SearchResult unknown;
+  for (const auto& [key, bucket] : searched.buckets) {
+    const std::string& id = key.signature.known;
+    if (id.empty()) unknown.add(key, bucket);
+    if (!id.empty() && std::ranges::count(result.known, id) == 0) result.known.push_back(id);
+  }
+  for (const Fault& fault : investigate(examiner, unknown))
+    result.faults.push_back(describe(fault, adapter.declaration()));
+  return result;
+}
+
+std::unique_ptr<Adapter> surviving_aborts(std::unique_ptr<Adapter> adapter) {
+  const Conventions& conventions = adapter->declaration().conventions;
+  if (conventions.bad_shape != OnError::aborts && conventions.bad_index != OnError::aborts)
+    return adapter;
+  return std::make_unique<SurvivingAborts>(std::move(adapter));
+}
+
+}  // namespace tensorcheck

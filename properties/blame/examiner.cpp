@@ -1,0 +1,216 @@
+#include "properties/blame/examiner.hpp"
+
+#include "properties/blame/probes.hpp"
+
+namespace tensorcheck {
+namespace {
+
+/// Up to this many steps every prefix is tried; past it, they are bisected.
+constexpr std::size_t short_program = 12;
+
+const Program& program_of(const Failure& failed) { return std::get<Program>(failed.trial.content); }
+
+std::optional<std::size_t> last_step(const Program& program) {
+  return program.steps.empty() ? std::nullopt : std::optional(program.steps.size() - 1);
+}
+
+std::size_t position_of(const Step& step, const Program& program) {
+  return static_cast<std::size_t>(&step - program.steps.data());
+}
+
+bool can_be_probed(const Step& step, const Failure& failed) {
+  return is_differentiable(step.op) && !step.lazy &&
+         is_float(failed.trial.expected.tensors[step.out].dtype);
+}
+
+/// Whether the program already is what a probe would be: one backward call, from this tensor.
+bool is_one_call_from(const Program& program, TensorId output) {
+  return std::ranges::count(program.steps, Op::backward, &Step::op) == 1 &&
+         !program.uses({Op::zero_grad}) &&
+         std::ranges::find(program.steps, Op::backward, &Step::op)->args[0].tensor == output;
+}
+
+}  // namespace
+
+bool may_have_damaged(const Trial& trial, const Observation& observed, const Verdict& verdict,
+                      const Declaration& backend) {
+  if (observed.outcome == Outcome::crashed || observed.outcome == Outcome::timed_out) return true;
+  const auto* program = std::get_if<Program>(&trial.content);
+  if (verdict.difference && program != nullptr && program->uses(every::write)) return true;
+  // A stray write crashes only by luck. Unseen, it would be blamed on some later case.
+  return risks_known_crash(trial, backend);
+}
+
+std::optional<Failure> Examiner::attempt(const Trial& trial) {
+  Observation observed = adapter_->run(trial.content);
+  Verdict verdict = judge(trial, observed, backend());
+  if (may_have_damaged(trial, observed, verdict, backend())) adapter_->restart();
+  if (!verdict.difference) return std::nullopt;
+  return Failure{trial, std::move(observed), *std::move(verdict.difference)};
+}
+
+std::optional<Failure> Examiner::attempt(Program program) {
+  try {
+    return attempt(trial_as_is(std::move(program), backend()));
+  } catch (const Unspecified&) {
+    return std::nullopt;
+  } catch (const Unsupported&) {
+    return std::nullopt;
+  }
+}
+
+std::optional<Failure> Examiner::examine(const Trial& trial, std::optional<Mismatch> only) {
+  Observation observed = adapter_->run(trial.content);
+  Verdict verdict = judge(trial, observed, backend());
+  if (may_have_damaged(trial, observed, verdict, backend())) adapter_->restart();
+  if (!verdict.difference)
+    return trial.expected.refusal && !only ? control(trial, observed) : std::nullopt;
+  Failure failed{trial, std::move(observed), *std::move(verdict.difference)};
+  if (!only) return trace(failed);
+  return failed.difference.kind == only ? std::optional(locate(std::move(failed))) : std::nullopt;
+}
+
+std::optional<Failure> Examiner::control(const Trial& trial, const Observation& observed) {
+  const auto& program = std::get<Program>(trial.content);
+  if (observed.outcome == Outcome::crashed) {
+    if (auto failed = attempt(program.prefix(program.steps.size() - 1))) return trace(*failed);
+  }
+  const Step& step = program.steps.back();
+  const Arg& operand = *std::ranges::find_if(step.args.rbegin(), step.args.rend(),
+                                             [](const Arg& arg) { return !arg.is_scalar(); });
+  const std::pair key{step.op, trial.expected.tensors[operand.tensor].dtype};
+  if (accepted_.contains(key)) return std::nullopt;
+  auto failed = attempt(valid_twin(step, trial.expected));
+  if (failed && failed->observed.outcome != Outcome::completed) return trace(*failed);
+  accepted_.insert(key);
+  return std::nullopt;
+}
+
+Failure Examiner::first_wrong_prefix(Failure whole) {
+  const Program program = program_of(whole);
+  std::size_t first_open = 0;  // Every shorter prefix is taken to pass.
+  std::size_t failing = program.steps.size();
+  while (first_open < failing) {
+    const std::size_t count =
+        program.steps.size() <= short_program ? first_open : (first_open + failing) / 2;
+    if (auto failed = attempt(program.prefix(count))) {
+      whole = *std::move(failed);
+      failing = count;
+    } else {
+      first_open = count + 1;
+    }
+  }
+  return whole;
+}
+
+std::optional<Failure> Examiner::wrong_derivative(const Failure& failed) {
+  const Program& program = program_of(failed);
+  const Step* wrong_result = program.producer(failed.difference.tensor);
+  if (failed.difference.tensor != no_tensor &&
+      (wrong_result == nullptr || wrong_result->op != Op::grad))
+    return std::nullopt;
+  for (std::size_t i = 0; i < program.steps.size(); ++i) {
+    const Step& step = program.steps[i];
+    if (!can_be_probed(step, failed)) continue;
+    if (is_one_call_from(program, step.out)) return follow_gradient(failed, step.out);
+    if (auto wrong = attempt(
+            gradient_probe(program, i, plain_seed(failed.trial.expected.tensors[step.out]))))
+      return follow_gradient(*std::move(wrong), step.out);
+  }
+  return wrong_call(failed);
+}
+
+std::optional<Failure> Examiner::wrong_call(const Failure& failed) {
+  const Program& program = program_of(failed);
+  std::set<std::pair<TensorId, TensorId>> tried;
+  for (const Step& call : program.steps) {
+    if (call.op != Op::backward || call.args.size() != 2) continue;
+    const TensorId output = call.args[0].tensor, seed = call.args[1].tensor;
+    const Step* step = program.producer(output);
+    if (step == nullptr || !can_be_probed(*step, failed) || !tried.emplace(output, seed).second)
+      continue;
+    if (auto wrong = attempt(gradient_probe(program, position_of(*step, program),
+                                            failed.trial.expected.tensors[seed].to_array())))
+      return follow_gradient(*std::move(wrong), output);
+  }
+  return std::nullopt;
+}
+
+// An earlier derivative may be right for the plain seed, and wrong for what this step sends it.
+Failure Examiner::follow_gradient(Failure failed, TensorId output) {
+  const Program& program = program_of(failed);
+  const Step& step = *program.producer(output);
+  for (const Arg& arg : step.args) {
+    const Step* source = arg.is_scalar() ? nullptr : program.producer(arg.tensor);
+    if (source == nullptr || !can_be_probed(*source, failed)) continue;
+    auto seed = gradient_into(arg.tensor, failed.trial, backend().conventions);
+    if (!seed) continue;
+    if (auto wrong =
+            attempt(gradient_probe(program, position_of(*source, program), *std::move(seed))))
+      return follow_gradient(*std::move(wrong), arg.tensor);
+  }
+  const std::size_t position = position_of(step, program);
+  return blame(std::move(failed), position, backend());
+}
+
+// With no repeat there is no first wrong step. Undefined behaviour in any step may be the cause, so
+// a known fault of any step explains it.
+Failure Examiner::unrepeatable(const Failure& failed) const {
+  const auto* program = std::get_if<Program>(&failed.trial.content);
+  std::optional<std::size_t> suspect;
+  for (std::size_t i = 0; program != nullptr && i < program->steps.size(); ++i) {
+    if (program->steps[i].lazy) continue;
+    if (failed.difference.tensor == no_tensor ||
+        target_of(program->steps[i]) == failed.difference.tensor)
+      suspect = i;
+    if (failed.difference.tensor != no_tensor && suspect != i) continue;
+    Failure failure = blame(failed, i, backend());
+    failure.repeats = false;
+    if (!failure.signature.known.empty()) return failure;
+  }
+  if (program != nullptr && !suspect) suspect = last_step(*program);
+  Failure failure = blame(failed, suspect, backend());
+  failure.repeats = false;
+  return failure;
+}
+
+Failure Examiner::trace(const Failure& failed) {
+  // One hang has been seen in full, so those of the search for its step need not be.
+  const Hurry hurry(*adapter_, failed.difference.kind == Mismatch::timeout);
+  auto again = attempt(failed.trial);
+  return again ? locate(*std::move(again)) : unrepeatable(failed);
+}
+
+Failure Examiner::locate(Failure failed) {
+  if (std::holds_alternative<Training>(failed.trial.content)) {
+    return blame(std::move(failed), {}, backend());
+  }
+  const Index steps = std::ssize(program_of(failed).steps);
+  failed = first_wrong_prefix(std::move(failed));
+  if (Program eager = program_of(failed); std::ranges::any_of(eager.steps, &Step::lazy)) {
+    for (Step& step : eager.steps) step.lazy = false;
+    if (auto also = attempt(std::move(eager))) failed = first_wrong_prefix(*std::move(also));
+  }
+
+  if (program_of(failed).uses(every::view) && program_of(failed).uses(every::write)) {
+    auto wrong_view =
+        attempt(view_probe(program_of(failed), failed.trial.expected, backend().capabilities));
+    if (wrong_view) failed = first_wrong_prefix(*std::move(wrong_view));
+  }
+
+  const Program& program = program_of(failed);
+  const Index masked = steps - std::ssize(program.steps);
+  std::optional<std::size_t> blamed = last_step(program);
+  std::optional<Failure> failure;
+  if (blamed && is_autograd(program.steps.back())) {
+    failure = wrong_derivative(failed);
+    const auto call =
+        std::ranges::find(program.steps.rbegin(), program.steps.rend(), Op::backward, &Step::op);
+    if (call != program.steps.rend()) blamed = program.steps.rend() - call - 1;
+  }
+  if (!failure) failure = blame(std::move(failed), blamed, backend());
+  failure->masked = masked;
+  return *std::move(failure);
+}
+
+}  // namespace tensorcheck

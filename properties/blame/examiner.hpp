@@ -1,0 +1,64 @@
+// Runs cases on a backend, and traces a failure to its first wrong step.
+#pragma once
+
+#include <set>
+
+#include "properties/blame/failure.hpp"
+
+namespace tensorcheck {
+
+/// Hurries the adapter while it lives, if `wanted`.
+class Hurry {
+ public:
+  Hurry(Adapter& adapter, bool wanted) : adapter_(wanted ? &adapter : nullptr) {
+    if (wanted) adapter.hurry(true);
+  }
+  Hurry(const Hurry&) = delete;
+  Hurry& operator=(const Hurry&) = delete;
+  ~Hurry() {
+    if (adapter_ != nullptr) adapter_->hurry(false);
+  }
+
+ private:
+  Adapter* adapter_;
+};
+
+class Examiner {
+ public:
+  explicit Examiner(Adapter& adapter) : adapter_(&adapter) {}
+
+  [[nodiscard]] Adapter& adapter() const { return *adapter_; }
+  [[nodiscard]] const Declaration& backend() const { return adapter_->declaration(); }
+
+  /// Nothing if the backend conforms. With `only`, nothing either if it fails in another way, and a
+  /// failure is taken at its word and not run again.
+  std::optional<Failure> examine(const Trial& trial, std::optional<Mismatch> only = {});
+
+  /// For a run that was made elsewhere: finds the step to blame.
+  Failure trace(const Failure& failed);
+
+  /// For a refusal that came where it should. It counts only if the backend accepts the same op on
+  /// valid shapes, and an abort only if the steps before it run.
+  std::optional<Failure> control(const Trial& trial, const Observation& observed);
+
+ private:
+  std::optional<Failure> attempt(const Trial& trial);
+  std::optional<Failure> attempt(Program program);
+  Failure locate(Failure failed);
+  Failure first_wrong_prefix(Failure whole);
+  std::optional<Failure> wrong_derivative(const Failure& failed);
+  /// Tries each backward call alone, with its own seed.
+  std::optional<Failure> wrong_call(const Failure& failed);
+  /// For a single backward call from `output` that goes wrong: finds the derivative to blame.
+  Failure follow_gradient(Failure failed, TensorId output);
+  [[nodiscard]] Failure unrepeatable(const Failure& failed) const;
+
+  Adapter* adapter_;
+  std::set<std::pair<Op, DType>> accepted_;
+};
+
+/// Whether the run may have damaged the backend's memory, so that its worker must be replaced.
+bool may_have_damaged(const Trial& trial, const Observation& observed, const Verdict& verdict,
+                      const Declaration& backend);
+
+}  // namespace tensorcheck

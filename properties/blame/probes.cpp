@@ -1,0 +1,92 @@
+#include "properties/blame/probes.hpp"
+
+#include "properties/generate/attributes.hpp"
+
+namespace tensorcheck {
+
+Program valid_twin(const Step& refused, const Expectation& expected) {
+  Program twin;
+  Step step{.op = refused.op, .args = refused.args, .dtype = refused.dtype};
+  const Shape shape = set_plain_attributes(step);
+  for (Arg& arg : step.args) {
+    if (arg.is_scalar()) {
+      arg.scalar = 1;
+      continue;
+    }
+    const DType dtype = expected.tensors[arg.tensor].dtype;
+    arg.tensor = twin.new_tensor();
+    twin.inputs.push_back({arg.tensor, {dtype, shape, std::vector<Real>(element_count(shape), 1)}});
+  }
+  if (schema_of(step.op).has_result) step.out = twin.new_tensor();
+  twin.steps.push_back(step);
+  return twin;
+}
+
+Program gradient_probe(const Program& program, std::size_t position, Array seed) {
+  Program probe = program.prefix(position + 1);
+  std::erase_if(probe.steps, [](const Step& step) {
+    return step.op == Op::backward || step.op == Op::zero_grad;
+  });
+  const TensorId seed_id = probe.new_tensor();
+  probe.steps.push_back(
+      {.op = Op::backward, .args = {Arg::of(program.steps[position].out), Arg::of(seed_id)}});
+  for (const Input& input : program.inputs) {
+    if (input.requires_grad)
+      probe.steps.push_back(
+          {.op = Op::grad, .out = probe.new_tensor(), .args = {Arg::of(input.id)}});
+  }
+  probe.inputs.push_back({seed_id, std::move(seed)});
+  return probe;
+}
+
+Array plain_seed(const Tensor& output) {
+  Array seed{output.dtype, output.shape, {}};
+  for (Index i = 0; i < output.size(); ++i) seed.values.push_back(static_cast<Real>(1 + (i % 7)));
+  return seed;
+}
+
+std::optional<Array> gradient_into(TensorId id, const Trial& trial,
+                                   const Conventions& conventions) {
+  Program cut = std::get<Program>(trial.content);
+  std::erase_if(cut.steps, [&](const Step& step) { return step.out == id; });
+  cut.inputs.push_back({id, trial.expected.tensors[id].to_array(), true});
+  const TensorId out = cut.new_tensor();
+  cut.steps.push_back({.op = Op::grad, .out = out, .args = {Arg::of(id)}});
+  try {
+    const Expectation expected = evaluate(cut, conventions);
+    if (expected.refusal) return std::nullopt;
+    Array gradient = expected.tensors[out].to_array();
+    if (std::ranges::all_of(gradient.values, [](Real x) { return std::isfinite(x); }))
+      return gradient;
+    return std::nullopt;
+  } catch (const Unspecified&) {
+    return std::nullopt;
+  }
+}
+
+Program view_probe(const Program& program, const Expectation& expected, const Capabilities& can) {
+  Program probe{.names = program.names};
+  for (Step step : program.steps) {
+    if (!is_view(step) || !expected.tensors[step.out].storage) continue;
+    step.lazy = false;
+    const TensorId base = step.args[0].tensor;
+    if (probe.producer(base) == nullptr && probe.input(base) == nullptr) {
+      const Tensor& tensor = expected.tensors[base];
+      const bool too_few_values =
+          tensor.dtype == DType::boolean && can.dtypes(step.op).contains(DType::float64);
+      const Input* original = program.input(base);
+      Input input{base,
+                  {too_few_values ? DType::float64 : tensor.dtype, tensor.shape, {}},
+                  false,
+                  original == nullptr ? Hints() : original->hints};
+      const Index period = input.data.dtype == DType::boolean ? 2 : 127;
+      for (Index i = 0; i < tensor.size(); ++i)
+        input.data.values.push_back(static_cast<Real>(i % period));
+      probe.inputs.push_back(std::move(input));
+    }
+    probe.steps.push_back(std::move(step));
+  }
+  return probe;
+}
+
+}  // namespace tensorcheck

@@ -1,0 +1,108 @@
+#include "properties/judge/judge.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <numeric>
+#include <utility>
+
+#include <tensorcheck/error.hpp>
+#include <tensorcheck/listing.hpp>
+
+namespace tensorcheck {
+namespace {
+
+[[noreturn]] void blame_adapter(const Trial& trial, const Declaration& backend,
+                                std::string_view cause) {
+  std::vector<std::string> lines = listing(trial.content);
+  lines.resize(std::min<std::size_t>(lines.size(), 20));
+  throw InputError(fmt::format("the adapter of {} {}, in this case:\n    {}", backend.name, cause,
+                               fmt::join(lines, "\n    ")));
+}
+
+std::optional<Difference> compare(TensorId id, const Tensor& expected, const Array& observed,
+                                  Index& undecided) {
+  if (observed.shape != expected.shape) return Difference{Mismatch::shape, id};
+  if (observed.dtype != expected.dtype) return Difference{Mismatch::dtype, id};
+  std::vector<Index> wrong;
+  Index position = 0;
+  for (const Ball& ball : expected) {
+    const Real value = observed.values[position];
+    // Only a float has signed zeros.
+    const bool right =
+        (value == ball.mid && (value != 0 || !is_float(expected.dtype))) || ball.contains(value);
+    if (!right) wrong.push_back(position);
+    undecided += ball.is_vague() ? 1 : 0;
+    ++position;
+  }
+  if (wrong.empty()) return std::nullopt;
+  return Difference{Mismatch::value, id, std::move(wrong)};
+}
+
+Verdict compare_tensors(const Trial& trial, const Observation& observed,
+                        const Declaration& backend) {
+  const auto* program = std::get_if<Program>(&trial.content);
+  const bool has_steps = program != nullptr && !program->steps.empty();
+  const TensorId target = has_steps ? target_of(program->steps.back()) : 0;
+  Verdict verdict;
+  for (const TensorId id : observed_tensors(trial)) {
+    const std::optional<Array>* array =
+        id < std::ssize(observed.tensors) ? &observed.tensors[id] : nullptr;
+    if (array == nullptr || !array->has_value()) {
+      if (program == nullptr && id > 0) continue;  // A loop need not show its gradients.
+      // It was reading the tensors back that failed, and not the step.
+      if (observed.outcome == Outcome::refused && program->uses(every::write))
+        return {Difference{Mismatch::crash}};
+      blame_adapter(trial, backend,
+                    fmt::format("did not return the tensor '{}'", tensor_name(trial.content, id)));
+    }
+    Index undecided = 0;
+    auto difference = compare(id, trial.expected.tensors[id], **array, undecided);
+    if (difference && (!verdict.difference || id == target))
+      verdict.difference = std::move(difference);
+    if (program != nullptr && program->input(id) != nullptr) continue;
+    verdict.elements += std::ssize((*array)->values);
+    verdict.undecided += undecided;
+  }
+  return verdict;
+}
+
+}  // namespace
+
+TensorId target_of(const Step& step) { return is_write(step) ? step.args[0].tensor : step.out; }
+
+std::vector<TensorId> observed_tensors(const Trial& trial) {
+  std::vector<TensorId> ids(trial.expected.tensors.size());
+  std::iota(ids.begin(), ids.end(), 0);
+  if (const auto* program = std::get_if<Program>(&trial.content)) {
+    for (const Step& step : program->steps) {
+      if (step.lazy && step.out != no_tensor && step.out < std::ssize(ids))
+        ids[step.out] = no_tensor;
+    }
+  }
+  std::erase_if(
+      ids, [&](TensorId id) { return id == no_tensor || !trial.expected.tensors[id].storage; });
+  return ids;
+}
+
+Verdict judge(const Trial& trial, const Observation& observed, const Declaration& backend) {
+  const std::optional<ExpectedRefusal>& refusal = trial.expected.refusal;
+  switch (observed.outcome) {
+    case Outcome::unsupported:
+      blame_adapter(trial, backend,
+                    fmt::format("says \"{}\" within its declared capabilities", observed.message));
+    case Outcome::timed_out: return {Difference{Mismatch::timeout}};
+    case Outcome::crashed:
+      if (refusal && observed.aborted && refusal->by == OnError::aborts) return {};
+      return {Difference{Mismatch::crash}};
+    case Outcome::refused:
+      if (!refusal || std::cmp_not_equal(observed.step, refusal->step))
+        return {Difference{Mismatch::refusal}};
+      break;
+    case Outcome::completed:
+      if (refusal) return {Difference{Mismatch::missing_refusal}};
+  }
+  return compare_tensors(trial, observed, backend);
+}
+
+}  // namespace tensorcheck

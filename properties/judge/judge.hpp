@@ -1,0 +1,29 @@
+// Compares what a backend showed with what it should have.
+#pragma once
+
+#include "properties/judge/trial.hpp"
+
+namespace tensorcheck {
+
+struct Difference {
+  Mismatch kind = Mismatch::value;
+  TensorId tensor = no_tensor;  ///< Of a wrong value, shape or dtype.
+  std::vector<Index> elements;  ///< The row-major positions of its wrong values.
+};
+
+struct Verdict {
+  std::optional<Difference> difference;
+  Index elements = 0;  ///< Compared in results, so not in inputs.
+  Index undecided = 0;
+};
+
+/// Throws an InputError if the observation breaks the adapter contract.
+Verdict judge(const Trial& trial, const Observation& observed, const Declaration& backend);
+
+/// The tensor that the step gives, or writes to.
+TensorId target_of(const Step& step);
+
+/// The tensors of the case that are compared. A lazy result is not.
+std::vector<TensorId> observed_tensors(const Trial& trial);
+
+}  // namespace tensorcheck

@@ -1,0 +1,76 @@
+#include "properties/judge/reference_backend.hpp"
+
+#include <tensorcheck/accumulation.hpp>
+
+#include "properties/judge/judge.hpp"
+
+namespace tensorcheck {
+namespace {
+
+void round_in_place(const Tensor& tensor) {
+  const Array rounded = tensor.to_array();
+  auto value = rounded.values.begin();
+  for (Ball& element : tensor) element = {*value++};
+}
+
+Array joined(const Observation& observation, const std::vector<TensorId>& ids, DType dtype) {
+  Array result{dtype, {}, {}};
+  for (const TensorId id : ids) {
+    const Array part = observation.tensors[id].value_or(Array());
+    result.values.insert(result.values.end(), part.values.begin(), part.values.end());
+  }
+  result.shape = {std::ssize(result.values)};
+  return result;
+}
+
+}  // namespace
+
+ReferenceBackend::ReferenceBackend()
+    : declaration_{.name = "reference", .version = TENSORCHECK_VERSION} {
+  Capabilities& can = declaration_.capabilities;
+  can.allow(every_op(), DTypeSet::all());
+  can.mixed_dtypes = every_op();
+  can.lazy_steps = true;
+  can.max_rank = limits::rank;
+  can.training = {float_dtypes, training_options};
+}
+
+Observation ReferenceBackend::execute(const Program& program) {
+  Engine engine(declaration_.conventions);
+  engine.load_inputs(program);
+  Observation observation;
+  try {
+    for (const Step& step : program.steps) {
+      ++observation.step;
+      take(engine, step);
+      const bool computes = target_of(step) != no_tensor && !is_view(step);
+      if (computes && !step.lazy) round_in_place(engine.tensor(target_of(step)));
+    }
+  } catch (const std::runtime_error& error) {
+    observation.outcome = Outcome::refused;
+    observation.message = error.what();
+  }
+  for (TensorId id = 0; id < std::ssize(program.names); ++id) {
+    const Tensor& tensor = engine.tensor(id);
+    observation.tensors.push_back(tensor.storage ? std::optional(tensor.to_array()) : std::nullopt);
+  }
+  return observation;
+}
+
+Observation ReferenceBackend::train_under(const Training& training,
+                                          const Conventions& conventions) {
+  const LoweredTraining lowered = lower(training, conventions);
+  Observation steps = execute(lowered.program);
+  if (steps.outcome != Outcome::completed) return steps;
+  Observation observation{.tensors = {joined(steps, lowered.parameters, training.dtype)}};
+  for (const auto& gradient : lowered.gradients)
+    observation.tensors.emplace_back(joined(steps, gradient, training.dtype));
+  return observation;
+}
+
+Observation ReferenceBackend::run(const Case& content) {
+  const auto* program = std::get_if<Program>(&content);
+  return program != nullptr ? execute(*program) : train(std::get<Training>(content));
+}
+
+}  // namespace tensorcheck

@@ -1,0 +1,50 @@
+#include "properties/judge/reproduction.hpp"
+
+#include "properties/judge/judge.hpp"
+
+namespace tensorcheck {
+namespace {
+
+/// The least and the greatest float64, or int64, in the ball.
+std::pair<Real, Real> bounds(const Ball& ball, DType dtype) {
+  if (!is_float(dtype)) {
+    return {std::ceil(std::max(ball.low(), info(dtype).lowest)) + 0,
+            std::floor(std::min(ball.high(), info(dtype).highest)) + 0};
+  }
+  if (ball.is_undecided()) return {-infinity, infinity};
+  if (ball.is_exact() && !ball.any_sign) return {ball.mid, ball.mid};
+  constexpr double far = std::numeric_limits<double>::infinity();
+  auto low = static_cast<double>(ball.low());
+  auto high = static_cast<double>(ball.high());
+  if (low < ball.low()) low = std::nextafter(low, far);
+  if (high > ball.high()) high = std::nextafter(high, -far);
+  return {low == 0 ? -0.0 : low, high == 0 ? 0.0 : high};
+}
+
+Check check_of(TensorId id, const Tensor& tensor) {
+  const Array empty{is_float(tensor.dtype) ? DType::float64 : DType::int64, tensor.shape, {}};
+  Check check{id, tensor.dtype, empty, empty};
+  for (const Ball& ball : tensor) {
+    const auto [low, high] = bounds(ball, tensor.dtype);
+    check.low.values.push_back(low);
+    check.high.values.push_back(high);
+  }
+  return check;
+}
+
+}  // namespace
+
+Reproduction reproduction_of(const Trial& trial, std::string_view title) {
+  Reproduction result{.content = trial.content, .must_refuse = trial.expected.refusal.has_value()};
+  // The title goes into a comment, which a backslash could continue and a quote or star could end.
+  for (const char letter : title) {
+    const bool plain = letter >= ' ' && letter <= '~' &&
+                       std::string_view("\\*\"?").find(letter) == std::string_view::npos;
+    result.title += plain ? letter : ' ';
+  }
+  for (const TensorId id : observed_tensors(trial))
+    result.checks.push_back(check_of(id, trial.expected.tensors[id]));
+  return result;
+}
+
+}  // namespace tensorcheck

@@ -1,0 +1,367 @@
+#include "properties/judge/tags.hpp"
+
+#include <utility>
+
+#include <tensorcheck/core/broadcast.hpp>
+
+namespace tensorcheck {
+namespace {
+
+constexpr Index vector_length = 8;
+constexpr Index large_size = 1000;
+constexpr Index high_rank = 6;
+constexpr Index many_terms = 256;
+
+Tag dtype_tag(DType dtype) {
+  if (!is_float(dtype)) return dtype == DType::boolean ? Tag::boolean : Tag::integer;
+  return static_cast<Tag>(static_cast<int>(Tag::float16) + static_cast<int>(dtype) -
+                          static_cast<int>(DType::float16));
+}
+
+TagSet size_tags(const Tensor& tensor) {
+  TagSet tags;
+  tags.insert_if(tensor.size() == 0, Tag::zero_size);
+  tags.insert_if(tensor.size() >= vector_length, Tag::vector_length);
+  tags.insert_if(tensor.size() >= large_size, Tag::large);
+  tags.insert_if(tensor.rank() >= high_rank, Tag::high_rank);
+  return tags;
+}
+
+bool is_on_column_major_input(const Program& program, const Tensor& tensor,
+                              const Expectation& expected) {
+  return std::ranges::any_of(program.inputs, [&](const Input& input) {
+    return has_hint(input.hints, "layout", "column_major") &&
+           expected.tensors[input.id].storage == tensor.storage;
+  });
+}
+
+bool has_result(const Step& step, const Expectation& expected) {
+  return step.out != no_tensor && step.out < std::ssize(expected.tensors) &&
+         expected.tensors[step.out].storage;
+}
+
+TagSet operand_tags(const Program& program, TensorId id, const Expectation& expected) {
+  const Tensor& tensor = expected.tensors[id];
+  TagSet tags = size_tags(tensor);
+  tags.insert_if(tensor.rank() == 0, Tag::zero_dim);
+  tags.insert_if(tensor.is_view, Tag::view_operand);
+  // Where we hold a copy, the library may hold a view.
+  tags.insert_if(tensor.offset != 0 || (tensor.is_view && !tensor.storage->maybe_shared.empty()),
+                 Tag::offset);
+  tags.insert_if(!tensor.is_contiguous(), Tag::non_contiguous);
+  tags.insert_if(is_on_column_major_input(program, tensor, expected), Tag::column_major);
+  for (Index axis = 0; axis < tensor.rank() && tensor.size() > 0; ++axis) {
+    tags.insert_if(tensor.strides[axis] < 0, Tag::negative_stride);
+    tags.insert_if(tensor.strides[axis] == 0 && tensor.shape[axis] > 1, Tag::stretched_operand);
+  }
+  return tags;
+}
+
+/// The operands of a lazy step are read only by its user, so they count as that step's own.
+TagSet laziness_tags(const Program& program, const Step& step, const Expectation& expected) {
+  TagSet tags;
+  for (const Step* earlier = program.steps.data(); earlier != &step; ++earlier) {
+    if (!earlier->lazy ||
+        std::ranges::find(step.args, earlier->out, &Arg::tensor) == step.args.end())
+      continue;
+    tags.insert(Tag::lazy_operand);
+    tags.insert_if(every::reduction.contains(earlier->op), Tag::lazy_reducer);
+    tags.insert_if(earlier->keepdims, Tag::lazy_keepdims);
+    for (const Arg& arg : earlier->args) {
+      if (arg.is_scalar()) continue;
+      tags |= operand_tags(program, arg.tensor, expected);
+      tags.insert_if(is_write(step) && overlaps(expected.tensors[step.args[0].tensor],
+                                                expected.tensors[arg.tensor]),
+                     Tag::overlap);
+    }
+  }
+  return tags;
+}
+
+/// How often the pattern of which operand is stretched changes from one axis to the next.
+Index pattern_changes(const Shape& a, const Shape& b) {
+  const auto rank = static_cast<Index>(std::max(a.size(), b.size()));
+  Index changes = -1;
+  int previous = -1;
+  for (Index axis = 0; axis < rank; ++axis) {
+    const int pattern =
+        (aligned_extent(a, axis, rank) == 1 ? 1 : 0) + (aligned_extent(b, axis, rank) == 1 ? 2 : 0);
+    if (pattern != 3 && std::exchange(previous, pattern) != pattern) ++changes;
+  }
+  return changes;
+}
+
+TagSet pair_tags(const Shape& a, const Shape& b) {
+  TagSet tags;
+  tags.insert_if(a != b, Tag::broadcast);
+  tags.insert_if(a.size() != b.size(), Tag::missing_axes);
+  tags.insert_if(a != b && pattern_changes(a, b) >= 5, Tag::alternating);
+  return tags;
+}
+
+TagSet slice_tags(const Step& step, const Tensor& operand) {
+  TagSet tags;
+  for (const Subscript& each : step.at) {
+    tags.insert_if(each.type == Subscript::Type::new_axis, Tag::new_axis);
+    tags.insert_if(each.type == Subscript::Type::ellipsis, Tag::ellipsis);
+    tags.insert_if(each.step.value_or(1) < 0, Tag::negative_step);
+    tags.insert_if(each.step.value_or(1) != 1, Tag::stepped_slice);
+  }
+  if (std::ranges::count_if(step.at, &Subscript::takes_an_axis) > operand.rank()) return tags;
+  auto extent = operand.shape.begin();
+  for (const Subscript& each : expand_ellipsis(step.at, operand.rank())) {
+    if (each.type == Subscript::Type::slice) {
+      const auto outside = [&](std::optional<Index> bound) {
+        return bound && (*bound < -*extent || *bound >= *extent);
+      };
+      const bool backwards = each.step.value_or(1) < 0;
+      tags.insert_if(
+          outside(each.start) || (outside(each.stop) && (backwards || each.stop != *extent)),
+          Tag::clamped_slice);
+      tags.insert_if(resolve_slice(each, *extent).count == 0, Tag::empty_slice);
+    }
+    if (each.takes_an_axis()) ++extent;
+  }
+  return tags;
+}
+
+TagSet write_tags(const Step& step, const Expectation& expected) {
+  const Tensor& destination = expected.tensors[step.args[0].tensor];
+  TagSet tags;
+  tags.insert_if(destination.is_view, Tag::view_destination);
+  if (step.args[1].is_scalar()) return tags;
+  const Tensor& source = expected.tensors[step.args[1].tensor];
+  tags.insert_if(source.is_view, Tag::view_source);
+  tags.insert_if(try_broadcast(destination.shape, source.shape).value_or(destination.shape) !=
+                     destination.shape,
+                 Tag::larger_source);
+  tags.insert_if(overlaps(destination, source), Tag::overlap);
+  return tags;
+}
+
+TagSet reduced_axes_tags(const Step& step, const Tensor& operand, const Expectation& expected) {
+  const Index axes = step.axes ? std::ssize(*step.axes) : operand.rank();
+  // By some conventions, no axes means all of them.
+  const bool reduces_all =
+      axes == 0 && has_result(step, expected) && expected.tensors[step.out].shape != operand.shape;
+  TagSet tags;
+  tags.insert_if(axes == 0, Tag::no_axes);
+  tags.insert_if((reduces_all ? operand.rank() : axes) > 1, Tag::several_axes);
+  tags.insert_if(has_hint(step.hints, "evaluation", "immediate"), Tag::immediate);
+  return tags;
+}
+
+TagSet attribute_tags(const Step& step, const Expectation& expected) {
+  TagSet tags;
+  for (const Attribute attribute : schema_of(step.op).attributes) {
+    const Tensor& operand = expected.tensors[step.args[0].tensor];
+    switch (attribute) {
+      case Attribute::reduced_axes: tags |= reduced_axes_tags(step, operand, expected); break;
+      case Attribute::keepdims: tags.insert_if(step.keepdims, Tag::keepdims); break;
+      case Attribute::broadcast_shape: tags |= pair_tags(operand.shape, step.shape); break;
+      case Attribute::subscripts: tags |= slice_tags(step, operand); break;
+      case Attribute::permutation:
+      case Attribute::new_axis:
+      case Attribute::unit_axis:
+      case Attribute::regrouped_shape:
+      case Attribute::dtype: break;
+    }
+  }
+  return tags;
+}
+
+TagSet tags_of_value(DType dtype, Real value) {
+  const DTypeInfo& format = info(dtype);
+  const Real size = std::abs(value);
+  if (std::isnan(value)) return {Tag::nan};
+  if (value == 0)
+    return std::signbit(value) ? TagSet{Tag::zero, Tag::negative_zero} : TagSet{Tag::zero};
+  if (size == infinity) return {Tag::infinity};
+  if (!is_float(dtype))
+    return dtype != DType::boolean && size >= format.highest - 1 ? TagSet{Tag::extreme} : TagSet{};
+  if (size < format.smallest_normal) return {Tag::subnormal};
+  // Its square is out of range.
+  const bool extreme = size * size > format.highest || size * size < format.smallest_subnormal();
+  return extreme ? TagSet{Tag::extreme} : TagSet{};
+}
+
+Tensor operand_of(const Arg& arg, const Expectation& before) {
+  return arg.is_scalar() ? Tensor::from({arg.scalar_dtype(), {}, {arg.scalar}})
+                         : before.tensors[arg.tensor];
+}
+
+std::vector<TagSet> lane_tags(const Step& step, const Tensor& x, const Conventions& conventions) {
+  Shape kept = x.shape;
+  for (const Index axis : reduced_axes(step, x.rank(), conventions)) kept[axis] = 1;
+  std::vector<TagSet> tags(element_count(kept));
+  const Tensor lanes = stretch(Tensor::zeros(x.dtype, kept), x.shape);
+  auto lane = lanes.begin();
+  for (const Ball& element : x) {
+    tags[lane.position()] |= tags_of_value(x.dtype, element.mid);
+    ++lane;
+  }
+  return tags;
+}
+
+std::vector<TagSet> broadcast_element_tags(const Step& step, const Expectation& before) {
+  Shape shape;
+  std::vector<Tensor> operands;
+  for (const Arg& arg : step.args)
+    shape = broadcast_shapes(shape, operands.emplace_back(operand_of(arg, before)).shape);
+  const DType dtype = operands[step.args[0].is_scalar() ? 1 : 0].dtype;
+  std::vector<TagSet> tags(element_count(shape));
+  std::vector<Real> first(tags.size());
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    for (std::size_t at = 0; const Ball& element : stretch(operands[i], shape)) {
+      tags[at] |= tags_of_value(
+          step.args[i].is_scalar() && is_float(dtype) ? dtype : operands[i].dtype, element.mid);
+      if (i == 0) first[at] = element.mid;
+      const bool divides =
+          i == 1 && (step.op == Op::remainder || step.op == Op::floor_divide) && element.mid != 0;
+      const Real roundoff = info(is_float(dtype) ? dtype : operands[i].dtype).unit_roundoff;
+      tags[at].insert_if(divides && std::abs(first[at] / element.mid) * roundoff > 1,
+                         Tag::huge_quotient);
+      ++at;
+    }
+  }
+  return tags;
+}
+
+/// A view, or a sum or product of lanes of one element: the gradient goes back through it
+/// unchanged.
+bool only_rearranges(const Step& step, const Expectation& expected) {
+  return is_view(step) ||
+         ((step.op == Op::sum || step.op == Op::prod) &&
+          expected.tensors[step.out].size() == expected.tensors[step.args[0].tensor].size());
+}
+
+/// Then the operand's gradient is a sum over several axes.
+bool stretches_several_axes(const Step& step, TensorId operand, const Expectation& expected) {
+  if (family_of(step.op) != Family::elementwise &&
+      !schema_of(step.op).has(Attribute::broadcast_shape))
+    return false;
+  return stretched_axes(expected.tensors[operand].shape, expected.tensors[step.out].shape).size() >
+         1;
+}
+
+bool is_sixteenths(double value) {
+  return std::abs(value) < 4096 && 16 * value == static_cast<int>(16 * value);
+}
+
+Regime regime_of(DType dtype, double value, TagSet tags) {
+  if (!(tags - TagSet{Tag::zero}).empty()) return Regime::special;
+  return !is_float(dtype) || is_sixteenths(value) ? Regime::exact : Regime::bounded;
+}
+
+}  // namespace
+
+TagSet step_tags(const Program& program, const Step& step, const Expectation& expected) {
+  TagSet tags = attribute_tags(step, expected) | laziness_tags(program, step, expected);
+  if (is_write(step)) tags |= write_tags(step, expected);
+  const Arg* first_value = values_of(step).data();
+  const Tensor* previous = nullptr;
+  Index largest = 0;
+  for (const Arg& arg : step.args) {
+    tags.insert_if(arg.is_scalar(), Tag::host_scalar);
+    if (arg.is_scalar()) continue;
+    const Tensor& tensor = expected.tensors[arg.tensor];
+    tags |= operand_tags(program, arg.tensor, expected);
+    tags.insert_if(&arg >= first_value, dtype_tag(tensor.dtype));
+    if (previous != nullptr) tags |= pair_tags(previous->shape, tensor.shape);
+    previous = &tensor;
+    largest = std::max(largest, tensor.size());
+  }
+  if (has_result(step, expected)) {
+    tags |= size_tags(expected.tensors[step.out]);
+    largest = std::max(largest, expected.tensors[step.out].size());
+  }
+  tags.insert_if(largest == 1, Tag::single_element);
+  tags.insert_if(step.args[0].is_scalar(), Tag::scalar_first);
+  tags.insert_if(mixes_dtypes(step, expected), Tag::mixed_dtypes);
+  tags.insert_if(expected.refusal && &step == &program.steps[expected.refusal->step],
+                 Tag::must_refuse);
+  return tags;
+}
+
+TagSet gradient_tags(const Program& program, const Expectation& expected) {
+  TagSet tags;
+  std::vector<Index> uses(program.names.size());
+  std::vector<bool> from_leaf(program.names.size());
+  for (const Input& input : program.inputs) from_leaf[input.id] = input.requires_grad;
+  Index backward_calls = 0;
+  Index largest = 0;
+  for (const Step& step : program.steps) {
+    backward_calls += step.op == Op::backward ? 1 : 0;
+    tags.insert_if(step.op == Op::backward && step.args.size() == 2, Tag::seeded);
+    tags.insert_if(step.op == Op::zero_grad, Tag::zeroed);
+    if (is_autograd(step)) continue;
+    for (const Arg& arg : step.args) {
+      if (!arg.is_scalar()) ++uses[arg.tensor];
+      if (step.out == no_tensor || arg.is_scalar() || !from_leaf[arg.tensor]) continue;
+      from_leaf[step.out] = true;
+      tags.insert_if(stretches_several_axes(step, arg.tensor, expected), Tag::several_axes);
+    }
+    tags.insert_if(step.out != no_tensor && from_leaf[step.out] && only_rearranges(step, expected),
+                   Tag::viewed_leaf);
+    if (step.out != no_tensor) largest = std::max(largest, expected.tensors[step.out].size());
+  }
+  tags.insert_if(backward_calls > 0, Tag::backward);
+  tags.insert_if(backward_calls > 1, Tag::repeated_backward);
+  for (const Input& input : program.inputs) {
+    if (!input.requires_grad) continue;
+    const Index size = std::ssize(input.data.values);
+    tags.insert(dtype_tag(input.data.dtype));
+    tags.insert_if(uses[input.id] > 1, Tag::reused_operand);
+    tags.insert_if(uses[input.id] == 0, Tag::unused_leaf);
+    tags.insert_if(
+        size > 0 && std::max({largest / size, uses[input.id], backward_calls}) > many_terms,
+        Tag::many_terms);
+  }
+  return tags;
+}
+
+std::vector<TagSet> element_tags(const Step& step, const Expectation& before,
+                                 const Conventions& conventions) {
+  if (every::reduction.contains(step.op))
+    return lane_tags(step, before.tensors[step.args[0].tensor], conventions);
+  if (family_of(step.op) == Family::elementwise || is_write(step))
+    return broadcast_element_tags(step, before);
+  return {};
+}
+
+Profile profile_of(const Trial& trial) {
+  if (const auto* training = std::get_if<Training>(&trial.content))
+    return {tags_of(*training), Regime::bounded};
+  const auto& program = std::get<Program>(trial.content);
+  Profile profile;
+  for (const Step& step : program.steps) {
+    const TagSet tags = step_tags(program, step, trial.expected);
+    profile.tags |= tags;
+    if (!is_autograd(step))
+      profile.trivial = tags.contains(Tag::zero_size) || tags.contains(Tag::single_element);
+  }
+  if (!trial.origin.empty()) {  // Its last step is ours, and says nothing about the case.
+    const auto size = [](const Input& input) { return input.data.values.size(); };
+    profile.trivial = size(*std::ranges::min_element(program.inputs, {}, size)) == 0 ||
+                      size(*std::ranges::max_element(program.inputs, {}, size)) == 1;
+  }
+  if (program.uses(every::autograd) && !trial.expected.refusal)
+    profile.tags |= gradient_tags(program, trial.expected);
+  for (const Input& input : program.inputs) {
+    const bool floating = is_float(input.data.dtype);
+    for (const Real wide_value : input.data.values) {
+      const auto value = static_cast<double>(wide_value);
+      if (std::abs(value) > 0x1p-7 && std::abs(value) < 100) {  // Ordinary in every dtype.
+        if (floating && !is_sixteenths(value))
+          profile.regime = std::max(profile.regime, Regime::bounded);
+        continue;
+      }
+      const TagSet tags = tags_of_value(input.data.dtype, wide_value);
+      profile.tags |= tags;
+      profile.regime = std::max(profile.regime, regime_of(input.data.dtype, value, tags));
+    }
+  }
+  return profile;
+}
+
+}  // namespace tensorcheck

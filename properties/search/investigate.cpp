@@ -1,0 +1,212 @@
+#include "properties/search/investigate.hpp"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include <tensorcheck/accumulation.hpp>
+
+#include "properties/shrink/order.hpp"
+#include "properties/shrink/shrink.hpp"
+
+namespace tensorcheck {
+namespace {
+
+/// Of the failures with one signature, at most so many are shrunk.
+constexpr int most_shrinks = 4;
+/// So many are, even if the first explains the others, since each may end in another corner.
+constexpr int least_shrinks = 2;
+/// Where more signatures than this fail, one broad fault is likely, and each gets less effort.
+constexpr Index many_signatures = 24;
+
+using Entry = std::pair<const BucketKey, Bucket>;
+
+class Group {
+ public:
+  Group(Examiner& examiner, bool thrifty, const std::atomic<bool>* cancel)
+      : examiner_(&examiner), thrifty_(thrifty), cancel_(cancel) {}
+
+  void add(const BucketKey& key, const Bucket& bucket) {
+    const auto explains = [&](const Fault& fault) {
+      return key.tags.includes(telling_tags(fault.failure.tags));
+    };
+    const auto explanation = std::ranges::find_if(faults, explains);
+    const bool once = thrifty_ || !key.signature.known.empty() ||
+                      key.signature.kind == Mismatch::timeout || is_slow();
+    const int wanted = explanation == faults.end() ? most_shrinks : least_shrinks;
+    if ((once || shrinks_ >= wanted) && !faults.empty()) {
+      (explanation == faults.end() ? faults.front() : *explanation).count += bucket.count;
+    } else if (auto failure = shrunk(key, bucket)) {
+      join({*std::move(failure), bucket.property, bucket.count + std::exchange(unconfirmed_, 0),
+            key.repeats ? std::vector<Case>() : bucket.recall_preceding(examiner_->backend())});
+    } else {
+      (faults.empty() ? unconfirmed_ : faults.front().count) += bucket.count;
+    }
+  }
+
+  /// If no bucket failed again, the smallest is reported as one that does not repeat.
+  void finish(const BucketKey& key, const Bucket& bucket) {
+    if (!faults.empty()) return;
+    Failure failure{.trial = bucket.recall(examiner_->backend()),
+                    .difference = {key.signature.kind},
+                    .signature = key.signature,
+                    .tags = key.tags,
+                    .rule = rule::acceptance};
+    if (bucket.as_seen) failure = *bucket.as_seen;
+    failure.repeats = false;
+    faults.push_back({std::move(failure), bucket.property, unconfirmed_,
+                      bucket.recall_preceding(examiner_->backend())});
+  }
+
+  std::vector<Fault> faults;
+
+ private:
+  [[nodiscard]] bool is_slow() const {
+    return examiner_->backend().capabilities.seconds_per_case > 0.005;
+  }
+
+  std::optional<Failure> shrunk(const BucketKey& key, const Bucket& bucket) {
+    ++shrinks_;
+    if (!key.repeats) return *bucket.as_seen;
+    examiner_->adapter().restart();
+    std::optional<Failure> failure;
+    {
+      const Hurry hurry(examiner_->adapter(), key.signature.kind == Mismatch::timeout);
+      failure = examiner_->examine(bucket.recall(examiner_->backend()));
+    }
+    // Undefined behaviour may show otherwise each time. A known fault stays known.
+    if (!failure || failure->signature.known != key.signature.known) return std::nullopt;
+    if (cancel_ != nullptr && *cancel_) return failure;
+    return shrink(*examiner_, *std::move(failure), thrifty_ ? 1000 : 5000);
+  }
+
+  /// Two shrunk cases are one fault if one of them needs all that the other does. A training loop
+  /// is one fault, whose diagnosis names each of its mistakes.
+  void join(Fault fault) {
+    const TagSet own = telling_tags(fault.failure.tags);
+    const auto same = std::ranges::find_if(faults, [&](const Fault& other) {
+      const TagSet others = telling_tags(other.failure.tags);
+      return own.includes(others) || others.includes(own) ||
+             fault.failure.signature.op == training_op;
+    });
+    if (same == faults.end()) {
+      faults.push_back(std::move(fault));
+      return;
+    }
+    same->count = fault.count += same->count;
+    if (complexity_of(fault.failure.trial.content) < complexity_of(same->failure.trial.content))
+      *same = std::move(fault);
+  }
+
+  Examiner* examiner_;
+  bool thrifty_;
+  const std::atomic<bool>* cancel_;
+  int shrinks_ = 0;
+  Index unconfirmed_ = 0;
+};
+
+/// A known fault is one fault, whichever op and kind show it.
+BucketKey group_of(const BucketKey& key) {
+  const std::string& known = key.signature.known;
+  return known.empty() ? BucketKey{key.signature, key.repeats} : BucketKey{{.known = known}};
+}
+
+/// Failures of different signatures are one fault if they shrink to the very same case.
+void add_or_count(std::vector<Fault>& faults, Fault fault) {
+  const auto same = std::ranges::find_if(faults, [&](const Fault& other) {
+    return other.failure.signature == fault.failure.signature &&
+           complexity_of(other.failure.trial.content) == complexity_of(fault.failure.trial.content);
+  });
+  if (same == faults.end()) {
+    faults.push_back(std::move(fault));
+  } else {
+    same->count += fault.count;
+  }
+}
+
+/// What a file may state: it is checked under the default conventions.
+std::optional<Expectation> default_expectation(const Case& content) {
+  try {
+    return std::visit(
+        [](const auto& each) { return evaluate(each, Engine::default_conventions()); }, content);
+  } catch (const Unspecified&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace
+
+TagSet telling_tags(TagSet tags) {
+  return tags - TagSet{Tag::single_element, Tag::zero_dim, Tag::host_scalar,    Tag::scalar_first,
+                       Tag::missing_axes,   Tag::float64,  Tag::zero,           Tag::no_axes,
+                       Tag::ellipsis,       Tag::seeded,   Tag::reused_operand, Tag::single_row};
+}
+
+std::vector<Fault> investigate(Examiner& examiner, const SearchResult& searched,
+                               const std::atomic<bool>* cancel) {
+  std::map<BucketKey, std::vector<const Entry*>> groups;
+  for (const Entry& entry : searched.buckets) groups[group_of(entry.first)].push_back(&entry);
+  const auto unknown = [](const auto& group) { return group.first.signature.known.empty(); };
+  const bool thrifty = std::ranges::count_if(groups, unknown) > many_signatures;
+
+  std::vector<Fault> faults;
+  for (auto& [key, entries] : groups) {
+    std::ranges::stable_sort(entries, {}, [](const Entry* entry) {
+      return std::pair(!entry->first.repeats, entry->second.size);
+    });
+    Group group(examiner, thrifty, cancel);
+    for (const Entry* entry : entries) group.add(entry->first, entry->second);
+    group.finish(entries.front()->first, entries.front()->second);
+    for (Fault& fault : group.faults) add_or_count(faults, std::move(fault));
+  }
+  for (Fault& fault : faults) {
+    if (cancel == nullptr || !*cancel) fault.diagnosis = diagnose(examiner, fault.failure);
+  }
+  std::ranges::stable_sort(faults, {}, [](const Fault& fault) {
+    return std::tuple(fault.failure.signature.known, !fault.failure.repeats, -fault.count);
+  });
+  return faults;
+}
+
+std::vector<std::string> stale_known_faults(Examiner& examiner) {
+  const Declaration& backend = examiner.backend();
+  std::vector<std::string> stale;
+  for (const KnownFault& fault : backend.known_faults) {
+    if (!fault.applies_to(backend.name, backend.version)) continue;
+    const auto shows_it = [&](const Trial& trial) {
+      const auto failure = examiner.examine(trial);
+      return failure && !failure->signature.known.empty();
+    };
+    try {
+      if (!std::ranges::any_of(trials_for(fault.example.content, backend), shows_it))
+        stale.push_back(fault.id);
+    } catch (const Unspecified&) {
+      stale.push_back(fault.id);
+    } catch (const Unsupported&) {
+      stale.push_back(fault.id);
+    }
+  }
+  return stale;
+}
+
+CaseFile case_file_of(const Failure& failure, const Declaration& backend) {
+  CaseFile file{failure.trial.content, fmt::format("{} {}, {}: {}.", backend.name, backend.version,
+                                                   failure.signature.op, summary(failure))};
+  const std::optional<Expectation> expected = default_expectation(file.content);
+  if (!expected) return file;
+  const auto* program = std::get_if<Program>(&file.content);
+  file.expects_refusal = expected->refusal && expected->refusal->step + 1 == program->steps.size();
+  const TensorId id = program == nullptr ? 0 : failure.difference.tensor;
+  if (expected->refusal || id == no_tensor) return file;
+  const Tensor& tensor = expected->tensors[id];
+  bool decided = true;
+  for (const Ball& element : tensor) decided = decided && !element.is_vague();
+  if (decided)
+    file.expect.push_back({tensor_name(file.content, id),
+                           {},
+                           program == nullptr ? std::nullopt : std::optional(tensor.shape),
+                           tensor.to_array().values});
+  return file;
+}
+
+}  // namespace tensorcheck

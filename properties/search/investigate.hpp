@@ -1,0 +1,31 @@
+// From many failures to a few distinct, shrunk faults.
+#pragma once
+
+#include "properties/diagnosis/diagnosis.hpp"
+#include "properties/search/search.hpp"
+
+namespace tensorcheck {
+
+struct Fault {
+  Failure failure;
+  std::string property;
+  Index count = 0;
+  std::vector<Case> preceding;  ///< If it did not repeat: what its worker had run before.
+  Diagnosis diagnosis;
+};
+
+/// Confirms each key in a fresh worker, shrinks it, and joins those that are one fault. Faults
+/// that are not known come first. Once `cancel` is set, it shrinks no more.
+std::vector<Fault> investigate(Examiner& examiner, const SearchResult& searched,
+                               const std::atomic<bool>* cancel = nullptr);
+
+/// The tags that say something about a cause. The others come with any small case.
+TagSet telling_tags(TagSet tags);
+
+/// The known faults of this version whose example no longer fails in the way that they describe.
+std::vector<std::string> stale_known_faults(Examiner& examiner);
+
+/// The failing case with what the reference expects of the wrong tensor, fit to be saved.
+CaseFile case_file_of(const Failure& failure, const Declaration& backend);
+
+}  // namespace tensorcheck

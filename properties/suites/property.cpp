@@ -1,0 +1,125 @@
+#include "properties/suites/property.hpp"
+
+#include <rapidcheck.h>
+
+#include "properties/generate/stable_hash.hpp"
+#include "properties/shrink/candidates.hpp"
+#include "properties/suites/suites.hpp"
+
+namespace tensorcheck {
+namespace {
+
+/// The seconds that a slow backend's default run may spend on cases, and as many on new shapes.
+constexpr double seconds_for_slow_backend = 40;
+constexpr double new_shapes_per_case = 4;
+constexpr int most_draws = 200;
+
+rc::Random random_for(const Property& property, std::uint64_t seed, std::uint64_t index,
+                      std::uint64_t stream) {
+  return {rc::Random::Key{seed, stable_hash(property.name), index, stream}};
+}
+
+/// The part of the property's default cases that fits the time, were each to cost `seconds`.
+Index affordable(const Property& property, double seconds) {
+  // The default numbers are inversely proportional to the work in a case, this being a small one's.
+  constexpr double small_case_default = 4000;
+  const double full_cost =
+      seconds * small_case_default * static_cast<double>(all_properties().size());
+  const double share = std::min(1.0, seconds_for_slow_backend / std::max(full_cost, 1e-9));
+  return std::max<Index>(1, std::llround(share * static_cast<double>(property.default_cases)));
+}
+
+std::vector<Trial> draw_until_valid(const Property& property, const Declaration& backend,
+                                    Dice& dice, Dice& value_dice) {
+  std::string obstacle;
+  for (int attempt = 0; attempt < most_draws; ++attempt) {
+    try {
+      Draft draft(dice, value_dice, backend);
+      try {
+        property.draw(draft);
+      } catch (const DraftEnds&) {  // NOLINT(bugprone-empty-catch): the refused step is the last.
+      }
+      return std::move(draft).finish();
+    } catch (const Unspecified& cause) {
+      obstacle = cause.what();
+    } catch (const Unsupported& cause) {
+      obstacle = cause.what();
+    }
+  }
+  throw Unsupported(obstacle);
+}
+
+}  // namespace
+
+const std::vector<Property>& all_properties() {
+  static const std::vector<Property> all = [] {
+    std::vector<Property> joined;
+    for (const auto suite : {broadcast_suite(), reduce_suite(), views_suite(), inplace_suite(),
+                             gradient_suite(), accumulation_suite()}) {
+      joined.insert(joined.end(), suite.begin(), suite.end());
+    }
+    return joined;
+  }();
+  return all;
+}
+
+std::vector<const Property*> select_properties(const std::vector<std::string>& names) {
+  std::vector<const Property*> selected;
+  std::vector<std::string_view> suites;
+  std::vector<std::string_view> full_names;
+  for (const Property& property : all_properties()) {
+    if (suites.empty() || suites.back() != property.suite()) suites.push_back(property.suite());
+    full_names.push_back(property.name);
+    const auto names_it = [&](const std::string& name) {
+      return name == property.name || name == property.suite();
+    };
+    if (names.empty() || std::ranges::any_of(names, names_it)) selected.push_back(&property);
+  }
+  for (const std::string& name : names) {
+    const bool is_property = name.find('/') != std::string::npos;
+    const auto& valid = is_property ? full_names : suites;
+    if (std::ranges::find(valid, name) == valid.end())
+      throw_unknown_name(is_property ? "property" : "suite", name, valid);
+  }
+  return selected;
+}
+
+rc::Gen<Trials> generator(const Property& property, const Declaration& backend,
+                          std::uint64_t seed) {
+  return [&property, &backend, seed](const rc::Random& random, int /*size*/) {
+    Dice value_dice(random);
+    // A backend that compiles for each shape gets its steps and shapes from a small pool.
+    const double new_shape_cost = backend.capabilities.seconds_per_new_shape;
+    std::optional<Dice> pooled;
+    if (new_shape_cost > 0) {
+      pooled.emplace(random_for(
+          property, seed,
+          value_dice.below(affordable(property, new_shapes_per_case * new_shape_cost)), 1));
+    }
+    auto trials = draw_until_valid(property, backend, pooled ? *pooled : value_dice, value_dice);
+    return rc::shrinkable::just(std::make_shared<const std::vector<Trial>>(std::move(trials)));
+  };
+}
+
+rc::Gen<Case> shrinkable_cases(const Property& property, const Declaration& backend) {
+  return [&property, &backend](const rc::Random& random, int size) {
+    return shrinkable(generator(property, backend)(random, size).value()->back().content,
+                      backend.conventions);
+  };
+}
+
+Trials draw_case(const Property& property, const Declaration& backend, std::uint64_t seed,
+                 Index index) {
+  return generator(property, backend, seed)(random_for(property, seed, index, 0)).value();
+}
+
+Index default_cases(const Property& property, const Capabilities& can) {
+  if (can.ops().empty()) {  // A training loop runs few properties, so each gets more cases.
+    const double share = std::min(2.0, 0.01 / std::max(can.seconds_per_case, 1e-9));
+    return std::max<Index>(20, std::llround(share * static_cast<double>(property.default_cases)));
+  }
+  return std::max<Index>(std::min<Index>(property.default_cases, 5),
+                         affordable(property, can.seconds_per_case));
+}
+
+}  // namespace tensorcheck

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <rapidcheck/Gen.h>
+
+#include "properties/judge/trial.hpp"
+
+namespace tensorcheck {
+
+class Draft;
+
+struct Property {
+  std::string_view name;  ///< `suite/name`
+  std::string_view description;
+  Index default_cases;
+  void (*draw)(Draft&);
+
+  [[nodiscard]] std::string_view suite() const { return name.substr(0, name.find('/')); }
+};
+
+/// Every property, suite by suite.
+const std::vector<Property>& all_properties();
+
+/// The properties with these names or in these suites; all, for none. Throws an InputError.
+std::vector<const Property*> select_properties(const std::vector<std::string>& names);
+
+/// One drawn case, in each form in which the backend runs it.
+using Trials = std::shared_ptr<const std::vector<Trial>>;
+
+/// Gives cases within the backend's capabilities. Drawing throws Unsupported if there are none.
+/// The declaration must outlive the generator.
+rc::Gen<Trials> generator(const Property& property, const Declaration& backend,
+                          std::uint64_t seed = 0);
+
+/// The same cases, each with the program shrinker as its RapidCheck shrinks.
+rc::Gen<Case> shrinkable_cases(const Property& property, const Declaration& backend);
+
+/// Case `index` of a property. It depends on nothing else than these arguments.
+Trials draw_case(const Property& property, const Declaration& backend, std::uint64_t seed,
+                 Index index);
+
+/// The property's default number of cases, or fewer for a backend that declares itself slow.
+Index default_cases(const Property& property, const Capabilities& can);
+
+}  // namespace tensorcheck

@@ -1,0 +1,85 @@
+#include "reference/autograd/autograd.hpp"
+
+#include <tensorcheck/engine.hpp>
+
+#include "reference/autograd/gradients.hpp"
+
+namespace tensorcheck {
+
+void Autograd::add_leaf(TensorId id) {
+  tape.track(id);
+  leaves_[id] = {};
+}
+
+void Autograd::check_write(const Step& step) const {
+  const Storage& destination = *engine_->tensor(step.args[0].tensor).storage;
+  const auto is_written = [&](const auto& leaf) {
+    return engine_->tensor(leaf.first).storage.get() == &destination;
+  };
+  if (std::ranges::any_of(leaves_, is_written)) return;
+  if (tape.has_result_in(destination) || tape.tracks(step.args[1].tensor))
+    throw Unspecified("a write that is not to a leaf involves a tensor with a gradient");
+}
+
+Value Autograd::seed_of(const Step& step) const {
+  const Value output(*engine_, step.args[0].tensor);
+  if (!tape.tracks(output.arg.tensor))
+    throw Unspecified("backward is called on a tensor without a gradient");
+  if (step.args.size() == 1) {
+    if (output.tensor().size() != 1) throw Unspecified("backward on several elements has no seed");
+    return engine_->filled(output.dtype(), output.shape(), 1);
+  }
+  const Value seed(*engine_, step.args[1].tensor);
+  if (seed.shape() != output.shape() || seed.dtype() != output.dtype() ||
+      tape.tracks(seed.arg.tensor)) {
+    throw Unspecified("a seed is not a plain tensor of its output's shape and dtype");
+  }
+  return seed;
+}
+
+void Autograd::backward(const Step& step) {
+  for (auto& [id, terms] : tape.pull_back({*engine_, step.args[0].tensor}, seed_of(step)))
+    accumulate(id, std::move(terms));
+}
+
+void Autograd::accumulate(TensorId id, std::vector<Value> terms) {
+  if (engine_->composes()) {
+    gradient_of(id) += total(terms);
+    return;
+  }
+  if (leaves_[id].gradient) terms.push_back(gradient_of(id));
+  Tensor& gradient = leaves_[id].gradient.emplace(total(terms).tensor().copy());
+  for (Ball& element : gradient.storage->elements) element = unsigned_zero(element);
+}
+
+Value Autograd::gradient_of(TensorId id) {
+  Leaf& leaf = leaves_[id];
+  if (leaf.gradient) return engine_->hold(*leaf.gradient);
+  const Tensor& like = engine_->tensor(id);
+  if (!engine_->composes()) return engine_->filled(like.dtype, like.shape, 0);
+  if (!leaf.composed) leaf.composed = engine_->filled(like.dtype, like.shape, 0);
+  return *leaf.composed;
+}
+
+Value Autograd::take(const Step& step) {
+  if (step.op == Op::backward) {
+    backward(step);
+    return {};
+  }
+  const TensorId id = step.args[0].tensor;
+  if (!leaves_.contains(id))
+    throw Unspecified(std::string(name_of(step.op)) + " is asked of a tensor that is no leaf");
+  if (step.op == Op::zero_grad) {
+    leaves_[id].gradient.reset();
+    if (leaves_[id].composed) assign(gradient_of(id), 0);
+    return {};
+  }
+  const Value copy =
+      call({.op = Op::copy, .out = engine_->composes() ? step.out : no_tensor}, {gradient_of(id)});
+  Storage& storage = *copy.tensor().storage;
+  for (Ball& element : storage.elements) element = unsigned_zero(element);
+  storage.surely_row_major = copy.rank() <= 1;
+  return copy;
+}
+
+}  // namespace tensorcheck

@@ -1,0 +1,36 @@
+// The leaves, and the gradients that backward calls add up in them. Rule G2.
+#pragma once
+
+#include "reference/autograd/tape.hpp"
+
+namespace tensorcheck {
+
+class Autograd {
+ public:
+  explicit Autograd(Engine& engine) : tape(engine), engine_(&engine) {}
+
+  void add_leaf(TensorId id);
+  /// Throws Unspecified for a write that libraries record in different ways.
+  void check_write(const Step& step) const;
+  /// Takes a `backward`, `grad` or `zero_grad` step.
+  Value take(const Step& step);
+
+  Tape tape;
+
+ private:
+  /// The gradient so far: a tensor of ours, or in a composed program one of the backend's.
+  struct Leaf {
+    std::optional<Tensor> gradient;
+    std::optional<Value> composed;
+  };
+
+  [[nodiscard]] Value seed_of(const Step& step) const;
+  void backward(const Step& step);
+  void accumulate(TensorId id, std::vector<Value> terms);
+  Value gradient_of(TensorId id);
+
+  Engine* engine_;
+  std::map<TensorId, Leaf> leaves_;
+};
+
+}  // namespace tensorcheck

@@ -1,0 +1,84 @@
+#include "reference/autograd/tape.hpp"
+
+#include <tensorcheck/engine.hpp>
+
+#include "reference/autograd/gradients.hpp"
+
+namespace tensorcheck {
+
+void Tape::track(TensorId id) {
+  if (id >= std::ssize(tracked_)) tracked_.resize(id + 1);
+  tracked_[id] = true;
+}
+
+Index Tape::writes_to_operands(const Step& step) const {
+  Index writes = 0;
+  for (const Arg& arg : step.args)
+    writes += arg.is_scalar() ? 0 : engine_->tensor(arg.tensor).storage->writes;
+  return writes;
+}
+
+void Tape::note(const Step& step, TensorId out) {
+  if (std::ranges::none_of(step.args, [&](const Arg& arg) { return tracks(arg.tensor); })) return;
+  if (!is_differentiable(step.op) || !is_float(engine_->tensor(out).dtype)) return;
+  track(out);
+  uses_.push_back({step, writes_to_operands(step)});
+  uses_.back().step.out = out;
+}
+
+bool Tape::has_result_in(const Storage& storage) const {
+  return std::ranges::any_of(uses_, [&](const Use& use) {
+    return engine_->tensor(use.step.out).storage.get() == &storage;
+  });
+}
+
+std::vector<Value> Tape::operands_in(DType dtype, const Step& step) const {
+  std::vector<Value> operands;
+  operands.reserve(step.args.size());
+  for (const Arg& arg : step.args) {
+    Value operand;
+    operand.arg = arg;
+    if (arg.is_scalar()) {
+      operand = engine_->filled(dtype, {}, 0) + operand;
+    } else {
+      operand.engine = engine_;
+      if (schema_of(step.op).operand(operands.size()).use == Operand::Use::value)
+        operand = astype(operand, dtype);
+    }
+    operands.push_back(operand);
+  }
+  return operands;
+}
+
+void Tape::propagate(const Use& use, const Value& gradient, Contributions& pending) const {
+  const Step& step = use.step;
+  if (use.writes != writes_to_operands(step)) {
+    throw Unspecified("a tensor is written between its use and a backward call through that use");
+  }
+  const OpEntry& op = entry_of(step.op);
+  Vjp d{.step = &step,
+        .conventions = &engine_->conventions(),
+        .wrt = 0,
+        .g = gradient,
+        .y = Value(*engine_, step.out),
+        .x = operands_in(gradient.dtype(), step)};
+  for (; d.wrt < step.args.size(); ++d.wrt) {
+    const TensorId id = step.args[d.wrt].tensor;
+    if (!tracks(id)) continue;
+    Value share = op.vjp(d);
+    if (!op.linear && !engine_->composes()) share = only_where_finite(share, d);
+    const Tensor& operand = engine_->tensor(id);
+    pending[id].push_back(astype(sum_to_shape(share, operand.shape), operand.dtype));
+  }
+}
+
+Tape::Contributions Tape::pull_back(const Value& output, const Value& seed) const {
+  Contributions pending{{output.arg.tensor, {seed}}};
+  for (std::size_t i = uses_.size(); i-- > 0;) {
+    if (const auto terms = pending.extract(uses_[i].step.out))
+      propagate(uses_[i], total(terms.mapped()), pending);
+  }
+  return pending;
+}
+
+}  // namespace tensorcheck

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <memory>
+
+#include <tensorcheck/core/ball.hpp>
+#include <tensorcheck/limits.hpp>
+
+namespace tensorcheck {
+
+struct Storage {
+  std::vector<Ball> elements;
+  Index writes = 0;
+  /// False where a library may have chosen another layout, which decides what `reshape` shares.
+  bool surely_row_major = true;
+  /// Elements that some libraries share with another tensor and some copy. Empty if none are.
+  std::vector<bool> maybe_shared;
+};
+
+/// Element (i, j, ...) is `storage->elements[offset + i * strides[0] + j * strides[1] + ...]`.
+struct Tensor {
+  DType dtype = DType::float64;
+  Shape shape;
+  std::vector<Index> strides;
+  Index offset = 0;
+  std::shared_ptr<Storage> storage;
+  bool is_view = false;
+  bool is_broadcast = false;  ///< It comes from `broadcast_to`, so it may be read-only.
+
+  /// Zeros, in row-major storage of its own.
+  static Tensor zeros(DType dtype, Shape shape);
+  static Tensor from(const Array& array);
+
+  [[nodiscard]] Index rank() const { return std::ssize(shape); }
+  [[nodiscard]] Index size() const { return element_count(shape); }
+  [[nodiscard]] bool is_contiguous() const;
+  [[nodiscard]] Tensor copy() const;
+  /// The midpoints, rounded to the dtype.
+  [[nodiscard]] Array to_array() const;
+
+  /// Visits the elements in row-major order.
+  class Cursor {
+   public:
+    explicit Cursor(const Tensor& tensor)
+        : tensor_(&tensor), position_(tensor.offset), left_(tensor.size()) {}
+
+    [[nodiscard]] Index position() const { return position_; }
+    Ball& operator*() const { return tensor_->storage->elements[position_]; }
+    bool operator==(std::default_sentinel_t /*unused*/) const { return left_ == 0; }
+
+    Cursor& operator++() {
+      --left_;
+      for (Index axis = tensor_->rank(); axis-- > 0;) {
+        position_ += tensor_->strides[axis];
+        if (++index_[axis] < tensor_->shape[axis]) break;
+        position_ -= tensor_->strides[axis] * tensor_->shape[axis];
+        index_[axis] = 0;
+      }
+      return *this;
+    }
+
+   private:
+    const Tensor* tensor_;
+    Index position_;
+    Index left_;
+    std::array<std::int32_t, limits::rank> index_{};
+  };
+
+  [[nodiscard]] Cursor begin() const { return Cursor(*this); }
+  [[nodiscard]] static std::default_sentinel_t end() { return {}; }
+};
+
+std::vector<Index> row_major_strides(const Shape& shape);
+
+/// Whether the two have an element of one storage in common.
+bool overlaps(const Tensor& a, const Tensor& b);
+
+}  // namespace tensorcheck

@@ -1,0 +1,169 @@
+#include <tensorcheck/engine.hpp>
+#include <tensorcheck/error.hpp>
+
+#include "reference/autograd/autograd.hpp"
+#include "reference/engine/scope.hpp"
+
+namespace tensorcheck {
+namespace {
+
+bool is_surely_row_major(const Tensor* x) {
+  return x->is_contiguous() && x->storage->surely_row_major;
+}
+
+bool has_one_layout(const Shape& shape) {
+  return std::ranges::count_if(shape, [](Index extent) { return extent != 1; }) <= 1;
+}
+
+}  // namespace
+
+OnError on_error(const Rule& broken, const Conventions& conventions) {
+  const bool about_index =
+      broken.number == rule::bad_view.number || broken.number == rule::bad_axes.number;
+  return about_index ? conventions.bad_index : conventions.bad_shape;
+}
+
+const Tensor& Value::tensor() const { return engine->tensor(arg.tensor); }
+
+Value call(Step step, std::span<const Value> args) {
+  Engine* engine = nullptr;
+  step.args.reserve(args.size());
+  for (const Value& value : args) {
+    step.args.push_back(value.arg);
+    if (value.engine == nullptr) continue;
+    if (engine != nullptr && engine != value.engine)
+      throw InputError("the operands belong to different engines");
+    engine = value.engine;
+  }
+  if (engine == nullptr) throw InputError("a step needs a tensor among its operands");
+  return engine->take(step);
+}
+
+Engine::Engine(const Conventions& conventions, EngineOptions options)
+    : conventions_(&conventions),
+      options_(options),
+      autograd_(std::make_unique<Autograd>(*this)),
+      mode_{.recorded = options.transcript != Transcript::none,
+            .conservative = options.wary,
+            .tape = &autograd_->tape} {}
+
+Engine::~Engine() = default;
+
+const Conventions& Engine::default_conventions() {
+  static const Conventions defaults;
+  return defaults;
+}
+
+Arithmetic Engine::arithmetic(DType dtype) const {
+  return {conventions_, dtype, mode_.derived || mode_.conservative, mode_.conservative};
+}
+
+bool Engine::requires_grad(TensorId id) const { return autograd_->tape.tracks(id); }
+
+TensorId Engine::store(TensorId id, Tensor tensor) {
+  limits::check_case_elements(elements_ += tensor.size());
+  if (id == no_tensor) id = static_cast<TensorId>(tensors_.size());
+  if (id >= std::ssize(tensors_)) tensors_.resize(id + 1);
+  if (mode_.recorded) transcript_.names.resize(tensors_.size());
+  tensors_[id] = std::move(tensor);
+  return id;
+}
+
+void Engine::define(const Input& input) {
+  Tensor tensor = Tensor::from(input.data);
+  tensor.storage->surely_row_major =
+      !input.hints.contains("layout") || has_one_layout(tensor.shape);
+  store(input.id, std::move(tensor));
+  if (input.requires_grad) autograd_->add_leaf(input.id);
+}
+
+Value Engine::input(Array data, bool requires_grad, Hints hints) {
+  if (std::ssize(data.values) != element_count(data.shape))
+    throw InputError("an input's values do not fill its shape");
+  if (is_float(data.dtype)) {
+    for (Real& value : data.values) value = round_to(data.dtype, value);
+  }
+  Input input{static_cast<TensorId>(tensors_.size()), std::move(data), requires_grad,
+              std::move(hints)};
+  define(input);
+  const Value result(*this, input.id);
+  input.requires_grad = requires_grad && !composes();
+  if (mode_.recorded) transcript_.inputs.push_back(std::move(input));
+  return result;
+}
+
+Value Engine::filled(DType dtype, const Shape& shape, Real value) {
+  return input({dtype, shape, std::vector<Real>(element_count(shape), value)});
+}
+
+Value Engine::hold(Tensor tensor) { return {*this, store(no_tensor, std::move(tensor))}; }
+
+void Engine::load_inputs(const Program& program) {
+  tensors_.resize(program.names.size());
+  for (const Input& input : program.inputs) define(input);
+  if (!mode_.recorded) return;
+  transcript_ = {.names = program.names, .inputs = program.inputs};
+  for (Input& input : transcript_.inputs) input.requires_grad = input.requires_grad && !composes();
+}
+
+Tensor Engine::compute(const Step& step) {
+  std::vector<Tensor> scalars;
+  std::vector<Tensor*> operands;
+  scalars.reserve(std::ranges::count_if(step.args, &Arg::is_scalar));
+  operands.reserve(step.args.size());
+  for (const Arg& arg : step.args) {
+    if (arg.is_scalar()) scalars.push_back(Tensor::from({arg.scalar_dtype(), {}, {arg.scalar}}));
+    operands.push_back(arg.is_scalar() ? &scalars.back() : &tensors_[arg.tensor]);
+  }
+  Call call{this, &step, operands, arithmetic(DType::float64)};
+  call.arithmetic.intermediate |= step.lazy;
+
+  Tensor result = entry_of(step.op).kernel(call);
+  if (is_write(step)) return result;
+  if (is_view(step)) {
+    if (conventions_->slices == Slices::copies && !mode_.derived) return result.copy();
+    return result;
+  }
+  // PyTorch and NumPy give a result the layout of its operands.
+  result.storage->surely_row_major =
+      has_one_layout(result.shape) || std::ranges::all_of(operands, is_surely_row_major);
+  return result;
+}
+
+Value Engine::take_forward(const Step& step) {
+  if (is_write(step) && !mode_.derived) autograd_->check_write(step);
+  Tensor result = compute(step);
+  const TensorId out = is_write(step) ? no_tensor : store(step.out, std::move(result));
+  if (out != no_tensor && mode_.tape != nullptr) mode_.tape->note(step, out);
+  if (mode_.recorded) {
+    Step& recorded = transcript_.steps.emplace_back(step);
+    recorded.out = out;
+    recorded.lazy = step.lazy && !(composes() && requires_grad(out));
+  }
+  return {*this, out};
+}
+
+Value Engine::take_autograd(const Step& step) {
+  Tensor gradient;
+  {
+    const Scope derivative(
+        *this, {.recorded = composes(), .derived = true, .conservative = mode_.conservative});
+    const Value result = autograd_->take(step);
+    if (composes()) return result;
+    if (result.engine != nullptr) gradient = result.tensor();
+  }
+  const TensorId out = gradient.storage ? store(step.out, std::move(gradient)) : no_tensor;
+  if (mode_.recorded) transcript_.steps.emplace_back(step).out = out;
+  return {*this, out};
+}
+
+Value Engine::take(const Step& step) {
+  try {
+    return is_autograd(step) ? take_autograd(step) : take_forward(step);
+  } catch (const Refusal& refusal) {
+    if (on_error(refusal.rule, *conventions_) != OnError::unchecked) throw;
+    throw Unspecified(std::string("the backend does not check that ") + refusal.what());
+  }
+}
+
+}  // namespace tensorcheck

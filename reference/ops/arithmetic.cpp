@@ -1,0 +1,121 @@
+// The arithmetic of two operands.
+
+#include "reference/ops/entry.hpp"
+
+namespace tensorcheck {
+namespace {
+
+using namespace entries;
+
+Ball divided_by_zero(A in) {
+  const ZeroDivisor convention = in.conventions->integer_zero_divisor;
+  if (convention == ZeroDivisor::refuses)
+    throw Refusal(rule::zero_divisor, "an integer divisor is zero");
+  if (convention == ZeroDivisor::undefined) throw Unspecified("an integer divisor is zero");
+  return {0};
+}
+
+struct Division {
+  Ball quotient;
+  Ball remainder;
+};
+
+Division divide_integers(A in, WideInt a, WideInt b, bool floored) {
+  if (b == 0) return {divided_by_zero(in), {0}};
+  const WideInt quotient = (a / b) - (floored && a % b != 0 && (a < 0) != (b < 0) ? 1 : 0);
+  if (in.integer(quotient).is_undecided()) throw Unspecified("an integer quotient overflows");
+  return {in.integer(quotient), in.integer(a - (quotient * b))};
+}
+
+Ball integer_power(A in, WideInt base, WideInt exponent) {
+  if (exponent < 0) throw Unspecified("an integer has a negative exponent");
+  if (exponent == 0) return {1};
+  const Ball root = integer_power(in, base, exponent / 2);
+  const Ball square = root.is_exact() ? in.integer(wide(root) * wide(root)) : root;
+  return exponent % 2 == 1 && square.is_exact() ? in.integer(wide(square) * base) : square;
+}
+
+Value divide_vjp(D d) {
+  const Value &a = d.x[0], &b = d.x[1];
+  if (d.wrt == 0) return d.g / b;
+  return any_of({[&] { return -d.g * (d.y / b); }, [&] { return -(d.g / b) * d.y; },
+                 [&] { return -(d.g * a) / (b * b); }, [&] { return -d.g * (a / (b * b)); }});
+}
+
+Value pow_vjp(D d) {
+  const Value &base = d.x[0], &exponent = d.x[1];
+  if (d.wrt == 0) {
+    const Value lower = pow(base, exponent - 1);
+    return any_of(
+        {[&] { return d.g * (exponent * lower); }, [&] { return (d.g * exponent) * lower; }});
+  }
+  const Value logarithm = log(base);
+  return any_of({[&] { return d.g * (d.y * logarithm); }, [&] { return (d.g * d.y) * logarithm; }});
+}
+
+Value remainder_vjp(D d) {
+  const Value &a = d.x[0], &b = d.x[1];
+  if (d.wrt == 0) return d.g;
+  const auto by_result = [&] { return d.g * ((d.y - a) / b); };
+  if (d.conventions->remainder_sign != RemainderSign::divisor) return by_result();
+  return any_of({by_result, [&] { return -d.g * floor_divide(a, b); }});
+}
+
+}  // namespace
+
+// clang-format off
+void define_arithmetic(OpTable& ops) {
+  const std::vector terms{tensor_or_scalar("a"), tensor_or_scalar("b")};
+  const std::vector ratio{tensor_or_scalar("dividend"), tensor_or_scalar("divisor", Domain::divisor)};
+
+  ops.define({.name = "add", .symbol = "+", .operands = terms, .dtypes = numeric_dtypes}, Elementwise{
+      .dtype = promote::arithmetic,
+      .value = [](A in, X x) { return in.add(x[0], x[1]); },
+      .integers = [](A in, WideInt a, WideInt b) { return in.integer(a + b); },
+      .vjp = [](D d) { return d.g; },
+      .linear = true});
+
+  ops.define({.name = "subtract", .symbol = "-", .operands = terms, .dtypes = numeric_dtypes}, Elementwise{
+      .dtype = promote::difference,
+      .value = [](A in, X x) { return in.add(x[0], negated(x[1])); },
+      .integers = [](A in, WideInt a, WideInt b) { return in.integer(a - b); },
+      .vjp = [](D d) { return d.wrt == 0 ? d.g : -d.g; },
+      .linear = true});
+
+  ops.define({.name = "multiply", .symbol = "*", .operands = terms, .dtypes = numeric_dtypes}, Elementwise{
+      .dtype = promote::arithmetic,
+      .value = [](A in, X x) { return in.multiply(x[0], x[1]); },
+      .integers = [](A in, WideInt a, WideInt b) { return in.integer(a * b); },
+      .vjp = [](D d) { return d.g * d.x[1 - d.wrt]; },
+      .linear = true});
+
+  ops.define({.name = "divide", .symbol = "/", .operands = ratio, .dtypes = numeric_dtypes}, Elementwise{
+      .dtype = promote::quotient,
+      .value = [](A in, X x) { return in.divide(x[0], x[1]); },
+      .integers = [](A in, WideInt a, WideInt b) { return divide_integers(in, a, b, false).quotient; },
+      .vjp = divide_vjp});
+
+  ops.define({.name = "pow",
+              .operands = {tensor_or_scalar("base", Domain::positive), tensor_or_scalar("exponent", Domain::exponent)},
+              .dtypes = numeric_dtypes}, Elementwise{
+      .dtype = promote::power,
+      .value = [](A in, X x) { return in.pow(x[0], x[1]); },
+      .integers = integer_power,
+      .vjp = pow_vjp});
+
+  ops.define({.name = "remainder", .operands = ratio, .dtypes = numeric_dtypes}, Elementwise{
+      .dtype = promote::arithmetic,
+      .value = [](A in, X x) { return in.remainder(x[0], x[1]); },
+      .integers = [](A in, WideInt a, WideInt b) {
+        return divide_integers(in, a, b, in.conventions->remainder_sign == RemainderSign::divisor).remainder; },
+      .vjp = remainder_vjp});
+
+  ops.define({.name = "floor_divide", .operands = ratio, .dtypes = numeric_dtypes}, Elementwise{
+      .dtype = promote::arithmetic,
+      .value = [](A in, X x) { return in.floor_divide(x[0], x[1]); },
+      .integers = [](A in, WideInt a, WideInt b) { return divide_integers(in, a, b, true).quotient; },
+      .vjp = [](D) -> Value { throw Unspecified("the gradient of floor_divide is zero or an error"); }});
+}
+// clang-format on
+
+}  // namespace tensorcheck

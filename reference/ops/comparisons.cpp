@@ -1,0 +1,91 @@
+// Comparisons, logic, and the ops that choose between their operands.
+
+#include "reference/ops/entry.hpp"
+
+namespace tensorcheck {
+namespace {
+
+using namespace entries;
+
+/// All of the gradient where `strictly` holds, and any part of it where only `weakly` does.
+Value subgradient(D d, const Value& strictly, const Value& weakly) {
+  return any_of({[&] { return where(d.wrt == 0 ? weakly : strictly, d.g, 0); },
+                 [&] { return where(d.wrt == 0 ? strictly : weakly, d.g, 0); }});
+}
+
+Value extremum_vjp(D d, const Value& wins, const Value& ties_or_wins) {
+  const Tie tie = d.conventions->maximum_tie;
+  if (tie == Tie::any) return subgradient(d, wins, ties_or_wins);
+  if (tie == Tie::split) return where(wins, d.g, where(ties_or_wins, d.g * 0.5, 0));
+  return where((tie == Tie::first) == (d.wrt == 0) ? ties_or_wins : wins, d.g, 0);
+}
+
+Value maximum_vjp(D d) {
+  const Value wins = d.x[d.wrt] > d.x[1 - d.wrt];
+  return extremum_vjp(d, wins, d.x[d.wrt] >= d.x[1 - d.wrt]);
+}
+
+Value minimum_vjp(D d) {
+  const Value wins = d.x[d.wrt] < d.x[1 - d.wrt];
+  return extremum_vjp(d, wins, d.x[d.wrt] <= d.x[1 - d.wrt]);
+}
+
+Ball clipped(A in, X x) {
+  // The Array API leaves crossed bounds open.
+  if (!is_less(x[2], x[1]).is(0)) return Ball::undecided();
+  return in.minimum(in.maximum(x[0], x[1]), x[2]);
+}
+
+Value clip_vjp(D d) {
+  const Value &x = d.x[0], &low = d.x[1], &high = d.x[2];
+  if (d.wrt == 1)
+    return subgradient(d, logical_and(x < low, low < high), logical_or(x <= low, low >= high));
+  if (d.wrt == 2)
+    return subgradient(d, logical_and(x > high, low < high), logical_or(x >= high, low >= high));
+  return subgradient(d, logical_and(x > low, x < high), logical_and(x >= low, x <= high));
+}
+
+Elementwise predicate(Ball (*value)(A, X)) { return {.gives = DType::boolean, .value = value}; }
+
+}  // namespace
+
+// clang-format off
+void define_comparisons(OpTable& ops) {
+  const std::vector two{tensor_or_scalar("a"), tensor_or_scalar("b")};
+  std::vector truths = two;
+  for (Operand& each : truths) each.use = Operand::Use::truth;
+
+  ops.define({"equal",         "==", two}, predicate([](A, X x) { return is_equal(x[0], x[1]); }));
+  ops.define({"not_equal",     "!=", two}, predicate([](A, X x) { return opposite(is_equal(x[0], x[1])); }));
+  ops.define({"less",          "<",  two}, predicate([](A, X x) { return is_less(x[0], x[1]); }));
+  ops.define({"less_equal",    "<=", two}, predicate([](A, X x) { return is_less(x[0], x[1], true); }));
+  ops.define({"greater",       ">",  two}, predicate([](A, X x) { return is_less(x[1], x[0]); }));
+  ops.define({"greater_equal", ">=", two}, predicate([](A, X x) { return is_less(x[1], x[0], true); }));
+
+  ops.define({.name = "logical_and", .operands = truths},
+             predicate([](A, X x) { return both(is_nonzero(x[0]), is_nonzero(x[1])); }));
+  ops.define({.name = "logical_or", .operands = truths},
+             predicate([](A, X x) { return opposite(both(is_equal(x[0], {0}), is_equal(x[1], {0}))); }));
+
+  ops.define({.name = "maximum", .operands = two}, Elementwise{
+      .value = [](A in, X x) { return in.maximum(x[0], x[1]); },
+      .vjp = maximum_vjp});
+
+  ops.define({.name = "minimum", .operands = two}, Elementwise{
+      .value = [](A in, X x) { return in.minimum(x[0], x[1]); },
+      .vjp = minimum_vjp});
+
+  ops.define({.name = "where",
+              .operands = {{.name = "condition", .use = Operand::Use::condition}, two[0], two[1]}}, Elementwise{
+      .value = [](A, X x) { return choose(x[0], x[1], x[2]); },
+      .vjp = [](D d) { return d.wrt == 1 ? where(d.x[0], d.g, 0) : where(d.x[0], 0, d.g); }});
+
+  ops.define({.name = "clip",
+              .operands = {tensor("x"), tensor_or_scalar("low", Domain::lower_bound), tensor_or_scalar("high", Domain::upper_bound)},
+              .dtypes = numeric_dtypes}, Elementwise{
+      .value = clipped,
+      .vjp = clip_vjp});
+}
+// clang-format on
+
+}  // namespace tensorcheck

@@ -1,0 +1,136 @@
+// An op is one entry: its schema, and in one of the forms below, what it means.
+#pragma once
+
+#include <functional>
+
+#include <tensorcheck/core/arithmetic.hpp>
+#include <tensorcheck/core/broadcast.hpp>
+#include <tensorcheck/core/indexing.hpp>
+#include <tensorcheck/core/promotion.hpp>
+#include <tensorcheck/formula.hpp>
+
+#include "program/schema.hpp"
+
+namespace tensorcheck {
+
+/// A step with its operands in hand. A host scalar comes as a 0-d tensor.
+struct Call {
+  Engine* engine;
+  const Step* step;
+  std::span<Tensor* const> operands;
+  Arithmetic arithmetic;  ///< Each op sets the dtype.
+
+  [[nodiscard]] const Tensor& operand(std::size_t i = 0) const { return *operands[i]; }
+  [[nodiscard]] const Conventions& conventions() const { return *arithmetic.conventions; }
+  /// The arithmetic in which the op takes these operands. Throws Unspecified.
+  [[nodiscard]] Arithmetic promoted(DTypeRule rule) const;
+};
+
+/// What a vector-Jacobian product is taken of. A VJP takes forward steps, so that a backend without
+/// autograd can too, and gives a gradient that `sum_to_shape` brings to the operand's shape.
+struct Vjp {
+  const Step* step;
+  const Conventions* conventions;
+  std::size_t wrt;       ///< Which operand's gradient is asked for.
+  Value g;               ///< The gradient of the result.
+  Value y;               ///< The result.
+  std::vector<Value> x;  ///< The operands, the values among them as tensors of the result's dtype.
+};
+
+/// Formulas that are all right. The reference allows any; a composed gradient takes the first.
+Value any_of(std::initializer_list<std::function<Value()>> formulas);
+
+/// True wherever the condition may hold. A composed gradient takes the condition itself.
+Value possibly(const Value& condition);
+
+// The forms. An op without a `vjp` passes no gradient. A `linear` one is so in each operand: its
+// VJP has one formula, and IEEE arithmetic settles the NaNs and infinities in it.
+
+/// Each element of the result comes from those of the broadcast operands at its index.
+struct Elementwise {
+  using Elements = const std::array<Ball, 3>&;
+
+  DTypeRule dtype = promote::common;
+  std::optional<DType> gives;  ///< If not the dtype that it computes in.
+  Ball (*value)(const Arithmetic&, Elements) = nullptr;
+  Ball (*integers)(const Arithmetic&, WideInt, WideInt) = nullptr;  ///< If `value` needs floats.
+  Value (*vjp)(const Vjp&) = nullptr;
+  bool linear = false;
+};
+
+/// Each element of the result combines one lane of the operand.
+struct Reduction {
+  /// The VJP's question, with the gradient given the operand's rank again.
+  struct Lanes {
+    const Vjp* vjp;
+    Axes axes;
+    Index length;
+    Value x;
+    Value g;
+  };
+
+  DTypeRule dtype = promote::common;
+  Ball (*value)(const Arithmetic&, std::span<const Ball>) = nullptr;
+  bool has_identity = true;  ///< Otherwise an empty lane follows the convention `empty_max`.
+  Value (*vjp)(const Lanes&) = nullptr;
+  bool linear = false;
+};
+
+/// A new shape, strides and offset on the operand's storage.
+struct View {
+  Tensor (*select)(const Call&) = nullptr;
+  Value (*vjp)(const Vjp&) = nullptr;
+};
+
+/// The first operand takes the values of the second, or of an elementwise op on the two.
+struct Write {
+  std::optional<Op> combine;
+  DTypeRule dtype = promote::common;  ///< Of the new values, before they are stored.
+};
+
+/// Any other op that computes its own balls.
+struct Primitive {
+  Family family{};
+  std::function<Tensor(const Call&)> kernel;  ///< None, if the engine itself takes the step.
+  std::function<Value(const Vjp&)> vjp;
+  bool linear = false;
+};
+
+/// An entry as the engine uses it. Each form comes down to a Primitive.
+struct OpEntry : Primitive {
+  Schema schema;
+};
+
+class OpTable {
+ public:
+  void define(Schema schema, Primitive form);
+  void define(Schema schema, const Elementwise& form);
+  void define(Schema schema, const Reduction& form);
+  void define(Schema schema, const View& form);
+  void define(Schema schema, const Write& form);
+
+  std::vector<OpEntry> entries = std::vector<OpEntry>(op_table.size());  ///< By op.
+};
+
+const OpEntry& entry_of(Op op);
+
+inline bool is_differentiable(Op op) { return entry_of(op).vjp != nullptr; }
+
+// One for each file of entries.
+void define_arithmetic(OpTable& ops);
+void define_comparisons(OpTable& ops);
+void define_unary(OpTable& ops);
+void define_reductions(OpTable& ops);
+void define_matmul(OpTable& ops);
+void define_views(OpTable& ops);
+void define_writes(OpTable& ops);
+void define_autograd(OpTable& ops);
+
+// Short names for the entries' parameters.
+namespace entries {
+using A = const Arithmetic&;
+using X = Elementwise::Elements;
+using D = const Vjp&;
+}  // namespace entries
+
+}  // namespace tensorcheck

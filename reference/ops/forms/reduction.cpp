@@ -1,0 +1,49 @@
+// How a reduction is taken. Rules R1 to R3.
+
+#include "reference/ops/entry.hpp"
+
+namespace tensorcheck {
+namespace {
+
+Tensor fold_lanes(const Reduction& op, const Call& call) {
+  const Tensor& x = call.operand();
+  const Arithmetic in = call.promoted(op.dtype);
+  const Axes axes = reduced_axes(*call.step, x.rank(), call.conventions());
+  Tensor result = Tensor::zeros(in.dtype, reduced_shape(x.shape, axes, call.step->keepdims));
+
+  std::vector<Ball> lane(lane_length(x.shape, axes));
+  if (lane.empty() && !op.has_identity && call.conventions().empty_max == EmptyLane::refuses) {
+    if (result.size() == 0) throw Unspecified("the lanes are empty, and there are none");
+    throw Refusal(rule::bad_axes, "an empty lane has no " + std::string(name_of(call.step->op)));
+  }
+  const Tensor lanes = with_axes_last(x, axes);
+  auto next = lanes.begin();
+  for (Ball& out : result.storage->elements) {
+    for (Ball& element : lane) {
+      element = in.operand(*next, x.dtype);
+      ++next;
+    }
+    out = op.value(in, lane);
+  }
+  return result;
+}
+
+Value spread_over_lanes(const Reduction& op, const Vjp& d) {
+  const Value& x = d.x[0];
+  const Axes axes = reduced_axes(*d.step, x.rank(), *d.conventions);
+  if (axes.empty()) return d.g;
+  return op.vjp({&d, axes, lane_length(x.shape(), axes), x,
+                 reshape(d.g, reduced_shape(x.shape(), axes, true))});
+}
+
+}  // namespace
+
+void OpTable::define(Schema schema, const Reduction& form) {
+  Primitive primitive{.family = Family::reduction,
+                      .kernel = std::bind_front(fold_lanes, form),
+                      .linear = form.linear};
+  if (form.vjp != nullptr) primitive.vjp = std::bind_front(spread_over_lanes, form);
+  define(std::move(schema), std::move(primitive));
+}
+
+}  // namespace tensorcheck

@@ -1,0 +1,95 @@
+// How a write is taken. Rules W1 and W2.
+
+#include "reference/ops/entry.hpp"
+
+namespace tensorcheck {
+namespace {
+
+/// As a library can tell from the strides, which on an axis of extent 1 are its own business.
+bool same_elements_in_order(const Tensor& a, const Tensor& b) {
+  return &a == &b || (a.shape == b.shape && a.strides == b.strides && a.offset == b.offset &&
+                      std::ranges::count(a.shape, 1) == 0);
+}
+
+void check_specified(const Call& call) {
+  const Tensor &destination = call.operand(0), &source = call.operand(1);
+  if (destination.is_broadcast) throw Unspecified("a write goes into a broadcast");
+  if (const auto& shared = destination.storage->maybe_shared; !shared.empty()) {
+    for (auto at = destination.begin(); at != Tensor::end(); ++at) {
+      if (shared[at.position()]) {
+        throw Unspecified(
+            "a write would show whether a reshape, or an index of integers alone, is a view");
+      }
+    }
+  }
+  if (call.conventions().overlap == Overlap::unspecified && overlaps(destination, source) &&
+      !same_elements_in_order(destination, source)) {
+    throw Unspecified("the source of a write overlaps its destination");
+  }
+}
+
+/// Libraries agree to narrow the new values, but not to change their kind.
+void check_conversion(const Write& op, const Call& call) {
+  const DType to = call.operand(0).dtype;
+  const DType from = call.promoted(op.dtype).dtype;
+  const bool loses_sign = to == DType::uint8 && from != to && call.operand(1).dtype != to;
+  if (kind_of(from) > kind_of(to) || loses_sign) {
+    throw Unspecified("a write converts " + std::string(name_of(from)) + " to " +
+                      std::string(name_of(to)));
+  }
+}
+
+/// Whether the destination takes the shape of a larger source. Throws a Refusal if it must not.
+bool grows(const Write& op, const Call& call) {
+  const Tensor &destination = call.operand(0), &source = call.operand(1);
+  const Shape shape = broadcast_shapes(destination.shape, source.shape);
+  if (shape == destination.shape) return false;
+  if (!op.combine) {
+    const bool only_leading_ones =
+        std::ranges::equal(destination.shape, std::span(shape).last(destination.rank())) &&
+        element_count({shape.begin(), shape.end() - destination.rank()}) == 1;
+    if (only_leading_ones) throw Unspecified("an assigned source has extra axes of extent 1");
+  } else if (call.conventions().larger_source == LargerSource::resizes && !destination.is_view) {
+    if (destination.storage.use_count() > 1)
+      throw Unspecified("a tensor that has views is resized");
+    return true;
+  }
+  throw Refusal(rule::write,
+                format_list(source.shape) + " does not fit into " + format_list(destination.shape));
+}
+
+void write(const Write& op, const Call& call) {
+  Tensor& destination = *call.operands[0];
+  check_specified(call);
+  check_conversion(op, call);
+  const bool resized = grows(op, call);
+  Tensor values;
+  try {
+    values = op.combine ? entry_of(*op.combine).kernel(call)
+                        : stretch(call.operand(1).copy(), destination.shape);
+  } catch (const Refusal& refusal) {
+    throw Unspecified(std::string("a write stops midway: ") + refusal.what());
+  }
+  if (resized) destination = Tensor::zeros(destination.dtype, values.shape);
+
+  const Arithmetic in = call.arithmetic.in(destination.dtype);
+  auto next = values.begin();
+  for (Ball& element : destination) {
+    element = in.convert(*next, values.dtype);
+    ++next;
+  }
+  ++destination.storage->writes;
+}
+
+}  // namespace
+
+void OpTable::define(Schema schema, const Write& form) {
+  const auto kernel = [form](const Call& call) {
+    write(form, call);
+    return Tensor();
+  };
+  schema.has_result = false;
+  define(std::move(schema), Primitive{Family::write, kernel});
+}
+
+}  // namespace tensorcheck

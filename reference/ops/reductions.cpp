@@ -1,0 +1,97 @@
+// The reductions.
+
+#include <numeric>
+
+#include "reference/ops/entry.hpp"
+
+namespace tensorcheck {
+namespace {
+
+using Lane = std::span<const Ball>;
+using Lanes = const Reduction::Lanes&;
+
+Ball sum_of(const Arithmetic& in, Lane lane) {
+  const Arithmetic accumulator = in.accumulator();
+  return in.convert(accumulator.sum(lane), accumulator.dtype);
+}
+
+Value sum_vjp(Lanes d) { return broadcast_to(d.g, d.x.shape()); }
+
+/// The sum divided by the count, or the sum of the elements each divided by it.
+Ball mean_of(const Arithmetic& in, Lane lane) {
+  const Ball count = in.operand({static_cast<Real>(lane.size())}, DType::int64);
+  std::vector<Ball> shares;
+  shares.reserve(lane.size());
+  for (const Ball& element : lane) shares.push_back(in.divide(element, count));
+  const Ball divided_last = unsigned_zero(in.divide(sum_of(in.loosely(), lane), count));
+  return lane.empty() ? Ball{not_a_number} : hull(divided_last, sum_of(in, shares));
+}
+
+Value mean_vjp(Lanes d) { return broadcast_to(d.g / std::max<Index>(d.length, 1), d.x.shape()); }
+
+Ball prod_of(const Arithmetic& in, Lane lane) { return in.product(lane); }
+
+/// The product of the lane's other elements, without dividing by zero.
+Value prod_vjp(Lanes d) {
+  const Value is_zero = equal(d.x, 0);
+  const Value nonzero = where(is_zero, 1, d.x);
+  const Value product = reduce(Op::prod, nonzero, d.axes, true);
+  const Value own_zero = astype(is_zero, d.x.dtype());
+  const Value no_other_zero = equal(sum(own_zero, d.axes, true), own_zero);
+  return where(no_other_zero,
+               any_of({[&] { return d.g * (product / nonzero); },
+                       [&] { return (d.g * product) / nonzero; }}),
+               0);
+}
+
+Ball of_empty_lane(const Arithmetic& in, bool is_max) {
+  if (is_float(in.dtype) && in.conventions->empty_max == EmptyLane::infinite)
+    return {is_max ? -infinity : infinity};
+  return {is_max ? info(in.dtype).lowest : info(in.dtype).highest};
+}
+
+Ball max_of(const Arithmetic& in, Lane lane) {
+  if (lane.empty()) return of_empty_lane(in, true);
+  return std::accumulate(lane.begin() + 1, lane.end(), lane[0],
+                         std::bind_front(&Arithmetic::maximum, in));
+}
+
+Ball min_of(const Arithmetic& in, Lane lane) {
+  if (lane.empty()) return of_empty_lane(in, false);
+  return std::accumulate(lane.begin() + 1, lane.end(), lane[0],
+                         std::bind_front(&Arithmetic::minimum, in));
+}
+
+/// All to the element that attains the result; a tie shares it.
+Value lane_extremum_vjp(Lanes d) {
+  const Value attains = equal(d.x, reshape(d.vjp->y, d.g.shape()));
+  const auto count = [&](const Value& flags) {
+    return sum(astype(flags, d.x.dtype()), d.axes, true);
+  };
+  const Value all = where(possibly(attains), d.g, 0);
+  const auto split = [&] { return where(attains, d.g / count(attains), 0); };
+  const Value tied = d.vjp->conventions->max_tie == LaneTie::split
+                         ? split()
+                         : any_of({split, [&] { return Value(all); }, [&] { return all * 0; }});
+  return where(equal(count(possibly(attains)), 1), all, tied);
+}
+
+Schema reduction(std::string_view name, Domain domain = Domain::any) {
+  return {.name = name,
+          .operands = {tensor("x", domain)},
+          .attributes = {Attribute::reduced_axes, Attribute::keepdims}};
+}
+
+}  // namespace
+
+// clang-format off
+void define_reductions(OpTable& ops) {
+  ops.define(reduction("sum"),  Reduction{.dtype = promote::accumulated, .value = sum_of, .vjp = sum_vjp, .linear = true});
+  ops.define(reduction("mean"), Reduction{.dtype = promote::to_float, .value = mean_of, .vjp = mean_vjp, .linear = true});
+  ops.define(reduction("prod", Domain::factor), Reduction{.dtype = promote::accumulated, .value = prod_of, .vjp = prod_vjp});
+  ops.define(reduction("max"),  Reduction{.value = max_of, .has_identity = false, .vjp = lane_extremum_vjp});
+  ops.define(reduction("min"),  Reduction{.value = min_of, .has_identity = false, .vjp = lane_extremum_vjp});
+}
+// clang-format on
+
+}  // namespace tensorcheck

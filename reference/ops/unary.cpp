@@ -1,0 +1,83 @@
+// The elementwise ops of one operand.
+
+#include "reference/ops/entry.hpp"
+
+namespace tensorcheck {
+namespace {
+
+using namespace entries;
+
+Value abs_vjp(D d) {
+  const Value& x = d.x[0];
+  const auto one_at_zero = [&] { return where(x >= 0, d.g, -d.g); };
+  const AbsAtZero kink = d.conventions->abs_at_zero;
+  if (kink == AbsAtZero::zero) return where(x > 0, d.g, where(x < 0, -d.g, 0));
+  if (kink == AbsAtZero::one) return one_at_zero();
+  return any_of({one_at_zero, [&] { return where(x > 0, d.g, -d.g); }});
+}
+
+Value tanh_vjp(D d) {
+  const auto by_cosh = [&] {
+    const Value decay = exp(-abs(d.x[0]));
+    const Value sech = 2 * decay / (1 + decay * decay);
+    return d.g * sech * sech;
+  };
+  return any_of({[&] { return d.g * (1 - d.y * d.y); },
+                 [&] { return (d.g + d.g * d.y) * (1 - d.y); }, by_cosh});
+}
+
+Value sqrt_vjp(D d) {
+  return any_of({[&] { return d.g / (2 * d.y); }, [&] { return (0.5 * d.g) * (1 / d.y); }});
+}
+
+}  // namespace
+
+// clang-format off
+void define_unary(OpTable& ops) {
+  ops.define({.name = "negative", .operands = {tensor("x")}, .dtypes = numeric_dtypes}, Elementwise{
+      .dtype = promote::arithmetic,
+      .value = [](A, X x) { return negated(x[0]); },
+      .integers = [](A in, WideInt a, WideInt) { return in.integer(-a); },
+      .vjp = [](D d) { return -d.g; },
+      .linear = true});
+
+  ops.define({.name = "abs", .operands = {tensor("x")}, .dtypes = numeric_dtypes}, Elementwise{
+      .dtype = promote::arithmetic,
+      .value = [](A, X x) { return Ball{std::abs(x[0].mid), x[0].radius}; },
+      .integers = [](A in, WideInt a, WideInt) { return in.integer(a < 0 ? -a : a); },
+      .vjp = abs_vjp});
+
+  ops.define({.name = "exp", .operands = {tensor("x", Domain::moderate)}}, Elementwise{
+      .dtype = promote::to_narrow_float,
+      .value = [](A in, X x) { return in.increasing([](Real v) { return std::exp(v); }, x[0], in.conventions->exp_ulps); },
+      .vjp = [](D d) { return d.g * d.y; }});
+
+  ops.define({.name = "log", .operands = {tensor("x", Domain::positive)}}, Elementwise{
+      .dtype = promote::to_narrow_float,
+      .value = [](A in, X x) { return in.increasing([](Real v) { return std::log(v); }, x[0], in.conventions->log_ulps); },
+      .vjp = [](D d) { return d.g / d.x[0]; }});
+
+  ops.define({.name = "sqrt", .operands = {tensor("x", Domain::positive)}}, Elementwise{
+      .dtype = promote::to_narrow_float,
+      .value = [](A in, X x) { return in.sqrt(x[0]); },
+      .vjp = sqrt_vjp});
+
+  ops.define({.name = "tanh", .operands = {tensor("x", Domain::moderate)}}, Elementwise{
+      .dtype = promote::to_narrow_float,
+      .value = [](A in, X x) { return in.increasing([](Real v) { return std::tanh(v); }, x[0], in.conventions->tanh_ulps); },
+      .vjp = tanh_vjp});
+
+  ops.define({.name = "copy", .operands = {tensor("x")}}, Elementwise{
+      .value = [](A, X x) { return x[0]; },
+      .vjp = [](D d) { return d.g; },
+      .linear = true});
+
+  ops.define({.name = "astype", .operands = {{.name = "x", .use = Operand::Use::cast}}, .attributes = {Attribute::dtype}}, Elementwise{
+      .dtype = promote::as_asked,
+      .value = [](A, X x) { return x[0]; },
+      .vjp = [](D d) { return d.g; },
+      .linear = true});
+}
+// clang-format on
+
+}  // namespace tensorcheck

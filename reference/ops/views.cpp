@@ -1,0 +1,176 @@
+// Views: each is a new shape, strides and offset on the same storage. Rules V1, V2 and V4.
+
+#include <tensorcheck/engine.hpp>
+
+#include "reference/ops/entry.hpp"
+
+namespace tensorcheck {
+namespace {
+
+using namespace entries;
+
+/// For where some libraries give a view and some a copy: a write to either is then unspecified.
+Tensor view_or_copy(const Tensor& x) {
+  Tensor result = x.copy();
+  result.storage->surely_row_major = false;
+  result.storage->maybe_shared.assign(result.size(), true);
+  x.storage->maybe_shared.resize(x.storage->elements.size());
+  for (auto at = x.begin(); at != Tensor::end(); ++at)
+    x.storage->maybe_shared[at.position()] = true;
+  return result;
+}
+
+Tensor broadcast_view(const Tensor& x, const Shape& shape) {
+  if (try_broadcast(x.shape, shape) != shape) {
+    throw Refusal(rule::clash,
+                  format_list(x.shape) + " does not broadcast to " + format_list(shape));
+  }
+  Tensor result = stretch(x, shape);
+  result.is_broadcast = true;
+  return result;
+}
+
+Tensor reshape_view(const Tensor& x, Shape shape) {
+  if (const auto inferred = std::ranges::find(shape, -1); inferred != shape.end()) {
+    const Index others = -element_count(shape);
+    if (others == 0) throw Unspecified("an extent is inferred beside a zero");
+    *inferred = x.size() / others;
+  }
+  if (element_count(shape) != x.size()) {
+    throw Refusal(rule::bad_view,
+                  format_list(x.shape) + " cannot be reshaped to " + format_list(shape));
+  }
+  Tensor result = x.is_contiguous() && x.storage->surely_row_major ? x : view_or_copy(x);
+  result.strides = row_major_strides(shape);
+  result.shape = std::move(shape);
+  return result;
+}
+
+Tensor permuted_view(const Tensor& x, const Axes& axes) {
+  Tensor result = x;
+  std::vector<bool> taken(x.rank());
+  for (Index to = 0; to < std::min(x.rank(), std::ssize(axes)); ++to) {
+    const Index from = resolve_axis(axes[to], x.rank(), rule::bad_view);
+    taken[from] = true;
+    result.shape[to] = x.shape[from];
+    result.strides[to] = x.strides[from];
+  }
+  if (std::ssize(axes) != x.rank() || std::count(taken.begin(), taken.end(), true) != x.rank()) {
+    throw Refusal(rule::bad_view, format_list(axes) + " is not a permutation of the axes");
+  }
+  return result;
+}
+
+Tensor expanded_view(Tensor x, Index axis) {
+  axis = resolve_axis(axis, x.rank() + 1, rule::bad_view);
+  x.shape.insert(x.shape.begin() + axis, 1);
+  x.strides.insert(x.strides.begin() + axis, 0);
+  return x;
+}
+
+Tensor squeezed_view(Tensor x, Index axis) {
+  axis = resolve_axis(axis, x.rank(), rule::bad_view);
+  // NumPy refuses, and PyTorch leaves the axis.
+  if (x.shape[axis] != 1) throw Unspecified("a squeezed axis has another extent than 1");
+  x.shape.erase(x.shape.begin() + axis);
+  x.strides.erase(x.strides.begin() + axis);
+  return x;
+}
+
+Index resolve_position(Index position, Index extent) {
+  if (position < -extent || position >= extent) {
+    throw Refusal(rule::bad_view, "index " + std::to_string(position) +
+                                      " is outside an extent of " + std::to_string(extent));
+  }
+  return position < 0 ? position + extent : position;
+}
+
+Tensor indexed_view(const Tensor& x, const std::vector<Subscript>& at,
+                    const Conventions& conventions) {
+  Tensor result = x;
+  result.shape.clear();
+  result.strides.clear();
+  Index axis = 0;
+  for (const Subscript& each : expand_ellipsis(at, x.rank())) {
+    if (each.type == Subscript::Type::integer) {
+      result.offset += resolve_position(each.position, x.shape[axis]) * x.strides[axis];
+    } else if (each.type == Subscript::Type::new_axis) {
+      result.shape.push_back(1);
+      result.strides.push_back(0);
+    } else {
+      const Selection selected = resolve_slice(each, x.shape[axis]);
+      if (selected.step < 0 && conventions.negative_step == Acceptance::refused) {
+        throw Unspecified("the backend takes no negative step");
+      }
+      if (selected.count > 0) result.offset += selected.first * x.strides[axis];
+      result.shape.push_back(selected.count);
+      result.strides.push_back(selected.count > 1 ? selected.step * x.strides[axis] : 0);
+    }
+    if (each.takes_an_axis()) ++axis;
+  }
+  const bool integers_alone =
+      std::ranges::count(at, Subscript::Type::integer, &Subscript::type) == std::ssize(at);
+  return integers_alone && result.rank() == 0 ? view_or_copy(result) : result;
+}
+
+/// Zeros of the operand's shape, with the gradient written through the same index.
+Value index_vjp(D d) {
+  if (d.g.engine->composes() && d.conventions->slices == Slices::copies) {
+    throw Unspecified("the gradient of an index is composed of a write through a view");
+  }
+  const Value gradient = d.g.engine->filled(d.g.dtype(), d.x[0].shape(), 0);
+  std::vector<Subscript> at = d.step->at;
+  if (d.g.rank() == 0) at.push_back(Subscript::new_axis());  // Makes sure of a view.
+  assign(subscript(gradient, at), d.g);
+  return gradient;
+}
+
+Value permute_vjp(D d) {
+  const Axes axes = d.step->axes.value_or(Axes{});
+  Axes inverse(axes.size());
+  for (Index to = 0; to < std::ssize(axes); ++to)
+    inverse[resolve_axis(axes[to], d.g.rank(), rule::bad_view)] = to;
+  return permute_dims(d.g, inverse);
+}
+
+Value reshaped_back(D d) { return reshape(d.g, d.x[0].shape()); }
+
+Schema view(std::string_view name, std::vector<Attribute> attributes) {
+  return {.name = name, .operands = {tensor("x")}, .attributes = std::move(attributes)};
+}
+
+}  // namespace
+
+// clang-format off
+void define_views(OpTable& ops) {
+  using C = const Call&;
+
+  ops.define(view("broadcast_to", {Attribute::broadcast_shape}), View{
+      .select = [](C c) { return broadcast_view(c.operand(), c.step->shape); },
+      .vjp = [](D d) { return d.g; }});
+
+  ops.define(view("reshape", {Attribute::regrouped_shape}), View{
+      .select = [](C c) { return reshape_view(c.operand(), c.step->shape); },
+      .vjp = reshaped_back});
+
+  ops.define(view("permute_dims", {Attribute::permutation}), View{
+      .select = [](C c) { return permuted_view(c.operand(), c.step->axes.value_or(Axes{})); },
+      .vjp = permute_vjp});
+
+  ops.define(view("expand_dims", {Attribute::new_axis}), View{
+      .select = [](C c) { return expanded_view(c.operand(), c.step->axis); },
+      .vjp = reshaped_back});
+
+  ops.define(view("squeeze", {Attribute::unit_axis}), View{
+      .select = [](C c) { return squeezed_view(c.operand(), c.step->axis); },
+      .vjp = reshaped_back});
+
+  ops.define(view("index", {Attribute::subscripts}), View{
+      .select = [](C c) { return indexed_view(c.operand(), c.step->at, c.conventions()); },
+      .vjp = index_vjp});
+
+  ops.define(view("detach", {}), View{.select = [](C c) { return c.operand(); }});
+}
+// clang-format on
+
+}  // namespace tensorcheck

@@ -1,0 +1,195 @@
+#include <tensorcheck/accumulation.hpp>
+
+#include "reference/training/model.hpp"
+#include "reference/training/optimizer.hpp"
+
+namespace tensorcheck {
+namespace {
+
+using Values = std::vector<Value>;
+
+/// Whether the loop is ours, step for step, or any right one.
+enum class Form : std::uint8_t { micro_batches, joined };
+
+class Loop {
+ public:
+  Loop(Engine& engine, const Training& training, Form form, LoopStyle style)
+      : engine_(&engine), training_(&training), form_(form), style_(style) {
+    for (Array& initial : training.parameters()) leaves_.push_back(engine.leaf(std::move(initial)));
+    parameters = leaves_;
+    loosen_parameters(1);
+    OptimizerState optimizer(engine, training.optimizer, parameters);
+    for (const Window& window : windows_of(training, engine.conventions().last_window)) {
+      if (has_non_finite_data(window) && !training.loss_scale) {
+        throw Unspecified("the data is not finite, and there is no loss scale to skip the window");
+      }
+      loosen_parameters(roundings(window));
+      const Values scaled = accumulated(window);
+      if (has_non_finite_data(window)) continue;  // Its gradient is not finite either.
+      gradients.push_back(clipped(unscaled(scaled)));
+      subtract(optimizer.step(parameters, gradients.back()));
+    }
+  }
+
+  Values parameters;
+  std::vector<Values> gradients;
+
+ private:
+  /// What the summed loss of a micro-batch is divided by.
+  [[nodiscard]] double divisor(const Window& window, const MicroBatch& batch) const {
+    if (training_->reduction == LossReduction::sum) return 1;
+    const Conventions& conventions = engine_->conventions();
+    const Index items = conventions.weighting == Weighting::by_items
+                            ? counted_items(window)
+                            : counted_items(batch) * std::ssize(window);
+    if (items == 0) throw Unspecified("a mean is taken over no items");
+    const Index places =
+        conventions.last_window == LastWindow::padded ? training_->window : std::ssize(window);
+    return static_cast<double>(items) * static_cast<double>(places) /
+           static_cast<double>(window.size());
+  }
+
+  /// Those that a loop may spend on weighing a row: a mean for its micro-batch, a share of the
+  /// window, a running mean, a rank's average.
+  static Real roundings(const Window& window) {
+    return static_cast<Real>(4 + (3 * std::ssize(window)) + counted_items(window));
+  }
+
+  /// A right loop may round the weights more often than ours: it may subtract each row's part from
+  /// a copy, decay them by a factor, or multiply them by X'X. In a half type none does.
+  void loosen_parameters(Real count) {
+    if (form_ == Form::micro_batches || is_half(training_->dtype)) return;
+    for (const Value& parameter : parameters) {
+      for (Ball& weight : parameter.tensor()) {
+        if (weight.is_finite())
+          weight.radius += count * info(training_->dtype).unit_roundoff * weight.magnitude();
+      }
+    }
+  }
+
+  /// 1, within the roundings of weighing a row.
+  Value weighing_error(const Window& window) {
+    const Tensor one = Tensor::zeros(training_->dtype, {});
+    *one.begin() = {1, roundings(window) * info(one.dtype).unit_roundoff};
+    return engine_->hold(one);
+  }
+
+  void add_gradient(const Window& window, const MicroBatch& rows) {
+    Value loss = summed_loss(*training_, parameters, rows, style_) / divisor(window, rows);
+    if (training_->loss_scale) loss = loss * *training_->loss_scale;
+    backward(form_ == Form::joined ? loss * weighing_error(window) : loss);
+  }
+
+  Values take_gradients() {
+    Values taken;
+    for (const Value& leaf : leaves_) {
+      taken.push_back(grad(leaf));
+      zero_grad(leaf);
+    }
+    return taken;
+  }
+
+  Values accumulated(const Window& window) {
+    // Batch normalisation takes each micro-batch's own statistics, so the rows cannot be joined.
+    const bool joins = form_ == Form::joined && !training_->batch_norm &&
+                       engine_->conventions().weighting == Weighting::by_items;
+    if (joins) {
+      MicroBatch rows;
+      for (const MicroBatch* batch : window) rows.insert(rows.end(), batch->begin(), batch->end());
+      add_gradient(window, rows);
+      return take_gradients();
+    }
+    Values total;
+    for (Index rank = 0; rank < std::min(training_->ranks, std::ssize(window)); ++rank) {
+      for (Index i = rank; i < std::ssize(window); i += training_->ranks)
+        add_gradient(window, *window[i]);
+      Values own = take_gradients();
+      for (std::size_t i = 0; i < total.size(); ++i) own[i] = total[i] + own[i];
+      total = own;
+    }
+    return total;
+  }
+
+  [[nodiscard]] Values unscaled(Values scaled) const {
+    if (const auto scale = training_->loss_scale) {
+      for (Value& gradient : scaled) gradient = gradient / *scale;
+    }
+    return scaled;
+  }
+
+  /// A convention allows an epsilon up to its value. Our own loop adds none.
+  Value with_epsilon(const Value& norm) {
+    if (form_ == Form::micro_batches) return norm;
+    const Tensor epsilon = Tensor::zeros(training_->dtype, {});
+    *epsilon.begin() = Ball::between(0, 1.01L * engine_->conventions().clip_epsilon);
+    return norm + engine_->hold(epsilon);
+  }
+
+  Values clipped(Values values) {
+    const auto limit = training_->clip_norm;
+    if (!limit) return values;
+    Value squares = sum(values[0] * values[0]);
+    for (const Value& gradient : std::span(values).subspan(1))
+      squares = squares + sum(gradient * gradient);
+    // min(1, limit / norm), written so that a norm of zero is no pole.
+    const Value factor =
+        *limit / call(Op::maximum, {with_epsilon(call(Op::sqrt, {squares})), *limit});
+    for (Value& gradient : values) gradient = gradient * factor;
+    return values;
+  }
+
+  void subtract(const Values& updates) {
+    for (std::size_t i = 0; i < parameters.size(); ++i) {
+      if (style_.in_place) {
+        parameters[i] -= updates[i];
+      } else {
+        parameters[i] = parameters[i] - updates[i];  // Its gradient still reaches the leaf whole.
+      }
+    }
+  }
+
+  Engine* engine_;
+  const Training* training_;
+  Form form_;
+  LoopStyle style_;
+  Values leaves_;
+};
+
+std::vector<TensorId> ids_of(const Values& values) {
+  std::vector<TensorId> ids;
+  for (const Value& value : values) ids.push_back(value.arg.tensor);
+  return ids;
+}
+
+Tensor flattened(const Values& values, const Training& training) {
+  Tensor result = Tensor::zeros(training.dtype, {training.parameter_count()});
+  auto out = result.storage->elements.begin();
+  for (const Value& value : values) {
+    for (const Ball& element : value.tensor()) *out++ = unsigned_zero(element);
+  }
+  return result;
+}
+
+}  // namespace
+
+LoweredTraining lower(const Training& training, const Conventions& conventions, LoopStyle style) {
+  Engine engine(conventions, {.transcript = Transcript::as_given});
+  const Loop loop(engine, training, Form::micro_batches, style);
+  LoweredTraining lowered{std::move(engine.transcript()), ids_of(loop.parameters), {}};
+  std::ranges::transform(loop.gradients, std::back_inserter(lowered.gradients), ids_of);
+  return lowered;
+}
+
+Expectation evaluate(const Training& training, const Conventions& conventions, DType precision) {
+  Training narrowed = training;
+  if (info(precision).precision < info(training.dtype).precision) narrowed.dtype = precision;
+  Engine engine(conventions, {.wary = true});
+  const Loop loop(engine, narrowed, Form::joined, {});
+  Expectation expectation;
+  expectation.tensors.push_back(flattened(loop.parameters, training));
+  for (const Values& gradient : loop.gradients)
+    expectation.tensors.push_back(flattened(gradient, training));
+  return expectation;
+}
+
+}  // namespace tensorcheck
