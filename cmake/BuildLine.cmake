@@ -21,3 +21,12 @@ function(tensorcheck_build_line)
        "#pragma once\n\ninline constexpr const char* build_line = R\"line(@line@)line\";  // NOLINT\n")
   set_property(SOURCE ${given_SOURCE} APPEND PROPERTY INCLUDE_DIRECTORIES ${folder})
 endfunction()
+
+# Lets the folder's sources include "helpers_text.hpp": the text of its helpers.hpp, which
+# reproducers quote.
+function(tensorcheck_helpers_text)
+  file(READ helpers.hpp text)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS helpers.hpp)
+  file(CONFIGURE OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/generated/helpers_text.hpp @ONLY CONTENT
+       "#pragma once\n\ninline constexpr const char* helpers_text = R\"text(@text@)text\";  // NOLINT\n")
+endfunction()

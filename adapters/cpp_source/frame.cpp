@@ -86,9 +86,8 @@ std::string main_function(const Reproduction& reproduction, const Parts& parts) 
     text += refused ? fmt::format(refusal, wrapped(step, 4)) : wrapped(step, 2);
   }
   text += "\n  bool ok = true;\n";
-  const std::vector<std::string> names = identifiers(program_of(reproduction));
   for (const Check& check : reproduction.checks) {
-    text += wrapped(fmt::format("ok &= {}, {});", parts.check_call(names.at(check.tensor), check),
+    text += wrapped(fmt::format("ok &= {}, {});", parts.check_call(parts.names.at(check.tensor), check),
                                 expected_values(check)),
                     2);
   }
@@ -101,6 +100,21 @@ const Program& program_of(const Reproduction& reproduction) {
   const auto* program = std::get_if<Program>(&reproduction.content);
   if (program == nullptr) throw Unsupported("it writes reproducers for programs only");
   return *program;
+}
+
+void add_called_helpers(Parts& parts, std::string_view header) {
+  for (std::size_t end = 0; (end = header.find("\n\n")) != std::string_view::npos; header.remove_prefix(end + 2)) {
+    const std::string_view paragraph = header.substr(0, end + 1);
+    const std::size_t definition = paragraph.find("inline ");
+    if (definition == std::string_view::npos) continue;
+    const std::size_t bracket = paragraph.find('(', definition);
+    const std::size_t start = paragraph.rfind(' ', bracket) + 1;
+    const auto calls_it = [&](const std::string& statement) {
+      return mentions(statement, paragraph.substr(start, bracket + 1 - start));
+    };
+    if (std::ranges::any_of(parts.inputs, calls_it) || std::ranges::any_of(parts.steps, calls_it))
+      parts.helpers.emplace_back(paragraph);
+  }
 }
 
 std::string assemble(const Reproduction& reproduction, const Parts& parts) {

@@ -1,6 +1,8 @@
 // What every C++ reproducer has around its library's calls: the build line, the checks and `main`.
 #pragma once
 
+#include <functional>
+
 #include <tensorcheck/adapter.hpp>
 
 namespace tensorcheck::cpp_source {
@@ -15,14 +17,18 @@ struct Parts {
   /// `name` and `std::vector<Expected> expected`, and it defines `std::vector<long double> values`.
   std::string check_opening;
   /// A call of `check`, up to its last argument.
-  std::string (*check_call)(const std::string& name, const Check& check) = nullptr;
+  std::function<std::string(const std::string& name, const Check& check)> check_call;
 
+  std::vector<std::string> names;  ///< Of the variables, by tensor id.
   std::vector<std::string> inputs;  ///< Statements.
   std::vector<std::string> steps;   ///< One statement for each step.
 };
 
 /// Throws Unsupported for a training case.
 const Program& program_of(const Reproduction& reproduction);
+
+/// Adds those functions of the header that a statement calls. Each is a paragraph that has `inline`.
+void add_called_helpers(Parts& parts, std::string_view header);
 
 std::string assemble(const Reproduction& reproduction, const Parts& parts);
 

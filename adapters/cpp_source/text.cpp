@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <cctype>
 #include <cmath>
 
 namespace tensorcheck::cpp_source {
@@ -23,7 +24,7 @@ constexpr std::string_view reserved_words =
     "unsigned"
     " using virtual void volatile while xor xor_eq"
     " errno i386 linux math_errhandling stderr stdin stdout unix"
-    " at c10 check error evaluated main no_grad ok plain prod std strided torch xt ";
+    " at c10 check error evaluated main no_grad ok plain std strided torch xt ";
 
 /// POSIX lets its headers define macros that start or end with these.
 constexpr auto reserved_prefixes = name_list("sa_", "sched_", "si_", "sigev_", "st_");
@@ -51,14 +52,26 @@ std::string identifier(std::string_view name) {
   return is_reserved(word) ? "my_" + word : word;
 }
 
+/// Whether the source has the word as a function or a namespace.
+bool is_called(const std::string& word, std::string_view source) {
+  return mentions(source, word + "(") || mentions(source, word + "::");
+}
+
 }  // namespace
 
-std::vector<std::string> identifiers(const Program& program) {
+bool mentions(std::string_view source, std::string_view text) {
+  for (auto at = source.find(text); at != std::string_view::npos; at = source.find(text, at + 1)) {
+    if (at == 0 || std::string_view(" \n({-!").find(source[at - 1]) != std::string_view::npos) return true;
+  }
+  return false;
+}
+
+std::vector<std::string> identifiers(const Program& program, std::string_view taken) {
   std::vector<std::string> result;
   for (TensorId id = 0; id < std::ssize(program.names); ++id) {
     const std::string stem = identifier(program.name(id));
     std::string word = stem;
-    for (int n = 2; std::ranges::count(result, word) > 0; ++n) word = fmt::format("{}_{}", stem, n);
+    for (int n = 2; std::ranges::count(result, word) > 0 || is_called(word, taken); ++n) word = fmt::format("{}_{}", stem, n);
     result.push_back(word);
   }
   return result;
@@ -101,6 +114,29 @@ std::string braced_values(const Array& array) {
 bool is_uniform(const Array& array) {
   const auto as_first = [&](Real value) { return identical(value, array.values.front()); };
   return !array.values.empty() && std::ranges::all_of(array.values, as_first);
+}
+
+std::string filled(std::string_view expression, const Holes& holes) {
+  const auto in_name = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; };
+  std::string text;
+  while (!expression.empty()) {
+    const auto length = std::ranges::find_if_not(expression, in_name) - expression.begin();
+    const std::string_view word = expression.substr(0, std::max<Index>(length, 1));
+    expression.remove_prefix(word.size());
+    const auto hole = holes.find(word);
+    const bool is_free = !text.ends_with('.') && !text.ends_with("::") && !text.ends_with("->");
+    const bool fills = hole != holes.end() && is_free;
+    text += fills ? hole->second : word;
+    if (fills && expression.starts_with("...")) expression.remove_prefix(3);  // A pack.
+  }
+  return text;
+}
+
+Holes operand_holes(const std::vector<std::string>& operands) {
+  Holes holes{{"operands", fmt::format("{}", fmt::join(operands, ", "))}};
+  for (std::size_t i = 0; i < std::min<std::size_t>(operands.size(), 4); ++i)
+    holes[std::string(1, static_cast<char>('a' + i))] = operands[i];
+  return holes;
 }
 
 std::string wrapped(std::string_view statement, std::size_t indent) {

@@ -5,7 +5,7 @@ if(NOT Torch_FOUND)
 endif()
 
 # A library of its own, so that a benchmark can run the steps with no worker around them.
-tensorcheck_library(libtorch_steps steps.cpp tensors.cpp)
+tensorcheck_library(libtorch_steps spell.cpp steps.cpp tensors.cpp)
 target_link_libraries(tensorcheck_libtorch_steps PUBLIC tensorcheck::adapter torch)
 target_include_directories(tensorcheck_libtorch_steps SYSTEM PUBLIC ${TORCH_INCLUDE_DIRS})
 target_compile_options(tensorcheck_libtorch_steps PUBLIC -O1)
@@ -24,4 +24,5 @@ endif()
 separate_arguments(flags UNIX_COMMAND "${TORCH_CXX_FLAGS}")
 tensorcheck_build_line(SOURCE reproducer.cpp
   INCLUDES ${TORCH_INCLUDE_DIRS} FLAGS ${flags} LIBRARIES ${libraries})
+tensorcheck_helpers_text()
 tensorcheck_data(faults faults/libtorch)

@@ -1,4 +1,4 @@
-// The calls of steps.cpp and tensors.cpp, as source.
+// A case as source: the spellings of steps.cpp, and the calls of tensors.cpp.
 
 #include "adapters/libtorch/reproducer.hpp"
 
@@ -8,7 +8,9 @@
 
 #include "adapters/cpp_source/frame.hpp"
 #include "adapters/cpp_source/text.hpp"
+#include "adapters/libtorch/steps.hpp"
 #include "build_line.hpp"
+#include "helpers_text.hpp"
 
 namespace tensorcheck::libtorch {
 namespace {
@@ -29,17 +31,6 @@ constexpr std::string_view check_opening =
     if (flat.is_floating_point()) values.push_back(flat[i].item<double>());
     else values.push_back(flat[i].item<std::int64_t>());
   }
-)";
-
-constexpr std::string_view prod_helper =
-    R"(// torch::prod takes one axis or all, so several are first joined into one.
-torch::Tensor prod(const torch::Tensor& x, std::vector<std::int64_t> axes, bool keepdim) {
-  std::vector<std::int64_t> last, kept = x.sizes().vec();
-  for (auto i = -std::ssize(axes); i < 0; ++i) last.push_back(i);
-  const auto product = x.movedim(axes, last).flatten(last.front()).prod(-1);
-  for (const auto axis : axes) kept[at::maybe_wrap_dim(axis, x.dim())] = 1;
-  return keepdim ? product.reshape(kept) : product;
-}
 )";
 
 std::string dtype_text(DType dtype) {
@@ -92,125 +83,53 @@ std::string subscript_text(const Subscript& subscript) {
                      subscript.step ? ", " + bound(subscript.step) : "");
 }
 
-bool joins_axes(const Step& step) {
-  return step.op == Op::prod && step.axes && step.axes->size() > 1;
+Holes holes_of(const Step& step, const Spelling& spelling, const std::vector<std::string>& names) {
+  std::vector<std::string> operands;
+  for (const Arg& arg : step.args) {
+    std::string text = arg.is_scalar() ? typed_literal(arg.scalar_dtype(), arg.scalar) : names[arg.tensor];
+    const bool wraps = arg.is_scalar() && !spelling.takes_scalars;
+    operands.push_back(wraps ? fmt::format("at::native::wrapped_scalar_tensor({})", text) : text);
+  }
+  std::vector<std::string> subscripts;
+  std::ranges::transform(step.at, std::back_inserter(subscripts), subscript_text);
+  const Axes axes = step.axes.value_or(Axes{});
+  Holes holes = operand_holes(operands);
+  holes["operands"] = braced(operands);
+  holes.insert({{"axes", axes.empty() ? "torch::IntArrayRef{}" : braced(axes)},
+                {"axis", literal(DType::int64, axes.empty() ? step.axis : axes.front())},
+                {"keepdims", fmt::format("/*keepdim=*/{}", step.keepdims)},
+                {"shape", braced(step.shape)},
+                {"dtype", dtype_text(step.dtype)},
+                {"subscripts", braced(subscripts)}});
+  return holes;
 }
 
-class StepText {
- public:
-  StepText(const Step& step, const std::vector<std::string>& names) : step_(step), names_(names) {}
-
-  [[nodiscard]] std::string statement(bool with_leaves) const {
-    if (step_.out != no_tensor) return fmt::format("auto {} = {};", names_[step_.out], result());
-    if (step_.op == Op::backward) {
-      return fmt::format("{}.backward({}, /*retain_graph=*/true);", arg(0),
-                         step_.args.size() == 2 ? arg(1) : "{}");
-    }
-    if (step_.op == Op::zero_grad) {
-      return has_hint(step_.hints, "set_to_none", "false")
-                 ? fmt::format("if ({0}.grad().defined()) {0}.mutable_grad().zero_();", arg(0))
-                 : fmt::format("{}.mutable_grad().reset();", arg(0));
-    }
-    return with_leaves ? fmt::format("{{ c10::NoGradGuard no_grad; {} }}", write()) : write();
-  }
-
- private:
-  [[nodiscard]] bool is_scalar(std::size_t i) const { return step_.args[i].is_scalar(); }
-
-  [[nodiscard]] std::string arg(std::size_t i) const {
-    const Arg& given = step_.args[i];
-    return is_scalar(i) ? typed_literal(given.scalar_dtype(), given.scalar) : names_[given.tensor];
-  }
-
-  [[nodiscard]] std::string tensor(std::size_t i) const {
-    return is_scalar(i) ? fmt::format("at::native::wrapped_scalar_tensor({})", arg(i)) : arg(i);
-  }
-
-  [[nodiscard]] std::string write() const {
-    if (step_.op == Op::assign)
-      return fmt::format("{}.{}({});", arg(0), is_scalar(1) ? "fill_" : "copy_", arg(1));
-    return fmt::format("{} {} {};", arg(0), info(step_.op).symbol, arg(1));
-  }
-
-  [[nodiscard]] std::string result() const {
-    const OpInfo& op = info(step_.op);
-    if (!op.symbol.empty()) return fmt::format("{} {} {}", arg(0), op.symbol, arg(1));
-    if (op.family == Family::reduction) return reduction();
-    if (op.arity == 1) return unary();
-    if (step_.op == Op::where)
-      return fmt::format("torch::where({}, {}, {})", arg(0), tensor(1), tensor(2));
-    if (step_.op == Op::clip) {
-      return is_scalar(1) && is_scalar(2)
-                 ? fmt::format("torch::clamp({}, {}, {})", arg(0), arg(1), arg(2))
-                 : fmt::format("torch::clamp({}, {}, {})", arg(0), tensor(1), tensor(2));
-    }
-    return step_.op == Op::pow || step_.op == Op::remainder
-               ? fmt::format("torch::{}({}, {})", op.name, arg(0), arg(1))
-               : fmt::format("torch::{}({}, {})", op.name, tensor(0), tensor(1));
-  }
-
-  [[nodiscard]] std::string reduction() const {
-    const Axes axes = step_.axes.value_or(Axes{});
-    if (joins_axes(step_))
-      return fmt::format("prod({}, {}, {})", arg(0), braced(axes), step_.keepdims);
-    if (step_.op == Op::prod && axes.empty()) {
-      constexpr std::string_view kept =
-          "{0}.prod().reshape(std::vector<std::int64_t>({0}.dim(), 1))";
-      return step_.keepdims ? fmt::format(kept, arg(0)) : arg(0) + ".prod()";
-    }
-    std::string given = axes.empty() ? "torch::IntArrayRef{}" : braced(axes);
-    if (step_.op == Op::prod) given = std::to_string(axes.front());
-    return fmt::format("torch::{}{}({}, {}{})", step_.op >= Op::max ? "a" : "", name_of(step_.op),
-                       arg(0), given, step_.keepdims ? ", /*keepdim=*/true" : "");
-  }
-
-  [[nodiscard]] std::string unary() const {
-    const std::string x = arg(0);
-    switch (step_.op) {
-      case Op::negative: return "-" + x;
-      case Op::copy: return x + ".clone()";
-      case Op::astype:
-        return fmt::format("{}.to({}, false, /*copy=*/true)", x, dtype_text(step_.dtype));
-      case Op::broadcast_to:
-      case Op::reshape: return fmt::format("{}.{}({})", x, name_of(step_.op), braced(step_.shape));
-      case Op::permute_dims: return fmt::format("{}.permute({})", x, braced(*step_.axes));
-      case Op::expand_dims: return fmt::format("{}.unsqueeze({})", x, step_.axis);
-      case Op::squeeze: return fmt::format("{}.squeeze({})", x, step_.axis);
-      case Op::index: return fmt::format("{}.index({})", x, subscripts());
-      case Op::grad:
-        return fmt::format("{0}.grad().defined() ? {0}.grad().clone() : torch::zeros_like({0})", x);
-      default: return fmt::format("{}.{}()", x, name_of(step_.op));
-    }
-  }
-
-  [[nodiscard]] std::string subscripts() const {
-    std::vector<std::string> items;
-    std::ranges::transform(step_.at, std::back_inserter(items), subscript_text);
-    if (items.empty()) items.emplace_back("Ellipsis");
-    return braced(items);
-  }
-
-  const Step& step_;
-  const std::vector<std::string>& names_;
-};
+std::string statement_of(const Step& step, const std::vector<std::string>& names, bool with_leaves) {
+  const Spelling& spelling = spelling_of(step);
+  const std::string expression = filled(spelling.source, holes_of(step, spelling, names));
+  if (step.out != no_tensor) return fmt::format("auto {} = {};", names[step.out], expression);
+  if (family_of(step.op) != Family::write || !with_leaves) return expression + ";";
+  return fmt::format("{{ c10::NoGradGuard no_grad; {}; }}", expression);
+}
 
 }  // namespace
 
 std::string reproducer(const Reproduction& reproduction) {
   const Program& program = program_of(reproduction);
-  const std::vector<std::string> names = identifiers(program);
+  const std::vector<std::string> names = identifiers(program, helpers_text);
   Parts parts{.build_line = build_line,
               .headers = {"ATen/Parallel.h", "ATen/ScalarOps.h", "torch/types.h"},
               .check_opening = std::string(check_opening),
               .check_call = check_call,
+              .names = names,
               .inputs = {"at::set_num_threads(2);"}};
   if (program.uses({Op::index})) parts.helpers.emplace_back("using namespace torch::indexing;\n");
-  if (std::ranges::any_of(program.steps, joins_axes)) parts.helpers.emplace_back(prod_helper);
   for (const Input& input : program.inputs)
     parts.inputs.push_back(fmt::format("auto {} = {};", names[input.id], input_text(input)));
   const bool with_leaves = std::ranges::any_of(program.inputs, &Input::requires_grad);
   for (const Step& step : program.steps)
-    parts.steps.push_back(StepText(step, names).statement(with_leaves));
+    parts.steps.push_back(statement_of(step, names, with_leaves));
+  add_called_helpers(parts, helpers_text);
   return assemble(reproduction, parts);
 }
 

@@ -1,20 +1,27 @@
+// How libtorch spells each op. The first spelling that applies is run, and printed in reproducers.
+
 #include "adapters/libtorch/steps.hpp"
 
-#include <ATen/ATen.h>
-#include <ATen/ScalarOps.h>
-#include <ATen/TensorIndexing.h>
 #include <c10/core/GradMode.h>
 #include <torch/version.h>
 
 #include <tensorcheck/serve.hpp>
 
+#include "adapters/libtorch/helpers.hpp"
+#include "adapters/libtorch/spell.hpp"
+
 namespace tensorcheck::libtorch {
 namespace {
 
-using X = const Operands<at::Tensor>&;
-using Torch = Library<at::Tensor>;
+struct Row {
+  std::string_view op;
+  DTypeSet dtypes;
+  std::vector<Spelling> spellings;
+};
 
-constexpr DTypeSet any_dtype = DTypeSet::all();
+constexpr DTypeSet any = DTypeSet::all();
+constexpr DTypeSet numbers = numeric_dtypes;
+constexpr DTypeSet floats = float_dtypes;
 
 /// The dtypes for an op that has had float16 kernels on the CPU only since 2.x.
 DTypeSet late_float16(DTypeSet dtypes) {
@@ -23,178 +30,100 @@ DTypeSet late_float16(DTypeSet dtypes) {
              : dtypes - DTypeSet{DType::float16};
 }
 
-at::Scalar scalar(X x, std::size_t i) {
-  const Arg& arg = x.arg(i);
-  return arg.is_float ? at::Scalar(static_cast<double>(arg.scalar))
-                      : at::Scalar(static_cast<std::int64_t>(arg.scalar));
-}
-
-/// For a function with no overload for a scalar: the 0-d tensor that the Python binding makes of
-/// one.
-at::Tensor as_tensor(X x, std::size_t i) {
-  return x.is_scalar(i) ? at::native::wrapped_scalar_tensor(scalar(x, i)) : x[i];
-}
-
-/// A line for a function with overloads for a scalar on either side.
-template <class Function>
-auto overloaded(Function function) {
-  return [function](X x) -> at::Tensor {
-    if (x.is_scalar(0)) return function(scalar(x, 0), x[1]);
-    return x.is_scalar(1) ? function(x[0], scalar(x, 1)) : function(x[0], x[1]);
-  };
-}
-
-/// A line for an in-place method, as an optimizer calls it.
-template <class Method>
-auto in_place(Method method) {
-  return [method](X x) {
-    const c10::NoGradGuard not_recorded;
-    if (x.is_scalar(1)) {
-      method(x[0], scalar(x, 1));
-    } else {
-      method(x[0], x[1]);
-    }
-  };
-}
-
-at::Tensor clip(X x) {
-  if (x.is_scalar(1) && x.is_scalar(2)) return at::clamp(x[0], scalar(x, 1), scalar(x, 2));
-  return at::clamp(x[0], as_tensor(x, 1), as_tensor(x, 2));
-}
-
-Axes axes(X x) { return x.step().axes.value_or(Axes{}); }
-
-/// `prod` takes one axis or all, so several are first joined into one.
-at::Tensor product_over_axes(X x) {
-  const bool keepdims = x.step().keepdims;
-  const Axes given = axes(x);
-  if (given.size() == 1) return at::prod(x[0], given[0], keepdims);
-  if (given.empty())
-    return keepdims ? at::prod(x[0]).reshape(Shape(x[0].dim(), 1)) : at::prod(x[0]);
-  Axes last(given.size());
-  std::iota(last.begin(), last.end(), -std::ssize(given));
-  const at::Tensor product = x[0].movedim(given, last).flatten(last.front()).prod(-1);
-  Shape kept = x[0].sizes().vec();
-  for (const Index axis : given) kept[at::maybe_wrap_dim(axis, x[0].dim())] = 1;
-  return keepdims ? product.reshape(kept) : product;
-}
-
-at::indexing::TensorIndex tensor_index(const Subscript& subscript) {
-  const auto bound = [](std::optional<Index> value) {
-    // NOLINTNEXTLINE(bugprone-optional-value-conversion): in 1.x it is another type.
-    return value ? c10::optional<Index>(*value) : c10::nullopt;
-  };
-  switch (subscript.type) {
-    case Subscript::Type::integer: return {subscript.position};
-    case Subscript::Type::new_axis: return {at::indexing::None};
-    case Subscript::Type::ellipsis: return {at::indexing::Ellipsis};
-    case Subscript::Type::slice: break;
-  }
-  return {
-      at::indexing::Slice(bound(subscript.start), bound(subscript.stop), bound(subscript.step))};
-}
-
-at::Tensor index(X x) {
-  std::vector<at::indexing::TensorIndex> indices;
-  std::ranges::transform(x.step().at, std::back_inserter(indices), tensor_index);
-  if (indices.empty()) indices.emplace_back(at::indexing::Ellipsis);
-  return x[0].index(indices);
-}
-
-void assign(X x) {
-  const c10::NoGradGuard not_recorded;
-  if (x.is_scalar(1)) {
-    x[0].fill_(scalar(x, 1));
-  } else {
-    x[0].copy_(x[1]);
-  }
-}
-
-void zero_grad(X x) {
-  at::Tensor& gradient = x[0].mutable_grad();
-  if (gradient.defined() && has_hint(x.step().hints, "set_to_none", "false")) {
-    gradient.zero_();
-  } else {
-    gradient.reset();
-  }
-}
+bool has_no_axes(const Step& step) { return !step.axes || step.axes->empty(); }
+bool has_one_axis(const Step& step) { return step.axes && step.axes->size() == 1; }
+bool has_no_subscripts(const Step& step) { return step.at.empty(); }
+bool has_seed(const Step& step) { return step.args.size() == 2; }
+bool keeps_buffer(const Step& step) { return has_hint(step.hints, "set_to_none", "false"); }
 
 // clang-format off
-void add_elementwise(Torch& torch) {
-  torch.on(Op::add,           overloaded([](const auto& a, const auto& b) { return a + b; }));
-  torch.on(Op::subtract,      overloaded([](const auto& a, const auto& b) { return a - b; }));
-  torch.on(Op::multiply,      overloaded([](const auto& a, const auto& b) { return a * b; }));
-  torch.on(Op::divide,        overloaded([](const auto& a, const auto& b) { return a / b; }));
-  torch.on(Op::equal,         overloaded([](const auto& a, const auto& b) { return a == b; }));
-  torch.on(Op::not_equal,     overloaded([](const auto& a, const auto& b) { return a != b; }));
-  torch.on(Op::less,          overloaded([](const auto& a, const auto& b) { return a < b; }));
-  torch.on(Op::less_equal,    overloaded([](const auto& a, const auto& b) { return a <= b; }));
-  torch.on(Op::greater,       overloaded([](const auto& a, const auto& b) { return a > b; }));
-  torch.on(Op::greater_equal, overloaded([](const auto& a, const auto& b) { return a >= b; }));
-  torch.on(Op::pow,       late_float16(numeric_dtypes), overloaded([](const auto& a, const auto& b) { return at::pow(a, b); }));
-  torch.on(Op::remainder, numeric_dtypes, overloaded([](const auto& a, const auto& b) { return at::remainder(a, b); }));
-  torch.on(Op::floor_divide, numeric_dtypes, [](X x) { return at::floor_divide(as_tensor(x, 0), as_tensor(x, 1)); });
-  torch.on(Op::maximum,     [](X x) { return at::maximum(as_tensor(x, 0), as_tensor(x, 1)); });
-  torch.on(Op::minimum,     [](X x) { return at::minimum(as_tensor(x, 0), as_tensor(x, 1)); });
-  torch.on(Op::logical_and, [](X x) { return at::logical_and(as_tensor(x, 0), as_tensor(x, 1)); });
-  torch.on(Op::logical_or,  [](X x) { return at::logical_or(as_tensor(x, 0), as_tensor(x, 1)); });
-  torch.on(Op::where,       [](X x) { return at::where(x[0], as_tensor(x, 1), as_tensor(x, 2)); });
-  torch.on(Op::clip,     late_float16(numeric_dtypes), clip);
-  torch.on(Op::matmul,   late_float16(numeric_dtypes), [](X x) { return at::matmul(x[0], x[1]); });
-  torch.on(Op::negative, numeric_dtypes,               [](X x) { return -x[0]; });
-  torch.on(Op::abs,      numeric_dtypes,               [](X x) { return x[0].abs(); });
-  torch.on(Op::exp,      late_float16(any_dtype),      [](X x) { return x[0].exp(); });
-  torch.on(Op::log,      late_float16(any_dtype),      [](X x) { return x[0].log(); });
-  torch.on(Op::sqrt,     late_float16(any_dtype),      [](X x) { return x[0].sqrt(); });
-  torch.on(Op::tanh,     late_float16(any_dtype),      [](X x) { return x[0].tanh(); });
-  torch.on(Op::copy,   [](X x) { return x[0].clone(); });
-  torch.on(Op::astype, [](X x) { return x[0].to(scalar_type(x.step().dtype), false, true); });
-}
+std::vector<Row> all_rows() {  // NOLINT(readability-function-*): it is a table.
+  return {
+    {"add",           any,                   {OVERLOADED(a + b)}},
+    {"subtract",      any,                   {OVERLOADED(a - b)}},
+    {"multiply",      any,                   {OVERLOADED(a * b)}},
+    {"divide",        any,                   {OVERLOADED(a / b)}},
+    {"pow",           late_float16(numbers), {OVERLOADED(torch::pow(a, b))}},
+    {"remainder",     numbers,               {OVERLOADED(torch::remainder(a, b))}},
+    {"floor_divide",  numbers,               {TENSORS(torch::floor_divide(a, b))}},
+    {"maximum",       any,                   {TENSORS(torch::maximum(a, b))}},
+    {"minimum",       any,                   {TENSORS(torch::minimum(a, b))}},
+    {"equal",         any,                   {OVERLOADED(a == b)}},
+    {"not_equal",     any,                   {OVERLOADED(a != b)}},
+    {"less",          any,                   {OVERLOADED(a < b)}},
+    {"less_equal",    any,                   {OVERLOADED(a <= b)}},
+    {"greater",       any,                   {OVERLOADED(a > b)}},
+    {"greater_equal", any,                   {OVERLOADED(a >= b)}},
+    {"logical_and",   any,                   {TENSORS(torch::logical_and(a, b))}},
+    {"logical_or",    any,                   {TENSORS(torch::logical_or(a, b))}},
+    {"where",         any,                   {TENSORS(torch::where(a, b, c))}},
+    {"clip",          late_float16(numbers), {SCALARS(torch::clamp(a, b, c)), TENSORS(torch::clamp(a, b, c))}},
+    {"matmul",        late_float16(numbers), {TENSORS(torch::matmul(a, b))}},
 
-void add_reductions(Torch& torch) {
-  torch.on(Op::sum,                [](X x) { return at::sum(x[0], axes(x), x.step().keepdims); });
-  torch.on(Op::mean, float_dtypes, [](X x) { return at::mean(x[0], axes(x), x.step().keepdims); });
-  torch.on(Op::prod, TORCH_VERSION_MAJOR >= 2 ? any_dtype : any_dtype - half_dtypes, product_over_axes);
-  torch.on(Op::max,                [](X x) { return at::amax(x[0], axes(x), x.step().keepdims); });
-  torch.on(Op::min,                [](X x) { return at::amin(x[0], axes(x), x.step().keepdims); });
-}
+    {"negative", numbers,           {TENSORS(-a)}},
+    {"abs",      numbers,           {TENSORS(a.abs())}},
+    {"exp",      late_float16(any), {TENSORS(a.exp())}},
+    {"log",      late_float16(any), {TENSORS(a.log())}},
+    {"sqrt",     late_float16(any), {TENSORS(a.sqrt())}},
+    {"tanh",     late_float16(any), {TENSORS(a.tanh())}},
+    {"copy",     any,               {TENSORS(a.clone())}},
+    {"astype",   any,               {TENSORS(a.to(dtype, false, true))}},
 
-void add_views(Torch& torch) {
-  torch.on(Op::broadcast_to, [](X x) { return x[0].broadcast_to(x.step().shape); });
-  torch.on(Op::reshape,      [](X x) { return x[0].reshape(x.step().shape); });
-  torch.on(Op::permute_dims, [](X x) { return x[0].permute(axes(x)); });
-  torch.on(Op::expand_dims,  [](X x) { return x[0].unsqueeze(x.step().axis); });
-  torch.on(Op::squeeze,      [](X x) { return x[0].squeeze(x.step().axis); });
-  torch.on(Op::index,        index);
-  torch.on(Op::detach,       [](X x) { return x[0].detach(); });
-}
+    {"sum",  any,    {TENSORS(torch::sum(a, axes, keepdims))}},
+    {"mean", floats, {TENSORS(torch::mean(a, axes, keepdims))}},
+    {"max",  any,    {TENSORS(torch::amax(a, axes, keepdims))}},
+    {"min",  any,    {TENSORS(torch::amin(a, axes, keepdims))}},
+    {"prod", TORCH_VERSION_MAJOR >= 2 ? any : any - half_dtypes,
+                     {when(has_no_axes, TENSORS(prod_of_all(a, keepdims))),
+                      when(has_one_axis, TENSORS(torch::prod(a, axis, keepdims))),
+                      TENSORS(prod_over(a, axes, keepdims))}},
 
-void add_writes(Torch& torch) {
-  torch.on(Op::assign,          assign);
-  torch.on(Op::add_assign,      in_place([](at::Tensor& to, const auto& from) { to += from; }));
-  torch.on(Op::subtract_assign, in_place([](at::Tensor& to, const auto& from) { to -= from; }));
-  torch.on(Op::multiply_assign, in_place([](at::Tensor& to, const auto& from) { to *= from; }));
-  torch.on(Op::divide_assign,   in_place([](at::Tensor& to, const auto& from) { to /= from; }));
+    {"broadcast_to", any, {TENSORS(a.broadcast_to(shape))}},
+    {"reshape",      any, {TENSORS(a.reshape(shape))}},
+    {"permute_dims", any, {TENSORS(a.permute(axes))}},
+    {"expand_dims",  any, {TENSORS(a.unsqueeze(axis))}},
+    {"squeeze",      any, {TENSORS(a.squeeze(axis))}},
+    {"index",        any, {when(has_no_subscripts, TENSORS(a.index({torch::indexing::Ellipsis}))), TENSORS(a.index(subscripts))}},
+    {"detach",       any, {TENSORS(a.detach())}},
+
+    {"assign",          any, {SCALARS(a.fill_(b)), TENSORS(a.copy_(b))}},
+    {"add_assign",      any, {SCALARS(a += b), TENSORS(a += b)}},
+    {"subtract_assign", any, {SCALARS(a -= b), TENSORS(a -= b)}},
+    {"multiply_assign", any, {SCALARS(a *= b), TENSORS(a *= b)}},
+    {"divide_assign",   any, {SCALARS(a /= b), TENSORS(a /= b)}},
+
+    // The graph is retained, since a case may call backward again.
+    {"backward",  floats, {when(has_seed, TENSORS(a.backward(b, true))), TENSORS(a.backward({}, true))}},
+    {"grad",      floats, {TENSORS(a.grad().defined() ? a.grad().clone() : torch::zeros_like(a))}},
+    {"zero_grad", floats, {when(keeps_buffer, TENSORS(zero_in_place(a))), TENSORS(a.mutable_grad().reset())}},
+  };
 }
 // clang-format on
 
-void add_autograd(Torch& torch) {
-  torch.on(Op::backward, float_dtypes, [](X x) {
-    x[0].backward(x.step().args.size() == 2 ? x[1] : at::Tensor(), /*retain_graph=*/true);
-  });
-  torch.on(Op::grad, float_dtypes,
-           [](X x) { return x[0].grad().defined() ? x[0].grad().clone() : at::zeros_like(x[0]); });
-  torch.on(Op::zero_grad, float_dtypes, zero_grad);
+const std::map<Op, Row>& rows_by_op() {
+  static const std::map<Op, Row> by_op = [] {
+    std::map<Op, Row> result;
+    for (const Row& row : all_rows()) result[op_named(row.op)] = row;
+    return result;
+  }();
+  return by_op;
+}
+
+/// A write is not recorded, as in an optimizer.
+at::Tensor take_spelled(X x) {
+  const c10::AutoGradMode recorded(family_of(x.step().op) != Family::write);
+  return spelling_of(x.step()).run(x);
 }
 
 }  // namespace
 
-void add_steps(Torch& library) {
-  add_elementwise(library);
-  add_reductions(library);
-  add_views(library);
-  add_writes(library);
-  add_autograd(library);
+const Spelling& spelling_of(const Step& step) {
+  return *std::ranges::find_if(rows_by_op().at(step.op).spellings,
+                               [&](const Spelling& each) { return each.applies(step); });
+}
+
+void add_steps(Library<at::Tensor>& library) {
+  for (const auto& [op, row] : rows_by_op()) library.on(op, row.dtypes, take_spelled);
 }
 
 }  // namespace tensorcheck::libtorch

@@ -6,7 +6,20 @@
 
 namespace tensorcheck::libtorch {
 
-/// Gives the library a line for each op.
+/// One C++ expression for an op, compiled and as text.
+struct Spelling {
+  std::string_view source;
+  /// Gives an undefined tensor if the expression has no value.
+  at::Tensor (*run)(const Operands<at::Tensor>&);
+  /// Otherwise a host scalar comes as the 0-d tensor that the Python binding makes of one.
+  bool takes_scalars = false;
+  bool (*applies)(const Step&) = [](const Step&) { return true; };
+};
+
+/// The one that both runs the step and prints it.
+const Spelling& spelling_of(const Step& step);
+
+/// Gives the library a kernel for each op.
 void add_steps(Library<at::Tensor>& library);
 
 }  // namespace tensorcheck::libtorch

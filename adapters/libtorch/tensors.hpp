@@ -1,4 +1,4 @@
-// The way into libtorch and the way out.
+// Conversions between our arrays and libtorch's tensors.
 #pragma once
 
 #include <ATen/core/Tensor.h>

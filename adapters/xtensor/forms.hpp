@@ -67,14 +67,6 @@ auto strided(const Tensor& tensor, const Geometry& geometry) {
       geometry.offset, static_cast<xt::layout_type>(geometry.layout));
 }
 
-/// The C++ types that an op is compiled for, beside a row-major container and a strided view, which
-/// stands in for any that is left out. Each further one multiplies the op's build time.
-struct Forms {
-  bool columns = false;    ///< A column-major container.
-  bool broadcast = false;  ///< `xt::broadcast`.
-  bool range = false;      ///< `xt::view`.
-};
-
 template <class T>
 inline constexpr bool is_float64 = std::is_same_v<T, double>;
 template <class T>

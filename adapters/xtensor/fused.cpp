@@ -1,12 +1,9 @@
 // The pairs of steps in which the first reaches the second as an unevaluated expression.
 
-#include "adapters/xtensor/forms.hpp"
+#include "adapters/xtensor/spell.hpp"
 
 namespace tensorcheck::xtensor {
 namespace {
-
-constexpr OpSet reducers{Op::sum, Op::mean};
-constexpr OpSet expressions{Op::add, Op::multiply};
 
 bool is_ready(X x, std::size_t i) {
   return !x.is_scalar(i) && !x[i].pending && x[i].dtype == DType::float64;
@@ -21,9 +18,9 @@ const Operands<Tensor>* waiting(X x, std::size_t i, OpSet ops) {
 template <class Work>
 Tensor with_reducer(X x, Work work) {
   return with_tensor<double>(x[0], [&](const auto& a) {
-    return with_lazy_options(x, a.dimension(), [&](Axes axes, auto options) {
-      if (x.step().op == Op::sum) return work(xt::sum(a, std::move(axes), options));
-      return work(xt::mean(a, std::move(axes), options));
+    return with_lazy_options(x, a.dimension(), [&](const Axes& axes, auto options) {
+      if (x.step().op == Op::sum) return work(summed.body(a, axes, options));
+      return work(averaged.body(a, axes, options));
     });
   });
 }
@@ -33,9 +30,9 @@ void with_expression(X x, Work work) {
   with_tensor<double>(x[0], [&](const auto& a) {
     with_tensor<double>(x[1], [&](const auto& b) {
       if (x.step().op == Op::add) {
-        work(a + b);
+        work(plus.body(a, b));
       } else {
-        work(a * b);
+        work(times.body(a, b));
       }
     });
   });
@@ -45,8 +42,8 @@ Tensor reducer_into_binary(X x, X reducer, std::size_t side) {
   const bool adds = x.step().op == Op::add;
   return with_reducer(reducer, [&](const auto& lazy) {
     return with_tensor<double>(x[1 - side], [&](const auto& other) {
-      if (side == 0) return adds ? evaluated(lazy + other) : evaluated(lazy - other);
-      return adds ? evaluated(other + lazy) : evaluated(other - lazy);
+      if (side == 0) return adds ? evaluated(plus.body(lazy, other)) : evaluated(minus.body(lazy, other));
+      return adds ? evaluated(plus.body(other, lazy)) : evaluated(minus.body(other, lazy));
     });
   });
 }
@@ -57,7 +54,7 @@ void expression_into_write(X x, X expression) {
       if (x.step().op == Op::assign) {
         assign_elements(to, lazy);
       } else {
-        to += lazy;
+        increased.body(to, lazy);
       }
     });
   });
@@ -66,8 +63,8 @@ void expression_into_write(X x, X expression) {
 Tensor expression_into_sum(X x, X expression) {
   Tensor result;
   with_expression(expression, [&](const auto& lazy) {
-    result = with_lazy_options(x, lazy.dimension(), [&](Axes axes, auto options) {
-      return evaluated(xt::sum(lazy, std::move(axes), options));
+    result = with_lazy_options(x, lazy.dimension(), [&](const Axes& axes, auto options) {
+      return evaluated(summed.body(lazy, axes, options));
     });
   });
   return result;
@@ -77,24 +74,24 @@ Tensor expression_into_sum(X x, X expression) {
 
 bool can_wait(X x) {
   const Step& step = x.step();
-  if (reducers.contains(step.op))
+  if (lazy_reducers.contains(step.op))
     return is_ready(x, 0) && !has_hint(step.hints, "evaluation", "immediate");
-  return expressions.contains(step.op) && is_ready(x, 0) && is_ready(x, 1);
+  return lazy_expressions.contains(step.op) && is_ready(x, 0) && is_ready(x, 1);
 }
 
 bool take_fused(X x, std::optional<Tensor>& result) {
   const Op op = x.step().op;
   if (op == Op::add || op == Op::subtract) {
     for (const std::size_t side : {0, 1}) {
-      const auto* reducer = waiting(x, side, reducers);
+      const auto* reducer = waiting(x, side, lazy_reducers);
       if (reducer != nullptr && is_ready(x, 1 - side))
         result = reducer_into_binary(x, *reducer, side);
     }
   } else if (op == Op::sum) {
-    if (const auto* expression = waiting(x, 0, expressions))
+    if (const auto* expression = waiting(x, 0, lazy_expressions))
       result = expression_into_sum(x, *expression);
   } else if ((op == Op::assign || op == Op::add_assign) && is_ready(x, 0)) {
-    if (const auto* expression = waiting(x, 1, expressions)) {
+    if (const auto* expression = waiting(x, 1, lazy_expressions)) {
       expression_into_write(x, *expression);
       return true;
     }

@@ -9,10 +9,6 @@
 namespace tensorcheck::xtensor {
 namespace {
 
-constexpr DTypeSet dtypes = DTypeSet::all() - half_dtypes;
-constexpr DTypeSet numbers = numeric_dtypes - half_dtypes;
-constexpr DTypeSet floats = float_dtypes - half_dtypes;
-
 /// The dtype that the step's values share, if they do. A scalar takes its tensor's, kind allowing.
 std::optional<DType> common_dtype(X x) {
   const std::size_t first = x.step().op == Op::where ? 1 : 0;
@@ -25,26 +21,16 @@ std::optional<DType> common_dtype(X x) {
   return dtype;
 }
 
-std::optional<Tensor> take_now(X x) {
-  const Op op = x.step().op;
+Tensor take_now(X x) {
   const std::optional<DType> dtype = common_dtype(x);
-  if (!dtype) return mixed_binary(x);
-  return with_type(*dtype, [&]<class T>(std::type_identity<T>) -> std::optional<Tensor> {
-    if (binary_ops.contains(op)) return Typed<T>::binary(x);
-    if (unary_ops.contains(op)) return Typed<T>::unary(x);
-    if (reduction_ops.contains(op)) return Typed<T>::reduce(x);
-    if (view_ops.contains(op)) return Typed<T>::view(x);
-    if (!write_ops.contains(op)) return Typed<T>::ternary(x);
-    Typed<T>::write(x);
-    return std::nullopt;
-  });
+  return dtype ? kernels_for(*dtype).at(x.step().op).run(x) : mixed_binary(x);
 }
 
 std::optional<Tensor> take(X x) {
   if (std::optional<Tensor> result; take_fused(x, result)) return result;
   for (std::size_t i = 0; i < x.step().args.size(); ++i) {
     if (x.is_scalar(i)) continue;
-    if (const auto pending = x[i].pending) x[i] = take_now(*pending).value_or(Tensor());
+    if (const auto pending = x[i].pending) x[i] = take_now(*pending);
   }
   if (x.step().lazy && can_wait(x)) return Tensor{.pending = x};
   return take_now(x);
@@ -74,13 +60,9 @@ class XTensor : public Library<Tensor> {
 
  private:
   void declare_capabilities() {
-    on(comparison_ops | reduction_ops | view_ops, dtypes, take);
-    on({Op::maximum, Op::minimum, Op::where, Op::copy, Op::astype, Op::assign}, dtypes, take);
-    on(OpSet::range(Op::add, Op::divide) | write_ops | OpSet{Op::remainder, Op::clip, Op::negative},
-       numbers, take);
-    on(math_ops | OpSet{Op::pow}, floats, take);
-    on(Op::abs, numbers - DTypeSet{DType::uint8}, take);
-    on(logical_ops, {DType::boolean}, take);
+    for (const DType dtype : dtypes.members()) {
+      for (const auto& kernel : kernels_for(dtype)) on(kernel.first, {dtype}, take);
+    }
     capabilities().host_scalars = true;
     capabilities().lazy_steps = true;
     capabilities().mixed_dtypes = mixed_ops;
@@ -110,6 +92,18 @@ class XTensor : public Library<Tensor> {
 };
 
 }  // namespace
+
+const std::map<Op, Kernel>& kernels_for(DType dtype) {
+  return with_type(dtype, []<class T>(std::type_identity<T>) -> const std::map<Op, Kernel>& {
+    static const std::map<Op, Kernel> by_op = [] {
+      std::map<Op, Kernel> result;
+      for (const Kernel& kernel : Typed<T>::kernels()) result[kernel.op] = kernel;
+      return result;
+    }();
+    return by_op;
+  });
+}
+
 }  // namespace tensorcheck::xtensor
 
 int main(int argc, char** argv) {

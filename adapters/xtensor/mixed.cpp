@@ -1,6 +1,6 @@
 // Operands of different dtypes: on containers only, since every pair is compiled apart.
 
-#include "adapters/xtensor/forms.hpp"
+#include "adapters/xtensor/spell.hpp"
 
 namespace tensorcheck::xtensor {
 namespace {
@@ -25,9 +25,9 @@ Tensor mixed_binary(X x) {
   return with_container(x, 0, [&]<class A>(const A& a) {
     return with_container(x, 1, [&]<class B>(const B& b) -> Tensor {
       if constexpr (!std::is_same_v<A, B> && !(is_host_scalar<A> && is_host_scalar<B>)) {
-        if (x.step().op == Op::add) return evaluated(a + b);
-        if (x.step().op == Op::divide) return evaluated(a / b);
-        if (x.step().op == Op::less) return evaluated(a < b);
+        if (x.step().op == Op::add) return evaluated(plus.body(a, b));
+        if (x.step().op == Op::divide) return evaluated(over.body(a, b));
+        if (x.step().op == Op::less) return evaluated(below.body(a, b));
       }
       throw Unsupported("it does not mix these dtypes");
     });

@@ -36,13 +36,9 @@ std::string whole(const std::string& container) {
 }
 
 /// Whether the adapter passes this type as it is. Otherwise a strided view stands in for it.
-bool keeps_type(Type type, DType dtype, Op op) {
-  const bool takes_every_form =
-      dtype == DType::float64 && OpSet{Op::add, Op::sum, Op::copy}.contains(op);
-  if (takes_every_form || op == Op::assign) return true;
-  if (type == Type::columns)
-    return write_ops.contains(op) || (op == Op::max && dtype == DType::float64);
-  return type == Type::range && op == Op::add_assign;
+bool keeps_type(Type type, const Forms& forms) {
+  return (type == Type::columns && forms.columns) || (type == Type::range && forms.range) ||
+         (type == Type::broadcast && forms.broadcast);
 }
 
 Index result_rank(const Step& step, Index widest) {
@@ -60,7 +56,7 @@ class Writer {
   explicit Writer(const Reproduction& reproduction)
       : reproduction_(reproduction),
         program_(cpp_source::program_of(reproduction)),
-        names_(cpp_source::identifiers(program_)),
+        names_(cpp_source::identifiers(program_, "")),
         variables_(names_.size()) {}
 
   std::string source() && {
@@ -74,6 +70,7 @@ class Writer {
                         std::back_inserter(parts_.inputs));
     }
     for (const Step& step : program_.steps) parts_.steps.push_back(statement(step));
+    parts_.names = names_;
     add_scaffold(parts_);
     return assemble(reproduction_, parts_);
   }
@@ -92,22 +89,20 @@ class Writer {
   }
 
   bool can_wait(const Step& step) {
-    if (step.op == Op::sum || step.op == Op::mean)
+    if (lazy_reducers.contains(step.op))
       return is_ready(step, 0) && !has_hint(step.hints, "evaluation", "immediate");
-    return (step.op == Op::add || step.op == Op::multiply) && is_ready(step, 0) &&
+    return lazy_expressions.contains(step.op) && is_ready(step, 0) &&
            is_ready(step, 1);
   }
 
   bool is_fused(const Step& step) {
-    constexpr OpSet reducers{Op::sum, Op::mean};
-    constexpr OpSet expressions{Op::add, Op::multiply};
     if (step.op == Op::add || step.op == Op::subtract) {
-      return (is_waiting(step, 0, reducers) && is_ready(step, 1)) ||
-             (is_waiting(step, 1, reducers) && is_ready(step, 0));
+      return (is_waiting(step, 0, lazy_reducers) && is_ready(step, 1)) ||
+             (is_waiting(step, 1, lazy_reducers) && is_ready(step, 0));
     }
-    if (step.op == Op::sum) return is_waiting(step, 0, expressions);
+    if (step.op == Op::sum) return is_waiting(step, 0, lazy_expressions);
     return (step.op == Op::assign || step.op == Op::add_assign) && is_ready(step, 0) &&
-           is_waiting(step, 1, expressions);
+           is_waiting(step, 1, lazy_expressions);
   }
 
   [[nodiscard]] std::string definition(TensorId id) const {
@@ -148,10 +143,11 @@ class Writer {
     const Variable& given = variable(step, i);
     const std::string& name = names_[arg.tensor];
     const std::string& owner = names_[given.owner];
-    const bool kept = !fused && keeps_type(given.type, given.dtype, step.op);
+    const Kernel& kernel = spelling::kernel_for(step.op, variables_[leading_tensor(step)].dtype);
+    const bool kept = !fused && keeps_type(given.type, i == 0 ? kernel.first : kernel.others);
     if (given.type == Type::columns && !kept) return {whole(name), Type::strided};
     if (given.type == Type::range && !kept)
-      return {spelling::view(*program_.producer(arg.tensor), owner, owner, 0), Type::strided};
+      return {spelling::expression(*program_.producer(arg.tensor), given.dtype, {owner}), Type::strided};
     if (given.type == Type::reshaped || (given.type == Type::broadcast && !kept))
       return {fmt::format("strided({}, {})", owner, name), Type::strided};
     return {name, given.type, given.direct};
@@ -193,9 +189,14 @@ class Writer {
     return std::any_of(&step, &program_.steps.back() + 1, writes_to_it);
   }
 
+  spelling::Leading leading(const Step& step, const Operand& first) {
+    if (first.type == Type::scalar) return {};
+    return {names_[step.args[0].tensor], variable(step, 0).rank, first.type == Type::rows || first.type == Type::columns};
+  }
+
   void make_view(const Step& step, const Operand& of, Variable& result) {
     const Variable& base = variable(step, 0);
-    result.expression = spelling::view(step, of.text, names_[step.args[0].tensor], base.rank);
+    result.expression = spelling::expression(step, base.dtype, {of.text}, leading(step, of));
     // Elements that may be unevenly spaced are copied, unless a write needs them to be shared.
     if (step.op == Op::reshape && of.type != Type::rows && !is_written_after(step, base.owner))
       return;
@@ -218,7 +219,7 @@ class Writer {
     if (step.op != Op::assign) {
       if (to_container && from.type != Type::scalar)
         variable(step, 0).rank = std::max(variable(step, 0).rank, variable(step, 1).rank);
-      return fmt::format("{} {} {};", to.text, info(step.op).symbol, from.text);
+      return spelling::expression(step, variable(step, 0).dtype, {to.text, from.text}) + ";";
     }
     // Between views of one C++ type, `=` is another function. The adapter's strided views are all
     // of one type, and its view of a whole container is of another.
@@ -248,13 +249,8 @@ class Writer {
     if (waits) result.type = Type::lazy;
     if (view_ops.contains(step.op)) {
       make_view(step, operands[0], result);
-    } else if (reduction_ops.contains(step.op)) {
-      const bool container = operands[0].type == Type::rows || operands[0].type == Type::columns;
-      const bool immediate = container && has_hint(step.hints, "evaluation", "immediate");
-      result.expression = spelling::reducer(step, variable(step, 0).dtype, texts[0],
-                                            variable(step, 0).rank, immediate);
     } else {
-      result.expression = spelling::elementwise(step, result.dtype, texts);
+      result.expression = spelling::expression(step, variables_[leading_tensor(step)].dtype, texts, leading(step, operands[0]));
     }
     variables_[step.out] = std::move(result);
     return definition(step.out);

@@ -69,7 +69,7 @@ std::string check_call(const std::string& name, const Check& check) {
 }  // namespace
 
 void add_scaffold(cpp_source::Parts& parts) {
-  const auto mentions = [&](std::string_view text) {
+  const auto uses = [&](std::string_view text) {
     return std::ranges::any_of(parts.steps, [&](const std::string& statement) {
       return statement.find(text) != std::string::npos;
     });
@@ -79,20 +79,20 @@ void add_scaffold(cpp_source::Parts& parts) {
       parts.headers.push_back(
           fmt::format("xtensor/{}{}.hpp", has_header_folders ? folder : "", name));
   };
-  include(mentions("plain("), "containers/", "xadapt");
+  include(uses("plain("), "containers/", "xadapt");
   include(true, "containers/", "xarray");
   include(true, "core/", "xmath");
-  include(mentions("transpose(") || mentions("expand_dims(") || mentions("squeeze("), "misc/",
+  include(uses("transpose(") || uses("expand_dims(") || uses("squeeze("), "misc/",
           "xmanipulation");
-  include(mentions("broadcast("), "views/", "xbroadcast");
-  include(mentions("_view("), "views/", "xstrided_view");
-  include(mentions("xt::view("), "views/", "xview");
+  include(uses("broadcast("), "views/", "xbroadcast");
+  include(uses("_view("), "views/", "xstrided_view");
+  include(uses("xt::view("), "views/", "xview");
 
   parts.helpers.emplace_back("using Shape = std::vector<std::size_t>;\n");
-  if (mentions("Axes{")) parts.helpers.back() += "using Axes = std::vector<std::int64_t>;\n";
-  if (mentions("evaluated(")) parts.helpers.emplace_back(evaluated);
-  if (mentions("strided(")) parts.helpers.emplace_back(strided);
-  if (mentions("plain(")) parts.helpers.emplace_back(plain);
+  if (uses("Axes{")) parts.helpers.back() += "using Axes = std::vector<std::int64_t>;\n";
+  if (uses("evaluated(")) parts.helpers.emplace_back(evaluated);
+  if (uses("strided(")) parts.helpers.emplace_back(strided);
+  if (uses("plain(")) parts.helpers.emplace_back(plain);
   parts.build_line = build_line;
   parts.check_opening = check_opening;
   parts.check_call = check_call;

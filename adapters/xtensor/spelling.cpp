@@ -13,10 +13,6 @@ namespace {
 
 using namespace cpp_source;
 
-Index from_front(Index position, Index extent) {
-  return position < 0 ? position + extent : position;
-}
-
 std::string range(const Subscript& slice) {
   const auto bound = [](std::optional<Index> value) {
     return value ? literal(DType::int64, *value) : "xt::placeholders::_";
@@ -92,61 +88,31 @@ std::vector<std::string> input(const std::string& name, const Input& input) {
   return statements;
 }
 
-std::string elementwise(const Step& step, DType dtype, const std::vector<std::string>& operands) {
-  const auto infix = [&](std::string_view symbol) {
-    return fmt::format("{} {} {}", operands[0], symbol, operands[1]);
-  };
-  const auto call = [&](std::string_view function) {
-    return fmt::format("xt::{}({})", function, fmt::join(operands, ", "));
-  };
-  switch (step.op) {
-    case Op::equal:
-    case Op::not_equal: return call(name_of(step.op));
-    case Op::remainder: return is_float(dtype) ? call("fmod") : infix("%");
-    case Op::logical_and: return infix("&&");
-    case Op::logical_or: return infix("||");
-    case Op::negative: return "-" + operands[0];
-    case Op::copy: return operands[0];
-    case Op::astype: return call(fmt::format("cast<{}>", element_type(step.dtype)));
-    default: break;
-  }
-  return info(step.op).symbol.empty() ? call(name_of(step.op)) : infix(info(step.op).symbol);
+const Kernel& kernel_for(Op op, DType dtype) {
+  if (const auto own = kernels_for(dtype).find(op); own != kernels_for(dtype).end()) return own->second;
+  return kernels_for(DType::int32).at(op);  // A lazy result whose width is not known.
 }
 
-std::string reducer(const Step& step, DType dtype, const std::string& operand, Index rank,
-                    bool immediate) {
-  Axes all(rank);
-  std::iota(all.begin(), all.end(), 0);
-  std::string options = step.keepdims ? ", xt::keep_dims" : "";
-  if (immediate)
-    options += (step.keepdims ? " |" : ",") + std::string(" xt::evaluation_strategy::immediate");
-  std::string function = fmt::format("{}{}", step.op >= Op::max ? "a" : "", name_of(step.op));
-  if (step.op == Op::mean) function += dtype == DType::float32 ? "<float>" : "<double>";
-  return fmt::format("xt::{}({}, Axes{}{})", function, operand, braced(step.axes.value_or(all)),
-                     options);
-}
-
-std::string view(const Step& step, const std::string& operand, const std::string& name,
-                 Index rank) {
+std::string expression(const Step& step, DType dtype, const std::vector<std::string>& operands, const Leading& leading) {
   // A position before the first axis wraps around, as it does in the adapter.
-  const auto position = [](Index axis, Index count) {
-    const Index place = from_front(axis, count);
+  const auto position = [](Index axis, std::size_t count) {
+    const auto place = static_cast<Index>(from_front(axis, count));
     return place < 0 ? fmt::format("std::size_t({})", place) : std::to_string(place);
   };
+  Axes all(leading.rank);
+  std::iota(all.begin(), all.end(), 0);
   std::vector<std::string> order;
-  for (const Index axis : step.axes.value_or(Axes{})) order.push_back(position(axis, rank));
-  switch (step.op) {
-    case Op::broadcast_to:
-      return fmt::format("xt::broadcast({}, {})", operand, extents(step.shape, name));
-    case Op::reshape:
-      return fmt::format("xt::reshape_view({}, {})", operand, extents(step.shape, name));
-    case Op::permute_dims: return fmt::format("xt::transpose({}, Shape{})", operand, braced(order));
-    case Op::expand_dims:
-      return fmt::format("xt::expand_dims({}, {})", operand, position(step.axis, rank + 1));
-    case Op::squeeze:
-      return fmt::format("xt::squeeze({}, Shape{{{}}})", operand, position(step.axis, rank));
-    default: return fmt::format("xt::strided_view({}, {})", operand, slices(step.at, name, rank));
-  }
+  for (const Index axis : step.axes.value_or(all)) order.push_back(position(axis, leading.rank));
+  const bool immediate = leading.is_container && has_hint(step.hints, "evaluation", "immediate");
+
+  Holes holes = operand_holes(operands);
+  holes.insert({{"To", element_type(step.dtype)},
+                {"axes", family_of(step.op) == Family::view ? "Shape" + braced(order) : "Axes" + braced(step.axes.value_or(all))},
+                {"options", fmt::format("{}xt::evaluation_strategy::{}", step.keepdims ? "xt::keep_dims | " : "", immediate ? "immediate" : "lazy")},
+                {"axis", position(step.axis, axis_count(step, leading.rank))},
+                {"shape", extents(step.shape, leading.name)},
+                {"slices", slices(step.at, leading.name, leading.rank)}});
+  return filled(kernel_for(step.op, dtype).source, holes);
 }
 
 }  // namespace tensorcheck::xtensor::spelling

@@ -1,7 +1,7 @@
 // Single xtensor calls as source, given the source of their operands.
 #pragma once
 
-#include <tensorcheck/program.hpp>
+#include "adapters/xtensor/tensor.hpp"
 
 namespace tensorcheck::xtensor::spelling {
 
@@ -13,13 +13,16 @@ std::string scalar(DType dtype, Real value);
 /// The statements that define the input.
 std::vector<std::string> input(const std::string& name, const Input& input);
 
-/// An elementwise step on values of `dtype`.
-std::string elementwise(const Step& step, DType dtype, const std::vector<std::string>& operands);
+const Kernel& kernel_for(Op op, DType dtype);
 
-std::string reducer(const Step& step, DType dtype, const std::string& operand, Index rank,
-                    bool immediate);
+/// What an expression needs to know of its first operand.
+struct Leading {
+  std::string name;  ///< Of its variable, to ask for its extents.
+  Index rank = 0;
+  bool is_container = false;
+};
 
-/// `name` is the variable behind `operand`, to ask for its extents.
-std::string view(const Step& step, const std::string& operand, const std::string& name, Index rank);
+/// The kernel's spelling, for values of `dtype`.
+std::string expression(const Step& step, DType dtype, const std::vector<std::string>& operands, const Leading& leading = {});
 
 }  // namespace tensorcheck::xtensor::spelling

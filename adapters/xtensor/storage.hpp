@@ -1,4 +1,4 @@
-// The way in, the way out, and the writes.
+// Conversions between our arrays and xtensor's containers.
 #pragma once
 
 #include "adapters/xtensor/forms.hpp"
@@ -30,33 +30,6 @@ Array Typed<T>::read(const Tensor& tensor) {
                 std::back_inserter(array.values));
     return array;
   });
-}
-
-template <class T, Forms To, Forms From, class Write>
-void written(X x, Write write) {
-  with_tensor<T, To>(
-      x[0], [&](auto& to) { with_operand<T, From>(x, 1, [&](auto& from) { write(to, from); }); });
-}
-
-template <class T>
-void Typed<T>::write(X x) {
-  // A write depends on the very types of its two sides, so here a container is always one.
-  constexpr Forms containers{.columns = true};
-  constexpr Forms to_any{.columns = true, .range = is_float64<T>};
-  constexpr Forms from_any{.columns = true, .broadcast = true, .range = is_float64<T>};
-  const Op op = x.step().op;
-  if (op == Op::assign)
-    written<T, to_any, from_any>(x, [](auto& to, auto& from) { assign_elements(to, from); });
-  if constexpr (!std::is_same_v<T, bool>) {
-    if (op == Op::add_assign)
-      written<T, to_any, to_any>(x, [](auto& to, auto& from) { to += from; });
-    if (op == Op::subtract_assign)
-      written<T, containers, containers>(x, [](auto& to, auto& from) { to -= from; });
-    if (op == Op::multiply_assign)
-      written<T, containers, containers>(x, [](auto& to, auto& from) { to *= from; });
-    if (op == Op::divide_assign)
-      written<T, containers, containers>(x, [](auto& to, auto& from) { to /= from; });
-  }
 }
 
 }  // namespace tensorcheck::xtensor

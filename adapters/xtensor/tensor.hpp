@@ -32,18 +32,34 @@ struct Tensor {
 
 using X = const Operands<Tensor>&;
 
-/// The ops on one element type. Each type is compiled apart, in typed.cpp.
+/// The C++ types that an op is compiled for, beside a row-major container and a strided view, which
+/// stands in for any that is left out. Each further one multiplies the op's build time.
+struct Forms {
+  bool columns = false;    ///< A column-major container.
+  bool broadcast = false;  ///< `xt::broadcast`.
+  bool range = false;      ///< `xt::view`.
+};
+
+/// An op on one element type: one C++ expression, compiled and as text.
+struct Kernel {
+  Op op;
+  std::string_view source;
+  Tensor (*run)(X);  ///< The result of a write means nothing.
+  Forms first;       ///< Of the first operand.
+  Forms others;
+};
+
+/// Each element type is compiled apart, in typed.cpp.
 template <class T>
 struct Typed {
   static Tensor from(const Input& input);
   static Array read(const Tensor& tensor);
-  static Tensor binary(X x);
-  static Tensor ternary(X x);
-  static Tensor unary(X x);
-  static Tensor reduce(X x);
-  static Tensor view(X x);
-  static void write(X x);
+  static std::vector<Kernel> kernels();
 };
+
+inline constexpr DTypeSet dtypes = DTypeSet::all() - half_dtypes;
+
+const std::map<Op, Kernel>& kernels_for(DType dtype);
 
 /// Calls `work` with `std::type_identity` of the dtype's element type.
 template <class Work>
@@ -61,11 +77,25 @@ decltype(auto) with_type(DType dtype, Work work) {
   }
 }
 
+/// xtensor counts from the front only, so -1 is spelled as extent - 1.
+inline std::size_t from_front(Index position, std::size_t extent) {
+  return position < 0 ? position + extent : position;
+}
+
+/// The axes among which the step's `axis` counts.
+inline std::size_t axis_count(const Step& step, std::size_t rank) {
+  return step.op == Op::expand_dims ? rank + 1 : rank;
+}
+
 /// The ops that take containers of different dtypes.
 inline constexpr OpSet mixed_ops{Op::add, Op::divide, Op::less};
 Tensor mixed_binary(X x);
 
-/// Whether the step is one that may stay unevaluated: float64 `sum`, `mean`, `add` or `multiply`.
+// The ops that may stay unevaluated, in float64.
+inline constexpr OpSet lazy_reducers{Op::sum, Op::mean};
+inline constexpr OpSet lazy_expressions{Op::add, Op::multiply};
+
+/// Whether the step is one that may stay unevaluated.
 bool can_wait(X x);
 
 /// Takes the step with its pending operand unevaluated, if the two are a fused pair: a reducer into

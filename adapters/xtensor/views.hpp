@@ -4,11 +4,6 @@
 
 namespace tensorcheck::xtensor {
 
-/// xtensor counts from the front only, so -1 is spelled as extent - 1.
-inline std::size_t from_front(Index position, std::size_t extent) {
-  return position < 0 ? position + extent : position;
-}
-
 inline xt::xstrided_slice<std::ptrdiff_t> range_of(const Subscript& slice) {
   const auto with_bound = [](std::optional<Index> bound,
                              auto work) -> xt::xstrided_slice<std::ptrdiff_t> {
@@ -68,48 +63,42 @@ std::optional<Geometry> observed_geometry(const E& expression, const T* buffer) 
   return geometry;
 }
 
-template <class T, class E>
-Tensor view_of(X x, E& a) {
-  const Step& step = x.step();
-  Tensor result{.dtype = x[0].dtype, .container = x[0].container};
-  const auto keep_as_view = [&](const auto& expression) {
-    result.view = observed_geometry(expression, buffer_of<T>(result).data());
-    if (!result.view) result = evaluated(expression);
-  };
-  if (step.op == Op::broadcast_to) {
-    result.broadcast_of = geometry_of(a);
-    keep_as_view(xt::broadcast(a, std::vector<std::size_t>(step.shape.begin(), step.shape.end())));
-  } else if (step.op == Op::reshape) {
-    std::vector<std::size_t> shape(step.shape.begin(), step.shape.end());
-    // 0.24 infers no extent in a view.
-    if (const auto inferred = std::ranges::find(step.shape, -1); inferred != step.shape.end()) {
-      shape[inferred - step.shape.begin()] = a.size() / -element_count(step.shape);
-    }
-    keep_as_view(xt::reshape_view(a, std::move(shape)));
-  } else if (step.op == Op::permute_dims) {
-    std::vector<std::size_t> axes;
-    for (const Index axis : x.axes(0)) axes.push_back(from_front(axis, a.dimension()));
-    result.view = geometry_of(xt::transpose(a, axes));
-  } else if (step.op == Op::expand_dims) {
-    result.view = geometry_of(xt::expand_dims(a, from_front(step.axis, a.dimension() + 1)));
-  } else if (step.op == Op::squeeze) {
-    result.view = geometry_of(xt::squeeze(a, std::array{from_front(step.axis, a.dimension())}));
-  } else {
-    result.view =
-        geometry_of(xt::strided_view(a, slices_of(step.at, {a.shape().data(), a.dimension()})));
-  }
-  return result;
+using Extents = std::vector<std::size_t>;
+
+/// 0.24 infers no extent in a view.
+inline Extents extents_of(const Shape& shape, std::size_t size) {
+  Extents extents(shape.begin(), shape.end());
+  if (const auto inferred = std::ranges::find(shape, -1); inferred != shape.end())
+    extents[inferred - shape.begin()] = size / -element_count(shape);
+  return extents;
 }
 
-template <class T>
-Tensor Typed<T>::view(X x) {
-  Tensor result = with_tensor<T>(x[0], [&](auto& a) { return view_of<T>(x, a); });
+/// The range of `xt::view`, if the step asks for one and it is compiled.
+inline std::optional<std::pair<std::ptrdiff_t, std::ptrdiff_t>> static_range(X x) {
   const std::vector<Subscript>& at = x.step().at;
   const bool on_rows = !x[0].view && container_of<RowMajor<double>>(x[0]) != nullptr;
-  if (on_rows && has_hint(x.step().hints, "view", "static") && at.size() == 1) {
-    if (const Subscript& slice = at.front(); slice.start && slice.stop && !slice.step) {
-      result.range.emplace(*slice.start, *slice.stop);
-    }
+  if (!on_rows || at.size() != 1 || !has_hint(x.step().hints, "view", "static")) return std::nullopt;
+  if (!at[0].start || !at[0].stop || at[0].step) return std::nullopt;
+  return std::pair(*at[0].start, *at[0].stop);
+}
+
+enum class Made : std::uint8_t { with_strides, without_strides, by_broadcast };
+
+template <class T, Made How, class E, class Body>
+Tensor view_of(X x, E& a, Body body) {
+  const Step& step = x.step();
+  Extents shape = extents_of(step.shape, a.size());
+  Extents axes;
+  for (const Index axis : x.axes(0)) axes.push_back(from_front(axis, a.dimension()));
+  const auto made = body(a, shape, axes, from_front(step.axis, axis_count(step, a.dimension())),
+                         slices_of(step.at, {a.shape().data(), a.dimension()}));
+  Tensor result{.dtype = x[0].dtype, .container = x[0].container, .range = static_range(x)};
+  if constexpr (How == Made::by_broadcast) result.broadcast_of = geometry_of(a);
+  if constexpr (How == Made::with_strides) {
+    result.view = geometry_of(made);
+  } else {
+    result.view = observed_geometry(made, buffer_of<T>(result).data());
+    if (!result.view) return evaluated(made);
   }
   return result;
 }

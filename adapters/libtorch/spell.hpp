@@ -1,0 +1,86 @@
+// Makes a Spelling of an expression. It may name the operands `a`, `b`, `c` or all `operands`, and
+// the attributes `axes`, `axis`, `keepdims`, `shape`, `dtype` and `subscripts`.
+#pragma once
+
+#include <ATen/ScalarOps.h>
+#include <ATen/TensorIndexing.h>
+
+#include "adapters/libtorch/steps.hpp"
+
+namespace tensorcheck::libtorch {
+
+using X = const Operands<at::Tensor>&;
+
+struct Attributes {
+  explicit Attributes(const Step& step);
+
+  at::IntArrayRef axes;
+  Index axis;  ///< The step's `axis`, or else the first of its `axes`.
+  bool keepdims;
+  at::IntArrayRef shape;
+  at::ScalarType dtype;
+  std::vector<at::indexing::TensorIndex> subscripts;
+};
+
+at::Scalar scalar_at(X x, std::size_t i);
+/// The last operand stands in for any past it.
+at::Tensor tensor_at(X x, std::size_t i);
+
+template <class Body, class... Args>
+at::Tensor evaluate(X x, Args&&... args) {
+  const auto call = [&] { return Body()(Attributes(x.step()), std::forward<Args>(args)...); };
+  if constexpr (std::is_void_v<decltype(call())>) {
+    call();
+    return {};
+  } else {
+    return call();
+  }
+}
+
+template <class Body>
+Spelling on_tensors(std::string_view source, Body /*unused*/) {
+  return {source, [](X x) { return evaluate<Body>(x, tensor_at(x, 0), tensor_at(x, 1), tensor_at(x, 2)); }};
+}
+
+/// For a function with overloads for a scalar on either side.
+template <class Body>
+Spelling overloaded(std::string_view source, Body /*unused*/) {
+  const auto run = [](X x) {
+    if (x.is_scalar(0)) return evaluate<Body>(x, scalar_at(x, 0), x[1], nullptr);
+    if (x.is_scalar(1)) return evaluate<Body>(x, x[0], scalar_at(x, 1), nullptr);
+    return evaluate<Body>(x, x[0], x[1], nullptr);
+  };
+  return {source, run, true};
+}
+
+/// It applies if every operand after the first is a host scalar.
+template <class Body>
+Spelling on_scalars(std::string_view source, Body /*unused*/) {
+  const auto run = [](X x) {
+    return evaluate<Body>(x, x[0], scalar_at(x, 1), scalar_at(x, x.step().args.size() - 1));
+  };
+  const auto applies = [](const Step& step) {
+    return std::ranges::all_of(std::span(step.args).subspan(1), &Arg::is_scalar);
+  };
+  return {source, run, true, applies};
+}
+
+inline Spelling when(bool (*applies)(const Step&), Spelling spelling) {
+  spelling.applies = applies;
+  return spelling;
+}
+
+}  // namespace tensorcheck::libtorch
+
+// clang-format off
+#define TORCH_SPELLING(form, ...)                                                                    \
+  form(#__VA_ARGS__, [](const Attributes& given, [[maybe_unused]] auto&& a,                          \
+                        [[maybe_unused]] auto&& b, [[maybe_unused]] auto&& c) {                      \
+    [[maybe_unused]] const auto& [axes, axis, keepdims, shape, dtype, subscripts] = given;           \
+    return __VA_ARGS__;                                                                              \
+  })
+// clang-format on
+
+#define TENSORS(...) TORCH_SPELLING(on_tensors, __VA_ARGS__)
+#define OVERLOADED(...) TORCH_SPELLING(overloaded, __VA_ARGS__)
+#define SCALARS(...) TORCH_SPELLING(on_scalars, __VA_ARGS__)
