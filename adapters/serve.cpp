@@ -55,13 +55,11 @@ int run_by_hand(Adapter& adapter, std::span<char*> args) {
   return 0;
 }
 
-bool started_by_runner() { return std::getenv("TENSORCHECK_PROTOCOL") != nullptr; }
-
 }  // namespace
 
 int serve(Adapter& adapter, int argc, char** argv, ServeOptions options) {
   try {
-    if (!started_by_runner()) return run_by_hand(adapter, {argv, static_cast<std::size_t>(argc)});
+    if (!is_worker()) return run_by_hand(adapter, {argv, static_cast<std::size_t>(argc)});
     prctl(PR_SET_PDEATHSIG, SIGKILL);  // Also when a shell stands between it and the runner.
     send_frame(reply_descriptor, encode_greeting({adapter.declaration(), true, options.forks}));
     if (options.forks) {
@@ -83,7 +81,7 @@ int serve(const std::function<std::unique_ptr<Adapter>()>& make, int argc, char*
     adapter = make();
   } catch (const std::exception& error) {
     std::cerr << error.what() << '\n';
-    if (started_by_runner()) send_frame(reply_descriptor, encode_failure_to_start(error.what()));
+    if (is_worker()) send_frame(reply_descriptor, encode_failure_to_start(error.what()));
     return 2;
   }
   return serve(*adapter, argc, argv, options);

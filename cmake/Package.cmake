@@ -7,7 +7,7 @@ if(NOT Iconv_IS_BUILT_IN)
   list(APPEND dependencies Iconv::Iconv)
 endif()
 if(TENSORCHECK_RUNNER)
-  list(APPEND sdk_libraries properties gtest)
+  list(APPEND sdk_libraries properties gtest rapidcheck)
   list(APPEND executables tensorcheck)
   find_package(rapidcheck REQUIRED)
   list(APPEND dependencies rapidcheck)
@@ -87,6 +87,18 @@ endforeach()
 
 install(DIRECTORY docs/ DESTINATION share/doc/tensorcheck)
 
+# RapidCheck's headers must be those of the copy that travels with us. They get a folder of their
+# own, so that a user's program sees no other package of our environment.
+if(TENSORCHECK_RUNNER)
+  get_target_property(folders rapidcheck INTERFACE_INCLUDE_DIRECTORIES)
+  find_path(RAPIDCHECK_HEADERS rapidcheck.h HINTS ${folders} REQUIRED)
+  set(build_rapidcheck_include ${PROJECT_BINARY_DIR}/include/tensorcheck/bundled)
+  set(install_rapidcheck_include "\${prefix}/include/tensorcheck/bundled")
+  file(COPY ${RAPIDCHECK_HEADERS}/rapidcheck.h ${RAPIDCHECK_HEADERS}/rapidcheck
+       DESTINATION ${build_rapidcheck_include})
+  install(DIRECTORY ${build_rapidcheck_include} DESTINATION include/tensorcheck)
+endif()
+
 # find_package
 
 set(build_include ${public_includes})
@@ -95,7 +107,7 @@ set(build_folder ${PROJECT_BINARY_DIR}/lib/cmake/tensorcheck)
 set(install_folder ${PROJECT_BINARY_DIR}/CMakeFiles/package)
 include(CMakePackageConfigHelpers)
 foreach(tree build install)
-  foreach(name include archives fmt Iconv rapidcheck runtime)
+  foreach(name include archives fmt Iconv rapidcheck rapidcheck_include runtime)
     set(${name} "${${tree}_${name}}")
   endforeach()
   file(READ ${CMAKE_CURRENT_LIST_DIR}/tensorcheckConfig.cmake.in text)

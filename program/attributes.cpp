@@ -109,6 +109,8 @@ AttributeForm form_of(Attribute attribute) {
       return axes_form(true, [](const Step& step) {
         if (!step.axes) throw InputError("needs 'axes'");
       });
+    case Attribute::lane_axis:
+    case Attribute::joined_axis:
     case Attribute::new_axis:
     case Attribute::unit_axis: return axis_form;
     case Attribute::broadcast_shape:

@@ -32,6 +32,7 @@ DTypeSet Capabilities::dtypes() const {
   DTypeSet all;
   for (const DTypeSet each : dtypes_by_op) all |= each;
   for (const auto& each : dtypes_by_later_op) all |= each.second;
+  for (const UserOp& op : kernels) all |= op.dtypes;
   return all;
 }
 
@@ -42,6 +43,11 @@ OpSet Capabilities::ops() const {
   }
   for (const auto& [op, each] : dtypes_by_later_op) result.insert_if(!each.empty(), op);
   return result;
+}
+
+const UserOp* Capabilities::kernel_for(const FunctionDef& function) const {
+  const auto found = std::ranges::find_if(kernels, [&](const UserOp& op) { return op.definition->name == function.name; });
+  return function.kernel && found != kernels.end() ? &*found : nullptr;
 }
 
 Capabilities Capabilities::everything() {

@@ -11,4 +11,8 @@ void check_case_elements(std::int64_t count) {
       fmt::format("the case's tensors are past the limit of {} elements in all", case_elements));
 }
 
+void check_call_depth(std::int64_t depth) {
+  if (depth > call_depth) throw InputError(fmt::format("calls are nested past the limit of {}", call_depth));
+}
+
 }  // namespace tensorcheck::limits

@@ -4,6 +4,7 @@
 #include <tensorcheck/listing.hpp>
 
 #include "program/attributes.hpp"
+#include "program/functions.hpp"
 
 namespace tensorcheck {
 namespace {
@@ -50,7 +51,20 @@ std::string format_expression(const Step& step, std::vector<std::string> args) {
     if (attribute == Attribute::subscripts) return fmt::format("{}[{}]", args[0], text);
     if (!text.empty()) args.push_back(std::move(text));
   }
-  return fmt::format("{}({})", op.name, fmt::join(args, ", "));
+  return fmt::format("{}({})", step.function ? step.function->name : op.name, fmt::join(args, ", "));
+}
+
+std::string format_names(const Program& program, const std::vector<TensorId>& ids) {
+  std::string text;
+  for (const TensorId id : ids) text += (text.empty() ? "" : ", ") + program.name(id);
+  return text;
+}
+
+void add_lines(const FunctionDef& function, std::vector<std::string>& lines) {
+  const Program& body = function.body;
+  lines.push_back(fmt::format("where {}({}) is{}:", function.name, format_names(body, function.params), function.kernel ? " a kernel for" : ""));
+  for (const Step& step : body.steps) lines.push_back("  " + format_step(body, step));
+  if (!function.returns.empty()) lines.push_back("  return " + format_names(body, function.returns));
 }
 
 std::vector<std::string> lines_of(const Program& program) {
@@ -62,6 +76,7 @@ std::vector<std::string> lines_of(const Program& program) {
                     format_remarks(input.requires_grad ? "requires_grad" : "", input.hints)));
   }
   for (const Step& step : program.steps) lines.push_back(format_step(program, step));
+  for (const FunctionRef& function : functions_of(program)) add_lines(*function, lines);
   return lines;
 }
 
@@ -142,7 +157,7 @@ std::string format_step(const Program& program, const Step& step) {
   for (const Arg& arg : step.args) {
     args.push_back(arg.is_scalar() ? format_scalar(arg) : program.name(arg.tensor));
   }
-  return fmt::format("{}{}{}", step.out == no_tensor ? "" : program.name(step.out) + " = ",
+  return fmt::format("{}{}{}", step.out == no_tensor ? "" : format_names(program, step.outs()) + " = ",
                      format_expression(step, args),
                      format_remarks(step.lazy ? "lazy" : "", step.hints));
 }

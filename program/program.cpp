@@ -9,6 +9,21 @@ bool has_hint(const Hints& hints, std::string_view key, std::string_view value) 
   return found != hints.end() && found->second == value;
 }
 
+std::vector<TensorId> Step::outs() const {
+  std::vector<TensorId> ids = more_outs;
+  if (out != no_tensor) ids.insert(ids.begin(), out);
+  return ids;
+}
+
+bool Step::defines(TensorId id) const {
+  return id != no_tensor && (id == out || std::ranges::count(more_outs, id) > 0);
+}
+
+void Step::set_outs(const std::vector<TensorId>& ids) {
+  out = ids.empty() ? no_tensor : ids.front();
+  more_outs.assign(ids.begin() + (ids.empty() ? 0 : 1), ids.end());
+}
+
 TensorId Program::new_tensor(std::string name) {
   names.push_back(std::move(name));
   return static_cast<TensorId>(names.size()) - 1;
@@ -27,12 +42,12 @@ const Input* Program::input(TensorId id) const {
 }
 
 const Step* Program::producer(TensorId id) const {
-  const auto found = std::ranges::find(steps, id, &Step::out);
-  return id == no_tensor || found == steps.end() ? nullptr : &*found;
+  const auto found = std::ranges::find_if(steps, [&](const Step& step) { return step.defines(id); });
+  return found == steps.end() ? nullptr : &*found;
 }
 
 bool Program::uses(OpSet ops) const {
-  return std::ranges::any_of(steps, [&](const Step& step) { return ops.contains(step.op); });
+  return std::ranges::any_of(steps, [&](const Step& step) { return ops.contains(step.op) || (step.function && step.function->body.uses(ops)); });
 }
 
 Index Program::input_elements() const {

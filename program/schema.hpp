@@ -42,6 +42,8 @@ enum class Attribute : std::uint8_t {
   reduced_axes,     ///< All of them, if absent.
   keepdims,         ///< Whether the reduced axes stay, as 1.
   permutation,      ///< Of the operand's axes.
+  lane_axis,        ///< An axis of the operand, which the result has too.
+  joined_axis,      ///< The one axis on which the operands may differ.
   new_axis,         ///< An axis that the result gains.
   unit_axis,        ///< An axis of extent 1 that the result loses.
   broadcast_shape,  ///< One that the operand stretches to.
@@ -80,6 +82,7 @@ inline std::span<const Arg> values_of(const Step& step) {
 
 inline bool is_write(const Step& step) { return family_of(step.op) == Family::write; }
 inline bool is_view(const Step& step) { return family_of(step.op) == Family::view; }
+inline bool is_call(const Step& step) { return family_of(step.op) == Family::call; }
 inline bool is_autograd(const Step& step) { return family_of(step.op) == Family::autograd; }
 
 }  // namespace tensorcheck

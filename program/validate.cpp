@@ -5,22 +5,42 @@
 #include <tensorcheck/limits.hpp>
 
 #include "program/attributes.hpp"
+#include "program/functions.hpp"
 
 namespace tensorcheck {
 namespace {
 
 enum class State : std::uint8_t { undefined, defined, lazy, spent };
 
+std::string counted(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
 void check_count(const Schema& op, std::size_t given) {
   const Operand::Count last = op.operands.back().count;
   const std::size_t least = op.operands.size() - (last == Operand::Count::optional ? 1 : 0);
   if (given >= least && (given <= op.operands.size() || last == Operand::Count::list)) return;
-  throw InputError(fmt::format("takes {} argument{}{}, not {}", least, least == 1 ? "" : "s",
+  throw InputError(fmt::format("takes {}{}, not {}", counted(least, "argument"),
                                last == Operand::Count::list ? " or more" : "", given));
+}
+
+void check_call(const Step& step) {
+  if (!step.function) throw InputError("needs a 'function'");
+  const FunctionDef& function = *step.function;
+  if (step.args.size() != function.params.size()) {
+    throw InputError(fmt::format("'{}' takes {}, not {}", function.name, counted(function.params.size(), "argument"), step.args.size()));
+  }
+  if (const std::size_t outs = step.outs().size(); outs > 0 && outs != function.returns.size()) {
+    throw InputError(fmt::format("'{}' returns {}, and 'out' names {}", function.name, counted(function.returns.size(), "tensor"), outs));
+  }
 }
 
 void check_arguments(const Step& step) {
   const Schema& op = schema_of(step.op);
+  if (is_call(step)) check_call(step);
+  if (std::ssize(step.args) > limits::arguments) {
+    throw InputError(fmt::format("{} arguments are past the limit of {}", step.args.size(), limits::arguments));
+  }
   check_count(op, step.args.size());
   for (std::size_t i = 0; i < step.args.size(); ++i) {
     if (step.args[i].is_scalar() && !op.operand(i).may_be_scalar)
@@ -32,9 +52,10 @@ void check_arguments(const Step& step) {
 
 void check_keys(const Step& step) {
   const Schema& op = schema_of(step.op);
-  if (op.has_result != (step.out != no_tensor))
+  if (!is_call(step) && (op.has_result != (step.out != no_tensor)))
     throw InputError(op.has_result ? "needs an 'out'" : "takes no 'out'");
-  if (step.lazy && (!op.has_result || is_autograd(step))) throw InputError("cannot be lazy");
+  if (!is_call(step) && !step.more_outs.empty()) throw InputError("takes one name as its 'out'");
+  if (step.lazy && (step.outs().size() != 1 || is_autograd(step))) throw InputError("cannot be lazy");
   for (const Attribute attribute : op.attributes) form_of(attribute).check(step);
 }
 
@@ -54,15 +75,19 @@ class Definitions {
   }
 
   void follow(const Step& step) {
-    const bool writes = is_write(step);
-    if (writes && state(step.args[0].tensor) == State::lazy) {
+    if (is_write(step) && state(step.args[0].tensor) == State::lazy) {
       fail(step.args[0].tensor, "is lazy, so it cannot be written to");
     }
     for (const Arg& arg : step.args) {
       if (!arg.is_scalar()) use(arg.tensor);
     }
-    if (writes) expect_no_lazy("is lazy, so it must be used before this write");
-    if (step.out != no_tensor) define(step.out, step.lazy);
+    if (is_write(step) || (step.function && writes(*step.function)))
+      expect_no_lazy("is lazy, so it must be used before this write");
+    for (const TensorId id : step.outs()) define(id, step.lazy);
+  }
+
+  void give_back(TensorId id) {
+    if (state(id) != State::defined) fail(id, "is lazy, so it cannot be returned");
   }
 
   void expect_no_lazy(std::string_view complaint) const {
@@ -93,33 +118,87 @@ void check_input(const Input& input) {
   }
 }
 
+/// Calls `check`, and puts the place before the message of an InputError from it.
+template <class Place, class Check>
+void located(Place place, Check check) {
+  try {
+    check();
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", place(), error.what()));
+  }
+}
+
+/// Each function is checked and measured once, so calls that multiply cost nothing before they are
+/// refused.
+class Validator {
+ public:
+  void check(const Program& program) {
+    Definitions definitions(program);
+    for (const Input& input : program.inputs) {
+      definitions.define(input.id, false);
+      located([&] { return "inputs." + program.name(input.id); }, [&] { check_input(input); });
+    }
+    check_steps(program, definitions, "");
+    definitions.expect_no_lazy("is lazy, so a later step must use it");
+  }
+
+  struct Size {
+    Index steps = 0;  ///< With those of its calls.
+    Index depth = 0;  ///< Of its calls.
+  };
+
+  Size check(const FunctionDef& function) {
+    const std::string place = "functions." + function.name;
+    if (const auto seen = seen_.find(function.name); seen != seen_.end()) {
+      if (seen->second.first != &function) throw InputError(place + ": two functions have this name");
+      return seen->second.second;
+    }
+    Definitions definitions(function.body);
+    located([&] { return place + ".params"; }, [&] {
+      if (function.params.empty()) throw InputError("a function needs a parameter");
+      if (!function.body.inputs.empty()) throw InputError("a function sees only its parameters");
+      for (const TensorId id : function.params) definitions.define(id, false);
+    });
+    const Size size = check_steps(function.body, definitions, place + ".");
+    located([&] { return place + ".returns"; }, [&] {
+      for (const TensorId id : function.returns) definitions.give_back(id);
+      definitions.expect_no_lazy("is lazy, so a later step must use it");
+    });
+    seen_[function.name] = {&function, size};
+    return size;
+  }
+
+ private:
+  Size check_steps(const Program& program, Definitions& definitions, const std::string& owner) {
+    Size size;
+    for (std::size_t i = 0; i < program.steps.size(); ++i) {
+      const Step& step = program.steps[i];
+      const Size called = step.function ? check(*step.function) : Size{0, -1};
+      size = {size.steps + 1 + called.steps, std::max(size.depth, 1 + called.depth)};
+      located([&] { return fmt::format("{}steps[{}] ({})", owner, i, name_of(step.op)); }, [&] {
+        if (size.steps > limits::steps) {
+          throw InputError(fmt::format("the steps, with those that calls take, are past the limit of {}", limits::steps));
+        }
+        limits::check_call_depth(size.depth);
+        check_arguments(step);
+        check_keys(step);
+        definitions.follow(step);
+      });
+    }
+    return size;
+  }
+
+  std::map<std::string, std::pair<const FunctionDef*, Size>> seen_;
+};
+
 }  // namespace
 
-void validate(const Program& program) {
-  if (std::ssize(program.steps) > limits::steps) {
-    throw InputError(
-        fmt::format("{} steps are past the limit of {}", program.steps.size(), limits::steps));
-  }
-  Definitions definitions(program);
-  for (const Input& input : program.inputs) {
-    definitions.define(input.id, false);
-    try {
-      check_input(input);
-    } catch (const InputError& error) {
-      throw InputError(fmt::format("inputs.{}: {}", program.name(input.id), error.what()));
-    }
-  }
-  for (std::size_t i = 0; i < program.steps.size(); ++i) {
-    const Step& step = program.steps[i];
-    try {
-      check_arguments(step);
-      check_keys(step);
-      definitions.follow(step);
-    } catch (const InputError& error) {
-      throw InputError(fmt::format("steps[{}] ({}): {}", i, name_of(step.op), error.what()));
-    }
-  }
-  definitions.expect_no_lazy("is lazy, so a later step must use it");
+void validate(const Program& program, std::span<const FunctionRef> also) {
+  Validator validator;
+  validator.check(program);
+  for (const FunctionRef& function : also) validator.check(*function);
 }
+
+void validate(const Program& program) { validate(program, {}); }
 
 }  // namespace tensorcheck

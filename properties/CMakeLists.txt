@@ -1,10 +1,10 @@
 find_package(rapidcheck REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
      blame/*.cpp diagnosis/*.cpp generate/*.cpp judge/*.cpp search/*.cpp shrink/*.cpp)
 tensorcheck_library(properties ${sources})
 # Compiled apart, since their properties share names.
-file(GLOB suites CONFIGURE_DEPENDS suites/*.cpp)
+file(GLOB suites CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} suites/*.cpp)
 target_sources(tensorcheck_properties PRIVATE ${suites})
 target_link_libraries(tensorcheck_properties PUBLIC tensorcheck::adapter rapidcheck)
 target_compile_definitions(tensorcheck_properties PUBLIC TENSORCHECK_VERSION="${PROJECT_VERSION}")
@@ -12,3 +12,6 @@ target_compile_definitions(tensorcheck_properties PUBLIC TENSORCHECK_VERSION="${
 # The user links the GoogleTest of their choice.
 tensorcheck_library(gtest bindings/conformance.cpp)
 target_link_libraries(tensorcheck_gtest PUBLIC tensorcheck::properties)
+
+tensorcheck_library(rapidcheck bindings/assertion.cpp bindings/programs.cpp bindings/shapes.cpp)
+target_link_libraries(tensorcheck_rapidcheck PUBLIC tensorcheck::gtest)

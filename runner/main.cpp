@@ -195,7 +195,7 @@ void add_adapter_commands(CLI::App& app, int& status) {
 
   using Patient = std::pair<std::string, BackendOptions>;
   const auto [doctor, patient] = add_command<Patient>(
-      app, status, "doctor", "Check an adapter, and say what to mend",
+      app, status, "doctor", "Check an adapter, and say what to fix",
       [](const Patient& given) { return doctor_command(given.first, given.second); });
   doctor->add_option("--backend", patient->first, backend_help)->type_name("B")->required();
   add_backend_options(*doctor, patient->second);

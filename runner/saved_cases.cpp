@@ -87,7 +87,7 @@ FaultReport SavedCases::save(const Fault& fault, const Declaration& declaration)
   report.count = fault.count;
   const CaseFile file = case_file_of(fault.failure, declaration);
   const std::string name = fmt::format(
-      "{}-{}", report.known ? file_name_for(report.known_fault) : report.op + "-" + report.kind,
+      "{}-{}", file_name_for(report.known ? report.known_fault : report.op + "-" + report.kind),
       short_hash(format_case({file.content})));
   // Only those under cases/ are tried first on the next run.
   fs::path place = fs::path(report.known ? "known" : "cases") / folder_name_ / (name + ".json");

@@ -4,7 +4,7 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 include(GoogleTest)
 
 tensorcheck_library(planted
-  planted/gradients.cpp planted/hunt.cpp planted/indexing.cpp planted/numeric.cpp planted/planted.cpp
+  planted/axis.cpp planted/gradients.cpp planted/hunt.cpp planted/indexing.cpp planted/numeric.cpp planted/planted.cpp
   planted/sharing.cpp planted/variants.cpp)
 target_link_libraries(tensorcheck_planted PUBLIC tensorcheck::runner)
 target_compile_definitions(tensorcheck_planted PUBLIC TENSORCHECK_SOURCE="${PROJECT_SOURCE_DIR}")
@@ -13,13 +13,14 @@ target_compile_options(tensorcheck_planted PRIVATE -O1)
 tensorcheck_executable(planted-worker planted/worker.cpp)
 target_link_libraries(planted-worker PRIVATE tensorcheck::planted)
 
-tensorcheck_executable(unit-tests
-  fuzz/targets.cpp unit/case_file_test.cpp unit/fuzz_inputs_test.cpp unit/generator_test.cpp
-  unit/gradient_test.cpp unit/planted_test.cpp unit/radii_test.cpp unit/semantics_test.cpp)
-target_link_libraries(unit-tests PRIVATE tensorcheck::planted GTest::gtest_main MPFR::mpfr)
+file(GLOB unit_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} unit/*.cpp)
+tensorcheck_executable(unit-tests fuzz/targets.cpp ${unit_tests})
+target_link_libraries(unit-tests PRIVATE
+  tensorcheck::planted tensorcheck::rapidcheck GTest::gtest_main MPFR::mpfr)
 target_compile_options(unit-tests PRIVATE -O0)
 tensorcheck_unite(unit-tests)
-gtest_discover_tests(unit-tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST)
+gtest_discover_tests(unit-tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST
+                     PROPERTIES ENVIRONMENT RC_PARAMS=seed=1)
 
 foreach(topic export faults layout libraries running)
   add_test(NAME cli/${topic} COMMAND Python3::Interpreter -B -m unittest test_${topic}

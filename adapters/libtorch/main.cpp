@@ -55,7 +55,7 @@ class Torch : public Library<at::Tensor> {
 
   void declare_capabilities() {
     capabilities().host_scalars = true;
-    capabilities().mixed_dtypes = OpSet::all() - OpSet{Op::matmul};
+    capabilities().mixed_dtypes = capabilities().ops() - OpSet{Op::matmul};
     capabilities().hints = {{"layout", "column_major", {}},
                             {"set_to_none", "false", {Op::zero_grad}}};
     // 1.x lacks half kernels for the losses.

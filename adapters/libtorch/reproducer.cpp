@@ -94,7 +94,7 @@ Holes holes_of(const Step& step, const Spelling& spelling, const std::vector<std
   std::ranges::transform(step.at, std::back_inserter(subscripts), subscript_text);
   const Axes axes = step.axes.value_or(Axes{});
   Holes holes = operand_holes(operands);
-  holes["operands"] = braced(operands);
+  if (spelling.takes_list) holes["a"] = braced(operands);
   holes.insert({{"axes", axes.empty() ? "torch::IntArrayRef{}" : braced(axes)},
                 {"axis", literal(DType::int64, axes.empty() ? step.axis : axes.front())},
                 {"keepdims", fmt::format("/*keepdim=*/{}", step.keepdims)},

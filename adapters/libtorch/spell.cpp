@@ -36,7 +36,7 @@ at::Scalar scalar_at(X x, std::size_t i) {
 }
 
 at::Tensor tensor_at(X x, std::size_t i) {
-  i = std::min(i, x.step().args.size() - 1);
+  if (i >= x.step().args.size()) return {};
   return x.is_scalar(i) ? at::native::wrapped_scalar_tensor(scalar_at(x, i)) : x[i];
 }
 

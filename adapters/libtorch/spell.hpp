@@ -1,4 +1,4 @@
-// Makes a Spelling of an expression. It may name the operands `a`, `b`, `c` or all `operands`, and
+// Makes a Spelling of an expression. It may name the operands `a`, `b` and `c`, and
 // the attributes `axes`, `axis`, `keepdims`, `shape`, `dtype` and `subscripts`.
 #pragma once
 
@@ -23,7 +23,7 @@ struct Attributes {
 };
 
 at::Scalar scalar_at(X x, std::size_t i);
-/// The last operand stands in for any past it.
+/// Undefined, past the last operand.
 at::Tensor tensor_at(X x, std::size_t i);
 
 template <class Body, class... Args>
@@ -40,6 +40,13 @@ at::Tensor evaluate(X x, Args&&... args) {
 template <class Body>
 Spelling on_tensors(std::string_view source, Body /*unused*/) {
   return {source, [](X x) { return evaluate<Body>(x, tensor_at(x, 0), tensor_at(x, 1), tensor_at(x, 2)); }};
+}
+
+/// For an op of any number of operands: `a` is the list of them.
+template <class Body>
+Spelling on_list(std::string_view source, Body /*unused*/) {
+  const auto run = [](X x) { return evaluate<Body>(x, x.all(), nullptr, nullptr); };
+  return {.source = source, .run = run, .takes_list = true};
 }
 
 /// For a function with overloads for a scalar on either side.
@@ -82,5 +89,6 @@ inline Spelling when(bool (*applies)(const Step&), Spelling spelling) {
 // clang-format on
 
 #define TENSORS(...) TORCH_SPELLING(on_tensors, __VA_ARGS__)
+#define LIST(...) TORCH_SPELLING(on_list, __VA_ARGS__)
 #define OVERLOADED(...) TORCH_SPELLING(overloaded, __VA_ARGS__)
 #define SCALARS(...) TORCH_SPELLING(on_scalars, __VA_ARGS__)

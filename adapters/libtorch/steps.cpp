@@ -78,6 +78,9 @@ std::vector<Row> all_rows() {  // NOLINT(readability-function-*): it is a table.
                       when(has_one_axis, TENSORS(torch::prod(a, axis, keepdims))),
                       TENSORS(prod_over(a, axes, keepdims))}},
 
+    {"softmax", late_float16(floats), {TENSORS(torch::softmax(a, axis))}},
+    {"concat",  any,                  {LIST(torch::cat(a, axis))}},
+
     {"broadcast_to", any, {TENSORS(a.broadcast_to(shape))}},
     {"reshape",      any, {TENSORS(a.reshape(shape))}},
     {"permute_dims", any, {TENSORS(a.permute(axes))}},

@@ -14,6 +14,7 @@ struct Spelling {
   /// Otherwise a host scalar comes as the 0-d tensor that the Python binding makes of one.
   bool takes_scalars = false;
   bool (*applies)(const Step&) = [](const Step&) { return true; };
+  bool takes_list = false;
 };
 
 /// The one that both runs the step and prints it.

@@ -7,6 +7,11 @@
 namespace tensorcheck::protocol {
 namespace {
 
+/// In the place of an op's number: its name follows.
+constexpr std::uint8_t by_name = 0xff;
+
+using FunctionRef = std::shared_ptr<const FunctionDef>;
+
 template <class T, class Plain>
 concept Is = std::same_as<std::remove_const_t<T>, Plain>;
 
@@ -22,7 +27,9 @@ void fields(auto& io, Is<Arg> auto& x) {
 void fields(auto& io, Is<Subscript> auto& x) { io(x.type, x.position, x.start, x.stop, x.step); }
 void fields(auto& io, Is<Step> auto& x) {
   io(x.op, x.out, x.args, x.axes, x.keepdims, x.shape, x.axis, x.at, x.dtype, x.lazy, x.hints);
+  if (family_of(x.op) == Family::call) io(x.more_outs, x.function);
 }
+void fields(auto& io, Is<FunctionDef> auto& x) { io(x.name, x.body, x.params, x.returns, x.kernel); }
 void fields(auto& io, Is<Input> auto& x) { io(x.id, x.data, x.requires_grad, x.hints); }
 void fields(auto& io, Is<Program> auto& x) { io(x.names, x.inputs, x.steps); }
 void fields(auto& io, Is<Observation> auto& x) { io(x.outcome, x.step, x.message, x.tensors); }
@@ -56,6 +63,18 @@ class Packer {
  private:
   void put_size(const auto& range) { put(static_cast<std::uint32_t>(range.size())); }
 
+  void put(Op op) {
+    put(is_of_release_1(op) ? static_cast<std::uint8_t>(op) : by_name);
+    if (!is_of_release_1(op)) put(name_of(op));
+  }
+
+  /// Its place among those met so far, and at the first meeting the function itself.
+  void put(const FunctionRef& function) {
+    const auto [place, is_new] = functions_.emplace(function, functions_.size());
+    put(place->second);
+    if (is_new) put(*function);
+  }
+
   template <class T>
   void put(const T& value) {
     if constexpr (std::is_scalar_v<T>) {
@@ -74,6 +93,7 @@ class Packer {
   }
 
   std::string bytes_ = std::string(1, '\0');
+  std::map<FunctionRef, std::uint32_t> functions_;
 };
 
 class Unpacker {
@@ -117,6 +137,26 @@ class Unpacker {
 
   void get(bool& value) { value = raw<char>() != 0; }
 
+  void get(Op& op) {
+    const auto code = raw<std::uint8_t>();
+    op = static_cast<Op>(code);
+    if (is_of_release_1(op)) return;
+    if (code != by_name) throw InputError("a binary message holds an unknown code");
+    std::string name;
+    get(name);
+    op = op_named(name);
+  }
+
+  void get(FunctionRef& function) {
+    FunctionRef& known = functions_[raw<std::uint32_t>()];
+    if (!known) {
+      FunctionDef read;
+      get(read);
+      known = std::make_shared<const FunctionDef>(std::move(read));
+    }
+    function = known;
+  }
+
   void get(Hints& hints) {
     for (std::size_t left = size(); left > 0; --left) {
       std::string key;
@@ -144,6 +184,7 @@ class Unpacker {
   }
 
   std::string_view rest_;
+  std::map<std::uint32_t, FunctionRef> functions_;
 };
 
 std::string written(const auto& value) {

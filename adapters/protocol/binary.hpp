@@ -1,5 +1,6 @@
-// The compact form of programs and observations that the C++ SDK uses in place of JSON. An adapter
-// built against one release must work with the next, so a change here needs a new encoding name.
+// The compact form of programs and observations that the C++ SDK uses in place of JSON. A worker
+// built against one release must work with the next, so the bytes of what it can declare never
+// change. An op that came after release 1 goes by its name, and only to a worker that declared it.
 #pragma once
 
 #include <tensorcheck/adapter.hpp>

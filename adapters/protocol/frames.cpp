@@ -6,6 +6,7 @@
 #include <array>
 #include <bit>
 #include <cerrno>
+#include <cstdlib>
 #include <cstring>
 
 #include <tensorcheck/error.hpp>
@@ -32,6 +33,8 @@ struct Envelope {
 };
 
 }  // namespace
+
+bool is_worker() { return std::getenv("TENSORCHECK_PROTOCOL") != nullptr; }
 
 void append_frame(std::string& stream, std::string_view payload) {
   const auto header =

@@ -12,6 +12,9 @@ inline constexpr int request_descriptor = 3;
 inline constexpr int reply_descriptor = 4;
 inline constexpr std::uint32_t max_frame_bytes = 512U << 20U;
 
+/// Whether this process was started to answer a runner.
+bool is_worker();
+
 void append_frame(std::string& stream, std::string_view payload);
 
 /// Blocks until it is all written, or the other side has gone.

@@ -53,8 +53,7 @@ std::vector<std::string> full_environment(std::vector<std::string> own) {
 }
 
 /// Between fork and exec, so only with calls that are safe in a signal handler.
-[[noreturn]] void become(char* const* arguments, char* const* environment, int socket, int output,
-                         pid_t parent) {
+void set_up_child(int socket, int output, pid_t parent) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != parent) _exit(1);
   setpgid(0, 0);
@@ -68,6 +67,10 @@ std::vector<std::string> full_environment(std::vector<std::string> own) {
   dup2(output, STDERR_FILENO);
   dup2(socket, protocol::request_descriptor);
   dup2(socket, protocol::reply_descriptor);
+}
+
+/// Likewise.
+[[noreturn]] void become(char* const* arguments, char* const* environment) {
   execvpe(arguments[0], arguments, environment);
   for (const char* text :
        {"cannot execute ", static_cast<const char*>(arguments[0]), ": ",
@@ -75,6 +78,12 @@ std::vector<std::string> full_environment(std::vector<std::string> own) {
     if (::write(STDERR_FILENO, text, std::strlen(text)) < 0) break;
   }
   _exit(127);
+}
+
+/// It must never return to the code that it is a copy of.
+[[noreturn]] void run_in_fork(const Command& command, char** environment) noexcept {
+  environ = environment;
+  _exit(command.in_fork());
 }
 
 long resident_bytes(pid_t pid) {
@@ -112,7 +121,7 @@ Process::Process(const Command& command) {
   std::vector<std::string> arguments = command.arguments;
   std::vector<std::string> environment = full_environment(command.environment);
   const std::vector<char*> argument_pointers = pointers_to(arguments);
-  const std::vector<char*> environment_pointers = pointers_to(environment);
+  std::vector<char*> environment_pointers = pointers_to(environment);
   auto [ours, theirs] = socket_pair();
   std::array<int, 2> pipe_ends{};
   if (pipe2(pipe_ends.data(), O_CLOEXEC) != 0) fail_to("make a pipe");
@@ -121,11 +130,14 @@ Process::Process(const Command& command) {
   fcntl(output_pipe_.get(), F_SETFL, O_NONBLOCK);
 
   const pid_t parent = getpid();
+  if (command.in_fork) static_cast<void>(std::fflush(nullptr));  // Or both would print it.
   pid_ = fork();
   if (pid_ < 0) fail_to("start a process");
-  if (pid_ == 0)
-    become(argument_pointers.data(), environment_pointers.data(), theirs.get(), their_output.get(),
-           parent);
+  if (pid_ == 0) {
+    set_up_child(theirs.get(), their_output.get(), parent);
+    if (command.in_fork) run_in_fork(command, environment_pointers.data());
+    become(argument_pointers.data(), environment_pointers.data());
+  }
   channel.socket = std::move(ours);
 }
 

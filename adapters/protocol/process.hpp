@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include <chrono>
+#include <functional>
 #include <utility>
 #include <vector>
 
@@ -47,6 +48,8 @@ struct Channel {
 struct Command {
   std::vector<std::string> arguments;
   std::vector<std::string> environment;  ///< `NAME=value`, in place of ours.
+  /// In place of the arguments: the `main` of a fork of this process.
+  std::function<int()> in_fork;
 };
 
 /// Lives no longer than the thread that starts it. It has a process group of its own, so that

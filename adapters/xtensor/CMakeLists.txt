@@ -41,4 +41,5 @@ get_target_property(xtl_folders xtl INTERFACE_INCLUDE_DIRECTORIES)
 tensorcheck_build_line(SOURCE scaffold.cpp INCLUDES ${xtensor_folders} ${xtl_folders} FLAGS ${dialect})
 set_source_files_properties(scaffold.cpp PROPERTIES COMPILE_DEFINITIONS
   TENSORCHECK_HEADER_FOLDERS=$<VERSION_GREATER_EQUAL:${xtensor_VERSION},0.26>)
+tensorcheck_helpers_text()
 tensorcheck_data(faults faults/xtensor)

@@ -1,6 +1,7 @@
 // How xtensor spells each op. The same expression is run, and printed in reproducers.
 #pragma once
 
+#include "adapters/xtensor/helpers.hpp"
 #include "adapters/xtensor/spell.hpp"
 
 namespace tensorcheck::xtensor {
@@ -29,6 +30,8 @@ std::vector<Kernel> Typed<T>::kernels() {  // NOLINT(readability-function-*): it
       reducer<T>("prod", REDUCER(xt::prod(a, axes, options))),
       reducer<T>("min",  REDUCER(xt::amin(a, axes, options))),
       reducer<T, Forms{.columns = is_float64<T>}>("max", REDUCER(xt::amax(a, axes, options))),
+
+      join<T>("concat", JOIN(xt::concatenate(xt::xtuple(operands...), axis))),
 
       view<T, Made::by_broadcast>("broadcast_to", VIEW(xt::broadcast(a, shape))),
       view<T, Made::without_strides>("reshape",   VIEW(xt::reshape_view(a, shape))),
@@ -68,7 +71,8 @@ std::vector<Kernel> Typed<T>::kernels() {  // NOLINT(readability-function-*): it
           unary<T>("exp",  UNARY(xt::exp(a))),
           unary<T>("log",  UNARY(xt::log(a))),
           unary<T>("sqrt", UNARY(xt::sqrt(a))),
-          unary<T>("tanh", UNARY(xt::tanh(a)))});
+          unary<T>("tanh", UNARY(xt::tanh(a))),
+          along_axis<T>("softmax", ALONG(softmax(a, axis)))});
   } else if constexpr (!std::is_same_v<T, bool>) {
     also({binary<T>("remainder", BINARY(a % b))});
   }

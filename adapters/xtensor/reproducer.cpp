@@ -56,7 +56,7 @@ class Writer {
   explicit Writer(const Reproduction& reproduction)
       : reproduction_(reproduction),
         program_(cpp_source::program_of(reproduction)),
-        names_(cpp_source::identifiers(program_, "")),
+        names_(variable_names(program_)),
         variables_(names_.size()) {}
 
   std::string source() && {

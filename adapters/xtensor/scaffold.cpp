@@ -5,6 +5,7 @@
 #include "adapters/cpp_source/text.hpp"
 #include "adapters/xtensor/spelling.hpp"
 #include "build_line.hpp"
+#include "helpers_text.hpp"
 
 namespace tensorcheck::xtensor {
 namespace {
@@ -68,6 +69,8 @@ std::string check_call(const std::string& name, const Check& check) {
 
 }  // namespace
 
+std::vector<std::string> variable_names(const Program& program) { return cpp_source::identifiers(program, helpers_text); }
+
 void add_scaffold(cpp_source::Parts& parts) {
   const auto uses = [&](std::string_view text) {
     return std::ranges::any_of(parts.steps, [&](const std::string& statement) {
@@ -82,6 +85,7 @@ void add_scaffold(cpp_source::Parts& parts) {
   include(uses("plain("), "containers/", "xadapt");
   include(true, "containers/", "xarray");
   include(true, "core/", "xmath");
+  include(uses("xtuple("), "generators/", "xbuilder");
   include(uses("transpose(") || uses("expand_dims(") || uses("squeeze("), "misc/",
           "xmanipulation");
   include(uses("broadcast("), "views/", "xbroadcast");
@@ -93,6 +97,7 @@ void add_scaffold(cpp_source::Parts& parts) {
   if (uses("evaluated(")) parts.helpers.emplace_back(evaluated);
   if (uses("strided(")) parts.helpers.emplace_back(strided);
   if (uses("plain(")) parts.helpers.emplace_back(plain);
+  add_called_helpers(parts, helpers_text);
   parts.build_line = build_line;
   parts.check_opening = check_opening;
   parts.check_call = check_call;

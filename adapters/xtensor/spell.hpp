@@ -19,6 +19,8 @@ struct Spelled {
 #define TERNARY(...) XTENSOR_SPELLED((const auto& a, const auto& b, const auto& c), __VA_ARGS__)
 #define CAST(...)    XTENSOR_SPELLED(<class To>(const auto& a, std::type_identity<To>), __VA_ARGS__)
 #define REDUCER(...) XTENSOR_SPELLED((const auto& a, const Axes& axes, auto options), __VA_ARGS__)
+#define ALONG(...)   XTENSOR_SPELLED((const auto& a, std::size_t axis), __VA_ARGS__)
+#define JOIN(...)    XTENSOR_SPELLED((std::size_t axis, const auto&... operands), __VA_ARGS__)
 #define WRITE(...)   XTENSOR_SPELLED((auto& a, auto& b), __VA_ARGS__)
 #define VIEW(...)                                                                                   \
   XTENSOR_SPELLED((auto& a, [[maybe_unused]] Extents& shape, [[maybe_unused]] const Extents& axes,  \
@@ -115,6 +117,41 @@ Kernel reducer(std::string_view op, Spelled<Body> spelled) {
     return with_tensor<T, Wanted>(x[0], [&](const auto& a) { return reduced<Body>(x, a); });
   };
   return {op_named(op), spelled.source, run, Wanted};
+}
+
+template <class T, class Body>
+Kernel along_axis(std::string_view op, Spelled<Body> spelled) {
+  const auto run = [](X x) {
+    return with_tensor<T>(x[0], [&](const auto& a) { return evaluated(Body()(a, from_front(x.step().axis, a.dimension()))); });
+  };
+  return {op_named(op), spelled.source, run};
+}
+
+/// Joins the expressions in hand, and after them the parts that are left.
+template <class T, class Body, class... Es>
+Tensor joined(std::size_t axis, std::span<const Tensor> left, const Es&... in_hand) {
+  if constexpr (sizeof...(Es) < most_joined) {
+    if (!left.empty()) {
+      return with_tensor<T>(left.front(), [&](const auto& next) { return joined<T, Body>(axis, left.subspan(1), in_hand..., next); });
+    }
+  }
+  const auto expression = Body()(axis, in_hand...);
+  RowMajor<typename decltype(expression)::value_type> so_far = expression;
+  if constexpr (sizeof...(Es) == most_joined) {
+    if (!left.empty()) return joined<T, Body>(axis, left, so_far);
+  }
+  return hold(std::move(so_far));
+}
+
+template <class T, class Body>
+Kernel join(std::string_view op, Spelled<Body> spelled) {
+  const auto run = [](X x) {
+    const std::vector<Tensor> parts = x.all();
+    return with_tensor<T>(parts[0], [&](const auto& first) {
+      return joined<T, Body>(from_front(x.step().axis, first.dimension()), std::span(parts).subspan(1), first);
+    });
+  };
+  return {op_named(op), spelled.source, run};
 }
 
 template <class T, Made How = Made::with_strides, class Body>

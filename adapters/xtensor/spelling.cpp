@@ -94,6 +94,12 @@ const Kernel& kernel_for(Op op, DType dtype) {
 }
 
 std::string expression(const Step& step, DType dtype, const std::vector<std::string>& operands, const Leading& leading) {
+  if (operands.size() > most_joined && family_of(step.op) == Family::join) {
+    const auto rest = operands.begin() + most_joined;
+    std::vector<std::string> fewer{"evaluated(" + expression(step, dtype, {operands.begin(), rest}, leading) + ")"};
+    fewer.insert(fewer.end(), rest, operands.end());
+    return expression(step, dtype, fewer, leading);
+  }
   // A position before the first axis wraps around, as it does in the adapter.
   const auto position = [](Index axis, std::size_t count) {
     const auto place = static_cast<Index>(from_front(axis, count));

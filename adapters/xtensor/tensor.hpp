@@ -87,6 +87,10 @@ inline std::size_t axis_count(const Step& step, std::size_t rank) {
   return step.op == Op::expand_dims ? rank + 1 : rank;
 }
 
+/// The operands of a join are a tuple, whose length is part of its type. More than this many are
+/// joined in several calls.
+inline constexpr std::size_t most_joined = 3;
+
 /// The ops that take containers of different dtypes.
 inline constexpr OpSet mixed_ops{Op::add, Op::divide, Op::less};
 Tensor mixed_binary(X x);

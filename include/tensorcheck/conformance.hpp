@@ -1,4 +1,4 @@
-// One property on one adapter, with a result that any test framework can report.
+// One property or one case on one adapter, with a result that any test framework can report.
 #pragma once
 
 #include <memory>
@@ -10,7 +10,13 @@ namespace tensorcheck {
 struct SuiteOptions {
   std::uint64_t seed = 0;
   Index divisor = 1;  ///< Each property runs this fraction of its default number of cases.
+  std::optional<Index> cases = std::nullopt;  ///< For each property, in place of that.
+  bool worker = false;         ///< For `register_suites`: the library runs in a process of its own.
 };
+
+/// The options, with what TENSORCHECK_SEED, TENSORCHECK_CASES and TENSORCHECK_WORKER say in place
+/// of their own. Throws an InputError.
+SuiteOptions with_environment(SuiteOptions options);
 
 struct PropertyResult {
   Index cases = 0;
@@ -25,6 +31,16 @@ std::vector<std::string> property_names();
 /// Throws an InputError for an unknown property, a bad option, or a broken adapter contract.
 PropertyResult check_property(Adapter& adapter, const std::string& property,
                               const SuiteOptions& options = {});
+
+struct CaseResult {
+  enum class Verdict : std::uint8_t { conforms, fault, known_fault, not_judged };
+
+  Verdict verdict = Verdict::conforms;
+  std::string text;  ///< For a person: the fault with its first wrong step, or why there is no verdict.
+};
+
+/// Throws an InputError for an ill-formed case, or a broken adapter contract.
+CaseResult check_case(Adapter& adapter, const Case& content);
 
 /// For an adapter in this process. If its library declares that it aborts on a bad shape or index,
 /// the cases that ask for that run in a child process.

@@ -22,6 +22,20 @@ struct TrainingCapabilities {
   DType precision = DType::float64;
 };
 
+/// An op of the user's own: a formula over ours, for which the backend has a kernel. The other
+/// fields are the terms on which the kernel takes operands. docs/own-ops.md describes them.
+struct UserOp {
+  std::shared_ptr<const FunctionDef> definition;
+  DTypeSet dtypes;              ///< Its operands share one of these.
+  std::string shapes;           ///< As `"... d, d"`. Empty: any that broadcast.
+  bool broadcasts = true;       ///< Whether the operands' leading axes may differ.
+  std::vector<Domain> domains;  ///< By operand. Where there is none: moderate.
+  bool differentiable = true;   ///< Whether `backward` flows through the kernel.
+};
+
+/// Throws an InputError that names the op, and what is wrong with it.
+void validate(const UserOp& op);
+
 struct Capabilities {
   /// By op, the dtypes of the operands that it takes.
   std::array<DTypeSet, count_of<Op>> dtypes_by_op{};
@@ -37,6 +51,7 @@ struct Capabilities {
   double seconds_per_case = 0;       ///< Roughly, where above a millisecond: it gets fewer cases.
   double seconds_per_new_shape = 0;  ///< Likewise: it gets shapes from a small pool.
   std::map<Op, DTypeSet> dtypes_by_later_op;  ///< Set and read through the functions below.
+  std::vector<UserOp> kernels;
 
   void allow(OpSet ops, DTypeSet dtypes);
   [[nodiscard]] DTypeSet dtypes(Op op) const {
@@ -47,6 +62,10 @@ struct Capabilities {
   [[nodiscard]] bool has(Op op) const { return !dtypes(op).empty(); }
   [[nodiscard]] DTypeSet dtypes() const;
   [[nodiscard]] OpSet ops() const;
+  /// Null, if the backend has no kernel for the function.
+  [[nodiscard]] const UserOp* kernel_for(const FunctionDef& function) const;
+  /// A training loop does not.
+  [[nodiscard]] bool takes_programs() const { return !ops().empty() || !kernels.empty(); }
   [[nodiscard]] bool has_autograd() const { return has(Op::backward); }
 
   /// Every op of release 1, on every dtype.

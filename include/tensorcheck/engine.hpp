@@ -10,13 +10,14 @@
 namespace tensorcheck {
 
 class Autograd;
-class Tape;
+class GradientTape;
 
 /// What an engine writes down as it goes.
 enum class Transcript : std::uint8_t {
   none,
   as_given,  ///< The inputs and steps that it was given.
   composed,  ///< The same, but gradients as the forward steps that compute them.
+  traced,    ///< The steps alone: it computes nothing, and so knows no shape.
 };
 
 struct EngineOptions {
@@ -47,19 +48,20 @@ class Engine {
   void load_inputs(const Program& program);
 
   /// Takes a step, and names its result if it has no `out`. Throws a Refusal or Unspecified, and
-  /// then has changed nothing.
+  /// then has changed nothing, unless it is a call that had written. A call gives its first result.
   Value take(const Step& step);
 
   [[nodiscard]] const Tensor& tensor(TensorId id) const { return tensors_[id]; }
   [[nodiscard]] bool requires_grad(TensorId id) const;
   [[nodiscard]] const Conventions& conventions() const { return *conventions_; }
   [[nodiscard]] bool composes() const { return options_.transcript == Transcript::composed; }
+  [[nodiscard]] bool traces() const { return options_.transcript == Transcript::traced; }
   [[nodiscard]] Arithmetic arithmetic(DType dtype) const;
   [[nodiscard]] const Program& transcript() const { return transcript_; }
   [[nodiscard]] Program& transcript() { return transcript_; }
 
-  /// Every tensor by id, after which the engine is spent.
-  [[nodiscard]] std::deque<Tensor> release() { return std::move(tensors_); }
+  /// Every tensor by id, but those inside calls, after which the engine is spent.
+  [[nodiscard]] std::deque<Tensor> release();
 
   static const Conventions& default_conventions();
 
@@ -71,7 +73,9 @@ class Engine {
     bool recorded = false;  ///< They go into the transcript.
     bool derived = false;   ///< They are a formula of ours, which a library need not follow.
     bool conservative = false;
-    Tape* tape = nullptr;  ///< Where they are noted for a backward call.
+    bool in_kernel = false;  ///< They are the formula of a user's op.
+    bool counted = true;     ///< Towards the limit on a case's elements.
+    GradientTape* tape = nullptr;  ///< Where they are noted for a backward call.
   };
 
   TensorId store(TensorId id, Tensor tensor);
@@ -79,10 +83,14 @@ class Engine {
   Tensor compute(const Step& step);
   Value take_forward(const Step& step);
   Value take_autograd(const Step& step);
+  Value take_traced(const Step& step);
+  std::vector<TensorId> take_call(const Step& step);
+  std::vector<TensorId> take_body(const Step& call);
 
   const Conventions* conventions_;
   EngineOptions options_;
   std::deque<Tensor> tensors_;
+  std::vector<TensorId> inside_calls_;
   Index elements_ = 0;
   Program transcript_;
   std::unique_ptr<Autograd> autograd_;

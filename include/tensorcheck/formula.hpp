@@ -1,6 +1,10 @@
-// The ops as functions of Values, for writing formulas. `call` takes any op that is not here.
+// Formulas: C++ functions of Values, from which a user's op or a program is made. The operators are
+// in value.hpp, and `call` takes any op that has no function of its own.
 #pragma once
 
+#include <functional>
+
+#include <tensorcheck/declaration.hpp>
 #include <tensorcheck/value.hpp>
 
 namespace tensorcheck {
@@ -24,5 +28,46 @@ inline Value mean(const Value& x, std::optional<Axes> axes = {}, bool keepdims =
 inline Value max(const Value& x, std::optional<Axes> axes = {}, bool keepdims = false) {
   return reduce(Op::max, x, std::move(axes), keepdims);
 }
+
+/// A function of any number of Values, which returns one or nothing.
+class Formula {
+ public:
+  template <class Body>
+  Formula(Body body) : Formula(std::function(std::move(body))) {}
+
+  template <class Result, class... Values>
+  Formula(std::function<Result(Values...)> body)
+      : arity_(sizeof...(Values)), apply_([body](std::span<const Value> x) {
+          return [&]<std::size_t... I>(std::index_sequence<I...>) -> Value {
+            if constexpr (std::is_void_v<Result>) {
+              body(x[I]...);
+              return {};
+            } else {
+              return body(x[I]...);
+            }
+          }(std::index_sequence_for<Values...>());
+        }) {}
+
+  /// The steps that it takes. Throws an InputError.
+  [[nodiscard]] FunctionDef traced() const;
+
+ private:
+  std::size_t arity_;
+  std::function<Value(std::span<const Value>)> apply_;
+};
+
+/// An op of your own, for `Library::on`. `terms` says which operands its kernel takes.
+UserOp define_op(std::string name, const Formula& formula, UserOp terms = {});
+
+/// An input of `program_of`.
+struct Given {
+  Given(Array data, bool requires_grad = false) : data(std::move(data)), requires_grad(requires_grad) {}
+
+  Array data;
+  bool requires_grad;
+};
+
+/// The program that takes the formula's steps on these inputs. Throws an InputError.
+Program program_of(const std::vector<Given>& inputs, const Formula& formula);
 
 }  // namespace tensorcheck

@@ -7,6 +7,7 @@
 #include <iostream>
 
 #include <tensorcheck/conformance.hpp>
+#include <tensorcheck/worker.hpp>
 
 namespace tensorcheck {
 
@@ -19,12 +20,14 @@ class PropertyTest : public testing::Test {
 
  private:
   void TestBody() override {
-    const PropertyResult result = check_property(*open_(), property_, options_);
+    const SuiteOptions options = with_environment(options_);
+    const std::unique_ptr<Adapter> adapter = options.worker ? in_worker(open_) : open_();
+    const PropertyResult result = check_property(*adapter, property_, options);
     if (result.cases == 0) GTEST_SKIP() << property_ << " is unsupported: " << result.unsupported;
     RecordProperty("cases", std::to_string(result.cases));
-    RecordProperty("seed", std::to_string(options_.seed));
+    RecordProperty("seed", std::to_string(options.seed));
     for (const std::string& id : result.known) std::cout << "known fault: " << id << '\n';
-    for (const std::string& fault : result.faults) ADD_FAILURE() << fault;
+    for (const std::string& fault : result.faults) ADD_FAILURE() << fault << "Found with TENSORCHECK_SEED=" << options.seed;
   }
 
   std::string property_;
@@ -32,7 +35,8 @@ class PropertyTest : public testing::Test {
   SuiteOptions options_;
 };
 
-/// Registers the test `backend_name.suite/name` for each property. Each test calls `open` once.
+/// Registers the test `backend_name.suite/name` for each property. Each test calls `open` once,
+/// or in a worker once more after each crash.
 /// In `--gtest_filter` a hyphen negates, so the names have underscores in place of hyphens.
 inline void register_suites(std::string backend_name, const MakeAdapter& open,
                             SuiteOptions options = {}) {

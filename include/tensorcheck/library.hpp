@@ -4,7 +4,8 @@
 #include <functional>
 #include <numeric>
 
-#include <tensorcheck/adapter.hpp>
+#include <tensorcheck/error.hpp>
+#include <tensorcheck/spelling.hpp>
 
 namespace tensorcheck {
 
@@ -24,6 +25,14 @@ class Operands {
     auto& tensor = tensors_->at(arg(i).tensor);
     if (!tensor) throw std::logic_error("a tensor is used before it is made");
     return *tensor;
+  }
+
+  /// Copies of them all, for an op that takes any number.
+  [[nodiscard]] std::vector<Tensor> all() const {
+    std::vector<Tensor> tensors;
+    tensors.reserve(step_->args.size());
+    for (std::size_t i = 0; i < step_->args.size(); ++i) tensors.push_back((*this)[i]);
+    return tensors;
   }
 
   /// A reduction's axes as they were given, or else all `rank` of them.
@@ -56,20 +65,15 @@ class Library : public Adapter {
     capabilities().host_scalars = false;
   }
 
-  /// `kernel(operands)` gives the step's result, or nothing if it has none.
+  /// `kernel(operands)` gives the step's result, or nothing if it has none. It may be `Spelled`.
   template <class Kernel>
   void on(OpSet ops, DTypeSet dtypes, Kernel kernel) {
-    capabilities().allow(ops, dtypes);
     for (const Op op : ops.members()) {
-      kernels_[op] = [kernel](const Operands<Tensor>& x) -> std::optional<Tensor> {
-        if constexpr (std::is_void_v<decltype(kernel(x))>) {
-          kernel(x);
-          return std::nullopt;
-        } else {
-          return kernel(x);
-        }
-      };
+      if (family_of(op) == Family::call)
+        throw InputError("a Library takes one step at a time, and gets a call as its steps");
+      kernels_[op] = erased(name_of(op), kernel);
     }
+    capabilities().allow(ops, dtypes);
   }
 
   template <class Kernel>
@@ -93,6 +97,20 @@ class Library : public Adapter {
   void on(std::string_view name, Kernel kernel) {
     on(op_named(name), std::move(kernel));
   }
+
+  /// An op of your own, from `define_op`. Unless it names its dtypes, it has the library's floats.
+  template <class Kernel>
+  void on(UserOp op, Kernel kernel) {
+    if (op.dtypes.empty()) op.dtypes = dtypes_ & float_dtypes;
+    validate(op);
+    const std::string name = op.definition->name;
+    if (own_kernels_.contains(name)) throw InputError("the op '" + name + "' is defined twice");
+    own_kernels_[name] = erased(name, kernel);
+    capabilities().kernels.push_back(std::move(op));
+  }
+
+  /// With this, `tensorcheck reproduce` prints the cases whose kernels are all `Spelled`.
+  void write_reproducers(Idiom idiom) { idiom_ = std::move(idiom); }
 
   Capabilities& capabilities() { return declaration_.capabilities; }
   Conventions& conventions() { return declaration_.conventions; }
@@ -123,6 +141,10 @@ class Library : public Adapter {
     return observation;
   }
 
+  std::string reproduce(const Reproduction& reproduction) override {
+    return idiom_ ? reproducer_from(reproduction, *idiom_, sources_) : Adapter::reproduce(reproduction);
+  }
+
  protected:
   [[nodiscard]] virtual std::string message_of(const std::exception& error) const {
     return error.what();
@@ -142,13 +164,41 @@ class Library : public Adapter {
   }
 
  private:
+  using AnyKernel = std::function<std::optional<Tensor>(const Operands<Tensor>&)>;
+
+  template <class Kernel>
+  AnyKernel erased(std::string_view op, const Spelled<Kernel>& spelled) {
+    AnyKernel kernel = erased(op, spelled.kernel);
+    sources_[std::string(op)] = spelled.source;
+    return kernel;
+  }
+
+  template <class Kernel>
+  AnyKernel erased(std::string_view op, const Kernel& kernel) {
+    sources_.erase(std::string(op));
+    return [kernel](const Operands<Tensor>& x) -> std::optional<Tensor> {
+      if constexpr (std::is_void_v<decltype(kernel(x))>) {
+        kernel(x);
+        return std::nullopt;
+      } else {
+        return kernel(x);
+      }
+    };
+  }
+
+  template <class Key>
+  static const AnyKernel& kernel_in(const std::map<Key, AnyKernel>& kernels, const Key& key, const Step& step) {
+    const auto found = kernels.find(key);
+    if (found == kernels.end()) throw Unsupported("it has no " + std::string(op_name(step)));
+    return found->second;
+  }
+
   void take_step(const Step& step, std::vector<std::optional<Tensor>>& tensors) const {
-    const auto kernel = kernels_.find(step.op);
-    if (kernel == kernels_.end()) throw Unsupported("it has no " + std::string(name_of(step.op)));
-    std::optional<Tensor> result = kernel->second(Operands<Tensor>(step, tensors));
+    const AnyKernel& kernel = step.function ? kernel_in(own_kernels_, step.function->name, step) : kernel_in(kernels_, step.op, step);
+    std::optional<Tensor> result = kernel(Operands<Tensor>(step, tensors));
     if (step.out == no_tensor) return;
     if (!result)
-      throw Unsupported("its kernel for " + std::string(name_of(step.op)) + " returns no tensor");
+      throw Unsupported("its kernel for " + std::string(op_name(step)) + " returns no tensor");
     tensors[step.out].emplace(*std::move(result));
   }
 
@@ -167,7 +217,10 @@ class Library : public Adapter {
   DTypeSet dtypes_;
   ToTensor to_tensor_;
   ToArray to_array_;
-  std::map<Op, std::function<std::optional<Tensor>(const Operands<Tensor>&)>> kernels_;
+  std::map<Op, AnyKernel> kernels_;
+  std::map<std::string, AnyKernel> own_kernels_;
+  KernelSources sources_;
+  std::optional<Idiom> idiom_;
 };
 
 }  // namespace tensorcheck

@@ -8,7 +8,11 @@ namespace tensorcheck::limits {
 inline constexpr std::int64_t file_bytes = 64 << 20;
 inline constexpr std::int64_t nesting = 64;
 inline constexpr std::int64_t rank = 32;
+/// A call counts as one, and each step that it takes as another.
 inline constexpr std::int64_t steps = 10'000;
+inline constexpr std::int64_t arguments = 1'000;
+inline constexpr std::int64_t functions = 1'000;
+inline constexpr std::int64_t call_depth = 64;
 inline constexpr std::int64_t inputs = 10'000;
 inline constexpr std::int64_t tensor_elements = 1 << 24;
 /// Over all the tensors of one case, results included.
@@ -18,5 +22,7 @@ inline constexpr std::int64_t micro_batches = 1'000;
 
 /// Throws an InputError if the tensors of a case have this many elements, and that is too many.
 void check_case_elements(std::int64_t count);
+/// Likewise, if calls are nested too deep.
+void check_call_depth(std::int64_t depth);
 
 }  // namespace tensorcheck::limits

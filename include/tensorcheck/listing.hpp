@@ -17,7 +17,7 @@ std::string format_subscripts(const std::vector<Subscript>& at);
 /// `c = sum(a, axes=[0])`
 std::string format_step(const Program& program, const Step& step);
 
-/// For a program, a line per input and then a line per step.
+/// For a program, a line per input, a line per step, and then its functions.
 std::vector<std::string> listing(const Case& content);
 
 /// The text with control characters and invalid UTF-8 written as `\xNN`. Newlines and tabs stay.

@@ -24,7 +24,17 @@ enum class Op : std::uint8_t {
 // clang-format on
 
 /// How an op's operands and result fit together.
-enum class Family : std::uint8_t { elementwise, matmul, reduction, view, write, autograd };
+enum class Family : std::uint8_t {
+  elementwise,
+  matmul,
+  reduction,
+  view,
+  write,
+  autograd,
+  lanewise,  ///< Each lane along one axis gives a lane as long.
+  join,      ///< The operands are laid end to end along one axis.
+  call,
+};
 
 struct OpInfo {
   std::string_view name;

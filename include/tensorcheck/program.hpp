@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -55,6 +56,8 @@ struct Subscript {
   [[nodiscard]] bool takes_an_axis() const { return type == Type::integer || type == Type::slice; }
 };
 
+struct FunctionDef;
+
 struct Step {
   Op op = Op::add;
   TensorId out = no_tensor;
@@ -63,13 +66,21 @@ struct Step {
   std::optional<Axes> axes;      ///< Reductions (all, if absent) and `permute_dims`.
   bool keepdims = false;         ///< Reductions.
   Shape shape;                   ///< `broadcast_to`, `reshape`.
-  Index axis = 0;                ///< `expand_dims`, `squeeze`.
+  Index axis = 0;                ///< The ops that take one axis.
   std::vector<Subscript> at;     ///< `index`.
   DType dtype = DType::float64;  ///< `astype`.
 
   /// The result is used exactly once, before any later write, and is never observed.
   bool lazy = false;
   Hints hints;
+
+  std::shared_ptr<const FunctionDef> function;  ///< `call`.
+  std::vector<TensorId> more_outs;           ///< `call`: its results after the first.
+
+  /// Every tensor that the step defines.
+  [[nodiscard]] std::vector<TensorId> outs() const;
+  [[nodiscard]] bool defines(TensorId id) const;
+  void set_outs(const std::vector<TensorId>& ids);
 };
 
 struct Input {
@@ -88,12 +99,26 @@ struct Program {
   [[nodiscard]] std::string name(TensorId id) const;
   [[nodiscard]] const Input* input(TensorId id) const;
   [[nodiscard]] const Step* producer(TensorId id) const;
-  [[nodiscard]] bool uses(OpSet ops) const;
+  [[nodiscard]] bool uses(OpSet ops) const;  ///< Also within the functions that it calls.
   [[nodiscard]] Index input_elements() const;
 
   /// The first `count` steps, less the lazy ones whose user is cut off.
   [[nodiscard]] Program prefix(std::size_t count) const;
 };
+
+/// Steps that see only their parameters. The steps that call a function share it.
+struct FunctionDef {
+  std::string name;
+  Program body;  ///< It has no inputs, and tensor ids of its own.
+  std::vector<TensorId> params;
+  std::vector<TensorId> returns;
+  bool kernel = false;  ///< It defines a user's op, which a backend may compute in its own way.
+};
+
+/// The name of the step's op. A user's op goes by its own.
+inline std::string_view op_name(const Step& step) {
+  return step.function && step.function->kernel ? step.function->name : name_of(step.op);
+}
 
 /// Throws an InputError unless every step has the arguments and keys of its op, and every tensor
 /// is defined once, before its use. Shapes and dtypes are the reference's business.

@@ -21,6 +21,8 @@ struct Value {
   Value(T scalar) : arg(Arg::integer(static_cast<Real>(scalar))) {}
   Value(double scalar) : arg(Arg::floating(scalar)) {}
 
+  /// Whether it stands for any tensor, as in a formula. Then the rest throw an InputError.
+  [[nodiscard]] bool is_traced() const;
   [[nodiscard]] const Tensor& tensor() const;
   [[nodiscard]] const Shape& shape() const { return tensor().shape; }
   [[nodiscard]] DType dtype() const { return tensor().dtype; }
@@ -63,13 +65,13 @@ inline Value sum(const Value& x, std::optional<Axes> axes = {}, bool keepdims = 
 }
 
 inline Value astype(const Value& x, DType dtype) {
-  return x.dtype() == dtype ? x : call({.op = Op::astype, .dtype = dtype}, {x});
+  return !x.is_traced() && x.dtype() == dtype ? x : call({.op = Op::astype, .dtype = dtype}, {x});
 }
 inline Value broadcast_to(const Value& x, Shape shape) {
-  return x.shape() == shape ? x : call({.op = Op::broadcast_to, .shape = std::move(shape)}, {x});
+  return !x.is_traced() && x.shape() == shape ? x : call({.op = Op::broadcast_to, .shape = std::move(shape)}, {x});
 }
 inline Value reshape(const Value& x, Shape shape) {
-  return x.shape() == shape ? x : call({.op = Op::reshape, .shape = std::move(shape)}, {x});
+  return !x.is_traced() && x.shape() == shape ? x : call({.op = Op::reshape, .shape = std::move(shape)}, {x});
 }
 inline Value expand_dims(const Value& x, Index axis) {
   return call({.op = Op::expand_dims, .axis = axis}, {x});

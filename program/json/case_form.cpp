@@ -55,16 +55,23 @@ Json stated_json(const StatedTensor& stated) {
   return json;
 }
 
+/// The oldest that can hold it, so that older releases and workers read all that they can.
+int format_for(const Case& content) {
+  const auto* program = std::get_if<Program>(&content);
+  const auto is_old = [](const Step& step) { return is_of_release_1(step.op); };
+  return program == nullptr || std::ranges::all_of(program->steps, is_old) ? case_format : newest_case_format;
+}
+
 }  // namespace
 
 CaseFile case_from(const Field& field) {
   // A newer format may have new keys, so it is named before they are.
-  if (field.find("format")) field.check_format("case", case_format);
-  field.allow_keys({"format", "note", "inputs", "steps", "training", "expect"});
-  field.check_format("case", case_format);
+  if (field.find("format")) field.check_format("case", newest_case_format);
+  field.allow_keys({"format", "note", "functions", "inputs", "steps", "training", "expect"});
+  field.check_format("case", newest_case_format);
   CaseFile file;
   if (const auto training = field.find("training")) {
-    if (field.find("inputs") || field.find("steps")) {
+    if (field.find("inputs") || field.find("steps") || field.find("functions")) {
       field.fail("a case has either 'training', or 'inputs' and 'steps'");
     }
     file.content = training_from(*training);
@@ -77,14 +84,12 @@ CaseFile case_from(const Field& field) {
 }
 
 Json json_of(const CaseFile& file, Reader reader) {
-  Json json{{"format", case_format}};
+  Json json{{"format", format_for(file.content)}};
   if (!file.note.empty()) json["note"] = file.note;
   if (const auto* training = std::get_if<Training>(&file.content)) {
     json["training"] = json_of(*training);
   } else {
-    Json program = json_of(std::get<Program>(file.content), reader);
-    json["inputs"] = std::move(program["inputs"]);
-    json["steps"] = std::move(program["steps"]);
+    add_program(json, std::get<Program>(file.content), reader);
   }
   if (file.expects_refusal) json["expect"] = "refusal";
   for (const StatedTensor& stated : file.expect) json["expect"][stated.name] = stated_json(stated);

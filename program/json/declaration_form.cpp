@@ -33,10 +33,32 @@ HintChoice hint_choice_from(const Field& field) {
   return hint;
 }
 
+UserOp user_op_from(const std::string& name, const Field& field) {
+  field.allow_keys({"params", "returns", "steps", "kernel", "dtypes", "shapes", "broadcasts", "domains", "differentiable"});
+  FunctionDef definition = function_from(name, field);
+  definition.kernel = true;
+  UserOp op{std::make_shared<const FunctionDef>(std::move(definition)), dtypes_from(field["dtypes"])};
+  field.read("shapes", op.shapes);
+  field.read("broadcasts", op.broadcasts);
+  field.read("differentiable", op.differentiable);
+  if (const auto domains = field.find("domains")) {
+    for (const Field& each : domains->items()) op.domains.push_back(each.choice<Domain>("domain"));
+  }
+  field.locate([&] { validate(op); });
+  return op;
+}
+
+Json user_op_json(const UserOp& op) {
+  Json json = json_of(*op.definition);
+  json.update({{"dtypes", op.dtypes.member_names()}, {"shapes", op.shapes}, {"broadcasts", op.broadcasts}, {"differentiable", op.differentiable}});
+  for (const Domain domain : op.domains) json["domains"].push_back(name_of(domain));
+  return json;
+}
+
 Capabilities capabilities_from(const Field& field) {
   field.allow_keys({"ops", "mixed_dtypes", "mixed_dtypes_on_views", "host_scalars", "empty_tensors",
                     "lazy_steps", "min_rank", "max_rank", "hints", "training", "seconds_per_case",
-                    "seconds_per_new_shape"});
+                    "seconds_per_new_shape", "kernels"});
   Capabilities result;
   for (const auto& entry : field["ops"].entries()) {
     const Op op = field["ops"].locate([&] { return op_named(entry.first); });
@@ -57,6 +79,9 @@ Capabilities capabilities_from(const Field& field) {
   if (const auto hints = field.find("hints")) {
     std::ranges::transform(hints->items(), std::back_inserter(result.hints), hint_choice_from);
   }
+  if (const auto kernels = field.find("kernels")) {
+    for (const auto& [name, each] : kernels->entries()) result.kernels.push_back(user_op_from(name, each));
+  }
   if (const auto training = field.find("training"))
     result.training = training_capabilities_from(*training);
   return result;
@@ -75,12 +100,19 @@ Conventions conventions_from(const Field& field) {
   return conventions;
 }
 
-FaultMatch match_from(const Field& field) {
+/// One of ours, a whole training case, or a user's op that the entry's case defines.
+std::string blamed_op_from(const Field& field, const Case& example) {
+  std::string name = field.text();
+  const auto* program = std::get_if<Program>(&example);
+  const auto is_it = [&](const FunctionRef& each) { return each->kernel && each->name == name; };
+  if (name == training_op || (program != nullptr && std::ranges::any_of(functions_of(*program), is_it))) return name;
+  return std::string(name_of(field.op()));
+}
+
+FaultMatch match_from(const Field& field, const Case& example) {
   field.allow_keys({"ops", "kinds", "tags", "without"});
   FaultMatch match{.kinds = field["kinds"].choices<Mismatch>("kind")};
-  for (const Field& op : field["ops"].items()) {
-    match.ops.emplace_back(op.text() == training_op ? training_op : name_of(op.op()));
-  }
+  for (const Field& op : field["ops"].items()) match.ops.push_back(blamed_op_from(op, example));
   if (match.ops.empty() || match.kinds.empty()) field.fail("a match needs an op and a kind");
   if (const auto tags = field.find("tags")) match.tags = tags->choices<Tag>("tag");
   if (const auto tags = field.find("without")) match.without = tags->choices<Tag>("tag");
@@ -109,6 +141,7 @@ Json capabilities_json(const Capabilities& capabilities) {
   for (const Op op : capabilities.ops().members()) {
     json["ops"][std::string(name_of(op))] = capabilities.dtypes(op).member_names();
   }
+  for (const UserOp& op : capabilities.kernels) json["kernels"][op.definition->name] = user_op_json(op);
   for (const HintChoice& hint : capabilities.hints) {
     json["hints"].push_back(
         {{"key", hint.key}, {"value", hint.value}, {"ops", hint.ops.member_names()}});
@@ -132,13 +165,13 @@ KnownFault known_fault_from(const Field& field,
   field.read("since", fault.since);
   field.read("until", fault.until);
   field.read("link", fault.link);
-  const Field match = field["match"];
-  std::ranges::transform(match.json().is_array() ? match.items() : std::vector{match},
-                         std::back_inserter(fault.matches), match_from);
   const Field example = field["case"];
   fault.example = example.json().is_string() && folder
                       ? example.locate([&] { return read_case(*folder / example.text()); })
                       : case_from(example);
+  const Field match = field["match"];
+  for (const Field& each : match.json().is_array() ? match.items() : std::vector{match})
+    fault.matches.push_back(match_from(each, fault.example.content));
   return fault;
 }
 

@@ -3,12 +3,15 @@
 
 #include <tensorcheck/declaration.hpp>
 
+#include "program/functions.hpp"
 #include "program/json/field.hpp"
 
 namespace tensorcheck {
 
 Array array_from(const Field& field);
-Program program_from(const Field& file);  ///< From its keys `inputs` and `steps`.
+Program program_from(const Field& file);  ///< From its keys `functions`, `inputs` and `steps`.
+/// One that calls no other. Its keys are the caller's to check.
+FunctionDef function_from(const std::string& name, const Field& field);
 Training training_from(const Field& field);
 CaseFile case_from(const Field& field);
 Declaration declaration_from(const Field& field);
@@ -23,7 +26,8 @@ enum class Reader : std::uint8_t { person, program };
 Json value_json(DType dtype, Real value, Reader reader);
 Json values_json(DType dtype, const std::vector<Real>& values, Reader reader);
 Json json_of(const Array& array, Reader reader);
-Json json_of(const Program& program, Reader reader);
+void add_program(Json& file, const Program& program, Reader reader);
+Json json_of(const FunctionDef& function);
 Json json_of(const Training& training);
 Json json_of(const CaseFile& file, Reader reader = Reader::person);
 Json json_of(const KnownFault& fault);

@@ -19,7 +19,8 @@ std::size_t position_of(const Step& step, const Program& program) {
 }
 
 bool can_be_probed(const Step& step, const Failure& failed) {
-  return is_differentiable(step.op) && !step.lazy &&
+  const bool has_one_result = step.out != no_tensor && step.more_outs.empty();
+  return (is_differentiable(step.op) || is_call(step)) && has_one_result && !step.lazy &&
          is_float(failed.trial.expected.tensors[step.out].dtype);
 }
 
@@ -70,12 +71,20 @@ std::optional<Failure> Examiner::examine(const Trial& trial, std::optional<Misma
   return failed.difference.kind == only ? std::optional(locate(std::move(failed))) : std::nullopt;
 }
 
+std::optional<Failure> Examiner::examine_case(const Case& content) {
+  for (const Trial& trial : trials_for(content, backend())) {
+    if (auto failure = examine(trial)) return failure;
+  }
+  return std::nullopt;
+}
+
 std::optional<Failure> Examiner::control(const Trial& trial, const Observation& observed) {
   const auto& program = std::get<Program>(trial.content);
   if (observed.outcome == Outcome::crashed) {
     if (auto failed = attempt(program.prefix(program.steps.size() - 1))) return trace(*failed);
   }
   const Step& step = program.steps.back();
+  if (is_call(step)) return std::nullopt;  // No shapes are valid for every function.
   const Arg& operand = *std::ranges::find_if(step.args.rbegin(), step.args.rend(),
                                              [](const Arg& arg) { return !arg.is_scalar(); });
   const std::pair key{step.op, trial.expected.tensors[operand.tensor].dtype};
@@ -184,6 +193,10 @@ Failure Examiner::trace(const Failure& failed) {
 Failure Examiner::locate(Failure failed) {
   if (std::holds_alternative<Training>(failed.trial.content)) {
     return blame(std::move(failed), {}, backend());
+  }
+  // A call is to blame only if its steps are right when they are taken one by one.
+  if (std::ranges::any_of(program_of(failed).steps, calls_plain_function)) {
+    if (auto also = attempt(with_calls_inlined(program_of(failed)))) failed = *std::move(also);
   }
   const Index steps = std::ssize(program_of(failed).steps);
   failed = first_wrong_prefix(std::move(failed));

@@ -34,6 +34,9 @@ class Examiner {
   /// failure is taken at its word and not run again.
   std::optional<Failure> examine(const Trial& trial, std::optional<Mismatch> only = {});
 
+  /// The failure of the first form of the case that has one. Throws Unspecified or Unsupported.
+  std::optional<Failure> examine_case(const Case& content);
+
   /// For a run that was made elsewhere: finds the step to blame.
   Failure trace(const Failure& failed);
 

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "properties/judge/tags.hpp"
+#include "properties/judge/value_tags.hpp"
 
 namespace tensorcheck {
 namespace {
@@ -17,6 +18,9 @@ Rule rule_of_result(const Step& step, Mismatch kind, TagSet tags) {
     case Family::elementwise: return kind == Mismatch::shape ? rule::alignment : rule::element;
     case Family::reduction: return kind == Mismatch::shape ? rule::reduced_shape : rule::lane;
     case Family::matmul: return rule::matmul;
+    case Family::lanewise: return rule::along_axis;
+    case Family::join: return rule::join;
+    case Family::call: return rule::function;
     case Family::view: return rule::selection;
     case Family::write:
     case Family::autograd: break;
@@ -34,6 +38,7 @@ Rule broken_rule(const Failure& failure, const Step& step) {
     case Mismatch::gradient: return step.op == Op::backward ? rule::accumulation : rule::derivative;
     case Mismatch::aliasing:
       if (refusal) return rule::clean_refusal;
+      if (calls_plain_function(step)) return rule::function;
       return is_write(step) ? rule::sharing : rule::purity;
     default: return rule_of_result(step, failure.signature.kind, failure.tags);
   }
@@ -44,8 +49,8 @@ Mismatch kind_of_failure(const Failure& failure, const Program& program) {
   if (!is_about_a_tensor(difference.kind)) return difference.kind;
   const Step* producer = program.producer(difference.tensor);
   if (producer != nullptr && producer->op == Op::grad) return Mismatch::gradient;
-  const bool own = !failure.trial.expected.refusal &&
-                   difference.tensor == target_of(program.steps[failure.step.value_or(0)]);
+  const Step& blamed = program.steps[failure.step.value_or(0)];
+  const bool own = !failure.trial.expected.refusal && (difference.tensor == target_of(blamed) || blamed.defines(difference.tensor));
   return own ? difference.kind : Mismatch::aliasing;
 }
 
@@ -82,10 +87,10 @@ const KnownFault* find_known(const Failure::Signature& signature, TagSet tags,
   return found == backend.known_faults.end() ? nullptr : &*found;
 }
 
-bool may_crash_in(Op op, const Declaration& backend) {
+bool may_crash_in(std::string_view op, const Declaration& backend) {
   const auto crashes = [&](const FaultMatch& match) {
     return match.kinds.contains(Mismatch::crash) &&
-           std::ranges::find(match.ops, name_of(op)) != match.ops.end();
+           std::ranges::find(match.ops, op) != match.ops.end();
   };
   return std::ranges::any_of(backend.known_faults, [&](const KnownFault& fault) {
     return std::ranges::any_of(fault.matches, crashes);
@@ -122,7 +127,7 @@ Failure blame(Failure failure, std::optional<std::size_t> step, const Declaratio
   } else {
     const auto& program = std::get<Program>(failure.trial.content);
     const Step& blamed = program.steps[*step];
-    failure.signature = {std::string(name_of(blamed.op)), kind_of_failure(failure, program)};
+    failure.signature = {std::string(op_name(blamed)), kind_of_failure(failure, program)};
     failure.tags = step_tags(program, blamed, failure.trial.expected);
     const bool in_backward = is_autograd(program.steps.back());
     if (in_backward) failure.tags |= gradient_tags(program, failure.trial.expected);
@@ -136,11 +141,11 @@ Failure blame(Failure failure, std::optional<std::size_t> step, const Declaratio
 bool risks_known_crash(const Trial& trial, const Declaration& backend) {
   const auto* program = std::get_if<Program>(&trial.content);
   return program != nullptr && std::ranges::any_of(program->steps, [&](const Step& step) {
-           if (!may_crash_in(step.op, backend)) return false;
+           if (!may_crash_in(op_name(step), backend)) return false;
            TagSet tags = step_tags(*program, step, trial.expected);
            if (program->uses(every::autograd) && !trial.expected.refusal)
              tags |= gradient_tags(*program, trial.expected);
-           return find_known({std::string(name_of(step.op)), Mismatch::crash}, tags, backend) !=
+           return find_known({std::string(op_name(step)), Mismatch::crash}, tags, backend) !=
                   nullptr;
          });
 }

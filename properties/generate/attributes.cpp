@@ -25,7 +25,9 @@ DType draw_target_dtype(Draft& draft, const Value& x, Op op) {
 }  // namespace
 
 bool has_attributes_for(Op op, const Value& x) {
-  return !schema_of(op).has(Attribute::unit_axis) || std::ranges::count(x.shape(), 1) > 0;
+  const Schema& schema = schema_of(op);
+  if (schema.has(Attribute::lane_axis) || schema.has(Attribute::joined_axis)) return x.rank() > 0;
+  return !schema.has(Attribute::unit_axis) || std::ranges::count(x.shape(), 1) > 0;
 }
 
 void draw_attributes(Draft& draft, const Value& x, Step& step) {
@@ -35,6 +37,8 @@ void draw_attributes(Draft& draft, const Value& x, Step& step) {
       case Attribute::reduced_axes: step.axes = shapes.axes(x.rank(), draft.conventions()); break;
       case Attribute::keepdims: step.keepdims = draft.dice().chance(0.4); break;
       case Attribute::permutation: step.axes = shapes.permutation(x.rank()); break;
+      case Attribute::lane_axis:
+      case Attribute::joined_axis: step.axis = shapes.axis(x.rank()); break;
       case Attribute::new_axis: step.axis = shapes.axis(x.rank() + 1); break;
       case Attribute::unit_axis: step.axis = draw_unit_axis(draft, x); break;
       case Attribute::broadcast_shape: step.shape = shapes.beyond(x.shape()); break;
@@ -55,6 +59,8 @@ Shape set_plain_attributes(Step& step) {
       case Attribute::keepdims: step.keepdims = false; break;
       case Attribute::permutation: step.axes = Axes{1, 0}; break;
       case Attribute::unit_axis: shape.front() = 1; [[fallthrough]];
+      case Attribute::lane_axis:
+      case Attribute::joined_axis:
       case Attribute::new_axis: step.axis = 0; break;
       case Attribute::broadcast_shape:
       case Attribute::regrouped_shape: step.shape = shape; break;

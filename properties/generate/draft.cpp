@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "properties/generate/outline.hpp"
+
 namespace tensorcheck {
 
 Draft::Draft(Dice& dice, Dice& value_dice, const Declaration& backend)
@@ -44,9 +46,12 @@ Hints Draft::hints_for(std::optional<Op> op) {
 
 Value Draft::input(DType dtype, const Shape& shape, Domain domain) {
   if (domain == Domain::any && tie_draw_ < odds.tied) domain = Domain::tied;
-  const bool leaf = is_float(dtype) && dice_->chance(odds.leaf);
+  return input({dtype, shape, draw_values(*value_dice_, regime, domain, dtype, element_count(shape))});
+}
+
+Value Draft::input(Array data) {
+  const bool leaf = is_float(data.dtype) && dice_->chance(odds.leaf);
   const bool plain = odds.mixed > 0 && !can().mixed_dtypes_on_views;
-  Array data{dtype, shape, draw_values(*value_dice_, regime, domain, dtype, element_count(shape))};
   const Value result = engine_.input(std::move(data), leaf, plain ? Hints() : hints_for({}));
   if (leaf) leaves_.push_back(result);
   return tensors_.emplace_back(result);
@@ -149,10 +154,20 @@ Value Draft::take(Step step, const std::vector<Value>& args) {
   }
 }
 
+std::vector<Trial> Draft::finish_with_function() {
+  Program& program = engine_.transcript();
+  const Index forward = std::ranges::find_if(program.steps, is_autograd) - program.steps.begin();
+  if (forward == 0) throw Unspecified("there is no step to make a function of");
+  const Index first = dice_->below(forward);
+  outline(program, first, dice_->between(first + 1, forward));
+  return trials_for(std::move(program), *backend_);
+}
+
 std::vector<Trial> Draft::finish() && {
   if (training_) return trials_for(*std::move(training_), *backend_);
   Program& program = engine_.transcript();
   if (program.steps.empty()) throw Unsupported("it has none of the ops that this needs");
+  if (wants_function_) return finish_with_function();
   Expectation expected{engine_.release(), std::move(refusal_)};
   expected.tensors.resize(program.names.size());
   std::vector<Trial> trials;

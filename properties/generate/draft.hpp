@@ -42,6 +42,7 @@ class Draft {
   [[nodiscard]] OpSet ops_for(DType dtype, OpSet ops) const;
 
   Value input(DType dtype, const Shape& shape, Domain domain = Domain::any);
+  Value input(Array data);
   Value scalar(DType like, Domain domain);
   /// An input, or a view of one that the library makes itself.
   Value operand(DType dtype, const Shape& shape, Domain domain = Domain::any,
@@ -55,6 +56,9 @@ class Draft {
   [[nodiscard]] const std::vector<Value>& leaves() const { return leaves_; }
   [[nodiscard]] bool tracks(const Value& x) const { return engine_.requires_grad(x.arg.tensor); }
 
+  /// Some of the steps, once they are all taken, will be moved into a function.
+  void want_function() { wants_function_ = true; }
+
   /// Makes it a training case instead.
   void set(Training training) { training_ = std::move(training); }
 
@@ -62,6 +66,7 @@ class Draft {
   std::vector<Trial> finish() &&;
 
  private:
+  std::vector<Trial> finish_with_function();
   Hints hints_for(std::optional<Op> op);
   Value sliced(DType dtype, const Shape& shape, Domain domain, bool writable);
   Value permuted(DType dtype, const Shape& shape, Domain domain, bool writable);
@@ -76,6 +81,7 @@ class Draft {
   std::optional<ExpectedRefusal> refusal_;
   std::optional<Training> training_;
   double tie_draw_;
+  bool wants_function_ = false;
 };
 
 }  // namespace tensorcheck

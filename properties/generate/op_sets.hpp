@@ -1,6 +1,7 @@
 // Sets of ops, read from their entries, so that a new op joins those that it belongs to.
 #pragma once
 
+#include "program/functions.hpp"
 #include "reference/ops/entry.hpp"
 
 namespace tensorcheck::every {
@@ -19,6 +20,9 @@ inline OpSet op_of(Family family) {
 inline const OpSet elementwise = op_of(Family::elementwise);
 inline const OpSet contraction = op_of(Family::matmul);
 inline const OpSet reduction = op_of(Family::reduction);
+inline const OpSet lanewise = op_of(Family::lanewise);
+inline const OpSet join = op_of(Family::join);
+inline const OpSet call = op_of(Family::call);
 inline const OpSet view = op_of(Family::view);
 inline const OpSet write = op_of(Family::write);
 inline const OpSet autograd = op_of(Family::autograd);
@@ -36,6 +40,6 @@ inline const OpSet differentiable = op_where([](const OpEntry& op) { return op.v
 /// The views that select or rearrange elements.
 inline const OpSet selection = view & differentiable;
 /// The ops whose result has storage of its own.
-inline const OpSet computation = elementwise | contraction | reduction;
+inline const OpSet computation = elementwise | contraction | reduction | lanewise | join;
 
 }  // namespace tensorcheck::every

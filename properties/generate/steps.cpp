@@ -76,11 +76,31 @@ std::vector<Value> matmul_operands(Draft& draft, Op op, const Value& x, std::siz
   return on_left ? std::vector{x, other} : std::vector{other, x};
 }
 
-std::vector<Value> operands_around(Draft& draft, Op op, const Value& x, std::size_t position) {
+/// Mostly a few, which differ from `x` on the joined axis alone. One may be `x` again.
+std::vector<Value> joined_operands(Draft& draft, const Step& step, const Value& x) {
+  std::vector<Value> parts{x};
+  if (x.rank() == 0) return parts;
+  Dice& dice = draft.dice();
+  const bool many = x.tensor().size() <= 16 && dice.chance(0.05);
+  for (Index more = many ? dice.between(4, 20) : dice.weighted({1, 10, 5, 2}); more > 0; --more) {
+    Shape shape = x.shape();
+    Index& extent = shape[step.axis < 0 ? step.axis + x.rank() : step.axis];
+    if (dice.chance(0.7)) extent = dice.weighted({draft.can().empty_tensors ? 1 : 0, 6, 5, 3, 1});
+    parts.push_back(dice.chance(0.1) ? x : draft.operand(partner_dtype(draft, step.op, x.dtype()), shape));
+  }
+  dice.shuffle(parts);
+  return parts;
+}
+
+std::vector<Value> operands_around(Draft& draft, const Step& step, const Value& x, std::size_t position) {
+  const Op op = step.op;
   switch (family_of(op)) {
     case Family::elementwise: return broadcasting_operands(draft, op, x, position);
     case Family::matmul: return matmul_operands(draft, op, x, position);
+    case Family::join: return joined_operands(draft, step, x);
     case Family::reduction:
+    case Family::lanewise:
+    case Family::call:
     case Family::view:
     case Family::write:
     case Family::autograd: break;
@@ -125,7 +145,7 @@ DType operand_dtype(Op op, std::size_t position, DType of_values) {
 Value step_on(Draft& draft, Op op, const Value& x, std::size_t position, bool lazy) {
   Step step{.op = op, .lazy = lazy};
   draw_attributes(draft, x, step);
-  return draft.take(step, operands_around(draft, op, x, position));
+  return draft.take(step, operands_around(draft, step, x, position));
 }
 
 Value new_step(Draft& draft, Op op, DType dtype, const Shape& shape) {

@@ -8,7 +8,7 @@ namespace tensorcheck {
 /// The dtype of an operand, in a step whose values are of this one.
 DType operand_dtype(Op op, std::size_t position, DType of_values);
 
-/// A step of any op but a write or an autograd one, with `x` as the operand at `position`.
+/// A step of any op but a write, a call or an autograd one, with `x` as the operand at `position`.
 Value step_on(Draft& draft, Op op, const Value& x, std::size_t position = 0, bool lazy = false);
 
 /// The same on a new operand of this shape.

@@ -39,6 +39,16 @@ std::optional<Difference> compare(TensorId id, const Tensor& expected, const Arr
   return Difference{Mismatch::value, id, std::move(wrong)};
 }
 
+/// A result of the wrong dtype can take a later step outside the backend's capabilities.
+std::optional<Difference> wrong_dtype(const Trial& trial, const Observation& observed) {
+  for (const TensorId id : observed_tensors(trial)) {
+    if (id >= std::ssize(observed.tensors) || !observed.tensors[id]) continue;
+    const Tensor& expected = trial.expected.tensors[id];
+    if (observed.tensors[id]->dtype != expected.dtype) return Difference{Mismatch::dtype, id};
+  }
+  return std::nullopt;
+}
+
 Verdict compare_tensors(const Trial& trial, const Observation& observed,
                         const Declaration& backend) {
   const auto* program = std::get_if<Program>(&trial.content);
@@ -89,6 +99,7 @@ Verdict judge(const Trial& trial, const Observation& observed, const Declaration
   const std::optional<ExpectedRefusal>& refusal = trial.expected.refusal;
   switch (observed.outcome) {
     case Outcome::unsupported:
+      if (auto cause = wrong_dtype(trial, observed)) return {std::move(cause)};
       blame_adapter(trial, backend,
                     fmt::format("says \"{}\" within its declared capabilities", observed.message));
     case Outcome::timed_out: return {Difference{Mismatch::timeout}};

@@ -13,6 +13,15 @@ void round_in_place(const Tensor& tensor) {
   for (Ball& element : tensor) element = {*value++};
 }
 
+std::vector<TensorId> stored_by(const Step& step) {
+  std::vector<TensorId> ids = step.lazy || is_view(step) ? std::vector<TensorId>() : step.outs();
+  if (is_write(step)) ids.push_back(target_of(step));
+  for (const Arg& arg : step.args) {
+    if (is_call(step)) ids.push_back(arg.tensor);
+  }
+  return ids;
+}
+
 Array joined(const Observation& observation, const std::vector<TensorId>& ids, DType dtype) {
   Array result{dtype, {}, {}};
   for (const TensorId id : ids) {
@@ -43,8 +52,7 @@ Observation ReferenceBackend::execute(const Program& program) {
     for (const Step& step : program.steps) {
       ++observation.step;
       take(engine, step);
-      const bool computes = target_of(step) != no_tensor && !is_view(step);
-      if (computes && !step.lazy) round_in_place(engine.tensor(target_of(step)));
+      for (const TensorId id : stored_by(step)) round_in_place(engine.tensor(id));
     }
   } catch (const std::runtime_error& error) {
     observation.outcome = Outcome::refused;

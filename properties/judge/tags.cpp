@@ -1,5 +1,8 @@
 #include "properties/judge/tags.hpp"
 
+#include "properties/judge/capabilities.hpp"
+#include "properties/judge/value_tags.hpp"
+
 #include <utility>
 
 #include <tensorcheck/core/broadcast.hpp>
@@ -161,6 +164,8 @@ TagSet attribute_tags(const Step& step, const Expectation& expected) {
       case Attribute::broadcast_shape: tags |= pair_tags(operand.shape, step.shape); break;
       case Attribute::subscripts: tags |= slice_tags(step, operand); break;
       case Attribute::permutation:
+      case Attribute::lane_axis:
+      case Attribute::joined_axis:
       case Attribute::new_axis:
       case Attribute::unit_axis:
       case Attribute::regrouped_shape:
@@ -170,67 +175,10 @@ TagSet attribute_tags(const Step& step, const Expectation& expected) {
   return tags;
 }
 
-TagSet tags_of_value(DType dtype, Real value) {
-  const DTypeInfo& format = info(dtype);
-  const Real size = std::abs(value);
-  if (std::isnan(value)) return {Tag::nan};
-  if (value == 0)
-    return std::signbit(value) ? TagSet{Tag::zero, Tag::negative_zero} : TagSet{Tag::zero};
-  if (size == infinity) return {Tag::infinity};
-  if (!is_float(dtype))
-    return dtype != DType::boolean && size >= format.highest - 1 ? TagSet{Tag::extreme} : TagSet{};
-  if (size < format.smallest_normal) return {Tag::subnormal};
-  // Its square is out of range.
-  const bool extreme = size * size > format.highest || size * size < format.smallest_subnormal();
-  return extreme ? TagSet{Tag::extreme} : TagSet{};
-}
-
-Tensor operand_of(const Arg& arg, const Expectation& before) {
-  return arg.is_scalar() ? Tensor::from({arg.scalar_dtype(), {}, {arg.scalar}})
-                         : before.tensors[arg.tensor];
-}
-
-std::vector<TagSet> lane_tags(const Step& step, const Tensor& x, const Conventions& conventions) {
-  Shape kept = x.shape;
-  for (const Index axis : reduced_axes(step, x.rank(), conventions)) kept[axis] = 1;
-  std::vector<TagSet> tags(element_count(kept));
-  const Tensor lanes = stretch(Tensor::zeros(x.dtype, kept), x.shape);
-  auto lane = lanes.begin();
-  for (const Ball& element : x) {
-    tags[lane.position()] |= tags_of_value(x.dtype, element.mid);
-    ++lane;
-  }
-  return tags;
-}
-
-std::vector<TagSet> broadcast_element_tags(const Step& step, const Expectation& before) {
-  Shape shape;
-  std::vector<Tensor> operands;
-  for (const Arg& arg : step.args)
-    shape = broadcast_shapes(shape, operands.emplace_back(operand_of(arg, before)).shape);
-  const DType dtype = operands[step.args[0].is_scalar() ? 1 : 0].dtype;
-  std::vector<TagSet> tags(element_count(shape));
-  std::vector<Real> first(tags.size());
-  for (std::size_t i = 0; i < operands.size(); ++i) {
-    for (std::size_t at = 0; const Ball& element : stretch(operands[i], shape)) {
-      tags[at] |= tags_of_value(
-          step.args[i].is_scalar() && is_float(dtype) ? dtype : operands[i].dtype, element.mid);
-      if (i == 0) first[at] = element.mid;
-      const bool divides =
-          i == 1 && (step.op == Op::remainder || step.op == Op::floor_divide) && element.mid != 0;
-      const Real roundoff = info(is_float(dtype) ? dtype : operands[i].dtype).unit_roundoff;
-      tags[at].insert_if(divides && std::abs(first[at] / element.mid) * roundoff > 1,
-                         Tag::huge_quotient);
-      ++at;
-    }
-  }
-  return tags;
-}
-
-/// A view, or a sum or product of lanes of one element: the gradient goes back through it
+/// A view, a join, or a sum or product of lanes of one element: the gradient goes back through it
 /// unchanged.
 bool only_rearranges(const Step& step, const Expectation& expected) {
-  return is_view(step) ||
+  return is_view(step) || family_of(step.op) == Family::join ||
          ((step.op == Op::sum || step.op == Op::prod) &&
           expected.tensors[step.out].size() == expected.tensors[step.args[0].tensor].size());
 }
@@ -267,7 +215,7 @@ TagSet step_tags(const Program& program, const Step& step, const Expectation& ex
     const Tensor& tensor = expected.tensors[arg.tensor];
     tags |= operand_tags(program, arg.tensor, expected);
     tags.insert_if(&arg >= first_value, dtype_tag(tensor.dtype));
-    if (previous != nullptr) tags |= pair_tags(previous->shape, tensor.shape);
+    if (previous != nullptr && family_of(step.op) != Family::join) tags |= pair_tags(previous->shape, tensor.shape);
     previous = &tensor;
     largest = std::max(largest, tensor.size());
   }
@@ -318,15 +266,6 @@ TagSet gradient_tags(const Program& program, const Expectation& expected) {
         Tag::many_terms);
   }
   return tags;
-}
-
-std::vector<TagSet> element_tags(const Step& step, const Expectation& before,
-                                 const Conventions& conventions) {
-  if (every::reduction.contains(step.op))
-    return lane_tags(step, before.tensors[step.args[0].tensor], conventions);
-  if (family_of(step.op) == Family::elementwise || is_write(step))
-    return broadcast_element_tags(step, before);
-  return {};
 }
 
 Profile profile_of(const Trial& trial) {

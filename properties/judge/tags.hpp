@@ -1,4 +1,4 @@
-// Which tags a step, an element or a whole case has.
+// Which tags a step or a whole case has.
 #pragma once
 
 #include "properties/judge/trial.hpp"
@@ -10,11 +10,6 @@ TagSet step_tags(const Program& program, const Step& step, const Expectation& ex
 
 /// How the program as a whole uses gradients.
 TagSet gradient_tags(const Program& program, const Expectation& expected);
-
-/// For each element of the step's result, the value tags of the operand elements behind it.
-/// `before` holds the operands as they stand before the step.
-std::vector<TagSet> element_tags(const Step& step, const Expectation& before,
-                                 const Conventions& conventions);
 
 enum class Regime : std::uint8_t { exact, bounded, special };
 constexpr auto names(Regime /*unused*/) { return name_list("exact", "bounded", "special"); }

@@ -7,49 +7,13 @@
 
 #include <tensorcheck/accumulation.hpp>
 
+#include "properties/judge/capabilities.hpp"
 #include "properties/judge/tags.hpp"
 
 namespace tensorcheck {
 namespace {
 
-void check_tensor(const Tensor& tensor, DTypeSet dtypes, const Capabilities& can) {
-  if (!dtypes.contains(tensor.dtype))
-    throw Unsupported(fmt::format("it has no {}", name_of(tensor.dtype)));
-  if (tensor.rank() < can.min_rank || tensor.rank() > can.max_rank) {
-    throw Unsupported(fmt::format("it has no tensors of rank {}", tensor.rank()));
-  }
-  if (!can.empty_tensors && tensor.size() == 0) throw Unsupported("it has no empty tensors");
-}
-
-bool is_plain_container(const Program& program, const Arg& arg, const Expectation& expected) {
-  if (arg.is_scalar()) return true;
-  const Input* input = program.input(arg.tensor);
-  return !expected.tensors[arg.tensor].is_view &&
-         (input == nullptr || !input->hints.contains("layout"));
-}
-
-void check_step(const Program& program, const Step& step, const Expectation& expected,
-                const Capabilities& can) {
-  const std::string_view op = name_of(step.op);
-  if (!can.has(step.op)) throw Unsupported(fmt::format("it has no {}", op));
-  for (const Arg& arg : values_of(step)) {
-    if (arg.is_scalar()) {
-      if (!can.host_scalars) throw Unsupported("it takes no host scalars");
-    } else if (const DType dtype = expected.tensors[arg.tensor].dtype;
-               !can.dtypes(step.op).contains(dtype)) {
-      throw Unsupported(fmt::format("it has no {} for {}", op, name_of(dtype)));
-    }
-  }
-  if (!mixes_dtypes(step, expected)) return;
-  if (!can.mixed_dtypes.contains(step.op))
-    throw Unsupported(fmt::format("it has no {} for mixed dtypes", op));
-  const auto plain = [&](const Arg& arg) { return is_plain_container(program, arg, expected); };
-  if (!can.mixed_dtypes_on_views && !std::ranges::all_of(step.args, plain)) {
-    throw Unsupported("it mixes no dtypes on views");
-  }
-}
-
-Trial checked(Program program, Expectation expected, const Capabilities& can) {
+Trial checked(Program program, Expectation expected, const Declaration& backend) {
   if (expected.refusal && expected.refusal->step + 1 < program.steps.size()) {
     const Step* refused = &program.steps[expected.refusal->step];
     Program shorter = program.prefix(expected.refusal->step + 1);
@@ -60,11 +24,9 @@ Trial checked(Program program, Expectation expected, const Capabilities& can) {
     program = std::move(shorter);
     expected.refusal->step = program.steps.size() - 1;
   }
-  for (const Step& step : program.steps) check_step(program, step, expected, can);
-  const DTypeSet dtypes = can.dtypes();
-  for (const Tensor& tensor : expected.tensors) {
-    if (tensor.storage) check_tensor(tensor, dtypes, can);
-  }
+  check_capabilities(program, expected, backend.capabilities);
+  // A backend that takes a function whole must have what its steps need too.
+  if (std::ranges::any_of(program.steps, calls_plain_function)) trial_as_is(with_calls_inlined(program), backend);
   return {std::move(program), std::move(expected)};
 }
 
@@ -73,10 +35,18 @@ bool needs_composing(const Program& program, const Declaration& backend) {
   return !backend.capabilities.has_autograd() && (program.uses(every::autograd) || has_leaf());
 }
 
+Program with_declared_calls(Program program, const Capabilities& can) {
+  return inlined(std::move(program), [&](const FunctionDef& function) {
+    if (function.body.uses({Op::backward})) throw Unspecified("backward is called inside a function");
+    return function.kernel ? can.kernel_for(function) == nullptr : (can.ops() & every::call).empty();
+  });
+}
+
 Trial program_trial(Program program, const Declaration& backend) {
+  program = with_declared_calls(std::move(program), backend.capabilities);
   if (needs_composing(program, backend)) program = compose(program, backend.conventions);
   Expectation expected = evaluate(program, backend.conventions);
-  return checked(std::move(program), std::move(expected), backend.capabilities);
+  return checked(std::move(program), std::move(expected), backend);
 }
 
 Trial whole_trial(Training training, const Declaration& backend) {
@@ -106,23 +76,15 @@ Trial lowered_trial(const Training& training, const Declaration& backend) {
 
 }  // namespace
 
-bool mixes_dtypes(const Step& step, const Expectation& expected) {
-  std::optional<DType> dtype;
-  Kind scalars = Kind::boolean;
-  for (const Arg& arg : values_of(step)) {
-    if (arg.is_scalar()) {
-      scalars = std::max(scalars, kind_of(arg.scalar_dtype()));
-    } else if (const DType own = expected.tensors[arg.tensor].dtype;
-               std::exchange(dtype, own).value_or(own) != own) {
-      return true;
-    }
-  }
-  return dtype && scalars > kind_of(*dtype);
+bool calls_plain_function(const Step& step) { return step.function && !step.function->kernel; }
+
+Program with_calls_inlined(Program program) {
+  return inlined(std::move(program), [](const FunctionDef& function) { return !function.kernel; });
 }
 
 Trial trial_for(Program program, Expectation expected, const Declaration& backend) {
   if (!needs_composing(program, backend))
-    return checked(std::move(program), std::move(expected), backend.capabilities);
+    return checked(std::move(program), std::move(expected), backend);
   const TagSet origin = expected.refusal ? TagSet() : gradient_tags(program, expected);
   Trial trial = program_trial(std::move(program), backend);
   trial.origin = origin;
@@ -134,7 +96,7 @@ Trial trial_as_is(Case content, const Declaration& backend) {
     return whole_trial(std::move(*training), backend);
   auto& program = std::get<Program>(content);
   Expectation expected = evaluate(program, backend.conventions);
-  return checked(std::move(program), std::move(expected), backend.capabilities);
+  return checked(std::move(program), std::move(expected), backend);
 }
 
 std::vector<Trial> trials_for(Case content, const Declaration& backend) {
@@ -152,7 +114,7 @@ std::vector<Trial> trials_for(Case content, const Declaration& backend) {
       lack = cause.what();
     }
   };
-  attempt(!backend.capabilities.ops().empty(), lowered_trial);
+  attempt(backend.capabilities.takes_programs(), lowered_trial);
   attempt(!backend.capabilities.training.dtypes.empty(), whole_trial);
   if (trials.empty()) throw Unsupported(lack);
   return trials;

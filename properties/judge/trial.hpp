@@ -14,17 +14,20 @@ struct Trial {
   TagSet origin;  ///< The tags of the training case or the gradients that this program stands for.
 };
 
-/// Gradients are composed for a backend without autograd. A training case is lowered to a program,
+/// Calls that the backend does not declare are inlined. Gradients are composed for a backend without autograd. A training case is lowered to a program,
 /// or sent whole, or both, as far as the backend can take it. Throws Unspecified, or Unsupported.
 std::vector<Trial> trials_for(Case content, const Declaration& backend);
 
 /// The same for a program whose expectation is already at hand.
 Trial trial_for(Program program, Expectation expected, const Declaration& backend);
 
-/// Exactly this case, neither composed nor lowered. Throws as above.
+/// Exactly this case, neither inlined, composed nor lowered. Throws as above.
 Trial trial_as_is(Case content, const Declaration& backend);
 
-/// Whether the step's values are of different dtypes, or a scalar is of a higher kind.
-bool mixes_dtypes(const Step& step, const Expectation& expected);
+/// A plain function is not a kernel.
+bool calls_plain_function(const Step& step);
+
+/// With the steps of each plain function in the place of its calls.
+Program with_calls_inlined(Program program);
 
 }  // namespace tensorcheck

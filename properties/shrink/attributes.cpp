@@ -68,6 +68,11 @@ void link_subscripts(Links& links, const Step& step) {
   links.in_order(step.args[0].tensor, dropped, step.out, added);
 }
 
+void link_joined(Links& links, const Step& step) {
+  const Axes joined{links.axis(step.out, step.axis).second};
+  for (const Arg& arg : step.args) links.in_order(arg.tensor, joined, step.out, joined);
+}
+
 void remove_from_axes(const Removal& removal, Step& step) {
   if (!step.axes) return;
   const TensorId x = step.args[0].tensor;
@@ -96,6 +101,8 @@ void propose_simpler_attributes(Proposals& p, std::size_t position) {
       case Attribute::keepdims:
         p.vary_step(position, [](Step& own) { own.keepdims = false; });
         break;
+      case Attribute::lane_axis:
+      case Attribute::joined_axis:
       case Attribute::new_axis:
       case Attribute::unit_axis: simplify_axis(p, position); break;
       case Attribute::broadcast_shape:
@@ -125,7 +132,9 @@ bool link_by_attributes(Links& links, const Step& step, const Conventions& conve
         links.in_order(x, {links.axis(x, step.axis).second}, step.out, {});
         return true;
       case Attribute::subscripts: link_subscripts(links, step); return true;
+      case Attribute::joined_axis: link_joined(links, step); return true;
       case Attribute::regrouped_shape: return true;
+      case Attribute::lane_axis:
       case Attribute::keepdims:
       case Attribute::broadcast_shape:
       case Attribute::dtype: break;
@@ -140,6 +149,8 @@ void remove_from_attributes(const Removal& removal, Step& step) {
       case Attribute::reduced_axes:
       case Attribute::permutation: remove_from_axes(removal, step); break;
       case Attribute::new_axis: step.axis = removal.renumbered(step.out, step.axis); break;
+      case Attribute::lane_axis:
+      case Attribute::joined_axis:
       case Attribute::unit_axis:
         step.axis = removal.renumbered(step.args[0].tensor, step.axis);
         break;

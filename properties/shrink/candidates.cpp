@@ -4,6 +4,7 @@
 
 #include <tensorcheck/error.hpp>
 
+#include "properties/judge/trial.hpp"
 #include "properties/shrink/order.hpp"
 #include "properties/shrink/passes.hpp"
 
@@ -12,7 +13,7 @@ namespace {
 
 /// Those that gain the most come first.
 constexpr auto passes =
-    std::to_array<Pass>({cut_off_early_steps, drop_steps, bypass_steps, lower_linked_axes,
+    std::to_array<Pass>({cut_off_early_steps, drop_steps, bypass_steps, unwrap_calls, shorten_functions, lower_linked_axes,
                          lower_single_axes, simplify_attributes, simplify_dtypes, replace_views,
                          simplify_arguments, simplify_whole_inputs, lower_with_slices, reorder_axes,
                          try_tiny_shapes, try_plain_values, try_zeros_and_ones, simplify_elements});
@@ -32,15 +33,28 @@ rc::Seq<Case> variations(const Training& training, const Conventions& /*unused*/
 }
 
 /// A pass runs only when the ones before it have been used up.
-rc::Seq<Case> variations(const Program& program, const Conventions& conventions) {
-  const auto state =
-      std::make_shared<std::pair<Program, Expectation>>(program, evaluate(program, conventions));
+rc::Seq<Program> proposals_for(const Program& program, const Conventions& conventions) {
+  const auto state = std::make_shared<std::pair<Program, Expectation>>(program, evaluate(program, conventions));
   return rc::seq::mapcat(rc::seq::fromContainer(passes), [state, &conventions](Pass pass) {
     Proposals proposals{state->first, state->second, conventions, {}};
     pass(proposals);
-    return rc::seq::map(rc::seq::fromContainer(std::move(proposals.variations)),
-                        [](const Program& each) { return Case(canonical(each)); });
+    return rc::seq::fromContainer(std::move(proposals.variations));
   });
+}
+
+rc::Seq<Program> proposals_inside_calls(const Program& program, const Conventions& conventions) {
+  if (std::ranges::none_of(program.steps, calls_plain_function)) return {};
+  const auto shown = static_cast<TensorId>(program.names.size());
+  try {
+    return rc::seq::map(proposals_for(opened(program), conventions), [shown](Program&& each) { return closed(std::move(each), shown); });
+  } catch (const Unspecified&) {
+    return {};
+  }
+}
+
+rc::Seq<Case> variations(const Program& program, const Conventions& conventions) {
+  return rc::seq::map(rc::seq::concat(proposals_inside_calls(program, conventions), proposals_for(program, conventions)),
+                      [](const Program& each) { return Case(canonical(each)); });
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <tensorcheck/core/broadcast.hpp>
 
 #include "adapters/protocol/messages.hpp"
+#include "program/functions.hpp"
 
 namespace tensorcheck {
 namespace {
@@ -54,6 +55,14 @@ Index stretched_size(const Program& program) {
   return size > std::max({Index{8}, element_count(a), element_count(b)}) ? size : 0;
 }
 
+/// Also those that calls take, with how deep they lie. A kernel is one step.
+void for_each_step(const Program& program, Index depth, const std::function<void(const Step&, Index)>& visit) {
+  for (const Step& step : program.steps) {
+    visit(step, depth);
+    if (step.function && !step.function->kernel) for_each_step(step.function->body, depth + 1, visit);
+  }
+}
+
 Complexity measure(const Program& program) {
   Complexity result;
   Index elements = 0, ranks = 0, extents = 0, dtypes = 0, keys = 0, ops = 0;
@@ -68,8 +77,10 @@ Complexity measure(const Program& program) {
     for (const Real value : input.data.values)
       result.values.push_back(few ? value_rank(input.data.dtype, value) : quick_rank(value));
   }
-  for (const Step& step : program.steps) {
-    keys += attribute_cost(step);
+  Index steps = 0;
+  for_each_step(program, 0, [&](const Step& step, Index depth) {
+    ++steps;
+    keys += attribute_cost(step) + depth + std::ssize(step.more_outs);
     dtypes += dtype_cost(step.dtype);
     ops += static_cast<Index>(step.op);
     for (const Arg& arg : step.args) {
@@ -77,8 +88,8 @@ Complexity measure(const Program& program) {
         result.values.push_back(value_rank(arg.scalar_dtype(), arg.scalar) +
                                 (arg.is_float ? 0.5L : 0));
     }
-  }
-  result.structure = {std::ssize(program.steps),
+  });
+  result.structure = {steps,
                       elements + (2 * stretched_size(program)),
                       std::ssize(program.inputs),
                       ranks,
@@ -124,11 +135,6 @@ Complexity measure(const Training& training) {
   return result;
 }
 
-std::string short_name(std::size_t number) {
-  return number < 26 ? std::string(1, static_cast<char>('a' + number))
-                     : "t" + std::to_string(number);
-}
-
 }  // namespace
 
 Complexity complexity_of(const Case& content) {
@@ -159,7 +165,9 @@ Program canonical(const Program& program) {
       if (!arg.is_scalar())
         arg.tensor = renamed[arg.tensor] == no_tensor ? rename(arg.tensor) : renamed[arg.tensor];
     }
-    if (step.out != no_tensor) step.out = rename(step.out);
+    std::vector<TensorId> outs = step.outs();
+    std::ranges::transform(outs, outs.begin(), rename);
+    step.set_outs(outs);
   }
   return result;
 }

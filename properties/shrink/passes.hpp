@@ -42,6 +42,15 @@ void simplify_arguments(Proposals& p);
 void simplify_attributes(Proposals& p);
 void replace_views(Proposals& p);
 
+// functions.cpp
+void unwrap_calls(Proposals& p);
+void shorten_functions(Proposals& p);
+
+/// The program with the steps of its own calls inlined and marked, so that every pass reaches them.
+Program opened(const Program& program);
+/// Each run of marked steps is a function again. `shown` is the number of the original's tensors.
+Program closed(Program program, TensorId shown);
+
 // shapes.cpp
 void lower_linked_axes(Proposals& p);
 void lower_single_axes(Proposals& p);

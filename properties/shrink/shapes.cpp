@@ -14,7 +14,7 @@ void refit_step(Program& program, Step& step, const Engine& engine) {
     return arg.is_scalar() ? Shape() : engine.tensor(arg.tensor).shape;
   };
   refit_attributes(step, shape_of(step.args[0]));
-  if (step.args.size() < 2 || family_of(step.op) == Family::matmul) return;
+  if (step.args.size() < 2 || (every::contraction | every::join).contains(step.op)) return;
   for (std::size_t i = 0; i < step.args.size(); ++i) {
     const auto input = std::ranges::find(program.inputs, step.args[i].tensor, &Input::id);
     if (input == program.inputs.end()) continue;

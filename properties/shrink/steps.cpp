@@ -7,6 +7,7 @@ namespace {
 
 /// Past this many steps, only the passes that remove many at once run.
 constexpr std::size_t many_steps = 40;
+constexpr std::size_t many_arguments = 8;
 
 bool uses(const Step& step, TensorId id) {
   return id != no_tensor && std::ranges::count(step.args, id, &Arg::tensor) > 0;
@@ -22,8 +23,8 @@ void remove_steps(Program& program, std::size_t first, std::size_t last) {
         step.args, [&](const Arg& arg) { return !arg.is_scalar() && gone[arg.tensor]; });
     if ((i < first || i >= last) && !orphaned) {
       kept.push_back(step);
-    } else if (step.out != no_tensor) {
-      gone[step.out] = true;
+    } else {
+      for (const TensorId id : step.outs()) gone[id] = true;
     }
   }
   program.steps = std::move(kept);
@@ -83,6 +84,15 @@ Op plainest_like(Op op) {
          })
       .members()
       .front();
+}
+
+/// Half of them at once, and then fewer.
+void drop_arguments(Proposals& p, std::size_t i) {
+  const Index count = std::ssize(p.program.steps[i].args);
+  for (Index size = count / 2; size > 0 && count / size <= 2 * static_cast<Index>(many_arguments); size /= 2) {
+    for (Index end = count; end >= size; end -= size)
+      p.vary_step(i, [&](Step& own) { own.args.erase(own.args.begin() + end - size, own.args.begin() + end); });
+  }
 }
 
 /// Towards `a[...] = 1`, into the first tensor that shows the fault.
@@ -148,7 +158,7 @@ void bypass_steps(Proposals& p) {
     if (step.out == no_tensor || !p.expected.tensors[step.out].storage) continue;
     const auto erase = [&](Program& v) { v.steps.erase(v.steps.begin() + static_cast<Index>(i)); };
     p.vary([&](Program& v) {
-      v.inputs.push_back({step.out, p.expected.tensors[step.out].to_array()});
+      for (const TensorId id : step.outs()) v.inputs.push_back({id, p.expected.tensors[id].to_array()});
       erase(v);
     });
     for (const Arg& arg : step.args) {
@@ -165,13 +175,12 @@ void simplify_arguments(Proposals& p) {
   for (std::size_t i = 0; i < p.program.steps.size(); ++i) {
     const Step& step = p.program.steps[i];
     if (schema_of(step.op).operands.back().count != Operand::Count::one) {
-      for (Index k = 0; k < std::ssize(step.args); ++k)
-        p.vary_step(i, [&](Step& own) { own.args.erase(own.args.end() - 1 - k); });
+      drop_arguments(p, i);
     }
     if (step.args.size() > 1)
       p.vary_step(i, [](Step& own) { std::swap(own.args.end()[-1], own.args.end()[-2]); });
     if (is_write(step)) simplify_write(p, i);
-    for (std::size_t k = 0; k < step.args.size() && step.args.size() > 1; ++k) {
+    for (std::size_t k = 0; k < step.args.size() && step.args.size() > 1 && step.args.size() <= many_arguments; ++k) {
       for (const Arg& other : step.args) {
         p.vary_step(i, [&](Step& own) { own.args[k] = other; });
         p.revalue();

@@ -35,7 +35,7 @@ void promotion(Draft& draft) {
   draft.odds.mixed = 0.9;
   draft.odds.scalar = 0.2;
   const OpSet mixing =
-      draft.can().mixed_dtypes & (every::computation - every::unary - every::reduction);
+      draft.can().mixed_dtypes & (every::binary | every::ternary | every::contraction);
   const Op op =
       draft.pick_op(draft.dice().chance(0.2) ? OpSet{Op::astype} : mixing | OpSet{Op::astype});
   new_step(draft, op, draft.dice().pick(draft.can().dtypes(op).members()), draft.shapes().small());

@@ -38,11 +38,6 @@ void read_gradients(Draft& draft) {
   for (const Value& leaf : draft.leaves()) draft.take({.op = Op::grad}, {leaf});
 }
 
-void differentiate(Draft& draft, const Value& output) {
-  draft.take({.op = Op::backward}, backward_arguments(draft, output));
-  read_gradients(draft);
-}
-
 void single_steps(Draft& draft) {
   want_leaves(draft);
   if (draft.can().mixed_dtypes_on_views && draft.dice().chance(0.1)) draft.odds.mixed = 0.7;
@@ -205,6 +200,11 @@ constexpr auto properties = std::to_array<Property>({
 });
 
 }  // namespace
+
+void differentiate(Draft& draft, const Value& output) {
+  draft.take({.op = Op::backward}, backward_arguments(draft, output));
+  read_gradients(draft);
+}
 
 std::span<const Property> gradient_suite() { return properties; }
 

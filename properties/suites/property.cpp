@@ -1,9 +1,6 @@
 #include "properties/suites/property.hpp"
 
-#include <rapidcheck.h>
-
 #include "properties/generate/stable_hash.hpp"
-#include "properties/shrink/candidates.hpp"
 #include "properties/suites/suites.hpp"
 
 namespace tensorcheck {
@@ -54,8 +51,8 @@ std::vector<Trial> draw_until_valid(const Property& property, const Declaration&
 const std::vector<Property>& all_properties() {
   static const std::vector<Property> all = [] {
     std::vector<Property> joined;
-    for (const auto suite : {broadcast_suite(), reduce_suite(), views_suite(), inplace_suite(),
-                             gradient_suite(), accumulation_suite()}) {
+    for (const auto suite : {broadcast_suite(), reduce_suite(), axis_suite(), views_suite(), inplace_suite(),
+                             gradient_suite(), accumulation_suite(), functions_suite()}) {
       joined.insert(joined.end(), suite.begin(), suite.end());
     }
     return joined;
@@ -84,37 +81,19 @@ std::vector<const Property*> select_properties(const std::vector<std::string>& n
   return selected;
 }
 
-rc::Gen<Trials> generator(const Property& property, const Declaration& backend,
-                          std::uint64_t seed) {
-  return [&property, &backend, seed](const rc::Random& random, int /*size*/) {
-    Dice value_dice(random);
-    // A backend that compiles for each shape gets its steps and shapes from a small pool.
-    const double new_shape_cost = backend.capabilities.seconds_per_new_shape;
-    std::optional<Dice> pooled;
-    if (new_shape_cost > 0) {
-      pooled.emplace(random_for(
-          property, seed,
-          value_dice.below(affordable(property, new_shapes_per_case * new_shape_cost)), 1));
-    }
-    auto trials = draw_until_valid(property, backend, pooled ? *pooled : value_dice, value_dice);
-    return rc::shrinkable::just(std::make_shared<const std::vector<Trial>>(std::move(trials)));
-  };
-}
-
-rc::Gen<Case> shrinkable_cases(const Property& property, const Declaration& backend) {
-  return [&property, &backend](const rc::Random& random, int size) {
-    return shrinkable(generator(property, backend)(random, size).value()->back().content,
-                      backend.conventions);
-  };
-}
-
-Trials draw_case(const Property& property, const Declaration& backend, std::uint64_t seed,
-                 Index index) {
-  return generator(property, backend, seed)(random_for(property, seed, index, 0)).value();
+Trials draw_case(const Property& property, const Declaration& backend, std::uint64_t seed, Index index) {
+  Dice value_dice(random_for(property, seed, index, 0));
+  // A backend that compiles for each shape gets its steps and shapes from a small pool.
+  std::optional<Dice> pooled;
+  if (const double cost = backend.capabilities.seconds_per_new_shape; cost > 0) {
+    const Index place = value_dice.below(affordable(property, new_shapes_per_case * cost));
+    pooled.emplace(random_for(property, seed, place, 1));
+  }
+  return std::make_shared<const std::vector<Trial>>(draw_until_valid(property, backend, pooled ? *pooled : value_dice, value_dice));
 }
 
 Index default_cases(const Property& property, const Capabilities& can) {
-  if (can.ops().empty()) {  // A training loop runs few properties, so each gets more cases.
+  if (!can.takes_programs()) {  // A training loop runs few properties, so each gets more cases.
     const double share = std::min(2.0, 0.01 / std::max(can.seconds_per_case, 1e-9));
     return std::max<Index>(20, std::llround(share * static_cast<double>(property.default_cases)));
   }

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <rapidcheck/Gen.h>
-
 #include "properties/judge/trial.hpp"
 
 namespace tensorcheck {
@@ -26,15 +24,8 @@ std::vector<const Property*> select_properties(const std::vector<std::string>& n
 /// One drawn case, in each form in which the backend runs it.
 using Trials = std::shared_ptr<const std::vector<Trial>>;
 
-/// Gives cases within the backend's capabilities. Drawing throws Unsupported if there are none.
-/// The declaration must outlive the generator.
-rc::Gen<Trials> generator(const Property& property, const Declaration& backend,
-                          std::uint64_t seed = 0);
-
-/// The same cases, each with the program shrinker as its RapidCheck shrinks.
-rc::Gen<Case> shrinkable_cases(const Property& property, const Declaration& backend);
-
-/// Case `index` of a property. It depends on nothing else than these arguments.
+/// Case `index` of a property. It depends on nothing else than these arguments. Throws Unsupported
+/// if the property has no case within the backend's capabilities.
 Trials draw_case(const Property& property, const Declaration& backend, std::uint64_t seed,
                  Index index);
 

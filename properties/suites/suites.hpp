@@ -13,10 +13,12 @@ inline constexpr Index training_cases = 120;
 
 std::span<const Property> broadcast_suite();
 std::span<const Property> reduce_suite();
+std::span<const Property> axis_suite();
 std::span<const Property> views_suite();
 std::span<const Property> inplace_suite();
 std::span<const Property> gradient_suite();
 std::span<const Property> accumulation_suite();
+std::span<const Property> functions_suite();
 
 /// One step of one of `ops`, on new operands, the first of which has this shape.
 inline Value one_of(Draft& draft, OpSet ops, const Shape& shape,
@@ -24,6 +26,9 @@ inline Value one_of(Draft& draft, OpSet ops, const Shape& shape,
   const Op op = draft.pick_op(ops, dtypes);
   return new_step(draft, op, draft.pick_dtype(op, dtypes), shape);
 }
+
+/// Calls backward from the output, and then reads every leaf's gradient.
+void differentiate(Draft& draft, const Value& output);
 
 /// For a property about refusals: a draft that gets this far was accepted, and is drawn again.
 [[noreturn]] inline void expect_refusal() {

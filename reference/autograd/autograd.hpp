@@ -15,7 +15,7 @@ class Autograd {
   /// Takes a `backward`, `grad` or `zero_grad` step.
   Value take(const Step& step);
 
-  Tape tape;
+  GradientTape tape;
 
  private:
   /// The gradient so far: a tensor of ours, or in a composed program one of the backend's.

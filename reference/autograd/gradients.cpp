@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include <tensorcheck/engine.hpp>
+#include "reference/engine/scope.hpp"
 
 namespace tensorcheck {
 namespace {
@@ -70,7 +70,7 @@ Value sum_to_shape(const Value& gradient, const Shape& shape) {
 
 Value any_of(std::initializer_list<std::function<Value()>> formulas) {
   Value result = (*formulas.begin())();
-  if (result.engine->composes()) return result;
+  if (result.engine->composes() || Scope::mode_of(*result.engine).tape != nullptr) return result;
   for (const auto& formula : std::span(formulas).subspan(1))
     result = changed(result, formula(), hull);
   return result;

@@ -3,36 +3,37 @@
 #include <tensorcheck/engine.hpp>
 
 #include "reference/autograd/gradients.hpp"
+#include "reference/engine/scope.hpp"
 
 namespace tensorcheck {
 
-void Tape::track(TensorId id) {
+void GradientTape::track(TensorId id) {
   if (id >= std::ssize(tracked_)) tracked_.resize(id + 1);
   tracked_[id] = true;
 }
 
-Index Tape::writes_to_operands(const Step& step) const {
+Index GradientTape::writes_to_operands(const Step& step) const {
   Index writes = 0;
   for (const Arg& arg : step.args)
     writes += arg.is_scalar() ? 0 : engine_->tensor(arg.tensor).storage->writes;
   return writes;
 }
 
-void Tape::note(const Step& step, TensorId out) {
+void GradientTape::note(const Step& step, TensorId out) {
   if (std::ranges::none_of(step.args, [&](const Arg& arg) { return tracks(arg.tensor); })) return;
   if (!is_differentiable(step.op) || !is_float(engine_->tensor(out).dtype)) return;
   track(out);
-  uses_.push_back({step, writes_to_operands(step)});
+  uses_.push_back({step, writes_to_operands(step), Scope::mode_of(*engine_).in_kernel});
   uses_.back().step.out = out;
 }
 
-bool Tape::has_result_in(const Storage& storage) const {
+bool GradientTape::has_result_in(const Storage& storage) const {
   return std::ranges::any_of(uses_, [&](const Use& use) {
     return engine_->tensor(use.step.out).storage.get() == &storage;
   });
 }
 
-std::vector<Value> Tape::operands_in(DType dtype, const Step& step) const {
+std::vector<Value> GradientTape::operands_in(DType dtype, const Step& step) const {
   std::vector<Value> operands;
   operands.reserve(step.args.size());
   for (const Arg& arg : step.args) {
@@ -50,18 +51,21 @@ std::vector<Value> Tape::operands_in(DType dtype, const Step& step) const {
   return operands;
 }
 
-void Tape::propagate(const Use& use, const Value& gradient, Contributions& pending) const {
+void GradientTape::propagate(const Use& use, const Value& gradient, Contributions& pending) const {
   const Step& step = use.step;
   if (use.writes != writes_to_operands(step)) {
     throw Unspecified("a tensor is written between its use and a backward call through that use");
   }
+  Scope::Mode mode = Scope::mode_of(*engine_);
+  mode.conservative = mode.conservative || use.in_kernel;
+  const Scope as_it_was_taken(*engine_, mode, Scope::Tensors::kept);
   const OpEntry& op = entry_of(step.op);
   Vjp d{.step = &step,
         .conventions = &engine_->conventions(),
         .wrt = 0,
         .g = gradient,
         .y = Value(*engine_, step.out),
-        .x = operands_in(gradient.dtype(), step)};
+        .x = operands_in(gradient.dtype(), step), .in_kernel = use.in_kernel};
   for (; d.wrt < step.args.size(); ++d.wrt) {
     const TensorId id = step.args[d.wrt].tensor;
     if (!tracks(id)) continue;
@@ -72,7 +76,7 @@ void Tape::propagate(const Use& use, const Value& gradient, Contributions& pendi
   }
 }
 
-Tape::Contributions Tape::pull_back(const Value& output, const Value& seed) const {
+GradientTape::Contributions GradientTape::pull_back(const Value& output, const Value& seed) const {
   Contributions pending{{output.arg.tensor, {seed}}};
   for (std::size_t i = uses_.size(); i-- > 0;) {
     if (const auto terms = pending.extract(uses_[i].step.out))

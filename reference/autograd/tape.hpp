@@ -7,12 +7,12 @@
 
 namespace tensorcheck {
 
-class Tape {
+class GradientTape {
  public:
   /// By tensor, the terms of its gradient.
   using Contributions = std::map<TensorId, std::vector<Value>>;
 
-  explicit Tape(Engine& engine) : engine_(&engine) {}
+  explicit GradientTape(Engine& engine) : engine_(&engine) {}
 
   void track(TensorId id);
   [[nodiscard]] bool tracks(TensorId id) const {
@@ -30,6 +30,7 @@ class Tape {
   struct Use {
     Step step;
     Index writes;  ///< To its operands, so far.
+    bool in_kernel;
   };
 
   [[nodiscard]] Index writes_to_operands(const Step& step) const;

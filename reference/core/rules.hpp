@@ -23,6 +23,8 @@ inline constexpr Rule reduced_shape{"R1", "a reduction removes its axes, or keep
 inline constexpr Rule lane{"R2", "each element of a reduction combines exactly its own lane"};
 inline constexpr Rule bad_axes{"R3", "a missing or repeated axis, and the max or min of an empty lane, are refused"};
 inline constexpr Rule matmul{"M1", "matmul contracts equal inner extents, and broadcasts the batch axes"};
+inline constexpr Rule along_axis{"L1", "an op along an axis keeps the shape, and each lane of its result comes from that lane alone"};
+inline constexpr Rule join{"J1", "concat lays its operands end to end along the axis, and refuses any that differ on another"};
 inline constexpr Rule selection{"V1", "a view shows exactly the elements that it selects"};
 inline constexpr Rule sharing{"V2", "a write shows in every view of its elements, and nowhere else"};
 inline constexpr Rule purity{"V3", "a step that is not a write changes no tensor"};
@@ -32,6 +34,7 @@ inline constexpr Rule overlap{"W2", "a write reads its whole source before it ch
 inline constexpr Rule derivative{"G1", "a gradient is the seed times the derivative, summed back to the leaf's shape and dtype"};
 inline constexpr Rule accumulation{"G2", "every use and every backward call adds to a leaf's gradient, until it is zeroed"};
 inline constexpr Rule joined_batch{"A1", "a window of micro-batches takes the step of their rows joined into one batch"};
+inline constexpr Rule function{"F1", "a call gives and writes what the steps of its function do"};
 inline constexpr Rule acceptance{"X1", "a valid step is not refused, and no step crashes or hangs"};
 inline constexpr Rule clean_refusal{"X2", "a refused step changes nothing"};
 // clang-format on

@@ -23,7 +23,12 @@ OnError on_error(const Rule& broken, const Conventions& conventions) {
   return about_index ? conventions.bad_index : conventions.bad_shape;
 }
 
-const Tensor& Value::tensor() const { return engine->tensor(arg.tensor); }
+bool Value::is_traced() const { return engine != nullptr && engine->traces(); }
+
+const Tensor& Value::tensor() const {
+  if (is_traced()) throw InputError("a formula holds for any operands, so it cannot read a shape, a dtype or a value");
+  return engine->tensor(arg.tensor);
+}
 
 Value call(Step step, std::span<const Value> args) {
   Engine* engine = nullptr;
@@ -61,7 +66,7 @@ Arithmetic Engine::arithmetic(DType dtype) const {
 bool Engine::requires_grad(TensorId id) const { return autograd_->tape.tracks(id); }
 
 TensorId Engine::store(TensorId id, Tensor tensor) {
-  limits::check_case_elements(elements_ += tensor.size());
+  if (mode_.counted) limits::check_case_elements(elements_ += tensor.size());
   if (id == no_tensor) id = static_cast<TensorId>(tensors_.size());
   if (id >= std::ssize(tensors_)) tensors_.resize(id + 1);
   if (mode_.recorded) transcript_.names.resize(tensors_.size());
@@ -157,7 +162,23 @@ Value Engine::take_autograd(const Step& step) {
   return {*this, out};
 }
 
+Value Engine::take_traced(const Step& step) {
+  Step& recorded = transcript_.steps.emplace_back(step);
+  if (schema_of(step.op).has_result) recorded.out = store(step.out, {});
+  return {*this, recorded.out};
+}
+
+std::deque<Tensor> Engine::release() {
+  for (const TensorId id : inside_calls_) tensors_[id] = {};
+  return std::move(tensors_);
+}
+
 Value Engine::take(const Step& step) {
+  if (traces()) return take_traced(step);
+  if (is_call(step)) {
+    const std::vector<TensorId> results = take_call(step);
+    return {*this, results.empty() ? no_tensor : results.front()};
+  }
   try {
     return is_autograd(step) ? take_autograd(step) : take_forward(step);
   } catch (const Refusal& refusal) {

@@ -33,7 +33,9 @@ std::optional<ExpectedRefusal> run(const Program& program, Engine& engine) {
 Expectation evaluate(const Program& program, const Conventions& conventions) {
   Engine engine(conventions);
   auto refusal = run(program, engine);
-  return {engine.release(), std::move(refusal)};
+  Expectation expected{engine.release(), std::move(refusal)};
+  expected.tensors.resize(program.names.size());
+  return expected;
 }
 
 Program compose(const Program& program, const Conventions& conventions) {

@@ -6,24 +6,27 @@
 
 namespace tensorcheck {
 
-/// While it lives, the engine takes steps in another mode. Then it forgets their tensors, unless
-/// they are in the transcript.
+/// While it lives, the engine takes steps in another mode.
 class Scope {
  public:
   using Mode = Engine::Mode;
+  /// What becomes of those steps' tensors. Any that are in the transcript stay.
+  enum class Tensors : std::uint8_t { freed, kept };
 
-  Scope(Engine& engine, const Mode& mode)
+  static const Mode& mode_of(const Engine& engine) { return engine.mode_; }
+
+  Scope(Engine& engine, const Mode& mode, Tensors tensors = Tensors::freed)
       : engine_(&engine),
         outer_(std::exchange(engine.mode_, mode)),
         tensors_(engine.tensors_.size()),
         elements_(engine.elements_),
-        forgets_(!mode.recorded) {}
+        frees_(tensors == Tensors::freed && !mode.recorded) {}
   Scope(const Scope&) = delete;
   Scope& operator=(const Scope&) = delete;
 
   ~Scope() {
     engine_->mode_ = outer_;
-    if (!forgets_) return;
+    if (!frees_) return;
     engine_->tensors_.resize(tensors_);
     engine_->elements_ = elements_;
   }
@@ -33,7 +36,7 @@ class Scope {
   Mode outer_;
   std::size_t tensors_;
   Index elements_;
-  bool forgets_;
+  bool frees_;
 };
 
 }  // namespace tensorcheck

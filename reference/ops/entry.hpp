@@ -35,9 +35,10 @@ struct Vjp {
   Value g;               ///< The gradient of the result.
   Value y;               ///< The result.
   std::vector<Value> x;  ///< The operands, the values among them as tensors of the result's dtype.
+  bool in_kernel;        ///< The step is part of the formula of a user's op.
 };
 
-/// Formulas that are all right. The reference allows any; a composed gradient takes the first.
+/// Formulas that are all right. The reference allows any. The first is the one that is composed, or differentiated.
 Value any_of(std::initializer_list<std::function<Value()>> formulas);
 
 /// True wherever the condition may hold. A composed gradient takes the condition itself.
@@ -88,6 +89,16 @@ struct Write {
   DTypeRule dtype = promote::common;  ///< Of the new values, before they are stored.
 };
 
+/// An op that has its value, its bound and its derivative from a formula over others.
+struct Defined {
+  Family family{};
+  DTypeRule dtype = promote::common;
+  /// On operands of that dtype. Where libraries use other formulas, it lists them with `any_of`.
+  Value (*body)(const Step&, std::span<const Value>) = nullptr;
+  /// What libraries usually compute in place of the body's own VJP. Both are right.
+  Value (*usual_vjp)(const Vjp&) = nullptr;
+};
+
 /// Any other op that computes its own balls.
 struct Primitive {
   Family family{};
@@ -108,6 +119,7 @@ class OpTable {
   void define(Schema schema, const Reduction& form);
   void define(Schema schema, const View& form);
   void define(Schema schema, const Write& form);
+  void define(Schema schema, const Defined& form);
 
   std::vector<OpEntry> entries = std::vector<OpEntry>(op_table.size());  ///< By op.
 };
@@ -124,7 +136,9 @@ void define_reductions(OpTable& ops);
 void define_matmul(OpTable& ops);
 void define_views(OpTable& ops);
 void define_writes(OpTable& ops);
-void define_autograd(OpTable& ops);
+void define_joins(OpTable& ops);
+void define_lanewise(OpTable& ops);
+void define_control(OpTable& ops);
 
 // Short names for the entries' parameters.
 namespace entries {

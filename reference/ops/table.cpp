@@ -11,7 +11,7 @@ const std::vector<OpEntry>& all_entries() {
     OpTable table;
     for (const auto define :
          {define_arithmetic, define_comparisons, define_unary, define_reductions, define_matmul,
-          define_views, define_writes, define_autograd})
+          define_views, define_writes, define_joins, define_lanewise, define_control})
       define(table);
     return std::move(table.entries);
   }();

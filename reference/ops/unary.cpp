@@ -26,6 +26,13 @@ Value tanh_vjp(D d) {
                  [&] { return (d.g + d.g * d.y) * (1 - d.y); }, by_cosh});
 }
 
+/// A kernel with a sigmoid in it may take the derivative from its result, as s * (1 - s). That is
+/// as if it had got the exponential back from 1 plus it.
+Value exp_vjp(D d) {
+  if (!d.in_kernel) return d.g * d.y;
+  return any_of({[&] { return d.g * d.y; }, [&] { return d.g * ((1 + d.y) - 1); }});
+}
+
 Value sqrt_vjp(D d) {
   return any_of({[&] { return d.g / (2 * d.y); }, [&] { return (0.5 * d.g) * (1 / d.y); }});
 }
@@ -50,7 +57,7 @@ void define_unary(OpTable& ops) {
   ops.define({.name = "exp", .operands = {tensor("x", Domain::moderate)}}, Elementwise{
       .dtype = promote::to_narrow_float,
       .value = [](A in, X x) { return in.increasing([](Real v) { return std::exp(v); }, x[0], in.conventions->exp_ulps); },
-      .vjp = [](D d) { return d.g * d.y; }});
+      .vjp = exp_vjp});
 
   ops.define({.name = "log", .operands = {tensor("x", Domain::positive)}}, Elementwise{
       .dtype = promote::to_narrow_float,

@@ -20,11 +20,4 @@ CaseFile read_checked_case(const std::filesystem::path& path) {
   return file;
 }
 
-std::optional<Failure> examine_case(Examiner& examiner, const Case& content) {
-  for (const Trial& trial : trials_for(content, examiner.backend())) {
-    if (auto failure = examiner.examine(trial)) return failure;
-  }
-  return std::nullopt;
-}
-
 }  // namespace tensorcheck

@@ -8,7 +8,4 @@ namespace tensorcheck {
 /// Also checks the file's `expect` against the reference, and its results against the limits.
 CaseFile read_checked_case(const std::filesystem::path& path);
 
-/// The failure of the first form of the case that has one. Throws Unspecified or Unsupported.
-std::optional<Failure> examine_case(Examiner& examiner, const Case& content);
-
 }  // namespace tensorcheck

@@ -1,4 +1,4 @@
-// tensorcheck doctor: checks an adapter, and not its library, and says what to mend.
+// tensorcheck doctor: checks an adapter, and not its library, and says what to fix.
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -14,7 +14,7 @@
 namespace tensorcheck {
 namespace {
 
-/// What is wrong and how to mend it; nothing if all is well.
+/// What is wrong and how to fix it; nothing if all is well.
 using Complaint = std::optional<std::string>;
 
 constexpr Index cases_per_property = 3;
@@ -53,7 +53,7 @@ class Doctor {
     for (const DType dtype : can_.dtypes().members())
       check(fmt::format("round trip of {}", name_of(dtype)), [&] { return values(dtype); });
     if (!can_.dtypes().empty()) check_shapes(can_.dtypes().members().back());
-    // With a broken way in or out, the rest could only repeat that.
+    // With a broken conversion, the rest could only repeat that.
     if (complaints_ == 0) {
       check("a bad shape ends as declared", [&] { return bad_shape(); });
       check("it answers a few cases of each property", [&] { return sample(); });
@@ -85,8 +85,8 @@ class Doctor {
   }
 
   [[nodiscard]] Complaint declaration() const {
-    if (can_.ops().empty() && can_.training.dtypes.empty())
-      return "It declares no op. Give it a line for one, such as add.";
+    if (!can_.takes_programs() && can_.training.dtypes.empty())
+      return "It declares no op. Give it a kernel for one, such as add.";
     for (const Departure& departure : departures(backend_.conventions)) {
       if (!departure.source.empty()) continue;
       return fmt::format("The convention {} has no source. Cite the library's docs or code.",
@@ -124,7 +124,7 @@ class Doctor {
     for (const Real value : telling_values(dtype, backend_.conventions)) {
       const Array sent{dtype, padded(can_.max_rank > 0 ? Shape{1} : Shape{}), {value}};
       if (auto complaint = round_trip(sent,
-                                      "The way in and the way out must keep the dtype, the shape "
+                                      "The conversions to a tensor and back must keep the dtype, the shape "
                                       "and every bit. Look for a narrower type on the way."))
         return complaint;
     }

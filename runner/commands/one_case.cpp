@@ -45,7 +45,7 @@ KnownFault entry_for(const Failure& failure, const Declaration& backend,
                      const KnownFaultOptions& entry) {
   const Failure::Signature& signature = failure.signature;
   if (signature.op == input_op)
-    throw InputError("a tensor that does not survive the way in and out is the adapter's to mend");
+    throw InputError("a tensor that does not survive conversion is the adapter's to fix");
   const TagSet tags = telling_tags(failure.tags);
   std::string id = fmt::format("{}-{}", signature.op, name_of(signature.kind));
   for (const std::string_view tag : tags.member_names()) id += fmt::format("-{}", tag);
@@ -80,7 +80,7 @@ void append_known_fault(const std::filesystem::path& path, const KnownFault& fau
 
 int shrink_command(const CaseOptions& options) {
   return with_case(options, [&](Examiner& examiner, const Case& content) {
-    auto failure = examine_case(examiner, content);
+    auto failure = examiner.examine_case(content);
     if (!failure) {
       fmt::print(stderr, "The case passes on {}, so there is nothing to shrink.\n",
                  one_line(options.backend_name));
@@ -97,7 +97,7 @@ int shrink_command(const CaseOptions& options) {
 int reproduce_command(const CaseOptions& options) {
   return with_case(options, [&](Examiner& examiner, const Case& content) {
     const Declaration& backend = examiner.backend();
-    std::optional<Failure> failure = examine_case(examiner, content);
+    std::optional<Failure> failure = examiner.examine_case(content);
     const std::string about =
         failure ? failure->signature.op + ": " + summary(*failure) : "a case that passes";
     Trial trial = failure ? std::move(failure->trial) : trials_for(content, backend).front();
@@ -114,7 +114,7 @@ int reproduce_command(const CaseOptions& options) {
 
 int add_known_command(const CaseOptions& options, const KnownFaultOptions& entry) {
   return with_case(options, [&](Examiner& examiner, const Case& content) {
-    auto failure = examine_case(examiner, content);
+    auto failure = examiner.examine_case(content);
     if (!failure)
       throw InputError(
           fmt::format("{} passes on {}, so it shows no fault", options.file, options.backend_name));

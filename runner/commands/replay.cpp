@@ -77,15 +77,17 @@ bool print_run(Adapter& adapter, const Trial& trial, const std::vector<TensorId>
   return observed.outcome == Outcome::completed;
 }
 
+std::vector<TensorId> results_of(const Step& step) { return is_call(step) ? step.outs() : std::vector{target_of(step)}; }
+
 void print_trace(Adapter& adapter, const Trial& trial) {
   const std::vector<std::string> lines = listing(trial.content);
   const auto* program = std::get_if<Program>(&trial.content);
   const std::size_t inputs = program == nullptr ? lines.size() : program->inputs.size();
   for (std::size_t i = 0; i < lines.size(); ++i) {
     fmt::print("    {}\n", one_line(lines[i]));
-    if (i < inputs || program->steps[i - inputs].lazy) continue;
+    if (i < inputs || i - inputs >= program->steps.size() || program->steps[i - inputs].lazy) continue;
     if (!print_run(adapter, trial_as_is(program->prefix(i - inputs + 1), adapter.declaration()),
-                   {target_of(program->steps[i - inputs])}))
+                   results_of(program->steps[i - inputs])))
       break;
   }
   if (program != nullptr) return;
@@ -139,7 +141,7 @@ class Replay {
   }
 
   void replay(const NamedCase& each) {
-    const std::optional<Failure> failure = examine_case(examiner_, each.file.content);
+    const std::optional<Failure> failure = examiner_.examine_case(each.file.content);
     if (!failure) {
       ++totals_->passed;
       print_line(style_.good("pass       "), each, convention_remark(each.file));

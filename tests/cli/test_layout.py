@@ -15,7 +15,7 @@ MAY_INCLUDE = {
         "reference/",
         "properties/",
         "adapters/adapter.hpp",
-        "adapters/serve.hpp",
+        "adapters/worker.hpp",
         "adapters/protocol/",
     ),
     "runner": ("program/", "reference/", "properties/", "adapters/", "runner/"),
@@ -90,6 +90,15 @@ class Layout(unittest.TestCase):
                 if other.parent == path.parent and other != path:
                     found = re.search(rf"(?<![\w.:>]){name}\(", texts[other])
                     self.assertIsNone(found, f"{name} of {path} is named in {other}")
+
+    def test_nothing_but_an_adapter_switches_on_an_op(self):
+        for folder in MAY_INCLUDE.keys() - {"adapters"}:
+            for path in sources(folder):
+                self.assertNotIn("case Op::", path.read_text(), path)
+
+    def test_the_core_can_be_read_at_one_sitting(self):
+        lines = sum(path.read_text().count("\n") for path in sources("reference/core"))
+        self.assertIn(lines, range(500, 1100))
 
     def test_the_manual_has_every_rule(self):
         rules = re.findall(r'\{"(\w\d)", "(.*)"\}', (SOURCE / "reference/core/rules.hpp").read_text())

@@ -63,6 +63,20 @@ void Site::fold(const std::function<Real(std::vector<Real>)>& function) {
   spoil([&](Index i, Real right) { return lanes[i].empty() ? right : function(lanes[i]); });
 }
 
+void Site::along(const std::function<std::vector<Real>(std::vector<Real>)>& function) {
+  const Tensor& result = take();
+  const Axes axis{resolve_axis(step.axis, result.rank(), rule::bad_axes)};
+  const std::vector<Real> all = with_axes_last(operand(), axis).to_array().values;
+  const Tensor lanes = with_axes_last(result, axis);
+  auto out = lanes.begin();
+  for (auto first = all.begin(); first != all.end(); first += lanes.shape.back()) {
+    for (const Real value : function({first, first + lanes.shape.back()})) {
+      *out = {value};
+      ++out;
+    }
+  }
+}
+
 void Site::differentiate_as(const std::function<Value()>& expression) {
   if (std::ranges::none_of(step.args,
                            [&](const Arg& arg) { return engine.requires_grad(arg.tensor); }))
@@ -79,7 +93,7 @@ void Site::differentiate_as(const std::function<Value()>& expression) {
 std::vector<Plant> all_faults() {
   std::vector<Plant> all;
   for (const auto group :
-       {indexing_faults(), numeric_faults(), sharing_faults(), gradient_faults()})
+       {indexing_faults(), numeric_faults(), sharing_faults(), gradient_faults(), axis_faults()})
     all.insert(all.end(), group.begin(), group.end());
   return all;
 }

@@ -32,6 +32,8 @@ class Site {
   void map(const std::function<Real(Real, Real)>& function);
   /// Computes each element of a reduction from its lane.
   void fold(const std::function<Real(std::vector<Real>)>& function);
+  /// Computes each lane of the result from the operand's, along the step's axis.
+  void along(const std::function<std::vector<Real>(std::vector<Real>)>& function);
   /// The right values, with the gradient of another expression.
   void differentiate_as(const std::function<Value()>& expression);
 
@@ -57,6 +59,7 @@ std::span<const Plant> indexing_faults();
 std::span<const Plant> numeric_faults();
 std::span<const Plant> sharing_faults();
 std::span<const Plant> gradient_faults();
+std::span<const Plant> axis_faults();
 std::span<const Plant> valid_variants();
 
 /// All but the variants.

@@ -94,6 +94,58 @@ void exp_within_budget(Site& s) {
     s.spoil([](Index, Real x) { return x == 1 ? x : x * (1 + 0x6p-24L); });
 }
 
+/// Each operation of a softmax, rounded to one dtype.
+struct Rounded {
+  DType dtype;
+
+  Real operator()(Real x) const { return round_to(dtype, x); }
+  [[nodiscard]] Real exp_of_difference(Real a, Real b) const { return (*this)(std::exp((*this)(a - b))); }
+};
+
+Real top_of(Lane lane) {
+  return std::ranges::any_of(lane, [](Real x) { return std::isnan(x); }) ? not_a_number : std::ranges::max(lane);
+}
+
+Real sum_of_exponentials(Rounded in, Lane lane, Real top) {
+  return std::accumulate(lane.begin(), lane.end(), 0.0L, [&](Real total, Real x) { return in(total + in.exp_of_difference(x, top)); });
+}
+
+std::vector<Real> times_reciprocal(Rounded in, std::vector<Real> lane) {
+  const Real top = top_of(lane);
+  const Real scale = in(1 / sum_of_exponentials(in, lane, top));
+  for (Real& x : lane) x = in.exp_of_difference(x, top) * scale;
+  return lane;
+}
+
+std::vector<Real> by_logsumexp(Rounded in, std::vector<Real> lane) {
+  const Real top = top_of(lane);
+  const Real whole = std::isinf(top) ? top : in(top + in(std::log(sum_of_exponentials(in, lane, top))));
+  for (Real& x : lane) x = in.exp_of_difference(x, whole);
+  return lane;
+}
+
+/// In the order that rescales most often, each time by an exponential that is three ulps too large.
+std::vector<Real> online(Rounded in, std::vector<Real> lane) {
+  if (std::isnan(top_of(lane))) return times_reciprocal(in, lane);
+  if (is_half(in.dtype)) in.dtype = DType::float32;
+  std::vector<Real> ascending = lane;
+  std::ranges::sort(ascending);
+  Real top = info(in.dtype).lowest;
+  Real total = 0;
+  for (const Real x : ascending) {
+    const Real scale = x > top ? in.exp_of_difference(top, x) * (1 + (6 * info(in.dtype).unit_roundoff)) : 1;
+    top = std::max(top, x);
+    total = in(in(total * scale) + in.exp_of_difference(x, top));
+  }
+  for (Real& x : lane) x = in.exp_of_difference(x, top) / total;
+  return lane;
+}
+
+template <std::vector<Real> (*Softmax)(Rounded, std::vector<Real>)>
+void softmax(Site& s) {
+  if (name_of(s.step.op) == "softmax") s.along(std::bind_front(Softmax, Rounded{s.operand().dtype}));
+}
+
 /// A lazy step keeps its unrounded result in the reference backend. Here it is rounded like any.
 void eager(Site& s) {
   if (!s.step.lazy) return;
@@ -114,6 +166,9 @@ constexpr auto variants = std::to_array<Plant>({
     {"matmul-fused", "", matrix_product<true>},
     {"divide-by-reciprocal", "", by_reciprocal},
     {"exp-three-ulps-off", "", exp_within_budget},
+    {"softmax-times-reciprocal", "", softmax<times_reciprocal>},
+    {"softmax-by-logsumexp", "", softmax<by_logsumexp>},
+    {"softmax-online", "", softmax<online>},
     {"no-wide-intermediates", "", eager},
 });
 

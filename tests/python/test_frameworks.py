@@ -4,7 +4,7 @@ import json
 import os
 import unittest
 
-from harness import BASICS, FAULTS, CommandTest
+from harness import BASICS, FAULTS, FORMAT_2, CommandTest
 
 PYTHON = os.environ.get("TENSORCHECK_FRAMEWORKS_PYTHON")
 
@@ -24,6 +24,10 @@ class Framework:
         self.search(self.backend, f"--cases={self.cases}", "--timeout=60")
         known = self.report()["backends"][0]["known_faults"]
         self.assertLessEqual({each["id"] for each in known if each["stale"]}, self.by_processor)
+
+    def test_softmax_and_concat_pass(self):
+        cases = [FORMAT_2 / "softmax.json", FORMAT_2 / "concat.json"]
+        self.assertIn("2 passed", self.tensorcheck("replay", *cases, "--backend", self.backend))
 
     def test_gradient_reproducer_passes(self):
         done = self.reproduce(BASICS / "broadcast-gradient.json", self.backend)
@@ -58,7 +62,7 @@ class Torch(Framework, CommandTest):
 @needs_frameworks
 class TensorFlow(Framework, CommandTest):
     backend = "tensorflow"
-    by_processor = frozenset({"truncated-matmul", "matmul-damages-heap", "vector-reciprocal"})
+    by_processor = frozenset({"truncated-matmul", "matmul-damages-heap", "vector-reciprocal"}) | {"softmax-rank-limit", "softmax-drops-nan"}
 
     def test_five_group_limit_is_generated(self):
         self.assert_generated("five-groups", "broadcast/high-rank", 40)

@@ -4,7 +4,7 @@ import importlib.util
 import os
 import unittest
 
-from harness import BASICS, PROGRAM_SUITES, CommandTest
+from harness import BASICS, FORMAT_2, PROGRAM_SUITES, CommandTest
 
 
 def floats(*values):
@@ -15,6 +15,9 @@ class NumPy(CommandTest):
     def test_every_suite_conforms(self):
         self.assertNotIn("unsupported", self.search("numpy", "--cases=40", *PROGRAM_SUITES))
         self.assertNotIn("unsupported", self.search("numpy", "--cases=3", "--suite=accumulation"))
+
+    def test_functions_are_inlined(self):
+        self.assertIn("4 passed", self.tensorcheck("replay", FORMAT_2, "--backend=numpy"))
 
     def test_default_interpreter_has_numpy(self):
         self.start([os.environ["TENSORCHECK_COMMAND"], "replay", BASICS, "--backend=numpy"], 0)
@@ -41,6 +44,9 @@ class Reproducers(CommandTest):
         for name in ("slice-is-a-view", "refuse-divisor", "broadcast-gradient", "zero-extent"):
             with self.subTest(name):
                 self.assert_passes(BASICS / f"{name}.json")
+        for case in FORMAT_2.iterdir():
+            with self.subTest(case.name):
+                self.assert_passes(case)
 
     def test_names_stay_text(self):
         names = ["np", "check", "class", "_t0", 'x"); raise SystemExit(7) #', "é", "a\nb"]

@@ -6,6 +6,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <sstream>
 
 namespace tensorcheck {
 namespace {
@@ -26,6 +27,16 @@ std::vector<std::string> blocks_of(const std::string& page, const std::string& l
   return blocks;
 }
 
+/// Whether the output has each line of a page's excerpt, but for those that are left out as `...`.
+testing::AssertionResult shows(const Ending& ending, const std::string& excerpt) {
+  std::istringstream lines(excerpt);
+  for (std::string line; std::getline(lines, line);) {
+    if (!line.ends_with("...") && ending.output.find(line) == std::string::npos)
+      return testing::AssertionFailure() << "'" << line << "' is not in:\n" << ending.output;
+  }
+  return testing::AssertionSuccess();
+}
+
 TEST_F(Package, TheGuideFindsTheBugOfTheTinyLibraryAndThenPasses) {
   ASSERT_NO_FATAL_FAILURE(install());
   const std::vector<std::string> steps = blocks_of("adapters.md", "sh");
@@ -39,9 +50,40 @@ TEST_F(Package, TheGuideFindsTheBugOfTheTinyLibraryAndThenPasses) {
   EXPECT_TRUE(ended(in_googletest, 1, " = float32[2, 1] {"));
 
   EXPECT_TRUE(ended(as_user("cd tiny\n" + steps[3]), 0, "tiny"));
-  const Ending mended = as_user("cd tiny\n" + steps[4]);
-  EXPECT_TRUE(ended(mended, 0, "[       OK ] tiny.broadcast/refusals"));
-  EXPECT_TRUE(ended(mended, 0, "[  SKIPPED ] tiny.views/slices"));
+  const Ending fixed = as_user("cd tiny\n" + steps[4]);
+  EXPECT_TRUE(ended(fixed, 0, "[       OK ] tiny.broadcast/refusals"));
+  EXPECT_TRUE(ended(fixed, 0, "[  SKIPPED ] tiny.views/slices"));
+
+  // In a worker, a crash fails one test, and the later ones still run.
+  const Ending crashing = as_user(
+      "cd tiny\nsed -i 's/  Shape kept;/  assert(rank != 3);\\n&/' tiny.hpp\ncmake --build build\n"
+      "TENSORCHECK_WORKER=1 TENSORCHECK_SEED=5 TENSORCHECK_CASES=20 build/tiny-suites --gtest_filter='*reduce/axes:*reduce/refusals'");
+  EXPECT_TRUE(ended(crashing, 1, "sum: it crashes"));
+  EXPECT_TRUE(ended(crashing, 1, "Found with TENSORCHECK_SEED=5"));
+  EXPECT_TRUE(ended(crashing, 1, "2 tests from 1 test suite ran"));
+}
+
+TEST_F(Package, APropertyOfTheUsersOwnFindsAPlantedFault) {
+  ASSERT_NO_FATAL_FAILURE(install());
+  const Ending found = as_user(blocks_of("own-properties.md", "sh").front());
+  EXPECT_TRUE(ended(found, 1, "[  FAILED  ] Fused.AddIsCommutative"));
+  EXPECT_TRUE(shows(found, blocks_of("own-properties.md", "text").front()));
+  EXPECT_TRUE(ended(as_user("cd fused\nsed -i 's/(j \\* m)/(j * n)/' fused.hpp\ncmake --build build\n"
+                            "RC_PARAMS=seed=1 build/fused-tests"),
+                    0, "[       OK ] fused.functions/kernels"));
+}
+
+TEST_F(Package, AnOpOfTheUsersOwnIsFoundWrongReplayedAndReproduced) {
+  ASSERT_NO_FATAL_FAILURE(install());
+  const Ending found = as_user(blocks_of("own-ops.md", "sh").front());
+  EXPECT_TRUE(ended(found, 1, "1 fault"));
+  EXPECT_TRUE(shows(found, blocks_of("own-ops.md", "text").front()));
+
+  const std::string saved = "cd fused\nsaved=$(echo tensorcheck-out/cases/*/swiglu-value-*.json)\n";
+  EXPECT_TRUE(ended(as_user(saved + "tensorcheck replay $saved --backend reference"), 0, "1 passed"));
+  const std::string reproducer = "c++ -std=c++20 -I. repro.cpp -o repro\n./repro";
+  EXPECT_TRUE(ended(as_user(saved + "tensorcheck reproduce $saved --backend exec:build/fused-adapter --out repro.cpp\n" + reproducer), 1, "element 8 is"));
+  EXPECT_TRUE(ended(as_user(saved + "sed -i 's/gate.data\\[k\\]/gate.data[first + k]/' fused.hpp\n" + reproducer), 0, ""));
 }
 
 TEST_F(Package, ANewAdapterBuildsAndPassesAtOnce) {

@@ -63,7 +63,7 @@ class Reproducers : public testing::TestWithParam<std::string> {
 
   /// As `tensorcheck reproduce` does, but with one worker for all.
   std::string source_of(const Sample& sample) {
-    const std::optional<Failure> failure = examine_case(examiner, sample.content);
+    const std::optional<Failure> failure = examiner.examine_case(sample.content);
     return adapter->reproduce(reproduction_of(
         failure ? failure->trial : trials_for(sample.content, backend()).front(), sample.label));
   }
@@ -134,8 +134,9 @@ TEST_P(Reproducers, FailForKnownFaultsAndPassForEveryOp) {
     const fs::path file = fs::path(TENSORCHECK_SOURCE) / "tests/cases/basics" / name;
     add_passing(name, read_case(file.string() + ".json").content, false);
   }
+  add_passing("many parts", read_case(TENSORCHECK_SOURCE "/tests/cases/format-2/concat.json").content, false);
   add_generated({"broadcast/pairs", "broadcast/triples", "broadcast/unary", "broadcast/matmul",
-                 "reduce/axes", "views/chains", "inplace/writes", "gradient/repeated"},
+                 "reduce/axes", "axis/lanes", "axis/concat", "views/chains", "inplace/writes", "gradient/repeated"},
                 150, true);
   EXPECT_EQ((backend().capabilities.ops() - covered).member_names(),
             std::vector<std::string_view>());

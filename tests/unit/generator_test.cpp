@@ -1,5 +1,3 @@
-#include <rapidcheck.h>
-
 #include "adapters/protocol/messages.hpp"
 #include "properties/judge/reference_backend.hpp"
 #include "properties/search/search.hpp"
@@ -12,6 +10,7 @@ Declaration full_backend() {
   Declaration backend = ReferenceBackend().declaration();
   backend.capabilities.hints = {{"layout", "column_major", {}},
                                 {"evaluation", "immediate", reduction_ops}};
+  backend.capabilities.kernels = {define_op("hypot", [](const Value& a, const Value& b) { return sqrt((a * a) + (b * b)); }, {.dtypes = float_dtypes})};
   return backend;
 }
 
@@ -83,34 +82,11 @@ TEST(Generators, StayWithinASmallLibrary) {
     for (Index i = 0; i < 100; ++i) {
       const Trials trials = draw_case(*property, tiny, 1, i);
       ASSERT_FALSE(
-          std::get<Program>(trials->front().content).uses(OpSet::all() - tiny.capabilities.ops()));
+          std::get<Program>(trials->front().content).uses(every_op() - tiny.capabilities.ops()));
       ASSERT_TRUE(std::ranges::all_of(trials->front().expected.tensors, fits));
     }
   }
   EXPECT_THROW(draw_case(*select_properties({"inplace/writes"}).front(), tiny, 1, 0), Unsupported);
-}
-
-TEST(Generators, ShrinkAsRapidCheckGenerators) {
-  const Declaration backend = full_backend();
-  const auto cases = shrinkable_cases(*select_properties({"broadcast/chains"}).front(), backend);
-  const auto multiplies = [](const Case& content) {
-    const auto& program = std::get<Program>(content);
-    try {
-      return !evaluate(program, {}).refusal && program.uses({Op::multiply});
-    } catch (const Unspecified&) {
-      return false;
-    }
-  };
-  int shrunk = 0;
-  for (std::uint64_t seed = 0; seed < 30; ++seed) {
-    const rc::Shrinkable<Case> drawn = cases(rc::Random(seed));
-    if (!multiplies(drawn.value())) continue;
-    const Case smallest = rc::shrinkable::findLocalMin(drawn, multiplies).first;
-    EXPECT_EQ(std::get<Program>(smallest).steps.size(), 1U);
-    EXPECT_EQ(std::get<Program>(smallest).input_elements(), 1);
-    ++shrunk;
-  }
-  EXPECT_GT(shrunk, 3);
 }
 
 }  // namespace

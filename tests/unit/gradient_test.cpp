@@ -11,7 +11,7 @@ namespace {
 
 Declaration float64_backend() {
   Declaration backend;
-  backend.capabilities.allow(OpSet::all(), {DType::float64, DType::boolean});
+  backend.capabilities.allow(every_op(), {DType::float64, DType::boolean});
   return backend;
 }
 
@@ -85,7 +85,7 @@ TEST(Derivatives, MatchFiniteDifferences) {
       }
     }
   }
-  for (const Op op : (OpSet::all() - OpSet{Op::floor_divide}).members())
+  for (const Op op : (every_op() - OpSet{Op::floor_divide}).members())
     EXPECT_TRUE(!is_differentiable(op) || checked.contains(op)) << name_of(op);
 }
 

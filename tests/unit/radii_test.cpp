@@ -142,6 +142,31 @@ TEST_P(Radii, HoldASumOrProductInAnyOrder) {
   }
 }
 
+/// Of the first element, correctly rounded.
+Real softmax_by_mpfr(const Values& lane, DType dtype) {
+  Number total(0, 256);
+  for (const Real x : lane) {
+    Number term(x - lane[0], 256);
+    mpfr_exp(term.get(), term.get(), MPFR_RNDN);
+    mpfr_add(total.get(), total.get(), term.get(), MPFR_RNDN);
+  }
+  return rounded(mpfr_div, 1, mpfr_get_ld(total.get(), MPFR_RNDN), dtype);
+}
+
+TEST_P(Radii, HoldASoftmaxAndGrowOnlyWithItsLengthAndScores) {
+  const DTypeInfo& format = info(GetParam());
+  for (int round = 0; round < 500; ++round) {
+    Engine engine(conventions);
+    const Values lane = draw(Regime::bounded, Domain::moderate, dice.between(1, 12));
+    const Value x = engine.input(array_of({std::ssize(lane)}, lane, GetParam()));
+    const Ball ball = *call({.op = op_named("softmax")}, {x}).tensor().begin();
+    ASSERT_TRUE(ball.contains(softmax_by_mpfr(lane, GetParam()))) << "round " << round;
+    const Real largest = std::ranges::max(lane, {}, [](Real each) { return std::abs(each); });
+    const Real roundings = 40 + (12 * static_cast<Real>(lane.size())) + (5 * std::abs(largest));
+    ASSERT_LE(ball.radius, roundings * ((format.unit_roundoff * ball.mid) + format.smallest_subnormal())) << "round " << round;
+  }
+}
+
 TEST_P(Radii, AllowAZeroToMeetAnOverflowOrNot) {
   Engine engine(conventions);
   const Value factors = engine.input(array_of({3}, {2, info(GetParam()).highest, 0}, GetParam()));

@@ -1,4 +1,4 @@
-"""A backend made of a way in, a way out and a line of source for each op."""
+"""A backend made of conversions to and from its tensors, and a line of source for each op."""
 
 import json
 import warnings
@@ -37,6 +37,8 @@ class Library(Backend):
         self.lines: dict[str, str] = {}
         self.scalar_lines: dict[str, str] = {}
         """Where a step with a host scalar is spelled otherwise."""
+        self.kernel_lines: dict[str, str] = {}
+        """Those of the user's own ops."""
         self.dtypes: dict[str, str] = {}
         """The source of each dtype."""
         self.capabilities: Json = {"ops": {}, "hints": []}
@@ -52,6 +54,11 @@ class Library(Backend):
         """Declares these ops for these dtypes and no others."""
         known = [dtype for dtype in dtypes if dtype in self.dtypes]
         self.capabilities["ops"].update(dict.fromkeys(op_names, known))
+
+    def define_op(self, name: str, line: str, definition: Json) -> None:
+        """An op of your own. `definition` is its entry in the capability `kernels`."""
+        self.capabilities.setdefault("kernels", {})[name] = definition
+        self.kernel_lines[name] = line
 
     def hint(self, key: str, value: str, op_names: Iterable[str] = ()) -> None:
         """Asks for the hint on these steps now and then, or with none on inputs."""
@@ -81,6 +88,8 @@ class Library(Backend):
 
     def expression(self, script: Script, step: Json) -> str:
         op = step["op"]
+        if op == "call":
+            return self.kernel_lines[step["function"]].format_map(script.holes(step, self.dtypes))
         lines = self.scalar_lines if op in self.scalar_lines and script.has_scalar(step) else None
         return (lines or self.lines)[op].format_map(script.holes(step, self.dtypes))
 

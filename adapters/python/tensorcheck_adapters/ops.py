@@ -1,7 +1,10 @@
 """The dtypes and ops of the case format, and how the Array API spells each op.
 
-A line is Python source with holes: {a}, {b} and {c} for the arguments, and the further keys of the
-step by their names.
+A line is Python source with holes: {a}, {b} and so on for the arguments, {operands} for them all,
+and the further keys of the step by their names.
+
+The groups and `standard_lines` hold the ops of release 1 and never grow, so that a backend which
+claims a whole group claims nothing that it has not seen. A backend names each later op.
 """
 
 from collections.abc import Iterable

@@ -39,8 +39,9 @@ class Script:
         """What goes into the step's line."""
         holes: dict[str, Any] = {
             hole: self.variables.get(arg) or repr(float(arg) if isinstance(arg, str) else arg)
-            for hole, arg in zip("abc", step["args"], strict=False)
+            for hole, arg in zip("abcdefgh", step["args"], strict=False)
         }
+        holes["operands"] = ", ".join(self.variables[name] for name in self.operands(step))
         holes["axes"] = _axes(step) if "axes" in step else None
         holes["keepdims"] = "keepdims" in step
         if "shape" in step:

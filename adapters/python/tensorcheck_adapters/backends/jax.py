@@ -60,7 +60,12 @@ class Jax(Functional):
         super().__init__("jax", jax.__version__, HEADER, helpers)
         self.dtypes = {name: f"jnp.{name}" for name in ops.DTYPES}
         self.lines = ops.standard_lines("jnp") | gradient_lines("jnp")
-        self.lines |= {"copy": "jnp.copy({a})", "detach": "jax.lax.stop_gradient({a})"}
+        self.lines |= {
+            "copy": "jnp.copy({a})",
+            "detach": "jax.lax.stop_gradient({a})",
+            "softmax": "jax.nn.softmax({a}, axis={axis})",
+            "concat": "jnp.concatenate([{operands}], axis={axis})",
+        }
         self._declare_capabilities()
         self._declare_conventions()
 
@@ -102,10 +107,10 @@ class Jax(Functional):
     def _declare_capabilities(self) -> None:
         self.allow(self.lines, ops.DTYPES)
         self.allow(["sum", "prod"], ops.without(ops.DTYPES, "uint8"))  # Cases have no uint64.
-        self.allow(ops.AUTOGRAD, ops.FLOATS)
+        self.allow(["softmax", *ops.AUTOGRAD], ops.FLOATS)
         self.hint("compile", "jit", [*ops.without(self.lines, *ops.AUTOGRAD), "backward"])
         self.capabilities |= {
-            "mixed_dtypes": ops.without(ops.MIXING, *ops.WRITES),
+            "mixed_dtypes": (*ops.without(ops.MIXING, *ops.WRITES), "concat"),
             "lazy_steps": True,
             "seconds_per_case": 0.03,
             "seconds_per_new_shape": 0.07,

@@ -39,6 +39,8 @@ class Mlx(Functional):
             "pow": "mx.power({a}, {b})",
             "copy": "mx.array({a})",
             "astype": "{a}.astype({dtype})",
+            "softmax": "mx.softmax({a}, axis={axis})",
+            "concat": "mx.concatenate([{operands}], axis={axis})",
             "detach": "mx.stop_gradient({a})",
             # A write rebinds an array object, so the gradient that is handed out is another one.
             "grad": f"mx.array({self.lines['grad']})",
@@ -49,10 +51,10 @@ class Mlx(Functional):
     def _declare_capabilities(self) -> None:
         self.allow(self.lines, ops.DTYPES)
         self.allow(["sum", "prod"], ops.without(ops.DTYPES, "uint8"))  # Cases have no uint32.
-        self.allow(["matmul", *ops.AUTOGRAD], ops.FLOATS)
+        self.allow(["matmul", "softmax", *ops.AUTOGRAD], ops.FLOATS)
         self.capabilities |= {"seconds_per_case": 0.0005}
         # `a += b` makes `a` the sum, in the dtype of the sum: no such write narrows its source.
-        self.capabilities["mixed_dtypes"] = (*ops.without(ops.MIXING, *ops.WRITES), "assign")
+        self.capabilities["mixed_dtypes"] = (*ops.without(ops.MIXING, *ops.WRITES), "assign", "concat")
         self.hint("axis", "tuple", ops.REDUCTIONS)
 
     def _declare_conventions(self) -> None:

@@ -39,6 +39,12 @@ def writable(x: Any) -> Any:
     return np.asarray(x) if isinstance(x, np.generic) else x
 
 
+def softmax(x: Any, axis: int) -> Any:
+    """NumPy has no softmax, so this is the usual formula."""
+    e = np.exp(x - np.max(x, axis, keepdims=True, initial=-np.inf))
+    return e / np.sum(e, axis, keepdims=True)
+
+
 class NumPyBacked(Library):
     """A library whose results may be NumPy's. Its helpers include `writable`."""
 
@@ -49,7 +55,7 @@ class NumPyBacked(Library):
 
 class NumPy(NumPyBacked):
     def __init__(self) -> None:
-        super().__init__("numpy", np.__version__, HEADER, [tensor, read, writable])
+        super().__init__("numpy", np.__version__, HEADER, [tensor, read, writable, softmax])
         self.dtypes = {name: f"np.{name}" for name in ops.without(ops.DTYPES, "bfloat16")}
         self.dtypes["bool"] = "np.bool_"
         self.lines = ops.standard_lines("np") | ops.OPERATOR_WRITES
@@ -59,10 +65,13 @@ class NumPy(NumPyBacked):
             "permute_dims": "np.transpose({a}, {axes})",
             "astype": "{a}.astype({dtype})",
             "copy": "np.copy({a})",
+            "concat": "np.concatenate([{operands}], axis={axis})",
+            "softmax": "softmax({a}, {axis})",
         }
         self.allow(self.lines, ops.DTYPES)
         self.allow(["sum", "prod"], ops.without(ops.DTYPES, "uint8"))  # Cases have no uint64.
-        self.capabilities["mixed_dtypes"] = ops.MIXING
+        self.allow(["softmax"], ops.FLOATS)
+        self.capabilities["mixed_dtypes"] = (*ops.MIXING, "concat")
         self.hint("layout", "column_major")
         self.hint("axis", "tuple", ops.REDUCTIONS)
 

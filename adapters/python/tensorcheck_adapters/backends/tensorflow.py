@@ -51,6 +51,8 @@ _LINES = {
     "log": "tf.math.log({a})",
     "copy": "tf.identity({a})",
     "astype": "tf.cast(tf.identity({a}), {dtype})",
+    "softmax": "tf.nn.softmax({a}, {axis})",
+    "concat": "tf.concat([{operands}], {axis})",
     "permute_dims": "tf.transpose({a}, {axes})",
     "detach": "tf.stop_gradient({a})",
     "assign": "{a}.assign(fitted({b}, {a}))",
@@ -99,6 +101,8 @@ class TensorFlow(Library):
     def _declare_capabilities(self) -> None:
         self.allow(self.lines, ops.NUMBERS)
         self.allow([*ops.VIEWS, *ops.EQUALITIES, "where", "copy", "astype", "assign"], ops.DTYPES)
+        self.allow(["concat"], ops.DTYPES)
+        self.allow(["softmax"], ops.FLOATS)
         self.allow(ops.LOGICAL, ops.BOOL)
         self.allow(["divide", "divide_assign", "mean", *ops.MATH, *ops.AUTOGRAD], ops.FLOATS)
         self.allow(["abs", "negative", "pow"], ops.SIGNED + ops.FLOATS)

@@ -72,6 +72,8 @@ _LINES = {
     "prod": "prod({a}, {axes}, {keepdims})",
     "max": "torch.amax({a}, {axes}, {keepdims})",
     "min": "torch.amin({a}, {axes}, {keepdims})",
+    "softmax": "torch.softmax({a}, {axis})",
+    "concat": "torch.cat([{operands}], {axis})",
     "permute_dims": "torch.permute({a}, {axes})",
     "expand_dims": "torch.unsqueeze({a}, {axis})",
     "squeeze": "torch.squeeze({a}, {axis})",
@@ -117,8 +119,8 @@ class Torch(Library):
         self.allow(self.lines, ops.DTYPES)
         self.allow(["pow", "remainder", "floor_divide", "clip", "negative", "abs"], ops.NUMBERS)
         self.allow(["matmul"], ops.NUMBERS if device == "cpu" else ops.FLOATS)
-        self.allow(["mean", *ops.AUTOGRAD], ops.FLOATS)
-        self.capabilities["mixed_dtypes"] = ops.without(ops.MIXING, "matmul")
+        self.allow(["mean", "softmax", *ops.AUTOGRAD], ops.FLOATS)
+        self.capabilities["mixed_dtypes"] = (*ops.without(ops.MIXING, "matmul"), "concat")
         self.capabilities["seconds_per_case"] = 0.0003
         self.hint("layout", "column_major")
         self.hint("axis", "tuple", ops.REDUCTIONS)

@@ -19,7 +19,13 @@ from tensorcheck_adapters.namespace.probes import Answer, ask, ones
 from tensorcheck_adapters.protocol import Json, SetupError
 from tensorcheck_adapters.script import Script, has_hint
 
-_NUMPY_NAMES = {"pow": "power", "permute_dims": "transpose", "abs": "absolute", "bool": "bool_"}
+_NUMPY_NAMES = {"pow": "power", "permute_dims": "transpose", "abs": "absolute", "bool": "bool_", "concat": "concatenate"}
+
+# The standard has no softmax. A namespace that has one is taken to spell it as SciPy and JAX do.
+_LATER_LINES = {
+    "concat": "xp.concat([{operands}], axis={axis})",
+    "softmax": "xp.softmax({a}, axis={axis})",
+}
 
 _WRITE_METHODS = {
     "assign": "__setitem__",
@@ -30,8 +36,8 @@ _WRITE_METHODS = {
 }
 
 # From a NumPy array or from nested lists, with the namespace's own dtype or without.
-_WAYS_IN = ("xp.asarray({host}, dtype={dtype})", "xp.asarray({host}.tolist(), dtype={dtype})")
-_WAYS_WITHOUT_DTYPE = ("xp.asarray({host})", "xp.asarray({host}.tolist())")
+_CONVERSIONS = ("xp.asarray({host}, dtype={dtype})", "xp.asarray({host}.tolist(), dtype={dtype})")
+_CONVERSIONS_WITHOUT_DTYPE = ("xp.asarray({host})", "xp.asarray({host}.tolist())")
 
 _NOTHING: Json = {"inputs": {}, "steps": []}
 
@@ -49,7 +55,7 @@ class Namespace(numpy.NumPyBacked):
         super().__init__(f"python:{name}", version, header, [*helpers, numpy.writable])
         self.forks = threading.active_count() == 1  # A fork would lack the module's threads.
         self._module = module
-        self._ways_in: dict[str, str] = {}
+        self._conversions: dict[str, str] = {}
         self._find_dtypes()
         self._find_lines()
         numpy_arrays = self._holds("isinstance({a}, np.ndarray)")
@@ -65,7 +71,7 @@ class Namespace(numpy.NumPyBacked):
         host = f'host({data}, "{dtype}")'
         if has_hint(script.inputs[name], "layout", "column_major"):
             host += '.copy(order="F")'
-        return self._ways_in[dtype].format(host=host, dtype=self.dtypes[dtype])
+        return self._conversions[dtype].format(host=host, dtype=self.dtypes[dtype])
 
     def _attribute(self, name: str) -> str | None:
         """How the namespace spells it: by the standard's name, or else by NumPy's older one."""
@@ -77,24 +83,24 @@ class Namespace(numpy.NumPyBacked):
         # A comparison gives bool even in a namespace that has no name for it.
         unnamed = ops.without(ops.BOOL if named else ops.DTYPES, *named)
         self.dtypes = dict.fromkeys(unnamed, "") | named
-        answers = self._try_ways(list(named), _WAYS_IN)
-        answers += self._try_ways(list(unnamed), _WAYS_WITHOUT_DTYPE)
-        if not self._ways_in:
+        answers = self._try_conversions(list(named), _CONVERSIONS)
+        answers += self._try_conversions(list(unnamed), _CONVERSIONS_WITHOUT_DTYPE)
+        if not self._conversions:
             causes = [answer.message for answer in answers if answer.refused]
             cause = causes[0] if causes else "it crashes, hangs or gives another dtype"
             raise SetupError(f"asarray of {self._module.__name__} makes no array: {cause}")
-        self.dtypes = {dtype: self.dtypes[dtype] for dtype in ops.DTYPES if dtype in self._ways_in}
+        self.dtypes = {dtype: self.dtypes[dtype] for dtype in ops.DTYPES if dtype in self._conversions}
 
-    def _try_ways(self, dtypes: list[str], ways: tuple[str, ...]) -> list[Answer]:
-        """Keeps for each dtype the first way in that gives an array of that dtype."""
+    def _try_conversions(self, dtypes: list[str], conversions: tuple[str, ...]) -> list[Answer]:
+        """Keeps for each dtype the first conversion that gives an array of that dtype."""
         heard: list[Answer] = []
-        for way in ways:
-            self._ways_in |= dict.fromkeys(dtypes, way)
+        for conversion in conversions:
+            self._conversions |= dict.fromkeys(dtypes, conversion)
             probes = {dtype: {"inputs": {"a": ones(dtype, [2])}, "steps": []} for dtype in dtypes}
             answers = ask(self, [probes], next(iter(probes.values()), _NOTHING))
             dtypes = [dtype for dtype in dtypes if answers[dtype].tensor("a").get("dtype") != dtype]
             for dtype in dtypes:
-                del self._ways_in[dtype]
+                del self._conversions[dtype]
             heard += answers.values()
         return heard
 
@@ -102,7 +108,7 @@ class Namespace(numpy.NumPyBacked):
         for op, method in _WRITE_METHODS.items():
             if self._holds(f"hasattr({{a}}, {method!r})"):
                 self.lines[op] = ops.OPERATOR_WRITES[op]
-        for op, line in ops.standard_lines("xp").items():
+        for op, line in (ops.standard_lines("xp") | _LATER_LINES).items():
             if not line.startswith(f"xp.{op}("):
                 self.lines[op] = line
             elif function := self._attribute(op):

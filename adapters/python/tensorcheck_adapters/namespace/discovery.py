@@ -7,7 +7,7 @@ open is declared if the namespace accepts it.
 
 from tensorcheck_adapters import ops
 from tensorcheck_adapters.library import Library
-from tensorcheck_adapters.namespace.probes import Answer, ask, one_step, ones
+from tensorcheck_adapters.namespace.probes import MIXING, Answer, ask, one_step, ones
 from tensorcheck_adapters.protocol import Json
 
 _STANDARD_FLOATS = ("float32", "float64")
@@ -20,9 +20,9 @@ Probe = tuple[str | float, ...]
 def standard_domain(op: str) -> tuple[str, ...]:
     if op in ops.LOGICAL:
         return ops.BOOL
-    if op in ("divide", "divide_assign", "mean", *ops.MATH):
+    if op in ("divide", "divide_assign", "mean", "softmax", *ops.MATH):
         return _STANDARD_FLOATS
-    takes_bool = op in (*ops.EQUALITIES, *ops.VIEWS, "where", "copy", "astype", "assign")
+    takes_bool = op in (*ops.EQUALITIES, *ops.VIEWS, "where", "copy", "astype", "assign", "concat")
     return (ops.BOOL if takes_bool else ()) + ops.INTEGERS + _STANDARD_FLOATS
 
 
@@ -49,7 +49,7 @@ class Discovery:
                 library.allow([op], dtypes)
         declared = library.capabilities["ops"]
         library.capabilities |= {
-            "mixed_dtypes": [op for op in ops.MIXING if op in declared and self._mixes(op)],
+            "mixed_dtypes": [op for op in MIXING if op in declared and self._mixes(op)],
             "host_scalars": self._takes_scalars(),
             "empty_tensors": self._answer("empty").tensor("a").get("shape") == [0, 2],
             "min_rank": 0 if self._answer("0-d").tensor("a").get("shape") == [] else 1,
@@ -77,7 +77,7 @@ class Discovery:
             pairs.append((self._integer, self._float))
         if not op.startswith("subtract"):
             pairs.append((self._usual, self._first_of("bool")))
-        return [pair for pair in pairs if all(pair)] if op in ops.MIXING else []
+        return [pair for pair in pairs if all(pair)] if op in MIXING else []
 
     def _scalar_pairs(self, op: str) -> list[tuple[str | float, str | float]]:
         takes_one = op in ops.ARITHMETIC + ops.EXTREMA + ops.EQUALITIES + ops.ORDERINGS

@@ -24,8 +24,12 @@ _KEYS: dict[str, Json] = {
     "permute_dims": {"axes": [1, 0]},
     "expand_dims": {"axis": 0},
     "squeeze": {"axis": 0},
+    "concat": {"axis": 0},
+    "softmax": {"axis": 0},
     "index": {"at": [0, "..."]},
 }
+
+MIXING = (*ops.MIXING, "concat")
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -64,7 +68,7 @@ def ones(dtype: str, shape: Sequence[int]) -> Json:
 def one_step(op: str, first: str | float, second: str | float | None = None, **keys: Any) -> Json:
     """The plainest valid use of the op. An operand is a dtype's name, or a host scalar."""
     second = first if second is None else second
-    operands = [first, second] if op in ops.MIXING else [first]
+    operands = [first, second] if op in MIXING else [first]
     operands = {"where": ["bool", *operands], "clip": [*operands, second]}.get(op, operands)
     shape = [2, 2] if op == "matmul" else [1, 2]
     named = dict(zip("abc", operands, strict=False))

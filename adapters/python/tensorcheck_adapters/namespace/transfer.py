@@ -1,4 +1,4 @@
-"""The ways into and out of a namespace. They call none of the functions under test but asarray."""
+"""Conversions to and from a namespace. They call no function under test but asarray."""
 
 import itertools
 from typing import Any

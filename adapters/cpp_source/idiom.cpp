@@ -1,0 +1,90 @@
+// The reproducer of a user's library.
+
+#include <fmt/format.h>
+
+#include <numeric>
+
+#include <tensorcheck/spelling.hpp>
+
+#include "adapters/cpp_source/frame.hpp"
+#include "adapters/cpp_source/text.hpp"
+
+namespace tensorcheck {
+namespace {
+
+using namespace cpp_source;
+
+constexpr std::string_view opening_for_ranges = R"(template <class Extents, class Elements>
+bool check(const char* name, bool right_dtype, const Extents& extents, const Elements& elements,
+           std::vector<std::int64_t> shape, std::vector<Expected> expected) {
+  if (!right_dtype || std::vector<std::int64_t>(extents.begin(), extents.end()) != shape) {
+    std::printf("%s has the wrong %s\n", name, right_dtype ? "shape" : "dtype");
+    return false;
+  }
+  const std::vector<long double> values(elements.begin(), elements.end());
+)";
+
+std::string dtype_source(const Idiom& idiom, DType dtype) {
+  const auto found = idiom.dtypes.find(dtype);
+  return found == idiom.dtypes.end() ? std::string(name_of(dtype)) : found->second;
+}
+
+std::string input_source(const Idiom& idiom, const Input& input) {
+  return filled(idiom.tensor, {{"shape", braced(input.data.shape)},
+                               {"values", braced_values(input.data)},
+                               {"dtype", dtype_source(idiom, input.data.dtype)},
+                               {"requires_grad", fmt::format("{}", input.requires_grad)}});
+}
+
+std::string check_source(const Idiom& idiom, const std::string& name, const Check& check) {
+  const Holes tensor{{"a", name}};
+  const std::string right_dtype =
+      idiom.dtype.empty() ? "true" : filled(idiom.dtype, tensor) + " == " + dtype_source(idiom, check.dtype);
+  return fmt::format("check(\"{}\", {}, {}, {}, {}", name, right_dtype, filled(idiom.shape, tensor),
+                     filled(idiom.values, tensor), braced(check.low.shape));
+}
+
+/// As `Operands::axes` gives them.
+Axes axes_in_full(const Step& step, const Reproduction& reproduction) {
+  const auto operand = std::ranges::find(reproduction.checks, step.args[0].tensor, &Check::tensor);
+  Axes all(operand == reproduction.checks.end() ? 0 : operand->low.shape.size());
+  std::iota(all.begin(), all.end(), 0);
+  return step.axes.value_or(all);
+}
+
+std::string step_source(const Step& step, const std::string& source, const Reproduction& reproduction, const Idiom& idiom, const std::vector<std::string>& names) {
+  std::vector<std::string> operands;
+  operands.reserve(step.args.size());
+  for (const Arg& arg : step.args) operands.push_back(arg.is_scalar() ? typed_literal(arg.scalar_dtype(), arg.scalar) : names[arg.tensor]);
+  Holes holes = operand_holes(operands);
+  holes.insert({{"axes", braced(axes_in_full(step, reproduction))},
+                {"axis", literal(DType::int64, step.axis)},
+                {"keepdims", fmt::format("{}", step.keepdims)},
+                {"shape", braced(step.shape)},
+                {"dtype", dtype_source(idiom, step.dtype)}});
+  return fmt::format("{}{};", step.out == no_tensor ? "" : "auto " + names[step.out] + " = ", filled(source, holes));
+}
+
+}  // namespace
+
+std::string reproducer_from(const Reproduction& reproduction, const Idiom& idiom, const KernelSources& sources) {
+  const Program& program = program_of(reproduction);
+  std::string all_source = fmt::format("{} {} {}", idiom.tensor, idiom.shape, idiom.values);
+  for (const auto& each : sources) all_source += " " + each.second;
+  Parts parts{.build_line = idiom.build_line,
+              .headers = idiom.headers,
+              .check_opening = std::string(opening_for_ranges),
+              .check_call = std::bind_front(check_source, idiom),
+              .names = identifiers(program, all_source)};
+  for (const Input& input : program.inputs)
+    parts.inputs.push_back(fmt::format("auto {} = {};", parts.names[input.id], input_source(idiom, input)));
+  for (const Step& step : program.steps) {
+    const auto source = sources.find(op_name(step));
+    if (source == sources.end())
+      throw Unsupported(fmt::format("its kernel for {} has no spelling to print", op_name(step)));
+    parts.steps.push_back(step_source(step, source->second, reproduction, idiom, parts.names));
+  }
+  return assemble(reproduction, parts);
+}
+
+}  // namespace tensorcheck

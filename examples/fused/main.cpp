@@ -1,0 +1,5 @@
+#include <tensorcheck/serve.hpp>
+
+#include "adapter.hpp"
+
+int main(int argc, char** argv) { return tensorcheck::serve(make_adapter, argc, argv); }

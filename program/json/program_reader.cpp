@@ -1,0 +1,200 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <unordered_map>
+
+#include <tensorcheck/limits.hpp>
+
+#include "program/attributes.hpp"
+#include "program/json/forms.hpp"
+
+namespace tensorcheck {
+namespace {
+
+Hints hints_from(const Field& owner) {
+  Hints hints;
+  if (const auto field = owner.find("hints")) {
+    for (const auto& [key, value] : field->entries()) {
+      hints[key] = value.json().is_string() ? value.text() : compact_json(value.json());
+    }
+  }
+  return hints;
+}
+
+/// The keys that a step of one of these ops may have.
+std::vector<std::string_view> step_keys(OpSet ops) {
+  std::vector<std::string_view> keys{"out", "op", "args", "lazy", "hints"};
+  for (const Op op : ops.members()) {
+    if (family_of(op) == Family::call) keys.emplace_back("function");
+    for (const Attribute attribute : schema_of(op).attributes) {
+      const std::string_view key = form_of(attribute).key;
+      if (std::ranges::count(keys, key) == 0) keys.push_back(key);
+    }
+  }
+  return keys;
+}
+
+void read_attributes(const Field& field, Step& step) {
+  field.allow_keys(step_keys({step.op}));
+  for (const Attribute attribute : schema_of(step.op).attributes) {
+    const AttributeForm form = form_of(attribute);
+    if (form.required || field.find(form.key)) form.read(field[form.key], step);
+  }
+  field.read("lazy", step.lazy);
+  step.hints = hints_from(field);
+}
+
+std::vector<Field> items_up_to(const Field& list, Index limit, std::string_view what) {
+  if (std::ssize(list.json()) > limit)
+    list.fail(fmt::format("{} {} are past the limit of {}", list.json().size(), what, limit));
+  return list.items();
+}
+
+/// A list of names, or one bare name.
+std::vector<Field> name_fields(const Field& field) {
+  return field.json().is_array() ? items_up_to(field, limits::arguments, "names") : std::vector{field};
+}
+
+/// Reads each function when it is first called, so that they may come in any order.
+class Functions {
+ public:
+  Functions() = default;
+  explicit Functions(const Field& table) {
+    if (std::ssize(table.json()) > limits::functions) {
+      table.fail(fmt::format("{} functions are past the limit of {}", table.json().size(), limits::functions));
+    }
+    for (const auto& [name, field] : table.entries()) fields_.emplace(name, field);
+  }
+
+  FunctionRef called_at(const Field& name) { return named(name.text(), name); }
+
+  std::vector<FunctionRef> all() {
+    std::vector<FunctionRef> functions;
+    for (const auto& [name, field] : fields_) functions.push_back(named(name, field));
+    return functions;
+  }
+
+ private:
+  FunctionRef named(const std::string& name, const Field& place);
+
+  std::map<std::string, Field> fields_;
+  std::map<std::string, FunctionRef> read_;
+  std::vector<std::string> open_;  ///< Those being read, each called by the one before.
+};
+
+/// Reads a program, or the body of a function.
+class StepReader {
+ public:
+  explicit StepReader(Functions& functions) : functions_(&functions) {}
+
+  Program read_program(const Field& file) && {
+    for (const auto& [name, field] : file["inputs"].entries()) read_input(name, field);
+    read_steps(file);
+    return std::move(program_);
+  }
+
+  FunctionDef read_function(const std::string& name, const Field& field) && {
+    if (name.empty()) field.fail("a function needs a name");
+    FunctionDef function{.name = name};
+    for (const Field& param : name_fields(field["params"])) function.params.push_back(define(param.text(), param));
+    read_steps(field);
+    if (const auto returns = field.find("returns")) {
+      for (const Field& each : name_fields(*returns)) function.returns.push_back(tensor_at(each));
+    }
+    field.read("kernel", function.kernel);
+    function.body = std::move(program_);
+    return function;
+  }
+
+ private:
+  TensorId define(const std::string& name, const Field& field) {
+    if (name.empty()) field.fail("a tensor needs a name");
+    if (ids_.contains(name)) field.fail(fmt::format("'{}' is defined twice", name));
+    return ids_[name] = program_.new_tensor(name);
+  }
+
+  void read_input(const std::string& name, const Field& field) {
+    field.allow_keys({"dtype", "shape", "values", "requires_grad", "hints"});
+    Input input{.id = define(name, field), .data = array_from(field), .hints = hints_from(field)};
+    field.read("requires_grad", input.requires_grad);
+    elements_ += std::ssize(input.data.values);
+    if (elements_ > limits::case_elements || std::ssize(program_.inputs) == limits::inputs) {
+      field.fail(fmt::format("the case is past the limit of {} inputs or {} elements",
+                             limits::inputs, limits::case_elements));
+    }
+    program_.inputs.push_back(std::move(input));
+  }
+
+  [[nodiscard]] TensorId tensor_at(const Field& field) const {
+    const std::string name = field.text();
+    if (const auto found = ids_.find(name); found != ids_.end()) return found->second;
+    const std::vector<std::string_view> defined(program_.names.begin(), program_.names.end());
+    return field.locate([&]() -> TensorId { throw_unknown_name("tensor", name, defined); });
+  }
+
+  [[nodiscard]] Arg read_arg(const Field& field) const {
+    if (field.json().is_number_integer()) return Arg::integer(static_cast<Real>(field.integer()));
+    if (field.json().is_number_float()) return Arg::floating(field.number());
+    const auto non_finite = ids_.contains(field.text()) ? std::nullopt : number_in(field.json());
+    return non_finite ? Arg::floating(*non_finite) : Arg::of(tensor_at(field));
+  }
+
+  Step read_step(const Field& field) {
+    if (!field.find("op")) field.allow_keys(step_keys(every_op()));
+    Step step{.op = field["op"].op()};
+    read_attributes(field, step);
+    if (is_call(step)) step.function = functions_->called_at(field["function"]);
+    for (const Field& arg : items_up_to(field["args"], limits::arguments, "arguments")) step.args.push_back(read_arg(arg));
+    std::vector<TensorId> outs;
+    if (const auto out = field.find("out")) {
+      for (const Field& each : name_fields(*out)) outs.push_back(define(each.text(), each));
+    }
+    step.set_outs(outs);
+    return step;
+  }
+
+  void read_steps(const Field& owner) {
+    for (const Field& field : items_up_to(owner["steps"], limits::steps, "steps")) program_.steps.push_back(read_step(field));
+  }
+
+  Functions* functions_;
+  Program program_;
+  std::unordered_map<std::string, TensorId> ids_;
+  Index elements_ = 0;
+};
+
+FunctionRef Functions::named(const std::string& name, const Field& place) {
+  if (const auto done = read_.find(name); done != read_.end()) return done->second;
+  const auto field = fields_.find(name);
+  if (field == fields_.end()) {
+    std::vector<std::string_view> known;
+    for (const auto& each : fields_) known.emplace_back(each.first);
+    place.locate([&] { throw_unknown_name("function", name, known); });
+  }
+  if (const auto first = std::ranges::find(open_, name); first != open_.end()) {
+    place.fail(fmt::format("a function cannot be recursive: {} calls {}", fmt::join(first, open_.end(), " calls "), name));
+  }
+  open_.push_back(name);
+  place.locate([&] { limits::check_call_depth(std::ssize(open_)); });
+  field->second.allow_keys({"params", "returns", "steps", "kernel"});
+  FunctionDef function = StepReader(*this).read_function(name, field->second);
+  open_.pop_back();
+  return read_[name] = std::make_shared<const FunctionDef>(std::move(function));
+}
+
+}  // namespace
+
+Program program_from(const Field& file) {
+  const auto table = file.find("functions");
+  Functions functions = table ? Functions(*table) : Functions();
+  Program program = StepReader(functions).read_program(file);
+  validate(program, functions.all());
+  return program;
+}
+
+FunctionDef function_from(const std::string& name, const Field& field) {
+  Functions none;
+  return StepReader(none).read_function(name, field);
+}
+
+}  // namespace tensorcheck

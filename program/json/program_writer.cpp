@@ -1,0 +1,62 @@
+#include "program/attributes.hpp"
+#include "program/json/forms.hpp"
+
+namespace tensorcheck {
+namespace {
+
+Json names_json(const Program& program, const std::vector<TensorId>& ids) {
+  Json json = Json::array();
+  for (const TensorId id : ids) json.push_back(program.name(id));
+  return json;
+}
+
+Json step_json(const Program& program, const Step& step) {
+  Json json;
+  if (step.out != no_tensor) json["out"] = program.name(step.out);
+  if (!step.more_outs.empty()) json["out"] = names_json(program, step.outs());
+  json["op"] = name_of(step.op);
+  for (const Arg& arg : step.args) {
+    json["args"].push_back(arg.is_scalar()
+                               ? value_json(arg.scalar_dtype(), arg.scalar, Reader::program)
+                               : Json(program.name(arg.tensor)));
+  }
+  if (step.function) json["function"] = step.function->name;
+  for (const Attribute attribute : schema_of(step.op).attributes) {
+    const AttributeForm form = form_of(attribute);
+    if (Json value = form.write(step); !value.is_null()) json[form.key] = std::move(value);
+  }
+  if (step.lazy) json["lazy"] = true;
+  if (!step.hints.empty()) json["hints"] = step.hints;
+  return json;
+}
+
+Json steps_json(const Program& program) {
+  Json json = Json::array();
+  for (const Step& step : program.steps) json.push_back(step_json(program, step));
+  return json;
+}
+
+}  // namespace
+
+Json json_of(const FunctionDef& function) {
+  Json json;
+  if (function.kernel) json["kernel"] = true;
+  json["params"] = names_json(function.body, function.params);
+  json["returns"] = names_json(function.body, function.returns);
+  json["steps"] = steps_json(function.body);
+  return json;
+}
+
+void add_program(Json& file, const Program& program, Reader reader) {
+  for (const FunctionRef& function : functions_of(program)) file["functions"][function->name] = json_of(*function);
+  Json inputs = Json::object();
+  for (const Input& input : program.inputs) {
+    Json& json = inputs[program.name(input.id)] = json_of(input.data, reader);
+    if (input.requires_grad) json["requires_grad"] = true;
+    if (!input.hints.empty()) json["hints"] = input.hints;
+  }
+  file["inputs"] = std::move(inputs);
+  file["steps"] = steps_json(program);
+}
+
+}  // namespace tensorcheck

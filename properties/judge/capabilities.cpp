@@ -1,0 +1,94 @@
+#include "properties/judge/capabilities.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <utility>
+
+#include "program/user_op.hpp"
+
+namespace tensorcheck {
+namespace {
+
+void check_tensor(const Tensor& tensor, DTypeSet dtypes, const Capabilities& can) {
+  if (!dtypes.contains(tensor.dtype))
+    throw Unsupported(fmt::format("it has no {}", name_of(tensor.dtype)));
+  if (tensor.rank() < can.min_rank || tensor.rank() > can.max_rank) {
+    throw Unsupported(fmt::format("it has no tensors of rank {}", tensor.rank()));
+  }
+  if (!can.empty_tensors && tensor.size() == 0) throw Unsupported("it has no empty tensors");
+}
+
+bool is_plain_container(const Program& program, const Arg& arg, const Expectation& expected) {
+  if (arg.is_scalar()) return true;
+  const Input* input = program.input(arg.tensor);
+  return !expected.tensors[arg.tensor].is_view &&
+         (input == nullptr || !input->hints.contains("layout"));
+}
+
+void check_step(const Program& program, const Step& step, const Expectation& expected,
+                const Capabilities& can) {
+  const std::string_view op = name_of(step.op);
+  if (!can.has(step.op)) throw Unsupported(fmt::format("it has no {}", op));
+  for (const Arg& arg : values_of(step)) {
+    if (arg.is_scalar()) {
+      if (!can.host_scalars) throw Unsupported("it takes no host scalars");
+    } else if (const DType dtype = expected.tensors[arg.tensor].dtype;
+               !can.dtypes(step.op).contains(dtype)) {
+      throw Unsupported(fmt::format("it has no {} for {}", op, name_of(dtype)));
+    }
+  }
+  if (is_call(step) || !mixes_dtypes(step, expected)) return;
+  if (!can.mixed_dtypes.contains(step.op))
+    throw Unsupported(fmt::format("it has no {} for mixed dtypes", op));
+  const auto plain = [&](const Arg& arg) { return is_plain_container(program, arg, expected); };
+  if (!can.mixed_dtypes_on_views && !std::ranges::all_of(step.args, plain)) {
+    throw Unsupported("it mixes no dtypes on views");
+  }
+}
+
+void check_kernel(const Program& program, const Step& step, const Expectation& expected, const Capabilities& can) {
+  const std::string& name = step.function->name;
+  const UserOp* op = can.kernel_for(*step.function);
+  if (op == nullptr) throw Unsupported(fmt::format("it has no {}", name));
+  std::vector<Shape> shapes;
+  for (const Arg& arg : step.args) {
+    const Tensor& operand = expected.tensors[arg.tensor];
+    if (!op->dtypes.contains(operand.dtype)) throw Unsupported(fmt::format("it has no {} for {}", name, name_of(operand.dtype)));
+    shapes.push_back(operand.shape);
+  }
+  if (mixes_dtypes(step, expected)) throw Unsupported(fmt::format("it has no {} for mixed dtypes", name));
+  if (!takes_shapes(*op, shapes)) throw Unsupported(fmt::format("its {} does not take the shapes {}", name, fmt::join(shapes, ", ")));
+  if (step.function->returns.size() != 1) throw Unsupported(fmt::format("its {} returns one tensor", name));
+  if (!op->differentiable && std::ranges::any_of(program.inputs, &Input::requires_grad))
+    throw Unsupported(fmt::format("its {} has no gradient", name));
+}
+
+}  // namespace
+
+void check_capabilities(const Program& program, const Expectation& expected, const Capabilities& can) {
+  for (const Step& step : program.steps) {
+    const bool is_kernel = step.function && step.function->kernel;
+    (is_kernel ? check_kernel : check_step)(program, step, expected, can);
+  }
+  const DTypeSet dtypes = can.dtypes();
+  for (const Tensor& tensor : expected.tensors) {
+    if (tensor.storage) check_tensor(tensor, dtypes, can);
+  }
+}
+
+bool mixes_dtypes(const Step& step, const Expectation& expected) {
+  std::optional<DType> dtype;
+  Kind scalars = Kind::boolean;
+  for (const Arg& arg : values_of(step)) {
+    if (arg.is_scalar()) {
+      scalars = std::max(scalars, kind_of(arg.scalar_dtype()));
+    } else if (const DType own = expected.tensors[arg.tensor].dtype;
+               std::exchange(dtype, own).value_or(own) != own) {
+      return true;
+    }
+  }
+  return dtype && scalars > kind_of(*dtype);
+}
+
+}  // namespace tensorcheck

@@ -1,0 +1,70 @@
+#include "properties/suites/suites.hpp"
+
+namespace tensorcheck {
+namespace {
+
+Shape small_or_long(Draft& draft) {
+  return draft.dice().chance(0.4) ? draft.shapes().vectors() : draft.shapes().small(1);
+}
+
+void lanes(Draft& draft) { one_of(draft, every::lanewise, small_or_long(draft)); }
+
+void joins(Draft& draft) {
+  if (!(draft.can().mixed_dtypes & every::join).empty() && draft.dice().chance(0.2)) draft.odds.mixed = 0.6;
+  one_of(draft, every::join, small_or_long(draft));
+}
+
+/// Scores as attention has them: far from zero, where a naive `exp` overflows, and masked by -inf.
+void softmax(Draft& draft) {
+  draft.regime = std::min(draft.regime, Regime::bounded);
+  const Op op = draft.pick_op({op_named("softmax")});
+  const DType dtype = draft.pick_dtype(op);
+  const Shape shape = small_or_long(draft);
+  Dice& dice = draft.value_dice();
+  Array scores{dtype, shape, draw_values(dice, draft.regime, Domain::moderate, dtype, element_count(shape))};
+  const Real far = is_half(dtype) ? 20 : dice.pick<Real>({120, 1000});
+  const Real centre = dice.pick<Real>({0, far, -far});
+  const double masked = dice.pick({0.0, 0.2, 0.6});
+  // Lanes whose sizes lie far apart need a maximum of their own.
+  const double moved = dice.pick({1.0, 1.0, 0.3});
+  for (Real& score : scores.values) score = dice.chance(masked) ? -infinity : score + (dice.chance(moved) ? centre : 0);
+  step_on(draft, op, draft.input(std::move(scores)));
+}
+
+void special_values(Draft& draft) {
+  draft.regime = Regime::special;
+  one_of(draft, every::lanewise | every::join, small_or_long(draft));
+}
+
+void empty(Draft& draft) { one_of(draft, every::lanewise | every::join, draft.shapes().empty()); }
+
+void refusals(Draft& draft) {
+  Step step{.op = draft.pick_op(every::lanewise | every::join)};
+  const Value x = draft.operand(draft.pick_dtype(step.op), draft.shapes().small(1));
+  const bool joined = every::join.contains(step.op);
+  const bool bad_shape = joined && draft.dice().chance(0.8);
+  step.axis = bad_shape ? draft.shapes().axis(x.rank()) : draft.dice().pick({x.rank(), x.rank() + 1, -x.rank() - 1});
+  std::vector args(joined ? draft.dice().between(bad_shape ? 1 : 2, 2) : 1, x);
+  if (bad_shape) args.push_back(draft.operand(x.dtype(), draft.shapes().near_miss(x.shape())));
+  draft.dice().shuffle(args);
+  draft.take(step, args);
+  expect_refusal();
+}
+
+void large(Draft& draft) { one_of(draft, every::lanewise | every::join, draft.shapes().large()); }
+
+constexpr auto properties = std::to_array<Property>({
+    {"axis/lanes", "an op along one axis, such as softmax, on any layout", longer_cases, lanes},
+    {"axis/softmax", "scores far from zero, and masked by -inf", longer_cases / 2, softmax},
+    {"axis/concat", "one operand or many, of any layouts and dtypes", longer_cases, joins},
+    {"axis/special", "NaN, infinities and extremes", longer_cases / 2, special_values},
+    {"axis/empty", "extents of 0", longer_cases / 4, empty},
+    {"axis/refusals", "axes that are missing, and shapes that do not join", longer_cases / 4, refusals},
+    {"axis/large", "long lanes, and large parts", large_cases / 2, large},
+});
+
+}  // namespace
+
+std::span<const Property> axis_suite() { return properties; }
+
+}  // namespace tensorcheck

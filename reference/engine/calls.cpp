@@ -1,0 +1,57 @@
+// Calls of functions. Rule F1.
+
+#include "program/functions.hpp"
+#include "reference/autograd/tape.hpp"
+#include "reference/engine/scope.hpp"
+
+namespace tensorcheck {
+
+std::vector<TensorId> Engine::take_body(const Step& call) {
+  bool has_written = false;
+  try {
+    return expand(call, [&](Step step) {
+      if (step.op == Op::backward) throw Unspecified("backward is called inside a function");
+      step.set_outs({});
+      std::vector<TensorId> results = is_call(step) ? take_call(step) : std::vector{take(step).arg.tensor};
+      has_written = has_written || is_write(step) || (step.function && writes(*step.function));
+      return results;
+    });
+  } catch (const Refusal& refusal) {
+    if (!has_written) throw;
+    throw Unspecified(std::string("a function has written, and then stops: ") + refusal.what());
+  }
+}
+
+std::vector<TensorId> Engine::take_call(const Step& step) {
+  const FunctionDef& function = *step.function;
+  const bool tracked = std::ranges::any_of(step.args, [&](const Arg& arg) { return requires_grad(arg.tensor); });
+  Mode inside = mode_;
+  // A composed gradient needs the function's intermediates, so its steps go beside the call.
+  inside.recorded = mode_.recorded && composes() && tracked;
+  inside.in_kernel = mode_.in_kernel || function.kernel;
+  inside.conservative = mode_.conservative || inside.in_kernel || step.lazy;
+  if (inside.recorded && writes(function)) throw Unspecified("a gradient is composed through a call that writes");
+
+  const auto first_inside = static_cast<TensorId>(tensors_.size());
+  std::vector<TensorId> returned;
+  {
+    const Scope body(*this, inside, Scope::Tensors::kept);
+    returned = take_body(step);
+  }
+  for (TensorId id = first_inside; id < std::ssize(tensors_) && !inside.recorded; ++id) inside_calls_.push_back(id);
+
+  std::vector<TensorId> outs = step.outs();
+  outs.resize(returned.size(), no_tensor);
+  for (std::size_t i = 0; i < outs.size(); ++i) {
+    outs[i] = store(outs[i], tensors_[returned[i]]);
+    if (mode_.tape != nullptr) mode_.tape->note({.op = Op::copy, .args = {Arg::of(returned[i])}}, outs[i]);
+  }
+  if (mode_.recorded) {
+    Step& recorded = transcript_.steps.emplace_back(step);
+    recorded.set_outs(outs);
+    recorded.lazy = step.lazy && !inside.recorded;
+  }
+  return outs;
+}
+
+}  // namespace tensorcheck

@@ -1,0 +1,47 @@
+#include <fmt/format.h>
+
+#include <tensorcheck/engine.hpp>
+#include <tensorcheck/error.hpp>
+#include <tensorcheck/formula.hpp>
+
+#include "program/functions.hpp"
+
+namespace tensorcheck {
+
+FunctionDef Formula::traced() const {
+  Engine engine(Engine::default_conventions(), {.transcript = Transcript::traced});
+  FunctionDef function;
+  std::vector<Value> operands;
+  operands.reserve(arity_);
+  for (std::size_t i = 0; i < arity_; ++i) function.params.push_back(operands.emplace_back(engine.hold({})).arg.tensor);
+  const Value result = apply_(operands);
+  if (result.engine == &engine) function.returns = {result.arg.tensor};
+  function.body = std::move(engine.transcript());
+  for (std::size_t i = 0; i < function.body.names.size(); ++i) function.body.names[i] = short_name(i);
+  return function;
+}
+
+UserOp define_op(std::string name, const Formula& formula, UserOp terms) {
+  if (name.empty()) throw InputError("an op needs a name");
+  FunctionDef definition = formula.traced();
+  definition.name = std::move(name);
+  definition.kernel = true;
+  terms.definition = std::make_shared<const FunctionDef>(std::move(definition));
+  return terms;
+}
+
+Program program_of(const std::vector<Given>& inputs, const Formula& formula) {
+  FunctionDef function = formula.traced();
+  if (inputs.size() != function.params.size()) {
+    throw InputError(fmt::format("the formula takes {} values, and {} inputs are given", function.params.size(), inputs.size()));
+  }
+  Program& program = function.body;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    Array& data = program.inputs.emplace_back(Input{function.params[i], inputs[i].data, inputs[i].requires_grad}).data;
+    for (Real& value : data.values) value = is_float(data.dtype) ? round_to(data.dtype, value) : value;
+  }
+  validate(program);
+  return std::move(program);
+}
+
+}  // namespace tensorcheck

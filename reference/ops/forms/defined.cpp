@@ -1,0 +1,62 @@
+// How an op is taken, and differentiated, by its definition.
+
+#include "reference/autograd/gradients.hpp"
+#include "reference/autograd/tape.hpp"
+#include "reference/engine/scope.hpp"
+
+namespace tensorcheck {
+namespace {
+
+Tensor evaluate_body(const Defined& op, const Call& call) {
+  const DType dtype = call.promoted(op.dtype).dtype;
+  const Scope intermediates(*call.engine, {.derived = true, .conservative = call.arithmetic.conservative, .counted = false});
+  std::vector<Value> operands;
+  for (const Tensor* operand : call.operands) {
+    const Value held = call.engine->hold(*operand);
+    const bool is_value = schema_of(call.step->op).operand(operands.size()).use == Operand::Use::value;
+    operands.push_back(is_value ? astype(held, dtype) : held);
+  }
+  return op.body(*call.step, operands).tensor().copy();
+}
+
+/// Takes the body again, on a tape of its own, and goes back along that.
+Value back_through_body(const Defined& op, const Vjp& d) {
+  Engine& engine = *d.g.engine;
+  std::vector<Value> x = d.x;
+  // A tensor that is given twice has a gradient for each place.
+  if (std::ranges::count(d.step->args, d.step->args[d.wrt].tensor, &Arg::tensor) > 1)
+    x[d.wrt] = call(Op::copy, {x[d.wrt]});
+  GradientTape tape(engine);
+  tape.track(x[d.wrt].arg.tensor);
+  Scope::Mode taped = Scope::mode_of(engine);
+  taped.tape = &tape;
+  Value y;
+  {
+    const Scope forward(engine, taped, Scope::Tensors::kept);
+    y = op.body(*d.step, x);
+  }
+  const std::vector<Value> terms = tape.pull_back(y, d.g)[x[d.wrt].arg.tensor];
+  return terms.empty() ? engine.filled(d.g.dtype(), x[d.wrt].shape(), 0) : total(terms);
+}
+
+Value defined_vjp(const Defined& op, const Vjp& d) {
+  Engine& engine = *d.g.engine;
+  const auto by_body = [&] { return back_through_body(op, d); };
+  if (engine.composes()) return by_body();
+  Scope::Mode uncounted = Scope::mode_of(engine);
+  uncounted.counted = false;
+  Tensor gradient;
+  {
+    const Scope intermediates(engine, uncounted);
+    gradient = (op.usual_vjp == nullptr ? by_body() : any_of({by_body, [&] { return op.usual_vjp(d); }})).tensor();
+  }
+  return engine.hold(std::move(gradient));
+}
+
+}  // namespace
+
+void OpTable::define(Schema schema, const Defined& form) {
+  define(std::move(schema), Primitive{form.family, std::bind_front(evaluate_body, form), std::bind_front(defined_vjp, form)});
+}
+
+}  // namespace tensorcheck

@@ -1,0 +1,64 @@
+// The ops that lay their operands end to end. Rule J1.
+
+#include <utility>
+
+#include "reference/ops/entry.hpp"
+
+namespace tensorcheck {
+namespace {
+
+Shape joined_shape(const Call& call, Index axis) {
+  const Shape& first = call.operand().shape;
+  Shape joined = first;
+  for (const Tensor* operand : call.operands.subspan(1)) {
+    Shape others = operand->shape;
+    if (others.size() == first.size()) joined[axis] += std::exchange(others[axis], first[axis]);
+    if (others == first) continue;
+    throw Refusal(rule::join, format_list(first) + " and " + format_list(operand->shape) +
+                                  " do not join on axis " + std::to_string(axis));
+  }
+  return joined;
+}
+
+Tensor concat(const Call& call) {
+  const Arithmetic in = call.promoted(promote::common);
+  // PyTorch passes over an operand of shape [0], whatever the others are.
+  const auto is_bare = [](const Tensor* x) { return x->rank() == 1 && x->size() == 0; };
+  const auto is_no_vector = [](const Tensor* x) { return x->rank() != 1; };
+  const bool off_the_vector = call.step->axis != 0 && call.step->axis != -1;
+  if (std::ranges::any_of(call.operands, is_bare) && (off_the_vector || std::ranges::any_of(call.operands, is_no_vector)))
+    throw Unspecified("an empty vector is joined to what it does not fit");
+
+  const Index axis = resolve_axis(call.step->axis, call.operand().rank(), rule::bad_axes);
+  Tensor result = Tensor::zeros(in.dtype, joined_shape(call, axis));
+  Tensor part = result;
+  for (const Tensor* operand : call.operands) {
+    part.shape = operand->shape;
+    auto next = operand->begin();
+    for (Ball& out : part) {
+      out = in.operand(*next, operand->dtype);
+      ++next;
+    }
+    part.offset += part.shape[axis] * part.strides[axis];
+  }
+  return result;
+}
+
+/// The part of the gradient that lies where the operand does.
+Value concat_vjp(const Vjp& d) {
+  const Index axis = resolve_axis(d.step->axis, d.g.rank(), rule::bad_axes);
+  Index start = 0;
+  for (const Value& earlier : std::span(d.x).first(d.wrt)) start += earlier.shape()[axis];
+  std::vector<Subscript> at(axis);
+  at.push_back(Subscript::slice(start, start + d.x[d.wrt].shape()[axis]));
+  return subscript(d.g, at);
+}
+
+}  // namespace
+
+void define_joins(OpTable& ops) {
+  ops.define({.name = "concat", .operands = {tensors("parts")}, .attributes = {Attribute::joined_axis}},
+             Primitive{.family = Family::join, .kernel = concat, .vjp = concat_vjp, .linear = true});
+}
+
+}  // namespace tensorcheck
