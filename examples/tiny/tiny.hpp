@@ -1,5 +1,5 @@
 // A tiny tensor library: floats only, no views, and asserts on bad shapes. It has one bug, which
-// docs/adapters.md finds and mends.
+// docs/adapters.md finds and fixes.
 #pragma once
 
 #include <algorithm>

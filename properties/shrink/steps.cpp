@@ -89,10 +89,20 @@ Op plainest_like(Op op) {
 /// Half of them at once, and then fewer.
 void drop_arguments(Proposals& p, std::size_t i) {
   const Index count = std::ssize(p.program.steps[i].args);
-  for (Index size = count / 2; size > 0 && count / size <= 2 * static_cast<Index>(many_arguments); size /= 2) {
+  for (Index size = count / 2; size > 0 && count / size <= 2 * static_cast<Index>(many_arguments);
+       size /= 2) {
     for (Index end = count; end >= size; end -= size)
-      p.vary_step(i, [&](Step& own) { own.args.erase(own.args.begin() + end - size, own.args.begin() + end); });
+      p.vary_step(i, [&](Step& own) {
+        own.args.erase(own.args.begin() + end - size, own.args.begin() + end);
+      });
   }
+}
+
+/// Of many arguments, few need to differ.
+void repeat_arguments(Proposals& p, std::size_t i) {
+  const std::size_t count = p.program.steps[i].args.size();
+  for (std::size_t k = 1; k < count && count > many_arguments && k <= many_steps; ++k)
+    p.vary_step(i, [&](Step& own) { own.args[k] = own.args[k - 1]; });
 }
 
 /// Towards `a[...] = 1`, into the first tensor that shows the fault.
@@ -158,7 +168,8 @@ void bypass_steps(Proposals& p) {
     if (step.out == no_tensor || !p.expected.tensors[step.out].storage) continue;
     const auto erase = [&](Program& v) { v.steps.erase(v.steps.begin() + static_cast<Index>(i)); };
     p.vary([&](Program& v) {
-      for (const TensorId id : step.outs()) v.inputs.push_back({id, p.expected.tensors[id].to_array()});
+      for (const TensorId id : step.outs())
+        v.inputs.push_back({id, p.expected.tensors[id].to_array()});
       erase(v);
     });
     for (const Arg& arg : step.args) {
@@ -176,11 +187,13 @@ void simplify_arguments(Proposals& p) {
     const Step& step = p.program.steps[i];
     if (schema_of(step.op).operands.back().count != Operand::Count::one) {
       drop_arguments(p, i);
+      repeat_arguments(p, i);
     }
     if (step.args.size() > 1)
       p.vary_step(i, [](Step& own) { std::swap(own.args.end()[-1], own.args.end()[-2]); });
     if (is_write(step)) simplify_write(p, i);
-    for (std::size_t k = 0; k < step.args.size() && step.args.size() > 1 && step.args.size() <= many_arguments; ++k) {
+    for (std::size_t k = 0;
+         k < step.args.size() && step.args.size() > 1 && step.args.size() <= many_arguments; ++k) {
       for (const Arg& other : step.args) {
         p.vary_step(i, [&](Step& own) { own.args[k] = other; });
         p.revalue();

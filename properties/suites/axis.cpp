@@ -10,7 +10,8 @@ Shape small_or_long(Draft& draft) {
 void lanes(Draft& draft) { one_of(draft, every::lanewise, small_or_long(draft)); }
 
 void joins(Draft& draft) {
-  if (!(draft.can().mixed_dtypes & every::join).empty() && draft.dice().chance(0.2)) draft.odds.mixed = 0.6;
+  if (!(draft.can().mixed_dtypes & every::join).empty() && draft.dice().chance(0.2))
+    draft.odds.mixed = 0.6;
   one_of(draft, every::join, small_or_long(draft));
 }
 
@@ -21,13 +22,15 @@ void softmax(Draft& draft) {
   const DType dtype = draft.pick_dtype(op);
   const Shape shape = small_or_long(draft);
   Dice& dice = draft.value_dice();
-  Array scores{dtype, shape, draw_values(dice, draft.regime, Domain::moderate, dtype, element_count(shape))};
+  Array scores{dtype, shape,
+               draw_values(dice, draft.regime, Domain::moderate, dtype, element_count(shape))};
   const Real far = is_half(dtype) ? 20 : dice.pick<Real>({120, 1000});
   const Real centre = dice.pick<Real>({0, far, -far});
   const double masked = dice.pick({0.0, 0.2, 0.6});
   // Lanes whose sizes lie far apart need a maximum of their own.
   const double moved = dice.pick({1.0, 1.0, 0.3});
-  for (Real& score : scores.values) score = dice.chance(masked) ? -infinity : score + (dice.chance(moved) ? centre : 0);
+  for (Real& score : scores.values)
+    score = dice.chance(masked) ? -infinity : score + (dice.chance(moved) ? centre : 0);
   step_on(draft, op, draft.input(std::move(scores)));
 }
 
@@ -43,7 +46,8 @@ void refusals(Draft& draft) {
   const Value x = draft.operand(draft.pick_dtype(step.op), draft.shapes().small(1));
   const bool joined = every::join.contains(step.op);
   const bool bad_shape = joined && draft.dice().chance(0.8);
-  step.axis = bad_shape ? draft.shapes().axis(x.rank()) : draft.dice().pick({x.rank(), x.rank() + 1, -x.rank() - 1});
+  step.axis = bad_shape ? draft.shapes().axis(x.rank())
+                        : draft.dice().pick({x.rank(), x.rank() + 1, -x.rank() - 1});
   std::vector args(joined ? draft.dice().between(bad_shape ? 1 : 2, 2) : 1, x);
   if (bad_shape) args.push_back(draft.operand(x.dtype(), draft.shapes().near_miss(x.shape())));
   draft.dice().shuffle(args);
@@ -51,7 +55,24 @@ void refusals(Draft& draft) {
   expect_refusal();
 }
 
-void large(Draft& draft) { one_of(draft, every::lanewise | every::join, draft.shapes().large()); }
+/// No bound holds for a long sum that is added in a half dtype, so there the lanes are many and
+/// short, and their values can be judged.
+void large(Draft& draft) {
+  const Op op = draft.pick_op(every::lanewise | every::join);
+  const DType dtype = draft.pick_dtype(op);
+  Shape shape = draft.shapes().large();
+  if (every::join.contains(op) || !is_half(dtype) || draft.can().max_rank < 2 ||
+      draft.conventions().half_accumulator == HalfAccumulator::float32) {
+    new_step(draft, op, dtype, shape);
+    return;
+  }
+  const Index size = element_count(shape);
+  const Index lane = draft.dice().between(2, 33), axis = draft.dice().below(2);
+  shape = Shape(std::max<Index>(2, draft.can().min_rank), 1);
+  shape[axis] = lane;
+  shape[1 - axis] = size / lane;
+  draft.take({.op = op, .axis = axis}, {draft.operand(dtype, shape, Domain::moderate)});
+}
 
 constexpr auto properties = std::to_array<Property>({
     {"axis/lanes", "an op along one axis, such as softmax, on any layout", longer_cases, lanes},
@@ -59,7 +80,8 @@ constexpr auto properties = std::to_array<Property>({
     {"axis/concat", "one operand or many, of any layouts and dtypes", longer_cases, joins},
     {"axis/special", "NaN, infinities and extremes", longer_cases / 2, special_values},
     {"axis/empty", "extents of 0", longer_cases / 4, empty},
-    {"axis/refusals", "axes that are missing, and shapes that do not join", longer_cases / 4, refusals},
+    {"axis/refusals", "axes that are missing, and shapes that do not join", longer_cases / 4,
+     refusals},
     {"axis/large", "long lanes, and large parts", large_cases / 2, large},
 });
 

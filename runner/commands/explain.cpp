@@ -152,9 +152,12 @@ void explain_program(const Program& program) {
   const Expectation expected = evaluate(program, Engine::default_conventions());
   fmt::print("\nAfter the last step:\n");
   for (TensorId id = 0; id < std::ssize(expected.tensors); ++id) {
-    if (expected.tensors[id].storage)
-      fmt::print("  {} = {}\n", one_line(program.name(id)),
-                 format_array(expected.tensors[id].to_array()));
+    const Tensor& tensor = expected.tensors[id];
+    if (!tensor.storage) continue;
+    const auto undecided =
+        std::ranges::count_if(tensor.copy().storage->elements, &Ball::is_undecided);
+    fmt::print("  {} = {}{}\n", one_line(program.name(id)), format_array(tensor.to_array()),
+               undecided == 0 ? "" : fmt::format("  ({} undecided, shown as 0)", undecided));
   }
   if (const auto& refusal = expected.refusal) {
     fmt::print("steps[{}] must be refused, since {}.\nRule {}: {}.\n", refusal->step,

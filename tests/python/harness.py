@@ -11,7 +11,8 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 BASICS = HERE.parent / "cases" / "basics"
 FORMAT_2 = HERE.parent / "cases" / "format-2"
-FAULTS = HERE.parents[1] / "adapters" / "python" / "tensorcheck_adapters" / "faults"
+SOURCE = HERE.parents[1]
+FAULTS = SOURCE / "adapters" / "python" / "tensorcheck_adapters" / "faults"
 PROGRAM_SUITES = [
     f"--suite={name}" for name in ("broadcast", "reduce", "axis", "views", "inplace", "gradient")
 ]

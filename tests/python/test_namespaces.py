@@ -58,6 +58,16 @@ class Faulty(NamespaceTest):
         self.write("")
         self.assertEqual(self.start([self.python, "reproducer.py"], 0).stdout, "ok\n")
 
+    def test_softmax_is_checked_if_it_is_there(self):
+        source = """
+            def softmax(x, axis):
+                e = np.exp(x - np.max(x, axis, keepdims=True, initial={}))
+                return e / np.sum(e, axis, keepdims=True)
+            """
+        self.assert_found(source.format(0), "axis/softmax", ("softmax", "value"))
+        self.write(source.format("-np.inf"))
+        self.search("python:mine", "--cases=200", "--suite=axis/softmax")
+
     def test_always_raising_is_not_missing(self):
         self.assert_found("def add(a, b): raise KeyError", "broadcast/pairs", ("add", "refusal"))
 

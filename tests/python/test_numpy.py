@@ -2,9 +2,10 @@
 
 import importlib.util
 import os
+import shlex
 import unittest
 
-from harness import BASICS, FORMAT_2, PROGRAM_SUITES, CommandTest
+from harness import BASICS, FORMAT_2, PROGRAM_SUITES, SOURCE, CommandTest
 
 
 def floats(*values):
@@ -33,6 +34,29 @@ class NumPy(CommandTest):
         output = self.search("mlx", status=2)
         self.assertIn("No module named 'mlx'", output)
         self.assertIn("--python", output)
+
+
+class OwnOp(CommandTest):
+    """The example of the manual."""
+
+    def backend(self, line):
+        manual = (SOURCE / "docs" / "python-backends.md").read_text()
+        source = manual.split("```python\n")[1].split("```")[0]
+        (self.folder / "mine.py").write_text(source.replace("np.square({a} + {b})", line))
+        package = shlex.quote(str(SOURCE / "adapters" / "python"))
+        return f"exec:PYTHONPATH={package} {shlex.quote(self.python)} -B mine.py"
+
+    def test_right_kernel_passes(self):
+        self.search(self.backend("np.square({a} + {b})"), "--cases=50", "--suite=functions")
+        self.assertGreater(self.report()["cases"], 150)
+
+    def test_wrong_kernel_is_found_and_reproduced(self):
+        backend = self.backend("np.square(abs({a}) + {b})")
+        self.search(backend, "--cases=50", "--suite=functions/kernels", status=1)
+        self.assertEqual(self.new_faults(), {("square_sum", "value")})
+        case = self.folder / "out" / self.report()["faults"][0]["case_file"]
+        self.assertEqual(self.reproduce(case, backend).returncode, 1)
+        self.tensorcheck("replay", case, "--backend=numpy")
 
 
 class Reproducers(CommandTest):

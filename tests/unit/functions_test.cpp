@@ -23,11 +23,14 @@ CaseFile format_2_case(const std::string& name) {
 
 std::string with_functions(const std::string& functions, const std::string& steps) {
   return fmt::format(R"({{"format": 2, "functions": {{{}}}, "steps": [{}],
-      "inputs": {{"a": {{"dtype": "float64", "shape": [2], "values": [1, 2], "requires_grad": true}}}}}})", functions, steps);
+      "inputs": {{"a": {{"dtype": "float64", "shape": [2], "values": [1, 2], "requires_grad": true}}}}}})",
+                     functions, steps);
 }
 
-std::string function_text(const std::string& name, const std::string& steps, const std::string& returns = "") {
-  return fmt::format(R"("{}": {{"params": ["a"], "returns": [{}], "steps": [{}]}})", name, returns, steps);
+std::string function_text(const std::string& name, const std::string& steps,
+                          const std::string& returns = "") {
+  return fmt::format(R"("{}": {{"params": ["a"], "returns": [{}], "steps": [{}]}})", name, returns,
+                     steps);
 }
 
 std::string call_text(const std::string& name) {
@@ -39,7 +42,8 @@ std::string tower(int height, int width) {
   Lines functions{function_text(fmt::format("f{}", height), "")};
   for (int i = 0; i < height; ++i) {
     const Lines calls(width, call_text(fmt::format("f{}", i + 1)));
-    functions.push_back(function_text(fmt::format("f{}", i), fmt::to_string(fmt::join(calls, ", "))));
+    functions.push_back(
+        function_text(fmt::format("f{}", i), fmt::to_string(fmt::join(calls, ", "))));
   }
   return with_functions(fmt::to_string(fmt::join(functions, ", ")), call_text("f0"));
 }
@@ -63,30 +67,36 @@ TEST(Functions, GiveWhatTheirCasesState) {
 }
 
 TEST(Functions, AreListedAfterTheSteps) {
-  EXPECT_EQ(listing(format_2_case("functions").content),
-            (Lines{"a = float64[3] {1, 2, 3}", "tail = a[1:]", "doubled, same = bump(tail)", "bump(same)",
-                   "where double(x) is:", "  half = x * 0.5", "  y = half * 4", "  return y",
-                   "where bump(x) is:", "  before = double(x)", "  x += 10", "  return before, x"}));
+  EXPECT_EQ(
+      listing(format_2_case("functions").content),
+      (Lines{"a = float64[3] {1, 2, 3}", "tail = a[1:]", "doubled, same = bump(tail)", "bump(same)",
+             "where double(x) is:", "  half = x * 0.5", "  y = half * 4", "  return y",
+             "where bump(x) is:", "  before = double(x)", "  x += 10", "  return before, x"}));
 }
 
 TEST(Functions, AreInlinedForABackendWithoutCallAndThenNeedOnlyFormat1) {
   const Case sent = trials_for(format_2_case("functions").content, without_calls()).front().content;
-  EXPECT_EQ(listing(sent), (Lines{"a = float64[3] {1, 2, 3}", "tail = a[1:]", "double_half = tail * 0.5",
+  EXPECT_EQ(listing(sent),
+            (Lines{"a = float64[3] {1, 2, 3}", "tail = a[1:]", "double_half = tail * 0.5",
                    "doubled = double_half * 4", "tail += 10", "double_half_2 = tail * 0.5",
                    "bump_before = double_half_2 * 4", "tail += 10"}));
   EXPECT_TRUE(mentions(format_case({sent}), "\"format\": 1"));
 }
 
 TEST(Functions, ShowOnlyWhatTheyReturnOrWrite) {
-  const Trial trial = trials_for(format_2_case("functions").content, ReferenceBackend().declaration()).front();
+  const Trial trial =
+      trials_for(format_2_case("functions").content, ReferenceBackend().declaration()).front();
   EXPECT_EQ(observed_tensors(trial).size(), 4U);
 }
 
 TEST(Functions, MeanTheSameAsTheirStepsInlined) {
   const Declaration whole = ReferenceBackend().declaration();
-  const auto same = [](const Ball& a, const Ball& b) { return identical(a.mid, b.mid) && a.radius == b.radius; };
+  const auto same = [](const Ball& a, const Ball& b) {
+    return identical(a.mid, b.mid) && a.radius == b.radius;
+  };
   for (Index i = 0; i < 500; ++i) {
-    const Trial called = draw_case(*select_properties({"functions/calls"}).front(), whole, 1, i)->front();
+    const Trial called =
+        draw_case(*select_properties({"functions/calls"}).front(), whole, 1, i)->front();
     const Trial inlined = trials_for(called.content, without_calls()).front();
     ASSERT_TRUE(std::get<Program>(called.content).uses(every::call));
     ASSERT_EQ(called.expected.refusal.has_value(), inlined.expected.refusal.has_value());
@@ -101,28 +111,36 @@ TEST(Functions, MeanTheSameAsTheirStepsInlined) {
 TEST(Functions, BadOnesAreRefusedWithThePlaceAndTheCause) {
   const std::string identity = function_text("same", "", R"("a")");
   const std::vector<std::pair<std::string, std::string>> mistakes{
-      {with_functions(function_text("f", call_text("g")) + "," + function_text("g", call_text("f")), ""),
+      {with_functions(function_text("f", call_text("g")) + "," + function_text("g", call_text("f")),
+                      ""),
        "functions.g.steps[0].function: a function cannot be recursive: f calls g calls f"},
-      {with_functions(identity, call_text("sane")), "steps[0].function: unknown function 'sane'; did you mean 'same'?"},
+      {with_functions(identity, call_text("sane")),
+       "steps[0].function: unknown function 'sane'; did you mean 'same'?"},
       {with_functions(identity, R"({"op": "call", "args": ["a", "a"], "function": "same"})"),
        "steps[0] (call): 'same' takes 1 argument, not 2"},
-      {with_functions(identity, R"({"out": ["b", "c"], "op": "call", "args": ["a"], "function": "same"})"),
+      {with_functions(identity,
+                      R"({"out": ["b", "c"], "op": "call", "args": ["a"], "function": "same"})"),
        "'same' returns 1 tensor, and 'out' names 2"},
-      {with_functions(identity, R"({"op": "call", "args": [2], "function": "same"})"), "argument 1 must be a tensor"},
+      {with_functions(identity, R"({"op": "call", "args": [2], "function": "same"})"),
+       "argument 1 must be a tensor"},
       {with_functions("", R"({"op": "call", "args": ["a"]})"), "the key 'function' is missing"},
-      {with_functions("", R"({"out": ["b", "c"], "op": "copy", "args": ["a"]})"), "takes one name as its 'out'"},
-      {with_functions(function_text("f", "", R"("b")"), ""), "functions.f.returns[0]: unknown tensor 'b'"},
+      {with_functions("", R"({"out": ["b", "c"], "op": "copy", "args": ["a"]})"),
+       "takes one name as its 'out'"},
+      {with_functions(function_text("f", "", R"("b")"), ""),
+       "functions.f.returns[0]: unknown tensor 'b'"},
       {with_functions(function_text("f", R"({"out": "b", "op": "add", "args": ["a"]})"), ""),
        "functions.f.steps[0] (add): takes 2 arguments, not 1"},
       {tower(200, 1), "calls are nested past the limit of 64"},
       {tower(60, 2), "the steps, with those that calls take, are past the limit of 10000"},
   };
-  for (const auto& each : mistakes) EXPECT_TRUE(mentions(error_of([&] { parse_case(each.first); }), each.second));
+  for (const auto& each : mistakes)
+    EXPECT_TRUE(mentions(error_of([&] { parse_case(each.first); }), each.second));
   EXPECT_EQ(error_of([] { parse_case(tower(63, 1)); }), "no error");
 }
 
 TEST(Functions, BackwardInsideOneIsUnspecifiedOnEveryBackend) {
-  const std::string body = R"({"out": "b", "op": "sum", "args": ["a"]}, {"op": "backward", "args": ["b"]})";
+  const std::string body =
+      R"({"out": "b", "op": "sum", "args": ["a"]}, {"op": "backward", "args": ["b"]})";
   const Case content = parse_case(with_functions(function_text("f", body), call_text("f"))).content;
   EXPECT_THROW(evaluate(std::get<Program>(content), {}), Unspecified);
   EXPECT_THROW(trials_for(content, without_calls()), Unspecified);
@@ -134,7 +152,9 @@ class Miscompiles : public ReferenceBackend {
   explicit Miscompiles(bool everywhere) : everywhere_(everywhere) {}
 
  protected:
-  void take(Engine& engine, const Step& step) override { engine.take(rewritten(step, everywhere_)); }
+  void take(Engine& engine, const Step& step) override {
+    engine.take(rewritten(step, everywhere_));
+  }
 
  private:
   static Step rewritten(Step step, bool wrongly) {
@@ -151,7 +171,8 @@ class Miscompiles : public ReferenceBackend {
 
 Failure smallest_failure_of_calls(Adapter& backend) {
   Examiner examiner(backend);
-  SearchResult found = search(examiner, {select_properties({"functions/calls"}).front(), 1, 0, 300});
+  SearchResult found =
+      search(examiner, {select_properties({"functions/calls"}).front(), 1, 0, 300});
   return investigate(examiner, found).at(0).failure;
 }
 
@@ -159,7 +180,9 @@ TEST(Functions, AFaultOfCallsIsFoundAndShrunkInsideTheFunction) {
   Miscompiles backend(false);
   const Failure failure = smallest_failure_of_calls(backend);
   EXPECT_EQ(failure.signature.op, "call");
-  EXPECT_EQ(listing(failure.trial.content), (Lines{"a = float64[] {1}", "b = f(a)", "where f(x0) is:", "  x1 = x0 - x0", "  return x1"}));
+  EXPECT_EQ(
+      listing(failure.trial.content),
+      (Lines{"a = float64[] {0}", "b = f(a)", "where f(x0) is:", "  x1 = x0 - 1", "  return x1"}));
 }
 
 TEST(Functions, AFaultOfAnOpIsBlamedOnItAndNotOnTheCall) {
@@ -171,13 +194,16 @@ TEST(Functions, AFaultOfAnOpIsBlamedOnItAndNotOnTheCall) {
 
 TEST(Functions, NestedOnesAreShrunkToOne) {
   const std::string inner = function_text("g", R"({"out": "b", "op": "exp", "args": ["a"]},
-      {"out": "c", "op": "subtract", "args": ["b", 3]}, {"out": "d", "op": "abs", "args": ["c"]})", R"("d")");
+      {"out": "c", "op": "subtract", "args": ["b", 3]}, {"out": "d", "op": "abs", "args": ["c"]})",
+                                          R"("d")");
   const std::string outer = function_text("f", R"({"out": "b", "op": "negative", "args": ["a"]},
-      {"out": "c", "op": "call", "args": ["b"], "function": "g"})", R"("c", "b")");
+      {"out": "c", "op": "call", "args": ["b"], "function": "g"})",
+                                          R"("c", "b")");
   const std::string steps = R"({"out": ["b", "c"], "op": "call", "args": ["a"], "function": "f"})";
   Miscompiles backend(false);
   Examiner examiner(backend);
-  const Failure failure = examiner.examine_case(parse_case(with_functions(inner + "," + outer, steps)).content).value();
+  const Failure failure =
+      examiner.examine_case(parse_case(with_functions(inner + "," + outer, steps)).content).value();
   EXPECT_EQ(listing(shrink(examiner, failure).trial.content).size(), 5U);
 }
 

@@ -1,12 +1,13 @@
 // A user's own op, on a library that has nothing but that kernel and its backward.
 
+#include "program/user_op.hpp"
+
 #include <tensorcheck/conformance.hpp>
 #include <tensorcheck/formula.hpp>
 #include <tensorcheck/library.hpp>
 #include <tensorcheck/worker.hpp>
 
 #include "program/json/forms.hpp"
-#include "program/user_op.hpp"
 #include "tests/unit/support.hpp"
 
 namespace tensorcheck {
@@ -34,7 +35,8 @@ Value silu_formula(const Value& x) { return x / (1 + exp(-x)); }
 
 std::unique_ptr<Library<NodeRef>> library_with(Silu silu, const UserOp& terms = {}) {
   auto library = std::make_unique<Library<NodeRef>>(
-      "fused", "1", DTypeSet{DType::float32}, [](const Input& input) { return std::make_shared<Node>(Node{input.data}); },
+      "fused", "1", DTypeSet{DType::float32},
+      [](const Input& input) { return std::make_shared<Node>(Node{input.data}); },
       [](const NodeRef& node) { return node->data; });
   using X = const Operands<NodeRef>&;
   library->on(define_op("silu", silu_formula, terms), [silu](X x) {
@@ -43,13 +45,17 @@ std::unique_ptr<Library<NodeRef>> library_with(Silu silu, const UserOp& terms = 
     return std::make_shared<Node>(std::move(result));
   });
   library->on(Op::backward, [silu](X x) {
-    Node& leaf = *x[0]->operand;
+    const bool is_leaf = !x[0]->operand;
+    Node& leaf = is_leaf ? *x[0] : *x[0]->operand;
     for (std::size_t i = 0; i < leaf.gradient.size(); ++i) {
-      const float share = static_cast<float>(x[1]->data.values[i]) * silu.slope(static_cast<float>(leaf.data.values[i]));
+      const float share = static_cast<float>(x[1]->data.values[i]) *
+                          (is_leaf ? 1 : silu.slope(static_cast<float>(leaf.data.values[i])));
       leaf.gradient[i] = static_cast<float>(leaf.gradient[i]) + share;
     }
   });
-  library->on(Op::grad, [](X x) { return std::make_shared<Node>(Node{{DType::float32, x[0]->data.shape, x[0]->gradient}}); });
+  library->on(Op::grad, [](X x) {
+    return std::make_shared<Node>(Node{{DType::float32, x[0]->data.shape, x[0]->gradient}});
+  });
   return library;
 }
 
@@ -66,26 +72,32 @@ TEST(UserOps, ARightKernelPassesThoughItsFormulasDiffer) {
 }
 
 TEST(UserOps, ASubtlyWrongValueIsNamedShrunkAndSavedWithItsDefinition) {
-  constexpr Silu with_epsilon{[](float x) { return x / (1.00001F + std::exp(-x)); }, right_silu.slope};
+  constexpr Silu with_epsilon{[](float x) { return x / (1.00001F + std::exp(-x)); },
+                              right_silu.slope};
   const auto worker = in_worker([&] { return library_with(with_epsilon); });
   const std::string fault = faults_of(*worker, "functions/kernels");
-  EXPECT_TRUE(mentions(fault, "silu: the value of b is wrong\n    a = float32[] {1}\n  > b = silu(a)\n"));
+  EXPECT_TRUE(
+      mentions(fault, "silu: the value of b is wrong\n    a = float32[] {1}\n  > b = silu(a)\n"));
   const Case saved = parse_case(fault.substr(fault.find("\n{\n"))).content;
   EXPECT_EQ(check_case(*worker, saved).verdict, CaseResult::Verdict::fault);
   EXPECT_EQ(check_case(*library_with(right_silu), saved).verdict, CaseResult::Verdict::conforms);
 }
 
 TEST(UserOps, AWrongBackwardIsBlamedOnTheOp) {
-  EXPECT_TRUE(mentions(faults_of(*library_with({right_silu.value, sigmoid}), "functions/kernel-backward"), "silu: the value of d is wrong"));
+  EXPECT_TRUE(
+      mentions(faults_of(*library_with({right_silu.value, sigmoid}), "functions/kernel-backward"),
+               "silu: the value of d is wrong"));
 }
 
 TEST(UserOps, AKnownFaultCanNameOne) {
   const auto library = library_with({sigmoid, right_silu.slope});
   const std::string fault = faults_of(*library, "functions/kernels");
-  const Json entry{{"id", "no-factor"}, {"match", Json::parse(R"({"ops": ["silu"], "kinds": ["value"]})")},
+  const Json entry{{"id", "no-factor"},
+                   {"match", Json::parse(R"({"ops": ["silu"], "kinds": ["value"]})")},
                    {"case", parse_json(fault.substr(fault.find("\n{\n")))}};
   library->known_faults() = {known_fault_from(Field(entry), {})};
-  EXPECT_EQ(check_property(*library, "functions/kernels", {.cases = 50}).known, std::vector<std::string>{"no-factor"});
+  EXPECT_EQ(check_property(*library, "functions/kernels", {.cases = 50}).known,
+            std::vector<std::string>{"no-factor"});
 }
 
 TEST(UserOps, GetOnlyWhatTheirTermsAllow) {
@@ -98,7 +110,8 @@ TEST(UserOps, ShapesNameSharedExtentsAndLeadingAxes) {
   const auto add = [](const Value& a, const Value& b) { return a + b; };
   const UserOp norm = define_op("norm", add, {.shapes = "... d, d"});
   EXPECT_TRUE(takes_shapes(norm, {{4, 5, 3}, {3}}) && takes_shapes(norm, {{3}, {3}}));
-  EXPECT_FALSE(takes_shapes(norm, {{3}, {1}}) || takes_shapes(norm, {{3}, {1, 3}}) || takes_shapes(norm, {{}, {3}}));
+  EXPECT_FALSE(takes_shapes(norm, {{3}, {1}}) || takes_shapes(norm, {{3}, {1, 3}}) ||
+               takes_shapes(norm, {{}, {3}}));
   const UserOp same = define_op("same", add, {.broadcasts = false});
   EXPECT_TRUE(takes_shapes(same, {{2, 3}, {2, 3}}));
   EXPECT_FALSE(takes_shapes(same, {{2, 3}, {3}}));
@@ -107,9 +120,13 @@ TEST(UserOps, ShapesNameSharedExtentsAndLeadingAxes) {
 TEST(UserOps, ABadDefinitionIsRefusedWithItsCause) {
   EXPECT_EQ(error_of([] { library_with(right_silu, {.shapes = "d, d"}); }),
             "the op 'silu': its formula takes 1 operands, and its shapes 'd, d' are for 2");
-  EXPECT_TRUE(mentions(error_of([] { library_with(right_silu, {.shapes = "d ..."}); }), "a first '...'"));
-  EXPECT_TRUE(mentions(error_of([] { define_op("f", [](const Value& x) { return x / x.rank(); }); }), "cannot read a shape"));
-  EXPECT_TRUE(mentions(error_of([] { library_with(right_silu)->on("call", [](const auto&) {}); }), "gets a call as its steps"));
+  EXPECT_TRUE(
+      mentions(error_of([] { library_with(right_silu, {.shapes = "d ..."}); }), "a first '...'"));
+  EXPECT_TRUE(
+      mentions(error_of([] { define_op("f", [](const Value& x) { return x / x.rank(); }); }),
+               "cannot read a shape"));
+  EXPECT_TRUE(mentions(error_of([] { library_with(right_silu)->on("call", [](const auto&) {}); }),
+                       "gets a call as its steps"));
 }
 
 }  // namespace
