@@ -6,7 +6,8 @@
 namespace tensorcheck {
 
 std::unique_ptr<Adapter> in_worker(std::function<std::unique_ptr<Adapter>()> make, double timeout) {
-  Command command{.in_fork = [make = std::move(make)] { return serve(make, 0, nullptr, {.forks = false}); }};
+  Command command{
+      .in_fork = [make = std::move(make)] { return serve(make, 0, nullptr, {.forks = false}); }};
   return std::make_unique<Worker>("this test", std::move(command), Seconds(timeout));
 }
 

@@ -46,7 +46,8 @@ OpSet Capabilities::ops() const {
 }
 
 const UserOp* Capabilities::kernel_for(const FunctionDef& function) const {
-  const auto found = std::ranges::find_if(kernels, [&](const UserOp& op) { return op.definition->name == function.name; });
+  const auto found = std::ranges::find_if(
+      kernels, [&](const UserOp& op) { return op.definition->name == function.name; });
   return function.kernel && found != kernels.end() ? &*found : nullptr;
 }
 

@@ -101,10 +101,12 @@ bool writes(const FunctionDef& function) {
   });
 }
 
-std::vector<TensorId> expand(const Step& call, const std::function<std::vector<TensorId>(Step)>& take) {
+std::vector<TensorId> expand(const Step& call,
+                             const std::function<std::vector<TensorId>(Step)>& take) {
   const FunctionDef& function = *call.function;
   std::vector<TensorId> in_caller(function.body.names.size(), no_tensor);
-  for (std::size_t i = 0; i < function.params.size(); ++i) in_caller[function.params[i]] = call.args[i].tensor;
+  for (std::size_t i = 0; i < function.params.size(); ++i)
+    in_caller[function.params[i]] = call.args[i].tensor;
   for (Step step : function.body.steps) {
     for (Arg& arg : step.args) arg.tensor = arg.is_scalar() ? no_tensor : in_caller[arg.tensor];
     const std::vector<TensorId> own = step.outs();

@@ -21,7 +21,8 @@ bool writes(const FunctionDef& function);
 
 /// Gives `take` each step of the call's function, with the caller's ids for its arguments and its
 /// own for its results. `take` answers with the caller's ids for those. Returns what the call does.
-std::vector<TensorId> expand(const Step& call, const std::function<std::vector<TensorId>(Step)>& take);
+std::vector<TensorId> expand(const Step& call,
+                             const std::function<std::vector<TensorId>(Step)>& take);
 
 /// The program with the steps of the chosen functions in the place of their calls. Its tensors keep
 /// their ids, but for a result that is another name for an argument or for an earlier result.

@@ -12,7 +12,8 @@ void check_case_elements(std::int64_t count) {
 }
 
 void check_call_depth(std::int64_t depth) {
-  if (depth > call_depth) throw InputError(fmt::format("calls are nested past the limit of {}", call_depth));
+  if (depth > call_depth)
+    throw InputError(fmt::format("calls are nested past the limit of {}", call_depth));
 }
 
 }  // namespace tensorcheck::limits

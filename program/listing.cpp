@@ -51,7 +51,8 @@ std::string format_expression(const Step& step, std::vector<std::string> args) {
     if (attribute == Attribute::subscripts) return fmt::format("{}[{}]", args[0], text);
     if (!text.empty()) args.push_back(std::move(text));
   }
-  return fmt::format("{}({})", step.function ? step.function->name : op.name, fmt::join(args, ", "));
+  return fmt::format("{}({})", step.function ? step.function->name : op.name,
+                     fmt::join(args, ", "));
 }
 
 std::string format_names(const Program& program, const std::vector<TensorId>& ids) {
@@ -62,9 +63,12 @@ std::string format_names(const Program& program, const std::vector<TensorId>& id
 
 void add_lines(const FunctionDef& function, std::vector<std::string>& lines) {
   const Program& body = function.body;
-  lines.push_back(fmt::format("where {}({}) is{}:", function.name, format_names(body, function.params), function.kernel ? " a kernel for" : ""));
+  lines.push_back(fmt::format("where {}({}) is{}:", function.name,
+                              format_names(body, function.params),
+                              function.kernel ? " a kernel for" : ""));
   for (const Step& step : body.steps) lines.push_back("  " + format_step(body, step));
-  if (!function.returns.empty()) lines.push_back("  return " + format_names(body, function.returns));
+  if (!function.returns.empty())
+    lines.push_back("  return " + format_names(body, function.returns));
 }
 
 std::vector<std::string> lines_of(const Program& program) {
@@ -157,9 +161,9 @@ std::string format_step(const Program& program, const Step& step) {
   for (const Arg& arg : step.args) {
     args.push_back(arg.is_scalar() ? format_scalar(arg) : program.name(arg.tensor));
   }
-  return fmt::format("{}{}{}", step.out == no_tensor ? "" : format_names(program, step.outs()) + " = ",
-                     format_expression(step, args),
-                     format_remarks(step.lazy ? "lazy" : "", step.hints));
+  return fmt::format(
+      "{}{}{}", step.out == no_tensor ? "" : format_names(program, step.outs()) + " = ",
+      format_expression(step, args), format_remarks(step.lazy ? "lazy" : "", step.hints));
 }
 
 std::vector<std::string> listing(const Case& content) {

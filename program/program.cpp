@@ -42,12 +42,15 @@ const Input* Program::input(TensorId id) const {
 }
 
 const Step* Program::producer(TensorId id) const {
-  const auto found = std::ranges::find_if(steps, [&](const Step& step) { return step.defines(id); });
+  const auto found =
+      std::ranges::find_if(steps, [&](const Step& step) { return step.defines(id); });
   return found == steps.end() ? nullptr : &*found;
 }
 
 bool Program::uses(OpSet ops) const {
-  return std::ranges::any_of(steps, [&](const Step& step) { return ops.contains(step.op) || (step.function && step.function->body.uses(ops)); });
+  return std::ranges::any_of(steps, [&](const Step& step) {
+    return ops.contains(step.op) || (step.function && step.function->body.uses(ops));
+  });
 }
 
 Index Program::input_elements() const {

@@ -13,7 +13,9 @@ namespace tensorcheck {
 namespace {
 
 ShapePattern pattern_from(const std::string& text) {
-  const auto is_plain = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; };
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || letter == '_';
+  };
   ShapePattern pattern;
   std::istringstream words(text);
   for (std::string word; words >> word;) {
@@ -22,7 +24,8 @@ ShapePattern pattern_from(const std::string& text) {
     } else if (std::ranges::all_of(word, is_plain)) {
       pattern.axes.push_back(word);
     } else {
-      throw InputError(fmt::format("in its shapes, '{}' is not a name, a number or a first '...'", word));
+      throw InputError(
+          fmt::format("in its shapes, '{}' is not a name, a number or a first '...'", word));
     }
   }
   return pattern;
@@ -33,10 +36,12 @@ void check_terms(const UserOp& op) {
   validate(Program(), std::array{op.definition});
   if (definition.returns.size() != 1) throw InputError("it must return one tensor");
   for (const Step& step : definition.body.steps) {
-    if (is_call(step) || is_autograd(step)) throw InputError(fmt::format("its formula cannot use {}", name_of(step.op)));
+    if (is_call(step) || is_autograd(step))
+      throw InputError(fmt::format("its formula cannot use {}", name_of(step.op)));
   }
   if (op.dtypes.empty()) throw InputError("it has no dtypes");
-  if (op.domains.size() > definition.params.size()) throw InputError("it has more domains than operands");
+  if (op.domains.size() > definition.params.size())
+    throw InputError("it has more domains than operands");
   for (const auto& fixed : fixed_extents(patterns_of(op))) check_shape({fixed.second});
 }
 
@@ -49,7 +54,8 @@ std::vector<ShapePattern> patterns_of(const UserOp& op) {
   std::istringstream parts(op.shapes + ",");
   for (std::string part; std::getline(parts, part, ',');) patterns.push_back(pattern_from(part));
   if (patterns.size() != operands) {
-    throw InputError(fmt::format("its formula takes {} operands, and its shapes '{}' are for {}", operands, op.shapes, patterns.size()));
+    throw InputError(fmt::format("its formula takes {} operands, and its shapes '{}' are for {}",
+                                 operands, op.shapes, patterns.size()));
   }
   return patterns;
 }
@@ -59,7 +65,8 @@ std::map<std::string, Index> fixed_extents(const std::vector<ShapePattern>& patt
   for (const ShapePattern& pattern : patterns) {
     for (const std::string_view word : pattern.axes) {
       Index extent = std::numeric_limits<Index>::max();  // It stays so if the number is too long.
-      if (std::from_chars(word.begin(), word.end(), extent).ptr == word.end()) extents.emplace(word, extent);
+      if (std::from_chars(word.begin(), word.end(), extent).ptr == word.end())
+        extents.emplace(word, extent);
     }
   }
   return extents;
@@ -86,7 +93,8 @@ bool takes_shapes(const UserOp& op, const std::vector<Shape>& shapes) {
 }
 
 void validate(const UserOp& op) {
-  if (!op.definition || !op.definition->kernel) throw InputError("a user's op needs a definition, as from define_op");
+  if (!op.definition || !op.definition->kernel)
+    throw InputError("a user's op needs a definition, as from define_op");
   try {
     check_terms(op);
   } catch (const InputError& error) {

@@ -28,10 +28,12 @@ void check_call(const Step& step) {
   if (!step.function) throw InputError("needs a 'function'");
   const FunctionDef& function = *step.function;
   if (step.args.size() != function.params.size()) {
-    throw InputError(fmt::format("'{}' takes {}, not {}", function.name, counted(function.params.size(), "argument"), step.args.size()));
+    throw InputError(fmt::format("'{}' takes {}, not {}", function.name,
+                                 counted(function.params.size(), "argument"), step.args.size()));
   }
   if (const std::size_t outs = step.outs().size(); outs > 0 && outs != function.returns.size()) {
-    throw InputError(fmt::format("'{}' returns {}, and 'out' names {}", function.name, counted(function.returns.size(), "tensor"), outs));
+    throw InputError(fmt::format("'{}' returns {}, and 'out' names {}", function.name,
+                                 counted(function.returns.size(), "tensor"), outs));
   }
 }
 
@@ -39,7 +41,8 @@ void check_arguments(const Step& step) {
   const Schema& op = schema_of(step.op);
   if (is_call(step)) check_call(step);
   if (std::ssize(step.args) > limits::arguments) {
-    throw InputError(fmt::format("{} arguments are past the limit of {}", step.args.size(), limits::arguments));
+    throw InputError(
+        fmt::format("{} arguments are past the limit of {}", step.args.size(), limits::arguments));
   }
   check_count(op, step.args.size());
   for (std::size_t i = 0; i < step.args.size(); ++i) {
@@ -55,7 +58,8 @@ void check_keys(const Step& step) {
   if (!is_call(step) && (op.has_result != (step.out != no_tensor)))
     throw InputError(op.has_result ? "needs an 'out'" : "takes no 'out'");
   if (!is_call(step) && !step.more_outs.empty()) throw InputError("takes one name as its 'out'");
-  if (step.lazy && (step.outs().size() != 1 || is_autograd(step))) throw InputError("cannot be lazy");
+  if (step.lazy && (step.outs().size() != 1 || is_autograd(step)))
+    throw InputError("cannot be lazy");
   for (const Attribute attribute : op.attributes) form_of(attribute).check(step);
 }
 
@@ -150,20 +154,24 @@ class Validator {
   Size check(const FunctionDef& function) {
     const std::string place = "functions." + function.name;
     if (const auto seen = seen_.find(function.name); seen != seen_.end()) {
-      if (seen->second.first != &function) throw InputError(place + ": two functions have this name");
+      if (seen->second.first != &function)
+        throw InputError(place + ": two functions have this name");
       return seen->second.second;
     }
     Definitions definitions(function.body);
-    located([&] { return place + ".params"; }, [&] {
-      if (function.params.empty()) throw InputError("a function needs a parameter");
-      if (!function.body.inputs.empty()) throw InputError("a function sees only its parameters");
-      for (const TensorId id : function.params) definitions.define(id, false);
-    });
+    located([&] { return place + ".params"; },
+            [&] {
+              if (function.params.empty()) throw InputError("a function needs a parameter");
+              if (!function.body.inputs.empty())
+                throw InputError("a function sees only its parameters");
+              for (const TensorId id : function.params) definitions.define(id, false);
+            });
     const Size size = check_steps(function.body, definitions, place + ".");
-    located([&] { return place + ".returns"; }, [&] {
-      for (const TensorId id : function.returns) definitions.give_back(id);
-      definitions.expect_no_lazy("is lazy, so a later step must use it");
-    });
+    located([&] { return place + ".returns"; },
+            [&] {
+              for (const TensorId id : function.returns) definitions.give_back(id);
+              definitions.expect_no_lazy("is lazy, so a later step must use it");
+            });
     seen_[function.name] = {&function, size};
     return size;
   }
@@ -175,15 +183,18 @@ class Validator {
       const Step& step = program.steps[i];
       const Size called = step.function ? check(*step.function) : Size{0, -1};
       size = {size.steps + 1 + called.steps, std::max(size.depth, 1 + called.depth)};
-      located([&] { return fmt::format("{}steps[{}] ({})", owner, i, name_of(step.op)); }, [&] {
-        if (size.steps > limits::steps) {
-          throw InputError(fmt::format("the steps, with those that calls take, are past the limit of {}", limits::steps));
-        }
-        limits::check_call_depth(size.depth);
-        check_arguments(step);
-        check_keys(step);
-        definitions.follow(step);
-      });
+      located([&] { return fmt::format("{}steps[{}] ({})", owner, i, name_of(step.op)); },
+              [&] {
+                if (size.steps > limits::steps) {
+                  throw InputError(
+                      fmt::format("the steps, with those that calls take, are past the limit of {}",
+                                  limits::steps));
+                }
+                limits::check_call_depth(size.depth);
+                check_arguments(step);
+                check_keys(step);
+                definitions.follow(step);
+              });
     }
     return size;
   }

@@ -87,9 +87,10 @@ std::string main_function(const Reproduction& reproduction, const Parts& parts) 
   }
   text += "\n  bool ok = true;\n";
   for (const Check& check : reproduction.checks) {
-    text += wrapped(fmt::format("ok &= {}, {});", parts.check_call(parts.names.at(check.tensor), check),
-                                expected_values(check)),
-                    2);
+    text +=
+        wrapped(fmt::format("ok &= {}, {});", parts.check_call(parts.names.at(check.tensor), check),
+                            expected_values(check)),
+                2);
   }
   return text + "  return ok ? 0 : 1;\n}\n";
 }
@@ -103,7 +104,8 @@ const Program& program_of(const Reproduction& reproduction) {
 }
 
 void add_called_helpers(Parts& parts, std::string_view header) {
-  for (std::size_t end = 0; (end = header.find("\n\n")) != std::string_view::npos; header.remove_prefix(end + 2)) {
+  for (std::size_t end = 0; (end = header.find("\n\n")) != std::string_view::npos;
+       header.remove_prefix(end + 2)) {
     const std::string_view paragraph = header.substr(0, end + 1);
     const std::size_t definition = paragraph.find("inline ");
     if (definition == std::string_view::npos) continue;

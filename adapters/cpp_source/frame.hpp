@@ -19,7 +19,7 @@ struct Parts {
   /// A call of `check`, up to its last argument.
   std::function<std::string(const std::string& name, const Check& check)> check_call;
 
-  std::vector<std::string> names;  ///< Of the variables, by tensor id.
+  std::vector<std::string> names;   ///< Of the variables, by tensor id.
   std::vector<std::string> inputs;  ///< Statements.
   std::vector<std::string> steps;   ///< One statement for each step.
 };
@@ -27,7 +27,8 @@ struct Parts {
 /// Throws Unsupported for a training case.
 const Program& program_of(const Reproduction& reproduction);
 
-/// Adds those functions of the header that a statement calls. Each is a paragraph that has `inline`.
+/// Adds those functions of the header that a statement calls. Each is a paragraph that has
+/// `inline`.
 void add_called_helpers(Parts& parts, std::string_view header);
 
 std::string assemble(const Reproduction& reproduction, const Parts& parts);

@@ -39,7 +39,8 @@ std::string input_source(const Idiom& idiom, const Input& input) {
 std::string check_source(const Idiom& idiom, const std::string& name, const Check& check) {
   const Holes tensor{{"a", name}};
   const std::string right_dtype =
-      idiom.dtype.empty() ? "true" : filled(idiom.dtype, tensor) + " == " + dtype_source(idiom, check.dtype);
+      idiom.dtype.empty() ? "true"
+                          : filled(idiom.dtype, tensor) + " == " + dtype_source(idiom, check.dtype);
   return fmt::format("check(\"{}\", {}, {}, {}, {}", name, right_dtype, filled(idiom.shape, tensor),
                      filled(idiom.values, tensor), braced(check.low.shape));
 }
@@ -52,22 +53,28 @@ Axes axes_in_full(const Step& step, const Reproduction& reproduction) {
   return step.axes.value_or(all);
 }
 
-std::string step_source(const Step& step, const std::string& source, const Reproduction& reproduction, const Idiom& idiom, const std::vector<std::string>& names) {
+std::string step_source(const Step& step, const std::string& source,
+                        const Reproduction& reproduction, const Idiom& idiom,
+                        const std::vector<std::string>& names) {
   std::vector<std::string> operands;
   operands.reserve(step.args.size());
-  for (const Arg& arg : step.args) operands.push_back(arg.is_scalar() ? typed_literal(arg.scalar_dtype(), arg.scalar) : names[arg.tensor]);
+  for (const Arg& arg : step.args)
+    operands.push_back(arg.is_scalar() ? typed_literal(arg.scalar_dtype(), arg.scalar)
+                                       : names[arg.tensor]);
   Holes holes = operand_holes(operands);
   holes.insert({{"axes", braced(axes_in_full(step, reproduction))},
                 {"axis", literal(DType::int64, step.axis)},
                 {"keepdims", fmt::format("{}", step.keepdims)},
                 {"shape", braced(step.shape)},
                 {"dtype", dtype_source(idiom, step.dtype)}});
-  return fmt::format("{}{};", step.out == no_tensor ? "" : "auto " + names[step.out] + " = ", filled(source, holes));
+  return fmt::format("{}{};", step.out == no_tensor ? "" : "auto " + names[step.out] + " = ",
+                     filled(source, holes));
 }
 
 }  // namespace
 
-std::string reproducer_from(const Reproduction& reproduction, const Idiom& idiom, const KernelSources& sources) {
+std::string reproducer_from(const Reproduction& reproduction, const Idiom& idiom,
+                            const KernelSources& sources) {
   const Program& program = program_of(reproduction);
   std::string all_source = fmt::format("{} {} {}", idiom.tensor, idiom.shape, idiom.values);
   for (const auto& each : sources) all_source += " " + each.second;
@@ -77,7 +84,8 @@ std::string reproducer_from(const Reproduction& reproduction, const Idiom& idiom
               .check_call = std::bind_front(check_source, idiom),
               .names = identifiers(program, all_source)};
   for (const Input& input : program.inputs)
-    parts.inputs.push_back(fmt::format("auto {} = {};", parts.names[input.id], input_source(idiom, input)));
+    parts.inputs.push_back(
+        fmt::format("auto {} = {};", parts.names[input.id], input_source(idiom, input)));
   for (const Step& step : program.steps) {
     const auto source = sources.find(op_name(step));
     if (source == sources.end())

@@ -61,7 +61,8 @@ bool is_called(const std::string& word, std::string_view source) {
 
 bool mentions(std::string_view source, std::string_view text) {
   for (auto at = source.find(text); at != std::string_view::npos; at = source.find(text, at + 1)) {
-    if (at == 0 || std::string_view(" \n({-!").find(source[at - 1]) != std::string_view::npos) return true;
+    if (at == 0 || std::string_view(" \n({-!").find(source[at - 1]) != std::string_view::npos)
+      return true;
   }
   return false;
 }
@@ -71,7 +72,8 @@ std::vector<std::string> identifiers(const Program& program, std::string_view ta
   for (TensorId id = 0; id < std::ssize(program.names); ++id) {
     const std::string stem = identifier(program.name(id));
     std::string word = stem;
-    for (int n = 2; std::ranges::count(result, word) > 0 || is_called(word, taken); ++n) word = fmt::format("{}_{}", stem, n);
+    for (int n = 2; std::ranges::count(result, word) > 0 || is_called(word, taken); ++n)
+      word = fmt::format("{}_{}", stem, n);
     result.push_back(word);
   }
   return result;
@@ -117,7 +119,9 @@ bool is_uniform(const Array& array) {
 }
 
 std::string filled(std::string_view expression, const Holes& holes) {
-  const auto in_name = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; };
+  const auto in_name = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || letter == '_';
+  };
   std::string text;
   while (!expression.empty()) {
     const auto length = std::ranges::find_if_not(expression, in_name) - expression.begin();

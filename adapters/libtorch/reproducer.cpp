@@ -86,7 +86,8 @@ std::string subscript_text(const Subscript& subscript) {
 Holes holes_of(const Step& step, const Spelling& spelling, const std::vector<std::string>& names) {
   std::vector<std::string> operands;
   for (const Arg& arg : step.args) {
-    std::string text = arg.is_scalar() ? typed_literal(arg.scalar_dtype(), arg.scalar) : names[arg.tensor];
+    std::string text =
+        arg.is_scalar() ? typed_literal(arg.scalar_dtype(), arg.scalar) : names[arg.tensor];
     const bool wraps = arg.is_scalar() && !spelling.takes_scalars;
     operands.push_back(wraps ? fmt::format("at::native::wrapped_scalar_tensor({})", text) : text);
   }
@@ -104,7 +105,8 @@ Holes holes_of(const Step& step, const Spelling& spelling, const std::vector<std
   return holes;
 }
 
-std::string statement_of(const Step& step, const std::vector<std::string>& names, bool with_leaves) {
+std::string statement_of(const Step& step, const std::vector<std::string>& names,
+                         bool with_leaves) {
   const Spelling& spelling = spelling_of(step);
   const std::string expression = filled(spelling.source, holes_of(step, spelling, names));
   if (step.out != no_tensor) return fmt::format("auto {} = {};", names[step.out], expression);

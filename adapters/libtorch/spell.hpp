@@ -39,7 +39,8 @@ at::Tensor evaluate(X x, Args&&... args) {
 
 template <class Body>
 Spelling on_tensors(std::string_view source, Body /*unused*/) {
-  return {source, [](X x) { return evaluate<Body>(x, tensor_at(x, 0), tensor_at(x, 1), tensor_at(x, 2)); }};
+  return {source,
+          [](X x) { return evaluate<Body>(x, tensor_at(x, 0), tensor_at(x, 1), tensor_at(x, 2)); }};
 }
 
 /// For an op of any number of operands: `a` is the list of them.

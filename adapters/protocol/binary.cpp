@@ -29,7 +29,9 @@ void fields(auto& io, Is<Step> auto& x) {
   io(x.op, x.out, x.args, x.axes, x.keepdims, x.shape, x.axis, x.at, x.dtype, x.lazy, x.hints);
   if (family_of(x.op) == Family::call) io(x.more_outs, x.function);
 }
-void fields(auto& io, Is<FunctionDef> auto& x) { io(x.name, x.body, x.params, x.returns, x.kernel); }
+void fields(auto& io, Is<FunctionDef> auto& x) {
+  io(x.name, x.body, x.params, x.returns, x.kernel);
+}
 void fields(auto& io, Is<Input> auto& x) { io(x.id, x.data, x.requires_grad, x.hints); }
 void fields(auto& io, Is<Program> auto& x) { io(x.names, x.inputs, x.steps); }
 void fields(auto& io, Is<Observation> auto& x) { io(x.outcome, x.step, x.message, x.tensors); }

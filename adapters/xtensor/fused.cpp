@@ -42,7 +42,8 @@ Tensor reducer_into_binary(X x, X reducer, std::size_t side) {
   const bool adds = x.step().op == Op::add;
   return with_reducer(reducer, [&](const auto& lazy) {
     return with_tensor<double>(x[1 - side], [&](const auto& other) {
-      if (side == 0) return adds ? evaluated(plus.body(lazy, other)) : evaluated(minus.body(lazy, other));
+      if (side == 0)
+        return adds ? evaluated(plus.body(lazy, other)) : evaluated(minus.body(lazy, other));
       return adds ? evaluated(plus.body(other, lazy)) : evaluated(minus.body(other, lazy));
     });
   });

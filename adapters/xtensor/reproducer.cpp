@@ -91,8 +91,7 @@ class Writer {
   bool can_wait(const Step& step) {
     if (lazy_reducers.contains(step.op))
       return is_ready(step, 0) && !has_hint(step.hints, "evaluation", "immediate");
-    return lazy_expressions.contains(step.op) && is_ready(step, 0) &&
-           is_ready(step, 1);
+    return lazy_expressions.contains(step.op) && is_ready(step, 0) && is_ready(step, 1);
   }
 
   bool is_fused(const Step& step) {
@@ -147,7 +146,8 @@ class Writer {
     const bool kept = !fused && keeps_type(given.type, i == 0 ? kernel.first : kernel.others);
     if (given.type == Type::columns && !kept) return {whole(name), Type::strided};
     if (given.type == Type::range && !kept)
-      return {spelling::expression(*program_.producer(arg.tensor), given.dtype, {owner}), Type::strided};
+      return {spelling::expression(*program_.producer(arg.tensor), given.dtype, {owner}),
+              Type::strided};
     if (given.type == Type::reshaped || (given.type == Type::broadcast && !kept))
       return {fmt::format("strided({}, {})", owner, name), Type::strided};
     return {name, given.type, given.direct};
@@ -191,7 +191,8 @@ class Writer {
 
   spelling::Leading leading(const Step& step, const Operand& first) {
     if (first.type == Type::scalar) return {};
-    return {names_[step.args[0].tensor], variable(step, 0).rank, first.type == Type::rows || first.type == Type::columns};
+    return {names_[step.args[0].tensor], variable(step, 0).rank,
+            first.type == Type::rows || first.type == Type::columns};
   }
 
   void make_view(const Step& step, const Operand& of, Variable& result) {
@@ -250,7 +251,8 @@ class Writer {
     if (view_ops.contains(step.op)) {
       make_view(step, operands[0], result);
     } else {
-      result.expression = spelling::expression(step, variables_[leading_tensor(step)].dtype, texts, leading(step, operands[0]));
+      result.expression = spelling::expression(step, variables_[leading_tensor(step)].dtype, texts,
+                                               leading(step, operands[0]));
     }
     variables_[step.out] = std::move(result);
     return definition(step.out);

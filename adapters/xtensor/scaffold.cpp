@@ -69,7 +69,9 @@ std::string check_call(const std::string& name, const Check& check) {
 
 }  // namespace
 
-std::vector<std::string> variable_names(const Program& program) { return cpp_source::identifiers(program, helpers_text); }
+std::vector<std::string> variable_names(const Program& program) {
+  return cpp_source::identifiers(program, helpers_text);
+}
 
 void add_scaffold(cpp_source::Parts& parts) {
   const auto uses = [&](std::string_view text) {
@@ -86,8 +88,7 @@ void add_scaffold(cpp_source::Parts& parts) {
   include(true, "containers/", "xarray");
   include(true, "core/", "xmath");
   include(uses("xtuple("), "generators/", "xbuilder");
-  include(uses("transpose(") || uses("expand_dims(") || uses("squeeze("), "misc/",
-          "xmanipulation");
+  include(uses("transpose(") || uses("expand_dims(") || uses("squeeze("), "misc/", "xmanipulation");
   include(uses("broadcast("), "views/", "xbroadcast");
   include(uses("_view("), "views/", "xstrided_view");
   include(uses("xt::view("), "views/", "xview");

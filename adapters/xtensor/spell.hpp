@@ -71,7 +71,8 @@ Kernel conversion(std::string_view op, Spelled<Body> spelled) {
 
 template <class T, Forms Wanted = Forms{}, class Body>
 Kernel binary(std::string_view op, Spelled<Body> spelled) {
-  return {op_named(op), spelled.source, [](X x) { return on_pair<T, Wanted>(x, 0, Body()); }, Wanted, Wanted};
+  return {op_named(op), spelled.source, [](X x) { return on_pair<T, Wanted>(x, 0, Body()); },
+          Wanted, Wanted};
 }
 
 /// The first operand is bool.
@@ -99,7 +100,9 @@ Kernel ternary(std::string_view op, Spelled<Body> spelled) {
 
 template <class Body, class E>
 Tensor reduced(X x, const E& a) {
-  const auto run = [&](const Axes& axes, auto options) { return evaluated(Body()(a, axes, options)); };
+  const auto run = [&](const Axes& axes, auto options) {
+    return evaluated(Body()(a, axes, options));
+  };
   // The immediate strategy is a loop over a container's buffer, which a view lacks.
   if constexpr (std::is_base_of_v<xt::xcontainer<E>, E>) {
     if (has_hint(x.step().hints, "evaluation", "immediate")) {
@@ -122,7 +125,9 @@ Kernel reducer(std::string_view op, Spelled<Body> spelled) {
 template <class T, class Body>
 Kernel along_axis(std::string_view op, Spelled<Body> spelled) {
   const auto run = [](X x) {
-    return with_tensor<T>(x[0], [&](const auto& a) { return evaluated(Body()(a, from_front(x.step().axis, a.dimension()))); });
+    return with_tensor<T>(x[0], [&](const auto& a) {
+      return evaluated(Body()(a, from_front(x.step().axis, a.dimension())));
+    });
   };
   return {op_named(op), spelled.source, run};
 }
@@ -132,7 +137,9 @@ template <class T, class Body, class... Es>
 Tensor joined(std::size_t axis, std::span<const Tensor> left, const Es&... in_hand) {
   if constexpr (sizeof...(Es) < most_joined) {
     if (!left.empty()) {
-      return with_tensor<T>(left.front(), [&](const auto& next) { return joined<T, Body>(axis, left.subspan(1), in_hand..., next); });
+      return with_tensor<T>(left.front(), [&](const auto& next) {
+        return joined<T, Body>(axis, left.subspan(1), in_hand..., next);
+      });
     }
   }
   const auto expression = Body()(axis, in_hand...);
@@ -148,7 +155,8 @@ Kernel join(std::string_view op, Spelled<Body> spelled) {
   const auto run = [](X x) {
     const std::vector<Tensor> parts = x.all();
     return with_tensor<T>(parts[0], [&](const auto& first) {
-      return joined<T, Body>(from_front(x.step().axis, first.dimension()), std::span(parts).subspan(1), first);
+      return joined<T, Body>(from_front(x.step().axis, first.dimension()),
+                             std::span(parts).subspan(1), first);
     });
   };
   return {op_named(op), spelled.source, run};
@@ -166,7 +174,8 @@ Kernel view(std::string_view op, Spelled<Body> spelled) {
 template <class T, Forms To = Forms{.columns = true}, Forms From = To, class Body>
 Kernel write(std::string_view op, Spelled<Body> spelled) {
   const auto run = [](X x) {
-    with_tensor<T, To>(x[0], [&](auto& a) { with_operand<T, From>(x, 1, [&](auto& b) { Body()(a, b); }); });
+    with_tensor<T, To>(
+        x[0], [&](auto& a) { with_operand<T, From>(x, 1, [&](auto& b) { Body()(a, b); }); });
     return Tensor();
   };
   return {op_named(op), spelled.source, run, To, From};

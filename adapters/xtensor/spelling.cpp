@@ -89,14 +89,17 @@ std::vector<std::string> input(const std::string& name, const Input& input) {
 }
 
 const Kernel& kernel_for(Op op, DType dtype) {
-  if (const auto own = kernels_for(dtype).find(op); own != kernels_for(dtype).end()) return own->second;
+  if (const auto own = kernels_for(dtype).find(op); own != kernels_for(dtype).end())
+    return own->second;
   return kernels_for(DType::int32).at(op);  // A lazy result whose width is not known.
 }
 
-std::string expression(const Step& step, DType dtype, const std::vector<std::string>& operands, const Leading& leading) {
+std::string expression(const Step& step, DType dtype, const std::vector<std::string>& operands,
+                       const Leading& leading) {
   if (operands.size() > most_joined && family_of(step.op) == Family::join) {
     const auto rest = operands.begin() + most_joined;
-    std::vector<std::string> fewer{"evaluated(" + expression(step, dtype, {operands.begin(), rest}, leading) + ")"};
+    std::vector<std::string> fewer{
+        "evaluated(" + expression(step, dtype, {operands.begin(), rest}, leading) + ")"};
     fewer.insert(fewer.end(), rest, operands.end());
     return expression(step, dtype, fewer, leading);
   }
@@ -112,12 +115,16 @@ std::string expression(const Step& step, DType dtype, const std::vector<std::str
   const bool immediate = leading.is_container && has_hint(step.hints, "evaluation", "immediate");
 
   Holes holes = operand_holes(operands);
-  holes.insert({{"To", element_type(step.dtype)},
-                {"axes", family_of(step.op) == Family::view ? "Shape" + braced(order) : "Axes" + braced(step.axes.value_or(all))},
-                {"options", fmt::format("{}xt::evaluation_strategy::{}", step.keepdims ? "xt::keep_dims | " : "", immediate ? "immediate" : "lazy")},
-                {"axis", position(step.axis, axis_count(step, leading.rank))},
-                {"shape", extents(step.shape, leading.name)},
-                {"slices", slices(step.at, leading.name, leading.rank)}});
+  holes.insert(
+      {{"To", element_type(step.dtype)},
+       {"axes", family_of(step.op) == Family::view ? "Shape" + braced(order)
+                                                   : "Axes" + braced(step.axes.value_or(all))},
+       {"options",
+        fmt::format("{}xt::evaluation_strategy::{}", step.keepdims ? "xt::keep_dims | " : "",
+                    immediate ? "immediate" : "lazy")},
+       {"axis", position(step.axis, axis_count(step, leading.rank))},
+       {"shape", extents(step.shape, leading.name)},
+       {"slices", slices(step.at, leading.name, leading.rank)}});
   return filled(kernel_for(step.op, dtype).source, holes);
 }
 

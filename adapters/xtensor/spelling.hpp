@@ -23,6 +23,7 @@ struct Leading {
 };
 
 /// The kernel's spelling, for values of `dtype`.
-std::string expression(const Step& step, DType dtype, const std::vector<std::string>& operands, const Leading& leading = {});
+std::string expression(const Step& step, DType dtype, const std::vector<std::string>& operands,
+                       const Leading& leading = {});
 
 }  // namespace tensorcheck::xtensor::spelling

@@ -77,7 +77,8 @@ inline Extents extents_of(const Shape& shape, std::size_t size) {
 inline std::optional<std::pair<std::ptrdiff_t, std::ptrdiff_t>> static_range(X x) {
   const std::vector<Subscript>& at = x.step().at;
   const bool on_rows = !x[0].view && container_of<RowMajor<double>>(x[0]) != nullptr;
-  if (!on_rows || at.size() != 1 || !has_hint(x.step().hints, "view", "static")) return std::nullopt;
+  if (!on_rows || at.size() != 1 || !has_hint(x.step().hints, "view", "static"))
+    return std::nullopt;
   if (!at[0].start || !at[0].stop || at[0].step) return std::nullopt;
   return std::pair(*at[0].start, *at[0].stop);
 }

@@ -15,18 +15,21 @@ struct Tensor {
 };
 
 /// Appends the sums from `axis` on, for the parts of the operands that start at `i` and `j`.
-inline void add_from(std::size_t axis, const Tensor& a, long i, const Tensor& b, long j, Tensor& out) {
+inline void add_from(std::size_t axis, const Tensor& a, long i, const Tensor& b, long j,
+                     Tensor& out) {
   if (axis == out.shape.size()) {
     out.data.push_back(a.data[i] + b.data[j]);
     return;
   }
   const long m = a.shape[axis], n = b.shape[axis];
-  for (long k = 0; k < out.shape[axis]; ++k) add_from(axis + 1, a, (i * m) + (k % m), b, (j * n) + (k % n), out);
+  for (long k = 0; k < out.shape[axis]; ++k)
+    add_from(axis + 1, a, (i * m) + (k % m), b, (j * n) + (k % n), out);
 }
 
 inline Tensor add(Tensor a, Tensor b) {
   Tensor out{Shape(std::max(a.shape.size(), b.shape.size())), {}};
-  for (Tensor* x : {&a, &b}) x->shape.insert(x->shape.begin(), out.shape.size() - x->shape.size(), 1);
+  for (Tensor* x : {&a, &b})
+    x->shape.insert(x->shape.begin(), out.shape.size() - x->shape.size(), 1);
   for (std::size_t axis = 0; axis < out.shape.size(); ++axis) {
     const long m = a.shape[axis], n = b.shape[axis];
     if (m != n && m != 1 && n != 1) throw std::invalid_argument("the shapes do not broadcast");

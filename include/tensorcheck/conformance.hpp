@@ -11,7 +11,7 @@ struct SuiteOptions {
   std::uint64_t seed = 0;
   Index divisor = 1;  ///< Each property runs this fraction of its default number of cases.
   std::optional<Index> cases = std::nullopt;  ///< For each property, in place of that.
-  bool worker = false;         ///< For `register_suites`: the library runs in a process of its own.
+  bool worker = false;  ///< For `register_suites`: the library runs in a process of its own.
 };
 
 /// The options, with what TENSORCHECK_SEED, TENSORCHECK_CASES and TENSORCHECK_WORKER say in place
@@ -36,7 +36,8 @@ struct CaseResult {
   enum class Verdict : std::uint8_t { conforms, fault, known_fault, not_judged };
 
   Verdict verdict = Verdict::conforms;
-  std::string text;  ///< For a person: the fault with its first wrong step, or why there is no verdict.
+  std::string
+      text;  ///< For a person: the fault with its first wrong step, or why there is no verdict.
 };
 
 /// Throws an InputError for an ill-formed case, or a broken adapter contract.

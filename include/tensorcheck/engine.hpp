@@ -73,8 +73,8 @@ class Engine {
     bool recorded = false;  ///< They go into the transcript.
     bool derived = false;   ///< They are a formula of ours, which a library need not follow.
     bool conservative = false;
-    bool in_kernel = false;  ///< They are the formula of a user's op.
-    bool counted = true;     ///< Towards the limit on a case's elements.
+    bool in_kernel = false;        ///< They are the formula of a user's op.
+    bool counted = true;           ///< Towards the limit on a case's elements.
     GradientTape* tape = nullptr;  ///< Where they are noted for a backward call.
   };
 

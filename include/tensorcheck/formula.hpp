@@ -61,7 +61,8 @@ UserOp define_op(std::string name, const Formula& formula, UserOp terms = {});
 
 /// An input of `program_of`.
 struct Given {
-  Given(Array data, bool requires_grad = false) : data(std::move(data)), requires_grad(requires_grad) {}
+  Given(Array data, bool requires_grad = false)
+      : data(std::move(data)), requires_grad(requires_grad) {}
 
   Array data;
   bool requires_grad;

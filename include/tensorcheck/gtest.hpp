@@ -27,7 +27,8 @@ class PropertyTest : public testing::Test {
     RecordProperty("cases", std::to_string(result.cases));
     RecordProperty("seed", std::to_string(options.seed));
     for (const std::string& id : result.known) std::cout << "known fault: " << id << '\n';
-    for (const std::string& fault : result.faults) ADD_FAILURE() << fault << "Found with TENSORCHECK_SEED=" << options.seed;
+    for (const std::string& fault : result.faults)
+      ADD_FAILURE() << fault << "Found with TENSORCHECK_SEED=" << options.seed;
   }
 
   std::string property_;

@@ -142,7 +142,8 @@ class Library : public Adapter {
   }
 
   std::string reproduce(const Reproduction& reproduction) override {
-    return idiom_ ? reproducer_from(reproduction, *idiom_, sources_) : Adapter::reproduce(reproduction);
+    return idiom_ ? reproducer_from(reproduction, *idiom_, sources_)
+                  : Adapter::reproduce(reproduction);
   }
 
  protected:
@@ -187,14 +188,16 @@ class Library : public Adapter {
   }
 
   template <class Key>
-  static const AnyKernel& kernel_in(const std::map<Key, AnyKernel>& kernels, const Key& key, const Step& step) {
+  static const AnyKernel& kernel_in(const std::map<Key, AnyKernel>& kernels, const Key& key,
+                                    const Step& step) {
     const auto found = kernels.find(key);
     if (found == kernels.end()) throw Unsupported("it has no " + std::string(op_name(step)));
     return found->second;
   }
 
   void take_step(const Step& step, std::vector<std::optional<Tensor>>& tensors) const {
-    const AnyKernel& kernel = step.function ? kernel_in(own_kernels_, step.function->name, step) : kernel_in(kernels_, step.op, step);
+    const AnyKernel& kernel = step.function ? kernel_in(own_kernels_, step.function->name, step)
+                                            : kernel_in(kernels_, step.op, step);
     std::optional<Tensor> result = kernel(Operands<Tensor>(step, tensors));
     if (step.out == no_tensor) return;
     if (!result)

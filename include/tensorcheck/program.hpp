@@ -75,7 +75,7 @@ struct Step {
   Hints hints;
 
   std::shared_ptr<const FunctionDef> function;  ///< `call`.
-  std::vector<TensorId> more_outs;           ///< `call`: its results after the first.
+  std::vector<TensorId> more_outs;              ///< `call`: its results after the first.
 
   /// Every tensor that the step defines.
   [[nodiscard]] std::vector<TensorId> outs() const;

@@ -48,4 +48,5 @@ void assert_conforms(Adapter& adapter, const Case& content, const char* file, in
 
 /// In a property: fails with the first wrong step unless the adapter is right on the program. A
 /// program that is unspecified or unsupported, or that meets a known fault, is discarded.
-#define TENSORCHECK_ASSERT_CONFORMS(adapter, ...) ::tensorcheck::assert_conforms(adapter, __VA_ARGS__, __FILE__, __LINE__)
+#define TENSORCHECK_ASSERT_CONFORMS(adapter, ...) \
+  ::tensorcheck::assert_conforms(adapter, __VA_ARGS__, __FILE__, __LINE__)

@@ -18,10 +18,11 @@ Spelled(std::string, Kernel) -> Spelled<Kernel>;
 /// The rest of a reproducer, as C++ source.
 struct Idiom {
   std::vector<std::string> headers;
-  std::string tensor;  ///< Makes one of `shape` and row-major `values`, `dtype` and `requires_grad`.
-  std::string shape;   ///< The extents of `a`, as a range.
-  std::string values;  ///< The elements of `a`, as a range in row-major order.
-  std::string dtype;   ///< The dtype of `a`, if the library has several.
+  std::string
+      tensor;         ///< Makes one of `shape` and row-major `values`, `dtype` and `requires_grad`.
+  std::string shape;  ///< The extents of `a`, as a range.
+  std::string values;                   ///< The elements of `a`, as a range in row-major order.
+  std::string dtype;                    ///< The dtype of `a`, if the library has several.
   std::map<DType, std::string> dtypes;  ///< Then also the source of each.
   std::string build_line = "c++ -std=c++20 repro.cpp -o repro";
 };
@@ -30,23 +31,24 @@ struct Idiom {
 using KernelSources = std::map<std::string, std::string, std::less<>>;
 
 /// Throws Unsupported if a step has no source.
-std::string reproducer_from(const Reproduction& reproduction, const Idiom& idiom, const KernelSources& sources);
+std::string reproducer_from(const Reproduction& reproduction, const Idiom& idiom,
+                            const KernelSources& sources);
 
 }  // namespace tensorcheck
 
-/// For `Library::on`: `TENSORCHECK_SPELL(mylib::add(a, b))`. The expression may name `a` to `d`, which
-/// must be tensors, and `axis`, `keepdims` and `shape`.
-#define TENSORCHECK_SPELL(...) \
-  ::tensorcheck::Spelled { \
-    #__VA_ARGS__, [](const auto& tensorcheck_x) { \
-      const auto tensorcheck_last = tensorcheck_x.step().args.size() - 1; \
-      [[maybe_unused]] auto& a = tensorcheck_x[0]; \
+/// For `Library::on`: `TENSORCHECK_SPELL(mylib::add(a, b))`. The expression may name `a` to `d`,
+/// which must be tensors, and `axis`, `keepdims` and `shape`.
+#define TENSORCHECK_SPELL(...)                                                              \
+  ::tensorcheck::Spelled {                                                                  \
+    #__VA_ARGS__, [](const auto& tensorcheck_x) {                                           \
+      const auto tensorcheck_last = tensorcheck_x.step().args.size() - 1;                   \
+      [[maybe_unused]] auto& a = tensorcheck_x[0];                                          \
       [[maybe_unused]] auto& b = tensorcheck_x[std::min<std::size_t>(1, tensorcheck_last)]; \
       [[maybe_unused]] auto& c = tensorcheck_x[std::min<std::size_t>(2, tensorcheck_last)]; \
       [[maybe_unused]] auto& d = tensorcheck_x[std::min<std::size_t>(3, tensorcheck_last)]; \
-      [[maybe_unused]] const auto& axis = tensorcheck_x.step().axis; \
-      [[maybe_unused]] const auto& keepdims = tensorcheck_x.step().keepdims; \
-      [[maybe_unused]] const auto& shape = tensorcheck_x.step().shape; \
-      return __VA_ARGS__; \
-    } \
+      [[maybe_unused]] const auto& axis = tensorcheck_x.step().axis;                        \
+      [[maybe_unused]] const auto& keepdims = tensorcheck_x.step().keepdims;                \
+      [[maybe_unused]] const auto& shape = tensorcheck_x.step().shape;                      \
+      return __VA_ARGS__;                                                                   \
+    }                                                                                       \
   }

@@ -68,10 +68,14 @@ inline Value astype(const Value& x, DType dtype) {
   return !x.is_traced() && x.dtype() == dtype ? x : call({.op = Op::astype, .dtype = dtype}, {x});
 }
 inline Value broadcast_to(const Value& x, Shape shape) {
-  return !x.is_traced() && x.shape() == shape ? x : call({.op = Op::broadcast_to, .shape = std::move(shape)}, {x});
+  return !x.is_traced() && x.shape() == shape
+             ? x
+             : call({.op = Op::broadcast_to, .shape = std::move(shape)}, {x});
 }
 inline Value reshape(const Value& x, Shape shape) {
-  return !x.is_traced() && x.shape() == shape ? x : call({.op = Op::reshape, .shape = std::move(shape)}, {x});
+  return !x.is_traced() && x.shape() == shape
+             ? x
+             : call({.op = Op::reshape, .shape = std::move(shape)}, {x});
 }
 inline Value expand_dims(const Value& x, Index axis) {
   return call({.op = Op::expand_dims, .axis = axis}, {x});

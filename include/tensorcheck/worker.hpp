@@ -13,7 +13,8 @@ namespace tensorcheck {
 
 /// Calls `make` in a fork of this process, and again after each crash. A fork lacks the threads
 /// that this process has started, so if the library has started some by then, use `open_worker`.
-std::unique_ptr<Adapter> in_worker(std::function<std::unique_ptr<Adapter>()> make, double timeout = 10);
+std::unique_ptr<Adapter> in_worker(std::function<std::unique_ptr<Adapter>()> make,
+                                   double timeout = 10);
 
 /// Starts a shell command, as `--backend exec:COMMAND` does.
 std::unique_ptr<Adapter> open_worker(const std::string& command, double timeout = 10);

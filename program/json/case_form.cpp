@@ -59,7 +59,8 @@ Json stated_json(const StatedTensor& stated) {
 int format_for(const Case& content) {
   const auto* program = std::get_if<Program>(&content);
   const auto is_old = [](const Step& step) { return is_of_release_1(step.op); };
-  return program == nullptr || std::ranges::all_of(program->steps, is_old) ? case_format : newest_case_format;
+  return program == nullptr || std::ranges::all_of(program->steps, is_old) ? case_format
+                                                                           : newest_case_format;
 }
 
 }  // namespace

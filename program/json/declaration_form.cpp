@@ -34,10 +34,12 @@ HintChoice hint_choice_from(const Field& field) {
 }
 
 UserOp user_op_from(const std::string& name, const Field& field) {
-  field.allow_keys({"params", "returns", "steps", "kernel", "dtypes", "shapes", "broadcasts", "domains", "differentiable"});
+  field.allow_keys({"params", "returns", "steps", "kernel", "dtypes", "shapes", "broadcasts",
+                    "domains", "differentiable"});
   FunctionDef definition = function_from(name, field);
   definition.kernel = true;
-  UserOp op{std::make_shared<const FunctionDef>(std::move(definition)), dtypes_from(field["dtypes"])};
+  UserOp op{std::make_shared<const FunctionDef>(std::move(definition)),
+            dtypes_from(field["dtypes"])};
   field.read("shapes", op.shapes);
   field.read("broadcasts", op.broadcasts);
   field.read("differentiable", op.differentiable);
@@ -50,7 +52,10 @@ UserOp user_op_from(const std::string& name, const Field& field) {
 
 Json user_op_json(const UserOp& op) {
   Json json = json_of(*op.definition);
-  json.update({{"dtypes", op.dtypes.member_names()}, {"shapes", op.shapes}, {"broadcasts", op.broadcasts}, {"differentiable", op.differentiable}});
+  json.update({{"dtypes", op.dtypes.member_names()},
+               {"shapes", op.shapes},
+               {"broadcasts", op.broadcasts},
+               {"differentiable", op.differentiable}});
   for (const Domain domain : op.domains) json["domains"].push_back(name_of(domain));
   return json;
 }
@@ -80,7 +85,8 @@ Capabilities capabilities_from(const Field& field) {
     std::ranges::transform(hints->items(), std::back_inserter(result.hints), hint_choice_from);
   }
   if (const auto kernels = field.find("kernels")) {
-    for (const auto& [name, each] : kernels->entries()) result.kernels.push_back(user_op_from(name, each));
+    for (const auto& [name, each] : kernels->entries())
+      result.kernels.push_back(user_op_from(name, each));
   }
   if (const auto training = field.find("training"))
     result.training = training_capabilities_from(*training);
@@ -105,7 +111,9 @@ std::string blamed_op_from(const Field& field, const Case& example) {
   std::string name = field.text();
   const auto* program = std::get_if<Program>(&example);
   const auto is_it = [&](const FunctionRef& each) { return each->kernel && each->name == name; };
-  if (name == training_op || (program != nullptr && std::ranges::any_of(functions_of(*program), is_it))) return name;
+  if (name == training_op ||
+      (program != nullptr && std::ranges::any_of(functions_of(*program), is_it)))
+    return name;
   return std::string(name_of(field.op()));
 }
 
@@ -141,7 +149,8 @@ Json capabilities_json(const Capabilities& capabilities) {
   for (const Op op : capabilities.ops().members()) {
     json["ops"][std::string(name_of(op))] = capabilities.dtypes(op).member_names();
   }
-  for (const UserOp& op : capabilities.kernels) json["kernels"][op.definition->name] = user_op_json(op);
+  for (const UserOp& op : capabilities.kernels)
+    json["kernels"][op.definition->name] = user_op_json(op);
   for (const HintChoice& hint : capabilities.hints) {
     json["hints"].push_back(
         {{"key", hint.key}, {"value", hint.value}, {"ops", hint.ops.member_names()}});

@@ -52,7 +52,8 @@ std::vector<Field> items_up_to(const Field& list, Index limit, std::string_view 
 
 /// A list of names, or one bare name.
 std::vector<Field> name_fields(const Field& field) {
-  return field.json().is_array() ? items_up_to(field, limits::arguments, "names") : std::vector{field};
+  return field.json().is_array() ? items_up_to(field, limits::arguments, "names")
+                                 : std::vector{field};
 }
 
 /// Reads each function when it is first called, so that they may come in any order.
@@ -61,7 +62,8 @@ class Functions {
   Functions() = default;
   explicit Functions(const Field& table) {
     if (std::ssize(table.json()) > limits::functions) {
-      table.fail(fmt::format("{} functions are past the limit of {}", table.json().size(), limits::functions));
+      table.fail(fmt::format("{} functions are past the limit of {}", table.json().size(),
+                             limits::functions));
     }
     for (const auto& [name, field] : table.entries()) fields_.emplace(name, field);
   }
@@ -96,7 +98,8 @@ class StepReader {
   FunctionDef read_function(const std::string& name, const Field& field) && {
     if (name.empty()) field.fail("a function needs a name");
     FunctionDef function{.name = name};
-    for (const Field& param : name_fields(field["params"])) function.params.push_back(define(param.text(), param));
+    for (const Field& param : name_fields(field["params"]))
+      function.params.push_back(define(param.text(), param));
     read_steps(field);
     if (const auto returns = field.find("returns")) {
       for (const Field& each : name_fields(*returns)) function.returns.push_back(tensor_at(each));
@@ -144,7 +147,8 @@ class StepReader {
     Step step{.op = field["op"].op()};
     read_attributes(field, step);
     if (is_call(step)) step.function = functions_->called_at(field["function"]);
-    for (const Field& arg : items_up_to(field["args"], limits::arguments, "arguments")) step.args.push_back(read_arg(arg));
+    for (const Field& arg : items_up_to(field["args"], limits::arguments, "arguments"))
+      step.args.push_back(read_arg(arg));
     std::vector<TensorId> outs;
     if (const auto out = field.find("out")) {
       for (const Field& each : name_fields(*out)) outs.push_back(define(each.text(), each));
@@ -154,7 +158,8 @@ class StepReader {
   }
 
   void read_steps(const Field& owner) {
-    for (const Field& field : items_up_to(owner["steps"], limits::steps, "steps")) program_.steps.push_back(read_step(field));
+    for (const Field& field : items_up_to(owner["steps"], limits::steps, "steps"))
+      program_.steps.push_back(read_step(field));
   }
 
   Functions* functions_;
@@ -172,7 +177,8 @@ FunctionRef Functions::named(const std::string& name, const Field& place) {
     place.locate([&] { throw_unknown_name("function", name, known); });
   }
   if (const auto first = std::ranges::find(open_, name); first != open_.end()) {
-    place.fail(fmt::format("a function cannot be recursive: {} calls {}", fmt::join(first, open_.end(), " calls "), name));
+    place.fail(fmt::format("a function cannot be recursive: {} calls {}",
+                           fmt::join(first, open_.end(), " calls "), name));
   }
   open_.push_back(name);
   place.locate([&] { limits::check_call_depth(std::ssize(open_)); });

@@ -48,7 +48,8 @@ Json json_of(const FunctionDef& function) {
 }
 
 void add_program(Json& file, const Program& program, Reader reader) {
-  for (const FunctionRef& function : functions_of(program)) file["functions"][function->name] = json_of(*function);
+  for (const FunctionRef& function : functions_of(program))
+    file["functions"][function->name] = json_of(*function);
   Json inputs = Json::object();
   for (const Input& input : program.inputs) {
     Json& json = inputs[program.name(input.id)] = json_of(input.data, reader);

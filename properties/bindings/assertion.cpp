@@ -21,7 +21,8 @@ void assert_conforms(Adapter& adapter, const Case& content, const char* file, in
   using Ending = rc::detail::CaseResult;
   const bool fails = result.verdict == CaseResult::Verdict::fault;
   // NOLINTNEXTLINE(*-exception-baseclass, *-throw-by-value-catch-by-reference)
-  throw Ending(fails ? Ending::Type::Failure : Ending::Type::Discard, fmt::format("{}:{}:\n{}", file, line, result.text));
+  throw Ending(fails ? Ending::Type::Failure : Ending::Type::Discard,
+               fmt::format("{}:{}:\n{}", file, line, result.text));
 }
 
 }  // namespace tensorcheck

@@ -20,10 +20,11 @@ namespace {
 std::string describe(const Failure& failure, const Declaration& backend) {
   std::vector<std::string> lines = listing(failure.trial.content);
   for (std::string& line : lines) line.insert(0, "    ");
-  if (failure.step) lines[std::get<Program>(failure.trial.content).inputs.size() + *failure.step][2] = '>';
-  std::string text = fmt::format("{}: {}{}\n{}\nRule {}: {}.\n", failure.signature.op, summary(failure),
-                                 failure.repeats ? "" : " (it did not repeat)", fmt::join(lines, "\n"),
-                                 failure.rule.number, failure.rule.text);
+  if (failure.step)
+    lines[std::get<Program>(failure.trial.content).inputs.size() + *failure.step][2] = '>';
+  std::string text = fmt::format("{}: {}{}\n{}\nRule {}: {}.\n", failure.signature.op,
+                                 summary(failure), failure.repeats ? "" : " (it did not repeat)",
+                                 fmt::join(lines, "\n"), failure.rule.number, failure.rule.text);
   if (const TensorId id = failure.difference.tensor; id != no_tensor) {
     text += fmt::format("Expected: {}\nObserved: {}\n",
                         format_array(failure.trial.expected.tensors[id].to_array()),
@@ -35,14 +36,16 @@ std::string describe(const Failure& failure, const Declaration& backend) {
                                format_case(case_file_of(failure, backend))));
 }
 
-std::optional<std::uint64_t> number_in_environment(const char* name, std::uint64_t least, std::uint64_t most) {
+std::optional<std::uint64_t> number_in_environment(const char* name, std::uint64_t least,
+                                                   std::uint64_t most) {
   const char* value = std::getenv(name);
   const std::string_view text = value == nullptr ? "" : value;
   if (text.empty()) return std::nullopt;
   std::uint64_t number = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
   if (error != std::errc{} || end != text.end() || number < least || number > most) {
-    throw InputError(fmt::format("{} must be a whole number from {} to {}, not '{}'", name, least, most, printable(text)));
+    throw InputError(fmt::format("{} must be a whole number from {} to {}, not '{}'", name, least,
+                                 most, printable(text)));
   }
   return number;
 }
@@ -93,9 +96,12 @@ class SurvivingAborts : public Adapter {
 }  // namespace
 
 SuiteOptions with_environment(SuiteOptions options) {
-  if (const auto seed = number_in_environment("TENSORCHECK_SEED", 0, UINT64_MAX)) options.seed = *seed;
-  if (const auto cases = number_in_environment("TENSORCHECK_CASES", 1, INT64_MAX)) options.cases = *cases;
-  if (const auto worker = number_in_environment("TENSORCHECK_WORKER", 0, 1)) options.worker = *worker == 1;
+  if (const auto seed = number_in_environment("TENSORCHECK_SEED", 0, UINT64_MAX))
+    options.seed = *seed;
+  if (const auto cases = number_in_environment("TENSORCHECK_CASES", 1, INT64_MAX))
+    options.cases = *cases;
+  if (const auto worker = number_in_environment("TENSORCHECK_WORKER", 0, 1))
+    options.worker = *worker == 1;
   return options;
 }
 
@@ -112,13 +118,14 @@ PropertyResult check_property(Adapter& adapter, const std::string& property,
     throw InputError(fmt::format("'{}' is a suite; name one property, as suite/name", property));
   if (options.divisor < 1)
     throw InputError(fmt::format("the divisor must be 1 or more, not {}", options.divisor));
-  if (options.cases.value_or(1) < 1) throw InputError(fmt::format("the cases must be 1 or more, not {}", *options.cases));
+  if (options.cases.value_or(1) < 1)
+    throw InputError(fmt::format("the cases must be 1 or more, not {}", *options.cases));
   const Index usual = default_cases(*selected.front(), adapter.declaration().capabilities);
   Examiner examiner(adapter);
-  const SearchResult searched =
-      search(examiner, {.property = selected.front(),
-                        .seed = options.seed,
-                        .count = options.cases.value_or(std::max<Index>(usual / options.divisor, 2))});
+  const SearchResult searched = search(
+      examiner, {.property = selected.front(),
+                 .seed = options.seed,
+                 .count = options.cases.value_or(std::max<Index>(usual / options.divisor, 2))});
   const Tally& tally = searched.tallies.at(property);
   PropertyResult result{tally.cases, tally.cases == 0 ? tally.unsupported : ""};
 
@@ -140,7 +147,8 @@ CaseResult check_case(Adapter& adapter, const Case& content) {
   try {
     const std::optional<Failure> failure = Examiner(adapter).examine_case(content);
     if (!failure) return {};
-    if (!failure->signature.known.empty()) return {known_fault, "the known fault " + failure->signature.known};
+    if (!failure->signature.known.empty())
+      return {known_fault, "the known fault " + failure->signature.known};
     return {fault, describe(*failure, adapter.declaration())};
   } catch (const Unspecified& cause) {
     return {not_judged, fmt::format("the case is unspecified: {}", cause.what())};

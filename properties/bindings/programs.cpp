@@ -14,7 +14,8 @@ namespace {
 template <class Keeps>
 rc::Shrinkable<Program> shrinking(Program program, const Conventions& conventions, Keeps keeps) {
   const auto as_program = [](Case&& each) { return std::get<Program>(std::move(each)); };
-  return *rc::shrinkable::filter(rc::shrinkable::map(shrinkable(std::move(program), conventions), as_program), keeps);
+  return *rc::shrinkable::filter(
+      rc::shrinkable::map(shrinkable(std::move(program), conventions), as_program), keeps);
 }
 
 rc::Gen<Array> array_in(const std::vector<Regime>& regimes, DType dtype, const Shape& shape) {
@@ -28,28 +29,33 @@ rc::Gen<Array> array_in(const std::vector<Regime>& regimes, DType dtype, const S
   return [=](const rc::Random& random, int /*size*/) {
     Dice dice(random);
     const Regime regime = dice.pick(regimes);
-    const Input input{0, {dtype, shape, draw_values(dice, regime, Domain::any, dtype, element_count(shape))}};
-    return rc::shrinkable::map(shrinking({.names = {"a"}, .inputs = {input}}, Engine::default_conventions(), keeps),
-                               [](Program&& each) { return std::move(each.inputs[0].data); });
+    const Input input{
+        0, {dtype, shape, draw_values(dice, regime, Domain::any, dtype, element_count(shape))}};
+    return rc::shrinkable::map(
+        shrinking({.names = {"a"}, .inputs = {input}}, Engine::default_conventions(), keeps),
+        [](Program&& each) { return std::move(each.inputs[0].data); });
   };
 }
 
 std::vector<const Property*> properties_among(const std::vector<std::string>& suites) {
   std::vector<const Property*> properties = select_properties(suites);
   std::erase_if(properties, [&](const Property* each) {
-    return suites.empty() && (each->default_cases < longer_cases / 4 || each->name.ends_with("/refusals"));
+    return suites.empty() &&
+           (each->default_cases < longer_cases / 4 || each->name.ends_with("/refusals"));
   });
   return properties;
 }
 
 /// Of any of the properties that has one. Throws a GenerationFailure if none has.
-Trial draw_program(std::vector<const Property*> properties, const Declaration& backend, bool may_refuse, Dice& dice) {
+Trial draw_program(std::vector<const Property*> properties, const Declaration& backend,
+                   bool may_refuse, Dice& dice) {
   std::string obstacle = "it takes no programs";
   while (!properties.empty()) {
     const auto chosen = properties.begin() + dice.below(std::ssize(properties));
     try {
       Trial trial = draw_case(**chosen, backend, dice.bits(), 0)->front();
-      if (std::holds_alternative<Program>(trial.content) && (may_refuse || !trial.expected.refusal)) return trial;
+      if (std::holds_alternative<Program>(trial.content) && (may_refuse || !trial.expected.refusal))
+        return trial;
     } catch (const Unsupported& cause) {
       obstacle = cause.what();
     }
@@ -69,11 +75,16 @@ std::optional<bool> must_refuse(const Program& program, const Declaration& backe
 
 }  // namespace
 
-rc::Gen<Array> array(DType dtype, const Shape& shape) { return array_in({Regime::exact, Regime::bounded}, dtype, shape); }
-rc::Gen<Array> special_array(DType dtype, const Shape& shape) { return array_in({Regime::special}, dtype, shape); }
+rc::Gen<Array> array(DType dtype, const Shape& shape) {
+  return array_in({Regime::exact, Regime::bounded}, dtype, shape);
+}
+rc::Gen<Array> special_array(DType dtype, const Shape& shape) {
+  return array_in({Regime::special}, dtype, shape);
+}
 
 rc::Gen<Program> program(const Declaration& backend, const std::vector<std::string>& suites) {
-  return [own = std::make_shared<const Declaration>(backend), properties = properties_among(suites), may_refuse = !suites.empty()](const rc::Random& random, int /*size*/) {
+  return [own = std::make_shared<const Declaration>(backend), properties = properties_among(suites),
+          may_refuse = !suites.empty()](const rc::Random& random, int /*size*/) {
     Dice dice(random);
     const Trial trial = draw_program(properties, *own, may_refuse, dice);
     const auto keeps = [own, refused = trial.expected.refusal.has_value()](const Program& each) {

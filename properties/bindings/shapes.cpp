@@ -44,11 +44,13 @@ rc::Seq<Group> smaller_groups(const Group& group) {
     smaller.push_back(on_axis(group, back, [](Shape& shape, auto extent) { shape.erase(extent); }));
   for (Index back = std::ssize(joined); back > 0; --back) {
     rc::seq::forEach(rc::shrink::towards<Index>(joined.end()[-back], 1), [&](Index lower) {
-      smaller.push_back(on_axis(group, back, [&](Shape&, auto extent) { *extent = *extent == 1 ? 1 : lower; }));
+      smaller.push_back(
+          on_axis(group, back, [&](Shape&, auto extent) { *extent = *extent == 1 ? 1 : lower; }));
     });
   }
   for (std::size_t i = 0; i < group.size() && group.size() > 1; ++i) {
-    if (!group[i].empty()) smaller.emplace_back(group)[i].assign(group[i].begin() + 1, group[i].end());
+    if (!group[i].empty())
+      smaller.emplace_back(group)[i].assign(group[i].begin() + 1, group[i].end());
     for (std::size_t axis = 0; axis < group[i].size(); ++axis) {
       if (group[i][axis] != 1) smaller.emplace_back(group)[i][axis] = 1;
     }
@@ -70,8 +72,10 @@ rc::Gen<Shape> shape() {
 
 rc::Gen<DType> dtype(DTypeSet choices) {
   std::vector<DType> simplest_first;
-  std::ranges::copy_if(dtypes_by_simplicity, std::back_inserter(simplest_first), [&](DType each) { return choices.contains(each); });
-  const auto place = rc::gen::resize(rc::kNominalSize, rc::gen::inRange<std::size_t>(0, simplest_first.size()));
+  std::ranges::copy_if(dtypes_by_simplicity, std::back_inserter(simplest_first),
+                       [&](DType each) { return choices.contains(each); });
+  const auto place =
+      rc::gen::resize(rc::kNominalSize, rc::gen::inRange<std::size_t>(0, simplest_first.size()));
   return rc::gen::map(place, [simplest_first](std::size_t i) { return simplest_first[i]; });
 }
 

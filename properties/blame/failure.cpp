@@ -50,7 +50,8 @@ Mismatch kind_of_failure(const Failure& failure, const Program& program) {
   const Step* producer = program.producer(difference.tensor);
   if (producer != nullptr && producer->op == Op::grad) return Mismatch::gradient;
   const Step& blamed = program.steps[failure.step.value_or(0)];
-  const bool own = !failure.trial.expected.refusal && (difference.tensor == target_of(blamed) || blamed.defines(difference.tensor));
+  const bool own = !failure.trial.expected.refusal &&
+                   (difference.tensor == target_of(blamed) || blamed.defines(difference.tensor));
   return own ? difference.kind : Mismatch::aliasing;
 }
 

@@ -46,7 +46,8 @@ Hints Draft::hints_for(std::optional<Op> op) {
 
 Value Draft::input(DType dtype, const Shape& shape, Domain domain) {
   if (domain == Domain::any && tie_draw_ < odds.tied) domain = Domain::tied;
-  return input({dtype, shape, draw_values(*value_dice_, regime, domain, dtype, element_count(shape))});
+  return input(
+      {dtype, shape, draw_values(*value_dice_, regime, domain, dtype, element_count(shape))});
 }
 
 Value Draft::input(Array data) {

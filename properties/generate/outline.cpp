@@ -4,7 +4,8 @@ namespace tensorcheck {
 namespace {
 
 bool is_used_by(std::span<const Step> steps, TensorId id) {
-  return std::ranges::any_of(steps, [&](const Step& step) { return std::ranges::count(step.args, id, &Arg::tensor) > 0; });
+  return std::ranges::any_of(
+      steps, [&](const Step& step) { return std::ranges::count(step.args, id, &Arg::tensor) > 0; });
 }
 
 std::string free_function_name(const Program& program) {
@@ -30,7 +31,8 @@ void outline(Program& program, std::size_t first, std::size_t last, TensorId sho
   for (Step step : inside) {
     for (Arg& arg : step.args) {
       if (arg.is_scalar()) continue;
-      if (!own.contains(arg.tensor)) function.params.push_back(define(args.emplace_back(arg).tensor));
+      if (!own.contains(arg.tensor))
+        function.params.push_back(define(args.emplace_back(arg).tensor));
       arg.tensor = own[arg.tensor];
     }
     std::vector<TensorId> ids = step.outs();
@@ -47,7 +49,8 @@ void outline(Program& program, std::size_t first, std::size_t last, TensorId sho
   Step call = call_of(std::make_shared<const FunctionDef>(std::move(function)), std::move(args));
   call.set_outs(outs);
   program.steps[first] = std::move(call);
-  program.steps.erase(program.steps.begin() + static_cast<Index>(first) + 1, program.steps.begin() + static_cast<Index>(last));
+  program.steps.erase(program.steps.begin() + static_cast<Index>(first) + 1,
+                      program.steps.begin() + static_cast<Index>(last));
 }
 
 }  // namespace tensorcheck

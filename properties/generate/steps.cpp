@@ -86,13 +86,15 @@ std::vector<Value> joined_operands(Draft& draft, const Step& step, const Value& 
     Shape shape = x.shape();
     Index& extent = shape[step.axis < 0 ? step.axis + x.rank() : step.axis];
     if (dice.chance(0.7)) extent = dice.weighted({draft.can().empty_tensors ? 1 : 0, 6, 5, 3, 1});
-    parts.push_back(dice.chance(0.1) ? x : draft.operand(partner_dtype(draft, step.op, x.dtype()), shape));
+    parts.push_back(
+        dice.chance(0.1) ? x : draft.operand(partner_dtype(draft, step.op, x.dtype()), shape));
   }
   dice.shuffle(parts);
   return parts;
 }
 
-std::vector<Value> operands_around(Draft& draft, const Step& step, const Value& x, std::size_t position) {
+std::vector<Value> operands_around(Draft& draft, const Step& step, const Value& x,
+                                   std::size_t position) {
   const Op op = step.op;
   switch (family_of(op)) {
     case Family::elementwise: return broadcasting_operands(draft, op, x, position);

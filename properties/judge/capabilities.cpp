@@ -47,26 +47,33 @@ void check_step(const Program& program, const Step& step, const Expectation& exp
   }
 }
 
-void check_kernel(const Program& program, const Step& step, const Expectation& expected, const Capabilities& can) {
+void check_kernel(const Program& program, const Step& step, const Expectation& expected,
+                  const Capabilities& can) {
   const std::string& name = step.function->name;
   const UserOp* op = can.kernel_for(*step.function);
   if (op == nullptr) throw Unsupported(fmt::format("it has no {}", name));
   std::vector<Shape> shapes;
   for (const Arg& arg : step.args) {
     const Tensor& operand = expected.tensors[arg.tensor];
-    if (!op->dtypes.contains(operand.dtype)) throw Unsupported(fmt::format("it has no {} for {}", name, name_of(operand.dtype)));
+    if (!op->dtypes.contains(operand.dtype))
+      throw Unsupported(fmt::format("it has no {} for {}", name, name_of(operand.dtype)));
     shapes.push_back(operand.shape);
   }
-  if (mixes_dtypes(step, expected)) throw Unsupported(fmt::format("it has no {} for mixed dtypes", name));
-  if (!takes_shapes(*op, shapes)) throw Unsupported(fmt::format("its {} does not take the shapes {}", name, fmt::join(shapes, ", ")));
-  if (step.function->returns.size() != 1) throw Unsupported(fmt::format("its {} returns one tensor", name));
+  if (mixes_dtypes(step, expected))
+    throw Unsupported(fmt::format("it has no {} for mixed dtypes", name));
+  if (!takes_shapes(*op, shapes))
+    throw Unsupported(
+        fmt::format("its {} does not take the shapes {}", name, fmt::join(shapes, ", ")));
+  if (step.function->returns.size() != 1)
+    throw Unsupported(fmt::format("its {} returns one tensor", name));
   if (!op->differentiable && std::ranges::any_of(program.inputs, &Input::requires_grad))
     throw Unsupported(fmt::format("its {} has no gradient", name));
 }
 
 }  // namespace
 
-void check_capabilities(const Program& program, const Expectation& expected, const Capabilities& can) {
+void check_capabilities(const Program& program, const Expectation& expected,
+                        const Capabilities& can) {
   for (const Step& step : program.steps) {
     const bool is_kernel = step.function && step.function->kernel;
     (is_kernel ? check_kernel : check_step)(program, step, expected, can);

@@ -1,11 +1,11 @@
 #include "properties/judge/tags.hpp"
 
-#include "properties/judge/capabilities.hpp"
-#include "properties/judge/value_tags.hpp"
-
 #include <utility>
 
 #include <tensorcheck/core/broadcast.hpp>
+
+#include "properties/judge/capabilities.hpp"
+#include "properties/judge/value_tags.hpp"
 
 namespace tensorcheck {
 namespace {
@@ -215,7 +215,8 @@ TagSet step_tags(const Program& program, const Step& step, const Expectation& ex
     const Tensor& tensor = expected.tensors[arg.tensor];
     tags |= operand_tags(program, arg.tensor, expected);
     tags.insert_if(&arg >= first_value, dtype_tag(tensor.dtype));
-    if (previous != nullptr && family_of(step.op) != Family::join) tags |= pair_tags(previous->shape, tensor.shape);
+    if (previous != nullptr && family_of(step.op) != Family::join)
+      tags |= pair_tags(previous->shape, tensor.shape);
     previous = &tensor;
     largest = std::max(largest, tensor.size());
   }

@@ -26,7 +26,8 @@ Trial checked(Program program, Expectation expected, const Declaration& backend)
   }
   check_capabilities(program, expected, backend.capabilities);
   // A backend that takes a function whole must have what its steps need too.
-  if (std::ranges::any_of(program.steps, calls_plain_function)) trial_as_is(with_calls_inlined(program), backend);
+  if (std::ranges::any_of(program.steps, calls_plain_function))
+    trial_as_is(with_calls_inlined(program), backend);
   return {std::move(program), std::move(expected)};
 }
 
@@ -37,8 +38,10 @@ bool needs_composing(const Program& program, const Declaration& backend) {
 
 Program with_declared_calls(Program program, const Capabilities& can) {
   return inlined(std::move(program), [&](const FunctionDef& function) {
-    if (function.body.uses({Op::backward})) throw Unspecified("backward is called inside a function");
-    return function.kernel ? can.kernel_for(function) == nullptr : (can.ops() & every::call).empty();
+    if (function.body.uses({Op::backward}))
+      throw Unspecified("backward is called inside a function");
+    return function.kernel ? can.kernel_for(function) == nullptr
+                           : (can.ops() & every::call).empty();
   });
 }
 

@@ -14,8 +14,9 @@ struct Trial {
   TagSet origin;  ///< The tags of the training case or the gradients that this program stands for.
 };
 
-/// Calls that the backend does not declare are inlined. Gradients are composed for a backend without autograd. A training case is lowered to a program,
-/// or sent whole, or both, as far as the backend can take it. Throws Unspecified, or Unsupported.
+/// Calls that the backend does not declare are inlined. Gradients are composed for a backend
+/// without autograd. A training case is lowered to a program, or sent whole, or both, as far as the
+/// backend can take it. Throws Unspecified, or Unsupported.
 std::vector<Trial> trials_for(Case content, const Declaration& backend);
 
 /// The same for a program whose expectation is already at hand.

@@ -57,10 +57,12 @@ bool is_elementwise(const FunctionDef& function) {
   for (const Step& step : function.body.steps) {
     if (family_of(step.op) != Family::elementwise) return false;
     for (const Arg& arg : step.args) {
-      if (!arg.is_scalar()) sources[step.out].insert(sources[arg.tensor].begin(), sources[arg.tensor].end());
+      if (!arg.is_scalar())
+        sources[step.out].insert(sources[arg.tensor].begin(), sources[arg.tensor].end());
     }
   }
-  return function.returns.size() == 1 && sources[function.returns[0]].size() == function.params.size();
+  return function.returns.size() == 1 &&
+         sources[function.returns[0]].size() == function.params.size();
 }
 
 }  // namespace
@@ -80,11 +82,13 @@ TagSet tags_of_value(DType dtype, Real value) {
   return extreme ? TagSet{Tag::extreme} : TagSet{};
 }
 
-std::vector<TagSet> element_tags(const Step& step, const Expectation& before, const Conventions& conventions) {
+std::vector<TagSet> element_tags(const Step& step, const Expectation& before,
+                                 const Conventions& conventions) {
   const Tensor x = operand_of(step.args[0], before);
   switch (family_of(step.op)) {
     case Family::reduction: return lane_tags(x, reduced_axes(step, x.rank(), conventions), true);
-    case Family::lanewise: return lane_tags(x, {resolve_axis(step.axis, x.rank(), rule::bad_axes)}, false);
+    case Family::lanewise:
+      return lane_tags(x, {resolve_axis(step.axis, x.rank(), rule::bad_axes)}, false);
     case Family::call:
       if (!is_elementwise(*step.function)) break;
       [[fallthrough]];

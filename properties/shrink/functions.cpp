@@ -30,7 +30,8 @@ void replace_function(Program& program, const FunctionRef& old, FunctionRef repl
   };
   for (const FunctionRef& function : functions_of(program)) {
     FunctionDef copy = *function;
-    if (follow(copy.body)) replaced[function] = std::make_shared<const FunctionDef>(std::move(copy));
+    if (follow(copy.body))
+      replaced[function] = std::make_shared<const FunctionDef>(std::move(copy));
   }
   follow(program);
 }
@@ -41,7 +42,8 @@ FunctionDef bypassed(FunctionDef function, std::size_t position, const Arg& arg)
   const TensorId out = steps[position].out;
   steps.erase(steps.begin() + static_cast<Index>(position));
   if (out == no_tensor) return function;
-  for (Step& step : steps) std::ranges::replace_if(step.args, [&](const Arg& each) { return each.tensor == out; }, arg);
+  for (Step& step : steps)
+    std::ranges::replace_if(step.args, [&](const Arg& each) { return each.tensor == out; }, arg);
   std::ranges::replace(function.returns, out, arg.tensor);
   return function;
 }
@@ -50,7 +52,9 @@ FunctionDef bypassed(FunctionDef function, std::size_t position, const Arg& arg)
 
 void unwrap_calls(Proposals& p) {
   for (const FunctionRef& function : functions_of(p.program)) {
-    if (!function->kernel) p.variations.push_back(inlined(p.program, [&](const FunctionDef& each) { return &each == function.get(); }));
+    if (!function->kernel)
+      p.variations.push_back(
+          inlined(p.program, [&](const FunctionDef& each) { return &each == function.get(); }));
   }
 }
 
@@ -62,7 +66,10 @@ void shorten_functions(Proposals& p) {
     for (std::size_t i = 0; i < std::min(steps.size(), most_steps) && !function->kernel; ++i) {
       for (const Arg& arg : steps[i].args) {
         if (arg.is_scalar()) continue;
-        p.vary([&](Program& v) { replace_function(v, function, std::make_shared<const FunctionDef>(bypassed(*function, i, arg))); });
+        p.vary([&](Program& v) {
+          replace_function(v, function,
+                           std::make_shared<const FunctionDef>(bypassed(*function, i, arg)));
+        });
       }
     }
   }
@@ -78,7 +85,8 @@ Program opened(const Program& program) {
     call.function = std::make_shared<const FunctionDef>(std::move(own));
     chosen.push_back(call.function.get());
   }
-  return inlined(marked, [&](const FunctionDef& each) { return std::ranges::count(chosen, &each) > 0; });
+  return inlined(marked,
+                 [&](const FunctionDef& each) { return std::ranges::count(chosen, &each) > 0; });
 }
 
 Program closed(Program program, TensorId shown) {
@@ -86,7 +94,8 @@ Program closed(Program program, TensorId shown) {
     const std::string mark = mark_of(program.steps[first]);
     if (mark.empty()) continue;
     std::size_t last = first;
-    while (last < program.steps.size() && mark_of(program.steps[last]) == mark) program.steps[last++].hints.erase(call_mark);
+    while (last < program.steps.size() && mark_of(program.steps[last]) == mark)
+      program.steps[last++].hints.erase(call_mark);
     outline(program, first, last, shown);
   }
   return program;

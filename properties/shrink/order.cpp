@@ -56,10 +56,12 @@ Index stretched_size(const Program& program) {
 }
 
 /// Also those that calls take, with how deep they lie. A kernel is one step.
-void for_each_step(const Program& program, Index depth, const std::function<void(const Step&, Index)>& visit) {
+void for_each_step(const Program& program, Index depth,
+                   const std::function<void(const Step&, Index)>& visit) {
   for (const Step& step : program.steps) {
     visit(step, depth);
-    if (step.function && !step.function->kernel) for_each_step(step.function->body, depth + 1, visit);
+    if (step.function && !step.function->kernel)
+      for_each_step(step.function->body, depth + 1, visit);
   }
 }
 

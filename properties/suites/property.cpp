@@ -51,8 +51,9 @@ std::vector<Trial> draw_until_valid(const Property& property, const Declaration&
 const std::vector<Property>& all_properties() {
   static const std::vector<Property> all = [] {
     std::vector<Property> joined;
-    for (const auto suite : {broadcast_suite(), reduce_suite(), axis_suite(), views_suite(), inplace_suite(),
-                             gradient_suite(), accumulation_suite(), functions_suite()}) {
+    for (const auto suite :
+         {broadcast_suite(), reduce_suite(), axis_suite(), views_suite(), inplace_suite(),
+          gradient_suite(), accumulation_suite(), functions_suite()}) {
       joined.insert(joined.end(), suite.begin(), suite.end());
     }
     return joined;
@@ -81,7 +82,8 @@ std::vector<const Property*> select_properties(const std::vector<std::string>& n
   return selected;
 }
 
-Trials draw_case(const Property& property, const Declaration& backend, std::uint64_t seed, Index index) {
+Trials draw_case(const Property& property, const Declaration& backend, std::uint64_t seed,
+                 Index index) {
   Dice value_dice(random_for(property, seed, index, 0));
   // A backend that compiles for each shape gets its steps and shapes from a small pool.
   std::optional<Dice> pooled;
@@ -89,7 +91,8 @@ Trials draw_case(const Property& property, const Declaration& backend, std::uint
     const Index place = value_dice.below(affordable(property, new_shapes_per_case * cost));
     pooled.emplace(random_for(property, seed, place, 1));
   }
-  return std::make_shared<const std::vector<Trial>>(draw_until_valid(property, backend, pooled ? *pooled : value_dice, value_dice));
+  return std::make_shared<const std::vector<Trial>>(
+      draw_until_valid(property, backend, pooled ? *pooled : value_dice, value_dice));
 }
 
 Index default_cases(const Property& property, const Capabilities& can) {

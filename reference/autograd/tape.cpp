@@ -65,7 +65,8 @@ void GradientTape::propagate(const Use& use, const Value& gradient, Contribution
         .wrt = 0,
         .g = gradient,
         .y = Value(*engine_, step.out),
-        .x = operands_in(gradient.dtype(), step), .in_kernel = use.in_kernel};
+        .x = operands_in(gradient.dtype(), step),
+        .in_kernel = use.in_kernel};
   for (; d.wrt < step.args.size(); ++d.wrt) {
     const TensorId id = step.args[d.wrt].tensor;
     if (!tracks(id)) continue;

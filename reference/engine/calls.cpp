@@ -12,7 +12,8 @@ std::vector<TensorId> Engine::take_body(const Step& call) {
     return expand(call, [&](Step step) {
       if (step.op == Op::backward) throw Unspecified("backward is called inside a function");
       step.set_outs({});
-      std::vector<TensorId> results = is_call(step) ? take_call(step) : std::vector{take(step).arg.tensor};
+      std::vector<TensorId> results =
+          is_call(step) ? take_call(step) : std::vector{take(step).arg.tensor};
       has_written = has_written || is_write(step) || (step.function && writes(*step.function));
       return results;
     });
@@ -24,13 +25,15 @@ std::vector<TensorId> Engine::take_body(const Step& call) {
 
 std::vector<TensorId> Engine::take_call(const Step& step) {
   const FunctionDef& function = *step.function;
-  const bool tracked = std::ranges::any_of(step.args, [&](const Arg& arg) { return requires_grad(arg.tensor); });
+  const bool tracked =
+      std::ranges::any_of(step.args, [&](const Arg& arg) { return requires_grad(arg.tensor); });
   Mode inside = mode_;
   // A composed gradient needs the function's intermediates, so its steps go beside the call.
   inside.recorded = mode_.recorded && composes() && tracked;
   inside.in_kernel = mode_.in_kernel || function.kernel;
   inside.conservative = mode_.conservative || inside.in_kernel || step.lazy;
-  if (inside.recorded && writes(function)) throw Unspecified("a gradient is composed through a call that writes");
+  if (inside.recorded && writes(function))
+    throw Unspecified("a gradient is composed through a call that writes");
 
   const auto first_inside = static_cast<TensorId>(tensors_.size());
   std::vector<TensorId> returned;
@@ -38,13 +41,15 @@ std::vector<TensorId> Engine::take_call(const Step& step) {
     const Scope body(*this, inside, Scope::Tensors::kept);
     returned = take_body(step);
   }
-  for (TensorId id = first_inside; id < std::ssize(tensors_) && !inside.recorded; ++id) inside_calls_.push_back(id);
+  for (TensorId id = first_inside; id < std::ssize(tensors_) && !inside.recorded; ++id)
+    inside_calls_.push_back(id);
 
   std::vector<TensorId> outs = step.outs();
   outs.resize(returned.size(), no_tensor);
   for (std::size_t i = 0; i < outs.size(); ++i) {
     outs[i] = store(outs[i], tensors_[returned[i]]);
-    if (mode_.tape != nullptr) mode_.tape->note({.op = Op::copy, .args = {Arg::of(returned[i])}}, outs[i]);
+    if (mode_.tape != nullptr)
+      mode_.tape->note({.op = Op::copy, .args = {Arg::of(returned[i])}}, outs[i]);
   }
   if (mode_.recorded) {
     Step& recorded = transcript_.steps.emplace_back(step);

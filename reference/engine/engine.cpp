@@ -26,7 +26,9 @@ OnError on_error(const Rule& broken, const Conventions& conventions) {
 bool Value::is_traced() const { return engine != nullptr && engine->traces(); }
 
 const Tensor& Value::tensor() const {
-  if (is_traced()) throw InputError("a formula holds for any operands, so it cannot read a shape, a dtype or a value");
+  if (is_traced())
+    throw InputError(
+        "a formula holds for any operands, so it cannot read a shape, a dtype or a value");
   return engine->tensor(arg.tensor);
 }
 

@@ -13,11 +13,13 @@ FunctionDef Formula::traced() const {
   FunctionDef function;
   std::vector<Value> operands;
   operands.reserve(arity_);
-  for (std::size_t i = 0; i < arity_; ++i) function.params.push_back(operands.emplace_back(engine.hold({})).arg.tensor);
+  for (std::size_t i = 0; i < arity_; ++i)
+    function.params.push_back(operands.emplace_back(engine.hold({})).arg.tensor);
   const Value result = apply_(operands);
   if (result.engine == &engine) function.returns = {result.arg.tensor};
   function.body = std::move(engine.transcript());
-  for (std::size_t i = 0; i < function.body.names.size(); ++i) function.body.names[i] = short_name(i);
+  for (std::size_t i = 0; i < function.body.names.size(); ++i)
+    function.body.names[i] = short_name(i);
   return function;
 }
 
@@ -33,12 +35,17 @@ UserOp define_op(std::string name, const Formula& formula, UserOp terms) {
 Program program_of(const std::vector<Given>& inputs, const Formula& formula) {
   FunctionDef function = formula.traced();
   if (inputs.size() != function.params.size()) {
-    throw InputError(fmt::format("the formula takes {} values, and {} inputs are given", function.params.size(), inputs.size()));
+    throw InputError(fmt::format("the formula takes {} values, and {} inputs are given",
+                                 function.params.size(), inputs.size()));
   }
   Program& program = function.body;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    Array& data = program.inputs.emplace_back(Input{function.params[i], inputs[i].data, inputs[i].requires_grad}).data;
-    for (Real& value : data.values) value = is_float(data.dtype) ? round_to(data.dtype, value) : value;
+    Array& data =
+        program.inputs
+            .emplace_back(Input{function.params[i], inputs[i].data, inputs[i].requires_grad})
+            .data;
+    for (Real& value : data.values)
+      value = is_float(data.dtype) ? round_to(data.dtype, value) : value;
   }
   validate(program);
   return std::move(program);

@@ -12,7 +12,8 @@ void define_control(OpTable& ops) {
   ops.define({.name = "grad", .operands = {tensor("leaf")}}, by_the_engine);
   ops.define({.name = "zero_grad", .operands = {tensor("leaf")}, .has_result = false},
              by_the_engine);
-  ops.define({.name = "call", .operands = {tensors("arguments")}}, Primitive{.family = Family::call});
+  ops.define({.name = "call", .operands = {tensors("arguments")}},
+             Primitive{.family = Family::call});
 }
 
 }  // namespace tensorcheck

@@ -38,7 +38,8 @@ struct Vjp {
   bool in_kernel;        ///< The step is part of the formula of a user's op.
 };
 
-/// Formulas that are all right. The reference allows any. The first is the one that is composed, or differentiated.
+/// Formulas that are all right. The reference allows any. The first is the one that is composed, or
+/// differentiated.
 Value any_of(std::initializer_list<std::function<Value()>> formulas);
 
 /// True wherever the condition may hold. A composed gradient takes the condition itself.

@@ -26,7 +26,8 @@ Tensor concat(const Call& call) {
   const auto is_bare = [](const Tensor* x) { return x->rank() == 1 && x->size() == 0; };
   const auto is_no_vector = [](const Tensor* x) { return x->rank() != 1; };
   const bool off_the_vector = call.step->axis != 0 && call.step->axis != -1;
-  if (std::ranges::any_of(call.operands, is_bare) && (off_the_vector || std::ranges::any_of(call.operands, is_no_vector)))
+  if (std::ranges::any_of(call.operands, is_bare) &&
+      (off_the_vector || std::ranges::any_of(call.operands, is_no_vector)))
     throw Unspecified("an empty vector is joined to what it does not fit");
 
   const Index axis = resolve_axis(call.step->axis, call.operand().rank(), rule::bad_axes);
@@ -57,8 +58,9 @@ Value concat_vjp(const Vjp& d) {
 }  // namespace
 
 void define_joins(OpTable& ops) {
-  ops.define({.name = "concat", .operands = {tensors("parts")}, .attributes = {Attribute::joined_axis}},
-             Primitive{.family = Family::join, .kernel = concat, .vjp = concat_vjp, .linear = true});
+  ops.define(
+      {.name = "concat", .operands = {tensors("parts")}, .attributes = {Attribute::joined_axis}},
+      Primitive{.family = Family::join, .kernel = concat, .vjp = concat_vjp, .linear = true});
 }
 
 }  // namespace tensorcheck

@@ -25,7 +25,9 @@ Value softmax(const Step& step, std::span<const Value> operands) {
   const Value e = exp(x - top);
   const Value total = sum(e, Axes{axis}, true);
   const auto online = [&] { return e / (total * rescalings(x, axis)); };
-  const auto by_logsumexp = [&] { return exp(x - where(equal(top, HUGE_VAL), top, top + log(total))); };
+  const auto by_logsumexp = [&] {
+    return exp(x - where(equal(top, HUGE_VAL), top, top + log(total)));
+  };
   return any_of({[&] { return e / total; }, online, by_logsumexp});
 }
 

@@ -123,9 +123,10 @@ class Doctor {
   Complaint values(DType dtype) {
     for (const Real value : telling_values(dtype, backend_.conventions)) {
       const Array sent{dtype, padded(can_.max_rank > 0 ? Shape{1} : Shape{}), {value}};
-      if (auto complaint = round_trip(sent,
-                                      "The conversions to a tensor and back must keep the dtype, the shape "
-                                      "and every bit. Look for a narrower type on the way."))
+      if (auto complaint =
+              round_trip(sent,
+                         "The conversions to a tensor and back must keep the dtype, the shape "
+                         "and every bit. Look for a narrower type on the way."))
         return complaint;
     }
     return std::nullopt;

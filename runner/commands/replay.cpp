@@ -77,7 +77,9 @@ bool print_run(Adapter& adapter, const Trial& trial, const std::vector<TensorId>
   return observed.outcome == Outcome::completed;
 }
 
-std::vector<TensorId> results_of(const Step& step) { return is_call(step) ? step.outs() : std::vector{target_of(step)}; }
+std::vector<TensorId> results_of(const Step& step) {
+  return is_call(step) ? step.outs() : std::vector{target_of(step)};
+}
 
 void print_trace(Adapter& adapter, const Trial& trial) {
   const std::vector<std::string> lines = listing(trial.content);
@@ -85,7 +87,8 @@ void print_trace(Adapter& adapter, const Trial& trial) {
   const std::size_t inputs = program == nullptr ? lines.size() : program->inputs.size();
   for (std::size_t i = 0; i < lines.size(); ++i) {
     fmt::print("    {}\n", one_line(lines[i]));
-    if (i < inputs || i - inputs >= program->steps.size() || program->steps[i - inputs].lazy) continue;
+    if (i < inputs || i - inputs >= program->steps.size() || program->steps[i - inputs].lazy)
+      continue;
     if (!print_run(adapter, trial_as_is(program->prefix(i - inputs + 1), adapter.declaration()),
                    results_of(program->steps[i - inputs])))
       break;

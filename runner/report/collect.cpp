@@ -75,7 +75,8 @@ void add_tally(BackendReport& report, std::string_view name, const Tally& tally)
 void add_capabilities(BackendReport& report, const Capabilities& can) {
   for (const Op op : can.ops().members())
     report.ops[std::string(name_of(op))] = texts(can.dtypes(op).member_names());
-  for (const UserOp& op : can.kernels) report.ops[op.definition->name] = texts(op.dtypes.member_names());
+  for (const UserOp& op : can.kernels)
+    report.ops[op.definition->name] = texts(op.dtypes.member_names());
   report.gradients = can.has_autograd() ? "native" : "composed";
   if (can.takes_programs()) return;
   report.gradients = "none";

@@ -101,7 +101,9 @@ class Layout(unittest.TestCase):
         self.assertIn(lines, range(500, 1100))
 
     def test_the_manual_has_every_rule(self):
-        rules = re.findall(r'\{"(\w\d)", "(.*)"\}', (SOURCE / "reference/core/rules.hpp").read_text())
+        rules = re.findall(
+            r'\{"(\w\d)", "(.*)"\}', (SOURCE / "reference/core/rules.hpp").read_text()
+        )
         manual = (SOURCE / "docs/semantics.md").read_text().lower()
         self.assertGreater(len(rules), 10)
         for number, text in rules:

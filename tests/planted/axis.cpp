@@ -15,13 +15,15 @@ bool is_concat(const Site& s) { return name_of(s.step.op) == "concat"; }
 /// With each exponential rounded to `dtype`, and only the first `counted` of them summed.
 Scores normalised(Scores lane, Real shift, DType dtype, std::size_t counted, Real epsilon = 0) {
   for (Real& x : lane) x = round_to(dtype, std::exp(x - shift));
-  const Real total = std::accumulate(lane.begin(), lane.begin() + static_cast<Index>(counted), epsilon);
+  const Real total =
+      std::accumulate(lane.begin(), lane.begin() + static_cast<Index>(counted), epsilon);
   for (Real& x : lane) x /= total;
   return lane;
 }
 
 void unshifted(Site& s) {
-  if (is_softmax(s)) s.along([&](const Scores& x) { return normalised(x, 0, s.operand().dtype, x.size()); });
+  if (is_softmax(s))
+    s.along([&](const Scores& x) { return normalised(x, 0, s.operand().dtype, x.size()); });
 }
 
 void shifted_by_the_whole(Site& s) {
@@ -33,25 +35,31 @@ void shifted_by_the_whole(Site& s) {
 void tail_not_summed(Site& s) {
   if (!is_softmax(s)) return;
   s.along([&](const Scores& x) {
-    return normalised(x, std::ranges::max(x), s.operand().dtype, x.size() < 16 ? x.size() : x.size() / 16 * 16);
+    return normalised(x, std::ranges::max(x), s.operand().dtype,
+                      x.size() < 16 ? x.size() : x.size() / 16 * 16);
   });
 }
 
 void exponentials_in_float32(Site& s) {
   if (is_softmax(s) && s.operand().dtype == DType::float64)
-    s.along([](const Scores& x) { return normalised(x, std::ranges::max(x), DType::float32, x.size()); });
+    s.along([](const Scores& x) {
+      return normalised(x, std::ranges::max(x), DType::float32, x.size());
+    });
 }
 
 void with_epsilon(Site& s) {
   if (is_softmax(s) && s.operand().dtype == DType::float32)
-    s.along([](const Scores& x) { return normalised(x, std::ranges::max(x), DType::float32, x.size(), 1e-5); });
+    s.along([](const Scores& x) {
+      return normalised(x, std::ranges::max(x), DType::float32, x.size(), 1e-5);
+    });
 }
 
 /// An online softmax that rescales by exp(-inf - -inf).
 void first_masked_is_nan(Site& s) {
   if (!is_softmax(s)) return;
   s.along([&](const Scores& x) {
-    return normalised(x, x[0] == -infinity ? not_a_number : std::ranges::max(x), s.operand().dtype, x.size());
+    return normalised(x, x[0] == -infinity ? not_a_number : std::ranges::max(x), s.operand().dtype,
+                      x.size());
   });
 }
 
@@ -78,7 +86,8 @@ void second_part_read_densely(Site& s) {
 }
 
 void one_part_is_not_copied(Site& s) {
-  if (!is_concat(s) || s.step.args.size() > 1 || s.engine.requires_grad(s.step.args[0].tensor)) return;
+  if (!is_concat(s) || s.step.args.size() > 1 || s.engine.requires_grad(s.step.args[0].tensor))
+    return;
   Tensor& result = s.take();
   result = s.operand();
 }
@@ -96,7 +105,8 @@ void dtype_of_the_first(Site& s) {
 
 /// It checks only that a part has as many elements as the first.
 void joins_any_of_one_size(Site& s) {
-  if (is_concat(s) && s.step.args.size() == 2 && s.operand(0).size() == s.operand(1).size() && s.operand(0).shape != s.operand(1).shape) {
+  if (is_concat(s) && s.step.args.size() == 2 && s.operand(0).size() == s.operand(1).size() &&
+      s.operand(0).shape != s.operand(1).shape) {
     Tensor like_the_first = s.operand(1).copy();
     like_the_first.shape = s.operand(0).shape;
     like_the_first.strides = row_major_strides(like_the_first.shape);
@@ -106,7 +116,8 @@ void joins_any_of_one_size(Site& s) {
 
 void gradients_swapped(Site& s) {
   if (is_concat(s) && s.step.args.size() == 2)
-    s.differentiate_as([&] { return call({.op = s.step.op, .axis = s.step.axis}, {s.value(1), s.value(0)}); });
+    s.differentiate_as(
+        [&] { return call({.op = s.step.op, .axis = s.step.axis}, {s.value(1), s.value(0)}); });
 }
 
 constexpr auto axis_plants = std::to_array<Plant>({

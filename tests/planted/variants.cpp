@@ -99,15 +99,20 @@ struct Rounded {
   DType dtype;
 
   Real operator()(Real x) const { return round_to(dtype, x); }
-  [[nodiscard]] Real exp_of_difference(Real a, Real b) const { return (*this)(std::exp((*this)(a - b))); }
+  [[nodiscard]] Real exp_of_difference(Real a, Real b) const {
+    return (*this)(std::exp((*this)(a - b)));
+  }
 };
 
 Real top_of(Lane lane) {
-  return std::ranges::any_of(lane, [](Real x) { return std::isnan(x); }) ? not_a_number : std::ranges::max(lane);
+  return std::ranges::any_of(lane, [](Real x) { return std::isnan(x); }) ? not_a_number
+                                                                         : std::ranges::max(lane);
 }
 
 Real sum_of_exponentials(Rounded in, Lane lane, Real top) {
-  return std::accumulate(lane.begin(), lane.end(), 0.0L, [&](Real total, Real x) { return in(total + in.exp_of_difference(x, top)); });
+  return std::accumulate(lane.begin(), lane.end(), 0.0L, [&](Real total, Real x) {
+    return in(total + in.exp_of_difference(x, top));
+  });
 }
 
 std::vector<Real> times_reciprocal(Rounded in, std::vector<Real> lane) {
@@ -119,7 +124,8 @@ std::vector<Real> times_reciprocal(Rounded in, std::vector<Real> lane) {
 
 std::vector<Real> by_logsumexp(Rounded in, std::vector<Real> lane) {
   const Real top = top_of(lane);
-  const Real whole = std::isinf(top) ? top : in(top + in(std::log(sum_of_exponentials(in, lane, top))));
+  const Real whole =
+      std::isinf(top) ? top : in(top + in(std::log(sum_of_exponentials(in, lane, top))));
   for (Real& x : lane) x = in.exp_of_difference(x, whole);
   return lane;
 }
@@ -133,7 +139,8 @@ std::vector<Real> online(Rounded in, std::vector<Real> lane) {
   Real top = info(in.dtype).lowest;
   Real total = 0;
   for (const Real x : ascending) {
-    const Real scale = x > top ? in.exp_of_difference(top, x) * (1 + (6 * info(in.dtype).unit_roundoff)) : 1;
+    const Real scale =
+        x > top ? in.exp_of_difference(top, x) * (1 + (6 * info(in.dtype).unit_roundoff)) : 1;
     top = std::max(top, x);
     total = in(in(total * scale) + in.exp_of_difference(x, top));
   }
@@ -143,7 +150,8 @@ std::vector<Real> online(Rounded in, std::vector<Real> lane) {
 
 template <std::vector<Real> (*Softmax)(Rounded, std::vector<Real>)>
 void softmax(Site& s) {
-  if (name_of(s.step.op) == "softmax") s.along(std::bind_front(Softmax, Rounded{s.operand().dtype}));
+  if (name_of(s.step.op) == "softmax")
+    s.along(std::bind_front(Softmax, Rounded{s.operand().dtype}));
 }
 
 /// A lazy step keeps its unrounded result in the reference backend. Here it is rounded like any.

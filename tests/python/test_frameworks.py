@@ -62,7 +62,10 @@ class Torch(Framework, CommandTest):
 @needs_frameworks
 class TensorFlow(Framework, CommandTest):
     backend = "tensorflow"
-    by_processor = frozenset({"truncated-matmul", "matmul-damages-heap", "vector-reciprocal"}) | {"softmax-rank-limit", "softmax-drops-nan"}
+    by_processor = frozenset({"truncated-matmul", "matmul-damages-heap", "vector-reciprocal"}) | {
+        "softmax-rank-limit",
+        "softmax-drops-nan",
+    }
 
     def test_five_group_limit_is_generated(self):
         self.assert_generated("five-groups", "broadcast/high-rank", 40)

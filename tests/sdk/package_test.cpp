@@ -57,7 +57,8 @@ TEST_F(Package, TheGuideFindsTheBugOfTheTinyLibraryAndThenPasses) {
   // In a worker, a crash fails one test, and the later ones still run.
   const Ending crashing = as_user(
       "cd tiny\nsed -i 's/  Shape kept;/  assert(rank != 3);\\n&/' tiny.hpp\ncmake --build build\n"
-      "TENSORCHECK_WORKER=1 TENSORCHECK_SEED=5 TENSORCHECK_CASES=20 build/tiny-suites --gtest_filter='*reduce/axes:*reduce/refusals'");
+      "TENSORCHECK_WORKER=1 TENSORCHECK_SEED=5 TENSORCHECK_CASES=20 build/tiny-suites "
+      "--gtest_filter='*reduce/axes:*reduce/refusals'");
   EXPECT_TRUE(ended(crashing, 1, "sum: it crashes"));
   EXPECT_TRUE(ended(crashing, 1, "Found with TENSORCHECK_SEED=5"));
   EXPECT_TRUE(ended(crashing, 1, "2 tests from 1 test suite ran"));
@@ -68,9 +69,10 @@ TEST_F(Package, APropertyOfTheUsersOwnFindsAPlantedFault) {
   const Ending found = as_user(blocks_of("own-properties.md", "sh").front());
   EXPECT_TRUE(ended(found, 1, "[  FAILED  ] Fused.AddIsCommutative"));
   EXPECT_TRUE(shows(found, blocks_of("own-properties.md", "text").front()));
-  EXPECT_TRUE(ended(as_user("cd fused\nsed -i 's/(j \\* m)/(j * n)/' fused.hpp\ncmake --build build\n"
-                            "RC_PARAMS=seed=1 build/fused-tests"),
-                    0, "[       OK ] fused.functions/kernels"));
+  EXPECT_TRUE(
+      ended(as_user("cd fused\nsed -i 's/(j \\* m)/(j * n)/' fused.hpp\ncmake --build build\n"
+                    "RC_PARAMS=seed=1 build/fused-tests"),
+            0, "[       OK ] fused.functions/kernels"));
 }
 
 TEST_F(Package, AnOpOfTheUsersOwnIsFoundWrongReplayedAndReproduced) {
@@ -80,10 +82,17 @@ TEST_F(Package, AnOpOfTheUsersOwnIsFoundWrongReplayedAndReproduced) {
   EXPECT_TRUE(shows(found, blocks_of("own-ops.md", "text").front()));
 
   const std::string saved = "cd fused\nsaved=$(echo tensorcheck-out/cases/*/swiglu-value-*.json)\n";
-  EXPECT_TRUE(ended(as_user(saved + "tensorcheck replay $saved --backend reference"), 0, "1 passed"));
+  EXPECT_TRUE(
+      ended(as_user(saved + "tensorcheck replay $saved --backend reference"), 0, "1 passed"));
   const std::string reproducer = "c++ -std=c++20 -I. repro.cpp -o repro\n./repro";
-  EXPECT_TRUE(ended(as_user(saved + "tensorcheck reproduce $saved --backend exec:build/fused-adapter --out repro.cpp\n" + reproducer), 1, "element 8 is"));
-  EXPECT_TRUE(ended(as_user(saved + "sed -i 's/gate.data\\[k\\]/gate.data[first + k]/' fused.hpp\n" + reproducer), 0, ""));
+  EXPECT_TRUE(ended(
+      as_user(saved +
+              "tensorcheck reproduce $saved --backend exec:build/fused-adapter --out repro.cpp\n" +
+              reproducer),
+      1, "element 8 is"));
+  EXPECT_TRUE(ended(
+      as_user(saved + "sed -i 's/gate.data\\[k\\]/gate.data[first + k]/' fused.hpp\n" + reproducer),
+      0, ""));
 }
 
 TEST_F(Package, ANewAdapterBuildsAndPassesAtOnce) {

@@ -20,16 +20,20 @@ std::string outcome_of(Property property) {
   rc::detail::TestParams params;
   params.seed = 1;
   params.maxSuccess = 300;
-  rc::detail::printResultMessage(rc::detail::checkTestable(property, rc::detail::TestMetadata(), params), text);
+  rc::detail::printResultMessage(
+      rc::detail::checkTestable(property, rc::detail::TestMetadata(), params), text);
   return text.str();
 }
 
 TEST(RapidCheck, ShapesShrinkAndPrint) {
-  EXPECT_TRUE(mentions(outcome_of([] { RC_ASSERT(element_count(*gen::shape()) < 3); }), ":\n[3]\n"));
+  EXPECT_TRUE(
+      mentions(outcome_of([] { RC_ASSERT(element_count(*gen::shape()) < 3); }), ":\n[3]\n"));
   EXPECT_TRUE(mentions(outcome_of([] {
-    const std::vector<Shape> shapes = *gen::broadcastable(2);
-    RC_ASSERT(element_count(broadcast_shapes(shapes[0], shapes[1])) <= std::max(element_count(shapes[0]), element_count(shapes[1])));
-  }), "[2, 1]"));
+                         const std::vector<Shape> shapes = *gen::broadcastable(2);
+                         RC_ASSERT(element_count(broadcast_shapes(shapes[0], shapes[1])) <=
+                                   std::max(element_count(shapes[0]), element_count(shapes[1])));
+                       }),
+                       "[2, 1]"));
 }
 
 TEST(RapidCheck, ShapesStayBroadcastableAsTheyShrink) {
@@ -43,21 +47,26 @@ TEST(RapidCheck, ShapesStayBroadcastableAsTheyShrink) {
 }
 
 TEST(RapidCheck, ArraysComposeShrinkAndPrint) {
-  const auto arrays = rc::gen::mapcat(gen::shape(), [](const Shape& shape) { return gen::array(DType::int16, shape); });
+  const auto arrays = rc::gen::mapcat(
+      gen::shape(), [](const Shape& shape) { return gen::array(DType::int16, shape); });
   EXPECT_TRUE(mentions(outcome_of([&] {
-    const Array array = *arrays;
-    RC_ASSERT(std::ranges::none_of(array.values, [](Real x) { return x > 4; }));
-  }), "{5}"));
+                         const Array array = *arrays;
+                         RC_ASSERT(
+                             std::ranges::none_of(array.values, [](Real x) { return x > 4; }));
+                       }),
+                       "{5}"));
   EXPECT_TRUE(mentions(outcome_of([] {
-    const Array array = *gen::special_array(*gen::dtype(float_dtypes), {2});
-    RC_ASSERT(!std::isnan(array.values[1]));
-  }), "{0, nan}"));
+                         const Array array = *gen::special_array(*gen::dtype(float_dtypes), {2});
+                         RC_ASSERT(!std::isnan(array.values[1]));
+                       }),
+                       "{0, nan}"));
 }
 
 TEST(RapidCheck, ProgramsKeepToTheirOpsShrinkAndPrint) {
   const std::string outcome = outcome_of([] {
     const Program program = *gen::program({Op::add, Op::multiply, Op::sum}, {DType::float32});
-    if (program.uses(OpSet::all() - OpSet{Op::add, Op::multiply, Op::sum})) throw std::logic_error("another op");
+    if (program.uses(OpSet::all() - OpSet{Op::add, Op::multiply, Op::sum}))
+      throw std::logic_error("another op");
     RC_ASSERT(!program.uses({Op::multiply}));
   });
   EXPECT_TRUE(mentions(outcome, "a = float32[] {0}\nb = a * "));
@@ -66,20 +75,27 @@ TEST(RapidCheck, ProgramsKeepToTheirOpsShrinkAndPrint) {
 
 TEST(RapidCheck, TheAssertionPassesARightBackendAndFailsAWrongOne) {
   ReferenceBackend right;
-  EXPECT_TRUE(mentions(outcome_of([&] { TENSORCHECK_ASSERT_CONFORMS(right, *gen::program()); }), "OK, passed 300 tests"));
+  EXPECT_TRUE(mentions(outcome_of([&] { TENSORCHECK_ASSERT_CONFORMS(right, *gen::program()); }),
+                       "OK, passed 300 tests"));
   planted::PlantedBackend wrong({.name = "wrong", .at_step = [](planted::Site& s) {
-    if (s.is(Op::max)) s.spoil([](Index, Real x) { return std::max<Real>(x, 0); });
-  }});
-  const std::string outcome = outcome_of([&] { TENSORCHECK_ASSERT_CONFORMS(wrong, *gen::program(wrong, {"reduce/axes"})); });
+                                   if (s.is(Op::max))
+                                     s.spoil([](Index, Real x) { return std::max<Real>(x, 0); });
+                                 }});
+  const std::string outcome = outcome_of(
+      [&] { TENSORCHECK_ASSERT_CONFORMS(wrong, *gen::program(wrong, {"reduce/axes"})); });
   EXPECT_TRUE(mentions(outcome, "bindings_test.cpp:"));
-  EXPECT_TRUE(mentions(outcome, "max: the value of b is wrong\n    a = float64[] {-1}\n  > b = max(a)\n"));
+  EXPECT_TRUE(
+      mentions(outcome, "max: the value of b is wrong\n    a = float64[] {-1}\n  > b = max(a)\n"));
 }
 
 TEST(RapidCheck, AProgramWithoutAVerdictIsNoPass) {
   ReferenceBackend backend;
   EXPECT_TRUE(mentions(outcome_of([&] {
-    TENSORCHECK_ASSERT_CONFORMS(backend, program_of({*gen::array(DType::boolean, {2})}, [](const Value& x) { return -x; }));
-  }), "the case is unspecified"));
+                         TENSORCHECK_ASSERT_CONFORMS(backend,
+                                                     program_of({*gen::array(DType::boolean, {2})},
+                                                                [](const Value& x) { return -x; }));
+                       }),
+                       "the case is unspecified"));
 }
 
 TEST(RapidCheck, AFormulaMayTakeGradients) {
@@ -98,20 +114,23 @@ TEST(GoogleTestBinding, TakesItsOptionsWhenItRuns) {
   ReferenceBackend backend;
   EXPECT_EQ(check_property(backend, "broadcast/pairs", options).cases, 7);
   setenv("TENSORCHECK_CASES", "many", 1);
-  EXPECT_TRUE(mentions(error_of([] { with_environment({}); }), "TENSORCHECK_CASES must be a whole number"));
+  EXPECT_TRUE(
+      mentions(error_of([] { with_environment({}); }), "TENSORCHECK_CASES must be a whole number"));
   unsetenv("TENSORCHECK_SEED");
   unsetenv("TENSORCHECK_CASES");
 }
 
 TEST(GoogleTestBinding, InAWorkerACrashIsAShrunkFault) {
   const auto worker = in_worker([] {
-    return std::make_unique<planted::PlantedBackend>(planted::Plant{.name = "crashes", .at_step = [](planted::Site& s) {
-      if (s.is(Op::min)) static_cast<void>(std::raise(SIGKILL));
-    }});
+    return std::make_unique<planted::PlantedBackend>(
+        planted::Plant{.name = "crashes", .at_step = [](planted::Site& s) {
+                         if (s.is(Op::min)) static_cast<void>(std::raise(SIGKILL));
+                       }});
   });
   const PropertyResult result = check_property(*worker, "reduce/axes", {.cases = 30});
   ASSERT_EQ(result.faults.size(), 1U);
-  EXPECT_TRUE(mentions(result.faults[0], "min: it crashes\n    a = float64[] {0}\n  > b = min(a)\n"));
+  EXPECT_TRUE(
+      mentions(result.faults[0], "min: it crashes\n    a = float64[] {0}\n  > b = min(a)\n"));
 }
 
 }  // namespace

@@ -26,7 +26,8 @@ std::string mistake_in(const std::string& text) {
 
 TEST(CaseFile, EveryGeneratedCaseReadsBackBitForBit) {
   ReferenceBackend backend;
-  backend.declaration().capabilities.kernels = {define_op("cube", [](const Value& x) { return x * x * x; }, {.dtypes = float_dtypes})};
+  backend.declaration().capabilities.kernels = {
+      define_op("cube", [](const Value& x) { return x * x * x; }, {.dtypes = float_dtypes})};
   for (const Property& property : all_properties()) {
     for (Index i = 0; i < (property.default_cases > 500 ? 40 : 3); ++i) {
       const Case content = draw_case(property, backend.declaration(), 1, i)->back().content;
@@ -72,7 +73,8 @@ TEST(CaseFile, ReadsTheSameAsPeopleSaveIt) {
 }
 
 TEST(CaseFile, ReadsUtf16BeyondAscii) {
-  const std::u16string text = u"\ufeff{\"format\": 1, \"note\": \"\u00e9\u4e2d\U0001F600\", \"inputs\": {}, \"steps\": []}";
+  const std::u16string text =
+      u"\ufeff{\"format\": 1, \"note\": \"\u00e9\u4e2d\U0001F600\", \"inputs\": {}, \"steps\": []}";
   std::string little, big;
   for (const char16_t unit : text) {
     little += {static_cast<char>(unit & 0xffU), static_cast<char>(unit >> 8U)};
@@ -108,8 +110,8 @@ TEST(CaseFile, NamesThePlaceAndCauseOfAMistake) {
       {with_input(R"({"dtype": "int8", "shape": [0, 4294967296, 4294967296], "values": []})"),
        "past the limit"},
       {R"({"format": 3, "graph": []})", "this is case format 3"},
-{std::string("\xff\xfe{\0\x00\xd8}\0", 8), "damaged at byte 4"},
-{std::string("\xff\xfe{\0}", 5), "cut short"},
+      {std::string("\xff\xfe{\0\x00\xd8}\0", 8), "damaged at byte 4"},
+      {std::string("\xff\xfe{\0}", 5), "cut short"},
       {"{\n\"format\": 1\n\"inputs\": {}}", "line 3"},
       {std::string(100, '['), "nesting is past the limit"},
       {"", "empty"},

@@ -9,7 +9,9 @@ namespace tensorcheck {
 namespace {
 
 TEST(Entries, AgreeWithTheTableOfRelease1) {
-  const auto fields = [](const OpInfo& op) { return std::tie(op.name, op.family, op.arity, op.symbol, op.key); };
+  const auto fields = [](const OpInfo& op) {
+    return std::tie(op.name, op.family, op.arity, op.symbol, op.key);
+  };
   for (const Op op : OpSet::all().members()) {
     const Schema& schema = schema_of(op);
     EXPECT_EQ(fields(info_from_entry(op)), fields(info(op)));
@@ -32,8 +34,12 @@ struct LaterOps : ::testing::Test {
   Value given(Shape shape, Values values, DType dtype = DType::float64) {
     return engine.input(array_of(std::move(shape), std::move(values), dtype));
   }
-  static Value softmax(const Value& x, Index axis) { return call({.op = op_named("softmax"), .axis = axis}, {x}); }
-  static Value concat(std::initializer_list<Value> parts, Index axis) { return call({.op = op_named("concat"), .axis = axis}, parts); }
+  static Value softmax(const Value& x, Index axis) {
+    return call({.op = op_named("softmax"), .axis = axis}, {x});
+  }
+  static Value concat(std::initializer_list<Value> parts, Index axis) {
+    return call({.op = op_named("concat"), .axis = axis}, parts);
+  }
 
   Engine engine;
 };
@@ -42,7 +48,9 @@ TEST_F(LaterOps, SoftmaxHasItsOwnRefusalsAndSpecialValues) {
   EXPECT_EQ(softmax(given({2, 0}, {}), 1).shape(), (Shape{2, 0}));
   EXPECT_EQ(refusal_of([&] { softmax(given({2, 0}, {}), 2); }), "R3");
   EXPECT_THROW(softmax(given({1}, {1}, DType::int32), 0), Unspecified);
-  const Tensor y = softmax(given({4, 2}, {-infinity, 7, -infinity, -infinity, not_a_number, 0, infinity, 0}), -1).tensor();
+  const Tensor y =
+      softmax(given({4, 2}, {-infinity, 7, -infinity, -infinity, not_a_number, 0, infinity, 0}), -1)
+          .tensor();
   const std::vector<Ball>& balls = y.storage->elements;
   EXPECT_TRUE(balls[0].is(0) && balls[1].contains(1) && !balls[1].contains(0.999999));
   EXPECT_TRUE(balls[2].is_nan() && balls[3].is_nan() && balls[4].is_nan() && balls[5].is_nan());
@@ -57,7 +65,8 @@ TEST_F(LaterOps, TheIntermediatesOfADefinedOpAreFreed) {
 }
 
 TEST_F(LaterOps, ConcatPromotesAndRefuses) {
-  const Value joined = concat({given({1, 2}, {1, 2}, DType::uint8), given({1, 1}, {-3}, DType::int8)}, -1);
+  const Value joined =
+      concat({given({1, 2}, {1, 2}, DType::uint8), given({1, 1}, {-3}, DType::int8)}, -1);
   EXPECT_EQ(joined.dtype(), DType::int16);
   EXPECT_EQ(values_of(joined), (Values{1, 2, -3}));
   EXPECT_EQ(refusal_of([&] { concat({given({1, 2}, {1, 2}), given({1, 1}, {3})}, 0); }), "J1");

@@ -10,7 +10,9 @@ Declaration full_backend() {
   Declaration backend = ReferenceBackend().declaration();
   backend.capabilities.hints = {{"layout", "column_major", {}},
                                 {"evaluation", "immediate", reduction_ops}};
-  backend.capabilities.kernels = {define_op("hypot", [](const Value& a, const Value& b) { return sqrt((a * a) + (b * b)); }, {.dtypes = float_dtypes})};
+  backend.capabilities.kernels = {
+      define_op("hypot", [](const Value& a, const Value& b) { return sqrt((a * a) + (b * b)); },
+                {.dtypes = float_dtypes})};
   return backend;
 }
 

@@ -29,7 +29,8 @@ Array any_doubles(const Shape& shape) { return *gen::array(DType::float64, shape
 
 /// Some that broadcast, and some that need not.
 std::vector<Shape> any_shapes(std::size_t count) {
-  return *rc::gen::oneOf(gen::broadcastable(count), rc::gen::container<std::vector<Shape>>(count, gen::shape()));
+  return *rc::gen::oneOf(gen::broadcastable(count),
+                         rc::gen::container<std::vector<Shape>>(count, gen::shape()));
 }
 
 RC_GTEST_PROP(Laws, BroadcastingIsCommutative, ()) {
@@ -39,7 +40,9 @@ RC_GTEST_PROP(Laws, BroadcastingIsCommutative, ()) {
 
 RC_GTEST_PROP(Laws, BroadcastingIsAssociative, ()) {
   const std::vector<Shape> s = any_shapes(3);
-  const auto join = [](const std::optional<Shape>& a, const std::optional<Shape>& b) { return a && b ? try_broadcast(*a, *b) : std::nullopt; };
+  const auto join = [](const std::optional<Shape>& a, const std::optional<Shape>& b) {
+    return a && b ? try_broadcast(*a, *b) : std::nullopt;
+  };
   RC_ASSERT(join(join(s[0], s[1]), s[2]) == join(s[0], join(s[1], s[2])));
 }
 
@@ -65,12 +68,15 @@ RC_GTEST_PROP(Laws, AViewOfAViewIsAView, ()) {
     RC_ASSERT(view.storage == base.storage);
     std::set<Index> in_base;
     for (auto at = base.begin(); at != Tensor::end(); ++at) in_base.insert(at.position());
-    for (auto at = view.begin(); at != Tensor::end(); ++at) RC_ASSERT(in_base.contains(at.position()));
+    for (auto at = view.begin(); at != Tensor::end(); ++at)
+      RC_ASSERT(in_base.contains(at.position()));
   }
 }
 
 RC_GTEST_PROP(Laws, AnySplitOfABatchAccumulatesToItsGradient, ()) {
-  const auto sizes = *rc::gen::nonEmpty(rc::gen::resize(6, rc::gen::container<std::vector<Index>>(rc::gen::resize(100, rc::gen::inRange<Index>(0, 5)))));
+  const auto sizes = *rc::gen::nonEmpty(rc::gen::resize(
+      6,
+      rc::gen::container<std::vector<Index>>(rc::gen::resize(100, rc::gen::inRange<Index>(0, 5)))));
   const Index rows = std::accumulate(sizes.begin(), sizes.end(), Index{0});
   RC_PRE(rows > 0);
   const Index features = *rc::gen::inRange<Index>(1, 5);
@@ -86,7 +92,8 @@ RC_GTEST_PROP(Laws, AnySplitOfABatchAccumulatesToItsGradient, ()) {
   add_gradient(0, rows);
   const Value of_the_batch = grad(w);
   zero_grad(w);
-  for (Index first = 0; const Index size : sizes) add_gradient(std::exchange(first, first + size), size);
+  for (Index first = 0; const Index size : sizes)
+    add_gradient(std::exchange(first, first + size), size);
   RC_ASSERT(agree(grad(w), of_the_batch));
 }
 

@@ -59,12 +59,12 @@ const std::vector<Quarry> quarries{{"left-aligned", "broadcast/pairs", 1, 4},
                                    {"tanh-not-squared", "gradient/programs", 3, 1},
                                    {"tie-gets-all", "gradient/ties", 3, 2},
                                    {"backward-overwrites", "gradient/repeated", 4, 1},
-{"softmax-unshifted", "axis/softmax", 1, 1},
-{"softmax-tail-not-summed", "axis/lanes", 1, 17},
-{"softmax-diagonal-only", "gradient/steps", 4, 4},
-{"concat-ignores-strides", "axis/concat", 2, 4},
-{"concat-past-eight", "axis/concat", 1, 2},
-{"concat-checks-sizes", "axis/refusals", 1, 4}};
+                                   {"softmax-unshifted", "axis/softmax", 1, 1},
+                                   {"softmax-tail-not-summed", "axis/lanes", 1, 17},
+                                   {"softmax-diagonal-only", "gradient/steps", 4, 4},
+                                   {"concat-ignores-strides", "axis/concat", 2, 4},
+                                   {"concat-past-eight", "axis/concat", 1, 2},
+                                   {"concat-checks-sizes", "axis/refusals", 1, 4}};
 
 INSTANTIATE_TEST_SUITE_P(Faults, Planted, ::testing::ValuesIn(quarries),
                          [](const auto& each) { return test_name(each.param.name); });
@@ -123,10 +123,11 @@ TEST_F(Blame, TriesEachOfSeveralCallsWithItsOwnSeed) {
 class Variant : public ::testing::TestWithParam<std::size_t> {};
 
 TEST_P(Variant, RaisesNoAlarm) {
-  const Hunt result = hunt(valid_variants()[GetParam()], 1,
-                           {"reduce/axes", "reduce/special", "reduce/of-expression",
-                            "broadcast/matmul", "broadcast/chains", "broadcast/special", "axis/lanes", "axis/softmax", "axis/special"},
-                           500);
+  const Hunt result =
+      hunt(valid_variants()[GetParam()], 1,
+           {"reduce/axes", "reduce/special", "reduce/of-expression", "broadcast/matmul",
+            "broadcast/chains", "broadcast/special", "axis/lanes", "axis/softmax", "axis/special"},
+           500);
   EXPECT_FALSE(result.smallest) << format_case({result.smallest->trial.content});
   EXPECT_EQ(result.cases, 4500);
 }

@@ -163,7 +163,9 @@ TEST_P(Radii, HoldASoftmaxAndGrowOnlyWithItsLengthAndScores) {
     ASSERT_TRUE(ball.contains(softmax_by_mpfr(lane, GetParam()))) << "round " << round;
     const Real largest = std::ranges::max(lane, {}, [](Real each) { return std::abs(each); });
     const Real roundings = 40 + (12 * static_cast<Real>(lane.size())) + (5 * std::abs(largest));
-    ASSERT_LE(ball.radius, roundings * ((format.unit_roundoff * ball.mid) + format.smallest_subnormal())) << "round " << round;
+    ASSERT_LE(ball.radius,
+              roundings * ((format.unit_roundoff * ball.mid) + format.smallest_subnormal()))
+        << "round " << round;
   }
 }
 

@@ -9,11 +9,14 @@ namespace {
 
 Tensor evaluate_body(const Defined& op, const Call& call) {
   const DType dtype = call.promoted(op.dtype).dtype;
-  const Scope intermediates(*call.engine, {.derived = true, .conservative = call.arithmetic.conservative, .counted = false});
+  const Scope intermediates(
+      *call.engine,
+      {.derived = true, .conservative = call.arithmetic.conservative, .counted = false});
   std::vector<Value> operands;
   for (const Tensor* operand : call.operands) {
     const Value held = call.engine->hold(*operand);
-    const bool is_value = schema_of(call.step->op).operand(operands.size()).use == Operand::Use::value;
+    const bool is_value =
+        schema_of(call.step->op).operand(operands.size()).use == Operand::Use::value;
     operands.push_back(is_value ? astype(held, dtype) : held);
   }
   return op.body(*call.step, operands).tensor().copy();
@@ -48,7 +51,9 @@ Value defined_vjp(const Defined& op, const Vjp& d) {
   Tensor gradient;
   {
     const Scope intermediates(engine, uncounted);
-    gradient = (op.usual_vjp == nullptr ? by_body() : any_of({by_body, [&] { return op.usual_vjp(d); }})).tensor();
+    gradient =
+        (op.usual_vjp == nullptr ? by_body() : any_of({by_body, [&] { return op.usual_vjp(d); }}))
+            .tensor();
   }
   return engine.hold(std::move(gradient));
 }
@@ -56,7 +61,8 @@ Value defined_vjp(const Defined& op, const Vjp& d) {
 }  // namespace
 
 void OpTable::define(Schema schema, const Defined& form) {
-  define(std::move(schema), Primitive{form.family, std::bind_front(evaluate_body, form), std::bind_front(defined_vjp, form)});
+  define(std::move(schema), Primitive{form.family, std::bind_front(evaluate_body, form),
+                                      std::bind_front(defined_vjp, form)});
 }
 
 }  // namespace tensorcheck

@@ -54,7 +54,11 @@ class Mlx(Functional):
         self.allow(["matmul", "softmax", *ops.AUTOGRAD], ops.FLOATS)
         self.capabilities |= {"seconds_per_case": 0.0005}
         # `a += b` makes `a` the sum, in the dtype of the sum: no such write narrows its source.
-        self.capabilities["mixed_dtypes"] = (*ops.without(ops.MIXING, *ops.WRITES), "assign", "concat")
+        self.capabilities["mixed_dtypes"] = (
+            *ops.without(ops.MIXING, *ops.WRITES),
+            "assign",
+            "concat",
+        )
         self.hint("axis", "tuple", ops.REDUCTIONS)
 
     def _declare_conventions(self) -> None:

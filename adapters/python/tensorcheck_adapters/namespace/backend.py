@@ -19,7 +19,13 @@ from tensorcheck_adapters.namespace.probes import Answer, ask, ones
 from tensorcheck_adapters.protocol import Json, SetupError
 from tensorcheck_adapters.script import Script, has_hint
 
-_NUMPY_NAMES = {"pow": "power", "permute_dims": "transpose", "abs": "absolute", "bool": "bool_", "concat": "concatenate"}
+_NUMPY_NAMES = {
+    "pow": "power",
+    "permute_dims": "transpose",
+    "abs": "absolute",
+    "bool": "bool_",
+    "concat": "concatenate",
+}
 
 # The standard has no softmax. A namespace that has one is taken to spell it as SciPy and JAX do.
 _LATER_LINES = {
@@ -89,7 +95,9 @@ class Namespace(numpy.NumPyBacked):
             causes = [answer.message for answer in answers if answer.refused]
             cause = causes[0] if causes else "it crashes, hangs or gives another dtype"
             raise SetupError(f"asarray of {self._module.__name__} makes no array: {cause}")
-        self.dtypes = {dtype: self.dtypes[dtype] for dtype in ops.DTYPES if dtype in self._conversions}
+        self.dtypes = {
+            dtype: self.dtypes[dtype] for dtype in ops.DTYPES if dtype in self._conversions
+        }
 
     def _try_conversions(self, dtypes: list[str], conversions: tuple[str, ...]) -> list[Answer]:
         """Keeps for each dtype the first conversion that gives an array of that dtype."""
