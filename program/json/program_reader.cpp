@@ -72,6 +72,7 @@ class Functions {
 
   std::vector<FunctionRef> all() {
     std::vector<FunctionRef> functions;
+    functions.reserve(fields_.size());
     for (const auto& [name, field] : fields_) functions.push_back(named(name, field));
     return functions;
   }
@@ -173,6 +174,7 @@ FunctionRef Functions::named(const std::string& name, const Field& place) {
   const auto field = fields_.find(name);
   if (field == fields_.end()) {
     std::vector<std::string_view> known;
+    known.reserve(fields_.size());
     for (const auto& each : fields_) known.emplace_back(each.first);
     place.locate([&] { throw_unknown_name("function", name, known); });
   }

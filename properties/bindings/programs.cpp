@@ -12,7 +12,8 @@ namespace {
 
 /// The conventions must outlive it. Those shrinks that `keeps` rejects are passed over.
 template <class Keeps>
-rc::Shrinkable<Program> shrinking(Program program, const Conventions& conventions, Keeps keeps) {
+rc::Shrinkable<Program> shrinking(Program program, const Conventions& conventions,
+                                  const Keeps& keeps) {
   const auto as_program = [](Case&& each) { return std::get<Program>(std::move(each)); };
   return *rc::shrinkable::filter(
       rc::shrinkable::map(shrinkable(std::move(program), conventions), as_program), keeps);

@@ -57,7 +57,7 @@ void OperandTypes::add_scalar(bool is_float) {
 DType OperandTypes::common() const {
   DType result = boolean;
   for (const DTypeSet dtypes : by_weakness_) {
-    const DType joined = dtypes == DTypeSet() ? boolean : join_all(dtypes, rules);
+    const DType joined = dtypes.empty() ? boolean : join_all(dtypes, rules);
     if (kind_of(joined) > kind_of(result)) result = joined;
   }
   return result;
