@@ -31,6 +31,7 @@ struct UserOp {
   bool broadcasts = true;       ///< Whether the operands' leading axes may differ.
   std::vector<Domain> domains;  ///< By operand. Where there is none: moderate.
   bool differentiable = true;   ///< Whether `backward` flows through the kernel.
+  bool special_values = true;   ///< Whether it follows the formula at NaN, infinities and extremes.
 };
 
 /// Throws an InputError that names the op, and what is wrong with it.

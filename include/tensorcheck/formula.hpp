@@ -59,6 +59,9 @@ class Formula {
 /// An op of your own, for `Library::on`. `terms` says which operands its kernel takes.
 UserOp define_op(std::string name, const Formula& formula, UserOp terms = {});
 
+/// A step of your own op, as in `program_of`.
+Value call_op(const UserOp& op, std::initializer_list<Value> operands);
+
 /// An input of `program_of`.
 struct Given {
   Given(Array data, bool requires_grad = false)

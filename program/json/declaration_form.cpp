@@ -35,7 +35,7 @@ HintChoice hint_choice_from(const Field& field) {
 
 UserOp user_op_from(const std::string& name, const Field& field) {
   field.allow_keys({"params", "returns", "steps", "kernel", "dtypes", "shapes", "broadcasts",
-                    "domains", "differentiable"});
+                    "domains", "differentiable", "special_values"});
   FunctionDef definition = function_from(name, field);
   definition.kernel = true;
   UserOp op{std::make_shared<const FunctionDef>(std::move(definition)),
@@ -43,6 +43,7 @@ UserOp user_op_from(const std::string& name, const Field& field) {
   field.read("shapes", op.shapes);
   field.read("broadcasts", op.broadcasts);
   field.read("differentiable", op.differentiable);
+  field.read("special_values", op.special_values);
   if (const auto domains = field.find("domains")) {
     for (const Field& each : domains->items()) op.domains.push_back(each.choice<Domain>("domain"));
   }
@@ -55,7 +56,8 @@ Json user_op_json(const UserOp& op) {
   json.update({{"dtypes", op.dtypes.member_names()},
                {"shapes", op.shapes},
                {"broadcasts", op.broadcasts},
-               {"differentiable", op.differentiable}});
+               {"differentiable", op.differentiable},
+{"special_values", op.special_values}});
   for (const Domain domain : op.domains) json["domains"].push_back(name_of(domain));
   return json;
 }

@@ -1,3 +1,5 @@
+#include <tensorcheck/error.hpp>
+
 #include "program/user_op.hpp"
 #include "properties/suites/suites.hpp"
 
@@ -40,6 +42,7 @@ std::vector<Shape> operand_shapes(Draft& draft, const UserOp& op, Shape whole) {
 Value user_step(Draft& draft, const Shape& whole) {
   if (draft.can().kernels.empty()) throw Unsupported("it declares no op of its own");
   const UserOp& op = draft.can().kernels[draft.dice().below(std::ssize(draft.can().kernels))];
+  if (draft.regime == Regime::special && !op.special_values) throw Unsupported("its own ops take no special values");
   const DType dtype = draft.dice().pick(op.dtypes.members());
   std::vector<Value> args;
   for (const Shape& shape : operand_shapes(draft, op, whole)) {
@@ -50,7 +53,12 @@ Value user_step(Draft& draft, const Shape& whole) {
                          domain_at(0) == domain_at(args.size()) && draft.dice().chance(0.05);
     args.push_back(repeats ? args[0] : draft.operand(dtype, shape, domain_at(args.size())));
   }
-  return draft.take(call_of(op.definition), args);
+  try {
+    return draft.take(call_of(op.definition), args);
+  } catch (const DraftEnds&) {
+    // The formula says what the kernel gives. What the kernel refuses is its own business.
+    throw Unspecified("the formula refuses the shapes that its terms allow");
+  }
 }
 
 Shape any_small_shape(Draft& draft) {
@@ -71,6 +79,7 @@ void special_values(Draft& draft) {
 }
 
 void gradients(Draft& draft) {
+  if (!draft.can().kernels.empty() && !draft.can().has(Op::backward)) throw Unsupported("it has no backward");
   draft.odds.leaf = 0.8;
   draft.regime = std::min(draft.regime, Regime::bounded);
   const Value result = user_step(draft, any_small_shape(draft));
@@ -80,10 +89,25 @@ void gradients(Draft& draft) {
 
 void large(Draft& draft) { user_step(draft, draft.shapes().large()); }
 
+/// Otherwise the cases of the other ops would pass, and hide that one was never run.
+void require_operands(const Declaration& backend) {
+  const Property alone{"functions/kernels", "", 1, kernels};
+  for (const UserOp& op : backend.capabilities.kernels) {
+    Declaration narrowed = backend;
+    narrowed.capabilities.kernels = {op};
+    narrowed.capabilities.seconds_per_new_shape = 0;
+    try {
+      draw_case(alone, narrowed, 0, 0);
+    } catch (const Unsupported& cause) {
+      throw InputError("no operands can be drawn for the op '" + op.definition->name + "': " + cause.what());
+    }
+  }
+}
+
 constexpr auto properties = std::to_array<Property>({
     {"functions/calls", "steps inside a function, for a backend that takes it whole", longer_cases,
      calls},
-    {"functions/kernels", "your own ops, on any layout", small_cases, kernels},
+    {"functions/kernels", "your own ops, on any layout", small_cases, kernels, require_operands},
     {"functions/kernel-special", "your own ops, on NaN, infinities and extremes", longer_cases,
      special_values},
     {"functions/kernel-backward", "the gradients of your own ops", longer_cases, gradients},

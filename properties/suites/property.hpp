@@ -11,6 +11,7 @@ struct Property {
   std::string_view description;
   Index default_cases;
   void (*draw)(Draft&);
+  void (*check)(const Declaration&) = nullptr;  ///< Before its first case. It throws an InputError.
 
   [[nodiscard]] std::string_view suite() const { return name.substr(0, name.find('/')); }
 };

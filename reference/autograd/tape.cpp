@@ -51,7 +51,7 @@ std::vector<Value> GradientTape::operands_in(DType dtype, const Step& step) cons
   return operands;
 }
 
-void GradientTape::propagate(const Use& use, const Value& gradient, Contributions& pending) const {
+void GradientTape::propagate(const Use& use, const std::vector<Value>& terms, Contributions& pending) const {
   const Step& step = use.step;
   if (use.writes != writes_to_operands(step)) {
     throw Unspecified("a tensor is written between its use and a backward call through that use");
@@ -60,6 +60,7 @@ void GradientTape::propagate(const Use& use, const Value& gradient, Contribution
   mode.conservative = mode.conservative || use.in_kernel;
   const Scope as_it_was_taken(*engine_, mode, Scope::Tensors::kept);
   const OpEntry& op = entry_of(step.op);
+  const Value gradient = total(terms);
   Vjp d{.step = &step,
         .conventions = &engine_->conventions(),
         .wrt = 0,
@@ -81,7 +82,7 @@ GradientTape::Contributions GradientTape::pull_back(const Value& output, const V
   Contributions pending{{output.arg.tensor, {seed}}};
   for (std::size_t i = uses_.size(); i-- > 0;) {
     if (const auto terms = pending.extract(uses_[i].step.out))
-      propagate(uses_[i], total(terms.mapped()), pending);
+      propagate(uses_[i], terms.mapped(), pending);
   }
   return pending;
 }

@@ -35,7 +35,7 @@ class GradientTape {
 
   [[nodiscard]] Index writes_to_operands(const Step& step) const;
   [[nodiscard]] std::vector<Value> operands_in(DType dtype, const Step& step) const;
-  void propagate(const Use& use, const Value& gradient, Contributions& pending) const;
+  void propagate(const Use& use, const std::vector<Value>& terms, Contributions& pending) const;
 
   Engine* engine_;
   std::vector<bool> tracked_;

@@ -55,6 +55,11 @@ Ball flushed(const Arithmetic& arithmetic, const Ball& x, DType dtype) {
   return may_flush ? hull(x, Ball{0}) : x;
 }
 
+/// Our own midpoint overflowed, which proves nothing about a library that has another formula.
+bool leaves_our_range(const Arithmetic& arithmetic, Real mid, bool special) {
+  return arithmetic.conservative && std::isinf(mid) && !special;
+}
+
 }  // namespace
 
 Ball Arithmetic::round(Ball x, bool exact, Real units) const {
@@ -147,7 +152,7 @@ Ball Arithmetic::pow(const Ball& base, const Ball& exponent) const {
   if (base.is_exact() && exponent.is_exact()) {
     if (base.any_sign) return hull({mid}, {std::pow(-base.mid, exponent.mid)});
     const bool special = base.is(0) || !base.is_finite() || !exponent.is_finite();
-    return round({mid}, special, units);
+    return leaves_our_range(*this, mid, special) ? Ball::undecided() : round({mid}, special, units);
   }
   const bool may_be_one = exponent.may_be_zero() || base.contains(1);
   if (may_be_one && (base.is_nan() || exponent.is_nan())) return Ball::undecided();
@@ -155,6 +160,7 @@ Ball Arithmetic::pow(const Ball& base, const Ball& exponent) const {
   const bool whole = exponent.is_exact() && exponent.mid == std::rint(exponent.mid);
   if (base.low() <= 0 && !whole && !base.is(0)) return Ball::undecided();
   if (base.may_be_zero() && exponent.low() <= 0) return Ball::undecided();
+  if (leaves_our_range(*this, mid, !base.is_finite() || !exponent.is_finite())) return Ball::undecided();
   const Ball result =
       spanning(mid, {std::pow(base.low(), exponent.low()), std::pow(base.low(), exponent.high()),
                      std::pow(base.high(), exponent.low()), std::pow(base.high(), exponent.high()),
@@ -208,6 +214,7 @@ Ball Arithmetic::increasing(Real (*function)(Real), const Ball& x, double ulps) 
   if (x.is_undecided()) return x;
   const Real mid = function(x.mid);
   const Real units = std::max(1.0, 2 * ulps);
+  if (leaves_our_range(*this, mid, x.may_be_zero() || !x.is_finite())) return Ball::undecided();
   if (!x.is_exact())
     return round(spanning(mid, {function(x.low()), function(x.high())}), false, units);
   // The standards fix the results at zero and infinity, and log(1).

@@ -2,18 +2,21 @@
 
 #include "program/functions.hpp"
 #include "reference/autograd/tape.hpp"
+#include "reference/engine/fusion.hpp"
 #include "reference/engine/scope.hpp"
 
 namespace tensorcheck {
 
 std::vector<TensorId> Engine::take_body(const Step& call) {
   bool has_written = false;
+  RunningSums sums;
   try {
     return expand(call, [&](Step step) {
       if (step.op == Op::backward) throw Unspecified("backward is called inside a function");
       step.set_outs({});
       std::vector<TensorId> results =
           is_call(step) ? take_call(step) : std::vector{take(step).arg.tensor};
+      if (mode_.in_kernel && !results.empty()) sums.note(step, {*this, results.front()});
       has_written = has_written || is_write(step) || (step.function && writes(*step.function));
       return results;
     });
@@ -39,7 +42,7 @@ std::vector<TensorId> Engine::take_call(const Step& step) {
   std::vector<TensorId> returned;
   {
     const Scope body(*this, inside, Scope::Tensors::kept);
-    returned = take_body(step);
+    returned = take_body(function.kernel && tracked && !composes() ? with_own_operands(*this, step) : step);
   }
   for (TensorId id = first_inside; id < std::ssize(tensors_) && !inside.recorded; ++id)
     inside_calls_.push_back(id);

@@ -32,6 +32,11 @@ UserOp define_op(std::string name, const Formula& formula, UserOp terms) {
   return terms;
 }
 
+Value call_op(const UserOp& op, std::initializer_list<Value> operands) {
+  if (!op.definition) throw InputError("a user's op needs a definition, as from define_op");
+  return call(call_of(op.definition), operands);
+}
+
 Program program_of(const std::vector<Given>& inputs, const Formula& formula) {
   FunctionDef function = formula.traced();
   if (inputs.size() != function.params.size()) {

@@ -146,8 +146,8 @@ class Replay {
   void replay(const NamedCase& each) {
     const std::optional<Failure> failure = examiner_.examine_case(each.file.content);
     if (!failure) {
-      ++totals_->passed;
       print_line(style_.good("pass       "), each, convention_remark(each.file));
+      ++totals_->passed;
     } else if (!failure->signature.known.empty() && !options_->strict) {
       ++totals_->known;
       print_line(style_.mild("known fault"), each, failure->signature.known);

@@ -12,6 +12,8 @@
 #include <tensorcheck/listing.hpp>
 #include <tensorcheck/tag.hpp>
 
+#include "program/schema.hpp"
+
 namespace tensorcheck {
 namespace {
 
@@ -85,7 +87,12 @@ std::string heading(const FaultReport& fault) {
   return one_line(fmt::format("{}, {}: {}", fault.backend, fault.op, fault.summary));
 }
 
+bool is_built_in(const std::string& op) {
+  return std::ranges::any_of(every_op().members(), [&](Op each) { return name_of(each) == op; });
+}
+
 /// One cause often shows in many ops. Then their shrunk cases differ in nothing but the op.
+/// Each op of the user's own has code of its own.
 bool looks_like(const FaultReport& a, const FaultReport& b) {
   const auto inputs = [](const FaultReport& fault) {
     std::vector<std::string> declarations;
@@ -96,7 +103,7 @@ bool looks_like(const FaultReport& a, const FaultReport& b) {
   };
   return a.backend == b.backend && a.kind == b.kind && a.tags == b.tags && a.op != b.op &&
          a.known_fault.empty() && b.known_fault.empty() && a.repeats && b.repeats &&
-         inputs(a) == inputs(b);
+         is_built_in(a.op) && is_built_in(b.op) && inputs(a) == inputs(b);
 }
 
 std::string faults_text(const Report& report, const Style& style) {

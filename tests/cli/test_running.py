@@ -184,3 +184,11 @@ class Cases(CommandTest):
         self.assertIn("The result has shape [3, 4]", output)
         self.assertIn("The gradient of a is summed over axis 1", output)
         self.assertIn("on axis -1, 4 meets 3", self.tensorcheck("explain", "3,4", "3").stdout)
+
+    def test_explain_says_what_is_undecided(self):
+        path = self.folder / "pole.json"
+        path.write_text(
+            '{"format": 2, "inputs": {"a": {"dtype": "float32", "shape": [2], "values": ["inf", 1]}},'
+            ' "steps": [{"out": "b", "op": "softmax", "args": ["a"], "axis": 0}]}'
+        )
+        self.assertIn("{nan, 0}  (1 undecided", self.tensorcheck("explain", path).stdout)

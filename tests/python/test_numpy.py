@@ -50,6 +50,10 @@ class OwnOp(CommandTest):
         self.search(self.backend("np.square({a} + {b})"), "--cases=50", "--suite=functions")
         self.assertGreater(self.report()["cases"], 150)
 
+    def test_line_with_another_hole_is_an_error(self):
+        output = self.search(self.backend("np.square({x})"), status=2)
+        self.assertIn("the line of square_sum must be Python over {a}, {b}", output)
+
     def test_wrong_kernel_is_found_and_reproduced(self):
         backend = self.backend("np.square(abs({a}) + {b})")
         self.search(backend, "--cases=50", "--suite=functions/kernels", status=1)

@@ -106,6 +106,28 @@ TEST(UserOps, GetOnlyWhatTheirTermsAllow) {
   EXPECT_EQ(check_property(*library, "functions/kernel-backward").cases, 0);
 }
 
+TEST(UserOps, OneThatTakesNoSpecialValuesGetsNone) {
+  EXPECT_EQ(check_property(*library_with(right_silu, {.special_values = false}),
+                           "functions/kernel-special")
+                .cases,
+            0);
+}
+
+TEST(UserOps, OneThatCanBeGivenNoOperandsIsAnErrorAndNoPass) {
+  const auto error_beside_silu = [](const UserOp& op) {
+    const auto library = library_with(right_silu);
+    library->on(op, [](const auto& x) { return x[0]; });
+    return error_of([&] { check_property(*library, "functions/kernels", {.cases = 5}); });
+  };
+  const auto add = [](const Value& a, const Value& b) { return a + b; };
+  EXPECT_EQ(error_beside_silu(define_op("clash", add, {.shapes = "3, 4"})),
+            "no operands can be drawn for the op 'clash': the formula refuses the shapes that its "
+            "terms allow");
+  EXPECT_TRUE(
+      mentions(error_beside_silu(define_op("deep", add, {.shapes = "1 1 1 1 1 1 1 1 n, n"})),
+               "'deep': it has no tensors of rank 9"));
+}
+
 TEST(UserOps, ShapesNameSharedExtentsAndLeadingAxes) {
   const auto add = [](const Value& a, const Value& b) { return a + b; };
   const UserOp norm = define_op("norm", add, {.shapes = "... d, d"});

@@ -9,7 +9,7 @@ from types import CodeType, FunctionType
 from typing import Any
 
 from tensorcheck_adapters import ops
-from tensorcheck_adapters.protocol import Backend, Json, Unsupported, json_values
+from tensorcheck_adapters.protocol import Backend, Json, SetupError, Unsupported, json_values
 from tensorcheck_adapters.reproducer import reproducer
 from tensorcheck_adapters.script import Script, numbers
 
@@ -57,6 +57,12 @@ class Library(Backend):
 
     def define_op(self, name: str, line: str, definition: Json) -> None:
         """An op of your own. `definition` is its entry in the capability `kernels`."""
+        holes = "abcdefgh"[: len(definition["params"])]
+        try:
+            _compile(line.format_map({hole: hole for hole in holes} | {"operands": "a"}))
+        except (KeyError, IndexError, ValueError, SyntaxError) as error:
+            known = ", ".join(f"{{{hole}}}" for hole in holes)
+            raise SetupError(f"the line of {name} must be Python over {known}: {error!r}") from None
         self.capabilities.setdefault("kernels", {})[name] = definition
         self.kernel_lines[name] = line
 
