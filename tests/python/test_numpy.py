@@ -48,7 +48,7 @@ class OwnOp(CommandTest):
 
     def test_right_kernel_passes(self):
         self.search(self.backend("np.square({a} + {b})"), "--cases=50", "--suite=functions")
-        self.assertGreater(self.report()["cases"], 150)
+        self.assertEqual(self.report()["cases"], 150)
 
     def test_line_with_another_hole_is_an_error(self):
         output = self.search(self.backend("np.square({x})"), status=2)
