@@ -57,7 +57,7 @@ Json user_op_json(const UserOp& op) {
                {"shapes", op.shapes},
                {"broadcasts", op.broadcasts},
                {"differentiable", op.differentiable},
-{"special_values", op.special_values}});
+               {"special_values", op.special_values}});
   for (const Domain domain : op.domains) json["domains"].push_back(name_of(domain));
   return json;
 }

@@ -168,11 +168,17 @@ std::vector<Fault> investigate(Examiner& examiner, const SearchResult& searched,
   return faults;
 }
 
+bool only_hangs(const KnownFault& fault) {
+  return std::ranges::all_of(fault.matches, [](const FaultMatch& match) {
+    return match.kinds == EnumSet<Mismatch>{Mismatch::timeout};
+  });
+}
+
 std::vector<std::string> stale_known_faults(Examiner& examiner) {
   const Declaration& backend = examiner.backend();
   std::vector<std::string> stale;
   for (const KnownFault& fault : backend.known_faults) {
-    if (!fault.applies_to(backend.name, backend.version)) continue;
+    if (!fault.applies_to(backend.name, backend.version) || only_hangs(fault)) continue;
     const auto shows_it = [&](const Trial& trial) {
       const auto failure = examiner.examine(trial);
       return failure && !failure->signature.known.empty();

@@ -246,7 +246,8 @@ void record(SearchResult& searched, const Failure& failure, Bucket bucket) {
 }
 
 SearchResult search(Examiner& examiner, const SearchRange& range, const SearchControl& control) {
-  if (range.first == 0 && range.property->check != nullptr) range.property->check(examiner.backend());
+  if (range.first == 0 && range.property->check != nullptr)
+    range.property->check(examiner.backend());
   return Search(examiner, range, control).run();
 }
 

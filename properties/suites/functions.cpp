@@ -42,7 +42,8 @@ std::vector<Shape> operand_shapes(Draft& draft, const UserOp& op, Shape whole) {
 Value user_step(Draft& draft, const Shape& whole) {
   if (draft.can().kernels.empty()) throw Unsupported("it declares no op of its own");
   const UserOp& op = draft.can().kernels[draft.dice().below(std::ssize(draft.can().kernels))];
-  if (draft.regime == Regime::special && !op.special_values) throw Unsupported("its own ops take no special values");
+  if (draft.regime == Regime::special && !op.special_values)
+    throw Unsupported("its own ops take no special values");
   const DType dtype = draft.dice().pick(op.dtypes.members());
   std::vector<Value> args;
   for (const Shape& shape : operand_shapes(draft, op, whole)) {
@@ -79,7 +80,8 @@ void special_values(Draft& draft) {
 }
 
 void gradients(Draft& draft) {
-  if (!draft.can().kernels.empty() && !draft.can().has(Op::backward)) throw Unsupported("it has no backward");
+  if (!draft.can().kernels.empty() && !draft.can().has(Op::backward))
+    throw Unsupported("it has no backward");
   draft.odds.leaf = 0.8;
   draft.regime = std::min(draft.regime, Regime::bounded);
   const Value result = user_step(draft, any_small_shape(draft));
@@ -99,7 +101,8 @@ void require_operands(const Declaration& backend) {
     try {
       draw_case(alone, narrowed, 0, 0);
     } catch (const Unsupported& cause) {
-      throw InputError("no operands can be drawn for the op '" + op.definition->name + "': " + cause.what());
+      throw InputError("no operands can be drawn for the op '" + op.definition->name +
+                       "': " + cause.what());
     }
   }
 }

@@ -51,7 +51,8 @@ std::vector<Value> GradientTape::operands_in(DType dtype, const Step& step) cons
   return operands;
 }
 
-void GradientTape::propagate(const Use& use, const std::vector<Value>& terms, Contributions& pending) const {
+void GradientTape::propagate(const Use& use, const std::vector<Value>& terms,
+                             Contributions& pending) const {
   const Step& step = use.step;
   if (use.writes != writes_to_operands(step)) {
     throw Unspecified("a tensor is written between its use and a backward call through that use");

@@ -160,7 +160,8 @@ Ball Arithmetic::pow(const Ball& base, const Ball& exponent) const {
   const bool whole = exponent.is_exact() && exponent.mid == std::rint(exponent.mid);
   if (base.low() <= 0 && !whole && !base.is(0)) return Ball::undecided();
   if (base.may_be_zero() && exponent.low() <= 0) return Ball::undecided();
-  if (leaves_our_range(*this, mid, !base.is_finite() || !exponent.is_finite())) return Ball::undecided();
+  if (leaves_our_range(*this, mid, !base.is_finite() || !exponent.is_finite()))
+    return Ball::undecided();
   const Ball result =
       spanning(mid, {std::pow(base.low(), exponent.low()), std::pow(base.low(), exponent.high()),
                      std::pow(base.high(), exponent.low()), std::pow(base.high(), exponent.high()),

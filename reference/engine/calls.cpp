@@ -42,7 +42,8 @@ std::vector<TensorId> Engine::take_call(const Step& step) {
   std::vector<TensorId> returned;
   {
     const Scope body(*this, inside, Scope::Tensors::kept);
-    returned = take_body(function.kernel && tracked && !composes() ? with_own_operands(*this, step) : step);
+    returned = take_body(function.kernel && tracked && !composes() ? with_own_operands(*this, step)
+                                                                   : step);
   }
   for (TensorId id = first_inside; id < std::ssize(tensors_) && !inside.recorded; ++id)
     inside_calls_.push_back(id);

@@ -11,7 +11,8 @@ namespace tensorcheck {
 /// and if it is elementwise, sums over the stretched axes last. So does the VJP through these.
 Step with_own_operands(Engine& engine, Step call);
 
-/// What is added to a sum or a matmul may be that sum's first term, as the bias of a linear layer is.
+/// What is added to a sum or a matmul may be that sum's first term, as the bias of a linear layer
+/// is.
 class RunningSums {
  public:
   /// Widens the result of such an addition by the roundings of the whole sum.

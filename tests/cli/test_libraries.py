@@ -38,6 +38,12 @@ class Libraries(CommandTest):
     def test_xtensor(self):
         self.assert_faults_are_known("xtensor")
 
+    def test_the_slow_concat_of_xtensor_is_known(self):
+        self.need("xtensor")
+        case = SOURCE / "adapters/xtensor/faults/concat-quadratic.json"
+        output = self.tensorcheck("replay", case, "--backend", "xtensor", "--timeout", 1).stdout
+        self.assertIn("1 with a known fault", output)
+
     def test_a_worker_runs_one_case_by_hand(self):
         self.need("xtensor")
         output = self.execute([BIN / "tensorcheck-xtensor", BASICS / "scalar.json"], 0).stdout

@@ -188,7 +188,7 @@ class Cases(CommandTest):
     def test_explain_says_what_is_undecided(self):
         path = self.folder / "pole.json"
         path.write_text(
-            '{"format": 2, "inputs": {"a": {"dtype": "float32", "shape": [2], "values": ["inf", 1]}},'
+            '{"format": 2, "inputs": {"a": {"dtype": "f32", "shape": [2], "values": ["inf", 1]}},'
             ' "steps": [{"out": "b", "op": "softmax", "args": ["a"], "axis": 0}]}'
         )
         self.assertIn("{nan, 0}  (1 undecided", self.tensorcheck("explain", path).stdout)

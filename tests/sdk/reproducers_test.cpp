@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "properties/judge/reproduction.hpp"
+#include "properties/search/investigate.hpp"
 #include "properties/suites/property.hpp"
 #include "runner/commands/case_input.hpp"
 #include "runner/commands/commands.hpp"
@@ -70,6 +71,7 @@ class Reproducers : public testing::TestWithParam<std::string> {
 
   void add_known_faults() {
     for (const KnownFault& fault : backend().known_faults) {
+      if (only_hangs(fault)) continue;  // Its reproducer is slow, and not wrong.
       if (fault.applies_to(backend().name, backend().version))
         samples.push_back({fault.id, fault.example.content, true});
     }
