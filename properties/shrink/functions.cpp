@@ -42,8 +42,7 @@ FunctionDef bypassed(FunctionDef function, std::size_t position, const Arg& arg)
   const TensorId out = steps[position].out;
   steps.erase(steps.begin() + static_cast<Index>(position));
   if (out == no_tensor) return function;
-  for (Step& step : steps)
-    std::ranges::replace_if(step.args, [&](const Arg& each) { return each.tensor == out; }, arg);
+  redirect(function.body, out, arg);
   std::ranges::replace(function.returns, out, arg.tensor);
   return function;
 }

@@ -71,4 +71,10 @@ Array resized(const Array& array, const Shape& shape, Index skipped = 0);
 
 std::vector<Training> training_variations(const Training& training);
 
+/// Every step that takes `from` comes to take `to`.
+inline void redirect(Program& program, TensorId from, const Arg& to) {
+  for (Step& step : program.steps)
+    std::ranges::replace_if(step.args, [&](const Arg& arg) { return arg.tensor == from; }, to);
+}
+
 }  // namespace tensorcheck

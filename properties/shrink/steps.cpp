@@ -70,11 +70,6 @@ Program suffix(const Proposals& p, std::size_t first) {
   return result;
 }
 
-void redirect(Program& program, TensorId from, const Arg& to) {
-  for (Step& step : program.steps)
-    std::ranges::replace_if(step.args, [&](const Arg& arg) { return arg.tensor == from; }, to);
-}
-
 /// The first op that takes the same operands and attributes.
 Op plainest_like(Op op) {
   const Schema& own = schema_of(op);
