@@ -97,6 +97,7 @@ bool passes(const Plant& variant) {
              result.cases);
   if (result.smallest)
     fmt::print("  {}\n", fmt::join(listing(result.smallest->trial.content), "; "));
+  static_cast<void>(std::fflush(stdout));
   return !result.smallest;
 }
 

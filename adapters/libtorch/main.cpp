@@ -73,12 +73,11 @@ class Torch : public Library<at::Tensor> {
       only_if(ops_named({"any", "all"}), "axes == 1 && !every_axis",
               "any and all over other than one axis, as they take no list");
       only_if(ops_named({"var", "std"}), "correction % 1 == 0", "a correction that is no integer");
-      const std::string in_a_key = "int32 indices in a key: \"must be long, byte or bool tensors\"";
+      const std::string in_a_key = "int32 indices in a key (docs, index_put_: LongTensors)";
       only_if(ops_named({"index_tensors"}), "dtype(b) != int32", in_a_key);
-      only_if(keyed,
-              "(operands < 3 || dtype(c) != int32) && (operands < 4 || dtype(d) != int32) && "
-              "operands < 5",
+      only_if(keyed, "(operands < 3 || dtype(c) != int32) && (operands < 4 || dtype(d) != int32)",
               in_a_key);
+      only_if(keyed, "operands < 5", "keys with more tensors than a condition can name");
     }
     if (requested_device() != "cpu")
       only_if({Op::clip}, "is_scalar(b) == is_scalar(c)",

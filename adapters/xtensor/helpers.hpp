@@ -15,12 +15,6 @@ inline auto softmax(const E& x, std::size_t axis) {
   return Values(e / total);
 }
 
-// In xtensor 0.24, the variance of a temporary view does not compile.
-template <class E>
-inline auto& lvalue(E&& x) {
-  return x;
-}
-
 // The slices at these positions of one axis.
 template <class E, class Indices>
 inline auto keep_along(const E& x, const Indices& indices, std::size_t axis) {

@@ -59,8 +59,8 @@ std::vector<Kernel> of_floats() {
 
 std::vector<Kernel> of_float64() {
   return {
-      with_keys<double>("var",      KEYS(xt::variance(lvalue(a), axes, std::size_t(correction)))),
-      with_keys<double>("std",      KEYS(xt::stddev(lvalue(a), axes))),
+      with_keys<double>("var",      KEYS(xt::variance(a, axes, std::size_t(correction)))),
+      with_keys<double>("std",      KEYS(xt::stddev(a, axes))),
       with_keys<double>("roll",     KEYS(xt::roll(a, shift, signed_axis))),
       with_keys<double>("tile",     KEYS(xt::tile(a, repetitions))),
       with_keys<double>("pad",      KEYS(xt::pad(a, widths))),

@@ -220,6 +220,8 @@ class Writer {
     for (std::size_t i = 0; i < step.args.size(); ++i)
       texts.push_back(operands.emplace_back(operand(step, i, fused)).text);
     if (write_ops.contains(step.op)) return write(step, operands[0], operands[1]);
+    if (ops_named({"var", "std"}).contains(step.op) && texts[0] != names_[step.args[0].tensor])
+      texts[0] = fmt::format("lvalue({})", texts[0]);
 
     Variable result = result_of(step);
     if (step.lazy) result.type = Type::lazy;

@@ -25,6 +25,14 @@ bool check(const char* name, const E& tensor, Shape shape, std::vector<Expected>
   std::copy_n(tensor.begin(), tensor.size(), std::back_inserter(values));
 )";
 
+constexpr std::string_view lvalue =
+    R"(// In xtensor 0.24, the variance of a temporary view does not compile.
+template <class E>
+const E& lvalue(const E& expression) {
+  return expression;
+}
+)";
+
 constexpr std::string_view evaluated = R"(template <class E>
 auto evaluated(const E& expression) {
   return xt::xarray<std::decay_t<typename E::value_type>>(expression);
@@ -107,6 +115,7 @@ void add_scaffold(cpp_source::Parts& parts) {
   if (uses("Axes{")) parts.helpers.back() += "using Axes = std::vector<std::int64_t>;\n";
   if (uses("evaluated(")) parts.helpers.emplace_back(evaluated);
   if (uses("strided(")) parts.helpers.emplace_back(strided);
+  if (uses("lvalue(")) parts.helpers.emplace_back(lvalue);
   if (uses("plain(")) parts.helpers.emplace_back(plain);
   add_called_helpers(parts, helpers_text);
   parts.build_line = build_line;

@@ -39,6 +39,8 @@ template <class T, class E>
 std::optional<Geometry> observed_geometry(const E& expression, const T* buffer) {
   Geometry geometry{.shape = {expression.shape().begin(), expression.shape().end()}};
   std::vector<std::ptrdiff_t> places;
+  // This throws at once if an earlier fault has left an absurd extent.
+  places.reserve(expression.size());
   for (const T& element : expression) places.push_back(&element - buffer);
   geometry.strides.resize(geometry.shape.size());
   geometry.offset = places.empty() ? 0 : places.front();

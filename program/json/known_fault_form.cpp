@@ -46,8 +46,6 @@ FaultMatch match_from(const Field& field, const Case& example) {
   if (const auto tags = field.find("without")) match.without = tags->choices<Tag>("tag");
   field.read("message", match.message);
   field.read("strays", match.strays);
-  if (match.strays && !match.kinds.contains(Mismatch::crash))
-    field.fail("a step that strays may crash, so its kinds need 'crash'");
   for (const auto& [key, member] : expression_keys) {
     if (const auto text = field.find(key)) match.*member = text->expression();
   }

@@ -79,6 +79,9 @@ Value Draft::scalar(DType like, Domain domain) {
       .scalar = draw_values(*value_dice_, own,
                             domain == Domain::any && dtype != like ? Domain::moderate : domain,
                             dtype, 1)[0]};
+  // An inexact upper bound may lie below 1, and nothing is known where the bounds cross.
+  if (domain == Domain::lower_bound && !as_float && is_float(like) && regime != Regime::exact)
+    result.arg.scalar = std::min<Real>(result.arg.scalar, 0);
   return result;
 }
 

@@ -73,9 +73,11 @@ void weigh_results(const Trial& trial, const Observation& observed, const Conven
     const Tensor& tensor = trial.expected.tensors[id];
     const Step* step = operands.producer(id);
     if (tensor.storage->writes == 0 && step == nullptr) continue;
-    const auto alone = verdict.difference ? std::nullopt : operands.isolated(id);
-    const auto sharper = alone ? result_of(*alone, conventions) : std::nullopt;
     Index vague = count_vague(tensor, step, trial.expected.tensors);
+    // A view adds no error of its own, so a second look pays only where it is vague.
+    const bool is_settled = verdict.difference || (step != nullptr && is_view(*step) && vague == 0);
+    const auto alone = is_settled ? std::nullopt : operands.isolated(id);
+    const auto sharper = alone ? result_of(*alone, conventions) : std::nullopt;
     if (sharper) {
       vague = std::min(vague, sharper->second);
       verdict.difference = compare(id, sharper->first, *observed.tensors[id]);

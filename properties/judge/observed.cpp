@@ -43,7 +43,8 @@ TensorId ObservedOperands::copy_into(Program& program, TensorId id,
 
 std::optional<Program> ObservedOperands::isolated(TensorId id) const {
   const Step* step = producers_[id];
-  if (step == nullptr || !computes(step->op) || !is_as_observed(id)) return std::nullopt;
+  if (step == nullptr || !(computes(step->op) || is_view(*step)) || !is_as_observed(id))
+    return std::nullopt;
   bool gains = false;
   for (const Arg& arg : step->args) {
     if (arg.is_scalar()) continue;

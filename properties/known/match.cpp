@@ -99,15 +99,17 @@ bool may_hold(const FaultMatch& match, const Program& program, const Step& step,
 std::string stray_fault_of(const Step& step, const Failure& failure, const Declaration& backend) {
   const Program& program = program_of(failure);
   const Expectation& expected = failure.trial.expected;
-  std::string id;
-  any_match(backend, op_name(step), Mismatch::crash,
-            [&](const KnownFault& fault, const FaultMatch& match) {
-              if (match.strays && may_hold(match, program, step, expected) &&
-                  has_tags_of(match, step_tags(program, step, expected)))
-                id = fault.id;
-              return !id.empty();
-            });
-  return id;
+  const auto strays = [&](const FaultMatch& match) {
+    return match.strays && std::ranges::count(match.ops, op_name(step)) > 0 &&
+           may_hold(match, program, step, expected) &&
+           has_tags_of(match, step_tags(program, step, expected));
+  };
+  for (const KnownFault& fault : backend.known_faults) {
+    if (std::ranges::any_of(fault.matches, strays) &&
+        fault.applies_to(backend.name, backend.version))
+      return fault.id;
+  }
+  return {};
 }
 
 /// A step that strays can be right by chance itself, and spoil another tensor or a later step. If

@@ -74,14 +74,22 @@ void refusals(Draft& draft) {
   expect_refusal();
 }
 
-/// A long product of random factors leaves the range, and then nothing is known of it. The sweep's
-/// factors stay within it.
+/// A long product of random factors leaves the range, and then nothing is known of it. These are so
+/// near to 1 or -1 that it stays within. A half dtype has no such, and takes the sweep's.
+Value long_lane_of_factors(Draft& draft, Op op, DType dtype, const Shape& shape, Index axis) {
+  if (is_half(dtype)) return sweep::laid_out(draft, op, dtype, shape, axis, sweep::Layout::dense);
+  const Real spread = 8 / std::sqrt(static_cast<Real>(shape[axis]));
+  return draft.operand_with(dtype, shape, [&dice = draft.value_dice(), spread, dtype] {
+    const Real size = std::exp(spread * (dice.fraction() - 0.5L));
+    return round_to(dtype, dice.chance(0.4) ? -size : size);
+  });
+}
+
 void running_product(Draft& draft, Op op, DType dtype, const Shape& shape) {
   constexpr Index short_lane = 64;
   const Index axis = draft.dice().below(std::ssize(shape));
-  const Value x = shape[axis] > short_lane
-                      ? sweep::laid_out(draft, op, dtype, shape, axis, sweep::Layout::dense)
-                      : draft.operand(dtype, shape, domain_of(op, 0));
+  const Value x = shape[axis] > short_lane ? long_lane_of_factors(draft, op, dtype, shape, axis)
+                                           : draft.operand(dtype, shape, domain_of(op, 0));
   draft.take({.op = op, .axis = axis}, {x});
 }
 

@@ -55,7 +55,7 @@ std::vector<Value> GradientTape::operands_in(DType dtype, const Step& step) cons
 // its own shape. The uses of both are then one sum, in any order.
 bool GradientTape::may_be_dropped(const Use& use) const {
   const auto tensors = std::ranges::count(use.step.args, false, &Arg::is_scalar);
-  return tensors == 1 && !use.in_kernel && !engine_->composes();
+  return tensors == 1 && entry_of(use.step.op).linear && !use.in_kernel && !engine_->composes();
 }
 
 void GradientTape::propagate(const Use& use, const std::vector<Value>& terms,

@@ -179,5 +179,5 @@ class StrayWrites(CommandTest):
         self.replay(["multiply", "subtract"], "multiply-strays-once", 1, strays=False)
         self.replay(["multiply", "add"], "multiply-strays-once", 1)
 
-    def test_its_kinds_need_a_crash(self):
-        self.assertIn("need 'crash'", self.replay(["subtract"], "wrong", 2, kinds=["value"]))
+    def test_it_need_not_crash(self):
+        self.replay(["subtract", "multiply"], "multiply-strays", 0, kinds=["value"])

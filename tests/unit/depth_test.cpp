@@ -9,15 +9,15 @@
 namespace tensorcheck {
 namespace {
 
-/// Its softmax is this much too large.
-class ScaledSoftmax : public ReferenceBackend {
+/// Its softmax is this much too large, and so is its `reshape`, which copies.
+class Scaled : public ReferenceBackend {
  public:
-  explicit ScaledSoftmax(Real factor) : factor_(factor) {}
+  explicit Scaled(Real factor) : factor_(factor) {}
 
  protected:
   void take(Engine& engine, const Step& step) override {
     const Value result = engine.take(step);
-    if (name_of(step.op) != "softmax") return;
+    if (name_of(step.op) != "softmax" && step.op != Op::reshape) return;
     for (Ball& each : result.tensor()) each.mid *= factor_;
   }
 
@@ -43,7 +43,7 @@ class Depth : public ::testing::Test {
   }
 
   std::optional<Failure> failure_with(Real factor) {
-    ScaledSoftmax backend(factor);
+    Scaled backend(factor);
     return Examiner(backend).examine_case(engine.transcript(), &verdict);
   }
 
@@ -62,6 +62,13 @@ TEST_F(Depth, ALateStepIsJudgedFromItsObservedOperands) {
   const Failure failure = failure_with(1.001L).value();
   EXPECT_EQ(failure.signature.op, "softmax");
   EXPECT_EQ(program_of(failure).steps.size(), 1U);
+}
+
+TEST_F(Depth, SoIsAViewOfAVagueTensor) {
+  reshape(call({.op = Op::permute_dims, .axes = Axes{1, 0}}, {hidden}), {128});
+  EXPECT_FALSE(failure_with(1));
+  EXPECT_EQ(verdict.undecided, 0);
+  EXPECT_EQ(failure_with(2).value().signature.op, "reshape");
 }
 
 TEST_F(Depth, NotSoIfTheOperandIsWrittenLater) {
