@@ -3,7 +3,7 @@
 namespace tensorcheck {
 namespace {
 
-constexpr Index large_elements = 4096;
+constexpr Index large_elements = 1024;
 constexpr int most_rounds = 3;
 
 struct Accepted : std::exception {};
@@ -61,8 +61,8 @@ class LargeShrinker {
     }
   }
 
-  /// Upwards through the powers of two, where candidates are cheap and thresholds mostly lie, and
-  /// then by halves between the last that passed and the first that failed.
+  /// Upwards through the powers of two and of ten, where candidates are cheap and thresholds mostly
+  /// lie, and then by halves between the last that passed and the first that failed.
   void lower_to_threshold(std::size_t input, std::size_t axis) {
     const auto fails_at = [&](Index extent) {
       return has_axis(input, axis) && gains_by([&](Proposals& p) {
@@ -76,6 +76,7 @@ class LargeShrinker {
     };
     probe(1);
     for (Index power = 1; power < failing; power *= 2) probe(power + 1);
+    for (Index power = 1; power < failing; power *= 10) probe(power + 1);
     probe(failing - 1);
     probe(failing - 1);
     while (failing - passing > 1) probe((passing + failing) / 2);

@@ -81,8 +81,9 @@ class Shrinker {
   }
 
   bool accepts_if_simpler(const Case& candidate) {
-    return budget_ > 0 && is_well_formed(candidate) &&
-           complexity_of(candidate) < complexity_of(best_.trial.content) && accepts(candidate);
+    if (budget_ <= 0 || !is_well_formed(candidate)) return false;
+    Complexity own = complexity_of(candidate);
+    return own < least_ && accepts(candidate, std::move(own));
   }
 
   std::optional<Failure> failure_of(const Case& candidate) {
@@ -101,11 +102,12 @@ class Shrinker {
                                                                              : std::nullopt;
   }
 
-  bool accepts(const Case& candidate) {
+  bool accepts(const Case& candidate) { return accepts(candidate, complexity_of(candidate)); }
+
+  bool accepts(const Case& candidate, Complexity own) {
     examiner_->adapter().check_time();
     if (const auto* program = std::get_if<Program>(&candidate))
       steps_left_ -= std::max<Index>(std::ssize(program->steps) - short_candidate, 0);
-    const Complexity own = complexity_of(candidate);
     if (!tried_.insert(std::hash<std::string>()(own.text)).second) return false;
     auto failure = failure_of(candidate);
     if (!failure) return false;
@@ -113,14 +115,16 @@ class Shrinker {
     const auto* traced = std::get_if<Program>(&failure->trial.content);
     if (traced == nullptr || complexity_of(*traced) == own) {
       best_ = *std::move(failure);
+      least_ = traced == nullptr ? complexity_of(best_.trial.content) : std::move(own);
       return true;
     }
     const Case tidy = canonical(*traced);
-    return complexity_of(tidy) < complexity_of(best_.trial.content) && accepts(tidy);
+    return complexity_of(tidy) < least_ && accepts(tidy);
   }
 
   Examiner* examiner_;
   Failure& best_;
+  Complexity least_ = complexity_of(best_.trial.content);  ///< Costly to find, for a large case.
   Index budget_;
   Index steps_left_ = most_steps_tried;
   Workers workers_;

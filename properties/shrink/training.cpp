@@ -5,9 +5,17 @@
 namespace tensorcheck {
 namespace {
 
+/// Past so many micro-batches, to vary each alone would take minutes. They go in runs.
+constexpr Index many_micro_batches = 32;
+
 struct Variations {
   const Training& training;
   std::vector<Training> all;
+
+  [[nodiscard]] Index varied_alone() const {
+    const Index count = std::ssize(training.micro_batches);
+    return count > many_micro_batches ? 0 : count;
+  }
 
   template <class Change>
   void vary(Change change) {
@@ -54,7 +62,7 @@ void keep_half(Items& items, bool first) {
 void halve_data(Variations& v) {
   for (const bool first : {true, false}) {
     v.vary([&](Training& t) { keep_half(t.micro_batches, first); });
-    for (std::size_t i = 0; i < v.training.micro_batches.size(); ++i)
+    for (Index i = 0; i < v.varied_alone(); ++i)
       v.vary([&](Training& t) { keep_half(t.micro_batches[i], first); });
   }
   v.vary([](Training& t) {
@@ -62,9 +70,26 @@ void halve_data(Variations& v) {
   });
 }
 
+/// Ever shorter runs, at either end and in between, which finds a threshold by bisection.
+void drop_runs(Variations& v) {
+  const Index count = std::ssize(v.training.micro_batches);
+  for (Index length = count / 2; length > 0 && v.varied_alone() == 0; length /= 2) {
+    v.vary([&](Training& t) { t.window -= length; });
+    for (const Index quarter : {4, 0, 1, 2, 3}) {
+      for (const Index window : {v.training.window, v.training.window - length}) {
+        v.vary([&](Training& t) {
+          const auto first = t.micro_batches.begin() + ((count - length) * quarter / 4);
+          t.micro_batches.erase(first, first + length);
+          t.window = window;
+        });
+      }
+    }
+  }
+}
+
 void drop_data(Variations& v) {
   const Training& training = v.training;
-  for (Index i = 0; i < std::ssize(training.micro_batches); ++i) {
+  for (Index i = 0; i < v.varied_alone(); ++i) {
     for (const Index window : {training.window, training.window - 1}) {
       v.vary([&](Training& t) {
         t.micro_batches.erase(t.micro_batches.begin() + i);
@@ -120,7 +145,7 @@ void simplify_numbers(Variations& v) {
     v.vary([&](Training& t) { std::ranges::fill(t.weights, value); });
     v.vary([&](Training& t) { each_row(t, [&](Row& row) { row.y = value; }); });
     v.vary([&](Training& t) { each_row(t, [&](Row& row) { std::ranges::fill(row.x, value); }); });
-    for (std::size_t i = 0; i < v.training.micro_batches.size(); ++i) {
+    for (Index i = 0; i < v.varied_alone(); ++i) {
       for (std::size_t k = 0; k < v.training.micro_batches[i].size(); ++k) {
         v.vary([&](Training& t) { std::ranges::fill(t.micro_batches[i][k].x, value); });
         v.vary([&](Training& t) { t.micro_batches[i][k].y = value; });
@@ -136,6 +161,7 @@ std::vector<Training> training_variations(const Training& training) {
   drop_options(variations);
   try_tiny_partitions(variations);
   halve_data(variations);
+  drop_runs(variations);
   drop_data(variations);
   simplify_numbers(variations);
   return std::move(variations.all);
