@@ -20,7 +20,7 @@ enum class Word : std::uint8_t {
   has, reduces,
   // Facts of one tensor, and of two.
   rank, size, offset, dtype, scalar, lowest, highest, roundoff,
-  is_scalar, is_float, is_view, is_contiguous, is_lazy, has_gradient,
+  is_scalar, is_float, is_view, is_contiguous, is_lazy, is_reshaped, has_gradient,
   extent, stride, fits, same_shape,
   // What only a formula computes.
   largest, target, in_order, like, scalar_in, with_stride, about, roughly, step,
@@ -34,7 +34,7 @@ constexpr auto names(Word /*unused*/) {
       "operands", "lazy_operands", "elements", "calls", "leaves",
       "has", "reduces",
       "rank", "size", "offset", "dtype", "scalar", "lowest", "highest", "roundoff",
-      "is_scalar", "is_float", "is_view", "is_contiguous", "is_lazy", "has_gradient",
+      "is_scalar", "is_float", "is_view", "is_contiguous", "is_lazy", "is_reshaped", "has_gradient",
       "extent", "stride", "fits", "same_shape",
       "largest", "target", "in_order", "like", "scalar_in", "with_stride", "about", "roughly", "step");
 }

@@ -1,5 +1,7 @@
 #include "properties/judge/facts.hpp"
 
+#include <ranges>
+
 #include <tensorcheck/core/broadcast.hpp>
 
 #include "properties/judge/judge.hpp"
@@ -39,6 +41,15 @@ bool has_sorted_axes(const Step& step, Index rank) {
   return !step.axes || std::ranges::is_sorted(*step.axes, {}, [&](Index axis) {
     return axis < 0 ? axis + rank : axis;
   });
+}
+
+bool is_reshaped(const Program& program, Arg x) {
+  for (const Step& step : std::views::reverse(program.steps)) {
+    if (x.is_scalar() || step.out != x.tensor || step.args.empty()) continue;
+    if (step.op == Op::reshape) return true;
+    x = step.args[0];
+  }
+  return false;
 }
 
 Index fact_of_step(const Facts& facts, const ExpressionNode& node) {
@@ -98,6 +109,7 @@ Real fact_of_tensor(const Facts& facts, const ExpressionNode& node) {
     case Word::is_contiguous:
       return real(arg.is_scalar() || (x.is_contiguous() && x.storage->surely_row_major));
     case Word::is_lazy: return real(x.is_lazy);
+    case Word::is_reshaped: return real(is_reshaped(facts.program, arg));
     case Word::has_gradient: return real(x.has_gradient);
     case Word::extent: return real(x.shape[axis()]);
     case Word::stride: return real(x.strides[axis()]);

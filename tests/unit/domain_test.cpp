@@ -35,6 +35,16 @@ TEST(Conditions, KnowTheStep) {
   }
 }
 
+TEST(Conditions, FollowAReshapeThroughFirstOperands) {
+  Engine engine(Engine::default_conventions(), {.transcript = Transcript::as_given});
+  const Value plain = engine.input(array_of({2}, {1, 2})), reshaped = reshape(plain, {2, 1});
+  static_cast<void>((reshaped + plain) * (plain + reshaped));
+  const Program& program = engine.transcript();
+  const auto last = std::ranges::find(program.steps, Op::multiply, &Step::op);
+  EXPECT_TRUE(
+      (Facts{program, *last, engine.tensors()}.satisfy("is_reshaped(a) && !is_reshaped(b)")));
+}
+
 TEST(Conditions, AreFalseOfAStepThatLacksWhatTheyName) {
   for (const char* condition : {"rank(b) >= 0", "extent(a, 2) >= 0", "extent(a, nan) >= 0"})
     EXPECT_FALSE(holds_of_a_sum(condition)) << condition;
