@@ -52,7 +52,8 @@ Value rsqrt_vjp(D d) {
   const Value half = -0.5 * d.g;
   return any_of(
       {[&] { return product(half, d.y * d.y, d.y); }, [&] { return half * (d.y / d.x[0]); },
-       [&] { return d.g * (-0.5 * (d.y / d.x[0])); }, [&] { return (half * d.y) / d.x[0]; }});
+       [&] { return d.g * (-0.5 * (d.y / d.x[0])); }, [&] { return (half * d.y) / d.x[0]; },
+       [&] { return -0.5 * product(d.g, d.y * d.y, d.y); }});
 }
 
 Value erf_vjp(D d) {

@@ -215,6 +215,16 @@ TEST_F(Semantics, G1TheDerivativeOfSqrtMayDivideBeforeItHalves) {
   EXPECT_FALSE(gradient(0x1p126).contains(infinity));
 }
 
+TEST_F(Semantics, G1SoMayThatOfRsqrtMultiplyFirst) {
+  const auto gradient = [&](Real seed) {
+    const Value x = engine.leaf({float32, {}, {0.875}});
+    backward(call(op_named("rsqrt"), {x}), engine.filled(float32, {}, seed));
+    return first(grad(x));
+  };
+  EXPECT_TRUE(gradient(info(float32).highest).contains(-infinity));
+  EXPECT_FALSE(gradient(0x1p127).contains(-infinity));
+}
+
 TEST_F(Semantics, SomeProgramsAreUnspecified) {
   const Value x = counting({2, 2});
   subscript(x, {Subscript::at(0), Subscript::at(0)});
