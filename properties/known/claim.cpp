@@ -151,8 +151,10 @@ std::vector<bool> Claim::explains(const Difference& wrong) const {
   for (std::size_t i = 0; const Index at : wrong.elements) {
     const Real value = failure_->observed.tensors[wrong.tensor]->values[at];
     const Ball& ball = is_float(right.dtype) ? balls[at] : unsigned_zero(balls[at]);
-    const bool near = ball.contains(value) || (within_ && std::abs(value - ball.mid) <=
-                                                              ball.radius + slack[at].magnitude());
+    const Real most = ball.radius + slack[at].magnitude();
+    const bool is_unbounded = failure_->signature.kind == Mismatch::gradient && most == infinity;
+    const bool near =
+        ball.contains(value) || (within_ && (is_unbounded || std::abs(value - ball.mid) <= most));
     explained[i++] = (near || (!predicted_ && !within_)) && (!match->among || is_among(value)) &&
                      (!match->predicts() || holds(right.dtype, value));
   }

@@ -19,13 +19,20 @@ Value host_scalar(Real number) {
   return host_scalar(number, !holds(DType::int64, number) || (number == 0 && std::signbit(number)));
 }
 
+bool has_finite_seed(const Step& backward, const Tensors& tensors) {
+  if (backward.args.size() < 2 || backward.args[1].is_scalar()) return true;
+  const Tensor& seed = tensors[backward.args[1].tensor];
+  return !seed.storage || std::ranges::all_of(seed.storage->elements, &Ball::is_finite);
+}
+
 /// The largest finite magnitude in the case, and in what its backward calls send back, but not in
-/// the gradients that these add up to.
+/// the gradients that these add up to. Nothing bounds a share of a seed that is not finite.
 Real largest_in(const Program& program, Conventions conventions) {
   conventions.slices = Slices::views;  // The derivative of an index writes through one.
   const Program composed = compose(program, conventions);
   Tensors tensors = evaluate(composed, conventions).tensors;
   for (const Step& step : program.steps) {
+    if (step.op == Op::backward && !has_finite_seed(step, tensors)) return infinity;
     if (step.op == Op::grad) tensors[step.out] = {};
   }
   Real largest = 0;

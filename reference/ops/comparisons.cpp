@@ -1,6 +1,5 @@
 // Comparisons, logic, and the ops that choose between their operands.
 
-#include "reference/autograd/gradients.hpp"
 #include "reference/ops/entry.hpp"
 
 namespace tensorcheck {
@@ -55,44 +54,13 @@ void check_bounds(const Call& call) {
   }
 }
 
-Value clip_at_once_vjp(D d) {
+Value clip_vjp(D d) {
   const Value &x = d.x[0], &low = d.x[1], &high = d.x[2];
   if (d.wrt == 1)
     return subgradient(d, logical_and(x < low, low < high), logical_or(x <= low, low >= high));
   if (d.wrt == 2)
     return subgradient(d, logical_and(x > high, low < high), logical_or(x >= high, low >= high));
   return subgradient(d, logical_and(x > low, x < high), logical_and(x >= low, x <= high));
-}
-
-/// Of `minimum(raised, high)`, where `raised` is `maximum(x, low)` in a dtype of its own.
-Value clip_in_two_steps_vjp(D d, const Value& raised) {
-  Vjp second = d, first = d;
-  second.wrt = 0;
-  second.x = {astype(raised, d.g.dtype()), d.x[2]};
-  first.g = astype(sum_to_shape(minimum_vjp(second), raised.shape()), raised.dtype());
-  first.y = raised;
-  first.x = {astype(d.x[0], raised.dtype()), astype(d.x[1], raised.dtype())};
-  return only_where_finite(maximum_vjp(first), first);
-}
-
-/// The two usual formulas differ only if `high` alone widens the result.
-Value clip_vjp(D d) {
-  Engine& engine = *d.g.engine;
-  const std::vector<Arg>& args = d.step->args;
-  const auto dtype_of = [&](std::size_t i) {
-    return engine.tensor(args[args[i].is_scalar() ? 0 : i].tensor).dtype;
-  };
-  // The operand that has a gradient is a float, and two different floats give float32 at least.
-  const DType own = dtype_of(d.wrt), other = dtype_of(d.wrt == 0 ? 1 : 0);
-  const DType narrow =
-      !is_float(other) || other == own ? own : std::max({own, other, DType::float32});
-  if (d.wrt == 2 || narrow >= d.g.dtype() || engine.composes()) return clip_at_once_vjp(d);
-  const Value raised = astype(maximum(d.x[0], d.x[1]), narrow);
-  const auto summed = [&](const Value& share) {
-    return astype(sum_to_shape(share, d.x[d.wrt].shape()), d.g.dtype());
-  };
-  return any_of({[&] { return summed(clip_at_once_vjp(d)); },
-                 [&] { return summed(clip_in_two_steps_vjp(d, raised)); }});
 }
 
 Elementwise predicate(Ball (*value)(A, X)) { return {.gives = DType::boolean, .value = value}; }

@@ -114,5 +114,17 @@ class Mlx(Framework, CommandTest):
     def test_slice_gradient_is_generated(self):
         self.assert_generated("slice-gradient", "gradient/views", 200)
 
+    def test_that_fault_also_explains_a_seed_that_is_not_finite(self):
+        leaf = {"dtype": "float64", "shape": [2], "values": 0, "requires_grad": True}
+        steps = [
+            {"out": "c", "op": "index", "args": ["a"], "at": [[None, None, 2]]},
+            {"op": "backward", "args": ["c", "b"]},
+            {"out": "d", "op": "grad", "args": ["a"]},
+        ]
+        for value in ("inf", "nan"):
+            seed = {"dtype": "float64", "shape": [1], "values": value}
+            case = self.write_case({"a": leaf, "b": seed}, steps)
+            self.assertIn("slice-gradient", self.tensorcheck("replay", case, "--backend=mlx"))
+
     def test_keyed_write_is_generated(self):
         self.assert_generated("keyed-new-axis", "index/writes", 1000)

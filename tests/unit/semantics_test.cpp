@@ -272,20 +272,6 @@ TEST_F(Semantics, G2TheUsesOfAStepThatChangesNothingMayJoinThoseOfItsOperand) {
   EXPECT_TRUE(gradient_through({.op = Op::astype, .dtype = float32}).contains(in_a_row));
 }
 
-TEST_F(Semantics, G1AClipMayBeAMaximumAndThenAWiderMinimum) {
-  const auto gradient_with = [&](DType of_low) {
-    const Value a = engine.leaf(array_of({}, {1}, float32));
-    const Value clipped =
-        call(Op::clip, {a, engine.filled(of_low, {2}, 0), engine.filled(DType::float64, {}, 2)});
-    backward(clipped, engine.input(array_of({2}, {0.3, 3.9}, DType::float64)));
-    return first(grad(a));
-  };
-  EXPECT_TRUE(gradient_with(float32).contains(0.3F + 3.9F));
-  EXPECT_TRUE(gradient_with(float32).contains(4.2F));
-  EXPECT_FALSE(gradient_with(float32).contains(4.200002F));
-  EXPECT_FALSE(gradient_with(DType::float64).contains(0.3F + 3.9F));
-}
-
 TEST_F(Semantics, G1ATieTakesAnySubgradientUnlessOneIsDeclared) {
   const auto tied = [&] {
     const Value x = engine.leaf(array_of({2}, {3, 3}));
