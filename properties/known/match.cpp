@@ -112,12 +112,14 @@ std::string stray_fault_of(const Step& step, const Failure& failure, const Decla
   return {};
 }
 
+/// How a stray write shows in its own step. A damaged heap makes the allocator throw.
+constexpr EnumSet<Mismatch> damage{Mismatch::aliasing, Mismatch::unreadable, Mismatch::refusal};
+
 /// A step that strays can be right by chance itself, and spoil another tensor or a later step. If
 /// the failure does not repeat, no prefix has shown that it came before that step.
 std::string stray_cause(const Failure& failure, const Declaration& backend) {
   if (!failure.step) return {};
-  const Mismatch kind = failure.signature.kind;
-  const bool is_damage = kind == Mismatch::aliasing || kind == Mismatch::unreadable;
+  const bool is_damage = damage.contains(failure.signature.kind);
   const std::vector<Step>& steps = program_of(failure).steps;
   const std::size_t suspects = failure.repeats ? *failure.step + (is_damage ? 1 : 0) : steps.size();
   std::string id;

@@ -174,6 +174,11 @@ class StrayWrites(CommandTest):
         self.replay(["subtract"], "subtract-damages", 0)
         self.replay(["subtract"], "subtract-damages", 1, strays=False)
 
+    def test_it_explains_an_exception_of_its_own_step_but_of_no_earlier(self):
+        self.replay(["subtract"], "refuses", 0)
+        self.replay(["subtract"], "refuses", 1, strays=False)
+        self.replay(["multiply", "subtract"], "refuses", 1)
+
     def test_it_explains_an_earlier_result_that_is_wrong_only_once(self):
         self.replay(["multiply", "subtract"], "multiply-strays-once", 0)
         self.replay(["multiply", "subtract"], "multiply-strays-once", 1, strays=False)
