@@ -126,5 +126,15 @@ class Mlx(Framework, CommandTest):
             case = self.write_case({"a": leaf, "b": seed}, steps)
             self.assertIn("slice-gradient", self.tensorcheck("replay", case, "--backend=mlx"))
 
+    def test_a_reshaped_transpose_spoils_a_diagonal_from_three_axes_on(self):
+        matrix = {"dtype": "float32", "shape": [2, 4], "values": list(range(8))}
+        steps = [
+            {"out": "b", "op": "permute_dims", "args": ["a"], "axes": [1, 0]},
+            {"out": "c", "op": "reshape", "args": ["b"], "shape": [2, 2, 2]},
+            {"out": "d", "op": "diagonal", "args": ["c"]},
+        ]
+        case = self.write_case({"a": matrix}, steps)
+        self.assertIn("reshaped-transpose", self.tensorcheck("replay", case, "--backend=mlx"))
+
     def test_keyed_write_is_generated(self):
         self.assert_generated("keyed-new-axis", "index/writes", 1000)
