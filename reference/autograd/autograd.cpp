@@ -39,17 +39,17 @@ Value Autograd::seed_of(const Step& step) const {
 }
 
 void Autograd::backward(const Step& step) {
-  for (auto& [id, terms] : tape.pull_back({*engine_, step.args[0].tensor}, seed_of(step)))
-    accumulate(id, std::move(terms));
+  for (auto& [id, shares] : tape.pull_back({*engine_, step.args[0].tensor}, seed_of(step)))
+    accumulate(id, std::move(shares));
 }
 
-void Autograd::accumulate(TensorId id, std::vector<Value> terms) {
+void Autograd::accumulate(TensorId id, std::vector<Share> shares) {
   if (engine_->composes()) {
-    gradient_of(id) += total(terms);
+    gradient_of(id) += total(shares);
     return;
   }
-  if (leaves_[id].gradient) terms.push_back(gradient_of(id));
-  Tensor& gradient = leaves_[id].gradient.emplace(total(terms).tensor().copy());
+  if (leaves_[id].gradient) shares.push_back({.whole = gradient_of(id)});
+  Tensor& gradient = leaves_[id].gradient.emplace(total(shares).tensor().copy());
   for (Ball& element : gradient.storage->elements) element = unsigned_zero(element);
 }
 

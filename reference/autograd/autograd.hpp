@@ -26,7 +26,7 @@ class Autograd {
 
   [[nodiscard]] Value seed_of(const Step& step) const;
   void backward(const Step& step);
-  void accumulate(TensorId id, std::vector<Value> terms);
+  void accumulate(TensorId id, std::vector<Share> shares);
   Value gradient_of(TensorId id);
 
   Engine* engine_;

@@ -27,11 +27,8 @@ bool all_finite(const Value& x) {
   return finite;
 }
 
-}  // namespace
-
-Value total(const std::vector<Value>& terms) {
+Value in_any_order(const std::vector<Value>& terms) {
   Engine& engine = *terms[0].engine;
-  if (terms.size() == 1) return terms[0];
   if (engine.composes()) return std::accumulate(terms.begin() + 1, terms.end(), terms[0]);
   std::vector<Tensor::Cursor> cursors;
   cursors.reserve(terms.size());
@@ -46,6 +43,27 @@ Value total(const std::vector<Value>& terms) {
     out = engine.arithmetic(result.dtype).sum(lane);
   }
   return engine.hold(std::move(result));
+}
+
+}  // namespace
+
+std::vector<Value> parts_of(const std::vector<Share>& shares) {
+  std::vector<Value> parts;
+  for (const Share& share : shares) {
+    if (share.parts.empty()) parts.push_back(share.whole);
+    parts.insert(parts.end(), share.parts.begin(), share.parts.end());
+  }
+  return parts;
+}
+
+Value total(const std::vector<Share>& shares) {
+  if (shares.size() == 1) return shares[0].whole;
+  std::vector<Value> wholes;
+  wholes.reserve(shares.size());
+  for (const Share& share : shares) wholes.push_back(share.whole);
+  const std::vector<Value> parts = parts_of(shares);
+  if (parts.size() == wholes.size()) return in_any_order(wholes);
+  return any_of({[&] { return in_any_order(wholes); }, [&] { return in_any_order(parts); }});
 }
 
 bool is_same(const Value& a, const Value& b) {

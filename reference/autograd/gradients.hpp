@@ -5,8 +5,19 @@
 
 namespace tensorcheck {
 
+/// What one use of a tensor adds to its gradient.
+struct Share {
+  Value whole;
+  /// If the op's formula names the tensor several times, the term of each. A library that composes
+  /// the op adds these to the other uses one by one.
+  std::vector<Value> parts;
+};
+
+/// The parts of each share, or the whole of one that has none.
+std::vector<Value> parts_of(const std::vector<Share>& shares);
+
 /// The uses of a tensor add up in any order, in its own dtype.
-Value total(const std::vector<Value>& terms);
+Value total(const std::vector<Share>& shares);
 
 /// Whether the two have one dtype, one shape and the same balls.
 bool is_same(const Value& a, const Value& b);

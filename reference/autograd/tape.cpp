@@ -2,10 +2,24 @@
 
 #include <tensorcheck/engine.hpp>
 
-#include "reference/autograd/gradients.hpp"
 #include "reference/engine/scope.hpp"
 
 namespace tensorcheck {
+namespace {
+
+/// What the step's derivative sends to this operand, in the operand's shape and dtype.
+Share share_of(const Value& operand, Vjp& d) {
+  const OpEntry& op = entry_of(d.step->op);
+  std::vector<Value> parts;
+  d.parts = &parts;
+  Value whole = op.vjp(d);
+  d.parts = nullptr;
+  if (!op.linear && !operand.engine->composes()) whole = only_where_finite(whole, d);
+  for (Value& part : parts) part = astype(part, operand.dtype());
+  return {astype(sum_to_shape(whole, operand.shape()), operand.dtype()), std::move(parts)};
+}
+
+}  // namespace
 
 void GradientTape::track(TensorId id) {
   if (id >= std::ssize(tracked_)) tracked_.resize(id + 1);
@@ -58,7 +72,7 @@ bool GradientTape::may_be_dropped(const Use& use) const {
   return tensors == 1 && entry_of(use.step.op).linear && !use.in_kernel && !engine_->composes();
 }
 
-void GradientTape::propagate(const Use& use, const std::vector<Value>& terms,
+void GradientTape::propagate(const Use& use, const std::vector<Share>& shares,
                              Contributions& pending) const {
   const Step& step = use.step;
   if (use.writes != writes_to_operands(step)) {
@@ -67,8 +81,7 @@ void GradientTape::propagate(const Use& use, const std::vector<Value>& terms,
   Scope::Mode mode = Scope::mode_of(*engine_);
   mode.conservative = mode.conservative || use.in_kernel;
   const Scope as_it_was_taken(*engine_, mode, Scope::Tensors::kept);
-  const OpEntry& op = entry_of(step.op);
-  const Value gradient = total(terms);
+  const Value gradient = total(shares);
   Vjp d{.step = &step,
         .conventions = &engine_->conventions(),
         .wrt = 0,
@@ -79,23 +92,21 @@ void GradientTape::propagate(const Use& use, const std::vector<Value>& terms,
   for (; d.wrt < step.args.size(); ++d.wrt) {
     const TensorId id = step.args[d.wrt].tensor;
     if (!tracks(id)) continue;
-    Value share = op.vjp(d);
-    if (!op.linear && !engine_->composes()) share = only_where_finite(share, d);
-    const Tensor& operand = engine_->tensor(id);
-    share = astype(sum_to_shape(share, operand.shape), operand.dtype);
-    if (may_be_dropped(use) && terms.size() > 1 && is_same(share, gradient)) {
-      pending[id].insert(pending[id].end(), terms.begin(), terms.end());
+    Share share = share_of({*engine_, id}, d);
+    const bool has_several_terms = shares.size() > 1 || !shares[0].parts.empty();
+    if (may_be_dropped(use) && has_several_terms && is_same(share.whole, gradient)) {
+      pending[id].insert(pending[id].end(), shares.begin(), shares.end());
     } else {
-      pending[id].push_back(share);
+      pending[id].push_back(std::move(share));
     }
   }
 }
 
 GradientTape::Contributions GradientTape::pull_back(const Value& output, const Value& seed) const {
-  Contributions pending{{output.arg.tensor, {seed}}};
+  Contributions pending{{output.arg.tensor, {Share{.whole = seed}}}};
   for (std::size_t i = uses_.size(); i-- > 0;) {
-    if (const auto terms = pending.extract(uses_[i].step.out))
-      propagate(uses_[i], terms.mapped(), pending);
+    if (const auto shares = pending.extract(uses_[i].step.out))
+      propagate(uses_[i], shares.mapped(), pending);
   }
   return pending;
 }

@@ -3,14 +3,14 @@
 
 #include <map>
 
-#include "reference/ops/entry.hpp"
+#include "reference/autograd/gradients.hpp"
 
 namespace tensorcheck {
 
 class GradientTape {
  public:
-  /// By tensor, the terms of its gradient.
-  using Contributions = std::map<TensorId, std::vector<Value>>;
+  /// By tensor, the shares of its gradient.
+  using Contributions = std::map<TensorId, std::vector<Share>>;
 
   explicit GradientTape(Engine& engine) : engine_(&engine) {}
 
@@ -36,7 +36,7 @@ class GradientTape {
   [[nodiscard]] Index writes_to_operands(const Step& step) const;
   [[nodiscard]] std::vector<Value> operands_in(DType dtype, const Step& step) const;
   [[nodiscard]] bool may_be_dropped(const Use& use) const;
-  void propagate(const Use& use, const std::vector<Value>& terms, Contributions& pending) const;
+  void propagate(const Use& use, const std::vector<Share>& shares, Contributions& pending) const;
 
   Engine* engine_;
   std::vector<bool> tracked_;

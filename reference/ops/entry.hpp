@@ -45,6 +45,7 @@ struct Vjp {
   Value y;               ///< The result.
   std::vector<Value> x;  ///< The operands, the values among them as tensors of the result's dtype.
   bool in_kernel;        ///< The step is part of the formula of a user's op.
+  std::vector<Value>* parts = nullptr;  ///< For a formula to leave those of its Share.
 };
 
 /// Formulas that are all right. The reference allows any. The first is the one that is composed, or

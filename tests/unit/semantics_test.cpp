@@ -272,6 +272,18 @@ TEST_F(Semantics, G2TheUsesOfAStepThatChangesNothingMayJoinThoseOfItsOperand) {
   EXPECT_TRUE(gradient_through({.op = Op::astype, .dtype = float32}).contains(in_a_row));
 }
 
+TEST_F(Semantics, G2TheUsesInsideAFormulaMayJoinTheOthersOneByOne) {
+  for (const bool copied : {false, true}) {
+    const Value a = engine.leaf(array_of({1}, {993}));
+    const Value x = copied ? call({.op = Op::copy}, {a}) : a;
+    backward(a - call({.op = op_named("rms_norm")}, {x, vector({1})}), vector({0.01}));
+    // PyTorch's result, which is two roundings off. One that leaves out the norm is still wrong.
+    EXPECT_TRUE(first(grad(a)).contains(0.0099999999999999)) << copied;
+    EXPECT_FALSE(first(grad(a)).contains(0.01)) << copied;
+    EXPECT_LT(first(grad(a)).radius, 4e-18L) << copied;
+  }
+}
+
 TEST_F(Semantics, G1ATieTakesAnySubgradientUnlessOneIsDeclared) {
   const auto tied = [&] {
     const Value x = engine.leaf(array_of({2}, {3, 3}));

@@ -24,7 +24,7 @@ Tensor evaluate_body(const Defined& op, const Call& call) {
 }
 
 /// Takes the body again, on a tape of its own, and goes back along that.
-Value back_through_body(const Defined& op, const Vjp& d) {
+std::vector<Share> back_through_body(const Defined& op, const Vjp& d) {
   Engine& engine = *d.g.engine;
   std::vector<Value> x = d.x;
   // A tensor that is given twice has a gradient for each place.
@@ -39,13 +39,17 @@ Value back_through_body(const Defined& op, const Vjp& d) {
     const Scope forward(engine, taped, Scope::Tensors::kept);
     y = op.body(*d.step, x);
   }
-  const std::vector<Value> terms = tape.pull_back(y, d.g)[x[d.wrt].arg.tensor];
-  return terms.empty() ? engine.filled(d.g.dtype(), x[d.wrt].shape(), 0) : total(terms);
+  return tape.pull_back(y, d.g)[x[d.wrt].arg.tensor];
 }
 
 Value defined_vjp(const Defined& op, const Vjp& d) {
   Engine& engine = *d.g.engine;
-  const auto by_body = [&] { return back_through_body(op, d); };
+  std::vector<Tensor> parts;
+  const auto by_body = [&] {
+    const std::vector<Share> shares = back_through_body(op, d);
+    for (const Value& part : parts_of(shares)) parts.push_back(part.tensor());
+    return shares.empty() ? engine.filled(d.g.dtype(), d.x[d.wrt].shape(), 0) : total(shares);
+  };
   const auto usual = [&] { return op.usual_vjp(d); };
   const auto by_any = [&] {
     if (op.usual_vjp == nullptr) return by_body();
@@ -59,6 +63,9 @@ Value defined_vjp(const Defined& op, const Vjp& d) {
   {
     const Scope intermediates(engine, inside);
     gradient = by_any().tensor();
+  }
+  if (parts.size() > 1) {
+    for (Tensor& part : parts) d.parts->push_back(engine.hold(std::move(part)));
   }
   return engine.hold(std::move(gradient));
 }
