@@ -19,6 +19,16 @@ bool is_filled(const Array& array) {
   return count == static_cast<Real>(array.values.size());
 }
 
+void note_missing_rule(const Program& program, std::span<const std::string> words,
+                       Observation& observation) {
+  const auto is_said = [&](const std::string& each) {
+    return observation.message.find(each) != std::string::npos;
+  };
+  if (observation.outcome == Outcome::refused && has_transform(program) &&
+      std::ranges::any_of(words, is_said))
+    observation.outcome = Outcome::unsupported;
+}
+
 void note_reading(const Program& program, TensorId id, Observation reading,
                   Observation& observation) {
   if (auto& tensor = observation.tensors[id]; tensor && !is_filled(*tensor)) {

@@ -107,7 +107,8 @@ AttributeForm optional_form(void (*check)(const Step&) = [](const Step&) {}) {
 }
 
 constexpr std::string_view k_key = "k", correction_key = "correction", epsilon_key = "epsilon",
-                           ignore_key = "ignore_index", causal_key = "causal";
+                           ignore_key = "ignore_index", causal_key = "causal", wrt_key = "wrt",
+                           out_axis_key = "out_axis";
 
 void check_regrouped_shape(const Step& step) {
   Shape known = step.shape;
@@ -170,6 +171,38 @@ constexpr AttributeForm widths_form{
     .write = write_widths,
     .print = [](const Step& step) { return compact_json(write_widths(step)); },
     .check = [](const Step& step) { check_counts("widths", step.widths, 2); }};
+
+void read_in_axes(const Field& field, Step& step) {
+  for (const Field& each : field.items())
+    step.in_axes.push_back(each.json().is_null() ? std::nullopt : std::optional(each.integer()));
+}
+
+Json write_in_axes(const Step& step) {
+  Json json = Json::array();
+  for (const std::optional<Index> axis : step.in_axes) json.push_back(axis ? Json(*axis) : Json());
+  return json;
+}
+
+void check_in_axes(const Step& step) {
+  if (step.in_axes.size() != step.args.size()) {
+    throw InputError(fmt::format("'in_axes' needs an axis or null for each of {} arguments, not {}",
+                                 step.args.size(), step.in_axes.size()));
+  }
+  if (std::ranges::none_of(step.in_axes, &std::optional<Index>::has_value))
+    throw InputError("'in_axes' must map at least one argument");
+}
+
+void check_wrt(const Step& step) {
+  if (const Index last = std::ssize(step.args) - 2; step.wrt < 0 || step.wrt > last)
+    throw InputError(fmt::format("'wrt' takes a position from 0 to {}, not {}", last, step.wrt));
+}
+
+constexpr AttributeForm in_axes_form{
+    .key = "in_axes",
+    .read = read_in_axes,
+    .write = write_in_axes,
+    .print = [](const Step& step) { return "in_axes=" + compact_json(write_in_axes(step)); },
+    .check = check_in_axes};
 
 constexpr AttributeForm reduction_form{
     .key = "reduction",
@@ -236,6 +269,9 @@ AttributeForm form_of(Attribute attribute) {
     case Attribute::reduction: return reduction_form;
     case Attribute::ignore_index: return optional_form<&Step::ignore_index, ignore_key>();
     case Attribute::causal: return optional_form<&Step::causal, causal_key>();
+    case Attribute::wrt: return optional_form<&Step::wrt, wrt_key>(check_wrt);
+    case Attribute::in_axes: return in_axes_form;
+    case Attribute::out_axis: return optional_form<&Step::out_axis, out_axis_key>();
   }
   throw std::logic_error("an attribute is of no kind");
 }

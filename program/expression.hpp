@@ -20,7 +20,7 @@ enum class Word : std::uint8_t {
   has, reduces,
   // Facts of one tensor, and of two.
   rank, size, offset, dtype, scalar, lowest, highest, roundoff,
-  is_scalar, is_float, is_view, is_contiguous, is_lazy, is_reshaped, has_gradient,
+  is_scalar, is_float, is_view, is_contiguous, is_lazy, is_reshaped, has_gradient, is_mapped,
   extent, stride, fits, same_shape,
   // What only a formula computes.
   largest, target, in_order, like, scalar_in, with_stride, about, roughly, step,
@@ -35,6 +35,7 @@ constexpr auto names(Word /*unused*/) {
       "has", "reduces",
       "rank", "size", "offset", "dtype", "scalar", "lowest", "highest", "roundoff",
       "is_scalar", "is_float", "is_view", "is_contiguous", "is_lazy", "is_reshaped", "has_gradient",
+      "is_mapped",
       "extent", "stride", "fits", "same_shape",
       "largest", "target", "in_order", "like", "scalar_in", "with_stride", "about", "roughly", "step");
 }

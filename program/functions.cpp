@@ -18,12 +18,15 @@ void collect_functions(const Program& program, std::vector<FunctionRef>& found) 
 
 class Inliner {
  public:
-  Inliner(Program program, std::function<bool(const FunctionDef&)> chosen)
+  using Rewritten = std::map<FunctionRef, FunctionRef>;
+
+  Inliner(Program program, std::function<bool(const FunctionDef&)> chosen, Rewritten& rewritten)
       : result_(std::move(program)),
         chosen_(std::move(chosen)),
+        rewritten_(&rewritten),
         taken_(result_.names.begin(), result_.names.end()) {}
 
-  Program run() && {
+  Program run() {
     for (Step& step : std::exchange(result_.steps, {})) add(std::move(step));
     return std::move(result_);
   }
@@ -31,11 +34,24 @@ class Inliner {
  private:
   void add(Step step) {
     for (Arg& arg : step.args) arg.tensor = resolved(arg.tensor);
-    if (step.function && chosen_(*step.function)) {
+    if (is_call(step) && chosen_(*step.function)) {
       add_body(step);
-    } else {
-      result_.steps.push_back(std::move(step));
+      return;
     }
+    if (step.function) step.function = rewritten(step.function);
+    result_.steps.push_back(std::move(step));
+  }
+
+  /// A function that stays has the chosen calls inlined too. Those that shared it still do.
+  FunctionRef rewritten(const FunctionRef& function) {
+    if (function->kernel || functions_of(function->body).empty()) return function;
+    FunctionRef& known = (*rewritten_)[function];
+    if (known) return known;
+    FunctionDef own = *function;
+    Inliner inner(std::move(own.body), chosen_, *rewritten_);
+    own.body = inner.run();
+    for (TensorId& id : own.returns) id = inner.resolved(id);
+    return known = std::make_shared<const FunctionDef>(std::move(own));
   }
 
   void add_body(const Step& call) {
@@ -71,6 +87,7 @@ class Inliner {
 
   Program result_;
   std::function<bool(const FunctionDef&)> chosen_;
+  Rewritten* rewritten_;
   std::set<std::string> taken_;
   std::map<std::string, Index> repeats_;
   std::map<TensorId, TensorId> aliases_;
@@ -100,6 +117,12 @@ bool writes(const Program& program) {
   });
 }
 
+bool has_transform(const Program& program) {
+  return std::ranges::any_of(program.steps, [](const Step& step) {
+    return step.function && (is_transform(step) || has_transform(step.function->body));
+  });
+}
+
 std::vector<TensorId> expand(const Step& call,
                              const std::function<std::vector<TensorId>(Step)>& take) {
   const FunctionDef& function = *call.function;
@@ -118,8 +141,9 @@ std::vector<TensorId> expand(const Step& call,
 }
 
 Program inlined(Program program, const std::function<bool(const FunctionDef&)>& chosen) {
-  if (std::ranges::none_of(program.steps, is_call)) return program;
-  return Inliner(std::move(program), chosen).run();
+  if (functions_of(program).empty()) return program;
+  Inliner::Rewritten rewritten;
+  return Inliner(std::move(program), chosen, rewritten).run();
 }
 
 }  // namespace tensorcheck

@@ -21,6 +21,9 @@ std::vector<FunctionRef> functions_of(const Program& program);
 bool writes(const Program& program);
 inline bool writes(const FunctionDef& function) { return writes(function.body); }
 
+/// Likewise.
+bool has_transform(const Program& program);
+
 /// Gives `take` each step of the call's function, with the caller's ids for its arguments and its
 /// own for its results. `take` answers with the caller's ids for those. Returns what the call does.
 std::vector<TensorId> expand(const Step& call,

@@ -11,6 +11,12 @@ void check_case_elements(std::int64_t count) {
       fmt::format("the case's tensors are past the limit of {} elements in all", case_elements));
 }
 
+void check_transformed_steps(std::int64_t count) {
+  if (count <= transformed_steps) return;
+  throw InputError(fmt::format("the steps that vjp, jvp and vmap come to are past the limit of {}",
+                               transformed_steps));
+}
+
 void check_call_depth(std::int64_t depth) {
   if (depth > call_depth)
     throw InputError(fmt::format("calls are nested past the limit of {}", call_depth));

@@ -55,7 +55,8 @@ std::string format_expression(const Step& step, std::vector<std::string> args,
     if (!text.empty()) args.push_back(std::move(text));
   }
   if (!into.empty()) args.push_back(into);
-  return fmt::format("{}({})", step.function ? step.function->name : op.name,
+  if (is_transform(step)) args.insert(args.begin(), step.function->name);
+  return fmt::format("{}({})", is_call(step) ? step.function->name : op.name,
                      fmt::join(args, ", "));
 }
 

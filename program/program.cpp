@@ -27,7 +27,7 @@ void Step::set_outs(const std::vector<TensorId>& ids) {
 }
 
 std::string_view op_name(const Step& step) {
-  if (step.function && step.function->kernel) return step.function->name;
+  if (calls_kernel(step)) return step.function->name;
   const Schema& op = schema_of(is_into(step) ? step.inner : step.op);
   return op.written_as ? name_of(*op.written_as) : op.name;
 }
@@ -89,7 +89,7 @@ Index Program::input_elements() const {
 }
 
 Program Program::prefix(std::size_t count) const {
-  Program result{.names = names, .inputs = inputs};
+  Program result{.names = names, .inputs = inputs, .is_format_1 = is_format_1};
   std::vector<bool> used(names.size());
   for (std::size_t i = count; i-- > 0;) {
     if (steps[i].lazy && !used[steps[i].out]) continue;

@@ -69,6 +69,9 @@ enum class Attribute : std::uint8_t {
   reduction,
   ignore_index,
   causal,
+  wrt,
+  in_axes,
+  out_axis,
 };
 
 struct Schema {
@@ -110,13 +113,19 @@ inline bool is_value(const Step& step, std::size_t position) {
 inline bool computes(Op op) {
   const Family family = family_of(op);
   return family != Family::view && family != Family::write && family != Family::autograd &&
-         family != Family::call;
+         family != Family::call && family != Family::transform;
 }
 
 inline bool has_key(const Step& step) { return schema_of(step.op).has(Attribute::key); }
 inline bool is_write(const Step& step) { return family_of(step.op) == Family::write; }
 inline bool is_view(const Step& step) { return family_of(step.op) == Family::view; }
 inline bool is_call(const Step& step) { return family_of(step.op) == Family::call; }
+inline bool calls_kernel(const Step& step) {
+  return step.function && step.function->kernel && is_call(step);
+}
+inline bool is_transform(const Step& step) { return family_of(step.op) == Family::transform; }
+/// `vjp` or `jvp`. Its last argument is the seed: the cotangent, or the tangent.
+inline bool is_derivative(Op op) { return schema_of(op).has(Attribute::wrt); }
 inline bool is_autograd(const Step& step) { return family_of(step.op) == Family::autograd; }
 
 }  // namespace tensorcheck

@@ -36,7 +36,7 @@ void check_terms(const UserOp& op) {
   validate(Program(), std::array{op.definition});
   if (definition.returns.size() != 1) throw InputError("it must return one tensor");
   for (const Step& step : definition.body.steps) {
-    if (is_call(step) || is_autograd(step))
+    if (step.function || is_autograd(step))
       throw InputError(fmt::format("its formula cannot use {}", name_of(step.op)));
   }
   if (op.dtypes.empty()) throw InputError("it has no dtypes");

@@ -28,6 +28,16 @@ void check_count(const Schema& op, std::size_t given) {
 void check_call(const Step& step) {
   if (!step.function) throw InputError("needs a 'function'");
   const FunctionDef& function = *step.function;
+  if (is_transform(step) && function.returns.size() != 1) {
+    throw InputError(fmt::format("'{}' must return one tensor, and returns {}", function.name,
+                                 function.returns.size()));
+  }
+  if (is_derivative(step.op)) {
+    if (step.args.size() == function.params.size() + 1) return;
+    throw InputError(fmt::format("takes the {} of '{}' and then a {}, and has {} in all",
+                                 counted(function.params.size(), "argument"), function.name,
+                                 schema_of(step.op).operands.back().name, step.args.size()));
+  }
   if (step.args.size() != function.params.size()) {
     throw InputError(fmt::format("'{}' takes {}, not {}", function.name,
                                  counted(function.params.size(), "argument"), step.args.size()));
@@ -40,7 +50,7 @@ void check_call(const Step& step) {
 
 void check_arguments(const Step& step) {
   const Schema& op = schema_of(step.op);
-  if (is_call(step)) check_call(step);
+  if (is_call(step) || is_transform(step)) check_call(step);
   if (std::ssize(step.args) > limits::arguments) {
     throw InputError(
         fmt::format("{} arguments are past the limit of {}", step.args.size(), limits::arguments));
@@ -60,7 +70,7 @@ void check_keys(const Step& step) {
   if (!is_call(step) && (op.has_result != (step.out != no_tensor)))
     throw InputError(op.has_result ? "needs an 'out'" : "takes no 'out'");
   if (!is_call(step) && !step.more_outs.empty()) throw InputError("takes one name as its 'out'");
-  if (step.lazy && (step.outs().size() != 1 || is_autograd(step)))
+  if (step.lazy && (step.outs().size() != 1 || is_autograd(step) || is_transform(step)))
     throw InputError("cannot be lazy");
   for (const Attribute attribute : op.attributes) form_of(attribute).check(step);
 }
@@ -99,6 +109,8 @@ class Definitions {
       if (arg.is_scalar()) continue;
       if (is_into(step) && state(arg.tensor) == State::lazy)
         fail(arg.tensor, "is lazy, so a step with 'into' cannot use it");
+      if (is_transform(step) && state(arg.tensor) == State::lazy)
+        fail(arg.tensor, "is lazy, so it cannot be passed to a transform");
       use(arg.tensor);
     }
     if (is_write(step) || (step.function && writes(*step.function)))
@@ -191,6 +203,7 @@ class Validator {
   struct Size {
     Index steps = 0;  ///< With those of its calls.
     Index depth = 0;  ///< Of its calls.
+    Index order = 0;  ///< Of its derivatives.
   };
 
   Size check(const FunctionDef& function) {
@@ -224,7 +237,8 @@ class Validator {
     for (std::size_t i = 0; i < program.steps.size(); ++i) {
       const Step& step = program.steps[i];
       const Size called = step.function ? check(*step.function) : Size{0, -1};
-      size = {size.steps + 1 + called.steps, std::max(size.depth, 1 + called.depth)};
+      size = {size.steps + 1 + called.steps, std::max(size.depth, 1 + called.depth),
+              std::max(size.order, called.order + (is_derivative(step.op) ? 1 : 0))};
       located(
           [&] {
             return fmt::format("{}steps[{}] ({})", owner, i,
@@ -237,6 +251,10 @@ class Validator {
                               limits::steps));
             }
             limits::check_call_depth(size.depth);
+            if (size.order > limits::derivative_order) {
+              throw InputError(fmt::format("vjp and jvp are nested past the limit of {}",
+                                           limits::derivative_order));
+            }
             check_step(step);
             definitions.follow(step);
           });

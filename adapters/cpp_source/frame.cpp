@@ -114,7 +114,8 @@ void add_called_helpers(Parts& parts, std::string_view header) {
     const auto calls_it = [&](const std::string& statement) {
       return mentions(statement, paragraph.substr(start, bracket + 1 - start));
     };
-    if (std::ranges::any_of(parts.inputs, calls_it) || std::ranges::any_of(parts.steps, calls_it))
+    if (std::ranges::any_of(parts.inputs, calls_it) || std::ranges::any_of(parts.steps, calls_it) ||
+        std::ranges::any_of(parts.functions, calls_it))
       parts.helpers.emplace_back(paragraph);
   }
 }
@@ -129,6 +130,7 @@ std::string assemble(const Reproduction& reproduction, const Parts& parts) {
   text += '\n';
   for (const std::string& header : parts.headers) text += fmt::format("#include <{}>\n", header);
   for (const std::string& helper : parts.helpers) text += '\n' + helper;
+  for (const std::string& function : parts.functions) text += '\n' + function;
   return fmt::format("{}\n{}\n{}", text, check_function(reproduction, parts),
                      main_function(reproduction, parts));
 }

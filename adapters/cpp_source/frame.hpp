@@ -11,7 +11,8 @@ namespace tensorcheck::cpp_source {
 struct Parts {
   std::string build_line;  ///< Makes ./repro of repro.cpp.
   std::vector<std::string> headers;
-  std::vector<std::string> helpers;  ///< Definitions that go before `main`.
+  std::vector<std::string> helpers;    ///< Definitions that go before `main`.
+  std::vector<std::string> functions;  ///< Those of the case, which go after them.
 
   /// The start of `bool check(...)`, up to its comparison of the values. Its parameters include
   /// `name` and `std::vector<Expected> expected`, and it defines `std::vector<long double> values`.

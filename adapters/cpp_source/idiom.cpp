@@ -88,6 +88,8 @@ std::string reproducer_from(const Reproduction& reproduction, const Idiom& idiom
     parts.inputs.push_back(
         fmt::format("auto {} = {};", parts.names[input.id], input_source(idiom, input)));
   for (const Step& step : program.steps) {
+    if (family_of(step.op) == Family::transform)
+      throw Unsupported("it writes no reproducers of transforms");
     const auto source = sources.find(step.function ? op_name(step) : name_of(step.op));
     if (source == sources.end())
       throw Unsupported(fmt::format("its kernel for {} has no spelling to print", op_name(step)));

@@ -1,6 +1,8 @@
 // What a spelling needs more than one expression for. A reproducer quotes those that it calls.
 #pragma once
 
+#include <c10/util/ScopeExit.h>
+#include <torch/csrc/autograd/autograd.h>
 #include <torch/types.h>
 #include <torch/version.h>
 
@@ -49,6 +51,27 @@ inline torch::Tensor index_add_any_rank(const torch::Tensor& x, const torch::Ten
 
 inline void zero_in_place(const torch::Tensor& leaf) {
   if (leaf.grad().defined()) leaf.mutable_grad().zero_();
+}
+
+// A view of its own sets the parameter apart from any other argument that is the same tensor.
+inline torch::Tensor vjp(const auto& function, const torch::Tensor& primal,
+                         const torch::Tensor& cotangent) {
+  auto x = primal.alias();
+  if (!x.requires_grad()) x.requires_grad_();
+  const auto y = function(x);
+  if (!y.requires_grad()) return torch::zeros_like(x);
+  const auto gradient = torch::autograd::grad({y}, {x}, {cotangent}, /*retain_graph=*/true,
+                                              /*create_graph=*/true, /*allow_unused=*/true)[0];
+  return gradient.defined() ? gradient : torch::zeros_like(x);
+}
+
+inline torch::Tensor jvp(const auto& function, const torch::Tensor& primal,
+                         const torch::Tensor& tangent) {
+  const auto level = static_cast<std::int64_t>(torch::autograd::forward_ad::enter_dual_level());
+  const auto leave =
+      c10::make_scope_exit([&] { torch::autograd::forward_ad::exit_dual_level(level); });
+  const auto [y, dy] = at::_unpack_dual(function(at::_make_dual(primal, tangent, level)), level);
+  return dy.defined() ? dy : torch::zeros_like(y);
 }
 
 }  // namespace tensorcheck::libtorch

@@ -20,8 +20,13 @@ class Torch : public Library<at::Tensor> {
   Torch()
       : Library(
             "libtorch", version(), DTypeSet::all(),
-            [](const Input& input) { return to_tensor(input); }, to_array) {
-    add_steps(*this);
+            [this](const Input& input) {
+              const at::Tensor x = to_tensor(input);
+              return input.requires_grad ? leaves_.emplace_back(x) : x;
+            },
+            to_array) {
+    before_each_case([this] { leaves_.clear(); });
+    add_steps(*this, &leaves_);
     declare_capabilities();
     declare_conventions();
     declare_ulps();
@@ -55,6 +60,10 @@ class Torch : public Library<at::Tensor> {
 
   void declare_capabilities() {
     capabilities().host_scalars = true;
+    capabilities().recorded_writes = capabilities().writes_in_transforms = true;
+    no_rule("Trying to use forward AD with");
+    no_rule("derivative for");
+    no_rule("Nested forward mode AD is not supported");
     capabilities().mixed_dtypes =
         (OpSet::all() - OpSet{Op::matmul}) | ops_named({"concat", "stack", "logaddexp"});
     capabilities().hints = {{"layout", "column_major", {}},
@@ -120,6 +129,8 @@ class Torch : public Library<at::Tensor> {
     convention("tanh_ulps", "2", source);
     convention("pow_ulps", cuda ? "4" : "1", source);
   }
+
+  Leaves leaves_;
 };
 
 std::unique_ptr<Adapter> make_adapter() {

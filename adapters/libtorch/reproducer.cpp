@@ -3,6 +3,9 @@
 #include "adapters/libtorch/reproducer.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <utility>
 
 #include <tensorcheck/serve.hpp>
 
@@ -11,6 +14,8 @@
 #include "adapters/libtorch/steps.hpp"
 #include "build_line.hpp"
 #include "helpers_text.hpp"
+#include "program/functions.hpp"
+#include "program/history.hpp"
 
 namespace tensorcheck::libtorch {
 namespace {
@@ -115,21 +120,80 @@ Holes holes_of(const Step& step, const Spelling& spelling, const std::vector<std
   return holes;
 }
 
-std::string statement_of(const Step& step, const std::vector<std::string>& names,
-                         bool with_leaves) {
-  const Spelling& spelling = spelling_of(step);
-  const std::string expression =
-      filled(spelling.source, holes_of(without_into(step), spelling, names));
-  if (step.out != no_tensor) return fmt::format("auto {} = {};", names[step.out], expression);
-  if (family_of(step.op) != Family::write || !with_leaves) return expression + ";";
-  return fmt::format("{{ c10::NoGradGuard no_grad; {}; }}", expression);
+/// The statements of one program or function.
+class Statements {
+ public:
+  /// A function goes by its place in the list.
+  Statements(const Program& program, const std::vector<FunctionRef>& functions)
+      : program_(&program), functions_(&functions) {
+    std::string taken(helpers_text);
+    for (const FunctionRef& each : functions) taken += fmt::format(" {}()", name_of(each));
+    names = identifiers(program, taken);
+  }
+
+  [[nodiscard]] std::string name_of(const FunctionRef& function) const {
+    return fmt::format("f{}", std::ranges::find(*functions_, function) - functions_->begin() + 1);
+  }
+
+  [[nodiscard]] std::string of(const Step& step) const {
+    const Spelling& spelling = spelling_of(step);
+    Holes holes = holes_of(without_into(step), spelling, names);
+    if (step.function) holes.merge(derivative_holes(step));
+    const std::string expression = filled(spelling.source, holes);
+    if (step.out != no_tensor) return fmt::format("auto {} = {};", names[step.out], expression);
+    if (!is_write(step) || !is_on_a_leaf(step.args[0].tensor)) return expression + ";";
+    return fmt::format("{{ c10::NoGradGuard no_grad; {}; }}", expression);
+  }
+
+  std::vector<std::string> names;
+
+ private:
+  [[nodiscard]] bool is_on_a_leaf(TensorId id) const {
+    const Input* base = program_->input(base_of(*program_, id, ops_named({"flip"})));
+    return base != nullptr && base->requires_grad;
+  }
+
+  [[nodiscard]] Holes derivative_holes(const Step& step) const {
+    std::vector<std::string> arguments;
+    arguments.reserve(step.args.size());
+    for (const Arg& arg : step.args) arguments.push_back(names[arg.tensor]);
+    Holes holes{{"primal", std::exchange(arguments[step.wrt], "X")}, {"seed", arguments.back()}};
+    arguments.pop_back();
+    holes["partial"] = arguments.size() == 1
+                           ? name_of(step.function)
+                           : fmt::format("[&](const torch::Tensor& X) {{ return {}({}); }}",
+                                         name_of(step.function), fmt::join(arguments, ", "));
+    return holes;
+  }
+
+  const Program* program_;
+  const std::vector<FunctionRef>* functions_;
+};
+
+std::string definition_of(const FunctionRef& function, const std::vector<FunctionRef>& all) {
+  const Statements body(function->body, all);
+  std::vector<std::string> params;
+  params.reserve(function->params.size());
+  for (const TensorId id : function->params) params.push_back("torch::Tensor " + body.names[id]);
+  std::string text = wrapped(
+      fmt::format("torch::Tensor {}({}) {{", body.name_of(function), fmt::join(params, ", ")), 0);
+  for (const Step& step : function->body.steps) text += wrapped(body.of(step), 2);
+  return fmt::format("{}  return {};\n}}\n", text, body.names[function->returns.at(0)]);
+}
+
+bool has_subscripts(const Program& program) {
+  return std::ranges::any_of(program.steps, [](const Step& step) {
+    return !step.at.empty() || (step.function && has_subscripts(step.function->body));
+  });
 }
 
 }  // namespace
 
 std::string reproducer(const Reproduction& reproduction) {
   const Program& program = program_of(reproduction);
-  const std::vector<std::string> names = identifiers(program, helpers_text);
+  const std::vector<FunctionRef> functions = functions_of(program);
+  const Statements statements(program, functions);
+  const std::vector<std::string>& names = statements.names;
   Parts parts{
       .build_line = build_line,
       .headers = {"ATen/Parallel.h", "ATen/ScalarOps.h", "torch/types.h", "torch/version.h"},
@@ -137,13 +201,15 @@ std::string reproducer(const Reproduction& reproduction) {
       .check_call = check_call,
       .names = names,
       .inputs = {"at::set_num_threads(2);"}};
-  if (std::ranges::any_of(program.steps, [](const Step& step) { return !step.at.empty(); }))
-    parts.helpers.emplace_back("using namespace torch::indexing;\n");
+  if (!functions.empty())
+    parts.headers.insert(parts.headers.end(),
+                         {"c10/util/ScopeExit.h", "torch/csrc/autograd/autograd.h"});
+  if (has_subscripts(program)) parts.helpers.emplace_back("using namespace torch::indexing;\n");
+  for (const FunctionRef& function : functions)
+    parts.functions.push_back(definition_of(function, functions));
   for (const Input& input : program.inputs)
     parts.inputs.push_back(fmt::format("auto {} = {};", names[input.id], input_text(input)));
-  const bool with_leaves = std::ranges::any_of(program.inputs, &Input::requires_grad);
-  for (const Step& step : program.steps)
-    parts.steps.push_back(statement_of(step, names, with_leaves));
+  for (const Step& step : program.steps) parts.steps.push_back(statements.of(step));
   add_called_helpers(parts, helpers_text);
   return assemble(reproduction, parts);
 }

@@ -43,6 +43,16 @@ Attributes::Attributes(X x, at::Tensor destination)
   std::size_t next = x.step().args.size() - index_tensors(x.step()).size();
   for (const Subscript& each : x.step().at)
     subscripts.push_back(each.type == Subscript::Type::tensor ? x[next++] : tensor_index(each));
+  if (!x.function()) return;
+  std::vector<at::Tensor> arguments = x.all();
+  const Index wrt = x.step().wrt;
+  primal = arguments[wrt];
+  seed = arguments.back();
+  partial = [arguments, wrt, function = x.function()](const at::Tensor& parameter) {
+    std::vector<at::Tensor> own = arguments;
+    own[wrt] = parameter;
+    return function(std::move(own));
+  };
 }
 
 std::vector<Index> last_axis_first(std::vector<Index> widths) {

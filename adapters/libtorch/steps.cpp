@@ -168,6 +168,8 @@ std::vector<Row> all_rows() {  // NOLINT(readability-function-*): it is a table.
     {"backward",  floats, {when(has_seed, TENSORS(a.backward(b, true))), TENSORS(a.backward({}, true))}},
     {"grad",      floats, {TENSORS(a.grad().defined() ? a.grad().clone() : torch::zeros_like(a))}},
     {"zero_grad", floats, {when(keeps_buffer, TENSORS(zero_in_place(a))), TENSORS(a.mutable_grad().reset())}},
+    {"vjp",       floats, {TENSORS(vjp(partial, primal, seed))}},
+    {"jvp",       floats, {TENSORS(jvp(partial, primal, seed))}},
   };
 }
 
@@ -221,9 +223,12 @@ const std::map<Op, Row>& rows_by_op() {
   return by_op;
 }
 
-/// A write is not recorded, as in an optimizer.
-at::Tensor take_spelled(X x) {
-  const c10::AutoGradMode recorded(family_of(x.step().op) != Family::write);
+/// A write to a leaf is not recorded, as in an optimizer.
+at::Tensor take_spelled(X x, const Leaves* leaves) {
+  const auto is_written = [&](const at::Tensor& leaf) { return leaf.is_alias_of(x[0]); };
+  const c10::AutoGradMode recorded(
+      family_of(x.step().op) != Family::write ||
+      (leaves != nullptr && std::ranges::none_of(*leaves, is_written)));
   return spelling_of(x.step()).run(x, {});
 }
 
@@ -235,8 +240,9 @@ const Spelling& spelling_of(const Step& step) {
                                [&](const Spelling& each) { return each.applies(step); });
 }
 
-void add_steps(Library<at::Tensor>& library) {
-  for (const auto& [op, row] : rows_by_op()) library.on(op, row.dtypes, take_spelled);
+void add_steps(Library<at::Tensor>& library, const Leaves* leaves) {
+  for (const auto& [op, row] : rows_by_op())
+    library.on(op, row.dtypes, [leaves](X x) { return take_spelled(x, leaves); });
   for (const auto& [name, spelling] : into_by_name()) library.on_into(op_named(name), spelling.run);
 }
 

@@ -24,7 +24,10 @@ const Spelling& spelling_of(const Step& step);
 std::vector<Index> last_axis_first(std::vector<Index> widths);
 Index reduction_code(Reduce reduction);
 
-/// Gives the library a kernel for each op.
-void add_steps(Library<at::Tensor>& library);
+using Leaves = std::vector<at::Tensor>;
+
+/// Gives the library a kernel for each op. Given the leaves of the case in hand, it records every
+/// write but those to them; otherwise none.
+void add_steps(Library<at::Tensor>& library, const Leaves* leaves = nullptr);
 
 }  // namespace tensorcheck::libtorch

@@ -28,6 +28,7 @@ void fields(auto& io, Is<Subscript> auto& x) { io(x.type, x.position, x.start, x
 void fields(auto& io, Is<Step> auto& x) {
   io(x.op, x.out, x.args, x.axes, x.keepdims, x.shape, x.axis, x.at, x.dtype, x.lazy, x.hints);
   if (family_of(x.op) == Family::call) io(x.more_outs, x.function);
+  if (family_of(x.op) == Family::transform) io(x.function, x.wrt, x.in_axes, x.out_axis);
   if (is_of_release_1(x.op)) return;
   io(x.shift, x.k, x.repetitions, x.widths, x.correction, x.epsilon, x.ignore_index, x.reduction,
      x.causal, x.inner);

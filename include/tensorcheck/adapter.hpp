@@ -42,6 +42,10 @@ bool is_filled(const Array& array);
 void note_reading(const Program& program, TensorId id, Observation reading,
                   Observation& observation);
 
+/// Makes it unsupported, if a program with a transform was refused in one of these words.
+void note_missing_rule(const Program& program, std::span<const std::string> words,
+                       Observation& observation);
+
 /// An adapter throws this for a step that its library does not have.
 class Unsupported : public std::runtime_error {
  public:

@@ -65,7 +65,9 @@ struct Capabilities {
   std::map<Op, DTypeSet> dtypes_by_later_op;  ///< Set and read through the functions below.
   std::vector<UserOp> kernels;
   std::vector<Restriction> domain;
-  OpSet into;  ///< The ops that can put their result into a given tensor.
+  OpSet into;                         ///< The ops that can put their result into a given tensor.
+  bool recorded_writes = false;       ///< Its `backward` follows rules G3 and G4.
+  bool writes_in_transforms = false;  ///< So do its transforms, of a function that writes.
 
   void allow(OpSet ops, DTypeSet dtypes);
   [[nodiscard]] DTypeSet dtypes(Op op) const {

@@ -11,6 +11,7 @@ namespace tensorcheck {
 
 class Autograd;
 class GradientTape;
+class Transformer;
 
 /// What an engine writes down as it goes.
 enum class Transcript : std::uint8_t {
@@ -20,9 +21,13 @@ enum class Transcript : std::uint8_t {
   traced,    ///< The steps alone: it computes nothing, and so knows no shape.
 };
 
+/// Gets each step inside a transform, in place of the engine, and must define its results.
+using Interceptor = std::function<void(Engine&, const Step&)>;
+
 struct EngineOptions {
   Transcript transcript = Transcript::none;
   bool wary = false;  ///< Every step is conservative: see `Arithmetic`.
+  Interceptor inside;
 };
 
 /// How a backend answers a step that breaks the rule.
@@ -54,6 +59,12 @@ class Engine {
   [[nodiscard]] const Tensor& tensor(TensorId id) const { return tensors_[id]; }
   [[nodiscard]] const std::deque<Tensor>& tensors() const { return tensors_; }
   [[nodiscard]] bool requires_grad(TensorId id) const;
+  /// The `vjp`, `jvp` and `vmap` steps that are being taken, the outermost first.
+  [[nodiscard]] std::span<const Step* const> transforms() const { return transforms_; }
+  /// Whether a write outside the transforms was recorded, or has been in the way of a gradient.
+  [[nodiscard]] bool needs_recorded_writes() const;
+  /// How often so far a gradient has passed a tensor that was written to after its use.
+  [[nodiscard]] Index passed_writes() const;
   [[nodiscard]] const Conventions& conventions() const { return *conventions_; }
   [[nodiscard]] bool composes() const { return options_.transcript == Transcript::composed; }
   [[nodiscard]] bool traces() const { return options_.transcript == Transcript::traced; }
@@ -61,13 +72,14 @@ class Engine {
   [[nodiscard]] const Program& transcript() const { return transcript_; }
   [[nodiscard]] Program& transcript() { return transcript_; }
 
-  /// Every tensor by id, but those inside calls, after which the engine is spent.
+  /// Every tensor by id, but those of its own making, after which the engine is spent.
   [[nodiscard]] std::deque<Tensor> release();
 
   static const Conventions& default_conventions();
 
  private:
   friend class Scope;
+  friend class Transformer;
 
   /// How steps are being taken. A Scope changes it for a while.
   struct Mode {
@@ -76,18 +88,24 @@ class Engine {
     bool conservative = false;
     bool in_kernel = false;        ///< They are the formula of a user's op.
     bool counted = true;           ///< Towards the limit on a case's elements.
-    GradientTape* tape = nullptr;  ///< Where they are noted for a backward call.
+    GradientTape* tape = nullptr;  ///< Where they are noted for a derivative.
+    bool transformed = false;      ///< They are a function that is transformed, or its derivative.
   };
 
   TensorId store(TensorId id, Tensor tensor);
   void define(const Input& input);
   [[nodiscard]] const OpConventions* conventions_of(Op op) const;
   Tensor compute(const Step& step);
+  [[nodiscard]] bool is_mapped(const Step& step) const;
+  /// The tensors from this one on are not the program's own.
+  void hide_from(TensorId first);
+  void take_write(const Step& step);
   Value take_forward(const Step& step);
   Value take_autograd(const Step& step);
   Value take_traced(const Step& step);
   std::vector<TensorId> take_call(const Step& step);
   std::vector<TensorId> take_body(const Step& call);
+  std::vector<TensorId> take_inside(Step step);
 
   const Conventions* conventions_;
   EngineOptions options_;
@@ -97,6 +115,9 @@ class Engine {
   Program transcript_;
   std::unique_ptr<Autograd> autograd_;
   Mode mode_;
+  std::vector<const Step*> transforms_;
+  Real path_error_ = 0;  ///< Of the function being transformed: see transforms.cpp.
+  Index transformed_steps_ = 0;
 };
 
 }  // namespace tensorcheck

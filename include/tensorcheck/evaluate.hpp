@@ -19,12 +19,16 @@ struct ExpectedRefusal {
 struct Expectation {
   std::deque<Tensor> tensors;              ///< By id. One that was never made has no storage.
   std::optional<ExpectedRefusal> refusal;  ///< The program then stops there.
+  /// The steps that go back through a tensor which has been written to since. Rule G4.
+  std::vector<std::size_t> refusable;
+  bool needs_recorded_writes = false;
 
   [[nodiscard]] bool must_refuse() const { return refusal && !refusal->is_optional(); }
 };
 
 /// Throws Unspecified, or an InputError if a result is past the limits.
 Expectation evaluate(const Program& program, const Conventions& conventions);
+Expectation evaluate(const Program& program, const Conventions& conventions, Interceptor inside);
 
 /// The same program for a backend without autograd: each gradient computed by forward steps.
 Program compose(const Program& program, const Conventions& conventions);

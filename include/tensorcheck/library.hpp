@@ -13,8 +13,10 @@ namespace tensorcheck {
 template <class Tensor>
 class Operands {
  public:
-  Operands(const Step& step, std::vector<std::optional<Tensor>>& tensors)
-      : step_(&step), tensors_(&tensors) {}
+  using Function = std::function<Tensor(std::vector<Tensor>)>;
+
+  Operands(const Step& step, std::vector<std::optional<Tensor>>& tensors, Function function = {})
+      : step_(&step), tensors_(&tensors), function_(std::move(function)) {}
 
   [[nodiscard]] const Step& step() const { return *step_; }
   [[nodiscard]] const Arg& arg(std::size_t i) const { return step_->args.at(i); }
@@ -35,6 +37,9 @@ class Operands {
     return tensors;
   }
 
+  /// Of `vjp`, `jvp` and `vmap`: takes the steps of their function, with the library's kernels.
+  [[nodiscard]] const Function& function() const { return function_; }
+
   /// A reduction's axes as they were given, or else all `rank` of them.
   [[nodiscard]] Axes axes(std::size_t rank) const {
     Axes all(rank);
@@ -45,6 +50,7 @@ class Operands {
  private:
   const Step* step_;
   std::vector<std::optional<Tensor>>* tensors_;
+  Function function_;
 };
 
 /// An exception from an op is the library's refusal of that step.
@@ -130,6 +136,10 @@ class Library : public Adapter {
     only_if(ops, "!has_gradient(result)", std::move(source));
   }
 
+  /// An exception with these words says that the library has no rule for what a transform asks of
+  /// it. That case is unsupported, and not a fault.
+  void no_rule(std::string words) { no_rule_.push_back(std::move(words)); }
+
   /// Called when the last case's tensors are gone, and before the next one's inputs are made.
   void before_each_case(std::function<void()> hook) { before_each_case_ = std::move(hook); }
 
@@ -163,6 +173,7 @@ class Library : public Adapter {
       }
     });
     read_back(*program, tensors, observation);
+    note_missing_rule(*program, no_rule_, observation);
     return observation;
   }
 
@@ -227,13 +238,26 @@ class Library : public Adapter {
                                                Operands<Tensor>(step, tensors)[0]);
       return;
     }
-    const AnyKernel& kernel = step.function ? kernel_in(own_kernels_, step.function->name, step)
-                                            : kernel_in(kernels_, step.op, step);
-    std::optional<Tensor> result = kernel(Operands<Tensor>(step, tensors));
+    const AnyKernel& kernel = family_of(step.op) == Family::call
+                                  ? kernel_in(own_kernels_, step.function->name, step)
+                                  : kernel_in(kernels_, step.op, step);
+    typename Operands<Tensor>::Function function;
+    if (step.function) function = std::bind_front(&Library::take_function, this, step.function);
+    std::optional<Tensor> result = kernel(Operands<Tensor>(step, tensors, std::move(function)));
     if (step.out == no_tensor) return;
     if (!result)
       throw Unsupported("its kernel for " + std::string(op_name(step)) + " returns no tensor");
     tensors[step.out].emplace(*std::move(result));
+  }
+
+  [[nodiscard]] Tensor take_function(const std::shared_ptr<const FunctionDef>& function,
+                                     std::vector<Tensor> arguments) const {
+    std::vector<std::optional<Tensor>> tensors(function->body.names.size());
+    for (std::size_t i = 0; i < function->params.size(); ++i)
+      tensors[function->params[i]].emplace(std::move(arguments.at(i)));
+    for (const Step& step : function->body.steps) take_step(step, tensors);
+    const Step returning{.args = {Arg::of(function->returns.at(0))}};
+    return std::move(Operands<Tensor>(returning, tensors)[0]);
   }
 
   void read_back(const Program& program, std::vector<std::optional<Tensor>>& tensors,
@@ -261,6 +285,7 @@ class Library : public Adapter {
   KernelSources sources_;
   std::optional<Idiom> idiom_;
   std::function<void()> before_each_case_;
+  std::vector<std::string> no_rule_;
 };
 
 }  // namespace tensorcheck

@@ -13,6 +13,10 @@ inline constexpr std::int64_t steps = 10'000;
 inline constexpr std::int64_t arguments = 1'000;
 inline constexpr std::int64_t functions = 1'000;
 inline constexpr std::int64_t call_depth = 64;
+/// How deep `vjp` and `jvp` nest. Each level takes several times the steps of the one inside.
+inline constexpr std::int64_t derivative_order = 3;
+/// The steps taken inside transforms, with those of their derivatives and of every example.
+inline constexpr std::int64_t transformed_steps = 1'000'000;
 inline constexpr std::int64_t inputs = 10'000;
 inline constexpr std::int64_t tensor_elements = 1 << 24;
 inline constexpr std::int64_t multiplications = 1 << 26;  ///< In one `matmul`.
@@ -25,6 +29,8 @@ inline constexpr std::int64_t micro_batches = 1'000;
 
 /// Throws an InputError if the tensors of a case have this many elements, and that is too many.
 void check_case_elements(std::int64_t count);
+/// Likewise, if so many steps have been taken inside transforms.
+void check_transformed_steps(std::int64_t count);
 /// Likewise, if calls are nested too deep.
 void check_call_depth(std::int64_t depth);
 

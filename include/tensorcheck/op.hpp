@@ -39,6 +39,7 @@ enum class Family : std::uint8_t {
   normalisation,  ///< Over the last axis, with a weight for each place on it.
   loss,           ///< Of scores, with the classes on axis 1, and their targets.
   attention,
+  transform,  ///< Of a function: `vjp`, `jvp` and `vmap`.
 };
 
 struct OpInfo {

@@ -82,7 +82,7 @@ struct Step {
   bool lazy = false;
   Hints hints;
 
-  std::shared_ptr<const FunctionDef> function;  ///< `call`.
+  std::shared_ptr<const FunctionDef> function;  ///< `call`, `vjp`, `jvp`, `vmap`.
   std::vector<TensorId> more_outs;              ///< `call`: its results after the first.
 
   Index shift = 0;                  ///< `roll`.
@@ -95,6 +95,10 @@ struct Step {
   Reduce reduction = Reduce::mean;  ///< The losses.
   bool causal = false;              ///< `attention`.
   Op inner = Op::copy;              ///< `into`: the op that is taken on the other arguments.
+
+  Index wrt = 0;                              ///< `vjp`, `jvp`: the position of a parameter.
+  std::vector<std::optional<Index>> in_axes;  ///< `vmap`: none for an argument that is not mapped.
+  Index out_axis = 0;                         ///< `vmap`.
 
   /// Every tensor that the step defines.
   [[nodiscard]] std::vector<TensorId> outs() const;
@@ -113,6 +117,7 @@ struct Program {
   std::vector<std::string> names;  ///< One per tensor; a generated program leaves them empty.
   std::vector<Input> inputs;
   std::vector<Step> steps;
+  bool is_format_1 = false;  ///< Then a write under a gradient is unspecified.
 
   TensorId new_tensor(std::string name = "");
   [[nodiscard]] std::string name(TensorId id) const;

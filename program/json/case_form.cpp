@@ -2,6 +2,7 @@
 
 #include <tensorcheck/files.hpp>
 
+#include "program/history.hpp"
 #include "program/json/forms.hpp"
 
 namespace tensorcheck {
@@ -59,8 +60,10 @@ Json stated_json(const StatedTensor& stated) {
 int format_for(const Case& content) {
   const auto* program = std::get_if<Program>(&content);
   const auto is_old = [](const Step& step) { return is_of_release_1(step.op); };
-  return program == nullptr || std::ranges::all_of(program->steps, is_old) ? case_format
-                                                                           : newest_case_format;
+  if (program == nullptr) return case_format;
+  const bool fits = std::ranges::all_of(program->steps, is_old) &&
+                    (program->is_format_1 || !may_write_under_gradient(*program));
+  return fits ? case_format : newest_case_format;
 }
 
 }  // namespace
@@ -77,7 +80,8 @@ CaseFile case_from(const Field& field) {
     }
     file.content = training_from(*training);
   } else {
-    file.content = program_from(field);
+    Program& program = file.content.emplace<Program>(program_from(field));
+    program.is_format_1 = field["format"].integer() == case_format;
   }
   field.read("note", file.note);
   if (const auto expect = field.find("expect")) read_expect(*expect, file);

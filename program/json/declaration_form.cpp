@@ -72,7 +72,8 @@ Restriction restriction_from(const Field& field) {
 Capabilities capabilities_from(const Field& field) {
   field.allow_keys({"ops", "mixed_dtypes", "mixed_dtypes_on_views", "host_scalars", "empty_tensors",
                     "lazy_steps", "min_rank", "max_rank", "hints", "training", "seconds_per_case",
-                    "seconds_per_new_shape", "kernels", "domain", "into"});
+                    "seconds_per_new_shape", "kernels", "domain", "into", "recorded_writes",
+                    "writes_in_transforms"});
   Capabilities result;
   for (const auto& entry : field["ops"].entries()) {
     const Op op = field["ops"].locate([&] { return op_named(entry.first); });
@@ -83,6 +84,8 @@ Capabilities capabilities_from(const Field& field) {
   field.read("mixed_dtypes_on_views", result.mixed_dtypes_on_views);
   field.read("host_scalars", result.host_scalars);
   field.read("empty_tensors", result.empty_tensors);
+  field.read("recorded_writes", result.recorded_writes);
+  field.read("writes_in_transforms", result.writes_in_transforms);
   field.read("lazy_steps", result.lazy_steps);
   field.read("min_rank", result.min_rank);
   field.read("max_rank", result.max_rank);
@@ -131,6 +134,8 @@ Json capabilities_json(const Capabilities& capabilities) {
   for (const Op op : capabilities.ops().members()) {
     json["ops"][std::string(name_of(op))] = capabilities.dtypes(op).member_names();
   }
+  if (capabilities.recorded_writes) json["recorded_writes"] = true;
+  if (capabilities.writes_in_transforms) json["writes_in_transforms"] = true;
   if (!capabilities.into.empty()) json["into"] = capabilities.into.member_names();
   for (const UserOp& op : capabilities.kernels)
     json["kernels"][op.definition->name] = user_op_json(op);

@@ -25,7 +25,8 @@ Hints hints_from(const Field& owner) {
 std::vector<std::string_view> step_keys(OpSet ops) {
   std::vector<std::string_view> keys{"out", "op", "args", "lazy", "hints", "into"};
   for (const Op op : ops.members()) {
-    if (family_of(op) == Family::call) keys.emplace_back("function");
+    const bool has_function = is_call({.op = op}) || is_transform({.op = op});
+    if (has_function && std::ranges::count(keys, "function") == 0) keys.emplace_back("function");
     for (const Attribute attribute : schema_of(op).attributes) {
       const std::string_view key = form_of(attribute).key;
       if (std::ranges::count(keys, key) == 0) keys.push_back(key);
@@ -175,7 +176,8 @@ class StepReader {
     if (!field.find("op")) field.allow_keys(step_keys(every_op()));
     Step step{.op = op_of_step(field)};
     read_attributes(field, step);
-    if (is_call(step)) step.function = functions_->called_at(field["function"]);
+    if (is_call(step) || is_transform(step))
+      step.function = functions_->called_at(field["function"]);
     for (const Field& arg : items_up_to(field["args"], limits::arguments, "arguments"))
       step.args.push_back(read_arg(arg));
     if (has_key(step)) read_index_tensors(field, step);

@@ -21,9 +21,8 @@ namespace {
 std::string describe(const Failure& failure, const Declaration& backend) {
   std::vector<std::string> lines = listing(failure.trial.content);
   for (std::string& line : lines) line.insert(0, "    ");
-  if (failure.step)
-    lines[std::get<Program>(failure.trial.content).inputs.size() + *failure.step][2] = '>';
-  std::string text = fmt::format("{}: {}{}\n{}\nRule {}: {}.\n", failure.signature.op,
+  if (failure.step) lines[blamed_line(failure)][2] = '>';
+  std::string text = fmt::format("{}: {}{}\n{}\nRule {}: {}.\n", subject(failure.signature),
                                  summary(failure), failure.repeats ? "" : " (it did not repeat)",
                                  fmt::join(lines, "\n"), failure.rule.number, failure.rule.text);
   if (const TensorId id = failure.difference.tensor; id != no_tensor) {

@@ -1,6 +1,7 @@
 // The examiner's search for the derivative that is to blame for a wrong gradient.
 
 #include "program/functions.hpp"
+#include "program/history.hpp"
 #include "properties/blame/examiner.hpp"
 #include "properties/blame/probes.hpp"
 #include "properties/generate/op_sets.hpp"
@@ -14,7 +15,7 @@ std::size_t position_of(const Step& step, const Program& program) {
 
 bool can_be_probed(const Step& step, const Failure& failed) {
   const bool has_one_result = step.out != no_tensor && step.more_outs.empty();
-  return (is_differentiable(step.op) || is_call(step)) && has_one_result && !step.lazy &&
+  return (is_differentiable(step.op) || step.function) && has_one_result && !step.lazy &&
          is_float(failed.trial.expected.tensors[step.out].dtype);
 }
 
@@ -60,7 +61,8 @@ std::optional<Failure> Examiner::wrong_derivative(const Failure& failed) {
     return std::nullopt;
   std::vector<const Step*> steps;
   for (const Step& step : program.steps) {
-    if (can_be_probed(step, failed)) steps.push_back(&step);
+    const bool may_be_recorded = is_write(step) && failed.trial.expected.needs_recorded_writes;
+    if (may_be_recorded || can_be_probed(step, failed)) steps.push_back(&step);
   }
   // A long program is bisected, as if a wrong derivative showed from every later step too.
   std::optional<Failure> earliest;
@@ -69,10 +71,14 @@ std::optional<Failure> Examiner::wrong_derivative(const Failure& failed) {
   while (first_open < failing) {
     const std::size_t i = steps.size() <= short_program ? first_open : (first_open + failing) / 2;
     const Step& step = *steps[i];
-    auto wrong = is_one_call_from(program, step.out)
-                     ? failed
-                     : attempt(gradient_probe(program, position_of(step, program),
-                                              plain_seed(failed.trial.expected.tensors[step.out])));
+    const TensorId output = is_write(step) ? base_of(program, target_of(step)) : step.out;
+    const bool is_the_case =
+        is_one_call_from(program, output) && !failed.trial.expected.needs_recorded_writes;
+    auto wrong =
+        is_the_case
+            ? failed
+            : attempt(gradient_probe(program, position_of(step, program),
+                                     plain_seed(failed.trial.expected.tensors[output]), output));
     if (wrong) {
       earliest = std::move(wrong);
       failing = i;
@@ -80,8 +86,39 @@ std::optional<Failure> Examiner::wrong_derivative(const Failure& failed) {
       first_open = i + 1;
     }
   }
+  if (earliest && is_write(*steps[failing])) return wrong_write(*std::move(earliest));
   if (earliest) return follow_gradient(*std::move(earliest), steps[failing]->out);
+  if (auto stale = stale_derivative(failed)) return stale;
   return wrong_call(with_fewer_calls(failed));
+}
+
+// From the write's destination, a gradient may also reach a step whose operand the write changed.
+Failure Examiner::wrong_write(Failure failed) {
+  if (auto stale = stale_derivative(failed)) return *std::move(stale);
+  const std::vector<Step>& steps = program_of(failed).steps;
+  const auto write = std::ranges::find_if(steps.rbegin(), steps.rend(), is_write);
+  const std::size_t position = steps.rend() - write - 1;
+  return blame(std::move(failed), position, backend());
+}
+
+std::optional<Failure> Examiner::stale_derivative(const Failure& failed) {
+  const Program& program = program_of(failed);
+  const Expectation& expected = failed.trial.expected;
+  if (expected.refusable.empty()) return std::nullopt;
+  const std::size_t end = expected.refusable.front();
+  for (std::size_t i = 0; i < std::min(end, short_program); ++i) {
+    const Step& step = program.steps[i];
+    if (!computes(step.op) || !can_be_probed(step, failed)) continue;
+    // A copy of its result stands clear of the writes, whose own derivatives are not asked for.
+    Program probe = program;
+    const TensorId copy = probe.new_tensor();
+    probe.steps.insert(probe.steps.begin() + static_cast<Index>(i) + 1,
+                       {.op = Op::copy, .out = copy, .args = {Arg::of(step.out)}});
+    if (auto wrong =
+            attempt(gradient_probe(probe, end, plain_seed(expected.tensors[step.out]), copy)))
+      return blame(*std::move(wrong), i, backend());
+  }
+  return std::nullopt;
 }
 
 Failure Examiner::with_fewer_calls(Failure failed) {

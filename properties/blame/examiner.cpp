@@ -102,7 +102,11 @@ std::optional<Failure> Examiner::examine_case(const Case& content, Verdict* last
   for (const Trial& trial : trials_for(content, backend())) {
     const Persistence persistence(
         *this, adapter_->seconds_per_case() > 0.005 ? 1 : runs_to_show_a_race(trial));
-    if (auto failure = examine(trial, {}, last)) return failure;
+    Verdict verdict;
+    auto failure = examine(trial, {}, &verdict);
+    if (last != nullptr) *last = verdict;
+    if (failure) return failure;
+    if (!verdict.no_rule.empty()) throw Unsupported(verdict.no_rule);
   }
   return std::nullopt;
 }
@@ -114,7 +118,7 @@ std::optional<Failure> Examiner::control(const Trial& trial, const Observation& 
   }
   const Step& step = program.steps.back();
   // No shapes are valid for every function.
-  if (is_call(step) || is_into(step) || !trial.expected.must_refuse()) return std::nullopt;
+  if (step.function || is_into(step) || !trial.expected.must_refuse()) return std::nullopt;
   const Arg& operand = *std::ranges::find_if(step.args.rbegin(), step.args.rend(),
                                              [](const Arg& arg) { return !arg.is_scalar(); });
   const std::pair key{step.op, trial.expected.tensors[operand.tensor].dtype};
@@ -247,6 +251,8 @@ Failure Examiner::locate(Failure failed) {
     if (call != program.steps.rend()) blamed = program.steps.rend() - call - 1;
   }
   if (!failure) failure = blame(std::move(failed), blamed, backend());
+  if (failure->step && is_transform(program_of(*failure).steps[*failure->step]))
+    failure = wrong_transform(*std::move(failure));
   failure->masked = masked;
   return *std::move(failure);
 }

@@ -9,6 +9,9 @@
 
 namespace tensorcheck {
 
+struct Nest;
+class OpenedTransform;
+
 /// Hurries the adapter while it lives, if `wanted`.
 class Hurry {
  public:
@@ -93,6 +96,17 @@ class Examiner {
   Failure with_fewer_calls(Failure failed);
   /// One call from `output`, with the gradient that the failing call sends there.
   std::optional<Failure> from_upstream(const Failure& failed, TensorId output);
+  /// For a backward call from what the last write changed.
+  Failure wrong_write(Failure failed);
+  /// A derivative that takes what was written after its step.
+  std::optional<Failure> stale_derivative(const Failure& failed);
+  // These are in transformed.cpp.
+  std::optional<Failure> attempt(const OpenedTransform& opened, const Nest& changed);
+  /// For a failure whose blamed step is a transform.
+  Failure wrong_transform(Failure failed);
+  std::optional<Failure> with_fewer_transforms(const Failure& failed);
+  std::optional<Failure> first_wrong_inside(const OpenedTransform& opened);
+  std::optional<Failure> wrong_with_varying_seed(const OpenedTransform& opened, std::size_t end);
 
   [[nodiscard]] Failure unrepeatable(Failure failed) const;
 

@@ -13,6 +13,19 @@ namespace {
 
 bool is_about_a_tensor(Mismatch kind) { return kind <= Mismatch::dtype; }
 
+Rule rule_of_transform(Op op) {
+  if (!is_derivative(op)) return rule::mapping;
+  return name_of(op) == "vjp" ? rule::reverse_mode : rule::forward_mode;
+}
+
+Rule rule_of_gradient(const Failure& failure, const Step& step) {
+  if (is_transform(step) && &step == &program_of(failure).steps.back())
+    return rule_of_transform(step.op);
+  if (is_write(step)) return rule::recorded_write;
+  if (!failure.trial.expected.refusable.empty()) return rule::used_values;
+  return step.op == Op::backward ? rule::accumulation : rule::derivative;
+}
+
 Rule rule_of_result(const Step& step, Mismatch kind, TagSet tags) {
   if (is_into(step)) return rule_of_result(without_into(step), kind, tags);
   if (kind == Mismatch::dtype && !is_write(step)) return rule::promotion;
@@ -28,6 +41,7 @@ Rule rule_of_result(const Step& step, Mismatch kind, TagSet tags) {
     case Family::loss:
     case Family::attention: return rule::layer;
     case Family::call: return rule::function;
+    case Family::transform: return rule_of_transform(step.op);
     case Family::view: return rule::selection;
     case Family::write:
     case Family::autograd: break;
@@ -53,7 +67,7 @@ Rule broken_rule(const Failure& failure, const Step& step) {
     case Mismatch::crash:
     case Mismatch::missing_refusal:
       return refusal && !refusal->is_optional() ? refusal->rule : rule::acceptance;
-    case Mismatch::gradient: return step.op == Op::backward ? rule::accumulation : rule::derivative;
+    case Mismatch::gradient: return rule_of_gradient(failure, step);
     case Mismatch::aliasing:
       if (refusal) return rule::clean_refusal;
       if (calls_plain_function(step)) return rule::function;
@@ -72,7 +86,11 @@ Mismatch kind_of_failure(const Failure& failure, const Program& program) {
   const Step& blamed = program.steps[failure.step.value_or(0)];
   const bool own = !failure.trial.expected.refusal &&
                    (difference.tensor == target_of(blamed) || blamed.defines(difference.tensor));
-  return own ? difference.kind : Mismatch::aliasing;
+  if (!own) return Mismatch::aliasing;
+  const bool differentiates =
+      is_transform(blamed) &&
+      (is_derivative(blamed.op) || blamed.function->body.uses(ops_named({"vjp", "jvp"})));
+  return differentiates ? Mismatch::gradient : difference.kind;
 }
 
 /// The value tags of each wrong element; where no element is to blame, of all of them together.
@@ -95,7 +113,74 @@ std::vector<TagSet> wrong_element_tags(const Failure& failure, const Program& pr
   return {together};
 }
 
+/// Puts the step inside in the place of the transform, in the signature and the tags. Gives the
+/// tags of that step's values.
+TagSet name_inside(Failure& failure, const Failure::Inside& inside,
+                   const Conventions& conventions) {
+  const Program& program = program_of(failure);
+  failure.signature.op = op_name(inside.function->body.steps[inside.step]);
+  failure.signature.transforms = inside.transforms;
+  failure.tags = failure.tags & transform_tags;
+  if (is_autograd(program.steps.back())) {
+    failure.signature.transforms.insert(failure.signature.transforms.begin(), Op::backward);
+    failure.tags.insert(Tag::backward);
+    failure.tags.insert_if(std::ranges::any_of(inside.transforms, is_derivative),
+                           Tag::higher_order);
+  }
+  TagSet of_values;
+  evaluate_inside(failure, conventions, [&](Engine& engine, const Step& step) {
+    for (const Arg& arg : step.args) {
+      if (arg.is_scalar()) continue;
+      const Array operand = engine.tensor(arg.tensor).to_array();
+      for (const Real value : operand.values) of_values |= tags_of_value(operand.dtype, value);
+    }
+    engine.take(step);
+    failure.tags |= step_tags(program, step, engine.tensors(), false);
+  });
+  return of_values;
+}
+
 }  // namespace
+
+Expectation evaluate_inside(const Failure& failure, const Conventions& conventions,
+                            const Interceptor& take) {
+  const Failure::Inside inside = failure.inside.value_or(Failure::Inside());
+  std::size_t taken = 0;
+  return evaluate(program_of(failure), conventions, [&](Engine& engine, const Step& step) {
+    const bool is_its_function = engine.transforms().back()->function == inside.function;
+    if (is_its_function && taken++ % inside.function->body.steps.size() == inside.step) {
+      take(engine, step);
+    } else {
+      engine.take(step);
+    }
+  });
+}
+
+Index blamed_line(const Failure& failure) {
+  if (!failure.step) return -1;
+  const Program& program = program_of(failure);
+  if (!failure.inside) return static_cast<Index>(program.inputs.size() + *failure.step);
+  std::size_t line = program.inputs.size() + program.steps.size();
+  for (const FunctionRef& function : functions_of(program)) {
+    if (function == failure.inside->function) break;
+    line += 1 + function->body.steps.size() + (function->returns.empty() ? 0 : 1);
+  }
+  return static_cast<Index>(line + 1 + failure.inside->step);
+}
+
+std::string subject(const std::string& op, std::span<const std::string_view> transforms) {
+  std::string text;
+  for (const std::string_view each : transforms)
+    text += fmt::format("the {} of ", each == name_of(Op::backward) ? "gradient" : each);
+  return text + op;
+}
+
+std::string subject(const Failure::Signature& signature) {
+  std::vector<std::string_view> transforms;
+  transforms.reserve(signature.transforms.size());
+  for (const Op op : signature.transforms) transforms.push_back(name_of(op));
+  return subject(signature.op, transforms);
+}
 
 Failure blame(Failure failure, std::optional<std::size_t> step, const Declaration& backend) {
   failure.signature = {.kind = failure.difference.kind};
@@ -119,7 +204,9 @@ Failure blame(Failure failure, std::optional<std::size_t> step, const Declaratio
     const bool in_backward = is_autograd(program.steps.back());
     if (in_backward) failure.tags |= gradient_tags(program, failure.trial.expected.tensors);
     failure.rule = broken_rule(failure, blamed);
-    by_element = wrong_element_tags(failure, program, backend.conventions);
+    by_element = failure.inside
+                     ? std::vector{name_inside(failure, *failure.inside, backend.conventions)}
+                     : wrong_element_tags(failure, program, backend.conventions);
   }
   failure.signature.known = known_fault_of(failure, by_element, backend);
   failure.tags |= std::accumulate(by_element.begin(), by_element.end(), value_tags, std::bit_and());

@@ -21,13 +21,21 @@ struct Failure {
   struct Signature {
     std::string op;
     Mismatch kind = Mismatch::value;
-    std::string known;  ///< The id of the known fault that it matches, if any.
+    std::string known;           ///< The id of the known fault that it matches, if any.
+    std::vector<Op> transforms;  ///< Around the op, the outermost first. It may be `backward`.
 
     auto operator<=>(const Signature&) const = default;
   };
 
   /// How far the work on it came, before a run had to stop.
   enum class Stage : std::uint8_t { seen, traced, shrunk };
+
+  /// The step that is blamed in the function of a blamed transform.
+  struct Inside {
+    std::vector<Op> transforms;  ///< The outermost first.
+    FunctionRef function;
+    std::size_t step = 0;
+  };
 
   Trial trial;
   Observation observed;
@@ -41,6 +49,7 @@ struct Failure {
   bool repeats = true;
   Stage stage = Stage::traced;
   Frequency frequency;  ///< Measured only where threads may race.
+  std::optional<Inside> inside;
 };
 
 inline const Program& program_of(const Failure& failed) {
@@ -50,6 +59,17 @@ inline const Program& program_of(const Failure& failed) {
 /// Names the op, the kind, the tags, the broken rule and the known fault. In a program that ends
 /// with gradients, a blamed step that is not the last has a wrong derivative.
 Failure blame(Failure failure, std::optional<std::size_t> step, const Declaration& backend);
+
+/// Evaluates the case, but each time that the step blamed inside a transform comes up, `take` does.
+Expectation evaluate_inside(const Failure& failure, const Conventions& conventions,
+                            const Interceptor& take);
+
+/// The blamed step's place in the case's listing, or -1.
+Index blamed_line(const Failure& failure);
+
+/// `where`, or with transforms such as "the jvp of where".
+std::string subject(const std::string& op, std::span<const std::string_view> transforms);
+std::string subject(const Failure::Signature& signature);
 
 /// One line on what is wrong, such as "2 of the 4 values of c are wrong".
 std::string summary(const Failure& failure);

@@ -24,14 +24,14 @@ Program valid_twin(const Step& refused, const Expectation& expected) {
   return twin;
 }
 
-Program gradient_probe(const Program& program, std::size_t position, Array seed) {
+Program gradient_probe(const Program& program, std::size_t position, Array seed, TensorId output) {
+  if (output == no_tensor) output = program.steps[position].out;
   Program probe = program.prefix(position + 1);
   std::erase_if(probe.steps, [](const Step& step) {
     return step.op == Op::backward || step.op == Op::zero_grad;
   });
   const TensorId seed_id = probe.new_tensor();
-  probe.steps.push_back(
-      {.op = Op::backward, .args = {Arg::of(program.steps[position].out), Arg::of(seed_id)}});
+  probe.steps.push_back({.op = Op::backward, .args = {Arg::of(output), Arg::of(seed_id)}});
   for (const Input& input : program.inputs) {
     if (input.requires_grad)
       probe.steps.push_back(

@@ -8,8 +8,10 @@ namespace tensorcheck {
 /// The step alone, on operands and attributes that are valid for every op.
 Program valid_twin(const Step& refused, const Expectation& expected);
 
-/// The forward steps up to `position`, a single backward call from there, and every gradient.
-Program gradient_probe(const Program& program, std::size_t position, Array seed);
+/// The forward steps up to `position`, a single backward call from `output` or else from that
+/// step's result, and every gradient.
+Program gradient_probe(const Program& program, std::size_t position, Array seed,
+                       TensorId output = no_tensor);
 
 /// The step alone, with the values of its operands as new inputs, and one backward call from it.
 Program lone_derivative(const Step& step, const Expectation& expected);

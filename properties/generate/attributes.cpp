@@ -116,6 +116,9 @@ void draw_attributes(Draft& draft, const Value& x, Step& step) {
         step.ignore_index = dice.pick<Index>({-100, -100, -1, 0, 1});
         break;
       case Attribute::causal: step.causal = dice.chance(0.35); break;
+      case Attribute::wrt:
+      case Attribute::in_axes:
+      case Attribute::out_axis: break;  // They are drawn with their function.
     }
   }
 }
@@ -150,6 +153,9 @@ Shape set_plain_attributes(Step& step) {
       case Attribute::epsilon:
       case Attribute::reduction:
       case Attribute::ignore_index:
+      case Attribute::wrt:
+      case Attribute::in_axes:
+      case Attribute::out_axis:
       case Attribute::causal: break;  // A new step has them plain.
     }
   }

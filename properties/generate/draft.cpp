@@ -228,6 +228,9 @@ std::vector<Trial> Draft::finish() && {
   Program& program = engine_.transcript();
   if (program.steps.empty()) throw Unsupported("it has none of the ops that this needs");
   if (wants_function_) return finish_with_function();
+  // Only a whole evaluation tells which steps may be refused.
+  if (engine_.needs_recorded_writes() || engine_.passed_writes() > 0)
+    return trials_for(std::move(program), *backend_);
   Expectation expected{engine_.release(), std::move(refusal_)};
   for (const TensorId id : forgotten_) expected.tensors[id] = {};
   expected.tensors.resize(program.names.size());

@@ -80,6 +80,7 @@ class Draft {
 
   /// Every tensor so far that a later step may use.
   [[nodiscard]] const std::vector<Value>& tensors() const { return tensors_; }
+  [[nodiscard]] const Program& program() const { return engine_.transcript(); }
   [[nodiscard]] const std::vector<Value>& leaves() const { return leaves_; }
   [[nodiscard]] bool tracks(const Value& x) const { return engine_.requires_grad(x.arg.tensor); }
 

@@ -29,6 +29,7 @@ inline const OpSet loss = op_of(Family::loss);
 inline const OpSet attention = op_of(Family::attention);
 inline const OpSet layer = normalisation | loss | attention;
 inline const OpSet call = op_of(Family::call);
+inline const OpSet transform = op_of(Family::transform);
 inline const OpSet view = op_of(Family::view);
 inline const OpSet write = op_of(Family::write);
 inline const OpSet autograd = op_of(Family::autograd);

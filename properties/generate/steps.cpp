@@ -119,6 +119,7 @@ std::vector<Value> operands_around(Draft& draft, Step& step, const Value& x, std
     case Family::reduction:
     case Family::lanewise:
     case Family::call:
+    case Family::transform:
     case Family::view:
     case Family::write:
     case Family::autograd: break;

@@ -19,54 +19,54 @@ void check_tensor(const Tensor& tensor, DTypeSet dtypes, const Capabilities& can
   if (!can.empty_tensors && tensor.size() == 0) throw Unsupported("it has no empty tensors");
 }
 
-bool is_plain_container(const Program& program, const Arg& arg, const Expectation& expected) {
+bool is_plain_container(const Program& program, const Arg& arg, const Tensors& tensors) {
   if (arg.is_scalar()) return true;
   const Input* input = program.input(arg.tensor);
-  return !expected.tensors[arg.tensor].is_view &&
-         (input == nullptr || !input->hints.contains("layout"));
+  return !tensors[arg.tensor].is_view && (input == nullptr || !input->hints.contains("layout"));
 }
 
-void check_step(const Program& program, const Step& step, const Expectation& expected,
+void check_step(const Program& program, const Step& step, const Tensors& tensors,
                 const Capabilities& can) {
   const std::string_view op = name_of(step.op);
   if (is_into(step)) {
     if (!can.into.contains(step.inner))
       throw Unsupported(fmt::format("its {} takes no destination", name_of(step.inner)));
-    check_step(program, without_into(step), expected, can);
+    check_step(program, without_into(step), tensors, can);
     return;
   }
   if (!can.has(step.op)) throw Unsupported(fmt::format("it has no {}", op));
   for (std::size_t i = 0; const Arg& arg : step.args) {
     if (!is_value(step, i++)) continue;
+    if (is_transform(step) && !is_float(tensors[arg.tensor].dtype)) continue;
     if (arg.is_scalar()) {
       if (!can.host_scalars) throw Unsupported("it takes no host scalars");
-    } else if (const DType dtype = expected.tensors[arg.tensor].dtype;
+    } else if (const DType dtype = tensors[arg.tensor].dtype;
                !can.dtypes(step.op).contains(dtype)) {
       throw Unsupported(fmt::format("it has no {} for {}", op, name_of(dtype)));
     }
   }
-  if (is_call(step) || !mixes_dtypes(step, expected.tensors)) return;
+  if (step.function || !mixes_dtypes(step, tensors)) return;
   if (!can.mixed_dtypes.contains(step.op))
     throw Unsupported(fmt::format("it has no {} for mixed dtypes", op));
-  const auto plain = [&](const Arg& arg) { return is_plain_container(program, arg, expected); };
+  const auto plain = [&](const Arg& arg) { return is_plain_container(program, arg, tensors); };
   if (!can.mixed_dtypes_on_views && !std::ranges::all_of(step.args, plain)) {
     throw Unsupported("it mixes no dtypes on views");
   }
 }
 
-void check_kernel(const Program& program, const Step& step, const Expectation& expected,
+void check_kernel(const Program& program, const Step& step, const Tensors& tensors,
                   const Capabilities& can) {
   const std::string& name = step.function->name;
   const UserOp* op = can.kernel_for(*step.function);
   if (op == nullptr) throw Unsupported(fmt::format("it has no {}", name));
   std::vector<Shape> shapes;
   for (const Arg& arg : step.args) {
-    const Tensor& operand = expected.tensors[arg.tensor];
+    const Tensor& operand = tensors[arg.tensor];
     if (!op->dtypes.contains(operand.dtype))
       throw Unsupported(fmt::format("it has no {} for {}", name, name_of(operand.dtype)));
     shapes.push_back(operand.shape);
   }
-  if (mixes_dtypes(step, expected.tensors))
+  if (mixes_dtypes(step, tensors))
     throw Unsupported(fmt::format("it has no {} for mixed dtypes", name));
   if (!takes_shapes(*op, shapes))
     throw Unsupported(
@@ -75,6 +75,12 @@ void check_kernel(const Program& program, const Step& step, const Expectation& e
     throw Unsupported(fmt::format("its {} returns one tensor", name));
   if (!op->differentiable && std::ranges::any_of(program.inputs, &Input::requires_grad))
     throw Unsupported(fmt::format("its {} has no gradient", name));
+}
+
+void check_any_step(const Facts& facts, const Capabilities& can) {
+  (calls_kernel(facts.step) ? check_kernel : check_step)(facts.program, facts.step, facts.tensors,
+                                                         can);
+  check_domain(facts, can);
 }
 
 }  // namespace
@@ -94,15 +100,26 @@ void check_domain(const Facts& step, const Capabilities& can) {
 
 void check_capabilities(const Program& program, const Expectation& expected,
                         const Capabilities& can) {
-  for (const Step& step : program.steps) {
-    const bool is_kernel = step.function && step.function->kernel;
-    (is_kernel ? check_kernel : check_step)(program, step, expected, can);
-    check_domain({program, step, expected.tensors, must_refuse(program, step, expected)}, can);
-  }
+  if (expected.needs_recorded_writes && !can.recorded_writes)
+    throw Unsupported("its backward does not go through writes");
+  for (const Step& step : program.steps)
+    check_any_step({program, step, expected.tensors, must_refuse(program, step, expected)}, can);
   const DTypeSet dtypes = can.dtypes();
   for (const Tensor& tensor : expected.tensors) {
     if (tensor.storage) check_tensor(tensor, dtypes, can);
   }
+}
+
+void check_inside_transforms(const Program& program, const Declaration& backend) {
+  const Capabilities& can = backend.capabilities;
+  const DTypeSet dtypes = can.dtypes();
+  evaluate(program, backend.conventions, [&](Engine& engine, const Step& step) {
+    if (is_write(step) && !can.writes_in_transforms)
+      throw Unsupported("it transforms no function that writes");
+    engine.take(step);
+    check_any_step({program, step, engine.tensors()}, can);
+    for (const TensorId id : step.outs()) check_tensor(engine.tensor(id), dtypes, can);
+  });
 }
 
 bool mixes_dtypes(const Step& step, const Tensors& tensors) {

@@ -20,6 +20,9 @@ void check_domain(const Facts& step, const Capabilities& can);
 void check_capabilities(const Program& program, const Expectation& expected,
                         const Capabilities& can);
 
+/// The same for the steps inside transforms, which it takes again to see their operands.
+void check_inside_transforms(const Program& program, const Declaration& backend);
+
 /// Whether the step's values are of different dtypes, or a scalar is of a higher kind.
 bool mixes_dtypes(const Step& step, const Tensors& tensors);
 

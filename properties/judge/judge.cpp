@@ -51,6 +51,17 @@ std::optional<Difference> wrong_dtype(const Trial& trial, const Observation& obs
   return std::nullopt;
 }
 
+/// The first line, without the numbers in which one case differs from the next.
+std::string gist_of(std::string_view message) {
+  constexpr std::size_t longest = 120;
+  std::string gist;
+  for (const char letter : message.substr(0, std::min(longest, message.find('\n')))) {
+    const bool is_digit = letter >= '0' && letter <= '9';
+    if (!is_digit || !gist.ends_with('#')) gist += is_digit ? '#' : letter;
+  }
+  return gist.empty() ? "it has no rule for this" : printable(gist);
+}
+
 /// The last result of the program, and how many of its elements are vague.
 std::optional<std::pair<Tensor, Index>> result_of(const Program& program,
                                                   const Conventions& conventions) {
@@ -149,9 +160,12 @@ std::vector<Difference> differences(const Trial& trial, const Observation& obser
 
 Verdict judge(const Trial& trial, const Observation& observed, const Declaration& backend) {
   const std::optional<ExpectedRefusal>& refusal = trial.expected.refusal;
+  const auto* program = std::get_if<Program>(&trial.content);
   switch (observed.outcome) {
     case Outcome::unsupported:
       if (auto cause = wrong_dtype(trial, observed)) return {std::move(cause)};
+      if (program != nullptr && has_transform(*program))
+        return {.no_rule = gist_of(observed.message)};
       // A stray write may have damaged the adapter itself.
       if (risks_known_crash(trial, backend)) return {Difference{Mismatch::crash}};
       blame_adapter(trial, backend,
@@ -161,6 +175,8 @@ Verdict judge(const Trial& trial, const Observation& observed, const Declaration
       if (refusal && observed.aborted && refusal->by == OnError::aborts) return {};
       return {Difference{Mismatch::crash}};
     case Outcome::refused:
+      if (std::ranges::count(trial.expected.refusable, static_cast<std::size_t>(observed.step)) > 0)
+        return {.refused_after_write = true};
       if (!refusal || std::cmp_not_equal(observed.step, refusal->step))
         return {Difference{Mismatch::refusal}};
       break;

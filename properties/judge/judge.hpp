@@ -19,6 +19,9 @@ struct Verdict {
   Index undecided = 0;
   /// The same two counts for each float32 or float64 result, with its op.
   std::vector<std::pair<Op, std::array<Index, 2>>> wide_floats;
+  // With either of these, nothing was compared.
+  std::string no_rule;               ///< How the library says that it cannot take a transform.
+  bool refused_after_write = false;  ///< As rule G4 allows.
 };
 
 /// Throws an InputError if the observation breaks the adapter contract.

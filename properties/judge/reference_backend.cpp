@@ -40,20 +40,23 @@ ReferenceBackend::ReferenceBackend()
   can.allow(every_op(), DTypeSet::all());
   can.mixed_dtypes = every_op();
   can.into = every::computation - every::op_with(Attribute::key);
-  can.lazy_steps = true;
+  can.lazy_steps = can.recorded_writes = can.writes_in_transforms = true;
   can.max_rank = limits::rank;
   can.training = {float_dtypes, training_options};
 }
 
 Observation ReferenceBackend::execute(const Program& program) {
-  Engine engine(declaration_.conventions);
+  const auto take_and_round = [this](Engine& engine, const Step& step) {
+    take(engine, step);
+    for (const TensorId id : stored_by(step)) round_in_place(engine.tensor(id));
+  };
+  Engine engine(declaration_.conventions, {.inside = take_and_round});
   engine.load_inputs(program);
   Observation observation;
   try {
     for (const Step& step : program.steps) {
       ++observation.step;
-      take(engine, step);
-      for (const TensorId id : stored_by(step)) round_in_place(engine.tensor(id));
+      take_and_round(engine, step);
     }
   } catch (const std::runtime_error& error) {
     observation.outcome = Outcome::refused;

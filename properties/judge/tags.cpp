@@ -4,6 +4,7 @@
 
 #include <tensorcheck/core/broadcast.hpp>
 
+#include "program/history.hpp"
 #include "properties/judge/capabilities.hpp"
 #include "properties/judge/index_tags.hpp"
 #include "properties/judge/value_tags.hpp"
@@ -143,7 +144,8 @@ TagSet into_tags(const Program& program, const Step& step, const Tensors& tensor
 
 /// Whether the shapes of its operands meet by broadcasting.
 bool pairs_operands(const Step& step) {
-  return !has_key(step) && !(every::join | every::gather | every::layer).contains(step.op);
+  return !has_key(step) &&
+         !(every::join | every::gather | every::layer | every::transform).contains(step.op);
 }
 
 TagSet reduced_axes_tags(const Step& step, const Tensor& operand, const Tensors& tensors) {
@@ -192,12 +194,29 @@ TagSet attribute_tags(const Step& step, const Tensors& tensors) {
       case Attribute::widths:
       case Attribute::correction:
       case Attribute::epsilon:
+      case Attribute::wrt:
+      case Attribute::in_axes:
+      case Attribute::out_axis:
       case Attribute::reduction: break;
     }
   }
   const auto is_negative = [](Index axis) { return axis < 0; };
   tags.insert_if(step.axis < 0 || (step.axes && std::ranges::any_of(*step.axes, is_negative)),
                  Tag::negative_axis);
+  return tags;
+}
+
+/// Of the step, and of the transforms inside its function.
+TagSet tags_of_transform(const Step& step) {
+  TagSet tags;
+  for (const Step& inner : step.function->body.steps)
+    tags |= inner.function ? tags_of_transform(inner) : TagSet();
+  if (!is_transform(step)) return tags;
+  const bool has_derivative = tags.contains(Tag::vjp) || tags.contains(Tag::jvp);
+  tags.insert_if(has_derivative && is_derivative(step.op), Tag::higher_order);
+  tags.insert(parse_name<Tag>("tag", name_of(step.op)));
+  for (const std::optional<Index> axis : step.in_axes)
+    tags.insert_if(axis.value_or(0) != 0, Tag::inner_axis);
   return tags;
 }
 
@@ -235,6 +254,7 @@ TagSet step_tags(const Program& program, const Step& step, const Tensors& tensor
            step_tags(program, without_into(step), tensors, must_refuse);
   TagSet tags = attribute_tags(step, tensors) | laziness_tags(program, step, tensors);
   if (is_write(step)) tags |= write_tags(step, tensors);
+  if (is_transform(step)) tags |= tags_of_transform(step);
   const Tensor* previous = nullptr;
   Index largest = 0;
   for (const Arg& arg : step.args) {
@@ -254,7 +274,7 @@ TagSet step_tags(const Program& program, const Step& step, const Tensors& tensor
   }
   tags.insert_if(largest == 1, Tag::single_element);
   tags.insert_if(step.args[0].is_scalar(), Tag::scalar_first);
-  tags.insert_if(mixes_dtypes(step, tensors), Tag::mixed_dtypes);
+  tags.insert_if(!is_transform(step) && mixes_dtypes(step, tensors), Tag::mixed_dtypes);
   tags.insert_if(must_refuse, Tag::must_refuse);
   return tags;
 }
@@ -286,6 +306,7 @@ TagSet gradient_tags(const Program& program, const Tensors& tensors) {
     if (step.out != no_tensor) largest = std::max(largest, tensors[step.out].size());
   }
   tags.insert_if(backward_calls > 0, Tag::backward);
+  tags.insert_if(may_write_under_gradient(program), Tag::recorded_write);
   tags.insert_if(backward_calls > 1, Tag::repeated_backward);
   for (const Input& input : program.inputs) {
     if (!input.requires_grad) continue;

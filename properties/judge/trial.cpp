@@ -27,6 +27,7 @@ Trial checked(Program program, Expectation expected, const Declaration& backend)
     expected.refusal->step = program.steps.size() - 1;
   }
   check_capabilities(program, expected, backend.capabilities);
+  if (has_transform(program)) check_inside_transforms(program, backend);
   // A backend that takes a function whole must have what its steps need too.
   if (std::ranges::any_of(program.steps, calls_plain_function))
     trial_as_is(with_calls_inlined(program), backend);
@@ -60,6 +61,11 @@ void name_every_tensor(Program& program) {
 
 Trial program_trial(Program program, const Declaration& backend) {
   program = with_declared_calls(std::move(program), backend.capabilities);
+  if (const OpSet lacking = every::transform - backend.capabilities.ops(); program.uses(lacking)) {
+    const auto is_used = [&](Op op) { return program.uses({op}); };
+    const std::vector<Op> ops = lacking.members();
+    throw Unsupported(fmt::format("it has no {}", name_of(*std::ranges::find_if(ops, is_used))));
+  }
   if (needs_composing(program, backend)) program = compose(program, backend.conventions);
   if (program.names.size() > many_tensors) name_every_tensor(program);
   Expectation expected = evaluate(program, backend.conventions);
@@ -93,7 +99,7 @@ Trial lowered_trial(const Training& training, const Declaration& backend) {
 
 }  // namespace
 
-bool calls_plain_function(const Step& step) { return step.function && !step.function->kernel; }
+bool calls_plain_function(const Step& step) { return is_call(step) && !step.function->kernel; }
 
 Program with_calls_inlined(Program program) {
   return inlined(std::move(program), [](const FunctionDef& function) { return !function.kernel; });

@@ -103,6 +103,7 @@ std::vector<TagSet> element_tags(const Step& step, const Expectation& before,
     case Family::attention:
     case Family::matmul:
     case Family::join:
+    case Family::transform:
     case Family::view:
     case Family::autograd: break;
   }

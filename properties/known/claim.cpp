@@ -53,10 +53,37 @@ Expectation with_formula(const Expression& gives, const Failure& failure,
   return predicted;
 }
 
+/// The step with a result of its own, which facts can be asked of. A write is not taken.
+Step taken_aside(Engine& engine, Step step) {
+  if (is_write(step)) return step;
+  step.out = no_tensor;
+  step.out = engine.take(step).arg.tensor;
+  return step;
+}
+
+/// The same for a step inside a transform, which then takes the formula's derivatives.
+Expectation with_formula_inside(const Expression& gives, const Failure& failure,
+                                const Conventions& conventions) {
+  return evaluate_inside(failure, conventions, [&](Engine& engine, const Step& step) {
+    const Step aside = taken_aside(engine, step);
+    const Facts facts{program_of(failure), aside, engine.tensors()};
+    const Tensor right = engine.tensor(target_of(aside));
+    Value given = FaultFormula(engine, facts)(gives);
+    if (failure.difference.kind == Mismatch::value)
+      given = broadcast_to(astype(given, right.dtype), right.shape);
+    if (is_write(step)) {
+      assign({engine, target_of(step)}, given);
+    } else {
+      call({.op = Op::copy, .out = step.out}, {given});
+    }
+  });
+}
+
 Expectation prediction(const FaultMatch& match, const Failure& failure,
                        const Declaration& backend) {
   Conventions conventions = backend.conventions;
   for (const auto& [name, value] : match.as_if) set_convention(conventions, name, value);
+  if (match.gives && failure.inside) return with_formula_inside(match.gives, failure, conventions);
   if (match.gives) return with_formula(match.gives, failure, conventions);
   if (const auto* training = std::get_if<Training>(&failure.trial.content))
     return evaluate(*training, conventions, backend.capabilities.training.precision);
@@ -99,7 +126,31 @@ std::optional<Claim> Claim::of(const FaultMatch& match, const Failure& failure,
   return claim;
 }
 
+// The result is not that step's own, so a condition holds if it does anywhere in any example, and a
+// bound is the largest of them.
+void Claim::take_expressions_inside(const Conventions& conventions) {
+  Real widest = 0;
+  evaluate_inside(*failure_, conventions, [&](Engine& engine, const Step& step) {
+    const Step aside = taken_aside(engine, step);
+    const Facts facts{program_of(*failure_), aside, engine.tensors()};
+    const auto elements_of = [&](const Expression& expression) {
+      return expression ? in_a_row(FaultFormula(engine, facts)(expression).tensor())
+                        : std::vector<Ball>();
+    };
+    for (const Ball& each : elements_of(match->when)) when_.push_back(!each.is(0));
+    for (const Ball& each : elements_of(match->within)) widest = std::max(widest, each.magnitude());
+    std::ranges::copy(elements_of(match->among), std::back_inserter(among_));
+    engine.take(step);
+  });
+  if (match->within) within_ = Tensor::from({DType::float64, {}, {widest}});
+  std::ranges::sort(among_, comes_before, &Ball::mid);
+}
+
 void Claim::take_expressions(const Conventions& conventions) {
+  if (failure_->inside) {
+    take_expressions_inside(conventions);
+    return;
+  }
   const Facts facts = facts_of(*failure_);
   Engine engine(conventions);
   take_steps_before(facts, engine);

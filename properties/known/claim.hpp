@@ -28,6 +28,7 @@ class Claim {
   Claim(const FaultMatch& own, const Failure& failure) : match(&own), failure_(&failure) {}
 
   void take_expressions(const Conventions& conventions);
+  void take_expressions_inside(const Conventions& conventions);
   [[nodiscard]] bool is_among(Real value) const;
 
   const Failure* failure_;

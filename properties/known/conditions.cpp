@@ -27,7 +27,7 @@ std::vector<std::string> on_values(const Step& step) {
 }  // namespace
 
 std::vector<std::vector<std::string>> rare_conditions(const Failure& failure) {
-  if (!failure.step) return {};
+  if (!failure.step || failure.inside) return {};
   const Step& step = program_of(failure).steps[*failure.step];
   if (failure.signature.kind == Mismatch::value) return {on_values(step)};
   std::vector<std::vector<std::string>> ranks;

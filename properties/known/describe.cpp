@@ -25,8 +25,12 @@ constexpr std::chrono::seconds time_to_learn{20};
 
 bool may_show(const Trial& trial, std::string_view op) {
   const auto* program = std::get_if<Program>(&trial.content);
-  return program == nullptr ? op == training_op
-                            : std::ranges::count(program->steps, op, op_name) > 0;
+  if (program == nullptr) return op == training_op;
+  const auto has_it = [&](const Program& each) {
+    return std::ranges::count(each.steps, op, op_name) > 0;
+  };
+  return has_it(*program) ||
+         std::ranges::any_of(functions_of(*program), has_it, &FunctionDef::body);
 }
 
 /// One case of each property in turn, so that a short search meets them all.
@@ -52,7 +56,7 @@ void gather(Examiner& examiner, const Failure::Signature& wanted, std::vector<Fa
 }
 
 Index elements_of(const Failure& failure) {
-  if (!failure.step) return 0;
+  if (!failure.step || failure.inside) return 0;
   const Program& program = program_of(failure);
   const Facts facts{program, program.steps[*failure.step], failure.trial.expected.tensors};
   return static_cast<Index>(facts.number({.word = Word::elements}));
@@ -94,6 +98,7 @@ class Describer {
   [[nodiscard]] FaultMatch addressed(FaultMatch guess) const {
     guess.ops = {sure_[0].signature.op};
     guess.kinds = {sure_[0].signature.kind};
+    guess.tags |= sure_[0].tags & (transform_tags - TagSet{Tag::inner_axis});
     return guess;
   }
 

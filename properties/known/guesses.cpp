@@ -68,8 +68,11 @@ std::vector<FaultMatch> precise_guesses(std::span<const Failure> failures) {
   std::vector<std::string> formulas;
   for (const Failure& failure : failures) add_constants(failure, formulas);
   if (const auto step = failures[0].step) {
-    add_mix_ups(program_of(failures[0]).steps[*step], formulas);
-    add_narrowings(program_of(failures[0]).steps[*step], formulas);
+    const auto& inside = failures[0].inside;
+    const Step& blamed =
+        inside ? inside->function->body.steps[inside->step] : program_of(failures[0]).steps[*step];
+    add_mix_ups(blamed, formulas);
+    add_narrowings(blamed, formulas);
   }
   std::vector<FaultMatch> guesses;
   guesses.reserve(formulas.size());

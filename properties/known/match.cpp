@@ -16,6 +16,8 @@ bool lists(const FaultMatch& match, std::string_view op, Mismatch kind) {
 }
 
 bool has_tags_of(const FaultMatch& match, TagSet tags) {
+  // What is known of an op by itself says nothing of its rules for the transforms.
+  if (!(tags & transform_tags).empty() && (match.tags & transform_tags).empty()) return false;
   return tags.includes(match.tags) && (tags & match.without).empty();
 }
 

@@ -255,7 +255,7 @@ std::vector<std::string> stale_known_faults(Examiner& examiner) {
 
 CaseFile case_file_of(const Failure& failure, const Declaration& backend) {
   CaseFile file{failure.trial.content, fmt::format("{} {}, {}: {}.", backend.name, backend.version,
-                                                   failure.signature.op, summary(failure))};
+                                                   subject(failure.signature), summary(failure))};
   const std::optional<Expectation> expected = default_expectation(file.content);
   if (!expected) return file;
   const auto* program = std::get_if<Program>(&file.content);

@@ -155,13 +155,15 @@ class Search {
     OpSet ops;
     std::set<std::string_view> kernels;
     for (const Step& step : program->steps) {
-      if (step.function && step.function->kernel) {
+      if (calls_kernel(step)) {
         kernels.insert(op_name(step));
       } else {
         ops.insert(step.op);
         if (is_into(step)) ops.insert(step.inner);
       }
     }
+    for (const Op op : has_transform(*program) ? every::transform.members() : std::vector<Op>())
+      ops.insert_if(program->uses({op}), op);
     for (const Op op : ops.members()) ++cases_by_op_[static_cast<std::size_t>(op)];
     for (const std::string_view name : kernels) ++tally_->ops[std::string(name)];
   }
@@ -181,6 +183,11 @@ class Search {
     const Trial& trial = (*drawn.trials)[form];
     Observation observed = examiner_->run(trial);
     const Verdict verdict = judge(trial, observed, examiner_->backend());
+    if (!verdict.no_rule.empty()) {
+      ++tally_->no_rule[tally_->unsupported = verdict.no_rule];
+      return true;
+    }
+    tally_->refused_after_write += verdict.refused_after_write ? 1 : 0;
     if (form == 0) count_case(drawn, profile, observed);
     tally_->elements[static_cast<std::size_t>(profile.regime)] += verdict.elements;
     tally_->undecided[static_cast<std::size_t>(profile.regime)] += verdict.undecided;
@@ -277,6 +284,8 @@ Tally& Tally::operator+=(const Tally& other) {
   checked += other.checked;
   completed += other.completed;
   seconds += other.seconds;
+  refused_after_write += other.refused_after_write;
+  for (const auto& [words, count] : other.no_rule) no_rule[words] += count;
   for (const auto& [op, count] : other.ops) ops[op] += count;
   for (const auto& [restriction, count] : other.left_out) left_out[restriction] += count;
   for (const auto& [op, counts] : other.bounded) add_counts(bounded[op], counts);

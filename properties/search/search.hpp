@@ -30,6 +30,8 @@ struct Tally {
   std::map<Op, std::array<Index, 2>> bounded;
   sweep::Coverage cells;
   LeftOut left_out;
+  std::map<std::string, Index> no_rule;  ///< Cases that were not judged, by the library's words.
+  Index refused_after_write = 0;
   std::string unsupported;  ///< Why the property has no cases for this backend, if so.
 
   Tally& operator+=(const Tally& other);

@@ -78,6 +78,13 @@ void link_attention(Links& links, const Step& step) {
   links.join(axis(3, -1), axis(1, -2));
 }
 
+void link_examples(Links& links, const Step& step) {
+  for (std::size_t i = 0; i < step.args.size(); ++i) {
+    if (const auto axis = step.in_axes[i])
+      links.join(links.axis(step.args[i].tensor, *axis), links.axis(step.out, step.out_axis));
+  }
+}
+
 /// What stands for each axis, as `each` numbers of a list.
 void remove_from_counts(const Removal& removal, TensorId id, std::vector<Index>& counts,
                         Index each) {
@@ -141,7 +148,10 @@ bool link_by_attributes(Links& links, const Step& step, const Conventions& conve
       case Attribute::diagonal:
         links.in_order(x, is_view(step) ? Axes{links.rank(x) - 1} : Axes{}, step.out, {});
         return true;
+      case Attribute::in_axes: link_examples(links, step); return true;
       case Attribute::regrouped_shape: return true;
+      case Attribute::wrt:
+      case Attribute::out_axis:
       case Attribute::lane_axis:
       case Attribute::keepdims:
       case Attribute::broadcast_shape:
@@ -195,6 +205,9 @@ void remove_from_attributes(const Removal& removal, Step& step) {
       case Attribute::epsilon:
       case Attribute::reduction:
       case Attribute::ignore_index:
+      case Attribute::wrt:
+      case Attribute::in_axes:
+      case Attribute::out_axis:
       case Attribute::causal: break;
     }
   }

@@ -119,6 +119,9 @@ void propose_simpler_attributes(Proposals& p, std::size_t position) {
       case Attribute::reduction: propose_usual(p, position, &Step::reduction); break;
       case Attribute::ignore_index: propose_usual(p, position, &Step::ignore_index); break;
       case Attribute::causal: propose_usual(p, position, &Step::causal); break;
+      case Attribute::wrt:
+      case Attribute::in_axes:
+      case Attribute::out_axis: break;  // They go with the shapes: see transforms.cpp.
     }
   }
 }

@@ -13,10 +13,11 @@ namespace {
 
 /// Those that gain the most come first.
 constexpr auto passes = std::to_array<Pass>(
-    {drop_quarters, cut_off_early_steps, drop_steps, bypass_steps, unwrap_calls, shorten_functions,
-     lower_linked_axes, lower_single_axes, simplify_attributes, simplify_dtypes, replace_views,
-     simplify_arguments, simplify_whole_inputs, lower_with_slices, reorder_axes, try_tiny_shapes,
-     try_plain_values, try_zeros_and_ones, simplify_elements});
+    {drop_quarters,      cut_off_early_steps,   drop_steps,         bypass_steps,
+     unwrap_calls,       simplify_transforms,   shorten_functions,  lower_linked_axes,
+     lower_single_axes,  simplify_attributes,   simplify_dtypes,    replace_views,
+     simplify_arguments, simplify_whole_inputs, lower_with_slices,  reorder_axes,
+     try_tiny_shapes,    try_plain_values,      try_zeros_and_ones, simplify_elements});
 
 rc::Seq<Case> variations(const Training& training, const Conventions& /*unused*/) {
   return rc::seq::map(rc::seq::fromContainer(training_variations(training)),

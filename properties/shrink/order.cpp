@@ -39,7 +39,8 @@ Index attribute_cost(const Step& step) {
   cost += number_cost(step.axis) + (step.axes ? 1 : 0);
   for (const Index axis : step.axes.value_or(Axes{})) cost += number_cost(axis);
   for (const Index extent : step.shape) cost += number_cost(extent == 0 ? 2 : extent);
-  cost += number_cost(step.shift) + number_cost(step.k);
+  cost += number_cost(step.shift) + number_cost(step.k) + step.wrt + number_cost(step.out_axis);
+  for (const std::optional<Index> axis : step.in_axes) cost += number_cost(axis);
   for (const Index count : step.repetitions) cost += number_cost(count == 0 ? 3 : count);
   for (const Index width : step.widths) cost += number_cost(width);
   const Step usual;
@@ -68,8 +69,7 @@ void for_each_step(const Program& program, Index depth,
                    const std::function<void(const Step&, Index)>& visit) {
   for (const Step& step : program.steps) {
     visit(step, depth);
-    if (step.function && !step.function->kernel)
-      for_each_step(step.function->body, depth + 1, visit);
+    if (step.function && !calls_kernel(step)) for_each_step(step.function->body, depth + 1, visit);
   }
 }
 

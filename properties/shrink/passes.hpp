@@ -51,6 +51,9 @@ void replace_views(Proposals& p);
 void unwrap_calls(Proposals& p);
 void shorten_functions(Proposals& p);
 
+// transforms.cpp
+void simplify_transforms(Proposals& p);
+
 /// The program with the steps of its own calls inlined and marked, so that every pass reaches them.
 Program opened(const Program& program);
 /// Each run of marked steps is a function again. `shown` is the number of the original's tensors.

@@ -26,7 +26,7 @@ void refit_step(Program& program, Step& step, const Engine& engine) {
   refit_attributes(step, shape_of(step.args[0]));
   if (schema_of(is_into(step) ? step.inner : step.op).takes_indices()) halve_indices(program);
   const bool broadcasts = every::elementwise.contains(step.op) || write_ops.contains(step.op) ||
-                          is_autograd(step) || is_call(step);
+                          is_autograd(step) || step.function;
   if (step.args.size() < 2 || !broadcasts) return;
   for (std::size_t i = 0; i < step.args.size(); ++i) {
     const auto input = std::ranges::find(program.inputs, step.args[i].tensor, &Input::id);

@@ -22,10 +22,12 @@ constexpr Index short_candidate = 100;
 constexpr Index most_steps_tried = 300'000;
 
 /// Wrong sharing shows at whichever write comes along, so there that write may become `assign`.
+/// A transform that turns out not to be needed may go.
 bool keeps(const Failure::Signature& before, Failure::Signature after) {
   if (after.kind == Mismatch::aliasing && after.op == name_of(Op::assign) &&
       before.op.ends_with("_assign"))
     after.op = before.op;
+  if (after.transforms.size() < before.transforms.size()) after.transforms = before.transforms;
   return after == before;
 }
 

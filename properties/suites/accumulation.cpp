@@ -201,6 +201,7 @@ constexpr auto properties = std::to_array<Property>({
     {"accumulation/long", "hundreds of micro-batches, and windows above 64", training_cases / 12,
      [](Draft& d) { draw_training(d, {.is_long = true}); }},
     {"accumulation/tokens", "an embedding, a norm, a tied output layer and ignored targets", 2 * training_cases, token_model},
+    {"accumulation/per-example", "the mean of the gradients that vmap gives is that of the batch", training_cases, per_example_gradients},
     {"accumulation/models", "a bias, two layers, cross-entropy, a summed loss", training_cases,
      [](Draft& d) { draw_training(d, {models, {Tag::masks}}); }},
     {"accumulation/masks", "masked items, and fully masked micro-batches", training_cases,

@@ -5,10 +5,6 @@
 namespace tensorcheck {
 namespace {
 
-const OpSet differentiable_ops =
-    (every::computation & every::differentiable) - OpSet{Op::floor_divide};
-constexpr OpSet linear_ops{Op::add, Op::subtract, Op::multiply};
-
 void want_leaves(Draft& draft) {
   draft.odds.leaf = 0.85;
   draft.odds.reuse = 0.15;
@@ -144,22 +140,10 @@ void repeated(Draft& draft) {
 }
 
 void ties(Draft& draft) {
-  const OpSet kinked_ops{Op::maximum,
-                         Op::minimum,
-                         Op::clip,
-                         Op::abs,
-                         Op::max,
-                         Op::min,
-                         Op::prod,
-                         Op::where,
-                         op_named("relu"),
-                         op_named("logaddexp"),
-                         op_named("cumulative_prod"),
-                         op_named("cumulative_max")};
   want_leaves(draft);
   draft.odds.tied = 1;
   draft.regime = Regime::exact;
-  differentiate(draft, one_of(draft, kinked_ops, draft.shapes().small(1), float_dtypes));
+  differentiate(draft, one_of(draft, kinked_ops(), draft.shapes().small(1), float_dtypes));
 }
 
 void empty(Draft& draft) {
@@ -217,9 +201,18 @@ constexpr auto properties = std::to_array<Property>({
     {"gradient/empty", "empty operands", longer_cases / 4, empty},
     {"gradient/many-terms", "hundreds of terms summed into one element", 2 * large_cases,
      many_terms},
+    {"gradient/writes", "through writes to results and their views, with keys and overlaps",
+     longer_cases, gradient_through_writes},
+    {"gradient/after-write", "an operand or a result is written to before backward",
+     longer_cases / 2, gradient_after_write},
 });
 
 }  // namespace
+
+OpSet kinked_ops() {
+  return ops_named({"maximum", "minimum", "clip", "abs", "max", "min", "prod", "where", "relu",
+                    "logaddexp", "cumulative_prod", "cumulative_max"});
+}
 
 void differentiate(Draft& draft, const Value& output) {
   draft.take({.op = Op::backward}, backward_arguments(draft, output));

@@ -85,9 +85,10 @@ std::vector<Trial> draw_until_valid(const Property& property, const Declaration&
 const std::vector<Property>& all_properties() {
   static const std::vector<Property> all = [] {
     std::vector<Property> joined;
-    for (const auto suite : {broadcast_suite(), reduce_suite(), axis_suite(), views_suite(),
-                             inplace_suite(), index_suite(), layers_suite(), gradient_suite(),
-                             accumulation_suite(), sizes_suite(), functions_suite()}) {
+    for (const auto suite :
+         {broadcast_suite(), reduce_suite(), axis_suite(), views_suite(), inplace_suite(),
+          index_suite(), layers_suite(), gradient_suite(), transforms_suite(), accumulation_suite(),
+          sizes_suite(), functions_suite()}) {
       joined.insert(joined.end(), suite.begin(), suite.end());
     }
     return joined;

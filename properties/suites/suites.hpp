@@ -19,6 +19,7 @@ std::span<const Property> inplace_suite();
 std::span<const Property> index_suite();
 std::span<const Property> layers_suite();
 std::span<const Property> gradient_suite();
+std::span<const Property> transforms_suite();
 std::span<const Property> accumulation_suite();
 std::span<const Property> sizes_suite();
 std::span<const Property> functions_suite();
@@ -30,11 +31,27 @@ inline Value one_of(Draft& draft, OpSet ops, const Shape& shape,
   return new_step(draft, op, draft.pick_dtype(op, dtypes), shape);
 }
 
+inline const OpSet differentiable_ops =
+    (every::computation & every::differentiable) - OpSet{Op::floor_divide};
+inline constexpr OpSet linear_ops{Op::add, Op::subtract, Op::multiply};
+
+/// Those with ties, kinks, masks or a special case for zeros.
+OpSet kinked_ops();
+
 /// Calls backward from the output, and then reads every leaf's gradient.
 void differentiate(Draft& draft, const Value& output);
 
 /// A window or two of a small language model, as a program. In tokens.cpp.
 void token_model(Draft& draft);
+
+/// The mean of the gradients of single rows, beside that of their batch. In per_example.cpp.
+void per_example_gradients(Draft& draft);
+
+// In recorded_writes.cpp.
+/// A result that comes by way of writes with a gradient history.
+Value through_writes(Draft& draft);
+void gradient_through_writes(Draft& draft);
+void gradient_after_write(Draft& draft);
 
 /// For a property about refusals: a draft that gets this far was accepted, and is drawn again.
 [[noreturn]] inline void expect_refusal() {

@@ -2,7 +2,7 @@
 
 #include <tensorcheck/engine.hpp>
 
-#include "reference/autograd/gradients.hpp"
+#include "reference/autograd/writes.hpp"
 
 namespace tensorcheck {
 
@@ -11,15 +11,20 @@ void Autograd::add_leaf(TensorId id) {
   leaves_[id] = {};
 }
 
-void Autograd::check_write(const Step& step) const {
-  const Storage& destination = *engine_->tensor(step.args[0].tensor).storage;
-  const auto is_written = [&](const auto& leaf) {
-    return engine_->tensor(leaf.first).storage.get() == &destination;
-  };
-  if (!is_into(step) && std::ranges::any_of(leaves_, is_written)) return;
-  const auto is_tracked = [&](const Arg& arg) { return tape.tracks(arg.tensor); };
-  if (tape.has_result_in(destination) || std::ranges::any_of(step.args, is_tracked))
-    throw Unspecified("a write that is not to a leaf involves a tensor with a gradient");
+void Autograd::write(const Step& step, const std::function<void()>& take) {
+  const auto leaf = std::ranges::find_if(leaves_, [&](const auto& each) {
+    return engine_->tensor(each.first).storage == engine_->tensor(step.args[0].tensor).storage;
+  });
+  const TensorId written = leaf == leaves_.end() ? no_tensor : leaf->first;
+  if (written != no_tensor && !engine_->transforms().empty())
+    throw Unspecified("a function that is transformed writes to a parameter");
+  Overwriting overwriting(*engine_, step, written != no_tensor);
+  take();
+  const auto twins = overwriting.finish(written);
+  if (twins.contains(written)) leaf_of_[twins.at(written)] = written;
+  if (!engine_->transforms().empty()) return;
+  has_recorded_write = has_recorded_write || overwriting.is_recorded();
+  has_overwritten = has_overwritten || !twins.empty();
 }
 
 Value Autograd::seed_of(const Step& step) const {
@@ -39,8 +44,15 @@ Value Autograd::seed_of(const Step& step) const {
 }
 
 void Autograd::backward(const Step& step) {
-  for (auto& [id, shares] : tape.pull_back({*engine_, step.args[0].tensor}, seed_of(step)))
-    accumulate(id, std::move(shares));
+  const Index before = tape.passed_writes;
+  GradientTape::Contributions by_leaf;
+  for (auto& [id, shares] : tape.pull_back({*engine_, step.args[0].tensor}, seed_of(step))) {
+    std::vector<Share>& all = by_leaf[leaf_of_.contains(id) ? leaf_of_.at(id) : id];
+    std::ranges::move(shares, std::back_inserter(all));
+  }
+  if (engine_->composes() && tape.passed_writes > before)
+    throw Unspecified("a gradient is composed through a tensor that was written after its use");
+  for (auto& [id, shares] : by_leaf) accumulate(id, std::move(shares));
 }
 
 void Autograd::accumulate(TensorId id, std::vector<Share> shares) {

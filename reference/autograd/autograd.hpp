@@ -10,12 +10,16 @@ class Autograd {
   explicit Autograd(Engine& engine) : tape(engine), engine_(&engine) {}
 
   void add_leaf(TensorId id);
-  /// Throws Unspecified for a write that libraries record in different ways.
-  void check_write(const Step& step) const;
+  /// Calls `take`, which takes the write, and keeps the histories in step. Throws Unspecified.
+  void write(const Step& step, const std::function<void()>& take);
   /// Takes a `backward`, `grad` or `zero_grad` step.
   Value take(const Step& step);
 
   GradientTape tape;
+  // Outside the transforms: whether a write was recorded, and whether one changed what a tape
+  // holds.
+  bool has_recorded_write = false;
+  bool has_overwritten = false;
 
  private:
   /// The gradient so far: a tensor of ours, or in a composed program one of the backend's.
@@ -31,6 +35,7 @@ class Autograd {
 
   Engine* engine_;
   std::map<TensorId, Leaf> leaves_;
+  std::map<TensorId, TensorId> leaf_of_;  ///< By what stands for a leaf as it was before a write.
 };
 
 }  // namespace tensorcheck

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "reference/autograd/tape.hpp"
 #include "reference/engine/scope.hpp"
 
 namespace tensorcheck {
@@ -29,7 +30,8 @@ bool all_finite(const Value& x) {
 
 Value in_any_order(const std::vector<Value>& terms) {
   Engine& engine = *terms[0].engine;
-  if (engine.composes()) return std::accumulate(terms.begin() + 1, terms.end(), terms[0]);
+  const auto in_order = [&] { return std::accumulate(terms.begin() + 1, terms.end(), terms[0]); };
+  if (engine.composes()) return in_order();
   std::vector<Tensor::Cursor> cursors;
   cursors.reserve(terms.size());
   for (const Value& term : terms) cursors.push_back(term.tensor().begin());
@@ -42,10 +44,31 @@ Value in_any_order(const std::vector<Value>& terms) {
     }
     out = engine.arithmetic(result.dtype).sum(lane);
   }
-  return engine.hold(std::move(result));
+  const Value sum = engine.hold(std::move(result));
+  return std::ranges::any_of(terms, is_differentiated) ? carried_by(in_order(), sum) : sum;
 }
 
 }  // namespace
+
+bool is_taped(const Engine& engine) { return Scope::mode_of(engine).tape != nullptr; }
+
+bool is_differentiated(const Value& x) {
+  return is_taped(*x.engine) && Scope::mode_of(*x.engine).tape->reaches(x.arg.tensor);
+}
+
+Value carried_by(const Value& carrier, const Value& values) {
+  carrier.tensor().storage->elements = std::move(values.tensor().copy().storage->elements);
+  return carrier;
+}
+
+Value hull_of(std::span<const Value> alternatives, std::size_t since) {
+  Value result = changed(alternatives[0], alternatives.back(), hull);
+  for (std::size_t i = 1; i + 1 < alternatives.size(); ++i)
+    result = changed(result, alternatives[i], hull);
+  if (GradientTape* tape = Scope::mode_of(*result.engine).tape)
+    tape->note_any_of(alternatives, since, result.arg.tensor);
+  return result;
+}
 
 std::vector<Value> parts_of(const std::vector<Share>& shares) {
   std::vector<Value> parts;
@@ -80,13 +103,18 @@ Value only_where_finite(Value gradient, const Vjp& d) {
   const auto forget = [](const Ball& own, const Ball& other) {
     return other.is_finite() ? own : Ball::undecided();
   };
+  const auto forgotten_by = [&](const Value& x, const Value& source) {
+    const bool by_element = family_of(d.step->op) == Family::elementwise;
+    return changed(x, by_element ? source : x.engine->filled(x.dtype(), {}, infinity), forget);
+  };
   std::vector<Value> sources = d.x;
   sources.insert(sources.end(), {d.g, d.y, gradient});
   for (const Value& source : sources) {
     if (all_finite(source)) continue;
-    const bool by_element = family_of(d.step->op) == Family::elementwise;
-    gradient = changed(gradient,
-                       by_element ? source : d.g.engine->filled(d.g.dtype(), {}, infinity), forget);
+    // As a factor, what is undecided here is so in every further derivative.
+    gradient = is_differentiated(gradient)
+                   ? gradient * forgotten_by(d.g.engine->filled(gradient.dtype(), {}, 1), source)
+                   : forgotten_by(gradient, source);
   }
   return gradient;
 }
@@ -97,11 +125,16 @@ Value sum_to_shape(const Value& gradient, const Shape& shape) {
 }
 
 Value any_of(std::initializer_list<std::function<Value()>> formulas) {
-  Value result = (*formulas.begin())();
-  if (result.engine->composes() || Scope::mode_of(*result.engine).tape != nullptr) return result;
+  const std::size_t since = GradientTape::now();
+  std::vector alternatives{(*formulas.begin())()};
+  const Engine& engine = *alternatives[0].engine;
+  const GradientTape* tape = Scope::mode_of(engine).tape;
+  if (engine.composes() || (tape != nullptr && tape->is_of_a_body)) return alternatives[0];
+  Shape shape = alternatives[0].shape();
   for (const auto& formula : std::span(formulas).subspan(1))
-    result = changed(result, formula(), hull);
-  return result;
+    shape = broadcast_shapes(shape, alternatives.emplace_back(formula()).shape());
+  for (Value& each : alternatives) each = broadcast_to(each, shape);
+  return hull_of(alternatives, since);
 }
 
 Value adjusted(const Value& x, const std::function<Ball(const Ball&)>& change) {

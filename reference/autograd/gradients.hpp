@@ -19,6 +19,16 @@ std::vector<Value> parts_of(const std::vector<Share>& shares);
 /// The uses of a tensor add up in any order, in its own dtype.
 Value total(const std::vector<Share>& shares);
 
+/// Whether the steps that are taken now are noted for a derivative.
+bool is_taped(const Engine& engine);
+
+/// Balls that hold each of the alternatives, which have one shape, and were made after the time
+/// `since`.
+Value hull_of(std::span<const Value> alternatives, std::size_t since);
+
+/// The balls of `values`, with the derivative of `carrier`, which is a new tensor of that shape.
+Value carried_by(const Value& carrier, const Value& values);
+
 /// Whether the two have one dtype, one shape and the same balls.
 bool is_same(const Value& a, const Value& b);
 

@@ -1,4 +1,7 @@
 // The steps that a gradient can flow through, and the way back along them. Rule G1.
+//
+// The way back is made of forward steps, which an outer tape notes in turn. That is all there is
+// to a higher derivative.
 #pragma once
 
 #include <map>
@@ -12,33 +15,54 @@ class GradientTape {
   /// By tensor, the shares of its gradient.
   using Contributions = std::map<TensorId, std::vector<Share>>;
 
-  explicit GradientTape(Engine& engine) : engine_(&engine) {}
+  explicit GradientTape(Engine& engine, GradientTape* outer = nullptr)
+      : engine_(&engine), outer_(outer) {}
+
+  /// It notes the body of an op, of which only the first formula is differentiated.
+  bool is_of_a_body = false;
+
+  /// A time: how many uses the tapes of this thread have noted.
+  static std::size_t now();
 
   void track(TensorId id);
   [[nodiscard]] bool tracks(TensorId id) const {
     return id >= 0 && id < std::ssize(tracked_) && tracked_[id];
   }
 
+  // These four hold for the outer tapes too.
+  [[nodiscard]] bool reaches(TensorId id) const;
   /// Remembers the step if a gradient can flow through it.
   void note(const Step& step, TensorId out);
-  [[nodiscard]] bool has_result_in(const Storage& storage) const;
+  /// `out` is any of the alternatives, which were made after the time `since`.
+  void note_any_of(std::span<const Value> alternatives, std::size_t since, TensorId out);
+  /// Each key's history, and its place in later steps, pass to its value.
+  void rename(const std::map<TensorId, TensorId>& names);
 
   /// What reaches the tracked tensors that no step here has made.
-  [[nodiscard]] Contributions pull_back(const Value& output, const Value& seed) const;
+  [[nodiscard]] Contributions pull_back(const Value& output, const Value& seed);
+
+  /// How often that has passed a tensor which was written to after its use. Rule G4.
+  Index passed_writes = 0;
 
  private:
   struct Use {
     Step step;
-    Index writes;  ///< To its operands, so far.
+    std::size_t time;
+    std::optional<std::size_t> since;  ///< If the step's arguments are alternatives.
     bool in_kernel;
+    bool transformed;
   };
 
-  [[nodiscard]] Index writes_to_operands(const Step& step) const;
+  void add(const Step& step, TensorId out, std::optional<std::size_t> since);
   [[nodiscard]] std::vector<Value> operands_in(DType dtype, const Step& step) const;
   [[nodiscard]] bool may_be_dropped(const Use& use) const;
-  void propagate(const Use& use, const std::vector<Share>& shares, Contributions& pending) const;
+  [[nodiscard]] bool was_overwritten(const Step& step) const;
+  void propagate(const Use& use, const std::vector<Share>& shares, Contributions& pending);
+  void propagate_any_of(std::size_t position, const Value& gradient, Contributions& pending);
+  void go_back(std::size_t end, std::size_t since, Contributions& pending);
 
   Engine* engine_;
+  GradientTape* outer_;
   std::vector<bool> tracked_;
   std::vector<Use> uses_;
 };

@@ -35,8 +35,13 @@ inline constexpr Rule write{"W1", "a write broadcasts its source, and keeps the 
 inline constexpr Rule overlap{"W2", "a write reads its whole source before it changes anything"};
 inline constexpr Rule derivative{"G1", "a gradient is the seed times the derivative, summed back to the leaf's shape and dtype"};
 inline constexpr Rule accumulation{"G2", "every use and every backward call adds to a leaf's gradient, until it is zeroed"};
+inline constexpr Rule recorded_write{"G3", "a gradient flows through a write to what it brought in, and not to what it replaced"};
+inline constexpr Rule used_values{"G4", "after a write, going back through a step is refused, or takes the values that the step used"};
 inline constexpr Rule joined_batch{"A1", "a window of micro-batches takes the step of their rows joined into one batch"};
 inline constexpr Rule function{"F1", "a call gives and writes what the steps of its function do"};
+inline constexpr Rule reverse_mode{"F2", "vjp gives the cotangent times the derivative of its function"};
+inline constexpr Rule forward_mode{"F3", "jvp gives the derivative of its function times the tangent"};
+inline constexpr Rule mapping{"F4", "vmap stacks what its function gives for each example, and refuses mapped axes that differ in extent"};
 inline constexpr Rule acceptance{"X1", "a valid step is not refused, and no step crashes or hangs"};
 inline constexpr Rule clean_refusal{"X2", "a refused step changes nothing"};
 inline constexpr Rule open_step{"X3", "a step that is left open is refused, or gives any result"};

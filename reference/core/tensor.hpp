@@ -14,6 +14,8 @@ struct Storage {
   bool surely_row_major = true;
   /// Elements that some libraries share with another tensor and some copy. Empty if none are.
   std::vector<bool> maybe_shared;
+  bool is_on_a_tape = false;  ///< A derivative may need what it holds now.
+  bool is_past = false;  ///< It holds what a write has replaced, for the derivatives that need it.
 };
 
 /// Element (i, j, ...) is `storage->elements[offset + i * strides[0] + j * strides[1] + ...]`.
@@ -27,6 +29,8 @@ struct Tensor {
   bool is_broadcast = false;  ///< It may be read-only, as what comes from `broadcast_to` is.
   bool is_lazy = false;
   bool has_gradient = false;
+  bool is_detached = false;  ///< A view that shares its storage, but not its gradient history.
+  bool is_mapped = false;    ///< It differs between the examples of a `vmap`.
 
   /// Zeros, in row-major storage of its own.
   static Tensor zeros(DType dtype, Shape shape);

@@ -4,18 +4,33 @@
 #include "reference/autograd/tape.hpp"
 #include "reference/engine/fusion.hpp"
 #include "reference/engine/scope.hpp"
+#include "reference/engine/transforms.hpp"
 
 namespace tensorcheck {
+
+std::vector<TensorId> Engine::take_inside(Step step) {
+  if (step.lazy && !transforms_.empty()) throw Unspecified("a step inside a transform is lazy");
+  std::vector<TensorId> outs = step.outs();
+  const bool is_intercepted = options_.inside && !transforms_.empty() && !mode_.in_kernel;
+  for (TensorId& id : outs) id = is_intercepted ? hold({}).arg.tensor : no_tensor;
+  step.set_outs(is_intercepted ? outs : std::vector<TensorId>());
+  if (is_intercepted) {
+    options_.inside(*this, step);
+  } else {
+    outs = is_call(step) ? take_call(step) : std::vector{take(step).arg.tensor};
+  }
+  if (!transforms_.empty() && !is_call(step))
+    path_error_ += path_error_of(*this, step, outs.empty() ? no_tensor : outs.front());
+  return outs;
+}
 
 std::vector<TensorId> Engine::take_body(const Step& call) {
   bool has_written = false;
   RunningSums sums;
   try {
-    return expand(call, [&](Step step) {
+    return expand(call, [&](const Step& step) {
       if (step.op == Op::backward) throw Unspecified("backward is called inside a function");
-      step.set_outs({});
-      std::vector<TensorId> results =
-          is_call(step) ? take_call(step) : std::vector{take(step).arg.tensor};
+      std::vector<TensorId> results = take_inside(step);
       if (mode_.in_kernel && !results.empty()) sums.note(step, {*this, results.front()});
       has_written = has_written || is_write(step) || (step.function && writes(*step.function));
       return results;
@@ -45,8 +60,7 @@ std::vector<TensorId> Engine::take_call(const Step& step) {
     returned = take_body(function.kernel && tracked && !composes() ? with_own_operands(*this, step)
                                                                    : step);
   }
-  for (TensorId id = first_inside; id < std::ssize(tensors_) && !inside.recorded; ++id)
-    inside_calls_.push_back(id);
+  if (!inside.recorded) hide_from(first_inside);
 
   std::vector<TensorId> outs = step.outs();
   outs.resize(returned.size(), no_tensor);

@@ -3,6 +3,7 @@
 
 #include "reference/autograd/autograd.hpp"
 #include "reference/engine/scope.hpp"
+#include "reference/engine/transforms.hpp"
 
 namespace tensorcheck {
 namespace {
@@ -94,10 +95,10 @@ Value call(Step step, std::span<const Value> args) {
 
 Engine::Engine(const Conventions& conventions, EngineOptions options)
     : conventions_(&conventions),
-      options_(options),
+      options_(std::move(options)),
       autograd_(std::make_unique<Autograd>(*this)),
-      mode_{.recorded = options.transcript != Transcript::none,
-            .conservative = options.wary,
+      mode_{.recorded = options_.transcript != Transcript::none,
+            .conservative = options_.wary,
             .tape = &autograd_->tape} {}
 
 Engine::~Engine() = default;
@@ -111,7 +112,15 @@ Arithmetic Engine::arithmetic(DType dtype) const {
   return {conventions_, dtype, mode_.derived || mode_.conservative, mode_.conservative};
 }
 
-bool Engine::requires_grad(TensorId id) const { return autograd_->tape.tracks(id); }
+bool Engine::requires_grad(TensorId id) const {
+  return autograd_->tape.tracks(id) || (mode_.tape != nullptr && mode_.tape->reaches(id));
+}
+
+bool Engine::needs_recorded_writes() const {
+  return autograd_->has_recorded_write || (autograd_->has_overwritten && passed_writes() > 0);
+}
+
+Index Engine::passed_writes() const { return autograd_->tape.passed_writes; }
 
 TensorId Engine::store(TensorId id, Tensor tensor) {
   if (mode_.counted) limits::check_case_elements(elements_ += tensor.size());
@@ -193,14 +202,44 @@ Tensor Engine::compute(const Step& step) {
   return result;
 }
 
+bool Engine::is_mapped(const Step& step) const {
+  return !transforms_.empty() && std::ranges::any_of(step.args, [&](const Arg& arg) {
+    return !arg.is_scalar() && tensors_[arg.tensor].is_mapped;
+  });
+}
+
+void Engine::take_write(const Step& step) {
+  const auto first_new = static_cast<TensorId>(tensors_.size());
+  autograd_->write(step, [&] { compute(step); });
+  hide_from(first_new);
+  const Tensor& destination = tensors_[step.args[0].tensor];
+  if (first_new == std::ssize(tensors_) && !is_mapped(step)) return;
+  for (TensorId id = 0; id < first_new; ++id) {
+    if (tensors_[id].storage != destination.storage) continue;
+    tensors_[id].has_gradient = requires_grad(id);
+    tensors_[id].is_mapped = is_mapped(step);
+  }
+}
+
+void Engine::hide_from(TensorId first) {
+  for (TensorId id = first; id < std::ssize(tensors_) && transforms_.empty(); ++id)
+    inside_calls_.push_back(id);
+}
+
 Value Engine::take_forward(const Step& step) {
-  if (is_write(step) && !mode_.derived) autograd_->check_write(step);
-  Tensor result = compute(step);
+  if (!transforms_.empty()) limits::check_transformed_steps(++transformed_steps_);
+  Tensor result;
+  if (is_write(step) && !mode_.derived) {
+    take_write(step);
+  } else {
+    result = compute(step);
+  }
   const TensorId out = is_write(step) ? no_tensor : store(step.out, std::move(result));
   if (out != no_tensor && mode_.tape != nullptr) mode_.tape->note(step, out);
   if (out != no_tensor) {
     tensors_[out].is_lazy = step.lazy;
     tensors_[out].has_gradient = requires_grad(out);
+    tensors_[out].is_mapped = is_mapped(step);
   }
   if (mode_.recorded) {
     Step& recorded = transcript_.steps.emplace_back(step);
@@ -211,6 +250,8 @@ Value Engine::take_forward(const Step& step) {
 }
 
 Value Engine::take_autograd(const Step& step) {
+  if (!transforms_.empty())
+    throw Unspecified(std::string(name_of(step.op)) + " is called inside a transform");
   Tensor gradient;
   {
     const Scope derivative(
@@ -242,6 +283,7 @@ Value Engine::take(const Step& step) {
     return {*this, results.empty() ? no_tensor : results.front()};
   }
   try {
+    if (is_transform(step)) return Transformer(*this, step).take();
     return is_autograd(step) ? take_autograd(step) : take_forward(step);
   } catch (const Refusal& refusal) {
     if (on_error(refusal.rule, *conventions_) != OnError::unchecked) throw;

@@ -58,7 +58,8 @@ Value remainder_vjp(D d) {
   if (d.wrt == 0) return d.g;
   const auto by_result = [&] { return d.g * ((d.y - a) / b); };
   if (d.conventions->remainder_sign == RemainderSign::dividend) return by_result();
-  return any_of({by_result, [&] { return -d.g * floor_divide(a, b); }});
+  const auto fixed = [](const Value& x) { return is_differentiated(x) ? detach(x) : x; };
+  return any_of({by_result, [&] { return -d.g * floor_divide(fixed(a), fixed(b)); }});
 }
 
 }  // namespace

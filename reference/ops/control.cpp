@@ -1,4 +1,4 @@
-// The steps that the engine itself takes: those that ask for gradients, and calls.
+// The steps that the engine itself takes: those that ask for gradients, calls and transforms.
 
 #include "reference/ops/entry.hpp"
 
@@ -14,6 +14,18 @@ void define_control(OpTable& ops) {
              by_the_engine);
   ops.define({.name = "call", .operands = {tensors("arguments")}},
              Primitive{.family = Family::call});
+
+  const Primitive transform{.family = Family::transform};
+  for (const auto& [name, last] : {std::pair("vjp", "cotangent"), std::pair("jvp", "tangent")}) {
+    ops.define({.name = name,
+                .operands = {tensor("argument"), tensors(last)},
+                .attributes = {Attribute::wrt}},
+               transform);
+  }
+  ops.define({.name = "vmap",
+              .operands = {tensors("arguments")},
+              .attributes = {Attribute::in_axes, Attribute::out_axis}},
+             transform);
 }
 
 }  // namespace tensorcheck

@@ -49,7 +49,7 @@ struct Vjp {
 };
 
 /// Formulas that are all right. The reference allows any. The first is the one that is composed, or
-/// differentiated.
+/// differentiated in the body of an op.
 Value any_of(std::initializer_list<std::function<Value()>> formulas);
 
 /// True wherever the condition may hold. A composed gradient takes the condition itself.
@@ -58,6 +58,9 @@ Value possibly(const Value& condition);
 /// `x` with each ball changed, for a formula that knows more than ball arithmetic does. Where the
 /// steps are composed or differentiated, it is `x` itself.
 Value adjusted(const Value& x, const std::function<Ball(const Ball&)>& change);
+
+/// Whether a derivative is being taken of `x`. A VJP must then be right around its operands too.
+bool is_differentiated(const Value& x);
 
 /// For where some libraries give a view and some a copy: a write to either is then unspecified.
 Tensor view_or_copy(const Tensor& x);

@@ -2,8 +2,10 @@
 
 #include <numeric>
 
-#include "reference/ops/entry.hpp"
+#include <tensorcheck/engine.hpp>
+
 #include "reference/ops/overflow.hpp"
+#include "reference/ops/places.hpp"
 
 namespace tensorcheck {
 namespace {
@@ -34,7 +36,7 @@ Value mean_vjp(Lanes d) { return broadcast_to(d.g / std::max<Index>(d.length, 1)
 Ball prod_of(const Arithmetic& in, Lane lane) { return in.product(lane); }
 
 /// The product of the lane's other elements, without dividing by zero.
-Value prod_vjp(Lanes d) {
+Value by_quotient(Lanes d) {
   const Value is_zero = equal(d.x, 0);
   const Value nonzero = where(is_zero, 1, d.x);
   const Value product = reduce(Op::prod, nonzero, d.axes, true);
@@ -44,6 +46,36 @@ Value prod_vjp(Lanes d) {
                any_of({[&] { return d.g * (product / nonzero); },
                        [&] { return (d.g * product) / nonzero; }}),
                0);
+}
+
+/// The same as a product indeed: of a copy of the lane for each element, with 1 in its place.
+Value by_other_factors(Lanes d) {
+  const Shape& shape = d.x.shape();
+  const Tensor layout =
+      with_axes_last({.shape = shape, .strides = row_major_strides(shape)}, d.axes);
+  const std::vector<Index> lanes = places_of(layout).positions;
+  Array others{DType::int64, shape, std::vector<Real>()};
+  others.shape.push_back(std::max<Index>(d.length - 1, 0));
+  check_shape(others.shape);
+  others.values.resize(element_count(others.shape));
+  for (Index i = 0; i < std::ssize(lanes); ++i) {
+    const Index own = i % d.length;
+    for (Index k = 0; k + 1 < d.length; ++k) {
+      others.values[(lanes[i] * (d.length - 1)) + k] =
+          static_cast<Real>(lanes[i - own + k + (k < own ? 0 : 1)]);
+    }
+  }
+  const Value factors = call(
+      op_named("take"), {reshape(d.x, {std::ssize(lanes)}), d.x.engine->input(std::move(others))});
+  return d.g * reduce(Op::prod, factors, Axes{-1});
+}
+
+/// In a lane with a zero the quotient is right at that point alone, so its derivative is not.
+Value prod_vjp(Lanes d) {
+  if (!is_differentiated(d.x)) return by_quotient(d);
+  const Value has_zero = reduce(op_named("any"), equal(d.x, 0), d.axes, true);
+  return any_of({[&] { return by_other_factors(d); },
+                 [&] { return where(has_zero, by_other_factors(d), by_quotient(d)); }});
 }
 
 Ball of_empty_lane(const Arithmetic& in, bool is_max) {

@@ -82,7 +82,7 @@ Value sums_to_the_end(const Value& x, Index axis) {
 
 /// Before a lane's first zero, the products that hold a factor, over that factor. At the zero,
 /// those products with a 1 in its place. After it, nothing.
-Value running_product_vjp(D d) {
+Value by_running_quotients(D d) {
   const Index axis = d.step->axis;
   const Value is_zero = equal(d.x[0], 0);
   const Value zeros_so_far = along("cumulative_sum", astype(is_zero, d.g.dtype()), axis);
@@ -93,15 +93,37 @@ Value running_product_vjp(D d) {
                where(equal(zeros_so_far, 0), before, 0));
 }
 
+/// 0, 1, 2 and so on along the axis, and one element on each other.
+Value positions_along(const Value& x, Index axis) {
+  Array positions{DType::int64, Shape(x.rank(), 1), std::vector<Real>(x.shape()[axis])};
+  positions.shape[axis] = x.shape()[axis];
+  std::iota(positions.values.begin(), positions.values.end(), 0);
+  return x.engine->input(std::move(positions));
+}
+
+/// With no division: from a copy of the lane for each element, with 1 in its place.
+Value by_running_products(D d) {
+  const Index axis = resolve_axis(d.step->axis, d.g.rank(), rule::bad_axes);
+  const Value at = positions_along(d.g, axis);
+  const Value own = expand_dims(at, axis + 1), other = expand_dims(at, axis);
+  const Value products =
+      along("cumulative_prod", where(equal(own, other), 1, expand_dims(d.x[0], axis)), axis + 1);
+  return sum(where(other >= own, expand_dims(d.g, axis) * products, 0), Axes{axis + 1});
+}
+
+/// In a lane with a zero the quotients are right at that point alone, so their derivative is not.
+Value running_product_vjp(D d) {
+  if (!is_differentiated(d.x[0])) return by_running_quotients(d);
+  const Value has_zero = reduce(op_named("any"), equal(d.x[0], 0), Axes{d.step->axis}, true);
+  return any_of({[&] { return by_running_products(d); },
+                 [&] { return where(has_zero, by_running_products(d), by_running_quotients(d)); }});
+}
+
 /// Each result gives its gradient to the element that attains it, and at a tie any part of it to
 /// each. Results lie along `axis` of the table of that, and elements along the next.
 Value running_maximum_vjp(D d) {
-  const Index axis = resolve_axis(d.step->axis, d.g.rank(), rule::bad_axes),
-              length = d.g.shape()[axis];
-  Array positions{DType::int64, Shape(d.g.rank(), 1), std::vector<Real>(length)};
-  positions.shape[axis] = length;
-  std::iota(positions.values.begin(), positions.values.end(), 0);
-  const Value at = d.g.engine->input(std::move(positions));
+  const Index axis = resolve_axis(d.step->axis, d.g.rank(), rule::bad_axes);
+  const Value at = positions_along(d.g, axis);
   const Value attains = logical_and(equal(expand_dims(d.x[0], axis), expand_dims(d.y, axis + 1)),
                                     expand_dims(at, axis) <= expand_dims(at, axis + 1));
   const Value ties = sum(astype(possibly(attains), d.g.dtype()), Axes{axis + 1}, true);

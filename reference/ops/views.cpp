@@ -97,12 +97,23 @@ Tensor diagonal_view(const Call& call) {
   return x;
 }
 
+Tensor detached_view(const Call& call) {
+  Tensor x = call.operand();
+  x.is_detached = true;
+  return x;
+}
+
 Value diagonal_vjp(D d) {
   return adjoint(d, [](const Call& call) { return places_of(diagonal_view(call)); });
 }
 
 /// Zeros of the operand's shape, with the gradient written through the same index.
 Value index_vjp(D d) {
+  if (is_differentiated(d.g)) {
+    return adjoint(d, [](const Call& call) {
+      return places_of(subscripted(call.operand(), call.step->at, call.conventions()));
+    });
+  }
   if (d.g.engine->composes() && d.conventions->slices == Slices::copies) {
     throw Unspecified("the gradient of an index is composed of a write through a view");
   }
@@ -165,7 +176,7 @@ void define_views(OpTable& ops) {
       .select = diagonal_view,
       .vjp = diagonal_vjp});
 
-  ops.define(view("detach", {}), View{.select = [](C c) { return c.operand(); }});
+  ops.define(view("detach", {}), View{.select = detached_view});
 }
 // clang-format on
 

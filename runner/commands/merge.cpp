@@ -87,6 +87,8 @@ void add_backend(BackendReport& total, const BackendReport& more) {
     total.known_faults[i].count += more.known_faults[i].count;
   for (std::size_t i = 0; i < total.domain.size(); ++i)
     total.domain[i].left_out += more.domain[i].left_out;
+  total.refused_after_write += more.refused_after_write;
+  add_counts(total.no_rule, more.no_rule);
   add_counts(total.cases_by_op, more.cases_by_op);
   add_counts(total.seconds, more.seconds);
   add_counts(total.coverage, more.coverage);
@@ -103,7 +105,7 @@ bool is_same_fault(const FaultReport& a, const FaultReport& b) {
         y.tags, [&](const std::string& tag) { return std::ranges::count(x.tags, tag) > 0; });
   };
   if (a.backend != b.backend || a.known_fault != b.known_fault) return false;
-  return a.known || (a.op == b.op && a.kind == b.kind && a.repeats == b.repeats &&
+  return a.known || (subject(a) == subject(b) && a.kind == b.kind && a.repeats == b.repeats &&
                      (needs_all_of(a, b) || needs_all_of(b, a)));
 }
 

@@ -53,8 +53,9 @@ KnownFault entry_for(const Failure& given, Examiner& examiner, const KnownFaultO
   for (const std::string_view tag : telling_tags(match.tags).member_names())
     id += fmt::format("-{}", tag);
   return {.id = entry.id.empty() ? id : entry.id,
-          .summary = entry.summary.empty() ? fmt::format("{}: {}", signature.op, summary(failure))
-                                           : entry.summary,
+          .summary = entry.summary.empty()
+                         ? fmt::format("{}: {}", subject(signature), summary(failure))
+                         : entry.summary,
           .backend = backend.name,
           .since = backend.version,
           .matches = {match},
@@ -115,7 +116,7 @@ int reproduce_command(const CaseOptions& options) {
     const Declaration& backend = examiner.backend();
     std::optional<Failure> failure = examiner.examine_case(content);
     const std::string about =
-        failure ? failure->signature.op + ": " + summary(*failure) : "a case that passes";
+        failure ? subject(failure->signature) + ": " + summary(*failure) : "a case that passes";
     Trial trial = failure ? std::move(failure->trial) : trials_for(content, backend).front();
     if (failure && std::holds_alternative<Training>(trial.content) &&
         !backend.capabilities.ops().empty()) {

@@ -102,7 +102,9 @@ class Replay {
       print_line(style_.mild("unchecked  "), each, "every element of its results is undecided");
       ++totals_->undecided;
     } else if (!failure) {
-      print_line(style_.good("pass       "), each, convention_remark(each.file));
+      print_line(style_.good("pass       "), each,
+                 verdict.refused_after_write ? "it refuses a gradient after a write, as it may"
+                                             : convention_remark(each.file));
       ++totals_->passed;
     } else if (!failure->signature.known.empty() && !options_->strict) {
       ++totals_->known;

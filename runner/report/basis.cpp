@@ -97,6 +97,12 @@ std::vector<std::string> basis_of(const BackendReport& backend) {
     if (count > 0)
       lines.push_back(fmt::format("Left out, {}: {}", counted(count, "drawn step"), what));
   }
+  for (const auto& [words, count] : backend.no_rule)
+    lines.push_back(fmt::format("Unsupported, {}: {}", counted(count, "case"), words));
+  if (backend.refused_after_write > 0) {
+    lines.push_back(fmt::format("It refused a gradient after a write, as it may, in {}.",
+                                counted(backend.refused_after_write, "case")));
+  }
   return lines;
 }
 

@@ -52,9 +52,7 @@ TensorReport tensor_report(const Failure& failure) {
 
 void add_listing(const Failure& failure, FaultReport& report) {
   report.listing = listing(failure.trial.content);
-  if (failure.step)
-    report.blamed_line =
-        static_cast<Index>(std::get<Program>(failure.trial.content).inputs.size() + *failure.step);
+  report.blamed_line = blamed_line(failure);
   if (report.listing.size() <= most_lines) return;
   const auto cut = static_cast<Index>(report.listing.size() - most_lines);
   report.listing.erase(report.listing.begin(), report.listing.begin() + cut);
@@ -68,6 +66,8 @@ void add_tally(BackendReport& report, std::string_view name, const Tally& tally)
                                tally.cases == 0 ? tally.unsupported : "", tally.checked});
   report.seconds[std::string(name)] = tally.seconds;
   for (const auto& [op, cases] : tally.ops) report.cases_by_op[op] += cases;
+  for (const auto& [words, cases] : tally.no_rule) report.no_rule[words] += cases;
+  report.refused_after_write += tally.refused_after_write;
   for (const auto& [restriction, count] : tally.left_out)
     report.domain[restriction].left_out += count;
   for (const auto& [op, counts] : tally.bounded) {
@@ -108,6 +108,11 @@ void add_capabilities(BackendReport& report, const Capabilities& can) {
 
 }  // namespace
 
+std::string subject(const FaultReport& fault) {
+  return subject(fault.op,
+                 std::vector<std::string_view>(fault.transforms.begin(), fault.transforms.end()));
+}
+
 FaultReport report_of(const Failure& failure, const std::string& backend,
                       const Diagnosis& diagnosis) {
   FaultReport report{.backend = backend,
@@ -124,6 +129,7 @@ FaultReport report_of(const Failure& failure, const std::string& backend,
                      .diagnosis = {diagnosis.mistakes, diagnosis.text},
                      .complexity = complexity_of(failure.trial.content).structure};
   add_listing(failure, report);
+  for (const Op op : failure.signature.transforms) report.transforms.emplace_back(name_of(op));
   if (failure.frequency.is_partial()) {
     report.runs = failure.frequency.runs;
     report.failed_runs = failure.frequency.failed;

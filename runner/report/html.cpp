@@ -81,8 +81,8 @@ std::string fault_article(const FaultReport& fault) {
                                      : escaped(fault.listing[i])) +
              "\n";
   }
-  std::string content =
-      element("h3", escaped(fmt::format("{}, {}: {}", fault.backend, fault.op, fault.summary)));
+  std::string content = element(
+      "h3", escaped(fmt::format("{}, {}: {}", fault.backend, subject(fault), fault.summary)));
   content += element("div", escaped("Rule " + fault.rule + ".")) + element("pre", lines);
   if (!fault.tensor.cells.empty())
     content += element("div", grid(fault.tensor, true) + grid(fault.tensor, false), "grids");

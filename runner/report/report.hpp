@@ -55,6 +55,7 @@ struct FaultReport {
   std::string unfinished;  ///< What the run stopped before it was: `traced` or `shrunk`.
   Index runs = 0;          ///< Of a case that fails only sometimes, and how many of them failed.
   Index failed_runs = 0;
+  std::vector<std::string> transforms;  ///< Around the op, the outermost first.
 };
 
 struct PropertyReport {
@@ -115,6 +116,8 @@ struct BackendReport {
   /// By op, of float32 and float64 results in the bounded regime.
   std::map<std::string, Index> bounded_elements;
   std::map<std::string, Index> bounded_undecided;
+  std::map<std::string, Index> no_rule;  ///< Cases that were not judged, by the library's words.
+  Index refused_after_write = 0;         ///< Cases, as rule G4 allows.
 };
 
 /// All that decides which cases run, and how they are judged.
@@ -160,6 +163,9 @@ std::string conclusion(const Report& report);
 
 /// `pass`, `FAIL`, `known`, `unchecked`, `unsupported` or `not run`.
 std::string_view verdict_of(const PropertyReport& property, bool strict);
+
+/// Its op, with its transforms: "the jvp of where". In collect.cpp.
+std::string subject(const FaultReport& fault);
 
 /// For a fault that is `unfinished`.
 std::string unfinished_note(const FaultReport& fault);

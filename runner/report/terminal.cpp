@@ -83,7 +83,7 @@ std::string labelled(std::string_view label, const std::string& content, const S
 }
 
 std::string heading(const FaultReport& fault) {
-  return one_line(fmt::format("{}, {}: {}", fault.backend, fault.op, fault.summary));
+  return one_line(fmt::format("{}, {}: {}", fault.backend, subject(fault), fault.summary));
 }
 
 bool is_built_in(const std::string& op) {
@@ -101,8 +101,8 @@ bool looks_like(const FaultReport& a, const FaultReport& b) {
     return declarations;
   };
   return a.backend == b.backend && a.kind == b.kind && a.tags == b.tags && a.op != b.op &&
-         a.known_fault.empty() && b.known_fault.empty() && a.repeats && b.repeats &&
-         is_built_in(a.op) && is_built_in(b.op) && inputs(a) == inputs(b);
+         a.transforms == b.transforms && a.known_fault.empty() && b.known_fault.empty() &&
+         a.repeats && b.repeats && is_built_in(a.op) && is_built_in(b.op) && inputs(a) == inputs(b);
 }
 
 std::string faults_text(const Report& report, const Style& style) {

@@ -2,6 +2,8 @@
 
 import json
 import math
+import re
+import textwrap
 import warnings
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
@@ -48,6 +50,8 @@ class Library(Backend):
         """Those of the user's own ops."""
         self.before_each_case = ""
         """A statement that comes before a case's inputs."""
+        self.no_rule: list[str] = []
+        """Patterns of the exceptions by which the library says that a transform lacks a rule."""
         self.dtypes: dict[str, str] = {}
         """The source of each dtype."""
         self.capabilities: Json = {"ops": {}, "hints": []}
@@ -125,6 +129,18 @@ class Library(Backend):
         expression = self.expression(script, step)
         return f"{script.variables[step['out']]} = {expression}" if "out" in step else expression
 
+    def definitions(self, script: Script) -> list[str]:
+        """A `def` for each function that is transformed."""
+        sources = []
+        for name in dict.fromkeys(step["function"] for step in script.transforms()):
+            body = script.body(name)
+            result = body.variables[body.returns[0]]
+            lines = [*(self.statement(body, step) for step in body.steps), f"return {result}"]
+            parameters = ", ".join(body.variables[each] for each in body.inputs)
+            block = textwrap.indent("\n".join(filter(None, lines)), "    ")
+            sources.append(f"def {script.callees[name]}({parameters}):\n{block}\n")
+        return sources
+
     def run(self, case: Json) -> Json:
         script = self._script(case)
         scope = self.scope.copy()
@@ -137,6 +153,10 @@ class Library(Backend):
                 reply |= _ending("refused", position, error)
                 break
         self._read_back(script, scope, reply)
+        if reply["outcome"] == "refused" and script.transforms():
+            for pattern in self.no_rule:
+                if words := re.search(pattern, reply["message"]):
+                    return reply | {"outcome": "unsupported", "message": words[0]}
         return reply
 
     def reproduce(self, request: Json) -> str:
@@ -146,7 +166,8 @@ class Library(Backend):
             for name, data in script.inputs.items()
         ]
         steps = [self.statement(script, step) for step in script.steps]
-        statements = [self.before_each_case, *inputs, self.opening(script), *steps]
+        statements = [*self.definitions(script), self.before_each_case, *inputs]
+        statements += [self.opening(script), *steps]
         return reproducer(request, self.header, self.helpers, statements, script.variables)
 
     def _script(self, case: Json) -> Script:
@@ -159,7 +180,8 @@ class Library(Backend):
 
     def _sources(self, script: Script, scope: dict[str, Any]) -> Iterator[tuple[int, str]]:
         """Each statement with its step's position. Data go by the scope, to need no parsing."""
-        yield -1, self.before_each_case
+        for source in (*self.definitions(script), self.before_each_case):
+            yield -1, source
         for name, data in script.inputs.items():
             scope["_data"] = numbers(data), tuple(data["shape"])
             yield -1, self._input_statement(script, name, "*_data")

@@ -29,6 +29,7 @@ REDUCTIONS = ("sum", "mean", "prod", "max", "min")
 VIEWS = ("broadcast_to", "reshape", "permute_dims", "expand_dims", "squeeze", "index", "detach")
 WRITES = ("assign", "add_assign", "subtract_assign", "multiply_assign", "divide_assign")
 AUTOGRAD = ("backward", "grad", "zero_grad")
+TRANSFORMS = ("vjp", "jvp", "vmap")
 MIXING = (*BINARY, "where", "clip", "matmul", *WRITES)
 """The ops that have two operands or more, whose dtypes may so differ."""
 

@@ -5,7 +5,7 @@ import keyword
 from collections.abc import Callable, Container, Mapping
 from typing import Any
 
-from tensorcheck_adapters.ops import WRITES
+from tensorcheck_adapters.ops import TRANSFORMS, VIEWS, WRITES
 from tensorcheck_adapters.protocol import Json
 
 # What the statements and the reproducer's frame name, besides a library's own scope.
@@ -31,17 +31,51 @@ _SPELLINGS: dict[str, Callable[[Any], object]] = {
 class Script:
     """Spells the parts of one case. No text of the case reaches the source but a plain name."""
 
-    def __init__(self, case: Json, taken: Container[str]) -> None:
+    def __init__(self, case: Json, taken: Container[str], caller: "Script | None" = None) -> None:
+        self.outermost: Script = caller.outermost if caller else self
+        self.functions: dict[str, Json] = caller.functions if caller else case.get("functions", {})
+        self.callees = {
+            name: name if _is_plain(name) and name not in taken else f"_f{position}"
+            for position, name in enumerate(self.functions)
+        }
+        """The variable of each function."""
+        self._taken = taken
         self.inputs: dict[str, Json] = case["inputs"]
         self.steps: list[Json] = case["steps"]
         self.producers = {step["out"]: i for i, step in enumerate(self.steps) if "out" in step}
         self.written = {step["args"][0] for step in self.steps if step["op"] in WRITES}
         self.written |= {step["into"] for step in self.steps if "into" in step}
+        self.returns: list[str] = case.get("returns", [])
         self.leaves = [name for name, data in self.inputs.items() if data.get("requires_grad")]
         self.variables = {
-            name: name if _is_plain(name) and name not in taken else f"_t{position}"
+            name: name
+            if _is_plain(name) and name not in taken and name not in self.callees
+            else f"_t{position}"
             for position, name in enumerate((*self.inputs, *self.producers))
         }
+
+    def body(self, function: str) -> "Script":
+        """The function's steps, with its parameters as inputs."""
+        definition = self.functions[function]
+        inputs: Json = {name: {} for name in definition["params"]}
+        return Script(definition | {"inputs": inputs}, self._taken, self)
+
+    def transforms(self, steps: list[Json] | None = None) -> list[Json]:
+        """The `vjp`, `jvp` and `vmap` steps among these, each after those inside its function."""
+        found: list[Json] = []
+        for step in self.steps if steps is None else steps:
+            if step["op"] in TRANSFORMS:
+                found += [*self.transforms(self.functions[step["function"]]["steps"]), step]
+        return found
+
+    def base_of(self, name: str, more_views: Container[str] = ()) -> str:
+        """The tensor that this one is a view of, by the views of release 1 and these others."""
+        while name in self.producers:
+            step = self.steps[self.producers[name]]
+            if form_of(step) not in VIEWS and step["op"] not in more_views:
+                break
+            name = step["args"][0]
+        return name
 
     def operands(self, step: Json) -> list[str]:
         """The names of the step's tensor arguments, and of the tensors in its key."""
@@ -70,7 +104,21 @@ class Script:
             holes["dtype"] = dtypes[step["dtype"]]
         if "into" in step:
             holes["into"] = self.variables[step["into"]]
+        if step["op"] in TRANSFORMS:
+            holes |= self._transform_holes(step)
         return holes
+
+    def _transform_holes(self, step: Json) -> dict[str, Any]:
+        function = self.callees[step["function"]]
+        if step["op"] == "vmap":
+            axes = {"in_axes": tuple(step["in_axes"]), "out_axis": step.get("out_axis", 0)}
+            return {"function": function, **axes}
+        *arguments, seed = (self.variables[name] for name in step["args"])
+        wrt = step.get("wrt", 0)
+        primal, arguments[wrt] = arguments[wrt], "_x"
+        if len(arguments) > 1:
+            function = f"lambda _x: {function}({', '.join(arguments)})"
+        return {"function": function, "primal": primal, "seed": seed}
 
     def _subscript(self, subscript: int | str | list[int | None] | Json) -> str:
         if isinstance(subscript, dict):

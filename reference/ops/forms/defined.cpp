@@ -30,9 +30,10 @@ std::vector<Share> back_through_body(const Defined& op, const Vjp& d) {
   // A tensor that is given twice has a gradient for each place.
   if (std::ranges::count(d.step->args, d.step->args[d.wrt].tensor, &Arg::tensor) > 1)
     x[d.wrt] = call(Op::copy, {x[d.wrt]});
-  GradientTape tape(engine);
-  tape.track(x[d.wrt].arg.tensor);
   Scope::Mode taped = Scope::mode_of(engine);
+  GradientTape tape(engine, taped.tape);
+  tape.is_of_a_body = true;
+  tape.track(x[d.wrt].arg.tensor);
   taped.tape = &tape;
   Value y;
   {
@@ -57,8 +58,12 @@ Value defined_vjp(const Defined& op, const Vjp& d) {
   };
   if (engine.composes()) return by_any();
   Scope::Mode inside = Scope::mode_of(engine);
-  inside.counted = false;
   inside.conservative = inside.conservative || op.conservative;
+  if (is_taped(engine)) {
+    const Scope differentiated_again(engine, inside, Scope::Tensors::kept);
+    return by_any();
+  }
+  inside.counted = false;
   Tensor gradient;
   {
     const Scope intermediates(engine, inside);

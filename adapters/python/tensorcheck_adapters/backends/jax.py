@@ -93,6 +93,9 @@ class Jax(Functional):
         self.lines |= {
             "copy": "jnp.copy({a})",
             "detach": "jax.lax.stop_gradient({a})",
+            "vjp": "jax.vjp({function}, {primal})[1]({seed})[0]",
+            "jvp": "jax.jvp({function}, ({primal},), ({seed},))[1]",
+            "vmap": "jax.vmap({function}, {in_axes}, {out_axis})({operands})",
         }
         self._most_pages = _MOST_RESIDENT_PAGES
         self._declare_capabilities()
@@ -109,9 +112,8 @@ class Jax(Functional):
 
     def expression(self, script: Script, step: Json) -> str:
         expression = super().expression(script, step)
-        weak = script.has_scalar(step) and any(
-            step.get("out") in each["args"] for each in script.steps
-        )
+        users = (script.returns, *(each["args"] for each in script.steps))
+        weak = script.has_scalar(step) and any(step.get("out") in each for each in users)
         return f"strong({expression})" if weak else expression
 
     def statement(self, script: Script, step: Json) -> str:
@@ -152,11 +154,13 @@ class Jax(Functional):
             "!has(bool-mask) || !has_gradient(a) && !lazy && lazy_operands == 0",
             source,
         )
+        self.no_rule = [r"Array boolean indices must be concrete"]
         eager = (*ops.AUTOGRAD, *_KEYED_WRITES, "index_tensors")
         self.hint("compile", "jit", [*ops.without(self.lines, *eager), "backward"])
         self.capabilities |= {
             "mixed_dtypes": (*ops.without(ops.MIXING, *ops.WRITES), "concat", "stack", "logaddexp"),
             "lazy_steps": True,
+            "writes_in_transforms": True,
             "seconds_per_case": 0.03,
             "seconds_per_new_shape": 0.07,
         }

@@ -94,6 +94,9 @@ class Mlx(Functional):
             "copy": "mx.array({a})",
             "astype": "{a}.astype({dtype})",
             "detach": "mx.stop_gradient({a})",
+            "vjp": "mx.vjp({function}, [{primal}], [{seed}])[1][0]",
+            "jvp": "mx.jvp({function}, [{primal}], [{seed}])[1][0]",
+            "vmap": "mx.vmap({function}, {in_axes}, {out_axis})({operands})",
             # A write rebinds an array object, so the gradient that is handed out is another one.
             "grad": f"mx.array({self.lines['grad']})",
         }
@@ -109,7 +112,8 @@ class Mlx(Functional):
         self.allow(self.lines, ops.DTYPES)
         self.allow(["sum", "prod"], ops.without(ops.DTYPES, "uint8"))  # Cases have no uint32.
         self.allow(["matmul", "softmax", *ops.AUTOGRAD], ops.FLOATS)
-        self.capabilities |= {"seconds_per_case": 0.0005}
+        self.capabilities |= {"seconds_per_case": 0.0005, "writes_in_transforms": True}
+        self.no_rule = [r".*(Not implemented|not implemented|NYI|not yet implemented).*"]
         self.capabilities["mixed_dtypes"] = (*ops.MIXING, "concat", "stack", "logaddexp")
         # A scan keeps its operand's dtype, where a sum widens it.
         self.allow(["cumulative_sum", "cumulative_prod"], ("int32", "int64", *ops.FLOATS))

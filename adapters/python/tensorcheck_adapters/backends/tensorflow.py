@@ -56,6 +56,34 @@ def cross_entropy(scores: Any, targets: Any, reduction: str) -> Any:
     return losses if reduction == "none" else getattr(tf, f"reduce_{reduction}")(losses)
 
 
+def vjp(function: Any, primal: Any, cotangent: Any) -> Any:
+    """The identity sets the parameter apart from any other argument that is the same tensor."""
+    x = tf.identity(primal)
+    with tf.GradientTape() as own_tape:
+        own_tape.watch(x)
+        y = function(x)
+    return tf.convert_to_tensor(own_tape.gradient(y, x, cotangent, unconnected_gradients="zero"))
+
+
+def jvp(function: Any, primal: Any, tangent: Any) -> Any:
+    x = tf.identity(primal)
+    with tf.autodiff.ForwardAccumulator(x, tangent) as accumulator:
+        y = function(x)
+    return tf.convert_to_tensor(accumulator.jvp(y, unconnected_gradients="zero"))
+
+
+def vmap(function: Any, in_axes: tuple[int | None, ...], out_axis: int, *arguments: Any) -> Any:
+    """vectorized_map takes the first axis of each tensor, and gives its results along the first."""
+    move = tf.experimental.numpy.moveaxis
+    mapped = {i: axis for i, axis in enumerate(in_axes) if axis is not None}
+    results = tf.vectorized_map(
+        lambda example: function(*(example.get(i, x) for i, x in enumerate(arguments))),
+        {i: move(arguments[i], axis, 0) if axis else arguments[i] for i, axis in mapped.items()},
+        fallback_to_while_loop=False,
+    )
+    return move(results, 0, out_axis) if out_axis else results
+
+
 _LATER_LINES = {
     **ops.later_lines(
         "tf.math",
@@ -72,6 +100,9 @@ _LATER_LINES = {
     "flip": "tf.reverse({a}, or_every_axis({axis_tuple}, {a}))",
     "index_add": "tf.tensor_scatter_nd_add({a}, {b}[..., None], {c})",
     "cross_entropy": "cross_entropy({a}, {b}, {reduction})",
+    "vjp": "vjp({function}, {primal}, {seed})",
+    "jvp": "jvp({function}, {primal}, {seed})",
+    "vmap": "vmap({function}, {in_axes}, {out_axis}, {operands})",
     "assign_at": "assign_at({a}[{at}], {b})",
 }
 
@@ -112,7 +143,7 @@ _SCALAR_LINES = {
 class TensorFlow(Library):
     def __init__(self) -> None:
         helpers: list[object] = [tensor, read, as_tensors, fitted, accumulate, as_dense]
-        helpers += [or_every_axis, assign_at, cross_entropy]
+        helpers += [or_every_axis, assign_at, cross_entropy, vjp, jvp, vmap]
         super().__init__("tensorflow", tf.__version__, HEADER, helpers)
         self.dtypes = {name: f"tf.{name}" for name in ops.DTYPES}
         self.lines, self.scalar_lines = _LINES, _SCALAR_LINES
@@ -157,6 +188,8 @@ class TensorFlow(Library):
         self._declare_domain()
         self.capabilities["seconds_per_case"] = 0.002
         self.hint("axis", "tuple", ops.REDUCTIONS)
+        self.allow(["vmap"], ops.DTYPES)
+        self.no_rule = [r"No converter defined for \w+", r"No gradient defined for .*"]
 
     def _declare_domain(self) -> None:
         restrict = self.only_if

@@ -87,6 +87,22 @@ def index_add(x: Any, indices: Any, values: Any, axis: int) -> Any:
     return torch.index_add(x, axis, indices.flatten(), flat)
 
 
+def autograd_vjp(function: Any, primal: Any, cotangent: Any) -> Any:
+    """A view of its own sets the parameter apart from any other argument that is the same."""
+    x = primal[...] if primal.requires_grad else primal[...].requires_grad_()
+    y = function(x)
+    if not y.requires_grad:
+        return torch.zeros_like(x)
+    return torch.autograd.grad(y, x, cotangent, create_graph=True, materialize_grads=True)[0]
+
+
+def autograd_jvp(function: Any, primal: Any, tangent: Any) -> Any:
+    forward_ad = torch.autograd.forward_ad
+    with forward_ad.dual_level():
+        y, dy = forward_ad.unpack_dual(function(forward_ad.make_dual(primal, tangent)))
+    return torch.zeros_like(y) if dy is None else dy
+
+
 _FUNCTIONS = (
     "reciprocal square rsqrt expm1 log1p sin cos erf sign floor logical_not sigmoid logaddexp"
 )
@@ -135,7 +151,10 @@ _LINES = {
     **ops.standard_lines("torch"),
     **_LATER_LINES,
     **ops.OPERATORS,
-    **{op: f"with torch.no_grad():\n    {line}" for op, line in _WRITES.items()},
+    **_WRITES,
+    "vjp": "torch.func.vjp({function}, {primal})[1]({seed})[0]",
+    "jvp": "torch.func.jvp({function}, ({primal},), ({seed},))[1]",
+    "vmap": "torch.func.vmap({function}, {in_axes}, {out_axis})({operands})",
     "copy": "{a}.clone()",
     "astype": "{a}.to({dtype}, copy=True)",
     "sum": "torch.sum({a}, {axes}, {keepdims})",
@@ -164,7 +183,7 @@ class Torch(Library):
     def __init__(self, device: str) -> None:
         header = HEADER + ('torch.set_default_device("cuda")\n' if device == "cuda" else "")
         helpers: list[object] = [tensor, column_major, read, as_tensors, clamp, common_dtype, prod]
-        helpers += [or_every_axis, pad, take, index_add]
+        helpers += [or_every_axis, pad, take, index_add, autograd_vjp, autograd_jvp]
         super().__init__("torch", str(torch.__version__), header, helpers)
         self.forks = device == "cpu"  # A CUDA context does not survive a fork.
         self.dtypes = {name: f"torch.{name}" for name in ops.DTYPES}
@@ -179,7 +198,16 @@ class Torch(Library):
             expression = f"column_major({expression})"
         return f"{expression}.requires_grad_()" if name in script.leaves else expression
 
+    def expression(self, script: Script, step: Json) -> str:
+        if step["op"] in ops.TRANSFORMS and _goes_by_autograd(script):
+            line = f"autograd_{step['op']}({{function}}, {{primal}}, {{seed}})"
+            return line.format_map(script.holes(step, self.dtypes))
+        return super().expression(script, step)
+
     def statement(self, script: Script, step: Json) -> str:
+        is_write = step["op"] in ops.WRITES
+        if is_write and script.base_of(step["args"][0], ["diagonal"]) in script.leaves:
+            return f"with torch.no_grad():\n    {super().statement(script, step)}"
         if step["op"] == "backward":
             output, *seed = (script.variables[name] for name in step["args"])
             return f"{output}.backward({', '.join([*seed, 'retain_graph=True'])})"
@@ -222,6 +250,14 @@ class Torch(Library):
         self.hint("layout", "column_major")
         self.hint("axis", "tuple", ops.REDUCTIONS)
         self.hint("set_to_none", "false", ["zero_grad"])
+        self.hint("api", "autograd", ["vjp", "jvp"])
+        self.capabilities |= {"recorded_writes": True, "writes_in_transforms": True}
+        self.no_rule = [
+            r"Trying to use forward AD with \S+ that does not support it",
+            r"derivative for .* is not implemented",
+            r"vmap: inplace arithmetic.* is not possible",
+            r"vmap: We do not support batching operators that can support dynamic shape",
+        ]
 
     def _declare_conventions(self) -> None:
         declare = self.convention
@@ -252,6 +288,14 @@ class Torch(Library):
         for function, ulps in budgets.items():
             self.convention(f"{function}_ulps", ulps, source)
         self.convention("integer_zero_divisor", *divisor)
+
+
+def _goes_by_autograd(script: Script) -> bool:
+    """If a hint asks for it. It does not mix with torch.func, and has one forward level."""
+    steps = script.outermost.transforms()
+    names = [step["op"] for step in steps]
+    is_asked = any(has_hint(step, "api", "autograd") for step in steps)
+    return is_asked and "vmap" not in names and names.count("jvp") <= 1
 
 
 def make_backend() -> Library:

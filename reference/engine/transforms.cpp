@@ -1,0 +1,236 @@
+// A derivative is a sum over the paths through the function, each a product of slopes. Libraries
+// group that sum in their own ways: forward or back, example by example or all at once. Every
+// grouping is off by at most the roundings of the longest path, times the sum of the paths' sizes.
+// Ball arithmetic comes to just that bound if the seed is given those roundings as its radius.
+
+#include "reference/engine/transforms.hpp"
+
+#include <fmt/format.h>
+
+#include "reference/autograd/autograd.hpp"
+#include "reference/engine/scope.hpp"
+
+namespace tensorcheck {
+namespace {
+
+/// The longest usual formula for one slope, such as that of gelu, multiplies so often.
+constexpr Real roundings_of_a_slope = 6;
+
+/// Steps of ours that a tape may note.
+Scope::Mode derived(const Engine& engine, GradientTape* tape) {
+  Scope::Mode mode = Scope::mode_of(engine);
+  mode.derived = true;
+  mode.tape = tape;
+  return mode;
+}
+
+/// The gradient that reaches `source` from `output`. Its steps are noted on `outer`.
+Value pulled_back(GradientTape& tape, const Value& output, const Value& seed, const Value& source,
+                  GradientTape* outer) {
+  Engine& engine = *source.engine;
+  const Scope derivative(engine, derived(engine, outer), Scope::Tensors::kept);
+  const auto reached = tape.pull_back(output, seed);
+  const auto shares = reached.find(source.arg.tensor);
+  return shares == reached.end() ? engine.filled(source.dtype(), source.shape(), 0)
+                                 : total(shares->second);
+}
+
+/// A library may hand back an argument, or a view or a broadcast of one, in a layout of its own.
+void leave_sharing_open(const Tensor& x) {
+  x.storage->maybe_shared.assign(x.storage->elements.size(), true);
+}
+
+}  // namespace
+
+Real path_error_of(const Engine& engine, const Step& step, TensorId out) {
+  Real roundoff = 0;
+  Index most = 1, least = limits::tensor_elements;
+  const auto meet = [&](TensorId id) {
+    if (id == no_tensor) return;
+    const Tensor& x = engine.tensor(id);
+    roundoff = std::max(roundoff, is_float(x.dtype) ? info(x.dtype).unit_roundoff : 0);
+    most = std::max(most, x.size());
+    least = std::min(least, std::max<Index>(x.size(), 1));
+  };
+  meet(out);
+  for (const Arg& arg : step.args) meet(arg.tensor);
+  // How many paths may be added up in one element, in either direction.
+  const Family family = family_of(step.op);
+  const bool is_regular = family == Family::elementwise || family == Family::reduction ||
+                          family == Family::view || family == Family::write;
+  const Index terms = is_regular ? most / least : most;
+  return roundoff * (static_cast<Real>(terms) + (is_view(step) ? 0 : roundings_of_a_slope));
+}
+
+Transformer::Transformer(Engine& engine, const Step& step)
+    : engine_(&engine), step_(&step), outer_error_(std::exchange(engine.path_error_, 0)) {
+  for (const Arg& arg : step.args) arguments_.emplace_back(engine, arg.tensor);
+  engine.transforms_.push_back(&step);
+}
+
+Transformer::~Transformer() {
+  engine_->transforms_.pop_back();
+  engine_->path_error_ += outer_error_;
+}
+
+Value Transformer::result_for(const std::vector<Value>& arguments) {
+  Step call{.function = step_->function};
+  Index writes = 0;
+  for (const Value& each : arguments) {
+    call.args.push_back(each.arg);
+    writes += each.tensor().storage->writes;
+  }
+  const Value result(*engine_, engine_->take_body(call).front());
+  for (const Value& each : arguments) writes -= each.tensor().storage->writes;
+  if (writes != 0) throw Unspecified("a function that is transformed writes to a parameter");
+  return result;
+}
+
+Transformer::Linearised Transformer::linearised() {
+  std::vector<Value> arguments(arguments_.begin(), arguments_.end() - 1);
+  Value& parameter = arguments[step_->wrt];
+  if (!is_float(parameter.dtype())) throw Unspecified("a derivative is asked by what is no float");
+  // Under another name, it is independent of any other argument that is the same tensor.
+  Scope::Mode mode = Scope::mode_of(*engine_);
+  const Step alias{.op = Op::copy, .args = {parameter.arg}};
+  parameter = engine_->hold(parameter.tensor());
+  if (mode.tape != nullptr) mode.tape->note(alias, parameter.arg.tensor);
+  engine_->tensors_[parameter.arg.tensor].has_gradient = true;
+
+  auto tape = std::make_unique<GradientTape>(*engine_, mode.tape);
+  tape->track(parameter.arg.tensor);
+  mode.tape = tape.get();
+  const Scope taped(*engine_, mode, Scope::Tensors::kept);
+  const Value result = result_for(arguments);
+  if (!is_float(result.dtype())) throw Unspecified("a derivative is asked of what is no float");
+  return {std::move(tape), parameter, result};
+}
+
+Value Transformer::loosened(const Value& x) const {
+  const Scope ours(*engine_, derived(*engine_, Scope::mode_of(*engine_).tape),
+                   Scope::Tensors::kept);
+  const Tensor about_one = Tensor::zeros(x.dtype(), {});
+  *about_one.begin() = {1, std::expm1(engine_->path_error_)};
+  return x * engine_->hold(about_one);
+}
+
+Value Transformer::seed_like(const Value& x) const {
+  const Value& seed = arguments_.back();
+  if (seed.shape() == x.shape() && seed.dtype() == x.dtype()) return loosened(seed);
+  throw Unspecified(fmt::format("the {} is {}{}, and not {}{}",
+                                schema_of(step_->op).operands.back().name, name_of(seed.dtype()),
+                                format_list(seed.shape()), name_of(x.dtype()),
+                                format_list(x.shape())));
+}
+
+Value Transformer::vjp() {
+  const auto [tape, x, y] = linearised();
+  const Value gradient = pulled_back(*tape, y, seed_like(y), x, Scope::mode_of(*engine_).tape);
+  engine_->autograd_->tape.passed_writes += tape->passed_writes;
+  return gradient;
+}
+
+/// A VJP is linear in its cotangent, and the VJP of a linear map is its transpose.
+Value Transformer::jvp() {
+  GradientTape* outer = Scope::mode_of(*engine_).tape;
+  const auto [tape, x, y] = linearised();
+  const Value cotangent = engine_->filled(y.dtype(), y.shape(), 0);
+  GradientTape linear(*engine_, outer);
+  linear.track(cotangent.arg.tensor);
+  const Value gradient = pulled_back(*tape, y, cotangent, x, &linear);
+  return pulled_back(linear, gradient, seed_like(x), cotangent, outer);
+}
+
+Index Transformer::examples() const {
+  std::vector<Index> extents;
+  for (std::size_t i = 0; i < arguments_.size(); ++i) {
+    const Value& x = arguments_[i];
+    if (const auto axis = step_->in_axes[i])
+      extents.push_back(x.shape()[resolve_axis(*axis, x.rank(), rule::mapping)]);
+  }
+  const auto [least, most] = std::ranges::minmax(extents);
+  if (least == 0) throw Unspecified("a mapped axis is empty");
+  if (least == most) return most;
+  // TensorFlow stretches it.
+  if (least == 1) throw Unspecified("one mapped axis has extent 1, and another has not");
+  throw Refusal(rule::mapping, "the mapped axes have the extents " + format_list(extents));
+}
+
+std::vector<Value> Transformer::example(Index number) const {
+  const Scope ours(*engine_, derived(*engine_, Scope::mode_of(*engine_).tape),
+                   Scope::Tensors::kept);
+  std::vector<Value> arguments = arguments_;
+  for (std::size_t i = 0; Value& x : arguments) {
+    const auto axis = step_->in_axes[i++];
+    if (!axis) continue;
+    x.tensor().storage->surely_row_major = false;  // With the other examples, it may have gaps.
+    std::vector<Subscript> at(resolve_axis(*axis, x.rank(), rule::mapping));
+    at.insert(at.end(), {Subscript::at(number), Subscript::ellipsis()});
+    x = subscript(x, at);
+    engine_->tensors_[x.arg.tensor].is_mapped = true;
+  }
+  return arguments;
+}
+
+Value Transformer::vmap() {
+  const Index count = examples();
+  std::vector<Value> results;
+  for (Index number = 0; number < count; ++number) {
+    engine_->path_error_ = 0;  // Each path runs through one example.
+    results.push_back(result_for(example(number)));
+    if (results.back().shape() != results.front().shape())
+      throw Unspecified("the examples give results of different shapes");
+  }
+  const DType dtype = results.front().dtype();
+  engine_->path_error_ +=
+      static_cast<Real>(count) * (is_float(dtype) ? info(dtype).unit_roundoff : 0);
+  const Scope ours(*engine_, derived(*engine_, Scope::mode_of(*engine_).tape),
+                   Scope::Tensors::kept);
+  return call({.op = op_named("stack"), .axis = step_->out_axis}, results);
+}
+
+Value Transformer::by_its_rule() {
+  if (!is_derivative(step_->op)) return vmap();
+  return name_of(step_->op) == "vjp" ? vjp() : jvp();
+}
+
+Value Transformer::stored(Tensor result, const Arg& history) {
+  for (const Value& each : arguments_) leave_sharing_open(each.tensor());
+  leave_sharing_open(result);
+  result.storage->surely_row_major = false;
+  result.is_mapped = !is_outermost() && engine_->is_mapped(*step_);
+  if (is_derivative(step_->op)) {
+    for (Ball& element : result) element = unsigned_zero(element);
+  }
+  const TensorId out = engine_->store(step_->out, std::move(result));
+  if (!history.is_scalar()) engine_->mode_.tape->note({.op = Op::copy, .args = {history}}, out);
+  engine_->tensors_[out].has_gradient = engine_->requires_grad(out);
+  if (engine_->mode_.recorded) engine_->transcript_.steps.emplace_back(*step_).out = out;
+  return {*engine_, out};
+}
+
+Value Transformer::take() {
+  Scope::Mode inside = Scope::mode_of(*engine_);
+  const bool is_tracked = std::ranges::any_of(arguments_, is_differentiated);
+  if (is_tracked && engine_->composes())
+    throw Unspecified("a gradient is composed through a transform");
+  inside.recorded = false;
+  inside.transformed = true;
+  if (!is_tracked) inside.tape = nullptr;
+
+  const auto first_inside = static_cast<TensorId>(engine_->tensors_.size());
+  Value result;
+  Tensor tensor;
+  {
+    const Scope scope(*engine_, inside, is_tracked ? Scope::Tensors::kept : Scope::Tensors::freed);
+    result = by_its_rule();
+    tensor = result.tensor().copy();
+    // A gradient that comes from outside is a seed too.
+    if (is_differentiated(result)) result = loosened(result);
+  }
+  for (TensorId id = first_inside; id < std::ssize(engine_->tensors_) && is_outermost(); ++id)
+    engine_->inside_calls_.push_back(id);
+  return stored(std::move(tensor), is_tracked ? result.arg : Arg());
+}
+
+}  // namespace tensorcheck
