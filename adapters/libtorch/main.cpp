@@ -72,6 +72,8 @@ class Torch : public Library<at::Tensor> {
                                    "subtract_assign_at", "multiply_assign_at", "divide_assign_at"});
     only_if(keyed, "!has(negative-step)",
             "negative steps, which it refuses: \"step must be greater than zero\"");
+    only_if(keyed - OpSet{Op::index}, "subscripts > 0 || has(ellipsis) || has(new-axis)",
+            "an empty key: \"Passing an empty index list is not valid syntax\"");
     only_if({Op::prod}, "axes > 0 || rank(a) == 0",
             "prod over an empty list of axes, as it takes no list");
     only_if(ops_named({"take_along_axis", "scatter_add", "nll_loss", "cross_entropy"}),

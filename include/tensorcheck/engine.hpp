@@ -90,6 +90,7 @@ class Engine {
     bool counted = true;           ///< Towards the limit on a case's elements.
     GradientTape* tape = nullptr;  ///< Where they are noted for a derivative.
     bool transformed = false;      ///< They are a function that is transformed, or its derivative.
+    std::size_t vjp_began = 0;     ///< How many tensors there were when the VJP in hand began.
   };
 
   TensorId store(TensorId id, Tensor tensor);

@@ -34,7 +34,7 @@ enum class Tag : std::uint8_t {
   integer_index, negative_index, lone_step, crossed_slice, kept_axis_stretched,
   keyed, index_tensor, bool_mask, repeated_index, into, negative_axis, causal, ignored_target,
   // Writes under a gradient, and transforms
-  recorded_write, vjp, jvp, vmap, higher_order, inner_axis,
+  recorded_write, vjp, jvp, vmap, higher_order, inner_axis, out_axis,
 };
 
 constexpr auto names(Tag /*unused*/) {
@@ -56,11 +56,11 @@ constexpr auto names(Tag /*unused*/) {
       "integer-index", "negative-index", "lone-step", "crossed-slice", "kept-axis-stretched",
       "keyed", "index-tensor", "bool-mask", "repeated-index", "into", "negative-axis", "causal",
       "ignored-target",
-      "recorded-write", "vjp", "jvp", "vmap", "higher-order", "inner-axis");
+      "recorded-write", "vjp", "jvp", "vmap", "higher-order", "inner-axis", "out-axis");
 }
 // clang-format on
 static_assert(name_of(Tag::dropout) == "dropout" &&
-              count_of<Tag> == static_cast<int>(Tag::inner_axis) + 1);
+              count_of<Tag> == static_cast<int>(Tag::out_axis) + 1);
 
 using TagSet = EnumSet<Tag>;
 
@@ -68,7 +68,7 @@ using TagSet = EnumSet<Tag>;
 inline constexpr auto value_tags = TagSet::range(Tag::nan, Tag::huge_quotient);
 
 /// A step inside a function has those of the transforms around it.
-inline constexpr auto transform_tags = TagSet::range(Tag::vjp, Tag::inner_axis);
+inline constexpr auto transform_tags = TagSet::range(Tag::vjp, Tag::out_axis);
 
 /// What a training loop may or may not offer.
 inline constexpr auto training_options = TagSet::range(Tag::bias, Tag::dropout);

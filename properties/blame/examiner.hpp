@@ -105,6 +105,8 @@ class Examiner {
   /// For a failure whose blamed step is a transform.
   Failure wrong_transform(Failure failed);
   std::optional<Failure> with_fewer_transforms(const Failure& failed);
+  std::optional<Failure> wrong_by_itself(const OpenedTransform& opened, const Failure& failed);
+  std::optional<Failure> spoiled_by_write(const OpenedTransform& opened, std::size_t position);
   std::optional<Failure> first_wrong_inside(const OpenedTransform& opened);
   std::optional<Failure> wrong_with_varying_seed(const OpenedTransform& opened, std::size_t end);
 

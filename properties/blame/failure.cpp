@@ -71,7 +71,7 @@ Rule broken_rule(const Failure& failure, const Step& step) {
     case Mismatch::aliasing:
       if (refusal) return rule::clean_refusal;
       if (calls_plain_function(step)) return rule::function;
-      return is_write(step) ? rule::sharing : rule::purity;
+      return is_write(step) || failure.inside ? rule::sharing : rule::purity;
     default:
       return foreign_value(failure) ? rule::readable
                                     : rule_of_result(step, failure.signature.kind, failure.tags);
@@ -86,11 +86,12 @@ Mismatch kind_of_failure(const Failure& failure, const Program& program) {
   const Step& blamed = program.steps[failure.step.value_or(0)];
   const bool own = !failure.trial.expected.refusal &&
                    (difference.tensor == target_of(blamed) || blamed.defines(difference.tensor));
-  if (!own) return Mismatch::aliasing;
+  if (!own || (failure.inside && failure.inside->spoils_another)) return Mismatch::aliasing;
   const bool differentiates =
       is_transform(blamed) &&
       (is_derivative(blamed.op) || blamed.function->body.uses(ops_named({"vjp", "jvp"})));
-  return differentiates ? Mismatch::gradient : difference.kind;
+  return differentiates && difference.kind == Mismatch::value ? Mismatch::gradient
+                                                              : difference.kind;
 }
 
 /// The value tags of each wrong element; where no element is to blame, of all of them together.

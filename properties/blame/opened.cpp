@@ -184,6 +184,22 @@ std::vector<Program> OpenedTransform::plain_programs() const {
   return programs;
 }
 
+std::vector<Nest> OpenedTransform::identities() const {
+  constexpr std::size_t most_parameters = 3;
+  std::vector<Nest> nests;
+  Nest bare = nest;
+  bare.body.steps.clear();
+  for (std::size_t i = 0; i < std::min(bare.body.inputs.size(), most_parameters); ++i)
+    nests.emplace_back(bare).result = bare.body.inputs[i].id;
+  for (; !bare.levels.empty(); bare.levels.erase(bare.levels.begin())) {
+    bare.result = bare.levels.front().wrt;
+    if (bare.result == no_tensor || nest.body.input(bare.result) != nullptr) continue;
+    bare.body.inputs = {{bare.result, values_.at(bare.result)}};
+    nests.push_back(bare);
+  }
+  return nests;
+}
+
 std::vector<Program> OpenedTransform::peeled_programs() const {
   std::vector<Program> programs;
   for (Index i = std::ssize(nest.levels); i-- > 0 && nest.levels.size() > 1;) {

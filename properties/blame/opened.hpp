@@ -28,6 +28,9 @@ class OpenedTransform {
   /// With one level fewer, in each way, if there are several.
   [[nodiscard]] std::vector<Program> peeled_programs() const;
 
+  /// With no step inside: each returns a parameter, or what a derivative is taken by.
+  [[nodiscard]] std::vector<Nest> identities() const;
+
  private:
   void descend(const Step& step, std::vector<TensorId> passed);
   void take_example(Index example);

@@ -1,5 +1,7 @@
 // The examiner's search for the op, and the transforms, that are to blame for a wrong transform.
 
+#include <utility>
+
 #include "program/history.hpp"
 #include "properties/blame/examiner.hpp"
 #include "properties/blame/opened.hpp"
@@ -50,10 +52,10 @@ std::size_t last_transform(const Program& program) {
 
 /// Blames a step of the innermost function, counted from its end.
 Failure blame_inside(Failure failed, std::size_t levels, std::size_t from_end,
-                     const Declaration& backend) {
+                     const Declaration& backend, bool spoils_another = false) {
   const Program& program = program_of(failed);
   const std::size_t position = last_transform(program);
-  Failure::Inside inside;
+  Failure::Inside inside{.spoils_another = spoils_another};
   for (const Step* step = &program.steps[position]; inside.transforms.size() < levels;
        step = inside.function->body.steps.data()) {
     inside.transforms.push_back(step->op);
@@ -109,12 +111,29 @@ std::optional<Failure> Examiner::wrong_with_varying_seed(const OpenedTransform& 
   return std::nullopt;
 }
 
+/// An earlier result that was right, and is not after this write, though it is no view of it.
+std::optional<Failure> Examiner::spoiled_by_write(const OpenedTransform& opened,
+                                                  std::size_t position) {
+  Nest nest = opened.nest;
+  nest.body.steps.resize(position + 1);
+  const Step& write = nest.body.steps.back();
+  if (!is_write(write)) return std::nullopt;
+  for (const Step& earlier : nest.body.steps) {
+    if (!computes(earlier.op) || earlier.out == base_of(nest.body, target_of(write))) continue;
+    nest.result = earlier.out;
+    if (auto wrong = attempt(opened, pruned(nest)))
+      return blame_inside(*std::move(wrong), nest.levels.size(), 0, backend(), true);
+  }
+  return std::nullopt;
+}
+
 std::optional<Failure> Examiner::first_wrong_inside(const OpenedTransform& opened) {
   const Nest& nest = opened.nest;
   for (std::size_t i = 0; i < nest.body.steps.size(); ++i) {
     if (target_of(nest.body.steps[i]) == no_tensor) continue;
     const Nest shorter = up_to(nest, i);
     auto wrong = attempt(opened, shorter);
+    if (auto spoiled = wrong ? std::nullopt : spoiled_by_write(opened, i)) return spoiled;
     if (!wrong) continue;
     if (auto earlier = wrong_with_varying_seed(opened, i)) return earlier;
     if (is_transform(nest.body.steps[i])) {
@@ -130,14 +149,34 @@ std::optional<Failure> Examiner::first_wrong_inside(const OpenedTransform& opene
   return blame_inside(*std::move(wrong), nest.levels.size(), 0, backend());
 }
 
+/// The transforms themselves are to blame if they are wrong for a function with no step, or if all
+/// is right once each vmap puts its examples first.
+std::optional<Failure> Examiner::wrong_by_itself(const OpenedTransform& opened,
+                                                 const Failure& failed) {
+  for (const Nest& identity : opened.identities()) {
+    if (auto wrong = attempt(opened, identity)) {
+      const std::size_t position = last_transform(program_of(*wrong));
+      return blame(*std::move(wrong), position, backend());
+    }
+  }
+  Nest examples_first = opened.nest;
+  bool differs = false;
+  for (Nest::Level& level : examples_first.levels)
+    differs = std::exchange(level.out_axis, 0) != 0 || differs;
+  const bool is_the_cause =
+      differs && attempt(opened, opened.nest) && !attempt(opened, examples_first);
+  return is_the_cause ? std::optional(failed) : std::nullopt;
+}
+
 Failure Examiner::wrong_transform(Failure failed) {
   std::optional<Failure> closer;
   if_meaningful([&] {
     if (failed.trial.expected.refusal) return;
     closer = with_fewer_transforms(failed);
-    if (closer) return;
-    closer =
-        first_wrong_inside({program_of(failed), failed.step.value_or(0), backend().conventions});
+    const OpenedTransform opened(program_of(failed), failed.step.value_or(0),
+                                 backend().conventions);
+    if (!closer) closer = wrong_by_itself(opened, failed);
+    if (!closer) closer = first_wrong_inside(opened);
   });
   return closer.value_or(std::move(failed));
 }

@@ -116,8 +116,9 @@ void check_inside_transforms(const Program& program, const Declaration& backend)
   evaluate(program, backend.conventions, [&](Engine& engine, const Step& step) {
     if (is_write(step) && !can.writes_in_transforms)
       throw Unsupported("it transforms no function that writes");
-    engine.take(step);
+    if (!is_write(step)) engine.take(step);
     check_any_step({program, step, engine.tensors()}, can);
+    if (is_write(step)) engine.take(step);
     for (const TensorId id : step.outs()) check_tensor(engine.tensor(id), dtypes, can);
   });
 }

@@ -215,6 +215,7 @@ TagSet tags_of_transform(const Step& step) {
   const bool has_derivative = tags.contains(Tag::vjp) || tags.contains(Tag::jvp);
   tags.insert_if(has_derivative && is_derivative(step.op), Tag::higher_order);
   tags.insert(parse_name<Tag>("tag", name_of(step.op)));
+  tags.insert_if(step.out_axis != 0, Tag::out_axis);
   for (const std::optional<Index> axis : step.in_axes)
     tags.insert_if(axis.value_or(0) != 0, Tag::inner_axis);
   return tags;

@@ -98,7 +98,7 @@ class Describer {
   [[nodiscard]] FaultMatch addressed(FaultMatch guess) const {
     guess.ops = {sure_[0].signature.op};
     guess.kinds = {sure_[0].signature.kind};
-    guess.tags |= sure_[0].tags & (transform_tags - TagSet{Tag::inner_axis});
+    guess.tags |= sure_[0].tags & (transform_tags - TagSet{Tag::inner_axis, Tag::out_axis});
     return guess;
   }
 

@@ -4,7 +4,8 @@
 
 #include <tensorcheck/core/broadcast.hpp>
 
-#include "program/schema.hpp"
+#include "program/functions.hpp"
+#include "program/history.hpp"
 
 namespace tensorcheck {
 namespace {
@@ -29,11 +30,13 @@ bool has_finite_seed(const Step& backward, const Tensors& tensors) {
 /// the gradients that these add up to. Nothing bounds a share of a seed that is not finite.
 Real largest_in(const Program& program, Conventions conventions) {
   conventions.slices = Slices::views;  // The derivative of an index writes through one.
-  const Program composed = compose(program, conventions);
-  Tensors tensors = evaluate(composed, conventions).tensors;
+  // Through a write or a transform no gradient is composed, so there the sums stand for the shares.
+  const bool composes = !has_transform(program) && !may_write_under_gradient(program);
+  Tensors tensors =
+      evaluate(composes ? compose(program, conventions) : program, conventions).tensors;
   for (const Step& step : program.steps) {
     if (step.op == Op::backward && !has_finite_seed(step, tensors)) return infinity;
-    if (step.op == Op::grad) tensors[step.out] = {};
+    if (step.op == Op::grad && composes) tensors[step.out] = {};
   }
   Real largest = 0;
   for (const Tensor& tensor : tensors) {

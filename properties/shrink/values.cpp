@@ -125,11 +125,15 @@ void Proposals::revalue() {
 void simplify_dtypes(Proposals& p) {
   DTypeSet present;
   for (const Input& input : p.program.inputs) present.insert(input.data.dtype);
+  const std::vector<bool> is_index = index_sources(p.program);
   for (const DType to : dtypes_by_simplicity) {
+    // Libraries refuse narrow indices, and that would pass for the refusal that is being shrunk.
+    const bool is_narrow = to == DType::int8 || to == DType::int16;
     for (const DType from : present.members()) {
       p.vary([&](Program& v) {
         for (Input& input : v.inputs) {
-          if (input.data.dtype == from) convert(input.data, to);
+          if (input.data.dtype == from && !(is_narrow && is_index[input.id]))
+            convert(input.data, to);
         }
       });
       p.revalue();

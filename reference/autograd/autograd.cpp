@@ -5,6 +5,17 @@
 #include "reference/autograd/writes.hpp"
 
 namespace tensorcheck {
+namespace {
+
+bool may_all_be_zero(const GradientTape::Contributions& gradients) {
+  bool may = true;
+  for (const auto& [leaf, shares] : gradients) {
+    for (const Ball& each : total(shares).tensor()) may = may && each.may_be_zero();
+  }
+  return may;
+}
+
+}  // namespace
 
 void Autograd::add_leaf(TensorId id) {
   tape.track(id);
@@ -44,7 +55,7 @@ Value Autograd::seed_of(const Step& step) const {
 }
 
 void Autograd::backward(const Step& step) {
-  const Index before = tape.passed_writes;
+  const Index before = tape.passed_writes, transformed = tape.passed_transformed;
   GradientTape::Contributions by_leaf;
   for (auto& [id, shares] : tape.pull_back({*engine_, step.args[0].tensor}, seed_of(step))) {
     std::vector<Share>& all = by_leaf[leaf_of_.contains(id) ? leaf_of_.at(id) : id];
@@ -52,6 +63,9 @@ void Autograd::backward(const Step& step) {
   }
   if (engine_->composes() && tape.passed_writes > before)
     throw Unspecified("a gradient is composed through a tensor that was written after its use");
+  // A derivative that is constant may have a history in one library, and none in another.
+  if (tape.passed_transformed > transformed && may_all_be_zero(by_leaf))
+    throw Unspecified("backward goes through a transform, and sends nothing but zeros");
   for (auto& [id, shares] : by_leaf) accumulate(id, std::move(shares));
 }
 

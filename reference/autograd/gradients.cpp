@@ -61,12 +61,12 @@ Value carried_by(const Value& carrier, const Value& values) {
   return carrier;
 }
 
-Value hull_of(std::span<const Value> alternatives, std::size_t since) {
+Value hull_of(std::span<const Value> alternatives, const Periods& made) {
   Value result = changed(alternatives[0], alternatives.back(), hull);
   for (std::size_t i = 1; i + 1 < alternatives.size(); ++i)
     result = changed(result, alternatives[i], hull);
   if (GradientTape* tape = Scope::mode_of(*result.engine).tape)
-    tape->note_any_of(alternatives, since, result.arg.tensor);
+    tape->note_any_of(alternatives, made, result.arg.tensor);
   return result;
 }
 
@@ -125,7 +125,6 @@ Value sum_to_shape(const Value& gradient, const Shape& shape) {
 }
 
 Value any_of(std::initializer_list<std::function<Value()>> formulas) {
-  const std::size_t since = GradientTape::now();
   std::vector alternatives{(*formulas.begin())()};
   const Engine& engine = *alternatives[0].engine;
   const GradientTape* tape = Scope::mode_of(engine).tape;
@@ -134,7 +133,16 @@ Value any_of(std::initializer_list<std::function<Value()>> formulas) {
   for (const auto& formula : std::span(formulas).subspan(1))
     shape = broadcast_shapes(shape, alternatives.emplace_back(formula()).shape());
   for (Value& each : alternatives) each = broadcast_to(each, shape);
-  return hull_of(alternatives, since);
+  return hull_of(alternatives, {{Scope::mode_of(engine).vjp_began, engine.tensors().size()}});
+}
+
+Value any_part_of(const Value& all, const std::function<Value()>& usual) {
+  if (!is_differentiated(all))
+    return any_of({usual, [&] { return Value(all); }, [&] { return all * 0; }});
+  // Alternatives hold for the whole tensor at once, and here each element has its own part.
+  const Tensor part = Tensor::zeros(all.dtype(), {});
+  *part.begin() = Ball::between(0, 1);
+  return all * all.engine->hold(part);
 }
 
 Value adjusted(const Value& x, const std::function<Ball(const Ball&)>& change) {

@@ -22,9 +22,12 @@ Value total(const std::vector<Share>& shares);
 /// Whether the steps that are taken now are noted for a derivative.
 bool is_taped(const Engine& engine);
 
-/// Balls that hold each of the alternatives, which have one shape, and were made after the time
-/// `since`.
-Value hull_of(std::span<const Value> alternatives, std::size_t since);
+/// Stretches of time, in order. The time is the number of tensors that the engine has.
+using Periods = std::vector<std::pair<std::size_t, std::size_t>>;
+
+/// Balls that hold each of the alternatives, which have one shape. The periods hold all their
+/// steps, back to tensors by which their derivatives agree: a VJP's operands, and its gradient.
+Value hull_of(std::span<const Value> alternatives, const Periods& made);
 
 /// The balls of `values`, with the derivative of `carrier`, which is a new tensor of that shape.
 Value carried_by(const Value& carrier, const Value& values);

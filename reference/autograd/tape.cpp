@@ -1,16 +1,13 @@
 #include "reference/autograd/tape.hpp"
 
+#include <ranges>
+
 #include <tensorcheck/engine.hpp>
 
 #include "reference/engine/scope.hpp"
 
 namespace tensorcheck {
 namespace {
-
-std::size_t& use_count() {
-  static thread_local std::size_t uses = 0;
-  return uses;
-}
 
 /// What the step's derivative sends to this operand, in the operand's shape and dtype.
 Share share_of(const Value& operand, Vjp& d, bool transformed) {
@@ -29,8 +26,6 @@ Share share_of(const Value& operand, Vjp& d, bool transformed) {
 
 }  // namespace
 
-std::size_t GradientTape::now() { return use_count(); }
-
 void GradientTape::track(TensorId id) {
   if (id >= std::ssize(tracked_)) tracked_.resize(id + 1);
   tracked_[id] = true;
@@ -40,12 +35,12 @@ bool GradientTape::reaches(TensorId id) const {
   return tracks(id) || (outer_ != nullptr && outer_->reaches(id));
 }
 
-void GradientTape::add(const Step& step, TensorId out, std::optional<std::size_t> since) {
-  if (outer_ != nullptr) outer_->add(step, out, since);
+void GradientTape::add(const Step& step, TensorId out, const Periods& made) {
+  if (outer_ != nullptr) outer_->add(step, out, made);
   if (std::ranges::none_of(step.args, [&](const Arg& arg) { return tracks(arg.tensor); })) return;
   track(out);
   const Scope::Mode& mode = Scope::mode_of(*engine_);
-  uses_.push_back({step, ++use_count(), since, mode.in_kernel, mode.transformed});
+  uses_.push_back({step, engine_->tensors().size(), made, mode.in_kernel, mode.transformed});
   uses_.back().step.out = out;
   engine_->tensor(out).storage->is_on_a_tape = true;
   for (const Arg& arg : step.args) {
@@ -57,11 +52,11 @@ void GradientTape::note(const Step& step, TensorId out) {
   if (is_differentiable(step.op) && is_float(engine_->tensor(out).dtype)) add(step, out, {});
 }
 
-void GradientTape::note_any_of(std::span<const Value> alternatives, std::size_t since,
+void GradientTape::note_any_of(std::span<const Value> alternatives, const Periods& made,
                                TensorId out) {
   Step step;
   for (const Value& each : alternatives) step.args.push_back(each.arg);
-  add(step, out, since);
+  add(step, out, made);
 }
 
 void GradientTape::rename(const std::map<TensorId, TensorId>& names) {
@@ -113,20 +108,33 @@ bool GradientTape::may_be_dropped(const Use& use) const {
          !is_taped(*engine_);
 }
 
+// One formula may take the result, and another the operands. Their own derivatives agree only by
+// the operands, so to the outer tapes the step is taken again as a part of its VJP.
+Value GradientTape::result_anew(const Step& step) const {
+  const Value result(*engine_, step.out);
+  if (entry_of(step.op).linear || !is_differentiated(result)) return result;
+  const Value again = engine_->hold(result.tensor());
+  Scope::mode_of(*engine_).tape->note(step, again.arg.tensor);
+  return again;
+}
+
 void GradientTape::propagate(const Use& use, const std::vector<Share>& shares,
                              Contributions& pending) {
   const Step& step = use.step;
   passed_writes += was_overwritten(step) ? 1 : 0;
+  passed_transformed += use.transformed ? 1 : 0;
   Scope::Mode mode = Scope::mode_of(*engine_);
   mode.conservative = mode.conservative || use.in_kernel;
   mode.transformed = use.transformed;
   const Scope as_it_was_taken(*engine_, mode, Scope::Tensors::kept);
   const Value gradient = total(shares);
+  mode.vjp_began = engine_->tensors().size();
+  const Scope formula(*engine_, mode, Scope::Tensors::kept);
   Vjp d{.step = &step,
         .conventions = &engine_->conventions(),
         .wrt = 0,
         .g = gradient,
-        .y = Value(*engine_, step.out),
+        .y = result_anew(step),
         .x = operands_in(gradient.dtype(), step),
         .in_kernel = use.in_kernel};
   for (; d.wrt < step.args.size(); ++d.wrt) {
@@ -143,40 +151,42 @@ void GradientTape::propagate(const Use& use, const std::vector<Share>& shares,
 }
 
 // The gradient goes back along one of the alternatives, so each tensor gets any of their shares.
-void GradientTape::propagate_any_of(std::size_t position, const Value& gradient,
-                                    Contributions& pending) {
-  const Use& use = uses_[position];
-  const std::size_t began = now();
+void GradientTape::propagate_any_of(const Use& use, const Value& gradient, Contributions& pending) {
+  Periods made = use.made;
+  made.emplace_back(engine_->tensors().size(), 0);
   std::map<TensorId, std::vector<Value>> reached;
   for (const Arg& alternative : use.step.args) {
     if (!tracks(alternative.tensor)) continue;
     Contributions own{{alternative.tensor, {Share{.whole = gradient}}}};
-    go_back(position, use.since.value_or(0), own);
+    go_back(use.made, own);
     for (const auto& [id, shares] : own) reached[id].push_back(total(shares));
   }
+  made.back().second = engine_->tensors().size();
   for (auto& [id, shares] : reached) {
     if (shares.size() < use.step.args.size())
       shares.push_back(engine_->filled(shares[0].dtype(), shares[0].shape(), 0));
-    pending[id].push_back({.whole = hull_of(shares, began)});
+    pending[id].push_back({.whole = hull_of(shares, made)});
   }
 }
 
-/// Along the uses before `end` that were noted after `since`.
-void GradientTape::go_back(std::size_t end, std::size_t since, Contributions& pending) {
-  for (std::size_t i = end; i-- > 0 && uses_[i].time > since;) {
-    const auto shares = pending.extract(uses_[i].step.out);
-    if (!shares) continue;
-    if (uses_[i].since) {
-      propagate_any_of(i, total(shares.mapped()), pending);
-    } else {
-      propagate(uses_[i], shares.mapped(), pending);
+void GradientTape::go_back(const Periods& periods, Contributions& pending) {
+  for (const auto& [began, ended] : std::views::reverse(periods)) {
+    const auto first = std::ranges::upper_bound(uses_, began, {}, &Use::time);
+    for (auto use = std::ranges::upper_bound(uses_, ended, {}, &Use::time); use != first;) {
+      const auto shares = pending.extract((--use)->step.out);
+      if (!shares) continue;
+      if (use->made.empty()) {
+        propagate(*use, shares.mapped(), pending);
+      } else {
+        propagate_any_of(*use, total(shares.mapped()), pending);
+      }
     }
   }
 }
 
 GradientTape::Contributions GradientTape::pull_back(const Value& output, const Value& seed) {
   Contributions pending{{output.arg.tensor, {Share{.whole = seed}}}};
-  go_back(uses_.size(), 0, pending);
+  go_back({{0, engine_->tensors().size()}}, pending);
   return pending;
 }
 

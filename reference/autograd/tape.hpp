@@ -21,9 +21,6 @@ class GradientTape {
   /// It notes the body of an op, of which only the first formula is differentiated.
   bool is_of_a_body = false;
 
-  /// A time: how many uses the tapes of this thread have noted.
-  static std::size_t now();
-
   void track(TensorId id);
   [[nodiscard]] bool tracks(TensorId id) const {
     return id >= 0 && id < std::ssize(tracked_) && tracked_[id];
@@ -33,8 +30,8 @@ class GradientTape {
   [[nodiscard]] bool reaches(TensorId id) const;
   /// Remembers the step if a gradient can flow through it.
   void note(const Step& step, TensorId out);
-  /// `out` is any of the alternatives, which were made after the time `since`.
-  void note_any_of(std::span<const Value> alternatives, std::size_t since, TensorId out);
+  /// `out` is any of the alternatives, as from `hull_of`.
+  void note_any_of(std::span<const Value> alternatives, const Periods& made, TensorId out);
   /// Each key's history, and its place in later steps, pass to its value.
   void rename(const std::map<TensorId, TensorId>& names);
 
@@ -43,23 +40,25 @@ class GradientTape {
 
   /// How often that has passed a tensor which was written to after its use. Rule G4.
   Index passed_writes = 0;
+  Index passed_transformed = 0;  ///< Likewise, a step inside a transform.
 
  private:
   struct Use {
     Step step;
     std::size_t time;
-    std::optional<std::size_t> since;  ///< If the step's arguments are alternatives.
+    Periods made;  ///< If there are any, the step's arguments are alternatives.
     bool in_kernel;
     bool transformed;
   };
 
-  void add(const Step& step, TensorId out, std::optional<std::size_t> since);
+  void add(const Step& step, TensorId out, const Periods& made);
   [[nodiscard]] std::vector<Value> operands_in(DType dtype, const Step& step) const;
   [[nodiscard]] bool may_be_dropped(const Use& use) const;
   [[nodiscard]] bool was_overwritten(const Step& step) const;
+  [[nodiscard]] Value result_anew(const Step& step) const;
   void propagate(const Use& use, const std::vector<Share>& shares, Contributions& pending);
-  void propagate_any_of(std::size_t position, const Value& gradient, Contributions& pending);
-  void go_back(std::size_t end, std::size_t since, Contributions& pending);
+  void propagate_any_of(const Use& use, const Value& gradient, Contributions& pending);
+  void go_back(const Periods& periods, Contributions& pending);
 
   Engine* engine_;
   GradientTape* outer_;

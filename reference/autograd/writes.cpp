@@ -36,6 +36,7 @@ Overwriting::Overwriting(Engine& engine, const Step& write, bool is_to_leaf)
   if (!is_involved && !destination.storage->is_on_a_tape) return;
   for (TensorId id = 0; const Tensor& each : engine.tensors()) {
     if (each.storage == destination.storage) sharers_.push_back(id);
+    if (each.storage == destination.storage && !each.is_view) base_ = id;
     ++id;
   }
   const bool touches_history = is_involved || std::ranges::any_of(sharers_, has_history);
@@ -44,6 +45,8 @@ Overwriting::Overwriting(Engine& engine, const Step& write, bool is_to_leaf)
   is_recorded_ = touches_history && !is_to_leaf;
   if (is_recorded_ && destination.is_detached)
     throw Unspecified("a write through detach involves a tensor with a gradient");
+  if (is_recorded_ && base_ == no_tensor)
+    throw Unspecified("a recorded write goes into what may be a view or a copy");
   if (is_recorded_ && engine.composes())
     throw Unspecified("a gradient is composed through a write");
   past_ = std::make_shared<Storage>(*destination.storage);
@@ -58,8 +61,8 @@ Value Overwriting::as_it_was(const Arg& arg) const {
 }
 
 /// The old elements and then the written ones, of which each place takes its own.
-Value Overwriting::storage_after_write(TensorId base) const {
-  const Value before = flattened(call(Op::copy, {as_it_was(Arg::of(base))}));
+Value Overwriting::storage_after_write() const {
+  const Value before = flattened(call(Op::copy, {as_it_was(Arg::of(base_))}));
   const Places places = places_written(*engine_, *write_);
   const Op op = schema_of(write_->op).written_as.value_or(write_->op);
   Value values = as_it_was(write_->args[1]);
@@ -102,9 +105,7 @@ std::map<TensorId, TensorId> Overwriting::finish(TensorId leaf) {
   std::erase_if(sharers_,
                 [&](TensorId id) { return id == leaf || engine_->tensor(id).is_detached; });
   if (sharers_.empty()) return twins_;
-  const auto base =
-      std::ranges::find_if(sharers_, [&](TensorId id) { return !engine_->tensor(id).is_view; });
-  const Value now = is_recorded_ ? storage_after_write(*base) : flattened({*engine_, leaf});
+  const Value now = is_recorded_ ? storage_after_write() : flattened({*engine_, leaf});
   for (const TensorId id : sharers_) take_history(id, now);
   return twins_;
 }

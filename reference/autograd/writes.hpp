@@ -20,13 +20,14 @@ class Overwriting {
 
  private:
   [[nodiscard]] Value as_it_was(const Arg& arg) const;
-  [[nodiscard]] Value storage_after_write(TensorId base) const;
+  [[nodiscard]] Value storage_after_write() const;
   void take_history(TensorId id, const Value& storage) const;
 
   Engine* engine_;
   const Step* write_;
   std::shared_ptr<Storage> past_;
   std::vector<TensorId> sharers_;
+  TensorId base_ = no_tensor;  ///< The one among them that is no view.
   std::map<TensorId, TensorId> twins_;
   bool is_recorded_ = false;
 };

@@ -52,6 +52,9 @@ struct Vjp {
 /// differentiated in the body of an op.
 Value any_of(std::initializer_list<std::function<Value()>> formulas);
 
+/// Any part of each element, from none to all, as at a tie. `usual` is the one that is composed.
+Value any_part_of(const Value& all, const std::function<Value()>& usual);
+
 /// True wherever the condition may hold. A composed gradient takes the condition itself.
 Value possibly(const Value& condition);
 

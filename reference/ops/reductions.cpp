@@ -104,9 +104,8 @@ Value lane_extremum_vjp(Lanes d) {
   };
   const Value all = where(possibly(attains), d.g, 0);
   const auto split = [&] { return where(attains, d.g / count(attains), 0); };
-  const Value tied = d.vjp->conventions->max_tie == LaneTie::split
-                         ? split()
-                         : any_of({split, [&] { return Value(all); }, [&] { return all * 0; }});
+  const Value tied =
+      d.vjp->conventions->max_tie == LaneTie::split ? split() : any_part_of(all, split);
   return where(equal(count(possibly(attains)), 1), all, tied);
 }
 

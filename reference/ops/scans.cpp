@@ -128,8 +128,7 @@ Value running_maximum_vjp(D d) {
                                     expand_dims(at, axis) <= expand_dims(at, axis + 1));
   const Value ties = sum(astype(possibly(attains), d.g.dtype()), Axes{axis + 1}, true);
   const Value all = where(possibly(attains), expand_dims(d.g, axis + 1), 0);
-  const Value part =
-      any_of({[&] { return all / ties; }, [&] { return Value(all); }, [&] { return all * 0; }});
+  const Value part = any_part_of(all, [&] { return all / ties; });
   return sum(where(equal(ties, 1), all, part), Axes{axis});
 }
 

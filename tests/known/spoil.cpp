@@ -73,6 +73,28 @@ Spoils spoils_of(const Failure& failure) {
   return spoils;
 }
 
+/// Blames the last step of the op, or else that in the function of the last transform.
+bool point_at(const std::string& op, Failure& failure) {
+  const auto last_of = [](const std::vector<Step>& steps,
+                          auto is_it) -> std::optional<std::size_t> {
+    const auto found = std::ranges::find_if(steps.rbegin(), steps.rend(), is_it);
+    return found == steps.rend() ? std::nullopt : std::optional(steps.rend() - found - 1);
+  };
+  const auto has_the_op = [&](const Step& step) { return op_name(step) == op; };
+  const std::vector<Step>* steps = &program_of(failure).steps;
+  if ((failure.step = last_of(*steps, has_the_op))) return true;
+  failure.step = last_of(*steps, is_transform);
+  Failure::Inside& inside = failure.inside.emplace();
+  while (const auto position = last_of(*steps, is_transform)) {
+    inside.transforms.push_back((*steps)[*position].op);
+    inside.function = (*steps)[*position].function;
+    steps = &inside.function->body.steps;
+  }
+  const auto position = last_of(*steps, has_the_op);
+  inside.step = position.value_or(0);
+  return position.has_value();
+}
+
 bool has_only_a_condition(const FaultMatch& match) {
   return !match.predicts() && (match.message.empty() || match.kinds.contains(Mismatch::crash));
 }
@@ -121,12 +143,9 @@ class Spoiler {
     Failure neighbour{.trial = trials_for(content, examiner_.backend()).front()};
     neighbour.observed = right_observation(neighbour.trial);
     neighbour.difference.tensor = last_tensor(neighbour.trial);
-    const std::vector<Step>& steps = program_of(neighbour).steps;
     const std::string op = failure ? failure->signature.op : fault.matches[0].ops[0];
-    const auto blamed = std::ranges::find(steps.rbegin(), steps.rend(), op, op_name);
-    if (blamed == steps.rend())
+    if (!point_at(op, neighbour))
       throw std::runtime_error("the neighbour of " + fault.id + " has no " + op);
-    neighbour.step = steps.rend() - blamed - 1;
 
     Spoils spoils = spoils_of(neighbour);
     if (failure && failure->observed.outcome != Outcome::completed)
@@ -139,8 +158,11 @@ class Spoiler {
       const auto difference = judge(original.trial, observed, examiner_.backend()).difference;
       if (!difference) continue;  // It happens to be right.
       ++spoiled_;
-      const Failure spoiled =
-          blame({original.trial, observed, *difference}, original.step, examiner_.backend());
+      const Failure spoiled = blame({.trial = original.trial,
+                                     .observed = observed,
+                                     .difference = *difference,
+                                     .inside = original.inside},
+                                    original.step, examiner_.backend());
       if (!spoiled.signature.known.empty())
         complain(fault, fmt::format("'{}' is taken for {}", name, spoiled.signature.known));
     }

@@ -252,10 +252,14 @@ class Torch(Library):
         self.hint("set_to_none", "false", ["zero_grad"])
         self.hint("api", "autograd", ["vjp", "jvp"])
         self.capabilities |= {"recorded_writes": True, "writes_in_transforms": True}
+        source = "under vmap, a write of mapped values to what is not (docs, UX Limitations)"
+        unmapped = "!is_mapped(b) && (operands < 3 || !is_mapped(c))"
+        unmapped += " && (operands < 4 || !is_mapped(d))"
+        self.only_if(_WRITES, f"is_mapped(a) || {unmapped}", source)
         self.no_rule = [
             r"Trying to use forward AD with \S+ that does not support it",
             r"derivative for .* is not implemented",
-            r"vmap: inplace arithmetic.* is not possible",
+            r"vmap: .*\(self, \*extra_args\) is not possible",
             r"vmap: We do not support batching operators that can support dynamic shape",
         ]
 
@@ -302,4 +306,8 @@ def make_backend() -> Library:
     device = os.environ.get("TENSORCHECK_DEVICE", "cpu")
     if device == "cuda" and not torch.cuda.is_available():
         raise SetupError("--device cuda was asked for, and this PyTorch finds no CUDA device")
+    if device == "cpu":
+        # At its first use torch.func imports for seconds, and so would in each worker that is forked.
+        torch.func.jvp(torch.neg, (torch.ones(1),), (torch.ones(1),))
+        torch.func.vjp(torch.neg, torch.ones(1))[1](torch.ones(1))
     return Torch(device)
