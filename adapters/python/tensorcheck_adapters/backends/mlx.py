@@ -113,7 +113,11 @@ class Mlx(Functional):
         self.allow(["sum", "prod"], ops.without(ops.DTYPES, "uint8"))  # Cases have no uint32.
         self.allow(["matmul", "softmax", *ops.AUTOGRAD], ops.FLOATS)
         self.capabilities |= {"seconds_per_case": 0.0005, "writes_in_transforms": True}
-        self.no_rule = [r".*(Not implemented|not implemented|NYI|not yet implemented).*"]
+        self.no_rule = [
+            r"JVP is not implemented for cumulative prod/min/max",
+            r"\[scatter\] JVP not yet implemented",
+            r"Pad vmap is NYI",
+        ]
         self.capabilities["mixed_dtypes"] = (*ops.MIXING, "concat", "stack", "logaddexp")
         # A scan keeps its operand's dtype, where a sum widens it.
         self.allow(["cumulative_sum", "cumulative_prod"], ("int32", "int64", *ops.FLOATS))
