@@ -21,7 +21,7 @@ enum class Word : std::uint8_t {
   // Facts of one tensor, and of two.
   rank, size, offset, dtype, scalar, lowest, highest, roundoff,
   is_scalar, is_float, is_view, is_contiguous, is_lazy, is_reshaped, has_gradient, is_mapped,
-  extent, stride, fits, same_shape,
+  extent, stride, fits, same_shape, mapped_within,
   // What only a formula computes.
   largest, target, in_order, like, scalar_in, with_stride, about, roughly, step,
 };
@@ -36,7 +36,7 @@ constexpr auto names(Word /*unused*/) {
       "rank", "size", "offset", "dtype", "scalar", "lowest", "highest", "roundoff",
       "is_scalar", "is_float", "is_view", "is_contiguous", "is_lazy", "is_reshaped", "has_gradient",
       "is_mapped",
-      "extent", "stride", "fits", "same_shape",
+      "extent", "stride", "fits", "same_shape", "mapped_within",
       "largest", "target", "in_order", "like", "scalar_in", "with_stride", "about", "roughly", "step");
 }
 // clang-format on

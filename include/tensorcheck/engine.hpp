@@ -97,7 +97,7 @@ class Engine {
   void define(const Input& input);
   [[nodiscard]] const OpConventions* conventions_of(Op op) const;
   Tensor compute(const Step& step);
-  [[nodiscard]] bool is_mapped(const Step& step) const;
+  [[nodiscard]] std::uint64_t mapped_by(const Step& step) const;
   /// The tensors from this one on are not the program's own.
   void hide_from(TensorId first);
   void take_write(const Step& step);

@@ -73,7 +73,8 @@ std::optional<Failure> Examiner::wrong_derivative(const Failure& failed) {
     const Step& step = *steps[i];
     const TensorId output = is_write(step) ? base_of(program, target_of(step)) : step.out;
     const bool is_the_case =
-        is_one_call_from(program, output) && !failed.trial.expected.needs_recorded_writes;
+        is_one_call_from(program, output) &&
+        std::none_of(&step + 1, std::to_address(program.steps.end()), is_write);
     auto wrong =
         is_the_case
             ? failed
@@ -109,6 +110,11 @@ std::optional<Failure> Examiner::stale_derivative(const Failure& failed) {
   for (std::size_t i = 0; i < std::min(end, short_program); ++i) {
     const Step& step = program.steps[i];
     if (!computes(step.op) || !can_be_probed(step, failed)) continue;
+    const Step& next = program.steps[i + 1];
+    const bool is_copied = next.op == Op::copy && takes(next, step.out);
+    const TensorId output = is_copied ? next.out : step.out;
+    if (is_one_call_from(program, output) && expected.tensors[output].storage->writes == 0)
+      return blame(failed, i, backend());
     // A copy of its result stands clear of the writes, whose own derivatives are not asked for.
     Program probe = program;
     const TensorId copy = probe.new_tensor();

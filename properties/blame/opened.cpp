@@ -69,8 +69,8 @@ OpenedTransform::OpenedTransform(const Program& program, std::size_t position,
 }
 
 void OpenedTransform::descend(const Step& step, std::vector<TensorId> passed) {
-  Nest::Level& level =
-      *nest.levels.insert(nest.levels.begin(), {.op = step.op, .out_axis = step.out_axis});
+  Nest::Level& level = *nest.levels.insert(
+      nest.levels.begin(), {.op = step.op, .out_axis = step.out_axis, .hints = step.hints});
   for (std::size_t i = 0; i < step.in_axes.size(); ++i) {
     if (const auto axis = step.in_axes[i]) level.in_axes[passed[i]] = *axis;
   }

@@ -5,6 +5,7 @@
 #include "program/history.hpp"
 #include "properties/blame/examiner.hpp"
 #include "properties/blame/opened.hpp"
+#include "properties/shrink/order.hpp"
 
 namespace tensorcheck {
 namespace {
@@ -68,9 +69,10 @@ Failure blame_inside(Failure failed, std::size_t levels, std::size_t from_end,
 
 }  // namespace
 
+// In canonical form, a case that is opened and closed again is the same case, as shrinking needs.
 std::optional<Failure> Examiner::attempt(const OpenedTransform& opened, const Nest& changed) {
   std::optional<Failure> failure;
-  if_meaningful([&] { failure = attempt(opened.closed(changed)); });
+  if_meaningful([&] { failure = attempt(canonical(opened.closed(changed))); });
   return failure;
 }
 
@@ -100,12 +102,16 @@ std::optional<Failure> Examiner::wrong_with_varying_seed(const OpenedTransform& 
   if (order + (opened.is_differentiated ? 1 : 0) < 2 || end == 0) return std::nullopt;
   Nest bare = nest;
   bare.result = std::ranges::find_if(nest.levels, is_derivative, &Nest::Level::op)->wrt;
+  const TensorId bare_parameter = bare.result;
+  for (Nest::Level& level : bare.levels) level.wrt = bare_parameter;
   bare.body.steps.clear();
   if (nest.body.input(bare.result) == nullptr || attempt(opened, pruned(with_result_squared(bare))))
     return std::nullopt;
   for (std::size_t i = 0; i < end; ++i) {
     if (nest.body.steps[i].function) continue;
-    if (auto wrong = attempt(opened, with_result_squared(up_to(nest, i))))
+    Nest shorter = up_to(nest, i);
+    for (Nest::Level& level : shorter.levels) level.wrt = bare_parameter;
+    if (auto wrong = attempt(opened, with_result_squared(shorter)))
       return blame_inside(*std::move(wrong), nest.levels.size(), 1, backend());
   }
   return std::nullopt;

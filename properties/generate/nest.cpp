@@ -41,7 +41,7 @@ class Wrapper {
 
   void add(const Nest::Level& level) {
     const FunctionRef function = nested_.step.function ? around_the_step() : innermost_;
-    nested_.step = {.op = level.op, .function = function};
+    nested_.step = {.op = level.op, .hints = level.hints, .function = function};
     if (is_derivative(level.op)) {
       add_seed(level);
     } else {

@@ -17,6 +17,7 @@ struct Nest {
     std::map<TensorId, Index> in_axes;
     Index examples = 0;
     Index out_axis = 0;
+    Hints hints;
   };
 
   Program body;  ///< Its inputs are the function's parameters, with the values of one example.

@@ -111,7 +111,10 @@ Real fact_of_tensor(const Facts& facts, const ExpressionNode& node) {
     case Word::is_lazy: return real(x.is_lazy);
     case Word::is_reshaped: return real(is_reshaped(facts.program, arg));
     case Word::has_gradient: return real(x.has_gradient);
-    case Word::is_mapped: return real(x.is_mapped);
+    case Word::is_mapped: return real(x.mapped_by != 0);
+    case Word::mapped_within:
+      return real(
+          (x.mapped_by & ~layout_of(facts.named(node.args[1].word), facts.tensors).mapped_by) == 0);
     case Word::extent: return real(x.shape[axis()]);
     case Word::stride: return real(x.strides[axis()]);
     case Word::fits: return real(try_broadcast(x.shape, other()) == other());

@@ -91,10 +91,13 @@ class Remainder {
 };
 
 /// A condition on values counts as unmet: such a crash comes at once, and strays nowhere.
+bool may_hold(const FaultMatch& match, const Facts& facts) {
+  return !match.when || (!match.when.root().reads_values && facts.satisfy(match.when));
+}
+
 bool may_hold(const FaultMatch& match, const Program& program, const Step& step,
               const Expectation& expected) {
-  const Facts facts{program, step, expected.tensors, must_refuse(program, step, expected)};
-  return !match.when || (!match.when.root().reads_values && facts.satisfy(match.when));
+  return may_hold(match, {program, step, expected.tensors, must_refuse(program, step, expected)});
 }
 
 /// The known fault, if any, by which the step may show or write any memory.
@@ -114,6 +117,47 @@ std::string stray_fault_of(const Step& step, const Failure& failure, const Decla
   return {};
 }
 
+/// The first known fault that has a match which `is_grave` and which fits a step inside a
+/// transform.
+std::string fault_inside(const Trial& trial, const Declaration& backend,
+                         const std::function<bool(const FaultMatch&, const Step&)>& is_grave) {
+  const auto& program = std::get<Program>(trial.content);
+  const auto fault_of = [&](const Step& step, const auto& fits) {
+    const auto applies = [&](const FaultMatch& match) {
+      return std::ranges::count(match.ops, op_name(step)) > 0 && is_grave(match, step) &&
+             fits(match);
+    };
+    for (const KnownFault& fault : backend.known_faults) {
+      if (std::ranges::any_of(fault.matches, applies) &&
+          fault.applies_to(backend.name, backend.version))
+        return fault.id;
+    }
+    return std::string();
+  };
+  // Their operands are known only while the case is evaluated, so that is done only if need be.
+  const auto is_suspect = [&](const FunctionRef& function) {
+    return std::ranges::any_of(function->body.steps, [&](const Step& step) {
+      return !fault_of(step, [](const FaultMatch&) { return true; }).empty();
+    });
+  };
+  if (!has_transform(program) || std::ranges::none_of(functions_of(program), is_suspect)) return {};
+  const TagSet of_gradients =
+      program.uses(autograd_ops) ? TagSet{Tag::backward, Tag::higher_order} : TagSet();
+  std::string id;
+  evaluate(program, backend.conventions, [&](Engine& engine, const Step& step) {
+    engine.take(step);
+    const Facts facts{program, step, engine.tensors()};
+    const auto fits = [&](const FaultMatch& match) {
+      const TagSet around = step_tags(program, *engine.transforms().front(), facts.tensors, false);
+      const TagSet tags =
+          step_tags(program, step, facts.tensors, false) | (around & transform_tags) | of_gradients;
+      return may_hold(match, facts) && tags.includes(match.tags) && (tags & match.without).empty();
+    };
+    if (id.empty()) id = fault_of(step, fits);
+  });
+  return id;
+}
+
 /// How a stray write shows in its own step. A damaged heap makes the allocator throw.
 constexpr EnumSet<Mismatch> damage{Mismatch::aliasing, Mismatch::unreadable, Mismatch::refusal};
 
@@ -127,7 +171,11 @@ std::string stray_cause(const Failure& failure, const Declaration& backend) {
   std::string id;
   for (std::size_t i = 0; i < suspects && id.empty(); ++i)
     id = stray_fault_of(steps[i], failure, backend);
-  return id;
+  if (!id.empty()) return id;
+  // A function is cut off after its blamed step, so the others come before that.
+  return fault_inside(failure.trial, backend, [&](const FaultMatch& match, const Step& step) {
+    return match.strays && (!failure.repeats || is_damage || op_name(step) != failure.signature.op);
+  });
 }
 
 }  // namespace
@@ -166,7 +214,11 @@ bool risks_known_crash(const Trial& trial, const Declaration& backend) {
                  has_tags_of(match, step_tags(*program, step, trial.expected) | *of_gradients);
         });
   };
-  return program != nullptr && std::ranges::any_of(program->steps, risks);
+  const auto may_damage = [](const FaultMatch& match, const Step&) {
+    return match.strays || match.kinds.contains(Mismatch::crash);
+  };
+  return program != nullptr && (std::ranges::any_of(program->steps, risks) ||
+                                !fault_inside(trial, backend, may_damage).empty());
 }
 
 std::optional<std::size_t> step_of_known_hang(const Trial& trial, const Declaration& backend) {

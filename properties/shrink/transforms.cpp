@@ -18,6 +18,7 @@ void simplify_levels(const Nest& nest, std::vector<Nest>& nests) {
   for (std::size_t i = 0; i < nest.levels.size(); ++i) {
     const auto varied = [&]() -> Nest::Level& { return nests.emplace_back(nest).levels[i]; };
     const Nest::Level& level = nest.levels[i];
+    if (!level.hints.empty()) varied().hints.clear();
     if (level.out_axis != 0) varied().out_axis = 0;
     for (Index fewer = 1; fewer < std::min<Index>(level.examples, 4); ++fewer)
       varied().examples = fewer;

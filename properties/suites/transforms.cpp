@@ -19,9 +19,20 @@ Shape shape_of_example(Draft& draft) {
   return shape;
 }
 
+/// The usual formulas divide by each factor, and have special cases for one zero and for several.
+Value product_with_zeros(Draft& draft, DTypeSet dtypes) {
+  const Op op = draft.pick_op(ops_named({"prod", "cumulative_prod"}), dtypes);
+  Shape shape = shape_of_example(draft);
+  if (shape.empty()) shape = {3};
+  return step_on(draft, op, draft.operand_with(draft.pick_dtype(op, dtypes), shape, [&] {
+    return draft.value_dice().pick<Real>({0, 0, 1, 2, -1, -2, 0.5, 3});
+  }));
+}
+
 Value one_step(Draft& draft, DTypeSet dtypes) {
   draft.odds.reuse = 0.15;
-  if (draft.dice().chance(0.2)) {  // Ties, and zeros in products and scans.
+  if (draft.dice().chance(0.04)) return product_with_zeros(draft, dtypes);
+  if (draft.dice().chance(0.2)) {
     draft.odds.tied = 1;
     draft.regime = Regime::exact;
     return one_of(draft, kinked_ops(), shape_of_example(draft), dtypes);

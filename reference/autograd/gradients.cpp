@@ -99,22 +99,24 @@ bool is_same(const Value& a, const Value& b) {
   return true;
 }
 
-Value only_where_finite(Value gradient, const Vjp& d) {
+Value only_where_finite(const Value& x, const Value& source) {
+  if (all_finite(source)) return x;
   const auto forget = [](const Ball& own, const Ball& other) {
     return other.is_finite() ? own : Ball::undecided();
   };
-  const auto forgotten_by = [&](const Value& x, const Value& source) {
-    const bool by_element = family_of(d.step->op) == Family::elementwise;
-    return changed(x, by_element ? source : x.engine->filled(x.dtype(), {}, infinity), forget);
-  };
+  if (!is_differentiated(x)) return changed(x, source, forget);
+  // As a factor, what is undecided here is so in every further derivative.
+  return x * changed(x.engine->filled(x.dtype(), {}, 1), source, forget);
+}
+
+Value only_where_finite(Value gradient, const Vjp& d) {
   std::vector<Value> sources = d.x;
   sources.insert(sources.end(), {d.g, d.y, gradient});
+  const bool by_element = family_of(d.step->op) == Family::elementwise;
   for (const Value& source : sources) {
     if (all_finite(source)) continue;
-    // As a factor, what is undecided here is so in every further derivative.
-    gradient = is_differentiated(gradient)
-                   ? gradient * forgotten_by(d.g.engine->filled(gradient.dtype(), {}, 1), source)
-                   : forgotten_by(gradient, source);
+    gradient = only_where_finite(
+        gradient, by_element ? source : d.g.engine->filled(d.g.dtype(), {}, infinity));
   }
   return gradient;
 }

@@ -35,6 +35,9 @@ Value carried_by(const Value& carrier, const Value& values);
 /// Whether the two have one dtype, one shape and the same balls.
 bool is_same(const Value& a, const Value& b);
 
+/// Leaves `x` undecided wherever the source, which broadcasts with it, is not finite.
+Value only_where_finite(const Value& x, const Value& source);
+
 /// Leaves the gradient undecided wherever it, or a value that it came from, is not finite.
 Value only_where_finite(Value gradient, const Vjp& d);
 

@@ -30,7 +30,8 @@ struct Tensor {
   bool is_lazy = false;
   bool has_gradient = false;
   bool is_detached = false;  ///< A view that shares its storage, but not its gradient history.
-  bool is_mapped = false;    ///< It differs between the examples of a `vmap`.
+  /// The `vmap` steps between whose examples it differs: a bit for each, by its depth.
+  std::uint64_t mapped_by = 0;
 
   /// Zeros, in row-major storage of its own.
   static Tensor zeros(DType dtype, Shape shape);

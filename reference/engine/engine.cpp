@@ -202,10 +202,10 @@ Tensor Engine::compute(const Step& step) {
   return result;
 }
 
-bool Engine::is_mapped(const Step& step) const {
-  return !transforms_.empty() && std::ranges::any_of(step.args, [&](const Arg& arg) {
-    return !arg.is_scalar() && tensors_[arg.tensor].is_mapped;
-  });
+std::uint64_t Engine::mapped_by(const Step& step) const {
+  std::uint64_t maps = 0;
+  for (const Arg& arg : step.args) maps |= arg.is_scalar() ? 0 : tensors_[arg.tensor].mapped_by;
+  return maps;
 }
 
 void Engine::take_write(const Step& step) {
@@ -213,11 +213,11 @@ void Engine::take_write(const Step& step) {
   autograd_->write(step, [&] { compute(step); });
   hide_from(first_new);
   const Tensor& destination = tensors_[step.args[0].tensor];
-  if (first_new == std::ssize(tensors_) && !is_mapped(step)) return;
+  if (first_new == std::ssize(tensors_) && mapped_by(step) == 0) return;
   for (TensorId id = 0; id < first_new; ++id) {
     if (tensors_[id].storage != destination.storage) continue;
     tensors_[id].has_gradient = requires_grad(id);
-    tensors_[id].is_mapped = is_mapped(step);
+    tensors_[id].mapped_by = mapped_by(step);
   }
 }
 
@@ -239,7 +239,7 @@ Value Engine::take_forward(const Step& step) {
   if (out != no_tensor) {
     tensors_[out].is_lazy = step.lazy;
     tensors_[out].has_gradient = requires_grad(out);
-    tensors_[out].is_mapped = is_mapped(step);
+    tensors_[out].mapped_by = mapped_by(step);
   }
   if (mode_.recorded) {
     Step& recorded = transcript_.steps.emplace_back(step);

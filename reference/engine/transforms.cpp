@@ -138,7 +138,9 @@ Value Transformer::jvp() {
   GradientTape linear(*engine_, outer);
   linear.track(cotangent.arg.tensor);
   const Value gradient = pulled_back(*tape, y, cotangent, x, &linear);
-  return pulled_back(linear, gradient, seed_like(x), cotangent, outer);
+  const Value tangent = pulled_back(linear, gradient, seed_like(x), cotangent, outer);
+  const Scope ours(*engine_, derived(*engine_, outer), Scope::Tensors::kept);
+  return only_where_finite(tangent, y);
 }
 
 Index Transformer::examples() const {
@@ -167,7 +169,7 @@ std::vector<Value> Transformer::example(Index number) const {
     std::vector<Subscript> at(resolve_axis(*axis, x.rank(), rule::mapping));
     at.insert(at.end(), {Subscript::at(number), Subscript::ellipsis()});
     x = subscript(x, at);
-    engine_->tensors_[x.arg.tensor].is_mapped = true;
+    engine_->tensors_[x.arg.tensor].mapped_by |= 1ULL << (engine_->transforms().size() - 1);
   }
   return arguments;
 }
@@ -191,14 +193,23 @@ Value Transformer::vmap() {
 
 Value Transformer::by_its_rule() {
   if (!is_derivative(step_->op)) return vmap();
-  return name_of(step_->op) == "vjp" ? vjp() : jvp();
+  Value result = name_of(step_->op) == "vjp" ? vjp() : jvp();
+  // Where the derivative is constant, a library may still carry a zero from each argument to it.
+  const Scope ours(*engine_, derived(*engine_, Scope::mode_of(*engine_).tape),
+                   Scope::Tensors::kept);
+  for (const Value& each : arguments_) {
+    if (!is_differentiated(each)) continue;
+    const Value flat = astype(sum(call(op_named("sign"), {each})), result.dtype());
+    result = carried_by(result + flat, result);
+  }
+  return result;
 }
 
 Value Transformer::stored(Tensor result, const Arg& history) {
   for (const Value& each : arguments_) leave_sharing_open(each.tensor());
   leave_sharing_open(result);
   result.storage->surely_row_major = false;
-  result.is_mapped = !is_outermost() && engine_->is_mapped(*step_);
+  result.mapped_by = engine_->mapped_by(*step_);
   if (is_derivative(step_->op)) {
     for (Ball& element : result) element = unsigned_zero(element);
   }

@@ -62,7 +62,8 @@ Value erf_vjp(D d) {
                  [&] { return (d.g * bell) / (0.5 / std::numbers::inv_sqrtpi); }});
 }
 
-Value no_slope(D d) { return filled_like(d.g, 0); }
+/// A library may carry that zero along, to where it meets an infinite slope.
+Value no_slope(D d) { return is_differentiated(d.g) ? d.g * 0 : filled_like(d.g, 0); }
 
 Schema of_floats(std::string_view name, Domain domain) {
   return {.name = name, .operands = {tensor("x", domain)}, .dtypes = float_dtypes};

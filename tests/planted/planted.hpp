@@ -64,6 +64,8 @@ std::span<const Plant> gradient_faults();
 std::span<const Plant> axis_faults();
 std::span<const Plant> later_op_faults();
 std::span<const Plant> size_faults();
+std::span<const Plant> transform_faults();
+std::span<const Plant> variants_of_transforms();
 std::span<const Plant> variants_of_later_ops();
 std::span<const Plant> valid_variants();
 

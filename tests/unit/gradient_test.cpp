@@ -12,6 +12,7 @@ namespace {
 Declaration float64_backend() {
   Declaration backend;
   backend.capabilities.allow(every_op(), {DType::float64, DType::int64, DType::boolean});
+  backend.capabilities.recorded_writes = true;
   return backend;
 }
 
@@ -59,7 +60,8 @@ bool suits_differences(const Program& program) {
       return !(std::abs(x) < 1e4) || (x != 0 && std::abs(x) < 1e-3);
     });
   };
-  return !program.uses({Op::detach}) && std::ranges::none_of(program.inputs, wild);
+  return std::ranges::count(program.steps, Op::backward, &Step::op) == 1 &&
+         !program.uses({Op::detach}) && std::ranges::none_of(program.inputs, wild);
 }
 
 /// Compares one element of each gradient, and adds the ops that this has checked.
@@ -87,12 +89,13 @@ TEST(Derivatives, MatchFiniteDifferences) {
   const Declaration backend = float64_backend();
   OpSet checked;
   for (const std::string name : {"gradient/steps", "gradient/views", "gradient/programs",
-                                 "index/gradients", "layers/gradients"}) {
+                                 "gradient/writes", "index/gradients", "layers/gradients"}) {
     for (Index i = 0; i < (name == "gradient/steps" ? 900 : 200); ++i)
       compare_with_differences(draw_case(property_named(name), backend, 3, i)->front(), i, checked);
   }
   for (const Op op : (every_op() - ops_named({"floor_divide", "floor", "sign"})).members())
     EXPECT_TRUE(!is_differentiable(op) || checked.contains(op)) << name_of(op);
+  EXPECT_TRUE(checked.includes(write_ops | every::keyed_write));
 }
 
 TEST(Derivatives, ComposedStepsGiveTheSameGradient) {
@@ -122,7 +125,9 @@ std::vector<Training> training_cases() {
   backend.capabilities.training = {{DType::float64}, training_options};
   std::vector<Training> cases;
   for (const Property* property : select_properties({"accumulation"})) {
-    if (property->name == "accumulation/half" || property->name == "accumulation/tokens") continue;
+    if (property->name == "accumulation/half" || property->name == "accumulation/tokens" ||
+        property->name == "accumulation/per-example")
+      continue;
     for (Index i = 0; i < std::min<Index>(25, property->default_cases / 2); ++i) {
       cases.push_back(std::get<Training>(draw_case(*property, backend, 5, i)->back().content));
     }

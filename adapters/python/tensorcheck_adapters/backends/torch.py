@@ -253,9 +253,8 @@ class Torch(Library):
         self.hint("api", "autograd", ["vjp", "jvp"])
         self.capabilities |= {"recorded_writes": True, "writes_in_transforms": True}
         source = "under vmap, a write of mapped values to what is not (docs, UX Limitations)"
-        unmapped = "!is_mapped(b) && (operands < 3 || !is_mapped(c))"
-        unmapped += " && (operands < 4 || !is_mapped(d))"
-        self.only_if(_WRITES, f"is_mapped(a) || {unmapped}", source)
+        fits = "mapped_within(b, a) && (operands < 3 || mapped_within(c, a))"
+        self.only_if(_WRITES, f"{fits} && (operands < 4 || mapped_within(d, a))", source)
         self.no_rule = [
             r"Trying to use forward AD with \S+ that does not support it",
             r"derivative for .* is not implemented",
