@@ -140,7 +140,10 @@ Value Transformer::jvp() {
   const Value gradient = pulled_back(*tape, y, cotangent, x, &linear);
   const Value tangent = pulled_back(linear, gradient, seed_like(x), cotangent, outer);
   const Scope ours(*engine_, derived(*engine_, outer), Scope::Tensors::kept);
-  return only_where_finite(tangent, y);
+  const Value result = call(Op::copy, {only_where_finite(tangent, y)});
+  // The way back through this tangent passes the steps whose tensors were written to. Rule G4.
+  result.tensor().storage->is_past = tape->passed_writes > 0;
+  return result;
 }
 
 Index Transformer::examples() const {

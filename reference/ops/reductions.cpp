@@ -70,12 +70,15 @@ Value by_other_factors(Lanes d) {
   return d.g * reduce(Op::prod, factors, Axes{-1});
 }
 
-/// In a lane with a zero the quotient is right at that point alone, so its derivative is not.
+/// The special case for zeros is right at that point alone, so its derivative is not.
 Value prod_vjp(Lanes d) {
   if (!is_differentiated(d.x)) return by_quotient(d);
-  const Value has_zero = reduce(op_named("any"), equal(d.x, 0), d.axes, true);
-  return any_of({[&] { return by_other_factors(d); },
-                 [&] { return where(has_zero, by_other_factors(d), by_quotient(d)); }});
+  const Value is_zero = equal(d.x, 0);
+  const auto mostly_by_quotient = [&] {
+    return where(is_zero, by_other_factors(d),
+                 d.g * reshape(d.vjp->y, d.g.shape()) / where(is_zero, 1, d.x));
+  };
+  return any_of({[&] { return by_other_factors(d); }, mostly_by_quotient});
 }
 
 Ball of_empty_lane(const Arithmetic& in, bool is_max) {

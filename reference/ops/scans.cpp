@@ -111,12 +111,15 @@ Value by_running_products(D d) {
   return sum(where(other >= own, expand_dims(d.g, axis) * products, 0), Axes{axis + 1});
 }
 
-/// In a lane with a zero the quotients are right at that point alone, so their derivative is not.
+/// The special case for zeros is right at that point alone, so its derivative is not.
 Value running_product_vjp(D d) {
   if (!is_differentiated(d.x[0])) return by_running_quotients(d);
-  const Value has_zero = reduce(op_named("any"), equal(d.x[0], 0), Axes{d.step->axis}, true);
-  return any_of({[&] { return by_running_products(d); },
-                 [&] { return where(has_zero, by_running_products(d), by_running_quotients(d)); }});
+  const Value is_zero = equal(d.x[0], 0);
+  const auto mostly_by_quotients = [&] {
+    return where(is_zero, by_running_products(d),
+                 sums_to_the_end(d.g * d.y, d.step->axis) / where(is_zero, 1, d.x[0]));
+  };
+  return any_of({[&] { return by_running_products(d); }, mostly_by_quotients});
 }
 
 /// Each result gives its gradient to the element that attains it, and at a tie any part of it to
