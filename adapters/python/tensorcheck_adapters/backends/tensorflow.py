@@ -189,7 +189,10 @@ class TensorFlow(Library):
         self.capabilities["seconds_per_case"] = 0.002
         self.hint("axis", "tuple", ops.REDUCTIONS)
         self.allow(["vmap"], ops.DTYPES)
-        self.no_rule = [r"No converter defined for \w+", r"No gradient defined for .*"]
+        self.no_rule = [
+            r"No pfor vectorization defined for \w+",
+            r"Input .* of op '\w+' expected to be loop invariant",
+        ]
 
     def _declare_domain(self) -> None:
         restrict = self.only_if
