@@ -97,6 +97,9 @@ struct Schema {
   }
 };
 
+/// In a known fault of a transform, it stands for every op.
+inline constexpr std::string_view any_op = "*";
+
 /// Both are defined beside the entries.
 const Schema& schema_of(Op op);
 OpSet every_op();

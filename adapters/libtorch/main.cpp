@@ -60,7 +60,7 @@ class Torch : public Library<at::Tensor> {
 
   void declare_capabilities() {
     capabilities().host_scalars = true;
-    capabilities().recorded_writes = capabilities().writes_in_transforms = true;
+    capabilities().recorded_writes = capabilities().writes_in_transforms = TORCH_VERSION_MAJOR >= 2;
     no_rule("Trying to use forward AD with");
     no_rule("derivative for");
     no_rule("Nested forward mode AD is not supported");

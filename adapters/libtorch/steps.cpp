@@ -168,8 +168,10 @@ std::vector<Row> all_rows() {  // NOLINT(readability-function-*): it is a table.
     {"backward",  floats, {when(has_seed, TENSORS(a.backward(b, true))), TENSORS(a.backward({}, true))}},
     {"grad",      floats, {TENSORS(a.grad().defined() ? a.grad().clone() : torch::zeros_like(a))}},
     {"zero_grad", floats, {when(keeps_buffer, TENSORS(zero_in_place(a))), TENSORS(a.mutable_grad().reset())}},
+#if TORCH_VERSION_MAJOR >= 2
     {"vjp",       floats, {TENSORS(vjp(partial, primal, seed))}},
     {"jvp",       floats, {TENSORS(jvp(partial, primal, seed))}},
+#endif
   };
 }
 

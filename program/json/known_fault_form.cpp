@@ -30,7 +30,7 @@ std::string blamed_op_from(const Field& field, const Case& example) {
   std::string name = field.text();
   const auto* program = std::get_if<Program>(&example);
   const auto is_it = [&](const FunctionRef& each) { return each->kernel && each->name == name; };
-  if (name == training_op ||
+  if (name == training_op || name == any_op ||
       (program != nullptr && std::ranges::any_of(functions_of(*program), is_it)))
     return name;
   return std::string(name_of(field.op()));
@@ -44,6 +44,8 @@ FaultMatch match_from(const Field& field, const Case& example) {
   if (match.ops.empty() || match.kinds.empty()) field.fail("a match needs an op and a kind");
   if (const auto tags = field.find("tags")) match.tags = tags->choices<Tag>("tag");
   if (const auto tags = field.find("without")) match.without = tags->choices<Tag>("tag");
+  if (std::ranges::count(match.ops, any_op) > 0 && (match.tags & transform_tags).empty())
+    field["ops"].fail("'*' is for a fault of a transform, so 'tags' must name that");
   field.read("message", match.message);
   field.read("strays", match.strays);
   for (const auto& [key, member] : expression_keys) {

@@ -30,7 +30,8 @@ void take_steps_before(const Facts& facts, Engine& engine) {
 Expectation with_formula(const Expression& gives, const Failure& failure,
                          const Conventions& conventions) {
   const Facts facts = facts_of(failure);
-  Engine engine(conventions);
+  // An engine that is intercepted goes on where the formula leaves a transform only zeros to send.
+  Engine engine(conventions, {.inside = [](Engine& inner, const Step& step) { inner.take(step); }});
   take_steps_before(facts, engine);
   const Value given = FaultFormula(engine, facts)(gives);
   const TensorId target = target_of(facts.step);

@@ -12,7 +12,8 @@ bool lists(const FaultMatch& match, std::string_view op, Mismatch kind) {
   // In release 1, a result that cannot be read counted as a refusal.
   const bool as_it_was =
       kind == Mismatch::unreadable && match.is_plain() && match.kinds.contains(Mismatch::refusal);
-  return (match.kinds.contains(kind) || as_it_was) && std::ranges::count(match.ops, op) > 0;
+  return (match.kinds.contains(kind) || as_it_was) &&
+         std::ranges::count(match.ops, op) + std::ranges::count(match.ops, any_op) > 0;
 }
 
 bool has_tags_of(const FaultMatch& match, TagSet tags) {

@@ -9,6 +9,7 @@ namespace {
 /// The seconds that a slow backend's default run may spend on cases, and as many on new shapes.
 constexpr double seconds_for_slow_backend = 40;
 constexpr double new_shapes_per_case = 4;
+constexpr Index cases_of_a_pooled_shape = 12;
 constexpr int most_draws = 200;
 constexpr int most_draws_of_a_cell = 12;
 /// A backend takes the whole sweep if it needs no longer than this for a case with a new shape.
@@ -126,11 +127,13 @@ Trials draw_case(const Property& property, const Declaration& backend, std::uint
         property, backend, value_dice, value_dice, left_out != nullptr ? *left_out : unasked,
         place_in_sweep(property, backend.capabilities, seed, index)));
   }
-  // A backend that compiles for each shape gets its steps and shapes from a small pool.
+  // A backend that compiles for each shape gets its steps and shapes from a small pool, and a long
+  // run goes on to other pools.
   std::optional<Dice> pooled;
   if (const double cost = backend.capabilities.seconds_per_new_shape; cost > 0) {
-    const Index place = value_dice.below(affordable(property, new_shapes_per_case * cost));
-    pooled.emplace(random_for(property, seed, place, 1));
+    const Index size = affordable(property, new_shapes_per_case * cost);
+    const Index pool = index / (size * cases_of_a_pooled_shape);
+    pooled.emplace(random_for(property, seed, (pool * size) + value_dice.below(size), 1));
   }
   return std::make_shared<const std::vector<Trial>>(
       draw_until_valid(property, backend, pooled ? *pooled : value_dice, value_dice,

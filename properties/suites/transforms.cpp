@@ -80,9 +80,19 @@ Value any_body(Draft& draft) {
   return draft.dice().chance(0.65) ? one_step(draft, float_dtypes) : graph(draft);
 }
 
+/// One op on one tensor twice, and then on two tensors: a rule that is traced for the first use
+/// must not serve the second.
+Value repeated_op(Draft& draft) {
+  const Op op = draft.pick_op(ops_named({"multiply", "add", "subtract", "divide"}), wide_floats);
+  const DType dtype = draft.pick_dtype(op, wide_floats);
+  const Value x = idle_step(draft, draft.input(dtype, shape_of_example(draft), Domain::factor));
+  return draft.take({.op = op}, {draft.take({.op = op}, {x, x}), x});
+}
+
 /// A square after the step makes its cotangent vary, and the second derivative of a linear op
 /// count.
 Value curved_body(Draft& draft) {
+  if (draft.dice().chance(0.06)) return repeated_op(draft);
   if (draft.dice().chance(0.3)) return graph(draft);
   const Value y = one_step(draft, wide_floats);
   return draft.dice().chance(0.5) ? squared(draft, y) : y;

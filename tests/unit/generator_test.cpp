@@ -16,6 +16,22 @@ Declaration full_backend() {
   return backend;
 }
 
+TEST(Generators, ReuseShapesForABackendThatCompilesAndGoOnToOthers) {
+  Declaration backend = full_backend();
+  backend.capabilities.seconds_per_new_shape = 0.07;
+  const Property& property = *select_properties({"transforms/vmap"}).front();
+  const auto shapes_in = [&](Index cases) {
+    std::set<Shape> shapes;
+    for (Index index = 0; index < cases; ++index) {
+      const Trials trials = draw_case(property, backend, 1, index);
+      shapes.insert(std::get<Program>(trials->front().content).inputs.front().data.shape);
+    }
+    return shapes.size();
+  };
+  EXPECT_LE(shapes_in(12), 4);
+  EXPECT_GE(shapes_in(600), 20);
+}
+
 TEST(Generators, ReachEveryTagAndAreSeldomTrivial) {
   ReferenceBackend backend;
   backend.declaration() = full_backend();

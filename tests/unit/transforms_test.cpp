@@ -245,7 +245,7 @@ TEST(Transform, AKnownFaultOfAnOpByItselfHidesNothingUnderATransform) {
       *std::ranges::find(planted::transform_faults(), "one-tangent-of-two", &planted::Plant::name);
   const auto known_as = [&](FaultMatch match) {
     planted::PlantedBackend backend(plant);
-    match.ops = {"multiply"};
+    if (match.ops.empty()) match.ops = {"multiply"};
     match.kinds = {Mismatch::gradient};
     backend.declaration().known_faults = {{.id = "known", .matches = {match}}};
     const Program program =
@@ -256,6 +256,8 @@ TEST(Transform, AKnownFaultOfAnOpByItselfHidesNothingUnderATransform) {
   EXPECT_EQ(known_as({.tags = {Tag::jvp}, .gives = "a * detach(b)"}), "known");
   EXPECT_EQ(known_as({.tags = {Tag::jvp}, .gives = "detach(result)"}), "");
   EXPECT_EQ(known_as({.tags = {Tag::jvp}, .when = "a == 7"}), "");
+  EXPECT_EQ(known_as({.ops = {"*"}, .tags = {Tag::jvp}}), "known");
+  EXPECT_EQ(known_as({.ops = {"*"}, .tags = {Tag::vmap}}), "");
 }
 
 }  // namespace

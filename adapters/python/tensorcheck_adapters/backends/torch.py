@@ -306,7 +306,7 @@ def make_backend() -> Library:
     if device == "cuda" and not torch.cuda.is_available():
         raise SetupError("--device cuda was asked for, and this PyTorch finds no CUDA device")
     if device == "cpu":
-        # At its first use torch.func imports for seconds, and so would in each worker that is forked.
+        # At its first use torch.func imports for seconds, and so would in each forked worker.
         torch.func.jvp(torch.neg, (torch.ones(1),), (torch.ones(1),))
         torch.func.vjp(torch.neg, torch.ones(1))[1](torch.ones(1))
     return Torch(device)
