@@ -138,9 +138,10 @@ class Campaign {
     Lane& lane = *std::ranges::find(lanes_, range.property, &Lane::property);
     if (hung && !lane.closed && !plan_->time)
       searched_.tallies[std::string(range.property->name)].skipped += lane.total - lane.taken;
+    const bool drew_none = tally.cases == 0 && tally.no_rule.empty();
     const bool has_no_cases = range.property->cells != nullptr
                                   ? range.property->cells(*can_) == 0
-                                  : tally.cases == 0 && range.first == plan_->shard;
+                                  : drew_none && range.first == plan_->shard;
     if (hung || has_no_cases) lane.closed = true;
     if (!found.error.empty() || (plan_->fail_fast && found.has_failure(plan_->strict)))
       stopped_ = true;

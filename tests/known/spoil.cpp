@@ -82,7 +82,8 @@ bool point_at(const std::string& op, Failure& failure) {
   };
   const auto has_the_op = [&](const Step& step) { return op_name(step) == op; };
   const std::vector<Step>* steps = &program_of(failure).steps;
-  if ((failure.step = last_of(*steps, has_the_op))) return true;
+  failure.step = last_of(*steps, has_the_op);
+  if (failure.step) return true;
   failure.step = last_of(*steps, is_transform);
   Failure::Inside& inside = failure.inside.emplace();
   while (const auto position = last_of(*steps, is_transform)) {

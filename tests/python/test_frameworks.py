@@ -106,6 +106,18 @@ class Jax(Framework, CommandTest):
         self.assertIn("    b = jnp.negative(a)", source)
         self.assertIn("c = jit(forward)(a)", source)
 
+    def test_two_functions_of_one_name_are_each_compiled(self):
+        inputs = {"a": {"dtype": "float32", "shape": [2], "values": [1, 2]}}
+        step = {"out": "d", "op": "jvp", "args": ["a", "a"], "function": "f"}
+        paths = [self.folder / "sin.json", self.folder / "exp.json"]
+        for path in paths:
+            body = [{"out": "y", "op": path.stem, "args": ["x"]}]
+            functions = {"f": {"params": ["x"], "returns": ["y"], "steps": body}}
+            steps = [step | {"hints": {"compile": "jit"}}]
+            case = {"format": 2, "functions": functions, "inputs": inputs, "steps": steps}
+            path.write_text(json.dumps(case))
+        self.tensorcheck("replay", *paths, "--backend", "jax")
+
 
 @needs_frameworks
 class Mlx(Framework, CommandTest):

@@ -41,8 +41,10 @@ def read(x: Any) -> Contents:
 
 
 def jit(function: Callable[..., Any]) -> Any:
-    """jax.jit, but a function that is defined again with the same code is not compiled again."""
-    return compiled.setdefault(function.__code__, jax.jit(function))
+    """jax.jit, but not again for the same code, if all that it can call has the same code too."""
+    others = [each for each in function.__globals__.values() if isinstance(each, type(function))]
+    key = tuple(each.__code__ for each in (function, *others))
+    return compiled.setdefault(key, jax.jit(function))
 
 
 def strong(x: Any) -> Any:
@@ -154,7 +156,10 @@ class Jax(Functional):
             "!has(bool-mask) || !has_gradient(a) && !lazy && lazy_operands == 0",
             source,
         )
-        self.no_rule = [r"Array boolean indices must be concrete"]
+        self.no_rule = [
+            "Array boolean indices must be concrete",
+            "scatter_mul gradients are only implemented if `unique_indices=True`",
+        ]
         eager = (*ops.AUTOGRAD, *_KEYED_WRITES, "index_tensors")
         self.hint("compile", "jit", [*ops.without(self.lines, *eager), "backward"])
         self.capabilities |= {
