@@ -32,6 +32,10 @@ constexpr std::string_view check_opening =
   }
   std::vector<long double> values;
   const auto flat = tensor.detach().cpu().contiguous().flatten();
+  if (flat.numel() > 0 && flat.data_ptr() == nullptr) {
+    std::printf("%s has no storage\n", name);
+    return false;
+  }
   for (std::int64_t i = 0; i < flat.numel(); ++i) {
     if (flat.is_floating_point()) values.push_back(flat[i].item<double>());
     else values.push_back(flat[i].item<std::int64_t>());

@@ -92,7 +92,7 @@ class Basis(CommandTest):
 
     def test_it_counts_properties_ops_and_blind_spots(self):
         output = self.search(odd_adapter(), "--cases=20")
-        self.assertRegex(output, r"\b\d\d? of \d\d properties were checked, and 3 of \d+ ops ran")
+        self.assertRegex(output, r"\b\d\d? of \d+ properties were checked, and 3 of \d+ ops ran")
         self.assertRegex(output, r"\d\.\d\d% of [\d,]+ elements were undecided, and 0 of \d+ cases")
 
     def test_composed_gradients_are_said_to_be(self):

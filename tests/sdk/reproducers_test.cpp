@@ -144,7 +144,7 @@ TEST_P(Reproducers, FailForKnownFaultsAndPassForEveryOp) {
               read_case(TENSORCHECK_SOURCE "/tests/cases/format-2/concat.json").content, false);
   add_generated({"broadcast/pairs", "broadcast/triples", "broadcast/unary", "broadcast/matmul",
                  "reduce/axes", "axis", "index", "layers", "views/chains", "inplace/writes",
-                 "inplace/into", "gradient/repeated"},
+                 "inplace/into", "gradient/repeated", "transforms/vjp", "transforms/jvp"},
                 150, true);
   EXPECT_EQ((backend().capabilities.ops() - covered).member_names(),
             std::vector<std::string_view>());
