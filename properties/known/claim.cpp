@@ -134,13 +134,13 @@ void Claim::take_expressions_inside(const Conventions& conventions) {
   evaluate_inside(*failure_, conventions, [&](Engine& engine, const Step& step) {
     const Step aside = taken_aside(engine, step);
     const Facts facts{program_of(*failure_), aside, engine.tensors()};
-    const auto elements_of = [&](const Expression& expression) {
+    const auto evaluated = [&](const Expression& expression) {
       return expression ? in_a_row(FaultFormula(engine, facts)(expression).tensor())
                         : std::vector<Ball>();
     };
-    for (const Ball& each : elements_of(match->when)) when_.push_back(!each.is(0));
-    for (const Ball& each : elements_of(match->within)) widest = std::max(widest, each.magnitude());
-    std::ranges::copy(elements_of(match->among), std::back_inserter(among_));
+    for (const Ball& each : evaluated(match->when)) when_.push_back(!each.is(0));
+    for (const Ball& each : evaluated(match->within)) widest = std::max(widest, each.magnitude());
+    std::ranges::copy(evaluated(match->among), std::back_inserter(among_));
     engine.take(step);
   });
   if (match->within) within_ = Tensor::from({DType::float64, {}, {widest}});

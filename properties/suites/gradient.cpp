@@ -28,10 +28,6 @@ std::vector<Value> backward_arguments(Draft& draft, Value output) {
   return args;
 }
 
-void read_gradients(Draft& draft) {
-  for (const Value& leaf : draft.leaves()) draft.take({.op = Op::grad}, {leaf});
-}
-
 void single_steps(Draft& draft) {
   want_leaves(draft);
   if (draft.can().mixed_dtypes_on_views && draft.dice().chance(0.1)) draft.odds.mixed = 0.7;
@@ -212,6 +208,10 @@ constexpr auto properties = std::to_array<Property>({
 OpSet kinked_ops() {
   return ops_named({"maximum", "minimum", "clip", "abs", "max", "min", "prod", "where", "relu",
                     "logaddexp", "cumulative_prod", "cumulative_max"});
+}
+
+void read_gradients(Draft& draft) {
+  for (const Value& leaf : draft.leaves()) draft.take({.op = Op::grad}, {leaf});
 }
 
 void differentiate(Draft& draft, const Value& output) {

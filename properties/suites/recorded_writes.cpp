@@ -96,12 +96,20 @@ void gradient_after_write(Draft& draft) {
   const Value output = draft.dice().chance(0.5) ? draft.take({.op = Op::sum}, {result}) : result;
   const Value victim = draft.dice().pick(draft.tensors());
   draft.odds.leaf = 0;
+  const Value part = is_float(victim.dtype()) ? part_of(draft, victim) : victim;
+  if (part.tensor().size() <= 1 && draft.dice().chance(0.8))
+    throw Unspecified("the write changes little that a derivative needs");
   if (is_float(victim.dtype())) {
-    write_into(draft, part_of(draft, victim));
+    write_into(draft, part);
   } else {
     draft.take({.op = Op::assign}, {victim, draft.input({victim.dtype(), {}, {0}})});
   }
-  differentiate(draft, output);
+  if (output.rank() > 0) {
+    differentiate(draft, output);
+  } else {
+    draft.take({.op = Op::backward}, {output});
+    read_gradients(draft);
+  }
 }
 
 }  // namespace tensorcheck

@@ -40,6 +40,7 @@ OpSet kinked_ops();
 
 /// Calls backward from the output, and then reads every leaf's gradient.
 void differentiate(Draft& draft, const Value& output);
+void read_gradients(Draft& draft);
 
 /// A window or two of a small language model, as a program. In tokens.cpp.
 void token_model(Draft& draft);

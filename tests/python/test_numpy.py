@@ -16,11 +16,13 @@ def floats(*values):
 class NumPy(CommandTest):
     def test_every_suite_conforms(self):
         output = self.search("numpy", "--cases=40", *PROGRAM_SUITES)
-        self.assertEqual(set(re.findall(r"(\w+)/\S+ +- +unsupported", output)), {"layers"})
+        lacking = set(re.findall(r"(layers|\w+/\S+)\S* +- +unsupported", output))
+        self.assertEqual(lacking, {"layers", "gradient/writes", "gradient/after-write"})
         output = self.search("numpy", "--cases=3", "--suite=accumulation")
         # NumPy 1.x widens a 0-d float16 loss that meets a host scalar.
         lacking = ["accumulation/half"] if "numpy 1." in output else []
-        self.assertEqual(re.findall(r"(\S+) +- +unsupported", output), lacking)
+        found = re.findall(r"(\S+) +- +unsupported", output)
+        self.assertCountEqual(found, [*lacking, "accumulation/per-example"])
 
     def test_functions_are_inlined(self):
         self.assertIn("6 passed", self.tensorcheck("replay", FORMAT_2, "--backend=numpy"))

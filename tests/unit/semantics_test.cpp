@@ -237,10 +237,14 @@ TEST_F(Semantics, SomeProgramsAreUnspecified) {
   EXPECT_THROW(vector({1}, int8) + 300, Unspecified);
   EXPECT_THROW(call(Op::pow, {vector({}, int64), -1}), Unspecified);
   EXPECT_THROW(call(Op::remainder, {vector({}, int64), 0}), Unspecified);
+}
+
+TEST_F(Semantics, G4BackwardAfterAnUpdateTakesTheValuesThatWereUsed) {
   const Value leaf = engine.leaf(array_of({}, {2}));
   const Value square = leaf * leaf;
   leaf += 1;
-  EXPECT_THROW(backward(square), Unspecified);
+  backward(square);
+  EXPECT_EQ(values_of(grad(leaf)), (Values{4}));
 }
 
 TEST_F(Semantics, G1G2GradientsAreSummedBackAndAddUp) {
