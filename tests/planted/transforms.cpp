@@ -62,7 +62,8 @@ void negative_in_axis(Site& s) {
   Step step = s.step;
   for (std::size_t i = 0; i < step.args.size(); ++i) {
     const Shape& shape = s.operand(i).shape;
-    if (step.in_axes[i] == -1 && shape.front() == shape.back()) step.in_axes[i] = 0;
+    if (step.in_axes[i] == -1 && !shape.empty() && shape.front() == shape.back())
+      step.in_axes[i] = 0;
   }
   s.take(step);
 }
