@@ -28,6 +28,8 @@ struct EngineOptions {
   Transcript transcript = Transcript::none;
   bool wary = false;  ///< Every step is conservative: see `Arithmetic`.
   Interceptor inside;
+  /// The steps are what a known fault makes of a case, so `backward` may send nothing but zeros.
+  bool predicts = false;
 };
 
 /// How a backend answers a step that breaks the rule.
@@ -91,6 +93,7 @@ class Engine {
     GradientTape* tape = nullptr;  ///< Where they are noted for a derivative.
     bool transformed = false;      ///< They are a function that is transformed, or its derivative.
     std::size_t vjp_began = 0;     ///< How many tensors there were when the VJP in hand began.
+    bool fused = false;  ///< A later step of the same call takes the result, perhaps unrounded.
   };
 
   TensorId store(TensorId id, Tensor tensor);

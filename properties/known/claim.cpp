@@ -26,22 +26,31 @@ void take_steps_before(const Facts& facts, Engine& engine) {
     engine.take(*step);
 }
 
+Value fitted_to(const Tensor& right, const Value& given) {
+  return broadcast_to(astype(given, right.dtype), right.shape);
+}
+
+/// Makes `given` the step's result, or the new values of its destination.
+void take_instead(const Step& step, const Value& given) {
+  if (is_write(step)) {
+    assign({*given.engine, target_of(step)}, given);
+  } else {
+    call({.op = Op::copy, .out = step.out}, {given});
+  }
+}
+
 /// The case with the formula in the place of the blamed step.
 Expectation with_formula(const Expression& gives, const Failure& failure,
                          const Conventions& conventions) {
   const Facts facts = facts_of(failure);
-  // An engine that is intercepted goes on where the formula leaves a transform only zeros to send.
-  Engine engine(conventions, {.inside = [](Engine& inner, const Step& step) { inner.take(step); }});
+  Engine engine(conventions, {.predicts = true});
   take_steps_before(facts, engine);
   const Value given = FaultFormula(engine, facts)(gives);
   const TensorId target = target_of(facts.step);
   if (target == no_tensor) throw NoSuchFact();
   Expectation predicted;
   if (failure.difference.kind == Mismatch::value || failure.signature.kind == Mismatch::gradient) {
-    const Tensor& right = facts.tensors[target];
-    const Value fitted = broadcast_to(astype(given, right.dtype), right.shape);
-    if (is_write(facts.step)) assign({engine, target}, fitted);
-    if (!is_write(facts.step)) call({.op = Op::copy, .out = target}, {fitted});
+    take_instead(facts.step, fitted_to(facts.tensors[target], given));
     for (const Step& later : std::span(facts.program.steps).subspan(*failure.step + 1))
       engine.take(later);
     predicted.tensors = engine.release();
@@ -69,14 +78,8 @@ Expectation with_formula_inside(const Expression& gives, const Failure& failure,
     const Step aside = taken_aside(engine, step);
     const Facts facts{program_of(failure), aside, engine.tensors()};
     const Tensor right = engine.tensor(target_of(aside));
-    Value given = FaultFormula(engine, facts)(gives);
-    if (failure.difference.kind == Mismatch::value)
-      given = broadcast_to(astype(given, right.dtype), right.shape);
-    if (is_write(step)) {
-      assign({engine, target_of(step)}, given);
-    } else {
-      call({.op = Op::copy, .out = step.out}, {given});
-    }
+    const Value given = FaultFormula(engine, facts)(gives);
+    take_instead(step, failure.difference.kind == Mismatch::value ? fitted_to(right, given) : given);
   });
 }
 

@@ -162,8 +162,9 @@ class Search {
         if (is_into(step)) ops.insert(step.inner);
       }
     }
-    for (const Op op : has_transform(*program) ? every_op().members() : std::vector<Op>())
-      ops.insert_if(program->uses({op}), op);
+    for (const FunctionRef& function : functions_of(*program)) {
+      for (const Step& step : function->body.steps) ops.insert_if(!function->kernel, step.op);
+    }
     for (const Op op : ops.members()) ++cases_by_op_[static_cast<std::size_t>(op)];
     for (const std::string_view name : kernels) ++tally_->ops[std::string(name)];
   }

@@ -12,13 +12,14 @@ void want_leaves(Draft& draft) {
 }
 
 /// From a seed, or from the sum of the output, or from the sum of it times some weights.
+/// A 0-d output may also go as it is.
 std::vector<Value> backward_arguments(Draft& draft, Value output) {
   const double usual = std::exchange(draft.odds.leaf, 0);
   std::vector args{output};
-  const Index form = draft.dice().weighted({5, 2, 2});
+  const Index form = draft.dice().weighted({5, 2, 2, output.rank() == 0 ? 5 : 0});
   if (form == 0) {
     args.push_back(draft.operand(output.dtype(), output.shape()));
-  } else {
+  } else if (form < 3) {
     if (form == 2)
       output =
           draft.take({.op = Op::multiply}, {output, draft.input(output.dtype(), output.shape())});

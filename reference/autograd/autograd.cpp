@@ -65,7 +65,7 @@ void Autograd::backward(const Step& step) {
   if (engine_->composes() && tape.passed_writes > before)
     throw Unspecified("a gradient is composed through a tensor that was written after its use");
   // A derivative that is constant may have a history in one library, and none in another.
-  if (tape.passed_transformed > transformed && !Scope::is_intercepted(*engine_) &&
+  if (tape.passed_transformed > transformed && !Scope::predicts(*engine_) &&
       may_all_be_zero(by_leaf))
     throw Unspecified("backward goes through a transform, and sends nothing but zeros");
   for (auto& [id, shares] : by_leaf) accumulate(id, std::move(shares));

@@ -14,8 +14,10 @@ class Scope {
   enum class Tensors : std::uint8_t { freed, kept };
 
   static const Mode& mode_of(const Engine& engine) { return engine.mode_; }
-  /// Then the steps inside transforms may be others than the case's own.
-  static bool is_intercepted(const Engine& engine) { return engine.options_.inside != nullptr; }
+  /// Then its steps may be others than the case's own.
+  static bool predicts(const Engine& engine) {
+    return engine.options_.predicts || engine.options_.inside != nullptr;
+  }
 
   Scope(Engine& engine, const Mode& mode, Tensors tensors = Tensors::freed)
       : engine_(&engine),

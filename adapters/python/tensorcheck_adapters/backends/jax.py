@@ -44,7 +44,9 @@ def jit(function: Callable[..., Any]) -> Any:
     """jax.jit, but not again for the same code, if all that it can call has the same code too."""
     others = [each for each in function.__globals__.values() if isinstance(each, type(function))]
     key = tuple(each.__code__ for each in (function, *others))
-    return compiled.setdefault(key, jax.jit(function))
+    if key not in compiled:
+        compiled[key] = jax.jit(function)
+    return compiled[key]
 
 
 def strong(x: Any) -> Any:
