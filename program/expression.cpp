@@ -49,7 +49,7 @@ Node op_node(Op op, std::vector<Node> args) {
 
 std::size_t arguments_of(Word word) {
   if (word <= Word::leaves || (word >= Word::largest && word <= Word::in_order)) return 0;
-  return word < Word::extent ? 1 : 2;
+  return word < Word::extent || word == Word::unpermuted ? 1 : 2;
 }
 
 /// A fact is of the step's own tensors, so that it needs no values.

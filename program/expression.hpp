@@ -16,14 +16,14 @@ enum class Word : std::uint8_t {
   a, b, c, d, result,
   // Facts of the step, and of its case.
   lazy, keepdims, axis, axes, every_axis, sorted_axes, infers_extent, subscripts, k, shift, correction,
-  operands, lazy_operands, elements, calls, leaves,
+  operands, lazy_operands, elements, feeds_itself, calls, leaves,
   has, reduces,
   // Facts of one tensor, and of two.
   rank, size, offset, dtype, scalar, lowest, highest, roundoff,
   is_scalar, is_float, is_view, is_contiguous, is_lazy, is_reshaped, has_gradient, is_mapped,
   extent, stride, fits, same_shape, mapped_within,
   // What only a formula computes.
-  largest, target, in_order, like, scalar_in, with_stride, about, roughly, step,
+  largest, target, in_order, unpermuted, like, scalar_in, with_stride, about, roughly, step,
 };
 
 constexpr auto names(Word /*unused*/) {
@@ -31,13 +31,14 @@ constexpr auto names(Word /*unused*/) {
       "", "", "a", "b", "c", "d", "result",
       "lazy", "keepdims", "axis", "axes", "every_axis", "sorted_axes", "infers_extent", "subscripts",
       "k", "shift", "correction",
-      "operands", "lazy_operands", "elements", "calls", "leaves",
+      "operands", "lazy_operands", "elements", "feeds_itself", "calls", "leaves",
       "has", "reduces",
       "rank", "size", "offset", "dtype", "scalar", "lowest", "highest", "roundoff",
       "is_scalar", "is_float", "is_view", "is_contiguous", "is_lazy", "is_reshaped", "has_gradient",
       "is_mapped",
       "extent", "stride", "fits", "same_shape", "mapped_within",
-      "largest", "target", "in_order", "like", "scalar_in", "with_stride", "about", "roughly", "step");
+      "largest", "target", "in_order", "unpermuted", "like", "scalar_in", "with_stride", "about",
+      "roughly", "step");
 }
 // clang-format on
 static_assert(name_of(Word::step) == "step");

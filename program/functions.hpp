@@ -12,6 +12,11 @@ using FunctionRef = std::shared_ptr<const FunctionDef>;
 /// For the tensors of a program that is to be read: a, b, c and so on.
 std::string short_name(std::size_t number);
 
+/// A plain function is not a kernel.
+inline bool calls_plain_function(const Step& step) {
+  return is_call(step) && !step.function->kernel;
+}
+
 Step call_of(FunctionRef function, std::vector<Arg> args = {});
 
 /// Those that the program calls, itself or through others, each after all that it calls.

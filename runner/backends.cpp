@@ -19,10 +19,11 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr auto builtins =
-    name_list("libtorch", "xtensor", "reference", "numpy", "torch", "tensorflow", "jax", "mlx");
-constexpr auto prefixes = name_list("python:", "loop:", "exec:");
+    name_list("libtorch", "xtensor", "reference", "numpy", "torch", "tensorflow", "jax", "mlx",
+              "torch-compile", "jax-jit", "tensorflow-xla", "onnxruntime");
+constexpr auto prefixes = name_list("torch-compile:", "python:", "loop:", "exec:");
 
-bool is_compiled(const std::string& name) { return std::ranges::count(default_backends, name) > 0; }
+bool is_in_cpp(const std::string& name) { return std::ranges::count(default_backends, name) > 0; }
 
 std::string environment_value(const char* name) {
   const char* value = std::getenv(name);
@@ -57,7 +58,7 @@ Command command_of(const std::string& name, const BackendOptions& options) {
   if (name.starts_with("exec:")) {
     command.arguments = {"/bin/sh", "-c", name.substr(name.find(':') + 1)};
   } else {
-    command = is_compiled(name) ? compiled_command(name) : python_command(name, options);
+    command = is_in_cpp(name) ? compiled_command(name) : python_command(name, options);
   }
   command.environment.push_back("TENSORCHECK_DEVICE=" + options.device);
   // Idle OpenMP threads would spin on the cores that the other jobs need.
@@ -125,13 +126,16 @@ void check_backend(const std::string& name, const BackendOptions& options) {
     throw InputError(fmt::format("the backend '{}' needs a name after its colon", name));
   if (prefix == prefixes.end() && std::ranges::count(builtins, name) == 0) {
     std::vector<std::string_view> valid(builtins.begin(), builtins.end());
-    valid.insert(valid.end(), {"python:MODULE", "loop:FILE.py", "exec:COMMAND"});
+    valid.insert(valid.end(),
+                 {"torch-compile:NAME", "python:MODULE", "loop:FILE.py", "exec:COMMAND"});
     throw_unknown_name("backend", name, valid);
   }
-  const bool has_devices = name == "libtorch" || name == "torch" || name.starts_with("exec:");
+  const bool has_devices = name == "libtorch" || name == "torch" ||
+                           name.starts_with("torch-compile") || name.starts_with("exec:");
   if (options.device != "cpu" && !has_devices) {
     throw InputError(
-        fmt::format("--device {} is for libtorch and torch, and not for {}", options.device, name));
+        fmt::format("--device {} is for libtorch, torch and torch-compile, and not for {}",
+                    options.device, name));
   }
   Declaration scratch;
   add_users_declarations(scratch, options);

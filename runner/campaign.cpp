@@ -28,9 +28,11 @@ struct Lane {
   Index total;  ///< This shard's cases.
   Index taken = 0;
   bool closed = false;
+  Index pack = 1;  ///< The cases that a compiler takes in one graph.
 
   /// Short at first, so that a blatant fault in any property is met early.
   [[nodiscard]] Index turn() const {
+    if (pack > 1) return std::min({total - taken, pack, usual});
     if (taken == 0) return std::min({total, first_turn, property->cells != nullptr ? 1 : total});
     return std::min(total - taken, std::clamp<Index>(taken, std::max<Index>(usual / 64, 2),
                                                      std::max<Index>(usual / 4, 2)));
@@ -46,6 +48,7 @@ class Campaign {
       Index cases = plan.time ? std::numeric_limits<Index>::max() / 2 : usual;
       if (plan.cases) cases = cases_when_asked(*property, backend.capabilities, *plan.cases);
       lanes_.push_back({property, usual, (cases - plan.shard + plan.shards - 1) / plan.shards});
+      lanes_.back().pack = backend.capabilities.compiler.programs_per_graph;
     }
   }
 
@@ -118,7 +121,7 @@ class Campaign {
     if (Clock::now() > end_of_turn(lane->taken == 0) && has_begun_) return std::nullopt;
     has_begun_ = true;
     Index count = lane->turn();
-    if (const double pace = adapter.seconds_per_case(); plan_->time && pace > 0)
+    if (const double pace = adapter.seconds_per_case(); plan_->time && pace > 0 && lane->pack == 1)
       count = std::clamp<Index>(static_cast<Index>(longest_turn.count() / pace), 1, count);
     const SearchRange range{lane->property, plan_->seed,
                             plan_->shard + (lane->taken * plan_->shards), count, plan_->shards};

@@ -15,7 +15,8 @@ namespace tensorcheck {
 namespace {
 
 constexpr const char* backend_help =
-    "libtorch, xtensor, reference, numpy, torch, tensorflow, jax, mlx, python:MODULE, loop:FILE.py "
+    "libtorch, xtensor, reference, numpy, torch, tensorflow, jax, mlx, torch-compile[:NAME], "
+    "jax-jit, tensorflow-xla, onnxruntime, python:MODULE, loop:FILE.py "
     "or exec:COMMAND";
 constexpr const char* suite_help =
     "A suite, or one property as suite/name; may be repeated (default: all)";

@@ -103,7 +103,8 @@ FaultReport SavedCases::save(const Fault& fault, const Declaration& declaration)
   report.property = fault.property;
   report.count = fault.count;
   if (fault.failure.stage == Failure::Stage::seen) report.unfinished = "traced";
-  if (fault.failure.stage == Failure::Stage::traced && fault.failure.repeats)
+  if (fault.failure.stage == Failure::Stage::traced && fault.failure.repeats &&
+      !(report.known && fault.failure.is_compiled()))
     report.unfinished = "shrunk";
   const CaseFile file = case_file_of(fault.failure, declaration);
   const std::string name = fmt::format(

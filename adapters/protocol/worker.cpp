@@ -20,6 +20,8 @@ using Wait = Process::Wait;
 
 /// Importing a large library takes far longer than any case.
 constexpr double startup_timeouts = 6;
+/// A process's first compilation takes half a minute, and longer on a busy machine.
+constexpr Seconds first_compilation{90};
 /// From the closing of its socket on.
 constexpr std::chrono::milliseconds time_to_exit{100};
 constexpr Seconds least_hurried_patience{0.1};
@@ -31,6 +33,22 @@ constexpr std::size_t long_queue = 12;
 /// the next process with the same number aborts on finding it.
 void remove_openmp_registration(pid_t pid) {
   shm_unlink(fmt::format("/__KMP_REGISTERED_LIB_{}_{}", pid, getuid()).c_str());
+}
+
+/// What the compiler declares for the calls of the case, and as much for each backward call.
+Seconds time_to_compile(const Program& program, const CompilerCapabilities& compiler) {
+  constexpr double steps_of_a_program = 3;
+  double one_graph = 0, graphs = 0;
+  for (const Step& step : program.steps) {
+    graphs += step.op == Op::backward && !step.hints.contains("with") ? 1 : 0;
+    if (!calls_plain_function(step)) continue;
+    const auto programs =
+        static_cast<double>(step.function->body.steps.size()) / steps_of_a_program;
+    one_graph =
+        std::max(one_graph, compiler.seconds_per_graph + (programs * compiler.seconds_per_program));
+    ++graphs;
+  }
+  return Seconds(graphs * one_graph);
 }
 
 }  // namespace
@@ -61,6 +79,7 @@ void Worker::fail(std::string_view cause) {
 
 protocol::Greeting Worker::start() {
   Process& process = process_.emplace(command_);
+  has_compiled_ = false;
   std::string_view payload;
   Wait wait{};
   try {
@@ -81,8 +100,8 @@ protocol::Greeting Worker::start() {
 int Worker::next_number() {
   std::string_view payload;
   int number = -1;
-  if (process_->await(process_->channel, startup_timeouts * timeout_, process_->pid(), payload) ==
-      Wait::frame) {
+  const Seconds most = (startup_timeouts * timeout_) + time_to_warm_up();
+  if (process_->await(process_->channel, most, process_->pid(), payload) == Wait::frame) {
     std::from_chars(payload.begin(), payload.end(), number);
   }
   if (number < 0) fail("declares that it forks, and did not report on a fork");
@@ -128,6 +147,10 @@ void Worker::restart() {
   if (!greeting_.forks) process_.reset();
 }
 
+Seconds Worker::time_to_warm_up() const {
+  return declaration().capabilities.compiles() && !has_compiled_ ? first_compilation : Seconds();
+}
+
 Seconds Worker::patience() const {
   const Capabilities& can = declaration().capabilities;
   const Seconds declared{100 * (can.seconds_per_case + can.seconds_per_new_shape)};
@@ -136,7 +159,10 @@ Seconds Worker::patience() const {
   const Seconds usual =
       hurried_ > 0 ? std::min(timeout_, std::max(least_hurried_patience, 4 * expected)) : timeout_;
   const Seconds compiling{10 * static_cast<double>(steps_) * can.seconds_per_new_shape};
-  return std::max({usual, compiling, std::min(declared, startup_timeouts * timeout_)});
+  const Seconds for_calls = to_compile_ > Seconds()
+                                ? ((hurried_ > 0 ? 4 : 12) * to_compile_) + time_to_warm_up()
+                                : Seconds();
+  return for_calls + std::max({usual, compiling, std::min(declared, startup_timeouts * timeout_)});
 }
 
 // One large case must not make every small hang long to wait for.
@@ -155,7 +181,8 @@ Wait Worker::await_reply(std::string_view& payload) {
     const Wait wait = process_->await(from, patience(), fork_ ? fork_->pid : process_->pid(),
                                       payload, announced_ >= long_queue);
     // A case that was expected to hang says nothing of the usual pace.
-    if (wait == Wait::frame && hurried_ == 0) note_pace(Clock::now() - began, std::ssize(payload));
+    if (wait == Wait::frame && hurried_ == 0 && to_compile_ == Seconds())
+      note_pace(Clock::now() - began, std::ssize(payload));
     return wait;
   } catch (const InputError& error) {
     fail(fmt::format("sent a bad reply: {}", error.what()));
@@ -208,8 +235,11 @@ Observation Worker::run(const Case& content) {
   const auto* program = std::get_if<Program>(&content);
   steps_ = program == nullptr ? 0 : std::ssize(program->steps);
   elements_ = program == nullptr ? 0 : program->input_elements();
+  to_compile_ = program == nullptr ? Seconds()
+                                   : time_to_compile(*program, declaration().capabilities.compiler);
   std::string_view payload;
   if (const Wait wait = await_reply(payload); wait != Wait::frame) return ending(wait);
+  has_compiled_ = has_compiled_ || to_compile_ > Seconds();
   try {
     return protocol::decode_observation(content, payload);
   } catch (const InputError& error) {

@@ -33,6 +33,7 @@ class Worker : public Adapter {
   Channel& channel();
   int next_number();
   int stop(bool has_ended);
+  [[nodiscard]] Seconds time_to_warm_up() const;
   [[nodiscard]] Seconds patience() const;
   void note_pace(Seconds taken, Index reply_bytes);
   Process::Wait await_reply(std::string_view& payload);
@@ -52,6 +53,8 @@ class Worker : public Adapter {
   Index elements_ = 0;         ///< Of the inputs of the case in hand.
   Seconds slowest_element_{};  ///< In a large case.
   Seconds slowest_reply_{0};
+  Seconds to_compile_{};       ///< The case in hand, as declared.
+  bool has_compiled_ = false;  ///< The present process, or one of its forks.
 };
 
 }  // namespace tensorcheck

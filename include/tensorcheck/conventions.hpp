@@ -88,6 +88,10 @@ constexpr auto names(NegativeIndex /*unused*/) { return name_list("from_end", "u
 enum class ArgOfNan : std::uint8_t { first_nan, open };
 constexpr auto names(ArgOfNan /*unused*/) { return name_list("first_nan", "open"); }
 
+/// Whether a chain of sums, or of products, inside a `call` may be taken in another order.
+enum class Reassociation : std::uint8_t { none, allowed };
+constexpr auto names(Reassociation /*unused*/) { return name_list("none", "allowed"); }
+
 /// What one op does otherwise than the rest. Each is set by a name such as `reshape.slices`.
 struct OpConventions {
   std::optional<Slices> slices;
@@ -139,6 +143,7 @@ struct Conventions {
   NegativeIndex negative_index{};
   ArgOfNan argmax_nan{};
   double math_ulps = 4;  ///< Of the functions that have no budget of their own.
+  Reassociation reassociation{};
 
   [[nodiscard]] NegativeIndex negative_index_of(Op op) const {
     const auto own = by_op.find(op);
@@ -187,6 +192,7 @@ void for_each_convention(Visit visit) {
   visit("negative_index", &Conventions::negative_index);
   visit("argmax_nan", &Conventions::argmax_nan);
   visit("math_ulps", &Conventions::math_ulps);
+  visit("reassociation", &Conventions::reassociation);
 }
 
 /// Sets a convention by name, from a choice's name or a number. Throws an InputError.

@@ -48,6 +48,15 @@ struct Restriction {
 /// Throws an InputError if it has no op or no condition, or the condition depends on values.
 void validate(const Restriction& restriction);
 
+/// A backend that compiles each `call` as a whole. docs/compilers.md describes it.
+struct CompilerCapabilities {
+  /// The earliest first: eager mode, then what the hint `stage` may ask for. The last is the usual.
+  std::vector<std::string> stages;
+  Index programs_per_graph = 1;    ///< How many independent programs are best compiled as one.
+  double seconds_per_graph = 0;    ///< Roughly, for the smallest.
+  double seconds_per_program = 0;  ///< For each further program in it.
+};
+
 struct Capabilities {
   /// By op, the dtypes of the operands that it takes.
   std::array<DTypeSet, count_of<Op>> dtypes_by_op{};
@@ -68,6 +77,7 @@ struct Capabilities {
   OpSet into;                         ///< The ops that can put their result into a given tensor.
   bool recorded_writes = false;       ///< Its `backward` follows rules G3 and G4.
   bool writes_in_transforms = false;  ///< So do its transforms, of a function that writes.
+  CompilerCapabilities compiler;
 
   void allow(OpSet ops, DTypeSet dtypes);
   [[nodiscard]] DTypeSet dtypes(Op op) const {
@@ -82,6 +92,7 @@ struct Capabilities {
   [[nodiscard]] const UserOp* kernel_for(const FunctionDef& function) const;
   /// A training loop does not.
   [[nodiscard]] bool takes_programs() const { return !ops().empty() || !kernels.empty(); }
+  [[nodiscard]] bool compiles() const { return !compiler.stages.empty(); }
   [[nodiscard]] bool has_autograd() const { return has(Op::backward); }
 
   /// Every op of release 1, on every dtype.

@@ -35,6 +35,8 @@ enum class Tag : std::uint8_t {
   keyed, index_tensor, bool_mask, repeated_index, into, negative_axis, causal, ignored_target,
   // Writes under a gradient, and transforms
   recorded_write, vjp, jvp, vmap, higher_order, inner_axis, out_axis,
+  // Compiled calls
+  compiled, dynamic_shapes, called_again, shared_arguments, written_argument, written_after,
 };
 
 constexpr auto names(Tag /*unused*/) {
@@ -56,11 +58,13 @@ constexpr auto names(Tag /*unused*/) {
       "integer-index", "negative-index", "lone-step", "crossed-slice", "kept-axis-stretched",
       "keyed", "index-tensor", "bool-mask", "repeated-index", "into", "negative-axis", "causal",
       "ignored-target",
-      "recorded-write", "vjp", "jvp", "vmap", "higher-order", "inner-axis", "out-axis");
+      "recorded-write", "vjp", "jvp", "vmap", "higher-order", "inner-axis", "out-axis",
+      "compiled", "dynamic-shapes", "called-again", "shared-arguments", "written-argument",
+      "written-after");
 }
 // clang-format on
 static_assert(name_of(Tag::dropout) == "dropout" &&
-              count_of<Tag> == static_cast<int>(Tag::out_axis) + 1);
+              count_of<Tag> == static_cast<int>(Tag::written_after) + 1);
 
 using TagSet = EnumSet<Tag>;
 
@@ -69,6 +73,9 @@ inline constexpr auto value_tags = TagSet::range(Tag::nan, Tag::huge_quotient);
 
 /// A step inside a function has those of the transforms around it.
 inline constexpr auto transform_tags = TagSet::range(Tag::vjp, Tag::out_axis);
+
+/// A step inside a compiled function has those of its calls.
+inline constexpr auto call_tags = TagSet::range(Tag::compiled, Tag::written_after);
 
 /// What a training loop may or may not offer.
 inline constexpr auto training_options = TagSet::range(Tag::bias, Tag::dropout);

@@ -7,6 +7,8 @@
 namespace tensorcheck {
 namespace {
 
+constexpr Index most_programs_per_graph = 200;
+
 DTypeSet dtypes_from(const Field& field) {
   DTypeSet dtypes;
   for (const Field& item : field.items()) dtypes.insert(item.dtype());
@@ -23,6 +25,20 @@ TrainingCapabilities training_capabilities_from(const Field& field) {
     field.fail("training takes float dtypes");
   }
   return training;
+}
+
+CompilerCapabilities compiler_capabilities_from(const Field& field) {
+  field.allow_keys({"stages", "programs_per_graph", "seconds_per_graph", "seconds_per_program"});
+  CompilerCapabilities compiler;
+  for (const Field& stage : field["stages"].items()) compiler.stages.push_back(stage.text());
+  field.read("programs_per_graph", compiler.programs_per_graph);
+  field.read("seconds_per_graph", compiler.seconds_per_graph);
+  field.read("seconds_per_program", compiler.seconds_per_program);
+  if (compiler.stages.size() < 2)
+    field["stages"].fail("it needs two at least: eager mode, and the compiler");
+  if (compiler.programs_per_graph < 1 || compiler.programs_per_graph > most_programs_per_graph)
+    field.fail(fmt::format("programs_per_graph must lie from 1 to {}", most_programs_per_graph));
+  return compiler;
 }
 
 HintChoice hint_choice_from(const Field& field) {
@@ -73,7 +89,7 @@ Capabilities capabilities_from(const Field& field) {
   field.allow_keys({"ops", "mixed_dtypes", "mixed_dtypes_on_views", "host_scalars", "empty_tensors",
                     "lazy_steps", "min_rank", "max_rank", "hints", "training", "seconds_per_case",
                     "seconds_per_new_shape", "kernels", "domain", "into", "recorded_writes",
-                    "writes_in_transforms"});
+                    "writes_in_transforms", "compiler"});
   Capabilities result;
   for (const auto& entry : field["ops"].entries()) {
     const Op op = field["ops"].locate([&] { return op_named(entry.first); });
@@ -105,6 +121,10 @@ Capabilities capabilities_from(const Field& field) {
     std::ranges::transform(domain->items(), std::back_inserter(result.domain), restriction_from);
   if (const auto training = field.find("training"))
     result.training = training_capabilities_from(*training);
+  if (const auto compiler = field.find("compiler")) {
+    if (!result.has(op_named("call"))) compiler->fail("a compiler must list call among its ops");
+    result.compiler = compiler_capabilities_from(*compiler);
+  }
   return result;
 }
 
@@ -152,6 +172,12 @@ Json capabilities_json(const Capabilities& capabilities) {
     json["training"] = {{"dtypes", training.dtypes.member_names()},
                         {"options", training.options.member_names()},
                         {"precision", name_of(training.precision)}};
+  }
+  if (const auto& compiler = capabilities.compiler; capabilities.compiles()) {
+    json["compiler"] = {{"stages", compiler.stages},
+                        {"programs_per_graph", compiler.programs_per_graph},
+                        {"seconds_per_graph", compiler.seconds_per_graph},
+                        {"seconds_per_program", compiler.seconds_per_program}};
   }
   return json;
 }

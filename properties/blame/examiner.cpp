@@ -1,6 +1,7 @@
 #include "properties/blame/examiner.hpp"
 
 #include "adapters/protocol/interrupt.hpp"
+#include "properties/blame/earlier.hpp"
 #include "properties/blame/probes.hpp"
 #include "properties/judge/observed.hpp"
 #include "properties/judge/weight_decay.hpp"
@@ -95,7 +96,12 @@ std::optional<Failure> Examiner::examine(const Trial& trial, std::optional<Misma
     return trial.expected.refusal && !only ? control(trial, observed) : std::nullopt;
   Failure failed{trial, std::move(observed), *std::move(verdict.difference)};
   if (!only) return trace(failed);
-  return failed.difference.kind == only ? std::optional(locate(std::move(failed))) : std::nullopt;
+  if (failed.difference.kind != only) return std::nullopt;
+  if (!is_compiled(trial.content, backend().capabilities)) return locate(std::move(failed));
+  // To find the step would take several compilations.
+  if (auto eager = attempt(with_calls_inlined(program_of(failed))))
+    return locate(*std::move(eager));
+  return at_end_of_function(std::move(failed));
 }
 
 std::optional<Failure> Examiner::examine_case(const Case& content, Verdict* last) {
@@ -105,7 +111,10 @@ std::optional<Failure> Examiner::examine_case(const Case& content, Verdict* last
     Verdict verdict;
     auto failure = examine(trial, {}, &verdict);
     if (last != nullptr) *last = verdict;
-    if (failure) return failure;
+    if (failure) {
+      find_stage(*failure);
+      return failure;
+    }
     if (!verdict.no_rule.empty()) throw Unsupported(verdict.no_rule);
   }
   return std::nullopt;
@@ -129,9 +138,9 @@ std::optional<Failure> Examiner::control(const Trial& trial, const Observation& 
   return std::nullopt;
 }
 
-Failure Examiner::first_wrong_prefix(Failure whole) {
+Failure Examiner::first_wrong_prefix(Failure whole, std::size_t shortest) {
   const Program program = program_of(whole);
-  std::size_t first_open = 0;  // Every shorter prefix is taken to pass.
+  std::size_t first_open = shortest;  // Every shorter prefix is taken to pass.
   std::size_t failing = program.steps.size();
   while (first_open < failing) {
     std::size_t count =
@@ -152,6 +161,7 @@ Failure Examiner::first_wrong_prefix(Failure whole) {
 // a known fault of any step explains it.
 Failure Examiner::unrepeatable(Failure failed) const {
   failed.repeats = false;
+  if (is_compiled(failed.trial.content, backend().capabilities)) return at_end_of_function(failed);
   const auto* program = std::get_if<Program>(&failed.trial.content);
   std::optional<std::size_t> suspect;
   const std::size_t count = program != nullptr ? program->steps.size() : 0;
@@ -172,6 +182,9 @@ Failure Examiner::unrepeatable(Failure failed) const {
 }
 
 Failure Examiner::trace(const Failure& failed) {
+  if (is_compiled(failed.trial.content, backend().capabilities)) {
+    if (Failure quick = at_end_of_function(failed); !quick.signature.known.empty()) return quick;
+  }
   if (failed.difference.kind == Mismatch::timeout) {
     if (const auto step = step_of_known_hang(failed.trial, backend()))
       return blame(failed, step, backend());
@@ -179,6 +192,10 @@ Failure Examiner::trace(const Failure& failed) {
   // One hang has been seen in full, so those of the search for its step need not be.
   const Hurry hurry(*adapter_, failed.difference.kind == Mismatch::timeout);
   try {
+    if (is_compiled(failed.trial.content, backend().capabilities)) {
+      if (auto eager = attempt(with_calls_inlined(program_of(failed))))
+        return locate(*std::move(eager));
+    }
     if (auto again = attempt(failed.trial)) return locate(*std::move(again));
     if (const Index runs = runs_to_show_a_race(failed.trial); runs > runs_) {
       const Persistence persistence(*this, runs);
@@ -191,6 +208,11 @@ Failure Examiner::trace(const Failure& failed) {
 }
 
 Failure Examiner::untraced(const Failure& failed) const {
+  if (is_compiled(failed.trial.content, backend().capabilities)) {
+    Failure guess = at_end_of_function(failed);
+    guess.stage = Failure::Stage::seen;
+    return guess;
+  }
   Failure guess = failed;
   const auto* program = std::get_if<Program>(&failed.trial.content);
   const std::vector<Difference> wrong = differences(failed.trial, failed.observed);
@@ -218,6 +240,8 @@ Failure Examiner::locate(Failure failed) {
     if (auto also = alone ? attempt(*alone) : std::nullopt) failed = *std::move(also);
   }
   // A call is to blame only if its steps are right when they are taken one by one.
+  if (is_compiled(failed.trial.content, backend().capabilities))
+    return wrong_compilation(std::move(failed));
   if (std::ranges::any_of(program_of(failed).steps, calls_plain_function)) {
     if (auto also = attempt(with_calls_inlined(program_of(failed)))) failed = *std::move(also);
   }
@@ -253,6 +277,9 @@ Failure Examiner::locate(Failure failed) {
   if (!failure) failure = blame(std::move(failed), blamed, backend());
   if (failure->step && is_transform(program_of(*failure).steps[*failure->step]))
     failure = wrong_transform(*std::move(failure));
+  if (failure->step && failure->signature.known.empty()) {
+    if (auto earlier = known_of_earlier_step(*failure, backend())) failure = std::move(earlier);
+  }
   failure->masked = masked;
   return *std::move(failure);
 }

@@ -61,6 +61,9 @@ class Examiner {
   /// valid shapes, and an abort only if the steps before it run.
   std::optional<Failure> control(const Trial& trial, const Observation& observed);
 
+  /// For a compiler, runs the case at each stage up to the first that is wrong.
+  void find_stage(Failure& failure);
+
   /// Runs the case again and again: a few times, and many if it does not fail each time.
   Frequency frequency(const Trial& trial);
 
@@ -83,7 +86,8 @@ class Examiner {
   std::optional<Failure> attempt(const Trial& trial);
   std::optional<Failure> attempt(Program program);
   Failure locate(Failure failed);
-  Failure first_wrong_prefix(Failure whole);
+  /// Those of fewer than `shortest` steps are taken to pass.
+  Failure first_wrong_prefix(Failure whole, std::size_t shortest = 0);
   // These are in derivatives.cpp.
   std::optional<Failure> wrong_derivative(const Failure& failed);
   /// Tries each backward call alone, with its own seed.
@@ -109,6 +113,11 @@ class Examiner {
   std::optional<Failure> spoiled_by_write(const OpenedTransform& opened, std::size_t position);
   std::optional<Failure> first_wrong_inside(const OpenedTransform& opened);
   std::optional<Failure> wrong_with_varying_seed(const OpenedTransform& opened, std::size_t end);
+  // These are in compiled.cpp, for a failure that needs its calls to be compiled.
+  Failure wrong_compilation(Failure failed);
+  Failure with_fewer_functions(Failure failed);
+  /// Blames the last step of the first function, or a step whose known fault explains it.
+  [[nodiscard]] Failure at_end_of_function(Failure failed) const;
 
   [[nodiscard]] Failure unrepeatable(Failure failed) const;
 

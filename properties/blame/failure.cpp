@@ -4,6 +4,7 @@
 
 #include <numeric>
 
+#include "properties/blame/in_call.hpp"
 #include "properties/judge/tags.hpp"
 #include "properties/judge/value_tags.hpp"
 #include "properties/known/match.hpp"
@@ -171,8 +172,10 @@ Index blamed_line(const Failure& failure) {
 
 std::string subject(const std::string& op, std::span<const std::string_view> transforms) {
   std::string text;
-  for (const std::string_view each : transforms)
-    text += fmt::format("the {} of ", each == name_of(Op::backward) ? "gradient" : each);
+  for (const std::string_view each : transforms) {
+    const std::string_view noun = each == name_of(Op::backward) ? "gradient" : each;
+    text += each == "call" ? "compiled " : fmt::format("the {} of ", noun);
+  }
   return text + op;
 }
 
@@ -186,6 +189,8 @@ std::string subject(const Failure::Signature& signature) {
 Failure blame(Failure failure, std::optional<std::size_t> step, const Declaration& backend) {
   failure.signature = {.kind = failure.difference.kind};
   failure.step = step;
+  if (failure.inside && !is_transform(program_of(failure).steps[step.value_or(0)]))
+    return blame_in_call(std::move(failure), backend);
   if (const auto& sharper = failure.difference.from_observed)
     failure.trial.expected.tensors[failure.difference.tensor] = *sharper;
   std::vector<TagSet> by_element{TagSet()};

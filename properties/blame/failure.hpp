@@ -30,7 +30,7 @@ struct Failure {
   /// How far the work on it came, before a run had to stop.
   enum class Stage : std::uint8_t { seen, traced, shrunk };
 
-  /// The step that is blamed in the function of a blamed transform.
+  /// The step that is blamed in the function of a blamed transform, or of a compiled call.
   struct Inside {
     std::vector<Op> transforms;  ///< The outermost first.
     FunctionRef function;
@@ -51,6 +51,10 @@ struct Failure {
   Stage stage = Stage::traced;
   Frequency frequency;  ///< Measured only where threads may race.
   std::optional<Inside> inside;
+  std::vector<std::string> stages;  ///< Of a compiler: those that are right, then the first wrong.
+
+  /// Whether the compiler is to blame, since the same steps are right without it.
+  [[nodiscard]] bool is_compiled() const { return tags.contains(Tag::compiled); }
 };
 
 inline const Program& program_of(const Failure& failed) {

@@ -21,6 +21,7 @@ void PacedAdapter::check_time() const {
 
 Observation PacedAdapter::run(const Case& content) {
   check_time();
+  if (before_each_run) before_each_run();
   const Deadline began = Deadline::clock::now();
   Observation observed = adapter_->run(content);
   const bool answered =

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 
 #include <tensorcheck/adapter.hpp>
 
@@ -35,6 +36,7 @@ class PacedAdapter : public Adapter {
   [[nodiscard]] double seconds_per_case() const;
 
   Deadline deadline = Deadline::max();
+  std::function<void()> before_each_run;
 
  private:
   Adapter* adapter_;

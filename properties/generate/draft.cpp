@@ -2,9 +2,16 @@
 
 #include <utility>
 
+#include "properties/generate/boundary.hpp"
 #include "properties/generate/outline.hpp"
 
 namespace tensorcheck {
+namespace {
+
+/// Past this many, other values would cost the reference more than they save the compiler.
+constexpr Index most_elements_for_value_sets = 20'000;
+
+}  // namespace
 
 Draft::Draft(Dice& dice, Dice& value_dice, const Declaration& backend)
     : regime(static_cast<Regime>(value_dice.weighted({50, 42, 8}))),
@@ -55,8 +62,10 @@ Value Draft::input(DType dtype, const Shape& shape, Domain domain) {
     return draw_values(*value_dice_, regime, domain, dtype, count);
   };
   const Index count = element_count(shape);
-  return input(
+  const Value result = input(
       {dtype, shape, regime == Regime::exact ? in_cycles(*value_dice_, count, draw) : draw(count)});
+  if (can().compiles()) domains_[result.arg.tensor] = domain;
+  return result;
 }
 
 Value Draft::input(Array data) {
@@ -219,14 +228,73 @@ std::vector<Trial> Draft::finish_with_function() {
   const Index forward = std::ranges::find_if(program.steps, is_autograd) - program.steps.begin();
   if (forward == 0) throw Unspecified("there is no step to make a function of");
   const Index first = dice_->below(forward);
-  outline(program, first, dice_->between(first + 1, forward));
+  outline(program, first, dice_->between(first + 1, forward), [](TensorId) { return false; });
   return trials_for(std::move(program), *backend_);
 }
 
+Step Draft::make_function(Hints hints) {
+  if (refusal_) throw Unspecified("a compiler gets no step that must be refused");
+  Program& program = engine_.transcript();
+  Step& call = program.steps[draw_boundary(*dice_, program, conventions().slices == Slices::views)];
+  call.hints = std::move(hints);
+  has_function_ = true;
+  std::erase_if(tensors_, [&](const Value& x) {
+    return program.input(x.arg.tensor) == nullptr && program.producer(x.arg.tensor) == nullptr;
+  });
+  return call;
+}
+
+std::vector<Value> Draft::call_again(const Step& call, const std::vector<Value>& args) {
+  Step again = call_of(call.function);
+  again.hints = call.hints;
+  for (const Value& arg : args) again.args.push_back(arg.arg);
+  try {
+    engine_.take(again);
+  } catch (const Refusal&) {
+    throw Unspecified("the function does not take its other arguments");
+  }
+  std::vector<Value> results;
+  for (const TensorId id : program().steps.back().outs()) results.emplace_back(engine_, id);
+  return results;
+}
+
+Program Draft::with_other_values(Regime other) {
+  Program program = engine_.transcript();
+  for (Input& input : program.inputs) {
+    const auto domain = domains_.find(input.id);
+    if (domain == domains_.end()) continue;
+    input.data.values = draw_values(*value_dice_, other, domain->second, input.data.dtype,
+                                    std::ssize(input.data.values));
+    if (!is_float(input.data.dtype)) continue;
+    for (Real& value : input.data.values) value = round_to(input.data.dtype, value);
+  }
+  return program;
+}
+
+// Compilation is the cost, so a compiled function is run on values of each regime.
+std::vector<Trial> Draft::finish_with_value_sets() {
+  std::vector<Trial> trials = trials_for(program(), *backend_);
+  if (trials[0].expected.refusal) throw Unspecified("a compiler gets no step that must be refused");
+  if (!can().compiles() || program().input_elements() > most_elements_for_value_sets) return trials;
+  const Regime last = leaves_.empty() ? Regime::special : Regime::bounded;
+  for (const Regime other : {Regime::exact, Regime::bounded, last}) {
+    try {
+      Trial trial = std::move(trials_for(with_other_values(other), *backend_).front());
+      if (!trial.expected.refusal) trials.push_back(std::move(trial));
+    } catch (const Unspecified&) {  // NOLINT(bugprone-empty-catch): the other sets will do.
+    } catch (const Unsupported&) {  // NOLINT(bugprone-empty-catch): likewise.
+    }
+  }
+  return trials;
+}
+
 std::vector<Trial> Draft::finish() && {
+  if (training_ && can().compiles()) throw Unsupported("a compiler gets no training case");
   if (training_) return trials_for(*std::move(training_), *backend_);
   Program& program = engine_.transcript();
   if (program.steps.empty()) throw Unsupported("it has none of the ops that this needs");
+  if (can().compiles() && !has_function_) make_function();
+  if (has_function_) return finish_with_value_sets();
   if (wants_function_) return finish_with_function();
   // Only a whole evaluation tells which steps may be refused.
   if (engine_.needs_recorded_writes() || engine_.passed_writes() > 0)

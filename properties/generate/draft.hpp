@@ -87,6 +87,13 @@ class Draft {
   /// Some of the steps, once they are all taken, will be moved into a function.
   void want_function() { wants_function_ = true; }
 
+  /// Makes a function of most steps so far, as a compiler should get it, and gives its call. A
+  /// draft for a compiler that has not done so by its end does so then.
+  Step make_function(Hints hints = {});
+  /// Takes the same call on other arguments, and gives its results.
+  std::vector<Value> call_again(const Step& call, const std::vector<Value>& args);
+  [[nodiscard]] Value value_of(TensorId id) { return {engine_, id}; }
+
   /// Makes it a training case instead.
   void set(Training training) { training_ = std::move(training); }
 
@@ -103,6 +110,8 @@ class Draft {
   void check_last_step(bool must_refuse);
   Value view(DType dtype, const Shape& shape, Domain domain, bool writable);
   std::vector<Trial> finish_with_function();
+  std::vector<Trial> finish_with_value_sets();
+  Program with_other_values(Regime other);
   Hints hints_for(std::optional<Op> op);
   Value sliced(DType dtype, const Shape& shape, Domain domain, bool writable);
   Value permuted(DType dtype, const Shape& shape, Domain domain, bool writable);
@@ -119,7 +128,9 @@ class Draft {
   std::optional<Training> training_;
   std::function<Real()> draw_value_;  ///< In place of the regime's values, for a while.
   double tie_draw_;
+  std::map<TensorId, Domain> domains_;  ///< Of the inputs whose values can be drawn again.
   bool wants_function_ = false;
+  bool has_function_ = false;
 };
 
 }  // namespace tensorcheck

@@ -17,7 +17,8 @@ std::string free_function_name(const Program& program) {
 
 }  // namespace
 
-void outline(Program& program, std::size_t first, std::size_t last, TensorId shown) {
+void outline(Program& program, std::size_t first, std::size_t last,
+             const std::function<bool(TensorId)>& is_shown) {
   const std::span<const Step> inside = std::span(program.steps).subspan(first, last - first);
   const std::span<const Step> after = std::span(program.steps).subspan(last);
   FunctionDef function{.name = free_function_name(program)};
@@ -36,7 +37,7 @@ void outline(Program& program, std::size_t first, std::size_t last, TensorId sho
     }
     std::vector<TensorId> ids = step.outs();
     for (TensorId& id : ids) {
-      const bool returned = id < shown || is_used_by(after, id) || !is_used_by(inside, id);
+      const bool returned = is_shown(id) || is_used_by(after, id) || !is_used_by(inside, id);
       if (returned) outs.push_back(id);
       id = define(id);
       if (returned) function.returns.push_back(id);

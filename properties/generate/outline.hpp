@@ -5,7 +5,8 @@
 namespace tensorcheck {
 
 /// Moves the steps from `first` up to `last` into a new function, and calls that in their place. It
-/// returns what later steps use, what none uses, and each tensor with an id below `shown`.
-void outline(Program& program, std::size_t first, std::size_t last, TensorId shown = 0);
+/// returns what later steps use, what none uses, and each tensor that `is_shown`.
+void outline(Program& program, std::size_t first, std::size_t last,
+             const std::function<bool(TensorId)>& is_shown);
 
 }  // namespace tensorcheck

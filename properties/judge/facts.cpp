@@ -1,6 +1,7 @@
 #include "properties/judge/facts.hpp"
 
 #include <ranges>
+#include <set>
 
 #include <tensorcheck/core/broadcast.hpp>
 
@@ -52,6 +53,20 @@ bool is_reshaped(const Program& program, Arg x) {
   return false;
 }
 
+/// Whether a write's source comes, by any steps, from the storage that it goes into.
+bool feeds_itself(const Facts& facts) {
+  if (!is_write(facts.step)) return false;
+  const auto& written = facts.tensors[facts.step.args[0].tensor].storage;
+  std::set<TensorId> needed;
+  for (const Arg& arg : std::span(facts.step.args).subspan(1)) needed.insert(arg.tensor);
+  for (const Step& step : std::views::reverse(facts.program.steps)) {
+    if (step.out == no_tensor || !needed.contains(step.out)) continue;
+    for (const Arg& arg : step.args) needed.insert(arg.tensor);
+  }
+  return std::ranges::any_of(
+      needed, [&](TensorId id) { return id != no_tensor && facts.tensors[id].storage == written; });
+}
+
 Index fact_of_step(const Facts& facts, const ExpressionNode& node) {
   const Step& step = facts.step;
   const auto rank = [&] { return layout_of(facts.named(Word::a), facts.tensors).rank(); };
@@ -78,6 +93,7 @@ Index fact_of_step(const Facts& facts, const ExpressionNode& node) {
     case Word::operands: return std::ssize(step.args) - (is_into(step) ? 1 : 0);
     case Word::lazy_operands: return std::ranges::count_if(step.args, is_lazy);
     case Word::elements: return most_elements(facts);
+    case Word::feeds_itself: return static_cast<Index>(feeds_itself(facts));
     case Word::calls: return std::ranges::count(facts.program.steps, Op::backward, &Step::op);
     case Word::leaves: return std::ranges::count_if(facts.program.inputs, &Input::requires_grad);
     case Word::reduces:

@@ -164,7 +164,8 @@ Verdict judge(const Trial& trial, const Observation& observed, const Declaration
   switch (observed.outcome) {
     case Outcome::unsupported:
       if (auto cause = wrong_dtype(trial, observed)) return {std::move(cause)};
-      if (program != nullptr && has_transform(*program))
+      if ((program != nullptr && has_transform(*program)) ||
+          is_compiled(trial.content, backend.capabilities))
         return {.no_rule = gist_of(observed.message)};
       // A stray write may have damaged the adapter itself.
       if (risks_known_crash(trial, backend)) return {Difference{Mismatch::crash}};

@@ -20,7 +20,7 @@ struct Verdict {
   /// The same two counts for each float32 or float64 result, with its op.
   std::vector<std::pair<Op, std::array<Index, 2>>> wide_floats;
   // With either of these, nothing was compared.
-  std::string no_rule;               ///< How the library says that it cannot take a transform.
+  std::string no_rule;  ///< How the library says that it cannot transform or compile it.
   bool refused_after_write = false;  ///< As rule G4 allows.
 };
 

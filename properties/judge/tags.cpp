@@ -5,6 +5,7 @@
 #include <tensorcheck/core/broadcast.hpp>
 
 #include "program/history.hpp"
+#include "properties/judge/call_tags.hpp"
 #include "properties/judge/capabilities.hpp"
 #include "properties/judge/index_tags.hpp"
 #include "properties/judge/value_tags.hpp"
@@ -256,6 +257,7 @@ TagSet step_tags(const Program& program, const Step& step, const Tensors& tensor
   TagSet tags = attribute_tags(step, tensors) | laziness_tags(program, step, tensors);
   if (is_write(step)) tags |= write_tags(step, tensors);
   if (is_transform(step)) tags |= tags_of_transform(step);
+  if (calls_plain_function(step)) tags |= tags_of_call(program, step, tensors);
   const Tensor* previous = nullptr;
   Index largest = 0;
   for (const Arg& arg : step.args) {

@@ -8,6 +8,7 @@
 
 #include <tensorcheck/accumulation.hpp>
 
+#include "properties/judge/call_tags.hpp"
 #include "properties/judge/capabilities.hpp"
 #include "properties/judge/tags.hpp"
 
@@ -15,6 +16,14 @@ namespace tensorcheck {
 namespace {
 
 constexpr std::size_t many_tensors = 1000;
+
+void check_compiled_writes(const Program& program, const Declaration& backend) {
+  const OpSet copying = backend.conventions.slices == Slices::copies ? every::view : OpSet();
+  for (const FunctionRef& function : functions_of(program)) {
+    if (!backend.capabilities.writes_in_transforms && writes_to(*function, true, copying))
+      throw Unsupported("it compiles no function that writes to its own results");
+  }
+}
 
 Trial checked(Program program, Expectation expected, const Declaration& backend) {
   if (expected.refusal && expected.refusal->step + 1 < program.steps.size()) {
@@ -28,6 +37,7 @@ Trial checked(Program program, Expectation expected, const Declaration& backend)
   }
   check_capabilities(program, expected, backend.capabilities);
   if (has_transform(program)) check_inside_transforms(program, backend);
+  if (backend.capabilities.compiles()) check_compiled_writes(program, backend);
   // A backend that takes a function whole must have what its steps need too.
   if (std::ranges::any_of(program.steps, calls_plain_function))
     trial_as_is(with_calls_inlined(program), backend);
@@ -99,7 +109,11 @@ Trial lowered_trial(const Training& training, const Declaration& backend) {
 
 }  // namespace
 
-bool calls_plain_function(const Step& step) { return is_call(step) && !step.function->kernel; }
+bool is_compiled(const Case& content, const Capabilities& can) {
+  const auto* program = std::get_if<Program>(&content);
+  return can.compiles() && program != nullptr &&
+         std::ranges::any_of(program->steps, calls_plain_function);
+}
 
 Program with_calls_inlined(Program program) {
   return inlined(std::move(program), [](const FunctionDef& function) { return !function.kernel; });

@@ -31,8 +31,8 @@ Trial trial_for(Program program, Expectation expected, const Declaration& backen
 /// Exactly this case, neither inlined, composed nor lowered. Throws as above.
 Trial trial_as_is(Case content, const Declaration& backend);
 
-/// A plain function is not a kernel.
-bool calls_plain_function(const Step& step);
+/// Whether the backend compiles some of the case.
+bool is_compiled(const Case& content, const Capabilities& can);
 
 /// With the steps of each plain function in the place of its calls.
 Program with_calls_inlined(Program program);

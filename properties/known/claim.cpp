@@ -6,9 +6,11 @@
 #include <tensorcheck/core/broadcast.hpp>
 
 #include "program/schema.hpp"
+#include "properties/blame/in_call.hpp"
 #include "properties/diagnosis/inquiry.hpp"
 #include "properties/diagnosis/mistakes.hpp"
 #include "properties/diagnosis/simulate.hpp"
+#include "properties/judge/tags.hpp"
 
 namespace tensorcheck {
 namespace {
@@ -63,6 +65,48 @@ Expectation with_formula(const Expression& gives, const Failure& failure,
   return predicted;
 }
 
+/// A match of the fault that would rewrite this compiled step too, as far as facts tell.
+const FaultMatch* rewrite_for(const KnownFault& fault, const Facts& facts, TagSet of_the_call) {
+  const TagSet tags = step_tags(facts.program, facts.step, facts.tensors, false) | of_the_call;
+  const auto found = std::ranges::find_if(fault.matches, [&](const FaultMatch& match) {
+    return match.gives && std::ranges::count(match.ops, op_name(facts.step)) > 0 &&
+           match.tags.contains(Tag::compiled) && tags.includes(match.tags) &&
+           (tags & match.without).empty() &&
+           (!match.when || match.when.root().reads_values || facts.satisfy(match.when));
+  });
+  return found == fault.matches.end() ? nullptr : &*found;
+}
+
+/// A compiler's wrong rewrite strikes the blamed step, and each later one that it fits. A match of
+/// the kind `aliasing` that gives an operand gives that tensor itself.
+Expectation with_rewrites(const KnownFault& fault, const FaultMatch& first, const Failure& failure,
+                          const Conventions& conventions) {
+  const Facts blamed = facts_of(failure);
+  Engine engine(conventions, {.predicts = true});
+  take_steps_before(blamed, engine);
+  for (const Step& step : std::span(blamed.program.steps).subspan(failure.step.value_or(0))) {
+    const Facts facts{blamed.program, step, blamed.tensors};
+    const FaultMatch* match = &step == &blamed.step ? &first : nullptr;
+    if (match == nullptr && was_compiled(step))
+      match = rewrite_for(fault, facts, failure.tags & (call_tags | TagSet{Tag::backward}));
+    if (match == nullptr) {
+      engine.take(step);
+      continue;
+    }
+    const Value given = FaultFormula(engine, facts)(match->gives);
+    if (match->kinds.contains(Mismatch::aliasing) &&
+        tensor_words.contains(match->gives.root().word)) {
+      call({.op = Op::index, .out = step.out, .at = {Subscript::ellipsis()}}, {given});
+    } else {
+      const bool is_of_values = failure.difference.kind == Mismatch::value;
+      take_instead(step, is_of_values ? fitted_to(facts.tensors[target_of(step)], given) : given);
+    }
+  }
+  Expectation predicted{engine.release()};
+  predicted.tensors.resize(blamed.program.names.size());
+  return predicted;
+}
+
 /// The step with a result of its own, which facts can be asked of. A write is not taken.
 Step taken_aside(Engine& engine, Step step) {
   if (is_write(step)) return step;
@@ -79,14 +123,17 @@ Expectation with_formula_inside(const Expression& gives, const Failure& failure,
     const Facts facts{program_of(failure), aside, engine.tensors()};
     const Tensor right = engine.tensor(target_of(aside));
     const Value given = FaultFormula(engine, facts)(gives);
-    take_instead(step, failure.difference.kind == Mismatch::value ? fitted_to(right, given) : given);
+    take_instead(step,
+                 failure.difference.kind == Mismatch::value ? fitted_to(right, given) : given);
   });
 }
 
-Expectation prediction(const FaultMatch& match, const Failure& failure,
+Expectation prediction(const KnownFault& fault, const FaultMatch& match, const Failure& failure,
                        const Declaration& backend) {
   Conventions conventions = backend.conventions;
   for (const auto& [name, value] : match.as_if) set_convention(conventions, name, value);
+  if (match.gives && failure.is_compiled())
+    return with_rewrites(fault, match, failure, conventions);
   if (match.gives && failure.inside) return with_formula_inside(match.gives, failure, conventions);
   if (match.gives) return with_formula(match.gives, failure, conventions);
   if (const auto* training = std::get_if<Training>(&failure.trial.content))
@@ -111,8 +158,8 @@ std::vector<Ball> in_a_row(const Tensor& x) { return std::move(x.copy().storage-
 
 }  // namespace
 
-std::optional<Claim> Claim::of(const FaultMatch& match, const Failure& failure,
-                               const Declaration& backend) {
+std::optional<Claim> Claim::of(const KnownFault& fault, const FaultMatch& match,
+                               const Failure& failure, const Declaration& backend) {
   if (failure.observed.message.find(match.message) == std::string::npos) return std::nullopt;
   Claim claim(match, failure);
   const bool is_of_a_step = match.when || match.within || match.among || match.gives;
@@ -123,7 +170,7 @@ std::optional<Claim> Claim::of(const FaultMatch& match, const Failure& failure,
     if (match.when || match.within || match.among) claim.take_expressions(backend.conventions);
     if (!claim.applies()) return std::nullopt;
     if (match.gives || !match.as_if.empty())
-      claim.predicted_ = {failure.trial.content, prediction(match, failure, backend)};
+      claim.predicted_ = {failure.trial.content, prediction(fault, match, failure, backend)};
   } catch (const std::runtime_error&) {
     return std::nullopt;
   }
@@ -161,7 +208,8 @@ void Claim::take_expressions(const Conventions& conventions) {
   FaultFormula formula(engine, facts);
   if (match->when) {
     Tensor when = formula(match->when).tensor();
-    if (failure_->signature.kind == Mismatch::value) {
+    const bool is_shown = !failure_->is_compiled() || facts.step.out == failure_->difference.tensor;
+    if (failure_->signature.kind == Mismatch::value && is_shown) {
       const Shape& shape = facts.tensors[failure_->difference.tensor].shape;
       if (try_broadcast(when.shape, shape) == shape) when = stretch(when, shape);
       by_element_ = when.shape == shape;

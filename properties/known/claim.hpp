@@ -10,8 +10,8 @@ class Claim {
  public:
   /// For a failure that has its blamed step. Nothing, if the match's message is not in it, or an
   /// expression does not apply.
-  static std::optional<Claim> of(const FaultMatch& match, const Failure& failure,
-                                 const Declaration& backend);
+  static std::optional<Claim> of(const KnownFault& fault, const FaultMatch& match,
+                                 const Failure& failure, const Declaration& backend);
 
   /// Whether `when` may hold at an element of the step's result, or with none at any.
   [[nodiscard]] bool applies(std::optional<Index> element = {}) const;

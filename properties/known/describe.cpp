@@ -35,7 +35,7 @@ bool may_show(const Trial& trial, std::string_view op) {
 
 /// One case of each property in turn, so that a short search meets them all.
 void gather(Examiner& examiner, const Failure::Signature& wanted, std::vector<Failure>& samples) {
-  std::vector<const Property*> properties = select_properties({});
+  std::vector<const Property*> properties = default_properties(examiner.backend().capabilities);
   const auto is_spent = [&](const Property* property, Index index) {
     try {
       for (const Trials trials = draw_case(*property, examiner.backend(), 0, index);
@@ -99,6 +99,7 @@ class Describer {
     guess.ops = {sure_[0].signature.op};
     guess.kinds = {sure_[0].signature.kind};
     guess.tags |= sure_[0].tags & (transform_tags - TagSet{Tag::inner_axis, Tag::out_axis});
+    guess.tags.insert_if(sure_[0].is_compiled(), Tag::compiled);
     return guess;
   }
 

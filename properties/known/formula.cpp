@@ -1,6 +1,7 @@
 #include "properties/known/formula.hpp"
 
 #include <numeric>
+#include <ranges>
 
 #include <tensorcheck/core/broadcast.hpp>
 
@@ -84,6 +85,10 @@ Value FaultFormula::apply(Op op, std::vector<Value> args) {
     if (schema.operand(i).use == Operand::Use::condition) args[i] = astype(args[i], DType::boolean);
   }
   Step step = facts_->step;
+  if (family_of(step.op) == Family::normalisation) {
+    step.axes = Axes{-1};
+    step.keepdims = true;
+  }
   step.op = op;
   step.out = no_tensor;
   step.args.clear();
@@ -159,6 +164,16 @@ Value FaultFormula::written_in_order() {
   return engine_->hold(std::move(destination));
 }
 
+Value FaultFormula::unpermuted(const Value& x) {
+  TensorId id = x.arg.tensor;
+  for (const Step& step : std::views::reverse(facts_->program.steps)) {
+    if (step.out == id && (step.op == Op::permute_dims || step.op == Op::copy))
+      id = step.args[0].tensor;
+  }
+  if (id == x.arg.tensor) throw NoSuchFact();
+  return reshape({*engine_, id}, x.shape());
+}
+
 Value FaultFormula::value_of(const ExpressionNode& node) {
   if (!node.reads_values) return host_scalar(facts_->number(node));
   if (node.word == Word::op) return apply_op(node);
@@ -176,6 +191,7 @@ Value FaultFormula::value_of(const ExpressionNode& node) {
       return host_scalar(largest_in(facts_->program, engine_->conventions()), true);
     case Word::target: return engine_->filled(DType::boolean, step.shape, 0);
     case Word::in_order: return written_in_order();
+    case Word::unpermuted: return unpermuted(x[0]);
     case Word::like: return astype(as_tensor(x[0]), as_tensor(x[1]).dtype());
     case Word::scalar_in:
       if (x[1].arg.scalar >= count_of<DType> || x[1].arg.scalar < 0) throw NoSuchFact();

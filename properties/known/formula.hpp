@@ -19,6 +19,7 @@ class FaultFormula {
  private:
   Value value_of(const ExpressionNode& node);
   Value as_tensor(const Value& x);
+  Value unpermuted(const Value& x);
   Value as_float(const Value& x);
   Value operand(const Arg& arg);
   Value apply(Op op, std::vector<Value> args);

@@ -19,6 +19,7 @@ bool lists(const FaultMatch& match, std::string_view op, Mismatch kind) {
 bool has_tags_of(const FaultMatch& match, TagSet tags) {
   // What is known of an op by itself says nothing of its rules for the transforms.
   if (!(tags & transform_tags).empty() && (match.tags & transform_tags).empty()) return false;
+  if (tags.contains(Tag::compiled) && !match.tags.contains(Tag::compiled)) return false;
   return tags.includes(match.tags) && (tags & match.without).empty();
 }
 
@@ -165,7 +166,7 @@ constexpr EnumSet<Mismatch> damage{Mismatch::aliasing, Mismatch::unreadable, Mis
 /// A step that strays can be right by chance itself, and spoil another tensor or a later step. If
 /// the failure does not repeat, no prefix has shown that it came before that step.
 std::string stray_cause(const Failure& failure, const Declaration& backend) {
-  if (!failure.step) return {};
+  if (!failure.step || failure.is_compiled()) return {};
   const bool is_damage = damage.contains(failure.signature.kind);
   const std::vector<Step>& steps = program_of(failure).steps;
   const std::size_t suspects = failure.repeats ? *failure.step + (is_damage ? 1 : 0) : steps.size();
@@ -188,7 +189,7 @@ std::string known_fault_of(const Failure& failure, std::span<const TagSet> by_el
   const auto finishes = [&](const KnownFault& fault, const FaultMatch& match) {
     if (!remainder) remainder.emplace(failure, by_element);
     const auto claim =
-        remainder->has_tags(match) ? Claim::of(match, failure, backend) : std::nullopt;
+        remainder->has_tags(match) ? Claim::of(fault, match, failure, backend) : std::nullopt;
     if (!claim || !remainder->take(*claim)) return false;
     if (id.empty() || fault.id < id) id = fault.id;
     return remainder->is_empty();

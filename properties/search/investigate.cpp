@@ -60,8 +60,8 @@ Failure as_found(const BucketKey& key, const Bucket& bucket, const Declaration& 
 
 class Group {
  public:
-  Group(Examiner& examiner, bool thrifty, Effort& effort)
-      : examiner_(&examiner), thrifty_(thrifty), effort_(&effort) {}
+  Group(Examiner& examiner, bool thrifty, bool strict, Effort& effort)
+      : examiner_(&examiner), thrifty_(thrifty), strict_(strict), effort_(&effort) {}
 
   void add(const BucketKey& key, const Bucket& bucket) {
     const auto explains = [&](const Fault& fault) {
@@ -93,7 +93,15 @@ class Group {
   std::vector<Fault> faults;
 
  private:
-  [[nodiscard]] bool is_slow() const { return examiner_->adapter().seconds_per_case() > 0.005; }
+  [[nodiscard]] bool is_slow() const {
+    return examiner_->adapter().seconds_per_case() > 0.005 ||
+           examiner_->backend().capabilities.compiles();
+  }
+
+  /// A compiler's known fault is not shown, and takes as long to shrink as a hundred cases to run.
+  [[nodiscard]] bool is_worth_shrinking(const Failure& failure) const {
+    return strict_ || failure.signature.known.empty() || !failure.is_compiled();
+  }
 
   std::optional<Failure> shrunk(const BucketKey& key, const Bucket& bucket) {
     ++shrinks_;
@@ -104,7 +112,9 @@ class Group {
       auto again = confirmed(key, bucket);
       if (again && again->stage == Failure::Stage::seen) return;
       failure = std::move(again);
-      if (failure) shrink_in_place(*examiner_, *failure, thrifty_ ? 1000 : 5000);
+      if (failure) examiner_->find_stage(*failure);
+      if (failure && is_worth_shrinking(*failure))
+        shrink_in_place(*examiner_, *failure, thrifty_ ? 1000 : 5000);
       was_stopped_ = false;
     });
     return failure;
@@ -148,6 +158,7 @@ class Group {
 
   Examiner* examiner_;
   bool thrifty_;
+  bool strict_;
   Effort* effort_;
   bool was_stopped_ = false;
   int shrinks_ = 0;
@@ -186,14 +197,14 @@ std::optional<Expectation> default_expectation(const Case& content) {
 }  // namespace
 
 TagSet telling_tags(TagSet tags) {
-  return tags - TagSet{Tag::single_element, Tag::zero_dim, Tag::host_scalar,    Tag::scalar_first,
-                       Tag::missing_axes,   Tag::float64,  Tag::zero,           Tag::no_axes,
-                       Tag::ellipsis,       Tag::seeded,   Tag::reused_operand, Tag::single_row,
-                       Tag::integer_index,  Tag::lone_step};
+  return tags - TagSet{Tag::single_element, Tag::zero_dim,  Tag::host_scalar,    Tag::scalar_first,
+                       Tag::missing_axes,   Tag::float64,   Tag::zero,           Tag::no_axes,
+                       Tag::ellipsis,       Tag::seeded,    Tag::reused_operand, Tag::single_row,
+                       Tag::integer_index,  Tag::lone_step, Tag::compiled};
 }
 
-std::vector<Fault> investigate(Examiner& examiner, const SearchResult& searched,
-                               std::string* error) {
+std::vector<Fault> investigate(Examiner& examiner, const SearchResult& searched, std::string* error,
+                               bool strict) {
   std::map<BucketKey, std::vector<const Entry*>> groups;
   for (const Entry& entry : searched.buckets) groups[group_of(entry.first)].push_back(&entry);
   const auto unknown = [](const auto& group) { return group.first.signature.known.empty(); };
@@ -212,7 +223,7 @@ std::vector<Fault> investigate(Examiner& examiner, const SearchResult& searched,
     std::ranges::stable_sort(entries, {}, [](const Entry* entry) {
       return std::pair(!entry->first.repeats, entry->second.size);
     });
-    Group group(examiner, thrifty, effort);
+    Group group(examiner, thrifty, strict, effort);
     for (const Entry* entry : entries) group.add(entry->first, entry->second);
     group.finish(entries.front()->first, entries.front()->second);
     for (Fault& fault : group.faults) add_or_count(faults, std::move(fault));
@@ -247,7 +258,8 @@ std::vector<std::string> stale_known_faults(Examiner& examiner) {
     } catch (const Unspecified&) {
       stale.push_back(fault.id);
     } catch (const Unsupported&) {
-      stale.push_back(fault.id);
+      // A compiler has its library's entries, and a smaller domain.
+      if (!backend.capabilities.compiles()) stale.push_back(fault.id);
     }
   }
   return stale;

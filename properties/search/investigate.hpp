@@ -16,9 +16,10 @@ struct Fault {
 
 /// Confirms each key in a fresh worker, shrinks it, and joins those that are one fault. Faults
 /// that are not known come first. When time runs out it keeps them as they are. So it does
-/// after an error about the adapter, if it can leave that in `error`.
+/// after an error about the adapter, if it can leave that in `error`. A known fault of a compiler
+/// is shrunk only if `strict`.
 std::vector<Fault> investigate(Examiner& examiner, const SearchResult& searched,
-                               std::string* error = nullptr);
+                               std::string* error = nullptr, bool strict = false);
 
 /// The tags that say something about a cause. The others come with any small case.
 TagSet telling_tags(TagSet tags);

@@ -1,9 +1,12 @@
 #include "properties/search/search.hpp"
 
+#include <utility>
+
 #include <tensorcheck/error.hpp>
 
 #include "adapters/protocol/interrupt.hpp"
 #include "program/schema.hpp"
+#include "properties/blame/packer.hpp"
 #include "properties/known/match.hpp"
 
 namespace tensorcheck {
@@ -12,6 +15,7 @@ namespace {
 /// A batch is sent at once, and ends at whichever of these it reaches first.
 constexpr std::size_t batch_cases = 64;
 constexpr Index batch_elements = 20'000;
+constexpr Index packed_batch_elements = 1'000'000;
 /// A crash costs a new worker. After so many unexplained ones, the rest of a range is not run.
 constexpr Index most_crashes = 16;
 constexpr std::size_t most_preceding = 2 * batch_cases;
@@ -24,14 +28,18 @@ struct Drawn {
   Trials trials;
 };
 
-/// A trial that needs a second look, which must wait until the batch's replies are all in.
+/// A run that needs a second look, which must wait until the batch's replies are all in.
 struct Pending {
-  Drawn drawn;
-  std::size_t form;
-  Observation observed;
+  Index index;
+  std::optional<std::size_t> form;  ///< Of the drawn case. None for a trial made from one.
+  PackedRun run;
   std::optional<Difference> difference;
   History preceding;
 };
+
+TrialRef form_of(const Drawn& drawn, std::size_t form) {
+  return {drawn.trials, &(*drawn.trials)[form]};
+}
 
 Index size_of(const Case& content) {
   if (const auto* program = std::get_if<Program>(&content))
@@ -85,10 +93,10 @@ class Search {
   void run_batches() {
     std::vector<Drawn> batch = draw_batch();
     while (!batch.empty()) {
-      announce(batch, 0);
+      if (!can().compiles()) announce(batch, 0);
       // The next batch is drawn while the backend runs this one.
       std::vector<Drawn> following = draw_batch();
-      collect(batch);
+      (this->*(can().compiles() ? &Search::collect_packed : &Search::collect))(batch);
       for (; !pending_.empty(); pending_.pop_front()) follow_up(pending_.front());
       if (should_stop()) return;
       batch = std::move(following);
@@ -112,6 +120,8 @@ class Search {
     return draw_case(*range_.property, examiner_->backend(), range_.seed, index, &tally_->left_out);
   }
 
+  [[nodiscard]] const Capabilities& can() const { return examiner_->backend().capabilities; }
+
   History& history() { return control_.history != nullptr ? *control_.history : own_history_; }
 
   [[nodiscard]] bool should_stop() const {
@@ -120,14 +130,20 @@ class Search {
            (control_.fail_fast && searched_.has_failure(control_.strict));
   }
 
-  std::vector<Drawn> draw_batch() {
-    // On a slow backend a batch stays short, so that a run can stop soon.
+  /// On a slow backend a batch stays short, so that a run can stop soon.
+  [[nodiscard]] std::size_t most_in_a_batch() const {
+    if (can().compiles()) return can().compiler.programs_per_graph;
     const PacedAdapter& adapter = examiner_->adapter();
     const double cost = std::max({adapter.seconds_per_case(), adapter.pace().value_or(1), 1e-6});
-    const auto most = std::clamp<std::size_t>(static_cast<std::size_t>(0.1 / cost), 1, batch_cases);
+    return std::clamp<std::size_t>(static_cast<std::size_t>(0.1 / cost), 1, batch_cases);
+  }
+
+  std::vector<Drawn> draw_batch() {
+    const std::size_t most = most_in_a_batch();
+    const Index most_elements = can().compiles() ? packed_batch_elements : batch_elements;
     std::vector<Drawn> batch;
     for (Index elements = 0;
-         drawn_ < range_.count && batch.size() < most && elements < batch_elements;) {
+         drawn_ < range_.count && batch.size() < most && elements < most_elements;) {
       const Index index = range_.first + (drawn_++ * range_.stride);
       try {
         elements += size_of(batch.emplace_back(Drawn{index, draw(index)}).trials->front().content);
@@ -179,31 +195,62 @@ class Search {
     if (range_.property->cells != nullptr) sweep::count_cells(drawn.trials->front(), tally_->cells);
   }
 
-  /// Runs and judges one form of a case. False if the worker must be replaced.
-  bool take(const Drawn& drawn, std::size_t form, const Profile& profile) {
-    const Trial& trial = (*drawn.trials)[form];
-    Observation observed = examiner_->run(trial);
+  /// Judges one run of a case, and counts the case unless that `is_counted`. False if the worker
+  /// must be replaced.
+  bool take(const Drawn& drawn, Pending seen, const Profile& profile, bool& is_counted) {
+    const Trial& trial = *seen.run.trial;
+    const Observation& observed = seen.run.observed;
     const Verdict verdict = judge(trial, observed, examiner_->backend());
     if (!verdict.no_rule.empty()) {
       ++tally_->no_rule[tally_->unsupported = verdict.no_rule];
       return true;
     }
     tally_->refused_after_write += verdict.refused_after_write ? 1 : 0;
-    if (form == 0) count_case(drawn, profile, observed);
-    tally_->elements[static_cast<std::size_t>(profile.regime)] += verdict.elements;
-    tally_->undecided[static_cast<std::size_t>(profile.regime)] += verdict.undecided;
+    if (!std::exchange(is_counted, true)) count_case(drawn, profile, observed);
+    count_elements(verdict, profile.regime);
     tally_->count_checks(trial, verdict);
-    for (const auto& [op, counts] : verdict.wide_floats) {
-      if (profile.regime == Regime::bounded) add_counts(tally_->bounded[op], counts);
-    }
     const bool damaged = may_have_damaged(trial, observed, verdict, examiner_->backend());
     has_hung_ =
         observed.outcome == Outcome::timed_out && !step_of_known_hang(trial, examiner_->backend());
     if (verdict.difference || trial.expected.must_refuse()) {
-      pending_.push_back({drawn, form, std::move(observed), verdict.difference,
-                          verdict.difference ? history() : History()});
+      seen.difference = verdict.difference;
+      if (verdict.difference) seen.preceding = history();
+      pending_.push_back(std::move(seen));
     }
     return !damaged;
+  }
+
+  void count_elements(const Verdict& verdict, Regime regime) {
+    tally_->elements[static_cast<std::size_t>(regime)] += verdict.elements;
+    tally_->undecided[static_cast<std::size_t>(regime)] += verdict.undecided;
+    for (const auto& [op, counts] : verdict.wide_floats) {
+      if (regime == Regime::bounded) add_counts(tally_->bounded[op], counts);
+    }
+  }
+
+  /// A case is judged up to its first failure with a call, and its first without.
+  void collect_packed(const std::vector<Drawn>& batch) {
+    std::vector<ValueSets> cases(batch.size());
+    for (std::size_t i = 0; i < batch.size(); ++i) {
+      for (std::size_t form = 0; form < batch[i].trials->size(); ++form)
+        cases[i].push_back(form_of(batch[i], form));
+    }
+    PackedRuns runs = run_in_packs(*examiner_, cases);
+    tally_->graphs += runs.graphs;
+    for (std::size_t i = 0; i < batch.size(); ++i) {
+      bool is_counted = false;
+      std::array<bool, 2> has_failed{};
+      for (PackedRun& run : runs.by_case[i]) {
+        const bool has_call = is_compiled(run.trial->content, can());
+        if (has_failed.at(has_call ? 1 : 0)) continue;
+        tally_->compiled_runs += has_call && run.observed.outcome == Outcome::completed ? 1 : 0;
+        const std::size_t waiting = pending_.size();
+        const Profile profile = profile_of(*run.trial);
+        take(batch[i], {batch[i].index, {}, std::move(run)}, profile, is_counted);
+        has_failed.at(has_call ? 1 : 0) = pending_.size() > waiting;
+        if (has_hung_) crashes_ = most_crashes;
+      }
+    }
   }
 
   void collect(const std::vector<Drawn>& batch) {
@@ -211,9 +258,11 @@ class Search {
     for (const Drawn& drawn : batch) {
       if (done > 0 && Deadline::clock::now() - overtime > control_.until) throw Interrupted();
       const Profile profile = profile_of(drawn.trials->front());
+      bool is_counted = false;
       for (std::size_t form = 0; form < drawn.trials->size(); ++form) {
         ++done;
-        if (take(drawn, form, profile)) continue;
+        PackedRun run{form_of(drawn, form), examiner_->run((*drawn.trials)[form])};
+        if (take(drawn, {drawn.index, form, std::move(run)}, profile, is_counted)) continue;
         examiner_->adapter().restart();
         history().clear();
         if (has_hung_) {
@@ -228,26 +277,37 @@ class Search {
   }
 
   static Failure failure_of(const Pending& pending) {
-    return {(*pending.drawn.trials)[pending.form], pending.observed,
-            pending.difference.value_or(Difference())};
+    return {*pending.run.trial, pending.run.observed, pending.difference.value_or(Difference())};
   }
 
-  void follow_up(const Pending& pending) {
-    const std::optional<Failure> failure =
-        pending.difference
-            ? examiner_->trace(failure_of(pending))
-            : examiner_->control((*pending.drawn.trials)[pending.form], pending.observed);
+  void follow_up(Pending& pending) {
+    std::optional<Failure> failure =
+        pending.difference ? examiner_->trace(failure_of(pending))
+                           : examiner_->control(*pending.run.trial, pending.run.observed);
+    if (failure && !failure->repeats) {
+      const auto pack = with_needed_company(*examiner_, pending.run);
+      if (auto together = pack ? examiner_->examine(*pack) : std::nullopt) {
+        failure = std::move(together);
+        pending.run.trial = std::make_shared<const Trial>(*pack);
+      }
+    }
     if (failure) keep(*failure, pending);
   }
 
   void keep(const Failure& failure, const Pending& pending) {
-    const Index index = pending.drawn.index;
+    const Index index = pending.index;
     Bucket bucket{.size = size_of(failure.trial.content),
                   .property = std::string(range_.property->name),
                   .index = index};
-    bucket.recall = [range = range_, index, form = pending.form](const Declaration& backend) {
-      return (*draw_case(*range.property, backend, range.seed, index))[form];
-    };
+    if (pending.form) {
+      bucket.recall = [range = range_, index, form = *pending.form](const Declaration& backend) {
+        return (*draw_case(*range.property, backend, range.seed, index))[form];
+      };
+    } else {
+      bucket.recall = [content = pending.run.trial->content](const Declaration& backend) {
+        return trial_as_is(content, backend);
+      };
+    }
     if (failure.signature.known.empty()) {
       bucket.recall_preceding = [history = pending.preceding,
                                  seed = range_.seed](const Declaration& backend) {
@@ -286,6 +346,8 @@ Tally& Tally::operator+=(const Tally& other) {
   completed += other.completed;
   seconds += other.seconds;
   refused_after_write += other.refused_after_write;
+  graphs += other.graphs;
+  compiled_runs += other.compiled_runs;
   for (const auto& [words, count] : other.no_rule) no_rule[words] += count;
   for (const auto& [op, count] : other.ops) ops[op] += count;
   for (const auto& [restriction, count] : other.left_out) left_out[restriction] += count;

@@ -32,6 +32,8 @@ struct Tally {
   LeftOut left_out;
   std::map<std::string, Index> no_rule;  ///< Cases that were not judged, by the library's words.
   Index refused_after_write = 0;
+  Index graphs = 0;         ///< That a compiler made of the cases,
+  Index compiled_runs = 0;  ///< and the sets of values that those ran on in them.
   std::string unsupported;  ///< Why the property has no cases for this backend, if so.
 
   Tally& operator+=(const Tally& other);

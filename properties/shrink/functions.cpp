@@ -95,7 +95,7 @@ Program closed(Program program, TensorId shown) {
     std::size_t last = first;
     while (last < program.steps.size() && mark_of(program.steps[last]) == mark)
       program.steps[last++].hints.erase(call_mark);
-    outline(program, first, last, shown);
+    outline(program, first, last, [&](TensorId id) { return id < shown; });
   }
   return program;
 }

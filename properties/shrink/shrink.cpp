@@ -6,6 +6,7 @@
 
 #include <tensorcheck/error.hpp>
 
+#include "properties/blame/packer.hpp"
 #include "properties/known/guesses.hpp"
 #include "properties/shrink/candidates.hpp"
 #include "properties/shrink/large.hpp"
@@ -17,6 +18,10 @@ namespace {
 /// What a slow backend may be expected to spend on shrinking one failure.
 constexpr double seconds_for_slow_backend = 5;
 
+/// A compiler's candidates differ too much in their cost to be counted.
+constexpr std::chrono::seconds time_for_compiler{45};
+constexpr Index candidates_in_a_graph = 16;
+
 /// To try to shorten a long case that cannot be shortened is quadratic. So the steps of its
 /// candidates, past the first few of each, are limited.
 constexpr Index short_candidate = 100;
@@ -24,7 +29,15 @@ constexpr Index most_steps_tried = 300'000;
 
 /// Wrong sharing shows at whichever write comes along, so there that write may become `assign`.
 /// A transform that turns out not to be needed may go.
-bool keeps(const Failure::Signature& before, Failure::Signature after) {
+bool keeps(const Failure& old, const Failure& smaller) {
+  // A compiled step is blamed only at the end, and so its op says nothing yet.
+  if (old.is_compiled() || smaller.is_compiled()) {
+    return old.is_compiled() == smaller.is_compiled() &&
+           old.signature.known == smaller.signature.known &&
+           old.signature.transforms == smaller.signature.transforms;
+  }
+  const Failure::Signature& before = old.signature;
+  Failure::Signature after = smaller.signature;
   if (after.kind == Mismatch::aliasing && after.op == name_of(Op::assign) &&
       before.op.ends_with("_assign"))
     after.op = before.op;
@@ -54,7 +67,7 @@ bool is_refused_alike(const Failure& a, const Failure& b) {
 bool fails_afresh(Examiner& examiner, const Failure& failure) {
   examiner.adapter().restart();
   const auto again = examiner.examine(failure.trial, failure.difference.kind);
-  return again && again->signature == failure.signature;
+  return again && (failure.is_compiled() || again->signature == failure.signature);
 }
 
 /// What earlier cases left in a worker may be what makes a small case fail.
@@ -76,37 +89,80 @@ class Shrinker {
     for (bool progress = !is_still_large(); progress;) {
       auto shrinks = shrinkable(best_.trial.content, examiner_->backend().conventions).shrinks();
       progress = false;
-      while (!progress && budget_ > 0 && steps_left_ > 0) {
-        const auto next = shrinks.next();
-        if (!next) break;
-        progress = accepts(next->value());
+      while (!progress && budget_ > 0 && steps_left_ > 0 && Deadline::clock::now() < until_) {
+        const std::optional<std::vector<Case>> candidates = next_to_try(shrinks);
+        if (!candidates) break;
+        progress =
+            std::ranges::any_of(*candidates, [&](const Case& each) { return accepts(each); });
       }
     }
   }
 
  private:
+  /// One candidate. For a compiler's wrong result: those of several that are wrong in one graph,
+  /// the simplest first. Nothing at the end.
+  std::optional<std::vector<Case>> next_to_try(rc::Seq<rc::Shrinkable<Case>>& shrinks) {
+    const Index most = std::min(candidates_in_a_graph,
+                                examiner_->backend().capabilities.compiler.programs_per_graph);
+    if (!best_.is_compiled() || best_.difference.tensor == no_tensor || most == 1) {
+      const auto next = shrinks.next();
+      return next ? std::optional(std::vector{next->value()}) : std::nullopt;
+    }
+    std::vector<ValueSets> pack;
+    while (std::ssize(pack) < most) {
+      const auto next = shrinks.next();
+      if (!next) break;
+      const Case candidate = next->value();
+      if (!is_compiled(candidate, examiner_->backend().capabilities) ||
+          !packed_.insert(key_of(complexity_of(candidate))).second)
+        continue;
+      if (auto trial = trial_of(candidate))
+        pack.push_back({std::make_shared<const Trial>(*std::move(trial))});
+    }
+    if (pack.empty()) return std::nullopt;
+    return wrong_among(pack);
+  }
+
+  std::vector<Case> wrong_among(const std::vector<ValueSets>& pack) {
+    std::vector<Case> wrong;
+    const PackedRuns runs = run_in_packs(*examiner_, pack);
+    for (std::size_t i = 0; i < pack.size(); ++i) {
+      const PackedRun& run = runs.by_case[i].front();
+      if (run.trial == pack[i][0] &&
+          judge(*run.trial, run.observed, examiner_->backend()).difference)
+        wrong.push_back(run.trial->content);
+    }
+    std::ranges::sort(wrong, std::less(), complexity_of);
+    return wrong;
+  }
+
+  static std::size_t key_of(const Complexity& own) { return std::hash<std::string>()(own.text); }
+
+  [[nodiscard]] std::optional<Trial> trial_of(const Case& candidate) const {
+    try {
+      return trial_as_is(candidate, examiner_->backend());
+    } catch (const std::runtime_error&) {  // Unspecified, unsupported, or past a limit.
+      return std::nullopt;
+    }
+  }
+
   [[nodiscard]] bool is_still_large() const {
     const auto* program = std::get_if<Program>(&best_.trial.content);
     return program != nullptr && is_large(*program);
   }
 
   bool accepts_if_simpler(const Case& candidate) {
-    if (budget_ <= 0 || !is_well_formed(candidate)) return false;
+    if (budget_ <= 0 || Deadline::clock::now() > until_ || !is_well_formed(candidate)) return false;
     Complexity own = complexity_of(candidate);
     return own < least_ && accepts(candidate, std::move(own));
   }
 
   std::optional<Failure> failure_of(const Case& candidate) {
-    std::optional<Trial> trial;
-    try {
-      trial = trial_as_is(candidate, examiner_->backend());
-    } catch (const std::runtime_error&) {  // Unspecified, unsupported, or past a limit.
-      return std::nullopt;
-    }
+    const std::optional<Trial> trial = trial_of(candidate);
+    if (!trial) return std::nullopt;
     --budget_;
     auto failure = examiner_->examine(*trial, best_.difference.kind);
-    if (!failure || !failure->repeats || !keeps(best_.signature, failure->signature))
-      return std::nullopt;
+    if (!failure || !failure->repeats || !keeps(best_, *failure)) return std::nullopt;
     if (!is_refused_alike(*failure, best_)) return std::nullopt;
     if (involves_subnormals(*failure) && !involves_subnormals(best_)) return std::nullopt;
     return workers_ == Workers::reused || fails_afresh(*examiner_, *failure) ? failure
@@ -119,7 +175,7 @@ class Shrinker {
     examiner_->adapter().check_time();
     if (const auto* program = std::get_if<Program>(&candidate))
       steps_left_ -= std::max<Index>(std::ssize(program->steps) - short_candidate, 0);
-    if (!tried_.insert(std::hash<std::string>()(own.text)).second) return false;
+    if (!tried_.insert(key_of(own)).second) return false;
     auto failure = failure_of(candidate);
     if (!failure) return false;
     // The failure's own case may be a prefix of the candidate, or a probe made from it.
@@ -140,6 +196,9 @@ class Shrinker {
   Index steps_left_ = most_steps_tried;
   Workers workers_;
   std::unordered_set<std::size_t> tried_;
+  std::unordered_set<std::size_t> packed_;
+  Deadline until_ =
+      best_.is_compiled() ? Deadline::clock::now() + time_for_compiler : Deadline::max();
 };
 
 void shrink_hang(Examiner& examiner, Failure& failure, Index budget) {
@@ -171,10 +230,28 @@ void shrink_race(Examiner& examiner, Failure& failure, Index budget, Frequency s
   failure.frequency = {failure.frequency.failed + 1, failure.frequency.runs + 1};
 }
 
+void shrink_compiled(Examiner& examiner, Failure& failure, Index budget) {
+  Failure smallest = failure;
+  {
+    const Hurry hurry(examiner.adapter(), failure.signature.kind == Mismatch::timeout);
+    Shrinker(examiner, smallest, budget).run();
+  }
+  examiner.adapter().restart();
+  auto located = examiner.examine(smallest.trial);
+  if (!located || !located->repeats || !keeps(failure, *located)) return;
+  examiner.find_stage(*located);
+  failure = *std::move(located);
+}
+
 }  // namespace
 
 void shrink_in_place(Examiner& examiner, Failure& failure, Index budget) {
   if (!failure.repeats) return;
+  if (failure.is_compiled()) {
+    shrink_compiled(examiner, failure, budget);
+    failure.stage = Failure::Stage::shrunk;
+    return;
+  }
   const double cost =
       examiner.adapter().seconds_per_case() + examiner.backend().capabilities.seconds_per_new_shape;
   if (cost > 0) {
@@ -194,6 +271,7 @@ void shrink_in_place(Examiner& examiner, Failure& failure, Index budget) {
     }
   }
   failure.stage = Failure::Stage::shrunk;
+  examiner.find_stage(failure);
 }
 
 }  // namespace tensorcheck

@@ -8,6 +8,7 @@ namespace {
 
 /// The seconds that a slow backend's default run may spend on cases, and as many on new shapes.
 constexpr double seconds_for_slow_backend = 40;
+constexpr double seconds_for_compiler = 170;
 constexpr double new_shapes_per_case = 4;
 constexpr Index cases_of_a_pooled_shape = 12;
 constexpr int most_draws = 200;
@@ -27,6 +28,18 @@ Index affordable(const Property& property, double seconds) {
   const double full_cost =
       seconds * small_case_default * static_cast<double>(all_properties().size());
   const double share = std::min(1.0, seconds_for_slow_backend / std::max(full_cost, 1e-9));
+  return std::max<Index>(1, std::llround(share * static_cast<double>(property.default_cases)));
+}
+
+/// The same for a compiler, whose default run is the suite `compiled` alone.
+Index affordable_compilations(const Property& property, const CompilerCapabilities& compiler) {
+  double full_cases = 0;
+  for (const Property& each : compiled_suite())
+    full_cases += static_cast<double>(each.default_cases);
+  const double seconds =
+      compiler.seconds_per_program +
+      (compiler.seconds_per_graph / static_cast<double>(compiler.programs_per_graph));
+  const double share = std::min(1.0, seconds_for_compiler / std::max(full_cases * seconds, 1e-9));
   return std::max<Index>(1, std::llround(share * static_cast<double>(property.default_cases)));
 }
 
@@ -89,7 +102,7 @@ const std::vector<Property>& all_properties() {
     for (const auto suite :
          {broadcast_suite(), reduce_suite(), axis_suite(), views_suite(), inplace_suite(),
           index_suite(), layers_suite(), gradient_suite(), transforms_suite(), accumulation_suite(),
-          sizes_suite(), functions_suite()}) {
+          sizes_suite(), functions_suite(), compiled_suite()}) {
       joined.insert(joined.end(), suite.begin(), suite.end());
     }
     return joined;
@@ -130,7 +143,8 @@ Trials draw_case(const Property& property, const Declaration& backend, std::uint
   // A backend that compiles for each shape gets its steps and shapes from a small pool, and a long
   // run goes on to other pools.
   std::optional<Dice> pooled;
-  if (const double cost = backend.capabilities.seconds_per_new_shape; cost > 0) {
+  if (const double cost = backend.capabilities.seconds_per_new_shape;
+      cost > 0 && !backend.capabilities.compiles()) {
     const Index size = affordable(property, new_shapes_per_case * cost);
     const Index pool = index / (size * cases_of_a_pooled_shape);
     pooled.emplace(random_for(property, seed, (pool * size) + value_dice.below(size), 1));
@@ -140,7 +154,13 @@ Trials draw_case(const Property& property, const Declaration& backend, std::uint
                        left_out != nullptr ? *left_out : unasked));
 }
 
+std::vector<const Property*> default_properties(const Capabilities& can) {
+  return select_properties(can.compiles() ? std::vector<std::string>{"compiled"}
+                                          : std::vector<std::string>());
+}
+
 Index default_cases(const Property& property, const Capabilities& can) {
+  if (can.compiles()) return affordable_compilations(property, can.compiler);
   if (property.cells != nullptr) {
     const double cost = std::max(can.seconds_per_case + can.seconds_per_new_shape, 1e-9);
     const double share = std::min(1.0, seconds_for_whole_sweep / cost);

@@ -24,7 +24,10 @@ const std::vector<Property>& all_properties();
 /// The properties with these names or in these suites; all, for none. Throws an InputError.
 std::vector<const Property*> select_properties(const std::vector<std::string>& names);
 
-/// One drawn case, in each form in which the backend runs it.
+/// All, but for a compiler: the others would only draw again what its own suite does.
+std::vector<const Property*> default_properties(const Capabilities& can);
+
+/// One drawn case, in each form in which the backend runs it. For a compiler, each set of values.
 using Trials = std::shared_ptr<const std::vector<Trial>>;
 
 /// By restriction of the backend's domain, how many drawn steps it has turned away.

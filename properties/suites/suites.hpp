@@ -23,6 +23,7 @@ std::span<const Property> transforms_suite();
 std::span<const Property> accumulation_suite();
 std::span<const Property> sizes_suite();
 std::span<const Property> functions_suite();
+std::span<const Property> compiled_suite();
 
 /// One step of one of `ops`, on new operands, the first of which has this shape.
 inline Value one_of(Draft& draft, OpSet ops, const Shape& shape,

@@ -45,8 +45,9 @@ Overwriting::Overwriting(Engine& engine, const Step& write, bool is_to_leaf)
   is_recorded_ = touches_history && !is_to_leaf;
   if (is_recorded_ && destination.is_detached)
     throw Unspecified("a write through detach involves a tensor with a gradient");
-  if (is_recorded_ && base_ == no_tensor)
-    throw Unspecified("a recorded write goes into what may be a view or a copy");
+  // Such a view would get a new history, even from a write to none of its elements.
+  if (is_recorded_ && (base_ == no_tensor || !destination.storage->maybe_shared.empty()))
+    throw Unspecified("a recorded write goes into what may be a view or a copy, or have one");
   if (is_recorded_ && engine.composes())
     throw Unspecified("a gradient is composed through a write");
   past_ = std::make_shared<Storage>(*destination.storage);

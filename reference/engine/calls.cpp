@@ -2,11 +2,23 @@
 
 #include "program/functions.hpp"
 #include "reference/autograd/tape.hpp"
+#include "reference/engine/chains.hpp"
 #include "reference/engine/fusion.hpp"
 #include "reference/engine/scope.hpp"
 #include "reference/engine/transforms.hpp"
 
 namespace tensorcheck {
+namespace {
+
+/// What a write leaves may be read by any later step.
+bool feeds_a_later_step(std::span<const Step> steps, std::size_t position) {
+  const Step& step = steps[position];
+  return std::ranges::any_of(steps.subspan(position + 1), [&](const Step& later) {
+    return is_write(step) || takes(later, step.out);
+  });
+}
+
+}  // namespace
 
 std::vector<TensorId> Engine::take_inside(Step step) {
   if (step.lazy && !transforms_.empty()) throw Unspecified("a step inside a transform is lazy");
@@ -25,13 +37,23 @@ std::vector<TensorId> Engine::take_inside(Step step) {
 }
 
 std::vector<TensorId> Engine::take_body(const Step& call) {
+  const std::span<const Step> steps = call.function->body.steps;
+  const bool may_fuse = calls_plain_function(call);
+  const bool reassociates = may_fuse && conventions_->reassociation == Reassociation::allowed;
+  std::size_t taken = 0;
   bool has_written = false;
   RunningSums sums;
+  Chains chains;
   try {
     return expand(call, [&](const Step& step) {
       if (step.op == Op::backward) throw Unspecified("backward is called inside a function");
+      Mode own = mode_;
+      own.fused = mode_.fused || (feeds_a_later_step(steps, taken++) && may_fuse);
+      const Scope fusion(*this, own, Scope::Tensors::kept);
       std::vector<TensorId> results = take_inside(step);
-      if (mode_.in_kernel && !results.empty()) sums.note(step, {*this, results.front()});
+      if ((mode_.in_kernel || reassociates) && !results.empty())
+        sums.note(step, {*this, results.front()});
+      if (reassociates) chains.note(step, {*this, results.empty() ? no_tensor : results.front()});
       has_written = has_written || is_write(step) || (step.function && writes(*step.function));
       return results;
     });

@@ -187,7 +187,7 @@ Tensor Engine::compute(const Step& step) {
     operands.push_back(arg.is_scalar() ? &scalars.back() : &tensors_[arg.tensor]);
   }
   Call call{this, &step, operands, arithmetic(DType::float64), conventions_of(step.op)};
-  call.arithmetic.intermediate |= step.lazy;
+  call.arithmetic.intermediate |= step.lazy || mode_.fused;
 
   Tensor result = call.own != nullptr ? take_as_declared(call) : entry_of(step.op).kernel(call);
   if (is_write(step)) return result;

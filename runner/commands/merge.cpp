@@ -88,6 +88,8 @@ void add_backend(BackendReport& total, const BackendReport& more) {
   for (std::size_t i = 0; i < total.domain.size(); ++i)
     total.domain[i].left_out += more.domain[i].left_out;
   total.refused_after_write += more.refused_after_write;
+  total.graphs += more.graphs;
+  total.compiled_runs += more.compiled_runs;
   add_counts(total.no_rule, more.no_rule);
   add_counts(total.cases_by_op, more.cases_by_op);
   add_counts(total.seconds, more.seconds);

@@ -12,6 +12,7 @@
 #include "properties/shrink/shrink.hpp"
 #include "runner/commands/case_input.hpp"
 #include "runner/commands/commands.hpp"
+#include "runner/commands/progress.hpp"
 #include "runner/report/collect.hpp"
 #include "runner/report/terminal.hpp"
 
@@ -42,8 +43,13 @@ void put(const std::string& out, const std::string& text) {
   }
 }
 
+Failure shrunk_with_progress(Examiner& examiner, Failure failure) {
+  const ShrinkingProgress progress(examiner, examiner.backend().name);
+  return shrink(examiner, std::move(failure));
+}
+
 KnownFault entry_for(const Failure& given, Examiner& examiner, const KnownFaultOptions& entry) {
-  const Failure failure = shrink(examiner, given);
+  const Failure failure = shrunk_with_progress(examiner, given);
   const Failure::Signature& signature = failure.signature;
   if (signature.op == input_op)
     throw InputError("a tensor that does not survive conversion is the adapter's to fix");
@@ -103,7 +109,7 @@ int shrink_command(const CaseOptions& options) {
                  one_line(options.backend_name));
       return conforms;
     }
-    const Failure smallest = shrink(examiner, *std::move(failure));
+    const Failure smallest = shrunk_with_progress(examiner, *std::move(failure));
     put(options.out, format_case(case_file_of(smallest, examiner.backend())));
     fmt::print(stderr, "{}",
                fault_text(report_of(smallest, options.backend_name), Style::of(stderr)));

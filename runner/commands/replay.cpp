@@ -89,6 +89,9 @@ class Replay {
   }
 
   [[nodiscard]] std::string convention_remark(const CaseFile& file) const {
+    const Capabilities& can = examiner_.backend().capabilities;
+    if (can.compiles() && !is_compiled(file.content, can))
+      return "it has no call, so nothing was compiled";
     const bool states_something = file.expects_refusal || !file.expect.empty();
     const auto difference =
         states_something ? disagreement(file, examiner_.backend().conventions) : std::nullopt;

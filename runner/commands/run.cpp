@@ -10,6 +10,7 @@
 #include "adapters/protocol/interrupt.hpp"
 #include "runner/campaign.hpp"
 #include "runner/commands/commands.hpp"
+#include "runner/commands/progress.hpp"
 #include "runner/report/collect.hpp"
 #include "runner/report/terminal.hpp"
 #include "runner/saved_cases.hpp"
@@ -72,6 +73,12 @@ SearchResult search_backend(Examiner& examiner, const std::string& name, const S
   return searched;
 }
 
+std::vector<Fault> faults_of(Examiner& examiner, const std::string& name,
+                             const SearchResult& searched, const Plan& plan, BackendReport& part) {
+  const ShrinkingProgress progress(examiner, name);
+  return investigate(examiner, searched, &part.error, plan.strict);
+}
+
 void mark_stale(Examiner& examiner, BackendReport& part) {
   const std::vector<std::string> stale = stale_known_faults(examiner);
   for (KnownFaultReport& each : part.known_faults)
@@ -85,6 +92,8 @@ void check_and_report(const std::string& name, const RunOptions& options, Plan p
     const std::unique_ptr<Adapter> adapter = open_backend(name, options.backend);
     part.version = adapter->declaration().version;
     Examiner examiner(*adapter);
+    if (options.suites.empty())
+      plan.properties = default_properties(examiner.backend().capabilities);
     plan.began = Clock::now();
     examiner.adapter().deadline = plan.end_of_work();
     const SavedCases saved(options.out, name, options.backend);
@@ -92,7 +101,7 @@ void check_and_report(const std::string& name, const RunOptions& options, Plan p
     const bool stops = plan.fail_fast && searched.has_failure(plan.strict);
     part = report_of(examiner.backend(), searched, plan.properties);
     if (stops) searched.keep_first_fault(plan.strict);
-    for (const Fault& fault : investigate(examiner, searched, &part.error))
+    for (const Fault& fault : faults_of(examiner, name, searched, plan, part))
       report.faults.push_back(saved.save(fault, examiner.backend()));
     if (!stops && !interrupted() && part.error.empty()) mark_stale(examiner, part);
   } catch (const InputError& error) {

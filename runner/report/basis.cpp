@@ -67,7 +67,8 @@ std::string sweep_line(const BackendReport& backend) {
 bool ran_gradients(const BackendReport& backend) {
   return std::ranges::any_of(backend.properties, [](const PropertyReport& property) {
     return property.cases > 0 &&
-           (property.name.starts_with("gradient/") || property.name.starts_with("accumulation/"));
+           (property.name.starts_with("gradient/") || property.name.starts_with("accumulation/") ||
+            property.name == "compiled/gradients");
   });
 }
 
@@ -76,6 +77,11 @@ bool ran_gradients(const BackendReport& backend) {
 std::vector<std::string> basis_of(const BackendReport& backend) {
   if (cases_of(backend) == 0) return {};
   std::vector lines{extent_line(backend), blind_spots_line(backend)};
+  if (!backend.stages.empty()) {
+    lines.push_back(fmt::format("It compiled {}, in which the programs had {}.",
+                                counted(backend.graphs, "graph"),
+                                counted(backend.compiled_runs, "run")));
+  }
   if (!backend.sweep.empty()) lines.push_back(sweep_line(backend));
   if (backend.gradients == "composed" && ran_gradients(backend))
     lines.emplace_back(
@@ -97,8 +103,9 @@ std::vector<std::string> basis_of(const BackendReport& backend) {
     if (count > 0)
       lines.push_back(fmt::format("Left out, {}: {}", counted(count, "drawn step"), what));
   }
+  const std::string_view unjudged = backend.stages.empty() ? "Unsupported" : "Not compiled";
   for (const auto& [words, count] : backend.no_rule)
-    lines.push_back(fmt::format("Unsupported, {}: {}", counted(count, "case"), words));
+    lines.push_back(fmt::format("{}, {}: {}", unjudged, counted(count, "case"), words));
   if (backend.refused_after_write > 0) {
     lines.push_back(fmt::format("It refused a gradient after a write, as it may, in {}.",
                                 counted(backend.refused_after_write, "case")));

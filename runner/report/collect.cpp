@@ -1,6 +1,7 @@
 #include "runner/report/collect.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <tensorcheck/listing.hpp>
 
@@ -68,6 +69,8 @@ void add_tally(BackendReport& report, std::string_view name, const Tally& tally)
   for (const auto& [op, cases] : tally.ops) report.cases_by_op[op] += cases;
   for (const auto& [words, cases] : tally.no_rule) report.no_rule[words] += cases;
   report.refused_after_write += tally.refused_after_write;
+  report.graphs += tally.graphs;
+  report.compiled_runs += tally.compiled_runs;
   for (const auto& [restriction, count] : tally.left_out)
     report.domain[restriction].left_out += count;
   for (const auto& [op, counts] : tally.bounded) {
@@ -92,6 +95,7 @@ void add_capabilities(BackendReport& report, const Capabilities& can) {
     report.ops[std::string(name_of(op))] = texts(can.dtypes(op).member_names());
   for (const UserOp& op : can.kernels)
     report.ops[op.definition->name] = texts(op.dtypes.member_names());
+  report.stages = can.compiler.stages;
   report.gradients = can.has_autograd() ? "native" : "composed";
   for (const Restriction& each : can.domain)
     report.domain.push_back({texts(each.ops.member_names()), each.condition.text(), each.source});
@@ -113,6 +117,11 @@ std::string subject(const FaultReport& fault) {
                  std::vector<std::string_view>(fault.transforms.begin(), fault.transforms.end()));
 }
 
+std::string stage_note(const FaultReport& fault) {
+  if (fault.right_stages.empty()) return fault.stage;
+  return fmt::format("{} (right in {})", fault.stage, fmt::join(fault.right_stages, ", "));
+}
+
 FaultReport report_of(const Failure& failure, const std::string& backend,
                       const Diagnosis& diagnosis) {
   FaultReport report{.backend = backend,
@@ -130,6 +139,10 @@ FaultReport report_of(const Failure& failure, const std::string& backend,
                      .complexity = complexity_of(failure.trial.content).structure};
   add_listing(failure, report);
   for (const Op op : failure.signature.transforms) report.transforms.emplace_back(name_of(op));
+  if (!failure.stages.empty()) {
+    report.stage = failure.stages.back();
+    report.right_stages = {failure.stages.begin(), failure.stages.end() - 1};
+  }
   if (failure.frequency.is_partial()) {
     report.runs = failure.frequency.runs;
     report.failed_runs = failure.frequency.failed;

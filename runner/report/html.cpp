@@ -83,6 +83,7 @@ std::string fault_article(const FaultReport& fault) {
   }
   std::string content = element(
       "h3", escaped(fmt::format("{}, {}: {}", fault.backend, subject(fault), fault.summary)));
+  if (!fault.stage.empty()) content += element("div", escaped("Stage: " + stage_note(fault) + "."));
   content += element("div", escaped("Rule " + fault.rule + ".")) + element("pre", lines);
   if (!fault.tensor.cells.empty())
     content += element("div", grid(fault.tensor, true) + grid(fault.tensor, false), "grids");

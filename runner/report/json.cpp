@@ -18,7 +18,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(FaultReport, backend, property, 
                                                 tags, rule, summary, listing, blamed_line, tensor,
                                                 message, diagnosis, replay, replay_flags,
                                                 complexity, unfinished, runs, failed_runs,
-                                                transforms)
+                                                transforms, stage, right_stages)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(PropertyReport, name, cases, failed, known, skipped,
                                                 trivial, masked_steps, unsupported, checked)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RestrictionReport, ops, only_if, source, left_out)
@@ -29,7 +29,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(BackendReport, name, version, er
                                                 properties, coverage, elements, undecided,
                                                 cases_by_op, domain, seconds, measured_pace, sweep,
                                                 sweep_is_sampled, bounded_elements,
-                                                bounded_undecided, no_rule, refused_after_write)
+                                                bounded_undecided, no_rule, refused_after_write,
+                                                stages, graphs, compiled_runs)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(OptionsReport, seed, cases, time, suites, shard,
                                                 shards, strict, fail_fast, device)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Report, format, tensorcheck, complete, cases,

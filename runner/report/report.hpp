@@ -56,6 +56,8 @@ struct FaultReport {
   Index runs = 0;          ///< Of a case that fails only sometimes, and how many of them failed.
   Index failed_runs = 0;
   std::vector<std::string> transforms;  ///< Around the op, the outermost first.
+  std::string stage;                    ///< Of a compiler: the first that is wrong.
+  std::vector<std::string> right_stages;
 };
 
 struct PropertyReport {
@@ -118,6 +120,9 @@ struct BackendReport {
   std::map<std::string, Index> bounded_undecided;
   std::map<std::string, Index> no_rule;  ///< Cases that were not judged, by the library's words.
   Index refused_after_write = 0;         ///< Cases, as rule G4 allows.
+  std::vector<std::string> stages;       ///< Of a compiler.
+  Index graphs = 0;
+  Index compiled_runs = 0;  ///< Programs times their sets of values.
 };
 
 /// All that decides which cases run, and how they are judged.
@@ -166,6 +171,9 @@ std::string_view verdict_of(const PropertyReport& property, bool strict);
 
 /// Its op, with its transforms: "the jvp of where". In collect.cpp.
 std::string subject(const FaultReport& fault);
+
+/// The first wrong stage, and those that are right. Empty for no compiler. In collect.cpp.
+std::string stage_note(const FaultReport& fault);
 
 /// For a fault that is `unfinished`.
 std::string unfinished_note(const FaultReport& fault);

@@ -253,6 +253,7 @@ std::string fault_text(const FaultReport& fault, const Style& style) {
   for (const std::string& line : fault.diagnosis.text)
     text += line.empty() ? "\n" : "    " + one_line(line) + "\n";
   if (!fault.diagnosis.text.empty()) text += "\n";
+  text += labelled("stage", stage_note(fault), style);
   text += labelled("rule", fault.rule, style) + labelled("backend", fault.message, style) +
           labelled("known as", fault.known_fault, style);
   text += labelled("tags", fmt::format("{}", fmt::join(fault.tags, ", ")), style);
@@ -312,18 +313,28 @@ ProgressBar::~ProgressBar() {
   if (drawn_) static_cast<void>(std::fputs("\r\x1b[K", stderr));
 }
 
-void ProgressBar::show(double part_done, Index cases) {
-  if (Clock::now() < due_) return;
+bool ProgressBar::is_due() {
+  if (Clock::now() < due_) return false;
   due_ = Clock::now() + (on_terminal_ ? 100ms : 30s);
+  drawn_ = on_terminal_;
+  return true;
+}
+
+void ProgressBar::show(double part_done, Index cases) {
+  if (!is_due()) return;
   const std::string figures =
       fmt::format("{:3.0f}%, {} cases", 100 * part_done, with_commas(cases));
-  drawn_ = on_terminal_;
   if (on_terminal_) {
     fmt::print(stderr, "\r{} [{:30}] {}\x1b[K", label_,
                std::string(static_cast<std::size_t>(30 * part_done), '='), figures);
   } else {
     fmt::print(stderr, "{}: {}\n", label_, figures);
   }
+}
+
+void ProgressBar::show(const std::string& words) {
+  if (is_due())
+    fmt::print(stderr, "{}{}: {}{}", drawn_ ? "\r" : "", label_, words, drawn_ ? "\x1b[K" : "\n");
 }
 
 }  // namespace tensorcheck

@@ -49,8 +49,12 @@ class ProgressBar {
   ~ProgressBar();
 
   void show(double part_done, Index cases);
+  /// For work whose end is not known.
+  void show(const std::string& words);
 
  private:
+  bool is_due();
+
   std::string label_;
   bool on_terminal_;
   bool drawn_ = false;

@@ -7,13 +7,18 @@ import sys
 from tensorcheck_adapters.protocol import Backend, SetupError, serve
 
 LIBRARIES = ("numpy", "torch", "tensorflow", "jax", "mlx")
-PREFIXES = {"python": "namespace.backend", "loop": "loop"}
+COMPILERS = ("torch-compile", "jax-jit", "tensorflow-xla", "onnxruntime")
+PREFIXES = {
+    "python": "namespace.backend",
+    "loop": "loop",
+    "torch-compile": "backends.torch_compile",
+}
 
 
 def make_backend(name: str) -> Backend:
     prefix, _, argument = name.partition(":")
-    if name in LIBRARIES:
-        module, arguments = f"backends.{name}", []
+    if name in LIBRARIES + COMPILERS:
+        module, arguments = f"backends.{name.replace('-', '_')}", []
     elif prefix in PREFIXES:
         module, arguments = PREFIXES[prefix], [argument]
     else:

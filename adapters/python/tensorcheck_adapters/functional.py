@@ -5,7 +5,7 @@ from typing import Any
 from tensorcheck_adapters import ops
 from tensorcheck_adapters.library import Library
 from tensorcheck_adapters.protocol import Json
-from tensorcheck_adapters.script import Script
+from tensorcheck_adapters.script import Script, outs_of
 
 _CONSTANT_RESULTS = (*ops.EQUALITIES, *ops.ORDERINGS, *ops.LOGICAL, "grad", "argmax", "argmin")
 
@@ -35,15 +35,19 @@ class Functional(Library):
     def statement(self, script: Script, step: Json) -> str:
         if step["op"] != "backward":
             return super().statement(script, step)
-        output, *seed = step["args"]
-        definition, parameters = self.define(script, output, self.retaken(script))
+        calls = script.joint_backward(step)
+        if not calls:
+            return ""
+        outputs = [each["args"][0] for each in calls]
+        definition, parameters = self.define(script, outputs, self.retaken(script))
         leaves = [script.variables[name] for name in script.leaves]
         leaves = [leaf for leaf in leaves if leaf in parameters]
         function = self.callee(step)
         if leaves != parameters:
             function = f"lambda {', '.join(leaves)}: {function}({', '.join(parameters)})"
-        seed_source = script.variables[seed[0]] if seed else None
-        shares = f"pull_back({function}, [{', '.join(leaves)}], {seed_source})"
+        seeds = script.outputs_and_seeds(calls)[1]
+        seed = seeds if len(calls) > 1 else seeds.strip("[]")
+        shares = f"pull_back({function}, [{', '.join(leaves)}], {seed})"
         return f"{definition}\naccumulate(gradients, {leaves}, {shares})"
 
     def callee(self, step: Json) -> str:
@@ -61,18 +65,17 @@ class Functional(Library):
                 reached.add(name)
         return reached.difference(script.leaves)
 
-    def define(self, script: Script, output: str, inner: set[str]) -> tuple[str, list[str]]:
-        """A function `forward` that gives `output`, and its parameters.
+    def define(self, script: Script, outputs: list[str], inner: set[str]) -> tuple[str, list[str]]:
+        """A function `forward` that gives the outputs, and its parameters.
 
         It computes those results that it needs and that are `inner`, and is passed the others.
         """
-        needed = {output}
-        body = [f"return {script.variables[output]}"]
-        for name, position in reversed(script.producers.items()):
-            if name in needed and name in inner:
-                step = script.steps[position]
+        needed = set(outputs)
+        body = [f"return {', '.join(script.variables[name] for name in outputs)}"]
+        for step in reversed(script.steps):
+            if not needed.isdisjoint(inner.intersection(outs_of(step))):
                 needed.update(script.operands(step))
-                body.append(f"{script.variables[name]} = {self.expression(script, step)}")
+                body.append(script.targets(step) + self.expression(script, step))
         passed = needed - inner
         parameters = [variable for name, variable in script.variables.items() if name in passed]
         lines = [f"def forward({', '.join(parameters)}):", *reversed(body)]

@@ -40,7 +40,7 @@ class Library(Backend):
         self.name = name
         self.version = version
         self.header = header
-        self.helpers = {helper.__name__: helper for helper in helpers}
+        self.helpers: dict[str, Any] = {}
         self.lines: dict[str, str] = {}
         self.scalar_lines: dict[str, str] = {}
         """Where a step with a host scalar is spelled otherwise."""
@@ -51,17 +51,22 @@ class Library(Backend):
         self.before_each_case = ""
         """A statement that comes before a case's inputs."""
         self.no_rule: list[str] = []
-        """Patterns of the exceptions by which the library says that a transform lacks a rule."""
+        """Patterns of the exceptions that say that a transform or the compiler lacks a rule."""
         self.dtypes: dict[str, str] = {}
         """The source of each dtype."""
         self.capabilities: Json = {"ops": {}, "hints": []}
         self.conventions: Json = {}
         self.known_faults = read_known_faults(name)
         self.scope: dict[str, Any] = {"inf": float("inf"), "nan": float("nan")}
-        for key, helper in self.helpers.items():
-            self.scope[key] = FunctionType(helper.__code__, self.scope)
+        self.add_helpers(*helpers)
         exec(header, self.scope)
         warnings.simplefilter("ignore")  # Overflows and NaNs are made on purpose.
+
+    def add_helpers(self, *helpers: Any) -> None:
+        """Each takes the place of an earlier one with its name."""
+        for helper in helpers:
+            self.helpers[helper.__name__] = helper
+            self.scope[helper.__name__] = FunctionType(helper.__code__, self.scope)
 
     def allow(self, op_names: Iterable[str], dtypes: Iterable[str]) -> None:
         """Declares these ops for these dtypes and no others."""
@@ -120,29 +125,34 @@ class Library(Backend):
         op = form_of(step)
         if "into" in step:
             return self.into_lines[op].format_map(script.holes(step, self.dtypes))
+        if script.is_plain_call(step):
+            return f"{self.callee_of(script, step)}({script.holes(step, self.dtypes)['operands']})"
         if op == "call":
             return self.kernel_lines[step["function"]].format_map(script.holes(step, self.dtypes))
         lines = self.scalar_lines if op in self.scalar_lines and script.has_scalar(step) else None
         return (lines or self.lines)[op].format_map(script.holes(step, self.dtypes))
 
     def statement(self, script: Script, step: Json) -> str:
-        expression = self.expression(script, step)
-        return f"{script.variables[step['out']]} = {expression}" if "out" in step else expression
+        return script.targets(step) + self.expression(script, step)
+
+    def callee_of(self, script: Script, call: Json) -> str:
+        return script.callees[call["function"]]
 
     def definitions(self, script: Script) -> list[str]:
         """A `def` for each function that is transformed."""
-        sources = []
-        for name in dict.fromkeys(step["function"] for step in script.transforms()):
-            body = script.body(name)
-            result = body.variables[body.returns[0]]
-            lines = [*(self.statement(body, step) for step in body.steps), f"return {result}"]
-            parameters = ", ".join(body.variables[each] for each in body.inputs)
-            block = textwrap.indent("\n".join(filter(None, lines)), "    ")
-            sources.append(f"def {script.callees[name]}({parameters}):\n{block}\n")
-        return sources
+        names = dict.fromkeys(step["function"] for step in script.transforms)
+        return [self.definition(script.callees[name], script.body(name)) for name in names]
+
+    def definition(self, name: str, body: Script, *first_lines: str) -> str:
+        results = ", ".join(body.variables[each] for each in body.returns)
+        steps = (self.statement(body, step) for step in body.steps)
+        lines = [*first_lines, *steps, f"return {results}".strip() if results else ""]
+        parameters = ", ".join(body.variables[each] for each in body.inputs)
+        block = textwrap.indent("\n".join(filter(None, lines)) or "pass", "    ")
+        return f"def {name}({parameters}):\n{block}\n"
 
     def run(self, case: Json) -> Json:
-        script = self._script(case)
+        script = self.script_of(case)
         scope = self.scope.copy()
         reply: Json = {"outcome": "completed", "tensors": {}}
         for position, source in self._sources(script, scope):
@@ -153,24 +163,31 @@ class Library(Backend):
                 reply |= _ending("refused", position, error)
                 break
         self._read_back(script, scope, reply)
-        if reply["outcome"] == "refused" and script.transforms():
+        if reply["outcome"] == "refused" and (script.transforms or script.calls):
             for pattern in self.no_rule:
                 if words := re.search(pattern, reply["message"]):
                     return reply | {"outcome": "unsupported", "message": words[0]}
         return reply
 
     def reproduce(self, request: Json) -> str:
-        script = self._script(request["case"])
+        script = self.script_of(request["case"])
+        statements = [*self.definitions(script), *self.statements(script)]
+        return reproducer(request, self.header, self.helpers, statements, script.variables)
+
+    def statements(self, script: Script) -> list[str]:
+        """Those of the inputs, with their values written out, and of the steps."""
         inputs = [
             self._input_statement(script, name, f"{numbers(data)}, {tuple(data['shape'])}")
             for name, data in script.inputs.items()
         ]
         steps = [self.statement(script, step) for step in script.steps]
-        statements = [*self.definitions(script), self.before_each_case, *inputs]
-        statements += [self.opening(script), *steps]
-        return reproducer(request, self.header, self.helpers, statements, script.variables)
+        return [self.before_each_case, *inputs, self.opening(script), *steps]
 
-    def _script(self, case: Json) -> Script:
+    def preamble(self, script: Script, scope: dict[str, Any]) -> Iterator[str]:
+        """The statements that define the case's functions in the scope that runs it."""
+        yield from self.definitions(script)
+
+    def script_of(self, case: Json) -> Script:
         if "training" in case:
             raise Unsupported("it takes no training case whole")
         return Script(case, self.scope)
@@ -180,8 +197,9 @@ class Library(Backend):
 
     def _sources(self, script: Script, scope: dict[str, Any]) -> Iterator[tuple[int, str]]:
         """Each statement with its step's position. Data go by the scope, to need no parsing."""
-        for source in (*self.definitions(script), self.before_each_case):
+        for source in self.preamble(script, scope):
             yield -1, source
+        yield -1, self.before_each_case
         for name, data in script.inputs.items():
             scope["_data"] = numbers(data), tuple(data["shape"])
             yield -1, self._input_statement(script, name, "*_data")

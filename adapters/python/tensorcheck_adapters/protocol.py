@@ -46,6 +46,9 @@ class Backend(ABC):
     def run(self, case: Json) -> Json:
         """The outcome of a case, and its tensors."""
 
+    def warm_up(self) -> None:  # noqa: B027 - most libraries need none
+        """Slow work that every worker would repeat. It comes after the greeting, before a fork."""
+
     def reproduce(self, request: Json) -> str:
         """A stand-alone program that exits non-zero unless the request's checks hold."""
         raise Unsupported("this adapter writes no reproducers")
@@ -73,6 +76,7 @@ def serve(make_backend: Callable[[], Backend]) -> int:
             return 2
         greeting = {"protocol": VERSION, "forks": backend.forks, "raw_values": True}
         _send(replies, greeting | {"declaration": declaration})
+        backend.warm_up()
         if backend.forks:
             _fork_until_closed(backend, replies)
         else:

@@ -57,6 +57,13 @@ except Exception as error:
 else:
     problems.append("the last step is accepted, and must be refused")"""
 
+_COMPARE = """\
+def compare(names, eager, compiled):
+    for name, x, y in zip(names, eager, compiled):
+        if str(read(x)) != str(read(y)):
+            print(f"{name}, eager:    {read(x)}\\n{name}, compiled: {read(y)}")
+"""
+
 _VERDICT = """\
 print("\\n".join(problems[:20]) or "ok")
 sys.exit(1 if problems else 0)
@@ -76,6 +83,30 @@ def reproducer(
         statements = [*earlier, _REFUSAL.format(textwrap.indent(last, "    "))]
     elif result is not None and result not in request["checks"]:
         statements = [*earlier, _OPEN.format(textwrap.indent(last, "    "), variables[result])]
+    return _program(request, header, helpers, statements, variables)
+
+
+def side_by_side(
+    request: Json,
+    header: str,
+    helpers: Mapping[str, Callable[..., Any]],
+    statements: list[str],
+    variables: Mapping[str, str],
+) -> str:
+    """For statements that leave each checked tensor as compiled, and the list `eager` beside."""
+    names = [variables[name] for name in request["checks"]]
+    comparison = f"compare({names}, eager, [{', '.join(names)}])"
+    statements = [_COMPARE, *statements, comparison]
+    return _program(request, header, helpers, statements, variables)
+
+
+def _program(
+    request: Json,
+    header: str,
+    helpers: Mapping[str, Callable[..., Any]],
+    statements: list[str],
+    variables: Mapping[str, str],
+) -> str:
     case = "\n".join(filter(None, statements))
     checks = [_check(variables[name], check) for name, check in request["checks"].items()]
     opening = (

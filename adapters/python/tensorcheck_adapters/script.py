@@ -2,7 +2,8 @@
 
 import builtins
 import keyword
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
+from functools import cached_property
 from typing import Any
 
 from tensorcheck_adapters.ops import TRANSFORMS, VIEWS, WRITES
@@ -10,7 +11,8 @@ from tensorcheck_adapters.protocol import Json
 
 # What the statements and the reproducer's frame name, besides a library's own scope.
 _RESERVED = {*keyword.kwlist, *dir(builtins), "inf", "nan", "sys", "math"} | {
-    *("forward", "gradients", "tape", "check", "is_within", "problems", "error", "shape", "values")
+    *("eager", "steps", "compare"),
+    *("forward", "gradients", "tape", "check", "is_within", "problems", "error", "shape", "values"),
 }
 
 _DEFAULTS: Json = {
@@ -42,9 +44,8 @@ class Script:
         self._taken = taken
         self.inputs: dict[str, Json] = case["inputs"]
         self.steps: list[Json] = case["steps"]
-        self.producers = {step["out"]: i for i, step in enumerate(self.steps) if "out" in step}
-        self.written = {step["args"][0] for step in self.steps if step["op"] in WRITES}
-        self.written |= {step["into"] for step in self.steps if "into" in step}
+        self.producers = {name: i for i, step in enumerate(self.steps) for name in outs_of(step)}
+        self.written = {name for step in self.steps for name in self._destinations(step)}
         self.returns: list[str] = case.get("returns", [])
         self.leaves = [name for name, data in self.inputs.items() if data.get("requires_grad")]
         self.variables = {
@@ -60,22 +61,86 @@ class Script:
         inputs: Json = {name: {} for name in definition["params"]}
         return Script(definition | {"inputs": inputs}, self._taken, self)
 
-    def transforms(self, steps: list[Json] | None = None) -> list[Json]:
-        """The `vjp`, `jvp` and `vmap` steps among these, each after those inside its function."""
-        found: list[Json] = []
-        for step in self.steps if steps is None else steps:
-            if step["op"] in TRANSFORMS:
-                found += [*self.transforms(self.functions[step["function"]]["steps"]), step]
-        return found
+    def called(self, call: Json) -> "Script":
+        """The same for a `call`, where a parameter counts as a leaf if it is a leaf's storage."""
+        body = self.body(call["function"])
+        passed = zip(body.inputs, call["args"], strict=True)
+        body.leaves = [own for own, name in passed if self.is_of_a_leaf(name)]
+        return body
+
+    @cached_property
+    def transforms(self) -> list[Json]:
+        """The `vjp`, `jvp` and `vmap` steps, each after those inside its function."""
+        return [step for step in self._with_functions(self.steps) if step["op"] in TRANSFORMS]
+
+    @cached_property
+    def calls(self) -> list[Json]:
+        """Likewise the calls of functions that are no kernels."""
+        return [step for step in self._with_functions(self.steps) if self.is_plain_call(step)]
+
+    def is_plain_call(self, step: Json) -> bool:
+        return step["op"] == "call" and not self.functions[step["function"]].get("kernel")
+
+    def _with_functions(self, steps: list[Json]) -> Iterator[Json]:
+        for step in steps:
+            if step["op"] in TRANSFORMS or self.is_plain_call(step):
+                yield from self._with_functions(self.functions[step["function"]]["steps"])
+                yield step
+
+    def _destinations(self, step: Json) -> list[str]:
+        if self.is_plain_call(step):
+            body = self.body(step["function"])
+            passed = zip(body.inputs, step["args"], strict=True)
+            return [name for own, name in passed if own in body.written]
+        if "into" in step:
+            return [step["into"]]
+        return [step["args"][0]] if step["op"] in WRITES else []
 
     def base_of(self, name: str, more_views: Container[str] = ()) -> str:
         """The tensor that this one is a view of, by the views of release 1 and these others."""
         while name in self.producers:
             step = self.steps[self.producers[name]]
-            if form_of(step) not in VIEWS and step["op"] not in more_views:
+            if self.is_plain_call(step):
+                body = self.body(step["function"])
+                own = body.base_of(body.returns[outs_of(step).index(name)], more_views)
+                if own not in body.inputs:
+                    break
+                name = step["args"][list(body.inputs).index(own)]
+            elif form_of(step) in VIEWS or step["op"] in more_views:
+                name = step["args"][0]
+            else:
                 break
-            name = step["args"][0]
         return name
+
+    def is_of_a_leaf(self, name: str) -> bool:
+        return bool(self.leaves) and self.base_of(name, ["diagonal"]) in self.leaves
+
+    def targets(self, step: Json) -> str:
+        """What stands before the step's expression in a statement."""
+        names = ", ".join(self.variables[name] for name in outs_of(step))
+        return f"{names} = " if names else ""
+
+    def joint_backward(self, step: Json) -> list[Json]:
+        """The `backward` steps that are taken in one call at this one's place.
+
+        One with the hint `with: next` waits for the next. So the programs that share a compiled
+        graph go back through it once.
+        """
+        last = next(i for i, each in enumerate(self.steps) if each is step)
+        first = last
+        while first > 0 and self._waits(first - 1):
+            first -= 1
+        return [] if self._waits(last) else self.steps[first : last + 1]
+
+    def outputs_and_seeds(self, calls: list[Json]) -> tuple[str, str]:
+        """The source of two lists. Where a `backward` step has no seed, it is None."""
+        pairs = [[*(self.variables[name] for name in step["args"]), "None"] for step in calls]
+        outputs, seeds = (", ".join(pair[i] for pair in pairs) for i in (0, 1))
+        return f"[{outputs}]", f"[{seeds}]"
+
+    def _waits(self, position: int) -> bool:
+        ops = [step["op"] for step in self.steps[position : position + 2]]
+        return ops == ["backward"] * 2 and has_hint(self.steps[position], "with", "next")
 
     def operands(self, step: Json) -> list[str]:
         """The names of the step's tensor arguments, and of the tensors in its key."""
@@ -137,6 +202,11 @@ def form_of(step: Json) -> str:
     if op in WRITES:
         return f"{op}_at"
     return "index_tensors" if _index_tensors(step) else op
+
+
+def outs_of(step: Json) -> list[str]:
+    outs: str | list[str] = step.get("out", [])
+    return [outs] if isinstance(outs, str) else outs
 
 
 def has_hint(owner: Json, key: str, value: str) -> bool:

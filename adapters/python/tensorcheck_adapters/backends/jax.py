@@ -56,7 +56,13 @@ def strong(x: Any) -> Any:
 
 def pull_back(function: Callable[..., Any], leaves: list[Any], seed: Any) -> Any:
     output, backward = jax.vjp(function, *leaves)
-    return backward(jnp.ones_like(output) if seed is None else seed)
+    return backward(or_ones(seed, output))
+
+
+def or_ones(seed: Any, output: Any) -> Any:
+    if isinstance(seed, list):
+        return tuple(map(or_ones, seed, output))
+    return jnp.ones_like(output) if seed is None else seed
 
 
 _UPDATES = {
@@ -88,7 +94,8 @@ class Jax(Functional):
     """A step with the hint `compile: jit` is compiled, and so is one with its lazy operands."""
 
     def __init__(self) -> None:
-        helpers = [tensor, read, jit, strong, pull_back, accumulate, key_of_take, key_along_axis]
+        helpers: list[object] = [tensor, read, jit, strong, pull_back, or_ones, accumulate]
+        helpers += [key_of_take, key_along_axis]
         super().__init__("jax", jax.__version__, HEADER, helpers)
         self.dtypes = {name: f"jnp.{name}" for name in ops.DTYPES}
         self.lines = (
@@ -121,14 +128,14 @@ class Jax(Functional):
         return f"strong({expression})" if weak else expression
 
     def statement(self, script: Script, step: Json) -> str:
-        if step["op"] in ops.AUTOGRAD + ops.WRITES:
+        if step["op"] in ops.AUTOGRAD + ops.WRITES or script.is_plain_call(step):
             return super().statement(script, step)
         deferred = self._deferred(script)
         if step["out"] in deferred:
             return ""
         if deferred.isdisjoint(step["args"]) and not has_hint(step, "compile", "jit"):
             return super().statement(script, step)
-        definition, parameters = self.define(script, step["out"], deferred | {step["out"]})
+        definition, parameters = self.define(script, [step["out"]], deferred | {step["out"]})
         call = f"jit(forward)({', '.join(parameters)})"
         return f"{definition}\n{script.variables[step['out']]} = {call}"
 

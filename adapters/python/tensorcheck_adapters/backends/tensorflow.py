@@ -157,14 +157,13 @@ class TensorFlow(Library):
         return "gradients = {}\ntape = tf.GradientTape(persistent=True)" if script.leaves else ""
 
     def expression(self, script: Script, step: Json) -> str:
-        return _held(script, step.get("out"), super().expression(script, step))
+        expression = super().expression(script, step)
+        is_call = script.is_plain_call(step)
+        return expression if is_call else _held(script, step.get("out"), expression)
 
     def statement(self, script: Script, step: Json) -> str:
         if step["op"] == "backward":
-            output, *seed = (script.variables[name] for name in step["args"])
-            leaves = [script.variables[name] for name in script.leaves]
-            arguments = ", ".join([output, f"[{', '.join(leaves)}]", *seed])
-            return f"accumulate(gradients, {leaves}, as_dense(tape.gradient({arguments})))"
+            return _backward(script, script.joint_backward(step))
         statement = super().statement(script, step)
         recorded = script.leaves and step["op"] not in ops.WRITES + ops.AUTOGRAD
         return f"with tape:\n    {statement}" if recorded else statement
@@ -222,6 +221,19 @@ class TensorFlow(Library):
         declare("subnormals", "flushed", f"{ops.LEFT_OPEN}; core/platform/denormal.h")
         declare("empty_max", "infinite", f"{ops.LEFT_OPEN}; core/kernels/reduction_ops.h")
         declare("integer_zero_divisor", "refuses", f"{ops.LEFT_OPEN}; core/kernels/cwise_ops.h")
+
+
+def _backward(script: Script, calls: list[Json]) -> str:
+    if not calls:
+        return ""
+    output, *seed = (
+        script.outputs_and_seeds(calls)
+        if len(calls) > 1
+        else (script.variables[name] for name in calls[0]["args"])
+    )
+    leaves = [script.variables[name] for name in script.leaves]
+    arguments = ", ".join([output, f"[{', '.join(leaves)}]", *seed])
+    return f"accumulate(gradients, {leaves}, as_dense(tape.gradient({arguments})))"
 
 
 def _held(script: Script, name: str | None, expression: str) -> str:

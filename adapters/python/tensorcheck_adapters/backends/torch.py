@@ -31,8 +31,7 @@ def as_tensors(*operands: Any) -> list[Any]:
     """For functions that take no host scalar: each becomes 0-d, in the dtype that it would have."""
     first = next(x for x in operands if torch.is_tensor(x))
     return [
-        x if torch.is_tensor(x) else torch.tensor(x, dtype=torch.result_type(first, x))
-        for x in operands
+        x if torch.is_tensor(x) else torch.tensor(x, dtype=result_type(first, x)) for x in operands
     ]
 
 
@@ -46,7 +45,11 @@ def clamp(x: Any, low: Any, high: Any) -> Any:
 
 
 def common_dtype(x: Any, y: Any, scalar: float) -> Any:
-    return torch.result_type(torch.empty(1, dtype=torch.result_type(x, y)), scalar)
+    return result_type(torch.empty(1, dtype=result_type(x, y)), scalar)
+
+
+def result_type(x: Any, y: Any) -> Any:
+    return torch.result_type(x, y)
 
 
 def prod(x: Any, axes: int | tuple[int, ...] | None, keepdim: bool) -> Any:
@@ -183,7 +186,7 @@ class Torch(Library):
     def __init__(self, device: str) -> None:
         header = HEADER + ('torch.set_default_device("cuda")\n' if device == "cuda" else "")
         helpers: list[object] = [tensor, column_major, read, as_tensors, clamp, common_dtype, prod]
-        helpers += [or_every_axis, pad, take, index_add, autograd_vjp, autograd_jvp]
+        helpers += [result_type, or_every_axis, pad, take, index_add, autograd_vjp, autograd_jvp]
         super().__init__("torch", str(torch.__version__), header, helpers)
         self.forks = device == "cpu"  # A CUDA context does not survive a fork.
         self.dtypes = {name: f"torch.{name}" for name in ops.DTYPES}
@@ -205,12 +208,10 @@ class Torch(Library):
         return super().expression(script, step)
 
     def statement(self, script: Script, step: Json) -> str:
-        is_write = step["op"] in ops.WRITES
-        if is_write and script.base_of(step["args"][0], ["diagonal"]) in script.leaves:
+        if step["op"] in ops.WRITES and script.is_of_a_leaf(step["args"][0]):
             return f"with torch.no_grad():\n    {super().statement(script, step)}"
         if step["op"] == "backward":
-            output, *seed = (script.variables[name] for name in step["args"])
-            return f"{output}.backward({', '.join([*seed, 'retain_graph=True'])})"
+            return _backward(script, script.joint_backward(step))
         if step["op"] == "zero_grad" and has_hint(step, "set_to_none", "false"):
             leaf = script.variables[step["args"][0]]
             return f"if {leaf}.grad is not None:\n    {leaf}.grad.zero_()"
@@ -293,18 +294,31 @@ class Torch(Library):
         self.convention("integer_zero_divisor", *divisor)
 
 
+def _backward(script: Script, calls: list[Json]) -> str:
+    if len(calls) == 1:
+        output, *seed = (script.variables[name] for name in calls[0]["args"])
+        return f"{output}.backward({', '.join([*seed, 'retain_graph=True'])})"
+    outputs, seeds = script.outputs_and_seeds(calls)
+    return f"torch.autograd.backward({outputs}, {seeds}, retain_graph=True)" if calls else ""
+
+
 def _goes_by_autograd(script: Script) -> bool:
     """If a hint asks for it. It does not mix with torch.func, and has one forward level."""
-    steps = script.outermost.transforms()
+    steps = script.outermost.transforms
     names = [step["op"] for step in steps]
     is_asked = any(has_hint(step, "api", "autograd") for step in steps)
     return is_asked and "vmap" not in names and names.count("jvp") <= 1
 
 
-def make_backend() -> Library:
+def chosen_device() -> str:
     device = os.environ.get("TENSORCHECK_DEVICE", "cpu")
     if device == "cuda" and not torch.cuda.is_available():
         raise SetupError("--device cuda was asked for, and this PyTorch finds no CUDA device")
+    return device
+
+
+def make_backend() -> Library:
+    device = chosen_device()
     if device == "cpu":
         # At its first use torch.func imports for seconds, and so would in each forked worker.
         torch.func.jvp(torch.neg, (torch.ones(1),), (torch.ones(1),))

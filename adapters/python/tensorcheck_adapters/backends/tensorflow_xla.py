@@ -1,0 +1,32 @@
+"""tf.function with jit_compile, which compiles with XLA for the CPU."""
+
+from tensorcheck_adapters.backends.tensorflow import TensorFlow
+from tensorcheck_adapters.compiler import Compiler
+from tensorcheck_adapters.library import Library
+from tensorcheck_adapters.protocol import Json
+from tensorcheck_adapters.script import has_hint
+
+
+class TensorFlowXla(Compiler, TensorFlow):
+    is_compiling = "tf.inside_function()"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.declare_compiler("tensorflow-xla", ["eager", "graph", "xla"], 10, (0.08, 0.06))
+        self.add_known_faults("tensorflow-xla")
+        self.hint("shapes", "dynamic", ["call"])
+        source = "a write to the result of a call, which is never a Variable"
+        self.only_if(["call"], "!has(written-after)", source)
+        source = "guide, Graph optimization with Grappler: it simplifies arithmetic statements"
+        self.convention("reassociation", "allowed", source)
+        self.no_rule += [r"Detected unsupported operations when trying to compile graph"]
+
+    def compiled(self, function: str, stage: str, call: Json) -> str:
+        options = f"jit_compile={stage == 'xla'}, autograph=False"
+        if has_hint(call, "shapes", "dynamic"):
+            options += ", reduce_retracing=True"
+        return f"tf.function({function}, {options})"
+
+
+def make_backend() -> Library:
+    return TensorFlowXla()

@@ -1,0 +1,280 @@
+// Functions for a compiler, and what happens around their calls.
+
+#include <utility>
+
+#include "properties/generate/rewrites.hpp"
+#include "properties/suites/suites.hpp"
+
+namespace tensorcheck {
+namespace {
+
+using Sources = std::vector<const Property*>;
+
+void require_calls(const Draft& draft) {
+  if ((draft.can().ops() & every::call).empty()) throw Unsupported("it does not take calls whole");
+}
+
+void draw_from(Draft& draft, const Sources& sources) {
+  const Property& source = *draft.dice().pick(sources);
+  if (source.cells != nullptr) {
+    draft.cell = draft.dice().below(std::max<Index>(1, source.cells(draft.can())));
+    draft.turn = draft.dice().below(1000);
+  }
+  source.draw(draft);
+}
+
+void steps_of_any_op(Draft& draft) {
+  static const Sources sources = select_properties(
+      {"broadcast/pairs",      "broadcast/triples",   "broadcast/unary",  "broadcast/vectors",
+       "broadcast/scalars",    "broadcast/promotion", "broadcast/matmul", "broadcast/chains",
+       "broadcast/empty",      "reduce/axes",         "reduce/lanes",     "reduce/then-broadcast",
+       "reduce/of-expression", "axis/lanes",          "axis/concat",      "axis/rearrange",
+       "views/chains",         "index/along-axis",    "index/tensors",    "layers/norms",
+       "layers/losses",        "layers/attention"});
+  draw_from(draft, sources);
+}
+
+Value first_operand(Draft& draft, DTypeSet dtypes) {
+  Shape shape(draft.dice().weighted({0, 3, 6, 2}));
+  for (Index& extent : shape) extent = draft.dice().between(2, 5);
+  if (draft.dice().chance(0.2)) shape = draft.shapes().vectors();
+  if (draft.dice().chance(0.1)) shape = draft.shapes().small();
+  return draft.operand(draft.pick_dtype(Op::multiply, dtypes), shape, Domain::any, true);
+}
+
+Value rewritable(Draft& draft, DTypeSet dtypes = numeric_dtypes) {
+  draft.odds.view = 0.2;
+  draft.odds.reuse = 0.15;
+  draft.odds.alike = 0.4;
+  const Value x = rewritable_steps_on(draft, first_operand(draft, dtypes));
+  return draft.dice().chance(0.4) ? rewritable_steps_on(draft, x) : x;
+}
+
+void steps_that_write(Draft& draft) {
+  static const Sources sources =
+      select_properties({"inplace/writes", "inplace/overlap", "inplace/of-expression",
+                         "inplace/sequences", "inplace/into", "index/writes", "views/sharing"});
+  if (draft.dice().chance(0.7)) {
+    draw_from(draft, sources);
+    return;
+  }
+  Value x = first_operand(draft, numeric_dtypes);
+  if (draft.dice().chance(0.25)) x = grow(draft, linear_ops, x);
+  // What is read before the write must keep its values, and what is read after must not.
+  if (draft.dice().chance(0.3)) grow(draft, every::elementwise | every::reduction, x);
+  write_rearranged(draft, x);
+  if (draft.dice().chance(0.3)) grow(draft, every::elementwise | every::reduction, x);
+}
+
+/// Steps, and one backward call.
+void steps_with_gradient(Draft& draft) {
+  static const Sources sources =
+      select_properties({"gradient/steps", "gradient/views", "gradient/programs", "gradient/writes",
+                         "index/gradients", "layers/gradients"});
+  if (draft.dice().chance(0.6)) {
+    draw_from(draft, sources);
+  } else {
+    draft.odds.leaf = 0.9;
+    draft.regime = std::min(draft.regime, Regime::bounded);
+    differentiate(draft, rewritable(draft, float_dtypes));
+  }
+  if (std::ranges::count(draft.program().steps, Op::backward, &Step::op) != 1)
+    throw Unspecified("programs that share a graph must go back through it together");
+}
+
+std::vector<Value> values_of(Draft& draft, const std::vector<TensorId>& ids) {
+  std::vector<Value> values;
+  values.reserve(ids.size());
+  for (const TensorId id : ids) values.push_back(draft.value_of(id));
+  return values;
+}
+
+std::vector<Value> arguments_of(Draft& draft, const Step& call) {
+  std::vector<TensorId> ids;
+  std::ranges::transform(call.args, std::back_inserter(ids), &Arg::tensor);
+  return values_of(draft, ids);
+}
+
+Value tracked_among(Draft& draft, std::vector<Value> results) {
+  std::erase_if(results, [&](const Value& x) { return !draft.tracks(x); });
+  if (results.empty()) throw Unspecified("no result has a gradient");
+  return results.back();
+}
+
+/// To one of the call's results or arguments. It shows in no other that the function computed.
+void write_after(Draft& draft, const Step& call) {
+  const bool to_result = !call.outs().empty() && draft.dice().chance(0.7);
+  const Value victim =
+      draft.dice().pick(to_result ? values_of(draft, call.outs()) : arguments_of(draft, call));
+  draft.odds = {.view = 0, .scalar = 0.7, .reuse = 0};
+  write_into(draft, victim, write_ops);
+}
+
+/// A new tensor with some of the old one's values, and a layout of its own.
+Value argument_like(Draft& draft, const Value& old, const Shape& shape) {
+  const std::vector<Real> values = old.tensor().to_array().values;
+  draft.odds.leaf = draft.tracks(old) ? 1 : 0;
+  const Value made = draft.operand_with(
+      old.dtype(), shape, [&] { return values.empty() ? 0 : draft.value_dice().pick(values); });
+  draft.odds.leaf = 0;
+  return made;
+}
+
+/// Two arguments that shared storage no longer do, or two that did not now do.
+void vary_aliasing(Draft& draft, std::vector<Value>& args) {
+  Value &one = args[draft.dice().below(std::ssize(args))],
+        &other = args[draft.dice().below(std::ssize(args))];
+  if (&one == &other || one.dtype() != other.dtype()) throw Unspecified("no two can be aliased");
+  if (one.tensor().storage == other.tensor().storage) {
+    other = argument_like(draft, other, other.shape());
+  } else if (one.shape() != other.shape()) {
+    throw Unspecified("no two can be aliased");
+  } else if (one.rank() == 0 || draft.dice().chance(0.4)) {
+    other = one;
+  } else {
+    Shape longer = one.shape();
+    const Index extent = longer[0], shift = draft.dice().pick({Index{1}, extent});
+    longer[0] += shift;
+    const Value base = argument_like(draft, one, longer);
+    one = draft.take({.op = Op::index, .at = {Subscript::slice({}, extent)}}, {base});
+    other = draft.take({.op = Op::index, .at = {Subscript::slice(shift)}}, {base});
+  }
+}
+
+void vary_layouts(Draft& draft, std::vector<Value>& args, bool extents_too) {
+  const Shape some = draft.dice().pick(args).shape();
+  const Index old = extents_too && !some.empty() ? draft.dice().pick(some) : -1;
+  const Index other = draft.dice().pick({old + 1, old + 1, (2 * old) + 1, old + 17, Index{1}});
+  draft.odds.view = extents_too ? 0.1 : 0.8;
+  for (Value& arg : args) {
+    Shape shape = arg.shape();
+    std::ranges::replace(shape, old, other);
+    if (shape != arg.shape() || draft.dice().chance(0.6)) arg = argument_like(draft, arg, shape);
+  }
+}
+
+Hints dynamic_shapes(const Draft& draft) {
+  Hints hints;
+  for (const HintChoice& choice : draft.can().hints) {
+    if (!(choice.ops & every::call).empty()) hints[choice.key] = choice.value;
+  }
+  return hints;
+}
+
+void any_steps(Draft& draft) {
+  switch (draft.dice().below(3)) {
+    case 0: steps_of_any_op(draft); break;
+    case 1: rewritable(draft); break;
+    default: steps_that_write(draft);
+  }
+}
+
+void ops(Draft& draft) {
+  require_calls(draft);
+  steps_of_any_op(draft);
+  draft.make_function();
+}
+
+void rewrites(Draft& draft) {
+  require_calls(draft);
+  rewritable(draft);
+  draft.make_function();
+}
+
+void writes(Draft& draft) {
+  require_calls(draft);
+  steps_that_write(draft);
+  draft.make_function();
+}
+
+void results(Draft& draft) {
+  require_calls(draft);
+  if (draft.dice().chance(0.4)) {
+    idle_steps_on(draft, first_operand(draft, numeric_dtypes));
+  } else {
+    any_steps(draft);
+  }
+  write_after(draft, draft.make_function());
+}
+
+void gradients(Draft& draft) {
+  require_calls(draft);
+  steps_with_gradient(draft);
+  draft.make_function();
+}
+
+void accumulation(Draft& draft) {
+  require_calls(draft);
+  steps_with_gradient(draft);
+  const Step call = draft.make_function();
+  const Value output = tracked_among(draft, draft.call_again(call, arguments_of(draft, call)));
+  differentiate(draft, output);
+  differentiate(draft, output);
+}
+
+void after_write(Draft& draft) {
+  require_calls(draft);
+  if (!draft.can().recorded_writes) throw Unsupported("its backward does not go through writes");
+  draft.odds.leaf = 0.7;
+  draft.regime = std::min(draft.regime, Regime::bounded);
+  grow(draft, differentiable_ops, grow(draft, linear_ops, first_operand(draft, float_dtypes)));
+  const Step call = draft.make_function();
+  const Value output = tracked_among(draft, values_of(draft, call.outs()));
+  write_after(draft, call);
+  differentiate(draft, output);
+}
+
+void again(Draft& draft) {
+  require_calls(draft);
+  const Index change = draft.dice().below(3);
+  draft.odds.alike = 0.8;
+  if (change == 0 && draft.dice().chance(0.8)) {
+    steps_that_write(draft);
+  } else {
+    any_steps(draft);
+  }
+  const Step call = draft.make_function(draft.dice().chance(0.4) ? dynamic_shapes(draft) : Hints());
+  std::vector<Value> args = arguments_of(draft, call);
+  if (change == 0) {
+    vary_aliasing(draft, args);
+  } else {
+    vary_layouts(draft, args, change == 2);
+  }
+  draft.call_again(call, args);
+}
+
+void dynamic(Draft& draft) {
+  require_calls(draft);
+  if (dynamic_shapes(draft).empty()) throw Unsupported("it has no hint for dynamic shapes");
+  any_steps(draft);
+  draft.make_function(dynamic_shapes(draft));
+}
+
+void large(Draft& draft) {
+  static const Sources sources = select_properties(
+      {"broadcast/large", "reduce/large", "axis/large", "views/large", "inplace/large",
+       "index/large", "layers/large", "sizes/edges", "sizes/threads", "sizes/matmul"});
+  require_calls(draft);
+  draw_from(draft, sources);
+  draft.make_function();
+}
+
+constexpr auto properties = std::to_array<Property>({
+    {"compiled/ops", "each op inside a function, on views from outside too", 1000, ops},
+    {"compiled/rewrites", "what optimisers remove, reorder and fuse", 1000, rewrites},
+    {"compiled/writes", "writes inside a function, also of a shifted or flipped source", 750,
+     writes},
+    {"compiled/results", "a result or an argument is written to after the call", 500, results},
+    {"compiled/gradients", "backward from outside the function", 400, gradients},
+    {"compiled/accumulation", "two calls, and three backward calls", 200, accumulation},
+    {"compiled/dynamic", "a function compiled for any extents", 200, dynamic},
+    {"compiled/large", "long axes, and extents around the powers of two", 100, large},
+    {"compiled/again", "a second call, with other aliasing, strides or extents", 60, again},
+    {"compiled/after-write", "a write between the call and backward", 15, after_write},
+});
+
+}  // namespace
+
+std::span<const Property> compiled_suite() { return properties; }
+
+}  // namespace tensorcheck

@@ -1,0 +1,98 @@
+#include "reference/engine/chains.hpp"
+
+#include <tensorcheck/core/broadcast.hpp>
+
+#include "program/schema.hpp"
+#include "reference/engine/scope.hpp"
+
+namespace tensorcheck {
+namespace {
+
+/// `x = x + x` doubles a chain with each step. Past this length, nothing is decided.
+constexpr std::size_t longest_chain = 256;
+
+template <class Change>
+Tensor with_each(const Tensor& x, Change change) {
+  Tensor changed = x.copy();
+  for (Ball& each : changed) each = change(each);
+  return changed;
+}
+
+void widen_by_any_order(const Value& result, bool is_product, const std::vector<Tensor>& links) {
+  const Arithmetic arithmetic = result.engine->arithmetic(result.dtype()).loosely();
+  std::vector<Tensor> dense;
+  std::ranges::transform(links, std::back_inserter(dense), &Tensor::copy);
+  std::vector<Ball> parts(links.size());
+  Tensor elements = result.tensor();  // It shares the storage.
+  for (std::size_t at = 0; Ball& each : elements) {
+    std::ranges::transform(dense, parts.begin(),
+                           [&](const Tensor& link) { return link.storage->elements[at]; });
+    ++at;
+    each = links.size() > longest_chain
+               ? Ball::undecided()
+               : hull(each, is_product ? arithmetic.product(parts) : arithmetic.sum(parts));
+  }
+}
+
+}  // namespace
+
+std::vector<Tensor> Chains::links_of(const Arg& operand, bool is_product,
+                                     const Value& result) const {
+  const Tensor whole = operand.is_scalar()
+                           ? Tensor::from({operand.scalar_dtype(), {}, {operand.scalar}})
+                           : result.engine->tensor(operand.tensor);
+  const auto found = chains_.find(operand.tensor);
+  const bool goes_on = found != chains_.end() && found->second.is_product == is_product &&
+                       whole.dtype == result.dtype();
+  const Arithmetic arithmetic = result.engine->arithmetic(result.dtype());
+  const auto converted = [&](const Ball& each) { return arithmetic.operand(each, whole.dtype); };
+  std::vector<Tensor> links =
+      goes_on ? found->second.links : std::vector{with_each(whole, converted)};
+  for (Tensor& link : links) link = stretch(link, result.shape());
+  return links;
+}
+
+void Chains::extend(const Step& step, const Value& result) {
+  const bool is_product = step.op == Op::multiply || step.op == Op::divide;
+  const Arithmetic arithmetic = result.engine->arithmetic(result.dtype()).loosely();
+  const auto inverse = [&](const Ball& x) {
+    return is_product ? arithmetic.divide({1}, x) : negated(x);
+  };
+  Chain chain{is_product, links_of(step.args[0], is_product, result)};
+  for (const Tensor& link : links_of(step.args[1], is_product, result)) {
+    const bool is_inverted = step.op == Op::subtract || step.op == Op::divide;
+    chain.links.push_back(is_inverted ? with_each(link, inverse) : link);
+  }
+  if (chain.links.size() > 2) widen_by_any_order(result, is_product, chain.links);
+  if (chain.links.size() <= longest_chain) chains_[result.arg.tensor] = std::move(chain);
+}
+
+/// A step that only moves elements, or negates them, does so to each link.
+void Chains::carry(const Step& step, const Value& result) {
+  const auto found = chains_.find(step.args[0].tensor);
+  if (found == chains_.end()) return;
+  Chain chain = found->second;
+  Engine& engine = *result.engine;
+  const Scope aside(engine, {.derived = true, .counted = false});
+  for (Tensor& link : chain.links) {
+    if (step.op == Op::negative && chain.is_product && &link != chain.links.data()) break;
+    Step own = step;
+    own.out = no_tensor;
+    link.dtype = result.dtype();
+    own.args = {engine.hold(link.copy()).arg};
+    link = engine.take(own).tensor();
+  }
+  chains_[result.arg.tensor] = std::move(chain);
+}
+
+void Chains::note(const Step& step, const Value& result) {
+  if (is_write(step)) chains_.clear();
+  if (result.arg.tensor == no_tensor || !is_float(result.dtype())) return;
+  if (OpSet{Op::add, Op::subtract, Op::multiply, Op::divide}.contains(step.op)) {
+    extend(step, result);
+  } else if (is_view(step) || step.op == Op::copy || step.op == Op::negative) {
+    carry(step, result);
+  }
+}
+
+}  // namespace tensorcheck

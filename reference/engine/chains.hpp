@@ -1,0 +1,31 @@
+// Chains of sums and of products inside a call, for a compiler that may take them in any order.
+#pragma once
+
+#include <map>
+
+#include <tensorcheck/engine.hpp>
+
+namespace tensorcheck {
+
+class Chains {
+ public:
+  /// After each step of the function. Widens a result that ends a chain by what any other order
+  /// and grouping of the chain gives.
+  void note(const Step& step, const Value& result);
+
+ private:
+  /// The terms or factors of a tensor, each stretched to its shape.
+  struct Chain {
+    bool is_product = false;
+    std::vector<Tensor> links;
+  };
+
+  [[nodiscard]] std::vector<Tensor> links_of(const Arg& operand, bool is_product,
+                                             const Value& result) const;
+  void extend(const Step& step, const Value& result);
+  void carry(const Step& step, const Value& result);
+
+  std::map<TensorId, Chain> chains_;
+};
+
+}  // namespace tensorcheck
