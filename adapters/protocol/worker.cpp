@@ -35,6 +35,14 @@ void remove_openmp_registration(pid_t pid) {
   shm_unlink(fmt::format("/__KMP_REGISTERED_LIB_{}_{}", pid, getuid()).c_str());
 }
 
+Index depth_of_transforms(const Program& program) {
+  Index depth = 0;
+  for (const Step& step : program.steps) {
+    if (is_transform(step)) depth = std::max(depth, 1 + depth_of_transforms(step.function->body));
+  }
+  return depth;
+}
+
 /// What the compiler declares for the calls of the case, and as much for each backward call.
 Seconds time_to_compile(const Program& program, const CompilerCapabilities& compiler) {
   constexpr double steps_of_a_program = 3;
@@ -156,8 +164,9 @@ Seconds Worker::patience() const {
   const Seconds declared{100 * (can.seconds_per_case + can.seconds_per_new_shape)};
   const Seconds expected =
       std::max(slowest_reply_, static_cast<double>(elements_) * slowest_element_);
-  const Seconds usual =
-      hurried_ > 0 ? std::min(timeout_, std::max(least_hurried_patience, 4 * expected)) : timeout_;
+  const Seconds usual = hurried_ > 0
+                            ? std::min(timeout_, std::max(least_hurried_patience, 4 * expected))
+                            : static_cast<double>(levels_) * timeout_;
   const Seconds compiling{10 * static_cast<double>(steps_) * can.seconds_per_new_shape};
   const Seconds for_calls = to_compile_ > Seconds()
                                 ? ((hurried_ > 0 ? 4 : 12) * to_compile_) + time_to_warm_up()
@@ -234,6 +243,7 @@ Observation Worker::run(const Case& content) {
   --announced_;
   const auto* program = std::get_if<Program>(&content);
   steps_ = program == nullptr ? 0 : std::ssize(program->steps);
+  levels_ = program == nullptr ? 1 : std::max<Index>(1, depth_of_transforms(*program));
   elements_ = program == nullptr ? 0 : program->input_elements();
   to_compile_ = program == nullptr ? Seconds()
                                    : time_to_compile(*program, declaration().capabilities.compiler);

@@ -49,8 +49,9 @@ class Worker : public Adapter {
   std::size_t announced_ = 0;
   bool used_ = false;  ///< Whether the present worker has been sent anything.
   int hurried_ = 0;
-  Index steps_ = 0;            ///< Of the case whose reply is awaited.
-  Index elements_ = 0;         ///< Of the inputs of the case in hand.
+  Index steps_ = 0;     ///< Of the case whose reply is awaited.
+  Index levels_ = 1;    ///< Of its transforms. A library may trace its function anew for each.
+  Index elements_ = 0;  ///< Of the inputs of the case in hand.
   Seconds slowest_element_{};  ///< In a large case.
   Seconds slowest_reply_{0};
   Seconds to_compile_{};       ///< The case in hand, as declared.

@@ -5,13 +5,14 @@ namespace {
 
 constexpr std::size_t longest_case_searched = 40;
 
-/// With only the matches that can be told from the failure itself.
+/// With only the matches that can be told from the failure itself, or whose cause can.
 Declaration with_telling_matches(Declaration backend) {
   for (KnownFault& fault : backend.known_faults) {
     std::erase_if(fault.matches, [](const FaultMatch& match) {
-      const bool is_bounded =
-          (match.within || match.among) && !(match.tags & transform_tags).empty();
-      return !match.gives && match.as_if.empty() && match.message.empty() && !is_bounded;
+      const bool is_transformed = !(match.tags & transform_tags).empty();
+      const bool is_telling = match.gives || !match.as_if.empty() || !match.message.empty() ||
+                              (is_transformed && (match.predicts() || match.when));
+      return !is_telling;
     });
   }
   return backend;

@@ -17,8 +17,12 @@ bool lists(const FaultMatch& match, std::string_view op, Mismatch kind) {
 }
 
 bool has_tags_of(const FaultMatch& match, TagSet tags) {
-  // What is known of an op by itself says nothing of its rules for the transforms.
-  if (!(tags & transform_tags).empty() && (match.tags & transform_tags).empty()) return false;
+  // What is known of an op by itself says nothing of its rules for the transforms, unless the
+  // library refuses in the same words. There `vjp` goes back as `backward` does.
+  if (!(tags & transform_tags).empty() && (match.tags & transform_tags).empty()) {
+    if (match.message.empty() || match.kinds != EnumSet{Mismatch::refusal}) return false;
+    tags.insert_if(tags.contains(Tag::vjp), Tag::backward);
+  }
   if (tags.contains(Tag::compiled) && !match.tags.contains(Tag::compiled)) return false;
   return tags.includes(match.tags) && (tags & match.without).empty();
 }

@@ -34,6 +34,11 @@ void widen_by_any_order(const Value& result, bool is_product, const std::vector<
   }
 }
 
+/// Such a compiler also drops a step that changes nothing but that sign, such as `x + 0`.
+void leave_signs_of_zeros_open(const Tensor& x) {
+  for (Ball& each : x) each = is_float(x.dtype) ? unsigned_zero(each) : each;
+}
+
 }  // namespace
 
 std::vector<Tensor> Chains::links_of(const Arg& operand, bool is_product,
@@ -87,6 +92,9 @@ void Chains::carry(const Step& step, const Value& result) {
 
 void Chains::note(const Step& step, const Value& result) {
   if (is_write(step)) chains_.clear();
+  if (is_write(step) || family_of(step.op) == Family::elementwise)
+    leave_signs_of_zeros_open(
+        result.engine->tensor(is_write(step) ? step.args[0].tensor : result.arg.tensor));
   if (result.arg.tensor == no_tensor || !is_float(result.dtype())) return;
   if (OpSet{Op::add, Op::subtract, Op::multiply, Op::divide}.contains(step.op)) {
     extend(step, result);

@@ -73,7 +73,7 @@ Spoils spoils_of(const Failure& failure) {
   return spoils;
 }
 
-/// Blames the last step of the op, or else that in the function of the last transform.
+/// Blames the last step of the op, or else that in the function of the last transform or call.
 bool point_at(const std::string& op, Failure& failure) {
   const auto last_of = [](const std::vector<Step>& steps,
                           auto is_it) -> std::optional<std::size_t> {
@@ -84,9 +84,10 @@ bool point_at(const std::string& op, Failure& failure) {
   const std::vector<Step>* steps = &program_of(failure).steps;
   failure.step = last_of(*steps, has_the_op);
   if (failure.step) return true;
-  failure.step = last_of(*steps, is_transform);
+  const auto has_function = [](const Step& step) { return step.function != nullptr; };
+  failure.step = last_of(*steps, has_function);
   Failure::Inside& inside = failure.inside.emplace();
-  while (const auto position = last_of(*steps, is_transform)) {
+  while (const auto position = last_of(*steps, has_function)) {
     inside.transforms.push_back((*steps)[*position].op);
     inside.function = (*steps)[*position].function;
     steps = &inside.function->body.steps;
@@ -107,7 +108,12 @@ class Spoiler {
 
   int run() {
     for (const KnownFault& fault : examiner_.backend().known_faults) {
-      if (fault.applies_to(examiner_.backend().name, examiner_.backend().version)) check(fault);
+      try {
+        if (fault.applies_to(examiner_.backend().name, examiner_.backend().version)) check(fault);
+      } catch (const Unsupported&) {
+        // A compiler has its library's entries, and a smaller domain.
+        if (!examiner_.backend().capabilities.compiles()) throw;
+      }
     }
     fmt::print("{} spoiled results, {} of them hidden\n", spoiled_, hidden_);
     return hidden_ == 0 && spoiled_ > 0 ? 0 : 1;

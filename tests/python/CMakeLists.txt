@@ -9,7 +9,7 @@ function(tensorcheck_python_test name tests)
   set_tests_properties(python/${name} PROPERTIES
     LABELS external
     ENVIRONMENT "PYTHONDONTWRITEBYTECODE=1;TENSORCHECK_COMMAND=$<TARGET_FILE:tensorcheck>"
-    SKIP_REGULAR_EXPRESSION "TENSORCHECK_FRAMEWORKS_PYTHON is not set")
+    SKIP_REGULAR_EXPRESSION "TENSORCHECK_[A-Z]+_PYTHON is not set")
 endfunction()
 
 tensorcheck_python_test(protocol test_protocol)
@@ -23,3 +23,9 @@ tensorcheck_python_test(torch test_frameworks.Torch)
 tensorcheck_python_test(tensorflow test_frameworks.TensorFlow)
 tensorcheck_python_test(jax test_frameworks.Jax)
 tensorcheck_python_test(mlx test_frameworks.Mlx)
+tensorcheck_python_test(compiler test_compilers.OfNumPy)
+tensorcheck_python_test(torch_compile test_compilers.TorchCompile)
+tensorcheck_python_test(dynamo_backends test_compilers.DynamoBackends)
+tensorcheck_python_test(jax_jit test_compilers.JaxJit)
+tensorcheck_python_test(tensorflow_xla test_compilers.TensorFlowXla)
+tensorcheck_python_test(onnxruntime test_compilers.OnnxRuntime)

@@ -9,7 +9,8 @@ namespace {
 Declaration full_backend() {
   Declaration backend = ReferenceBackend().declaration();
   backend.capabilities.hints = {{"layout", "column_major", {}},
-                                {"evaluation", "immediate", reduction_ops}};
+                                {"evaluation", "immediate", reduction_ops},
+                                {"shapes", "dynamic", every::call}};
   backend.capabilities.kernels = {
       define_op("hypot", [](const Value& a, const Value& b) { return sqrt((a * a) + (b * b)); },
                 {.dtypes = float_dtypes})};
@@ -48,8 +49,8 @@ TEST(Generators, ReachEveryTagAndAreSeldomTrivial) {
         << property.name << ": " << tally.trivial << " of " << count;
     total += tally;
   }
-  // A huge quotient is a tag of single elements of a failure, and is not counted.
-  for (const Tag tag : (TagSet::all() - TagSet{Tag::huge_quotient}).members())
+  // A huge quotient and `compiled` are tags of failures, and are not counted.
+  for (const Tag tag : (TagSet::all() - TagSet{Tag::huge_quotient, Tag::compiled}).members())
     EXPECT_GT(total.coverage[static_cast<std::size_t>(tag)], 0) << name_of(tag);
   const auto bounded = static_cast<std::size_t>(Regime::bounded);
   EXPECT_LT(100 * total.undecided[bounded], 2 * total.elements[bounded]);

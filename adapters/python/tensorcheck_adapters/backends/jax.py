@@ -185,6 +185,9 @@ class Jax(Functional):
         declare("slices", "copies", "docs, The Sharp Bits: an update gives a new array")
         declare("bad_index", "unchecked", "docs, The Sharp Bits: out-of-bounds indexing")
         declare("subnormals", "flushed", "docs, The Sharp Bits: flush-to-zero semantics")
+        declare(
+            "integer_zero_divisor", "undefined", "XLA, Operation semantics: implementation defined"
+        )
         overflow = "StableHLO spec, Errors: implementation-defined; jax-ml/jax#10692"
         declare("pow.integer_overflow", "undefined", overflow)
 

@@ -165,7 +165,8 @@ class TensorFlow(Library):
         if step["op"] == "backward":
             return _backward(script, script.joint_backward(step))
         statement = super().statement(script, step)
-        recorded = script.leaves and step["op"] not in ops.WRITES + ops.AUTOGRAD
+        is_taped = script.leaves and script is script.outermost
+        recorded = is_taped and step["op"] not in ops.WRITES + ops.AUTOGRAD
         return f"with tape:\n    {statement}" if recorded else statement
 
     def _declare_capabilities(self) -> None:

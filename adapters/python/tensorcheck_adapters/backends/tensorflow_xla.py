@@ -19,7 +19,12 @@ class TensorFlowXla(Compiler, TensorFlow):
         self.only_if(["call"], "!has(written-after)", source)
         source = "guide, Graph optimization with Grappler: it simplifies arithmetic statements"
         self.convention("reassociation", "allowed", source)
-        self.no_rule += [r"Detected unsupported operations when trying to compile graph"]
+        source = 'a source that broadcasts to a key: "Automatic broadcasting not yet implemented"'
+        self.only_if(["assign_at"], "!has(broadcast) && !is_scalar(b)", source)
+        self.no_rule += [
+            "Detected unsupported operations when trying to compile graph",
+            "Automatic broadcasting not yet implemented",
+        ]
 
     def compiled(self, function: str, stage: str, call: Json) -> str:
         options = f"jit_compile={stage == 'xla'}, autograph=False"

@@ -1,0 +1,28 @@
+"""Backends of Dynamo, each with one rewrite of the graph."""
+
+import operator
+
+import torch
+
+
+def _transposes(graph):
+    return [node for node in graph.nodes if node.target is torch.permute]
+
+
+def drops_square_transposes(module, example_inputs):
+    """Wrong: a permutation that keeps the shape need not keep the elements."""
+    for node in _transposes(module.graph):
+        operand = node.args[0]
+        if node.meta["example_value"].shape == operand.meta["example_value"].shape:
+            node.replace_all_uses_with(operand)
+    module.recompile()
+    return module.forward
+
+
+def negates_by_multiplying(module, example_inputs):
+    """Right: -x is x * -1, for signed dtypes."""
+    for node in module.graph.nodes:
+        if node.target is torch.negative and node.meta["example_value"].dtype.is_signed:
+            node.target, node.args = operator.mul, (node.args[0], -1)
+    module.recompile()
+    return module.forward

@@ -1,0 +1,174 @@
+// Packing, unpacking and blame, with faults planted in a compiler of the reference's steps.
+
+#include <tensorcheck/listing.hpp>
+
+#include "properties/generate/pack.hpp"
+#include "properties/judge/reference_backend.hpp"
+#include "properties/search/investigate.hpp"
+#include "tests/unit/support.hpp"
+
+namespace tensorcheck {
+namespace {
+
+/// At its last stage it passes each function through `optimise`.
+class MockCompiler : public ReferenceBackend {
+ public:
+  explicit MockCompiler(std::function<void(FunctionDef&)> optimise = [](FunctionDef&) {})
+      : optimise_(std::move(optimise)) {
+    declaration().capabilities.compiler = {{"eager", "traced", "optimised"}, 20, 1, 0.1};
+  }
+
+  Observation run(const Case& content) override {
+    if (!is_compiled(content, declaration().capabilities)) return ReferenceBackend::run(content);
+    ++compilations;
+    if (!cannot_compile.empty() && std::get<Program>(content).uses(cannot_compile))
+      return {.outcome = Outcome::unsupported, .message = "graph break"};
+    return ReferenceBackend::run(content);
+  }
+
+  Index compilations = 0;
+  OpSet cannot_compile;
+  bool adds_for_eager_subtraction = false;
+
+ protected:
+  void take(Engine& engine, const Step& given) override {
+    Step step = given;
+    if (adds_for_eager_subtraction && step.op == Op::subtract) step.op = Op::add;
+    if (calls_plain_function(step) && !has_hint(step.hints, "stage", "traced")) {
+      FunctionDef function = *step.function;
+      optimise_(function);
+      step.function = std::make_shared<const FunctionDef>(std::move(function));
+    }
+    engine.take(step);
+  }
+
+ private:
+  std::function<void(FunctionDef&)> optimise_;
+};
+
+bool multiplies_by_one(const Step& step) {
+  return step.op == Op::multiply && step.args[1].is_scalar() && step.args[1].scalar == 1 &&
+         !step.args[1].is_float;
+}
+
+void view_for_product(FunctionDef& function) {
+  for (Step& step : function.body.steps) {
+    if (multiplies_by_one(step)) step = {.op = Op::index, .out = step.out, .args = {step.args[0]}};
+  }
+}
+
+void copy_for_product(FunctionDef& function) {
+  for (Step& step : function.body.steps) {
+    if (multiplies_by_one(step)) step = {.op = Op::copy, .out = step.out, .args = {step.args[0]}};
+  }
+}
+
+void sum_for_difference(FunctionDef& function) {
+  for (Step& step : function.body.steps) step.op = step.op == Op::subtract ? Op::add : step.op;
+}
+
+struct Compilers : ::testing::Test {
+  Tally run(MockCompiler& compiler, const std::string& property, Index cases) {
+    Examiner examiner(compiler);
+    const SearchResult found =
+        search(examiner, {select_properties({property}).front(), 1, 0, cases});
+    searching = compiler.compilations;
+    faults = investigate(examiner, found);
+    return found.tallies.begin()->second;
+  }
+
+  std::vector<Fault> faults;
+  Index searching = 0;  ///< Compilations, before the faults were shrunk.
+};
+
+using Stages = std::vector<std::string>;
+
+TEST_F(Compilers, ARightOnePassesInFewGraphsOnSeveralSetsOfValues) {
+  for (const Property* property : select_properties({"compiled"})) {
+    MockCompiler compiler(copy_for_product);
+    compiler.declaration().capabilities.hints = {{"shapes", "dynamic", every::call}};
+    const bool is_large = property->name == "compiled/large";
+    const Tally tally = run(compiler, std::string(property->name), is_large ? 4 : 60);
+    EXPECT_EQ(tally.failed, 0) << property->name;
+    if (is_large) continue;
+    EXPECT_EQ(tally.cases, 60) << property->name;
+    EXPECT_GT(tally.compiled_runs, 3 * tally.cases) << property->name;
+    if (property->default_cases >= 200) {
+      EXPECT_LE(tally.graphs, 12) << property->name;
+    }
+  }
+}
+
+TEST_F(Compilers, ASecondCallOnOtherArgumentsIsNeverPacked) {
+  const MockCompiler compiler;
+  for (Index index = 0; index < 30; ++index) {
+    const Trials trials =
+        draw_case(*select_properties({"compiled/again"}).front(), compiler.declaration(), 1, index);
+    const auto& program = std::get<Program>(trials->front().content);
+    const Step& first = *std::ranges::find_if(program.steps, calls_plain_function);
+    const bool is_alike =
+        std::ranges::equal(first.args, program.steps.back().args, {}, &Arg::tensor, &Arg::tensor);
+    EXPECT_EQ(call_pattern(program).empty(), !is_alike);
+  }
+}
+
+TEST_F(Compilers, AWrongRewriteIsUnpackedShrunkAndNamedWithItsStage) {
+  MockCompiler compiler(sum_for_difference);
+  run(compiler, "compiled/rewrites", 100);
+  const Failure& failure = faults.at(0).failure;
+  EXPECT_EQ(subject(failure.signature), "compiled subtract");
+  EXPECT_EQ(failure.stages, (Stages{"eager", "traced", "optimised"}));
+  EXPECT_EQ(listing(failure.trial.content).size(), 5U);
+}
+
+TEST_F(Compilers, AFaultThatEagerModeSharesIsNotTheCompilers) {
+  MockCompiler compiler(sum_for_difference);
+  compiler.adds_for_eager_subtraction = true;
+  run(compiler, "compiled/rewrites", 100);
+  const Failure& failure = faults.at(0).failure;
+  EXPECT_EQ(subject(failure.signature), "subtract");
+  EXPECT_EQ(failure.stages, Stages{"eager"});
+}
+
+TEST_F(Compilers, WhatIsNotCompiledIsCountedAndSpoilsNoOtherProgram) {
+  MockCompiler compiler;
+  compiler.cannot_compile = {Op::matmul};
+  const Tally tally = run(compiler, "compiled/rewrites", 60);
+  EXPECT_GT(tally.no_rule.at("graph break"), 0);
+  EXPECT_EQ(tally.cases + tally.no_rule.at("graph break"), 60);
+  EXPECT_FALSE(tally.ops.contains("matmul"));
+}
+
+TEST_F(Compilers, AFaultThatNeedsSeveralProgramsIsReportedWithThem) {
+  MockCompiler compiler([](FunctionDef& function) {
+    if (function.body.steps.size() > 15) sum_for_difference(function);
+  });
+  run(compiler, "compiled/rewrites", 20);
+  const Failure& failure = faults.at(0).failure;
+  EXPECT_TRUE(failure.repeats);
+  EXPECT_GT(functions_of(program_of(failure)).at(0)->body.steps.size(), 15U);
+}
+
+TEST_F(Compilers, AKnownFaultCostsNoCompilationAndHidesNoOther) {
+  const KnownFault known{.id = "same-tensor",
+                         .matches = {{.ops = {"multiply"},
+                                      .kinds = {Mismatch::value, Mismatch::aliasing},
+                                      .tags = {Tag::compiled},
+                                      .when = std::string("is_scalar(b) && scalar(b) == 1"),
+                                      .gives = std::string("a")}}};
+  MockCompiler right, aliasing(view_for_product), doubling([](FunctionDef& function) {
+    for (Step& step : function.body.steps)
+      step.args.back().scalar += multiplies_by_one(step) ? 1 : 0;
+  });
+  run(right, "compiled/results", 400);
+  const Index usual = searching;
+  aliasing.declaration().known_faults = doubling.declaration().known_faults = {known};
+  const Tally tally = run(aliasing, "compiled/results", 400);
+  EXPECT_GT(tally.known, 0);
+  EXPECT_EQ(tally.failed, 0);
+  EXPECT_EQ(searching, usual);
+  EXPECT_GT(run(doubling, "compiled/results", 400).failed, 0);
+}
+
+}  // namespace
+}  // namespace tensorcheck
