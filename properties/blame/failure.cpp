@@ -82,12 +82,13 @@ Rule broken_rule(const Failure& failure, const Step& step) {
 Mismatch kind_of_failure(const Failure& failure, const Program& program) {
   const Difference& difference = failure.difference;
   if (!is_about_a_tensor(difference.kind)) return difference.kind;
+  if (failure.inside && failure.inside->spoils_another) return Mismatch::aliasing;
   const Step* producer = program.producer(difference.tensor);
   if (producer != nullptr && producer->op == Op::grad) return Mismatch::gradient;
   const Step& blamed = program.steps[failure.step.value_or(0)];
   const bool own = !failure.trial.expected.refusal &&
                    (difference.tensor == target_of(blamed) || blamed.defines(difference.tensor));
-  if (!own || (failure.inside && failure.inside->spoils_another)) return Mismatch::aliasing;
+  if (!own) return Mismatch::aliasing;
   const bool differentiates =
       is_transform(blamed) &&
       (is_derivative(blamed.op) || blamed.function->body.uses(ops_named({"vjp", "jvp"})));

@@ -179,7 +179,8 @@ Value common_subexpression(Draft& draft, const Value& x) {
   return draft.take(again, {});
 }
 
-/// Of two views of one shape. Their gradients are then views of one tensor.
+}  // namespace
+
 Value sum_of_views(Draft& draft, const Value& x) {
   const Step view = x.rank() > 1 && draft.dice().chance(0.4)
                         ? Step{.op = Op::permute_dims, .axes = draft.shapes().permutation(x.rank())}
@@ -187,8 +188,6 @@ Value sum_of_views(Draft& draft, const Value& x) {
   const Value left = draft.take(view, {x});
   return draft.take({.op = Op::add}, {left, draft.take(view, {draft.input(x.dtype(), x.shape())})});
 }
-
-}  // namespace
 
 Value idle_steps_on(Draft& draft, const Value& x) {
   return draft.dice().pick<Pattern>({with_neutral_element, with_idle_attributes, there_and_back})(

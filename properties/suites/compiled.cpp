@@ -71,12 +71,14 @@ void steps_with_gradient(Draft& draft) {
   static const Sources sources =
       select_properties({"gradient/steps", "gradient/views", "gradient/programs", "gradient/writes",
                          "index/gradients", "layers/gradients"});
-  if (draft.dice().chance(0.6)) {
+  if (draft.dice().chance(0.55)) {
     draw_from(draft, sources);
   } else {
     draft.odds.leaf = 0.9;
     draft.regime = std::min(draft.regime, Regime::bounded);
-    differentiate(draft, rewritable(draft, float_dtypes));
+    differentiate(draft, draft.dice().chance(0.3)
+                             ? sum_of_views(draft, first_operand(draft, float_dtypes))
+                             : rewritable(draft, float_dtypes));
   }
   if (std::ranges::count(draft.program().steps, Op::backward, &Step::op) != 1)
     throw Unspecified("programs that share a graph must go back through it together");

@@ -68,7 +68,11 @@ void Autograd::backward(const Step& step) {
   if (tape.passed_transformed > transformed && !Scope::predicts(*engine_) &&
       may_all_be_zero(by_leaf))
     throw Unspecified("backward goes through a transform, and sends nothing but zeros");
-  for (auto& [id, shares] : by_leaf) accumulate(id, std::move(shares));
+  for (auto& [id, shares] : by_leaf) {
+    accumulate(id, std::move(shares));
+    if (const auto& sum = leaves_[id].gradient; sum && tape.passed_transformed > transformed)
+      allow_for_underflow(*sum);
+  }
 }
 
 void Autograd::accumulate(TensorId id, std::vector<Share> shares) {

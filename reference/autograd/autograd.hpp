@@ -5,6 +5,14 @@
 
 namespace tensorcheck {
 
+/// A path through a transform may pass the subnormals in one grouping and not in another, and later
+/// slopes magnify what it lost there. So a derivative that small is known only to be that small.
+inline void allow_for_underflow(const Tensor& derivative) {
+  const Real least = info(derivative.dtype).smallest_normal;
+  for (Ball& each : derivative)
+    each.radius += !each.is_exact() && each.magnitude() < least ? least : 0;
+}
+
 class Autograd {
  public:
   explicit Autograd(Engine& engine) : tape(engine), engine_(&engine) {}

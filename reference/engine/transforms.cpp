@@ -40,14 +40,6 @@ void leave_sharing_open(const Tensor& x) {
   x.storage->maybe_shared.assign(x.storage->elements.size(), true);
 }
 
-/// A path may pass through the subnormals in one grouping and not in another, and later slopes
-/// magnify what it lost there. So a result that small is known only to be that small.
-Ball with_underflow(Ball x, DType dtype) {
-  const Real least = info(dtype).smallest_normal;
-  if (!x.is_exact() && x.magnitude() < least) x.radius += least;
-  return x;
-}
-
 }  // namespace
 
 Real path_error_of(const Engine& engine, const Step& step, TensorId out) {
@@ -222,7 +214,8 @@ Value Transformer::stored(Tensor result, const Arg& history) {
   result.storage->surely_row_major = false;
   result.mapped_by = engine_->mapped_by(*step_);
   if (is_derivative(step_->op)) {
-    for (Ball& element : result) element = with_underflow(unsigned_zero(element), result.dtype);
+    for (Ball& element : result) element = unsigned_zero(element);
+    allow_for_underflow(result);
   }
   const TensorId out = engine_->store(step_->out, std::move(result));
   if (!history.is_scalar()) engine_->mode_.tape->note({.op = Op::copy, .args = {history}}, out);

@@ -34,7 +34,7 @@ class TorchCompile(Compiler, Torch):
         self._backends[last] = self._backends[backend]
         stages = ["eager", last] if backend in ("eager", _AOT) else ["eager", _AOT, last]
         if backend == _INDUCTOR:
-            self.declare_compiler("torch-compile", stages, 40, (1.5, 0.2))
+            self.declare_compiler("torch-compile", stages, 64, (1.5, 0.2))
         else:
             self.declare_compiler(f"torch-compile:{backend}", stages, 10, (0.1, 0.08))
         self.add_known_faults(*(stage for stage in stages if stage in (_AOT, _INDUCTOR)))
