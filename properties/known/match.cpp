@@ -16,11 +16,17 @@ bool lists(const FaultMatch& match, std::string_view op, Mismatch kind) {
          std::ranges::count(match.ops, op) + std::ranges::count(match.ops, any_op) > 0;
 }
 
+/// What is known of an op by itself says nothing of its rules for the transforms, unless the
+/// library refuses in the same words, or only maps the op and gives the same values.
+bool holds_under_transforms(const FaultMatch& match, TagSet tags) {
+  const bool only_maps = (tags & TagSet{Tag::vjp, Tag::jvp}).empty();
+  return (!match.message.empty() && match.kinds == EnumSet{Mismatch::refusal}) ||
+         (only_maps && (match.gives || !match.as_if.empty()));
+}
+
 bool has_tags_of(const FaultMatch& match, TagSet tags) {
-  // What is known of an op by itself says nothing of its rules for the transforms, unless the
-  // library refuses in the same words. There `vjp` goes back as `backward` does.
   if (!(tags & transform_tags).empty() && (match.tags & transform_tags).empty()) {
-    if (match.message.empty() || match.kinds != EnumSet{Mismatch::refusal}) return false;
+    if (!holds_under_transforms(match, tags)) return false;
     tags.insert_if(tags.contains(Tag::vjp), Tag::backward);
   }
   if (tags.contains(Tag::compiled) && !match.tags.contains(Tag::compiled)) return false;

@@ -1,6 +1,7 @@
 // Calls of functions. Rule F1.
 
 #include "program/functions.hpp"
+#include "program/history.hpp"
 #include "reference/autograd/tape.hpp"
 #include "reference/engine/chains.hpp"
 #include "reference/engine/fusion.hpp"
@@ -10,12 +11,26 @@
 namespace tensorcheck {
 namespace {
 
-/// What a write leaves may be read by any later step.
-bool feeds_a_later_step(std::span<const Step> steps, std::size_t position) {
-  const Step& step = steps[position];
-  return std::ranges::any_of(steps.subspan(position + 1), [&](const Step& later) {
-    return is_write(step) || takes(later, step.out);
-  });
+/// Whether a later step of the call's function takes what this one gives, or what it writes to.
+bool feeds_a_later_step(const Step& call, std::size_t position, const Engine& engine) {
+  const FunctionDef& function = *call.function;
+  const Step& step = function.body.steps[position];
+  // Two parameters may be one tensor.
+  const auto owner = [&](TensorId id) {
+    const TensorId base = base_of(function.body, id);
+    const auto place = std::ranges::find(function.params, base) - function.params.begin();
+    const bool is_passed = place < std::ssize(function.params);
+    return is_passed ? std::pair(no_tensor, engine.tensor(call.args[place].tensor).storage.get())
+                     : std::pair(base, static_cast<Storage*>(nullptr));
+  };
+  const auto is_fed = [&](const Arg& arg) {
+    if (arg.is_scalar()) return false;
+    return is_write(step) ? owner(arg.tensor) == owner(step.args[0].tensor)
+                          : step.defines(arg.tensor);
+  };
+  return std::ranges::any_of(
+      std::span(function.body.steps).subspan(position + 1),
+      [&](const Step& later) { return std::ranges::any_of(later.args, is_fed); });
 }
 
 }  // namespace
@@ -37,7 +52,6 @@ std::vector<TensorId> Engine::take_inside(Step step) {
 }
 
 std::vector<TensorId> Engine::take_body(const Step& call) {
-  const std::span<const Step> steps = call.function->body.steps;
   const bool may_fuse = calls_plain_function(call);
   const bool reassociates = may_fuse && conventions_->reassociation == Reassociation::allowed;
   std::size_t taken = 0;
@@ -48,7 +62,8 @@ std::vector<TensorId> Engine::take_body(const Step& call) {
     return expand(call, [&](const Step& step) {
       if (step.op == Op::backward) throw Unspecified("backward is called inside a function");
       Mode own = mode_;
-      own.fused = mode_.fused || (feeds_a_later_step(steps, taken++) && may_fuse);
+      own.fused = mode_.fused || (may_fuse && feeds_a_later_step(call, taken, *this));
+      ++taken;
       const Scope fusion(*this, own, Scope::Tensors::kept);
       std::vector<TensorId> results = take_inside(step);
       if ((mode_.in_kernel || reassociates) && !results.empty())

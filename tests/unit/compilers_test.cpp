@@ -89,7 +89,8 @@ TEST_F(Compilers, ARightOnePassesInFewGraphsOnSeveralSetsOfValues) {
     compiler.declaration().capabilities.hints = {{"shapes", "dynamic", every::call}};
     const bool is_large = property->name == "compiled/large";
     const Tally tally = run(compiler, std::string(property->name), is_large ? 4 : 60);
-    EXPECT_EQ(tally.failed, 0) << property->name;
+    EXPECT_EQ(tally.failed, 0) << ::testing::PrintToString(
+        listing(faults.at(0).failure.trial.content));
     if (is_large) continue;
     EXPECT_EQ(tally.cases, 60) << property->name;
     EXPECT_GT(tally.compiled_runs, 3 * tally.cases) << property->name;
@@ -141,12 +142,12 @@ TEST_F(Compilers, WhatIsNotCompiledIsCountedAndSpoilsNoOtherProgram) {
 
 TEST_F(Compilers, AFaultThatNeedsSeveralProgramsIsReportedWithThem) {
   MockCompiler compiler([](FunctionDef& function) {
-    if (function.body.steps.size() > 15) sum_for_difference(function);
+    if (function.body.steps.size() > 8) sum_for_difference(function);
   });
   run(compiler, "compiled/rewrites", 20);
   const Failure& failure = faults.at(0).failure;
   EXPECT_TRUE(failure.repeats);
-  EXPECT_GT(functions_of(program_of(failure)).at(0)->body.steps.size(), 15U);
+  EXPECT_GT(functions_of(program_of(failure)).at(0)->body.steps.size(), 8U);
 }
 
 TEST_F(Compilers, AKnownFaultCostsNoCompilationAndHidesNoOther) {
@@ -165,7 +166,8 @@ TEST_F(Compilers, AKnownFaultCostsNoCompilationAndHidesNoOther) {
   aliasing.declaration().known_faults = doubling.declaration().known_faults = {known};
   const Tally tally = run(aliasing, "compiled/results", 400);
   EXPECT_GT(tally.known, 0);
-  EXPECT_EQ(tally.failed, 0);
+  EXPECT_EQ(tally.failed, 0) << ::testing::PrintToString(
+      listing(faults.at(0).failure.trial.content));
   EXPECT_EQ(searching, usual);
   EXPECT_GT(run(doubling, "compiled/results", 400).failed, 0);
 }

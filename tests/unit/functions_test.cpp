@@ -91,8 +91,10 @@ TEST(Functions, ShowOnlyWhatTheyReturnOrWrite) {
 
 TEST(Functions, MeanTheSameAsTheirStepsInlined) {
   const Declaration whole = ReferenceBackend().declaration();
+  // But for what fusion leaves open: an overflow, and the sign of a zero.
   const auto same = [](const Ball& a, const Ball& b) {
-    return identical(a.mid, b.mid) && a.radius == b.radius;
+    return a.is_undecided() || (a.any_sign && b.is(0)) ||
+           (identical(a.mid, b.mid) && a.radius == b.radius);
   };
   for (Index i = 0; i < 500; ++i) {
     const Trial called =

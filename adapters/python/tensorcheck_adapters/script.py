@@ -132,10 +132,11 @@ class Script:
             first -= 1
         return [] if self._waits(last) else self.steps[first : last + 1]
 
-    def outputs_and_seeds(self, calls: list[Json]) -> tuple[str, str]:
-        """The source of two lists. Where a `backward` step has no seed, it is None."""
-        pairs = [[*(self.variables[name] for name in step["args"]), "None"] for step in calls]
-        outputs, seeds = (", ".join(pair[i] for pair in pairs) for i in (0, 1))
+    def outputs_and_seeds(self, calls: list[Json], no_seed: str = "None") -> tuple[str, str]:
+        """The source of two lists. In `no_seed`, {} stands for the output."""
+        given = [[self.variables[name] for name in step["args"]] for step in calls]
+        outputs = ", ".join(each[0] for each in given)
+        seeds = ", ".join(each[1] if each[1:] else no_seed.format(each[0]) for each in given)
         return f"[{outputs}]", f"[{seeds}]"
 
     def _waits(self, position: int) -> bool:

@@ -228,7 +228,7 @@ def _backward(script: Script, calls: list[Json]) -> str:
     if not calls:
         return ""
     output, *seed = (
-        script.outputs_and_seeds(calls)
+        script.outputs_and_seeds(calls, "tf.ones_like({})")
         if len(calls) > 1
         else (script.variables[name] for name in calls[0]["args"])
     )

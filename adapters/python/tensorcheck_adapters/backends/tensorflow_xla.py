@@ -19,8 +19,10 @@ class TensorFlowXla(Compiler, TensorFlow):
         self.only_if(["call"], "!has(written-after)", source)
         source = "guide, Graph optimization with Grappler: it simplifies arithmetic statements"
         self.convention("reassociation", "allowed", source)
-        source = 'a source that broadcasts to a key: "Automatic broadcasting not yet implemented"'
-        self.only_if(["assign_at"], "!has(broadcast) && !is_scalar(b)", source)
+        source = 'a key with a step, or a source that broadcasts to one: "not yet implemented"'
+        self.only_if(
+            ["assign_at"], "!has(broadcast) && !is_scalar(b) && !has(stepped-slice)", source
+        )
         self.no_rule += [
             "Detected unsupported operations when trying to compile graph",
             "Automatic broadcasting not yet implemented",
