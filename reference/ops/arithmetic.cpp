@@ -59,7 +59,14 @@ Value remainder_vjp(D d) {
   const auto by_result = [&] { return d.g * ((d.y - a) / b); };
   if (d.conventions->remainder_sign == RemainderSign::dividend) return by_result();
   const auto fixed = [](const Value& x) { return is_differentiated(x) ? detach(x) : x; };
-  return any_of({by_result, [&] { return -d.g * floor_divide(fixed(a), fixed(b)); }});
+  const auto quotient = [&] { return floor_divide(fixed(a), fixed(b)); };
+  // Where the divisor goes into the dividend exactly, the result jumps. Either side's slope will
+  // do.
+  const auto beside_a_jump = [&] {
+    const Value at_jump = call(Op::logical_and, {equal(d.y, 0), call(Op::not_equal, {a, 0})});
+    return -d.g * (quotient() - astype(at_jump, d.g.dtype()));
+  };
+  return any_of({by_result, [&] { return -d.g * quotient(); }, beside_a_jump});
 }
 
 }  // namespace

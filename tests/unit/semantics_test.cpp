@@ -192,6 +192,18 @@ TEST(UnderConventions, AFlushedSubnormalActsAsZeroOrAsItself) {
       result(Op::pow, engine.filled(DType::float64, {}, not_a_number), tiny).is_undecided());
 }
 
+TEST(Remainder, AtAJumpTheSlopeOfEitherSideIsRight) {
+  const auto slope = [](Real dividend) {
+    Engine engine;
+    const Value divisor = engine.leaf({DType::float64, {}, {3}});
+    backward(call(Op::remainder, {engine.input({DType::float64, {}, {dividend}}), divisor}));
+    return *grad(divisor).tensor().begin();
+  };
+  EXPECT_TRUE(slope(6).contains(-2) && slope(6).contains(-1) && !slope(6).contains(-3));
+  EXPECT_FALSE(slope(7).contains(-1));
+  EXPECT_TRUE(slope(0).is(0));
+}
+
 TEST(UnderConventions, TheDerivativeOfRemainderMayFloorAsTheBackendDoes) {
   const auto gradient = [](FloorOf floor) {
     const Conventions conventions{.floor_divide = floor};

@@ -144,7 +144,7 @@ def _dtypes_with_kernels() -> dict[str, set[str]]:
         first, last = kernel.version_range
         if kernel.provider == "CPUExecutionProvider" and not kernel.domain:
             types = kernel.type_constraints
-            own = next((types[key] for key in ("T", "T1", "V") if key in types), [])
+            own: list[str] = next((types[key] for key in ("T", "T1", "V") if key in types), [])
             for each in own if first <= _OPSET <= last else ():
                 name = each.removeprefix("tensor(").removesuffix(")")
                 found.setdefault(kernel.op_name, set()).add(names.get(name, name))
