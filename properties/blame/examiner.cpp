@@ -230,23 +230,7 @@ Failure Examiner::untraced(const Failure& failed) const {
   return guess;
 }
 
-Failure Examiner::locate(Failure failed) {
-  if (std::holds_alternative<Training>(failed.trial.content)) {
-    return blame(std::move(failed), {}, backend());
-  }
-  if (failed.difference.from_observed) {
-    const auto alone =
-        ObservedOperands(failed.trial, failed.observed).isolated(failed.difference.tensor);
-    if (auto also = alone ? attempt(*alone) : std::nullopt) failed = *std::move(also);
-  }
-  // A call is to blame only if its steps are right when they are taken one by one.
-  if (is_compiled(failed.trial.content, backend().capabilities))
-    return wrong_compilation(std::move(failed));
-  if (std::ranges::any_of(program_of(failed).steps, calls_plain_function)) {
-    if (auto also = attempt(with_calls_inlined(program_of(failed)))) failed = *std::move(also);
-  }
-  const Index steps = std::ssize(program_of(failed).steps);
-  failed = first_wrong_prefix(std::move(failed));
+Failure Examiner::in_plainest_form(Failure failed) {
   if (Program eager = program_of(failed); std::ranges::any_of(eager.steps, &Step::lazy)) {
     for (Step& step : eager.steps) step.lazy = false;
     if (auto also = attempt(std::move(eager))) failed = first_wrong_prefix(*std::move(also));
@@ -263,6 +247,26 @@ Failure Examiner::locate(Failure failed) {
         attempt(view_probe(program_of(failed), failed.trial.expected, backend().capabilities));
     if (wrong_view) failed = first_wrong_prefix(*std::move(wrong_view));
   }
+  return failed;
+}
+
+Failure Examiner::locate(Failure failed) {
+  if (std::holds_alternative<Training>(failed.trial.content)) {
+    return blame(std::move(failed), {}, backend());
+  }
+  if (failed.difference.from_observed) {
+    const auto alone =
+        ObservedOperands(failed.trial, failed.observed).isolated(failed.difference.tensor);
+    if (auto also = alone ? attempt(*alone) : std::nullopt) failed = *std::move(also);
+  }
+  // A call is to blame only if its steps are right when they are taken one by one.
+  if (is_compiled(failed.trial.content, backend().capabilities))
+    return wrong_compilation(std::move(failed));
+  if (std::ranges::any_of(program_of(failed).steps, calls_plain_function)) {
+    if (auto also = attempt(with_calls_inlined(program_of(failed)))) failed = *std::move(also);
+  }
+  const Index steps = std::ssize(program_of(failed).steps);
+  failed = in_plainest_form(first_wrong_prefix(std::move(failed)));
 
   const Program& program = program_of(failed);
   const Index masked = steps - std::ssize(program.steps);

@@ -86,6 +86,8 @@ class Examiner {
   std::optional<Failure> attempt(const Trial& trial);
   std::optional<Failure> attempt(Program program);
   Failure locate(Failure failed);
+  /// Without lazy steps, without `into`, or as its views alone, as far as it still fails so.
+  Failure in_plainest_form(Failure failed);
   /// Those of fewer than `shortest` steps are taken to pass.
   Failure first_wrong_prefix(Failure whole, std::size_t shortest = 0);
   // These are in derivatives.cpp.

@@ -96,9 +96,9 @@ Value seemingly_constant(Draft& draft, const Value& x) {
 }
 
 Value with_constants(Draft& draft, const Value& start) {
-  const OpSet ops = draft.dice().pick<OpSet>({{Op::add, Op::subtract},
-                                              {Op::multiply, Op::divide},
-                                              {Op::add, Op::multiply, Op::pow, Op::maximum}});
+  const auto ops = draft.dice().pick<OpSet>({{Op::add, Op::subtract},
+                                             {Op::multiply, Op::divide},
+                                             {Op::add, Op::multiply, Op::pow, Op::maximum}});
   const double usual = std::exchange(draft.odds.scalar, 0.85);
   Value x = start;
   for (Index left = draft.dice().between(2, 3); left > 0; --left) x = grow(draft, ops, x);

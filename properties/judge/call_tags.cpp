@@ -12,13 +12,12 @@ const Storage* storage_of(TensorId id, const Tensors& tensors) {
 }
 
 bool is_written_after(const Program& program, const Step& call, const Tensors& tensors) {
-  std::vector<const Storage*> passed;
-  for (const Arg& arg : call.args) passed.push_back(storage_of(arg.tensor, tensors));
-  for (const TensorId id : call.outs()) passed.push_back(storage_of(id, tensors));
+  std::set<const Storage*> passed;
+  for (const Arg& arg : call.args) passed.insert(storage_of(arg.tensor, tensors));
+  for (const TensorId id : call.outs()) passed.insert(storage_of(id, tensors));
   const auto place = std::ranges::find(program.steps, &call, [](const Step& s) { return &s; });
   return std::any_of(place, program.steps.end(), [&](const Step& later) {
-    return is_write(later) &&
-           std::ranges::count(passed, storage_of(later.args[0].tensor, tensors)) > 0;
+    return is_write(later) && passed.contains(storage_of(later.args[0].tensor, tensors));
   });
 }
 

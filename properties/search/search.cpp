@@ -96,7 +96,11 @@ class Search {
       if (!can().compiles()) announce(batch, 0);
       // The next batch is drawn while the backend runs this one.
       std::vector<Drawn> following = draw_batch();
-      (this->*(can().compiles() ? &Search::collect_packed : &Search::collect))(batch);
+      if (can().compiles()) {
+        collect_packed(batch);
+      } else {
+        collect(batch);
+      }
       for (; !pending_.empty(); pending_.pop_front()) follow_up(pending_.front());
       if (should_stop()) return;
       batch = std::move(following);

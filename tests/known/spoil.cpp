@@ -86,7 +86,7 @@ bool point_at(const std::string& op, Failure& failure) {
   if (failure.step) return true;
   const auto has_function = [](const Step& step) { return step.function != nullptr; };
   failure.step = last_of(*steps, has_function);
-  Failure::Inside& inside = failure.inside.emplace();
+  Failure::Inside& inside = failure.inside.emplace(Failure::Inside());
   while (const auto position = last_of(*steps, has_function)) {
     inside.transforms.push_back((*steps)[*position].op);
     inside.function = (*steps)[*position].function;
