@@ -53,7 +53,11 @@ std::vector<TensorId> Engine::take_inside(Step step) {
 
 std::vector<TensorId> Engine::take_body(const Step& call) {
   const bool may_fuse = calls_plain_function(call);
-  const bool reassociates = may_fuse && conventions_->reassociation == Reassociation::allowed;
+  const auto is_compiled = [](const Step* transform) {
+    return transform->hints.contains("compile");
+  };
+  const bool reassociates = conventions_->reassociation == Reassociation::allowed &&
+                            (may_fuse || std::ranges::any_of(transforms_, is_compiled));
   std::size_t taken = 0;
   bool has_written = false;
   RunningSums sums;
@@ -65,6 +69,7 @@ std::vector<TensorId> Engine::take_body(const Step& call) {
       own.fused = mode_.fused || (may_fuse && feeds_a_later_step(call, taken, *this));
       ++taken;
       const Scope fusion(*this, own, Scope::Tensors::kept);
+      if (reassociates && is_write(step)) chains.before_write(step, *this);
       std::vector<TensorId> results = take_inside(step);
       if ((mode_.in_kernel || reassociates) && !results.empty())
         sums.note(step, {*this, results.front()});

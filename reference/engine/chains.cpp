@@ -90,8 +90,26 @@ void Chains::carry(const Step& step, const Value& result) {
   chains_[result.arg.tensor] = std::move(chain);
 }
 
+void Chains::before_write(const Step& write, Engine& engine) {
+  const Value destination(engine, write.args[0].tensor);
+  const Op op = schema_of(write.op).written_as.value_or(write.op);
+  if ((op != Op::add_assign && op != Op::subtract_assign) || !is_float(destination.dtype())) {
+    chains_.clear();
+    return;
+  }
+  Chain chain{false, links_of(write.args[0], false, destination)};
+  const Scope aside(engine, {.derived = true, .counted = false});
+  const Value change = engine.hold(Tensor::zeros(destination.dtype(), destination.shape()));
+  Step onto_zeros = write;
+  onto_zeros.args[0] = change.arg;
+  engine.take(onto_zeros);
+  chain.links.push_back(change.tensor());
+  chains_ = {{destination.arg.tensor, std::move(chain)}};
+}
+
 void Chains::note(const Step& step, const Value& result) {
-  if (is_write(step)) chains_.clear();
+  if (is_write(step) && !chains_.empty() && chains_.begin()->second.links.size() > 2)
+    widen_by_any_order({*result.engine, step.args[0].tensor}, false, chains_.begin()->second.links);
   if (is_write(step) || family_of(step.op) == Family::elementwise)
     leave_signs_of_zeros_open(
         result.engine->tensor(is_write(step) ? step.args[0].tensor : result.arg.tensor));

@@ -13,6 +13,9 @@ class Chains {
   /// and grouping of the chain gives.
   void note(const Step& step, const Value& result);
 
+  /// An update by `+=` or `-=` goes on with its destination's chain. Any write ends the others.
+  void before_write(const Step& write, Engine& engine);
+
  private:
   /// The terms or factors of a tensor, each stretched to its shape.
   struct Chain {

@@ -21,7 +21,12 @@ constexpr auto any_order = Reassociation::allowed, in_order = Reassociation::non
 TEST(Chains, ASumIsInAnyOrderOnlyWhereThatIsDeclared) {
   const auto plain = [](const Value& x) { return (x + 16777216) + 1; };
   const auto through_views = [](const Value& x) { return 1 - (-reshape(x + 16777216, {1, 1})); };
-  for (const auto formula : {+plain, +through_views}) {
+  const auto through_an_update = [](const Value& x) {
+    const Value sum = call(Op::copy, {x});
+    sum += 16777216;
+    return sum + 1;
+  };
+  for (const auto formula : {+plain, +through_views, +through_an_update}) {
     EXPECT_TRUE(compiled(in_order, DType::float32, -0x1p24, formula).is(1));
     EXPECT_TRUE(compiled(any_order, DType::float32, -0x1p24, formula).contains(0));
     EXPECT_FALSE(compiled(any_order, DType::float32, -0x1p24, formula).contains(8));

@@ -188,6 +188,7 @@ class Jax(Functional):
         declare(
             "integer_zero_divisor", "undefined", "XLA, Operation semantics: implementation defined"
         )
+        declare("reassociation", "allowed", "docs, FAQ: jit changes the exact numerics of outputs")
         overflow = "StableHLO spec, Errors: implementation-defined; jax-ml/jax#10692"
         declare("pow.integer_overflow", "undefined", overflow)
 

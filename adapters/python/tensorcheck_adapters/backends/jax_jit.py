@@ -20,8 +20,6 @@ class JaxJit(Compiler, Jax):
         self.only_if(keyed, "!has(bool-mask)", source)
         source = "a write to an argument or a result of a call, since arrays are immutable"
         self.only_if(["call"], "!has(written-argument) && !has(written-after)", source)
-        source = "docs, FAQ: jit changes the exact numerics of outputs"
-        self.convention("reassociation", "allowed", source)
 
     def compiled(self, function: str, stage: str, call: Json) -> str:
         return f"jax.jit({function})"
