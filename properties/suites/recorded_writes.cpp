@@ -104,7 +104,12 @@ void gradient_after_write(Draft& draft) {
   } else {
     draft.take({.op = Op::assign}, {victim, draft.input({victim.dtype(), {}, {0}})});
   }
-  differentiate(draft, output);
+  if (output.rank() > 0) {
+    differentiate(draft, output);
+  } else {
+    draft.take({.op = Op::backward}, {output});
+    read_gradients(draft);
+  }
 }
 
 }  // namespace tensorcheck

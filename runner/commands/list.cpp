@@ -37,12 +37,12 @@ void list_backends(const BackendOptions& options, const Style& style) {
         name, std::async(std::launch::async, state_of, std::string(name), options, style));
   }
   fmt::print("{}\n", style.bold("Backends"));
-  for (auto& [name, state] : states) fmt::print("  {:<20}{}\n", name, state.get());
+  for (auto& [name, state] : states) fmt::print("  {:<15}{}\n", name, state.get());
   fmt::print(
-      "  torch-compile:NAME  any backend of Dynamo, or your own as MODULE:FUNCTION\n"
-      "  python:MODULE       an Array API namespace\n"
-      "  loop:FILE.py        a training loop\n"
-      "  exec:COMMAND        your own adapter; `tensorcheck new-adapter NAME` starts one\n");
+      "  torch-compile:NAME, for any backend of Dynamo, or your own as MODULE:FUNCTION\n"
+      "  python:MODULE  an Array API namespace\n"
+      "  loop:FILE.py   a training loop\n"
+      "  exec:COMMAND   your own adapter; `tensorcheck new-adapter NAME` starts one\n");
 }
 
 void list_properties(const Style& style) {
