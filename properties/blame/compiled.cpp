@@ -37,6 +37,21 @@ Failure Examiner::at_end_of_function(Failure failed) const {
                position, backend());
 }
 
+bool Examiner::compiles(const Failure& failed) const {
+  return is_compiled(failed.trial.content, backend().capabilities);
+}
+
+std::optional<Failure> Examiner::known_of_compiler(const Failure& failed) const {
+  if (!compiles(failed)) return std::nullopt;
+  Failure blamed = at_end_of_function(failed);
+  return blamed.signature.known.empty() ? std::nullopt : std::optional(std::move(blamed));
+}
+
+std::optional<Failure> Examiner::wrong_in_eager_mode(const Failure& failed) {
+  auto eager = compiles(failed) ? attempt(with_calls_inlined(program_of(failed))) : std::nullopt;
+  return eager ? std::optional(locate(*std::move(eager))) : std::nullopt;
+}
+
 /// A case of several functions keeps those that its failure needs.
 Failure Examiner::with_fewer_functions(Failure failed) {
   for (const FunctionRef& function : functions_of(program_of(failed))) {
@@ -50,7 +65,8 @@ Failure Examiner::with_fewer_functions(Failure failed) {
 }
 
 Failure Examiner::wrong_compilation(Failure failed) {
-  if (Failure quick = at_end_of_function(failed); !quick.signature.known.empty()) return quick;
+  // Alone, it may go wrong otherwise than it did in its pack.
+  if (auto known = known_of_compiler(failed)) return *std::move(known);
   failed = with_fewer_functions(std::move(failed));
   const Program whole = program_of(failed);
   const FunctionRef function = whole.steps[first_call(whole)].function;

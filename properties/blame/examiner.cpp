@@ -97,10 +97,9 @@ std::optional<Failure> Examiner::examine(const Trial& trial, std::optional<Misma
   Failure failed{trial, std::move(observed), *std::move(verdict.difference)};
   if (!only) return trace(failed);
   if (failed.difference.kind != only) return std::nullopt;
-  if (!is_compiled(trial.content, backend().capabilities)) return locate(std::move(failed));
+  if (!compiles(failed)) return locate(std::move(failed));
+  if (auto eager = wrong_in_eager_mode(failed)) return eager;
   // To find the step would take several compilations.
-  if (auto eager = attempt(with_calls_inlined(program_of(failed))))
-    return locate(*std::move(eager));
   return at_end_of_function(std::move(failed));
 }
 
@@ -161,7 +160,7 @@ Failure Examiner::first_wrong_prefix(Failure whole, std::size_t shortest) {
 // a known fault of any step explains it.
 Failure Examiner::unrepeatable(Failure failed) const {
   failed.repeats = false;
-  if (is_compiled(failed.trial.content, backend().capabilities)) return at_end_of_function(failed);
+  if (compiles(failed)) return at_end_of_function(failed);
   const auto* program = std::get_if<Program>(&failed.trial.content);
   std::optional<std::size_t> suspect;
   const std::size_t count = program != nullptr ? program->steps.size() : 0;
@@ -182,9 +181,7 @@ Failure Examiner::unrepeatable(Failure failed) const {
 }
 
 Failure Examiner::trace(const Failure& failed) {
-  if (is_compiled(failed.trial.content, backend().capabilities)) {
-    if (Failure quick = at_end_of_function(failed); !quick.signature.known.empty()) return quick;
-  }
+  if (auto known = known_of_compiler(failed)) return *std::move(known);
   if (failed.difference.kind == Mismatch::timeout) {
     if (const auto step = step_of_known_hang(failed.trial, backend()))
       return blame(failed, step, backend());
@@ -192,10 +189,7 @@ Failure Examiner::trace(const Failure& failed) {
   // One hang has been seen in full, so those of the search for its step need not be.
   const Hurry hurry(*adapter_, failed.difference.kind == Mismatch::timeout);
   try {
-    if (is_compiled(failed.trial.content, backend().capabilities)) {
-      if (auto eager = attempt(with_calls_inlined(program_of(failed))))
-        return locate(*std::move(eager));
-    }
+    if (auto eager = wrong_in_eager_mode(failed)) return *std::move(eager);
     if (auto again = attempt(failed.trial)) return locate(*std::move(again));
     if (const Index runs = runs_to_show_a_race(failed.trial); runs > runs_) {
       const Persistence persistence(*this, runs);
@@ -208,7 +202,7 @@ Failure Examiner::trace(const Failure& failed) {
 }
 
 Failure Examiner::untraced(const Failure& failed) const {
-  if (is_compiled(failed.trial.content, backend().capabilities)) {
+  if (compiles(failed)) {
     Failure guess = at_end_of_function(failed);
     guess.stage = Failure::Stage::seen;
     return guess;
@@ -260,8 +254,7 @@ Failure Examiner::locate(Failure failed) {
     if (auto also = alone ? attempt(*alone) : std::nullopt) failed = *std::move(also);
   }
   // A call is to blame only if its steps are right when they are taken one by one.
-  if (is_compiled(failed.trial.content, backend().capabilities))
-    return wrong_compilation(std::move(failed));
+  if (compiles(failed)) return wrong_compilation(std::move(failed));
   if (std::ranges::any_of(program_of(failed).steps, calls_plain_function)) {
     if (auto also = attempt(with_calls_inlined(program_of(failed)))) failed = *std::move(also);
   }

@@ -116,6 +116,10 @@ class Examiner {
   std::optional<Failure> first_wrong_inside(const OpenedTransform& opened);
   std::optional<Failure> wrong_with_varying_seed(const OpenedTransform& opened, std::size_t end);
   // These are in compiled.cpp, for a failure that needs its calls to be compiled.
+  [[nodiscard]] bool compiles(const Failure& failed) const;
+  /// It costs no compilation.
+  [[nodiscard]] std::optional<Failure> known_of_compiler(const Failure& failed) const;
+  std::optional<Failure> wrong_in_eager_mode(const Failure& failed);
   Failure wrong_compilation(Failure failed);
   Failure with_fewer_functions(Failure failed);
   /// Blames the last step of the first function, or a step whose known fault explains it.

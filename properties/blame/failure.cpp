@@ -132,11 +132,7 @@ TagSet name_inside(Failure& failure, const Failure::Inside& inside,
   }
   TagSet of_values;
   evaluate_inside(failure, conventions, [&](Engine& engine, const Step& step) {
-    for (const Arg& arg : step.args) {
-      if (arg.is_scalar()) continue;
-      const Array operand = engine.tensor(arg.tensor).to_array();
-      for (const Real value : operand.values) of_values |= tags_of_value(operand.dtype, value);
-    }
+    of_values |= tags_of_operands(step, engine.tensors());
     engine.take(step);
     failure.tags |= step_tags(program, step, engine.tensors(), false);
   });

@@ -80,16 +80,6 @@ class OpenedFailure {
   }
 
  private:
-  static TagSet tags_of_operands(const Step& step, const Tensors& tensors) {
-    TagSet tags;
-    for (const Arg& arg : step.args) {
-      if (arg.is_scalar() || !tensors[arg.tensor].storage) continue;
-      const Tensor& operand = tensors[arg.tensor];
-      for (const Ball& each : operand) tags |= tags_of_value(operand.dtype, each.mid);
-    }
-    return tags;
-  }
-
   const Failure* whole_;
   const Declaration* backend_;
   Failure opened_;

@@ -17,14 +17,6 @@ std::vector<const Program*> programs_in(std::span<const TrialRef> trials) {
   return programs;
 }
 
-std::optional<Trial> trial_if_valid(Program program, const Declaration& backend) {
-  try {
-    return trial_as_is(std::move(program), backend);
-  } catch (const std::runtime_error&) {  // Unspecified, unsupported, or past a limit.
-    return std::nullopt;
-  }
-}
-
 class Packer {
  public:
   Packer(Examiner& examiner, std::vector<ValueSets> cases)

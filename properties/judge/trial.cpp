@@ -136,6 +136,14 @@ Trial trial_as_is(Case content, const Declaration& backend) {
   return checked(std::move(program), std::move(expected), backend);
 }
 
+std::optional<Trial> trial_if_valid(Case content, const Declaration& backend) {
+  try {
+    return trial_as_is(std::move(content), backend);
+  } catch (const std::runtime_error&) {  // Unspecified, unsupported, or past a limit.
+    return std::nullopt;
+  }
+}
+
 std::vector<Trial> trials_for(Case content, const Declaration& backend) {
   std::vector<Trial> trials;
   if (auto* program = std::get_if<Program>(&content)) {

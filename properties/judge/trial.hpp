@@ -31,6 +31,9 @@ Trial trial_for(Program program, Expectation expected, const Declaration& backen
 /// Exactly this case, neither inlined, composed nor lowered. Throws as above.
 Trial trial_as_is(Case content, const Declaration& backend);
 
+/// Nothing if the case is unspecified, unsupported or past a limit.
+std::optional<Trial> trial_if_valid(Case content, const Declaration& backend);
+
 /// Whether the backend compiles some of the case.
 bool is_compiled(const Case& content, const Capabilities& can);
 

@@ -82,6 +82,16 @@ TagSet tags_of_value(DType dtype, Real value) {
   return extreme ? TagSet{Tag::extreme} : TagSet{};
 }
 
+TagSet tags_of_operands(const Step& step, const Tensors& tensors) {
+  TagSet tags;
+  for (const Arg& arg : step.args) {
+    if (arg.is_scalar() || !tensors[arg.tensor].storage) continue;
+    const Tensor& operand = tensors[arg.tensor];
+    for (const Ball& each : operand) tags |= tags_of_value(operand.dtype, each.mid);
+  }
+  return tags;
+}
+
 std::vector<TagSet> element_tags(const Step& step, const Expectation& before,
                                  const Conventions& conventions) {
   if (is_into(step)) return element_tags(without_into(step), before, conventions);

@@ -112,9 +112,9 @@ class Group {
       auto again = confirmed(key, bucket);
       if (again && again->stage == Failure::Stage::seen) return;
       failure = std::move(again);
-      if (failure) examiner_->find_stage(*failure);
       if (failure && is_worth_shrinking(*failure))
         shrink_in_place(*examiner_, *failure, thrifty_ ? 1000 : 5000);
+      if (failure && failure->stages.empty()) examiner_->find_stage(*failure);
       was_stopped_ = false;
     });
     return failure;

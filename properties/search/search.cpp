@@ -5,7 +5,6 @@
 #include <tensorcheck/error.hpp>
 
 #include "adapters/protocol/interrupt.hpp"
-#include "program/schema.hpp"
 #include "properties/blame/packer.hpp"
 #include "properties/known/match.hpp"
 
@@ -19,7 +18,6 @@ constexpr Index packed_batch_elements = 1'000'000;
 /// A crash costs a new worker. After so many unexplained ones, the rest of a range is not run.
 constexpr Index most_crashes = 16;
 constexpr std::size_t most_preceding = 2 * batch_cases;
-constexpr Index small_case = 500;
 /// So long past its time, a search gives up even the batch in hand.
 constexpr std::chrono::milliseconds overtime{300};
 
@@ -56,11 +54,6 @@ std::vector<Case> cases_of(const History& history, const Declaration& backend, s
   return cases;
 }
 
-template <std::size_t N>
-void add_counts(std::array<Index, N>& total, const std::array<Index, N>& more) {
-  std::ranges::transform(total, more, total.begin(), std::plus());
-}
-
 class Search {
  public:
   Search(Examiner& examiner, const SearchRange& range, const SearchControl& control)
@@ -81,10 +74,6 @@ class Search {
       salvage();
     }
     if (crashes_ >= most_crashes) tally_->skipped = range_.count - tally_->cases;
-    for (const Op op : every_op().members()) {
-      if (const Index count = cases_by_op_[static_cast<std::size_t>(op)]; count > 0)
-        tally_->ops[std::string(name_of(op))] += count;
-    }
     tally_->seconds = std::chrono::duration<double>(Deadline::clock::now() - began).count();
     return std::move(searched_);
   }
@@ -169,36 +158,6 @@ class Search {
     examiner_->adapter().announce(std::span(cases).subspan(done));
   }
 
-  void count_ops(const Trial& trial) {
-    const auto* program = std::get_if<Program>(&trial.content);
-    if (program == nullptr) return;
-    OpSet ops;
-    std::set<std::string_view> kernels;
-    for (const Step& step : program->steps) {
-      if (calls_kernel(step)) {
-        kernels.insert(op_name(step));
-      } else {
-        ops.insert(step.op);
-        if (is_into(step)) ops.insert(step.inner);
-      }
-    }
-    for (const FunctionRef& function : functions_of(*program)) {
-      for (const Step& step : function->body.steps) ops.insert_if(!function->kernel, step.op);
-    }
-    for (const Op op : ops.members()) ++cases_by_op_[static_cast<std::size_t>(op)];
-    for (const std::string_view name : kernels) ++tally_->ops[std::string(name)];
-  }
-
-  void count_case(const Drawn& drawn, Profile profile, const Observation& observed) {
-    profile.tags |= drawn.trials->front().origin;
-    ++tally_->cases;
-    tally_->completed += observed.outcome == Outcome::completed ? 1 : 0;
-    tally_->trivial += profile.trivial ? 1 : 0;
-    for (const Tag tag : profile.tags.members()) ++tally_->coverage[static_cast<std::size_t>(tag)];
-    count_ops(drawn.trials->front());
-    if (range_.property->cells != nullptr) sweep::count_cells(drawn.trials->front(), tally_->cells);
-  }
-
   /// Judges one run of a case, and counts the case unless that `is_counted`. False if the worker
   /// must be replaced.
   bool take(const Drawn& drawn, Pending seen, const Profile& profile, bool& is_counted) {
@@ -210,8 +169,12 @@ class Search {
       return true;
     }
     tally_->refused_after_write += verdict.refused_after_write ? 1 : 0;
-    if (!std::exchange(is_counted, true)) count_case(drawn, profile, observed);
-    count_elements(verdict, profile.regime);
+    if (!std::exchange(is_counted, true)) {
+      const Trial& first = drawn.trials->front();
+      tally_->count_case(first, profile, observed);
+      if (range_.property->cells != nullptr) sweep::count_cells(first, tally_->cells);
+    }
+    tally_->count_elements(verdict, profile.regime);
     tally_->count_checks(trial, verdict);
     const bool damaged = may_have_damaged(trial, observed, verdict, examiner_->backend());
     has_hung_ =
@@ -222,14 +185,6 @@ class Search {
       pending_.push_back(std::move(seen));
     }
     return !damaged;
-  }
-
-  void count_elements(const Verdict& verdict, Regime regime) {
-    tally_->elements[static_cast<std::size_t>(regime)] += verdict.elements;
-    tally_->undecided[static_cast<std::size_t>(regime)] += verdict.undecided;
-    for (const auto& [op, counts] : verdict.wide_floats) {
-      if (regime == Regime::bounded) add_counts(tally_->bounded[op], counts);
-    }
   }
 
   /// A case is judged up to its first failure with a call, and its first without.
@@ -334,93 +289,9 @@ class Search {
   bool has_hung_ = false;
   History own_history_;
   std::deque<Pending> pending_;
-  std::vector<Index> cases_by_op_ = std::vector<Index>(every_op().size());
 };
 
 }  // namespace
-
-Tally& Tally::operator+=(const Tally& other) {
-  cases += other.cases;
-  failed += other.failed;
-  known += other.known;
-  masked_steps += other.masked_steps;
-  trivial += other.trivial;
-  skipped += other.skipped;
-  checked += other.checked;
-  completed += other.completed;
-  seconds += other.seconds;
-  refused_after_write += other.refused_after_write;
-  graphs += other.graphs;
-  compiled_runs += other.compiled_runs;
-  for (const auto& [words, count] : other.no_rule) no_rule[words] += count;
-  for (const auto& [op, count] : other.ops) ops[op] += count;
-  for (const auto& [restriction, count] : other.left_out) left_out[restriction] += count;
-  for (const auto& [op, counts] : other.bounded) add_counts(bounded[op], counts);
-  for (const auto& [row, counts] : other.cells) {
-    for (const auto& [cell, count] : counts) cells[row][cell] += count;
-  }
-  add_counts(elements, other.elements);
-  add_counts(undecided, other.undecided);
-  add_counts(coverage, other.coverage);
-  unsupported = std::max(unsupported, other.unsupported);
-  return *this;
-}
-
-void Tally::count_checks(const Trial& trial, const Verdict& verdict) {
-  if (verdict.difference) return;
-  checked += verdict.elements - verdict.undecided + (trial.expected.must_refuse() ? 1 : 0);
-}
-
-std::string_view why_unchecked(Index cases, Index failed, Index known, Index checked) {
-  if (cases == 0 || failed > 0 || checked != 0) return "";
-  return known >= cases ? "every case met a known fault" : "no element and no refusal was judged";
-}
-
-void SearchResult::add(const BucketKey& key, Bucket bucket) {
-  Bucket& kept = buckets[key];
-  const Index count = kept.count + bucket.count;
-  const auto order = [](const Bucket& each) {
-    return std::tie(each.size, each.property, each.index);
-  };
-  if (kept.count == 0 || order(bucket) < order(kept)) kept = std::move(bucket);
-  kept.count = count;
-}
-
-SearchResult& SearchResult::operator+=(const SearchResult& other) {
-  for (const auto& [property, tally] : other.tallies) tallies[property] += tally;
-  for (const auto& [key, bucket] : other.buckets) add(key, bucket);
-  if (error.empty()) error = other.error;
-  measured_pace = std::max(measured_pace, other.measured_pace);
-  return *this;
-}
-
-bool SearchResult::has_failure(bool counting_known) const {
-  return std::ranges::any_of(tallies, [&](const auto& each) {
-    return each.second.failed > 0 || (counting_known && each.second.known > 0);
-  });
-}
-
-void SearchResult::keep_first_fault(bool counting_known) {
-  const auto first = std::ranges::min_element(buckets, {}, [&](const auto& each) {
-    return std::tuple(!counting_known && !each.first.signature.known.empty(), !each.first.repeats,
-                      each.second.size);
-  });
-  std::erase_if(buckets, [kept = first->first.signature](const auto& each) {
-    return each.first.signature != kept;
-  });
-}
-
-void record(SearchResult& searched, const Failure& failure, Bucket bucket) {
-  Tally& tally = searched.tallies[bucket.property];
-  ++(failure.signature.known.empty() ? tally.failed : tally.known);
-  tally.masked_steps += failure.masked;
-  bucket.count = 1;
-  if (!failure.repeats || failure.stage == Failure::Stage::seen ||
-      (failure.signature.known.empty() && bucket.size <= small_case))
-    bucket.as_seen = std::make_shared<Failure>(failure);
-  searched.add({failure.signature, failure.repeats, failure.repeats ? failure.tags : TagSet()},
-               std::move(bucket));
-}
 
 SearchResult search(Examiner& examiner, const SearchRange& range, const SearchControl& control) {
   if (range.first == 0 && range.property->check != nullptr)

@@ -116,7 +116,7 @@ class Shrinker {
       if (!is_compiled(candidate, examiner_->backend().capabilities) ||
           !packed_.insert(key_of(complexity_of(candidate))).second)
         continue;
-      if (auto trial = trial_of(candidate))
+      if (auto trial = trial_if_valid(candidate, examiner_->backend()))
         pack.push_back({std::make_shared<const Trial>(*std::move(trial))});
     }
     if (pack.empty()) return std::nullopt;
@@ -138,14 +138,6 @@ class Shrinker {
 
   static std::size_t key_of(const Complexity& own) { return std::hash<std::string>()(own.text); }
 
-  [[nodiscard]] std::optional<Trial> trial_of(const Case& candidate) const {
-    try {
-      return trial_as_is(candidate, examiner_->backend());
-    } catch (const std::runtime_error&) {  // Unspecified, unsupported, or past a limit.
-      return std::nullopt;
-    }
-  }
-
   [[nodiscard]] bool is_still_large() const {
     const auto* program = std::get_if<Program>(&best_.trial.content);
     return program != nullptr && is_large(*program);
@@ -158,7 +150,7 @@ class Shrinker {
   }
 
   std::optional<Failure> failure_of(const Case& candidate) {
-    const std::optional<Trial> trial = trial_of(candidate);
+    const std::optional<Trial> trial = trial_if_valid(candidate, examiner_->backend());
     if (!trial) return std::nullopt;
     --budget_;
     auto failure = examiner_->examine(*trial, best_.difference.kind);
