@@ -181,14 +181,20 @@ class ExpressionParser {
     return text;
   }
 
+  Node argument_of(std::string_view word) {
+    if (word == name_of(Word::has))
+      return {.number = static_cast<Real>(parse_name<Tag>("tag", name("-")))};
+    if (word == name_of(Word::follows) || word == name_of(Word::precedes))
+      return {.number = static_cast<Real>(op_named(name()))};
+    return binary(0);
+  }
+
   Node use() {
     const std::string used = name();
     std::vector<Node> args;
     if (accept("(")) {
       do {
-        args.push_back(used == name_of(Word::has)
-                           ? Node{.number = static_cast<Real>(parse_name<Tag>("tag", name("-")))}
-                           : binary(0));
+        args.push_back(argument_of(used));
       } while (accept(","));
       if (!accept(")")) expected("')'");
     }

@@ -44,8 +44,9 @@ FaultMatch match_from(const Field& field, const Case& example) {
   if (match.ops.empty() || match.kinds.empty()) field.fail("a match needs an op and a kind");
   if (const auto tags = field.find("tags")) match.tags = tags->choices<Tag>("tag");
   if (const auto tags = field.find("without")) match.without = tags->choices<Tag>("tag");
-  if (std::ranges::count(match.ops, any_op) > 0 && (match.tags & transform_tags).empty())
-    field["ops"].fail("'*' is for a fault of a transform, so 'tags' must name that");
+  if (std::ranges::count(match.ops, any_op) > 0 && (match.tags & transform_tags).empty() &&
+      !match.tags.contains(Tag::compiled))
+    field["ops"].fail("'*' is for a fault of a transform or a compiler, so 'tags' must name that");
   field.read("message", match.message);
   field.read("strays", match.strays);
   for (const auto& [key, member] : expression_keys) {

@@ -74,12 +74,18 @@ class OpenedFailure {
                    (step_tags(whole, call, whole_->trial.expected) & call_tags);
     if (program.uses({Op::backward}) && !expected.refusal)
       opened_.tags |= gradient_tags(program, expected.tensors);
-    const std::array values{tags_of_operands(step, expected.tensors)};
+    const std::array values{tags_of_operands(step, tensors_before(&step - steps().data()))};
     opened_.signature.known = known_fault_of(opened_, values, *backend_);
     return opened_;
   }
 
  private:
+  [[nodiscard]] Tensors tensors_before(std::size_t position) const {
+    const Program& program = program_of(opened_);
+    return writes(program) ? evaluate(program.prefix(position), backend_->conventions).tensors
+                           : opened_.trial.expected.tensors;
+  }
+
   const Failure* whole_;
   const Declaration* backend_;
   Failure opened_;

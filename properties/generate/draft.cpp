@@ -252,6 +252,8 @@ std::vector<Value> Draft::call_again(const Step& call, const std::vector<Value>&
     engine_.take(again);
   } catch (const Refusal&) {
     throw Unspecified("the function does not take its other arguments");
+  } catch (const InputError&) {
+    throw Unspecified("its other arguments broadcast to a result that is past a limit");
   }
   std::vector<Value> results;
   for (const TensorId id : program().steps.back().outs()) results.emplace_back(engine_, id);

@@ -53,18 +53,34 @@ bool is_reshaped(const Program& program, Arg x) {
   return false;
 }
 
+/// These tensors, and all that they were computed from.
+std::set<TensorId> ancestry(const Program& program, std::span<const Arg> args) {
+  std::set<TensorId> needed;
+  for (const Arg& arg : args) needed.insert(arg.tensor);
+  for (const Step& step : std::views::reverse(program.steps)) {
+    if (step.out == no_tensor || !needed.contains(step.out)) continue;
+    for (const Arg& arg : step.args) needed.insert(arg.tensor);
+  }
+  needed.erase(no_tensor);
+  return needed;
+}
+
 /// Whether a write's source comes, by any steps, from the storage that it goes into.
 bool feeds_itself(const Facts& facts) {
   if (!is_write(facts.step)) return false;
   const auto& written = facts.tensors[facts.step.args[0].tensor].storage;
-  std::set<TensorId> needed;
-  for (const Arg& arg : std::span(facts.step.args).subspan(1)) needed.insert(arg.tensor);
-  for (const Step& step : std::views::reverse(facts.program.steps)) {
-    if (step.out == no_tensor || !needed.contains(step.out)) continue;
-    for (const Arg& arg : step.args) needed.insert(arg.tensor);
-  }
-  return std::ranges::any_of(
-      needed, [&](TensorId id) { return id != no_tensor && facts.tensors[id].storage == written; });
+  return std::ranges::any_of(ancestry(facts.program, std::span(facts.step.args).subspan(1)),
+                             [&](TensorId id) { return facts.tensors[id].storage == written; });
+}
+
+/// Whether some step of this op comes before the one of the facts, or after it, in the flow of
+/// data.
+bool is_linked(const Facts& facts, Op op, bool is_earlier) {
+  return std::ranges::any_of(facts.program.steps, [&](const Step& other) {
+    if (other.op != op || &other == &facts.step) return false;
+    const Step &first = is_earlier ? other : facts.step, &second = is_earlier ? facts.step : other;
+    return ancestry(facts.program, second.args).contains(target_of(first));
+  });
 }
 
 Index fact_of_step(const Facts& facts, const ExpressionNode& node) {
@@ -96,6 +112,10 @@ Index fact_of_step(const Facts& facts, const ExpressionNode& node) {
     case Word::feeds_itself: return static_cast<Index>(feeds_itself(facts));
     case Word::calls: return std::ranges::count(facts.program.steps, Op::backward, &Step::op);
     case Word::leaves: return std::ranges::count_if(facts.program.inputs, &Input::requires_grad);
+    case Word::follows:
+    case Word::precedes:
+      return static_cast<Index>(
+          is_linked(facts, static_cast<Op>(node.args[0].number), node.word == Word::follows));
     case Word::reduces:
       return static_cast<Index>(reduces_axis(step, facts.number(node.args[0]), rank()));
     default:

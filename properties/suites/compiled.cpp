@@ -1,5 +1,6 @@
 // Functions for a compiler, and what happens around their calls.
 
+#include <numeric>
 #include <utility>
 
 #include "properties/generate/rewrites.hpp"
@@ -9,6 +10,8 @@ namespace tensorcheck {
 namespace {
 
 using Sources = std::vector<const Property*>;
+
+constexpr double most_in_an_argument = 100'000;
 
 void require_calls(const Draft& draft) {
   if ((draft.can().ops() & every::call).empty()) throw Unsupported("it does not take calls whole");
@@ -34,9 +37,9 @@ void steps_of_any_op(Draft& draft) {
   draw_from(draft, sources);
 }
 
-Value first_operand(Draft& draft, DTypeSet dtypes) {
+Value first_operand(Draft& draft, DTypeSet dtypes, Index longest = 5) {
   Shape shape(draft.dice().weighted({0, 3, 6, 2}));
-  for (Index& extent : shape) extent = draft.dice().between(2, 5);
+  for (Index& extent : shape) extent = draft.dice().between(2, longest);
   if (draft.dice().chance(0.2)) shape = draft.shapes().vectors();
   if (draft.dice().chance(0.1)) shape = draft.shapes().small();
   return draft.operand(draft.pick_dtype(Op::multiply, dtypes), shape, Domain::any, true);
@@ -54,16 +57,22 @@ void steps_that_write(Draft& draft) {
   static const Sources sources =
       select_properties({"inplace/writes", "inplace/overlap", "inplace/of-expression",
                          "inplace/sequences", "inplace/into", "index/writes", "views/sharing"});
-  if (draft.dice().chance(0.7)) {
+  if (draft.dice().chance(0.6)) {
     draw_from(draft, sources);
     return;
   }
-  Value x = first_operand(draft, numeric_dtypes);
+  // A write that fits into one vector has read all before it writes.
+  Value x = first_operand(draft, numeric_dtypes, 12);
   if (draft.dice().chance(0.25)) x = grow(draft, linear_ops, x);
   // What is read before the write must keep its values, and what is read after must not.
   if (draft.dice().chance(0.3)) grow(draft, every::elementwise | every::reduction, x);
   write_rearranged(draft, x);
   if (draft.dice().chance(0.3)) grow(draft, every::elementwise | every::reduction, x);
+}
+
+void make_leaves(Draft& draft) {
+  draft.odds.leaf = 0.9;
+  draft.regime = std::min(draft.regime, Regime::bounded);
 }
 
 /// Steps, and one backward call.
@@ -74,8 +83,7 @@ void steps_with_gradient(Draft& draft) {
   if (draft.dice().chance(0.55)) {
     draw_from(draft, sources);
   } else {
-    draft.odds.leaf = 0.9;
-    draft.regime = std::min(draft.regime, Regime::bounded);
+    make_leaves(draft);
     differentiate(draft, draft.dice().chance(0.3)
                              ? sum_of_views(draft, first_operand(draft, float_dtypes))
                              : rewritable(draft, float_dtypes));
@@ -151,6 +159,8 @@ void vary_layouts(Draft& draft, std::vector<Value>& args, bool extents_too) {
   for (Value& arg : args) {
     Shape shape = arg.shape();
     std::ranges::replace(shape, old, other);
+    if (std::accumulate(shape.begin(), shape.end(), 1.0, std::multiplies()) > most_in_an_argument)
+      throw Unspecified("an argument grows too large");
     if (shape != arg.shape() || draft.dice().chance(0.6)) arg = argument_like(draft, arg, shape);
   }
 }
@@ -207,7 +217,14 @@ void gradients(Draft& draft) {
 
 void accumulation(Draft& draft) {
   require_calls(draft);
-  steps_with_gradient(draft);
+  if (draft.dice().chance(0.2)) {
+    // A sum sends back a stretched gradient, which a compiler makes a buffer of.
+    make_leaves(draft);
+    const Value output = sum_of_views(draft, first_operand(draft, float_dtypes));
+    differentiate(draft, draft.take({.op = Op::sum}, {output}));
+  } else {
+    steps_with_gradient(draft);
+  }
   const Step call = draft.make_function();
   const Value output = tracked_among(draft, draft.call_again(call, arguments_of(draft, call)));
   differentiate(draft, output);

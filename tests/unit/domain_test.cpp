@@ -45,6 +45,20 @@ TEST(Conditions, FollowAReshapeThroughFirstOperands) {
       (Facts{program, *last, engine.tensors()}.satisfy("is_reshaped(a) && !is_reshaped(b)")));
 }
 
+TEST(Conditions, FollowTheDataToEarlierAndLaterOps) {
+  Engine engine(Engine::default_conventions(), {.transcript = Transcript::as_given});
+  const Value x = engine.input(array_of({2}, {1, 2}));
+  const Value product = reshape(x + x, {2, 1}) * x;
+  static_cast<void>(x / x);
+  static_cast<void>(-(product - x));
+  const Program& program = engine.transcript();
+  const Facts facts{program, *std::ranges::find(program.steps, Op::multiply, &Step::op),
+                    engine.tensors()};
+  EXPECT_TRUE(facts.satisfy("follows(add) && follows(reshape) && precedes(negative)"));
+  EXPECT_FALSE(facts.satisfy("follows(multiply) || follows(subtract) || precedes(add)"));
+  EXPECT_FALSE(facts.satisfy("follows(divide) || precedes(divide)"));
+}
+
 TEST(Conditions, AreFalseOfAStepThatLacksWhatTheyName) {
   for (const char* condition : {"rank(b) >= 0", "extent(a, 2) >= 0", "extent(a, nan) >= 0"})
     EXPECT_FALSE(holds_of_a_sum(condition)) << condition;

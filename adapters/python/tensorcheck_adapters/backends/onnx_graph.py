@@ -56,11 +56,12 @@ def attribute(name: str, value: Any) -> bytes:
     return message((1, name), (field, value), (20, kind))
 
 
-def model(nodes: list[Any], inputs: list[Any], outputs: list[str], dynamic: bool) -> bytes:
+def model(nodes: list[Any], inputs: list[Any], outputs: list[Any], dynamic: bool) -> bytes:
     """A node is its type, operands, attributes and result. An array goes by its identity."""
     graph: list[tuple[int, Any]] = [(2, "graph")]
     known = {id(x) for x in inputs} | {id(node[3]) for node in nodes}
-    constants = {id(x): x for node in nodes for x in node[1] if id(x) not in known}
+    used = [*(x for node in nodes for x in node[1]), *outputs]
+    constants = {id(x): x for x in used if id(x) not in known}
     for kind, operands, attributes, result in nodes:
         names = [(1, f"t{id(x)}") for x in operands] + [(2, f"t{id(result)}")]
         fields = [(5, attribute(*each)) for each in attributes.items()]
@@ -73,7 +74,7 @@ def model(nodes: list[Any], inputs: list[Any], outputs: list[str], dynamic: bool
         shape = message(*((1, b"" if dynamic else message((1, extent))) for extent in x.shape))
         tensor_type = message((1, message((1, TYPES[x.dtype.name]), (2, shape))))
         graph.append((11, message((1, f"t{id(x)}"), (2, tensor_type))))
-    graph += [(12, message((1, name))) for name in outputs]
+    graph += [(12, message((1, f"t{key}"))) for key in dict.fromkeys(map(id, outputs))]
     return message((1, 10), (7, message(*graph)), (8, message((2, 21))))
 
 
@@ -83,7 +84,7 @@ def run(nodes: list[Any], inputs: list[Any], outputs: list[Any], level: str, dyn
     options.intra_op_num_threads = 1
     feeds = {f"t{id(x)}": x for x in inputs}
     names = [f"t{id(x)}" for x in outputs]
-    data = model(nodes, list(feeds.values()), list(dict.fromkeys(names)), dynamic)
+    data = model(nodes, list(feeds.values()), outputs, dynamic)
     return ort.InferenceSession(data, options, ["CPUExecutionProvider"]).run(names, feeds)
 
 

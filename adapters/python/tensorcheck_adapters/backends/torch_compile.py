@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 import torch._dynamo
+from torch._inductor.cpu_vec_isa import pick_vec_isa
 
 from tensorcheck_adapters import ops
 from tensorcheck_adapters.backends.torch import Torch, chosen_device
@@ -51,9 +52,10 @@ class TorchCompile(Compiler, Torch):
         )
 
     def begin_case(self, outline: str) -> None:
-        """Its caches of graphs may give the wrong one, so no other case's is within reach."""
+        """Its caches of graphs overlook aliasing and the vector width, so each has its own."""
         torch._dynamo.reset()
-        torch.compiler.config.cache_key_tag = hashlib.sha256(outline.encode()).hexdigest()
+        key = f"{outline} {pick_vec_isa() if _INDUCTOR in self.stages else ''}"
+        torch.compiler.config.cache_key_tag = hashlib.sha256(key.encode()).hexdigest()
 
     def warm_up(self) -> None:
         """A process's first compilation takes ten seconds or more, mostly for imports."""
