@@ -26,6 +26,7 @@ class TensorFlowXla(Compiler, TensorFlow):
         self.no_rule += [
             "Detected unsupported operations when trying to compile graph",
             "Automatic broadcasting not yet implemented",
+            "the last two dimensions of the input array need to be known",
         ]
 
     def compiled(self, function: str, stage: str, call: Json) -> str:
