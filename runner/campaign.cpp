@@ -109,6 +109,16 @@ class Campaign {
     }
   }
 
+  /// A pack is the cheaper the fuller it is, but must leave time for the other properties.
+  [[nodiscard]] Index timed_turn(const Lane& lane, const PacedAdapter& adapter) const {
+    const auto cases_in = [](Seconds time, double pace, Index most) {
+      return static_cast<Index>(std::clamp<Real>(time.count() / std::max(pace, 1e-9), 1, most));
+    };
+    if (lane.pack == 1) return cases_in(longest_turn, adapter.seconds_per_case(), lane.turn());
+    return cases_in(*plan_->time / std::ssize(lanes_), can_->compiler.seconds_per_program,
+                    std::min(lane.pack, 2 * lane.usual));
+  }
+
   std::optional<SearchRange> next(const PacedAdapter& adapter) {
     const std::scoped_lock lock(mutex_);
     heed_pace(adapter);
@@ -120,9 +130,7 @@ class Campaign {
       return std::nullopt;
     if (Clock::now() > end_of_turn(lane->taken == 0) && has_begun_) return std::nullopt;
     has_begun_ = true;
-    Index count = lane->turn();
-    if (const double pace = adapter.seconds_per_case(); plan_->time && pace > 0 && lane->pack == 1)
-      count = std::clamp<Index>(static_cast<Index>(longest_turn.count() / pace), 1, count);
+    const Index count = plan_->time ? timed_turn(*lane, adapter) : lane->turn();
     const SearchRange range{lane->property, plan_->seed,
                             plan_->shard + (lane->taken * plan_->shards), count, plan_->shards};
     lane->taken += range.count;

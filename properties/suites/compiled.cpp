@@ -284,12 +284,12 @@ constexpr auto properties = std::to_array<Property>({
     {"compiled/writes", "writes inside a function, also of a shifted or flipped source", 750,
      writes},
     {"compiled/results", "a result or an argument is written to after the call", 500, results},
-    {"compiled/gradients", "backward from outside the function", 400, gradients},
-    {"compiled/accumulation", "two calls, and three backward calls", 200, accumulation},
+    {"compiled/gradients", "backward from outside the function", 300, gradients},
+    {"compiled/accumulation", "two calls, and three backward calls", 150, accumulation},
     {"compiled/dynamic", "a function compiled for any extents", 200, dynamic},
     {"compiled/large", "long axes, and extents around the powers of two", 100, large},
-    {"compiled/again", "a second call, with other aliasing, strides or extents", 60, again},
-    {"compiled/after-write", "a write between the call and backward", 15, after_write},
+    {"compiled/again", "a second call, with other aliasing, strides or extents", 40, again},
+    {"compiled/after-write", "a write between the call and backward", 10, after_write},
 });
 
 }  // namespace

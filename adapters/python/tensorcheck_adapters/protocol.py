@@ -1,5 +1,6 @@
 """The worker's side of docs/protocol.md: frames of JSON on descriptors 3 and 4."""
 
+import gc
 import json
 import math
 import os
@@ -77,6 +78,7 @@ def serve(make_backend: Callable[[], Backend]) -> int:
         greeting = {"protocol": VERSION, "forks": backend.forks, "raw_values": True}
         _send(replies, greeting | {"declaration": declaration})
         backend.warm_up()
+        gc.freeze()  # No collection need go through the library's own objects again.
         if backend.forks:
             _fork_until_closed(backend, replies)
         else:

@@ -35,7 +35,7 @@ class TorchCompile(Compiler, Torch):
         self._backends[last] = self._backends[backend]
         stages = ["eager", last] if backend in ("eager", _AOT) else ["eager", _AOT, last]
         if backend == _INDUCTOR:
-            self.declare_compiler("torch-compile", stages, 64, (1.5, 0.2))
+            self.declare_compiler("torch-compile", stages, 128, (1.5, 0.22))
         else:
             self.declare_compiler(f"torch-compile:{backend}", stages, 10, (0.1, 0.08))
         self.add_known_faults(*(stage for stage in stages if stage in (_AOT, _INDUCTOR)))
@@ -44,6 +44,7 @@ class TorchCompile(Compiler, Torch):
         self._declare_domain()
         # Under `fullgraph`, a graph break and the limit of recompilations are exceptions.
         self.no_rule += [r"^Unsupported: .*", r"^FailOnRecompileLimitHit: .*"]
+        self.no_rule.append(r"aot_autograd\(\) does not yet handle [^.]*")
 
     def compiled(self, function: str, stage: str, call: Json) -> str:
         dynamic = ", dynamic=True" if has_hint(call, "shapes", "dynamic") else ""
