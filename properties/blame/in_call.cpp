@@ -59,6 +59,7 @@ class OpenedFailure {
     opened_.trial.content = std::move(program);
     opened_.difference = failure.difference;
     opened_.signature.kind = kind_in_call(failure);
+    if (failure.difference.kind == Mismatch::value) undo_liberties();
   }
 
   [[nodiscard]] const std::vector<Step>& steps() const { return program_of(opened_).steps; }
@@ -80,6 +81,19 @@ class OpenedFailure {
   }
 
  private:
+  /// Steps outside a call are held to more, but what a compiler may do needs no explaining.
+  void undo_liberties() {
+    const std::vector<Difference> faults = differences(whole_->trial, whole_->observed);
+    for (const Difference& each : differences(opened_.trial, whole_->observed)) {
+      const auto fault = std::ranges::find(faults, each.tensor, &Difference::tensor);
+      const Array right = opened_.trial.expected.tensors[each.tensor].to_array();
+      for (const Index at : each.elements) {
+        if (fault == faults.end() || !std::ranges::binary_search(fault->elements, at))
+          opened_.observed.tensors[each.tensor]->values[at] = right.values[at];
+      }
+    }
+  }
+
   [[nodiscard]] Tensors tensors_before(std::size_t position) const {
     const Program& program = program_of(opened_);
     return writes(program) ? evaluate(program.prefix(position), backend_->conventions).tensors

@@ -172,5 +172,31 @@ TEST_F(Compilers, AKnownFaultCostsNoCompilationAndHidesNoOther) {
   EXPECT_GT(run(doubling, "compiled/results", 400).failed, 0);
 }
 
+TEST_F(Compilers, AKnownFaultNeedNotExplainWhatACompilerMayDo) {
+  // It rounds the divisor, and divides last, so that the second element does not overflow.
+  MockCompiler compiler([](FunctionDef& function) {
+    std::vector<Step>& steps = function.body.steps;
+    steps[0] = {
+        .op = Op::multiply, .out = steps[0].out, .args = {steps[0].args[0], steps[1].args[1]}};
+    steps[1] = {.op = Op::divide,
+                .out = steps[1].out,
+                .args = {steps[1].args[0], {.is_float = true, .scalar = 0.6F}}};
+  });
+  const Case content = parse_case(R"({"format": 2,
+    "functions": {"f": {"params": ["x"], "returns": ["z"], "steps": [
+      {"out": "y", "op": "divide", "args": ["x", 0.6]},
+      {"out": "z", "op": "multiply", "args": ["y", 0.5]}]}},
+    "inputs": {"a": {"dtype": "float64", "shape": [2], "values": [1, 1.7e308]}},
+    "steps": [{"out": "r", "op": "call", "args": ["a"], "function": "f"}]})")
+                           .content;
+  compiler.declaration().known_faults = {
+      {.id = "rounded-divisor",
+       .matches = {{.ops = {"divide"},
+                    .kinds = {Mismatch::value},
+                    .tags = {Tag::compiled},
+                    .gives = std::string("a / scalar_in(b, float32)")}}}};
+  EXPECT_EQ(Examiner(compiler).examine_case(content).value().signature.known, "rounded-divisor");
+}
+
 }  // namespace
 }  // namespace tensorcheck
