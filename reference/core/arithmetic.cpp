@@ -57,9 +57,10 @@ Ball flushed(const Arithmetic& arithmetic, const Ball& x, DType dtype) {
   return may_flush ? hull(x, Ball{0}) : x;
 }
 
-/// Our own midpoint overflowed, which proves nothing about a library that has another formula.
+/// Our own midpoint overflowed, which proves nothing about a library that has another formula, or
+/// that never stores this result.
 bool leaves_our_range(const Arithmetic& arithmetic, Real mid, bool special) {
-  return arithmetic.conservative && std::isinf(mid) && !special;
+  return (arithmetic.conservative || arithmetic.intermediate) && std::isinf(mid) && !special;
 }
 
 }  // namespace

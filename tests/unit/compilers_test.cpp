@@ -1,5 +1,6 @@
 // Packing, unpacking and blame, with faults planted in a compiler of the reference's steps.
 
+#include <tensorcheck/case.hpp>
 #include <tensorcheck/listing.hpp>
 
 #include "properties/generate/pack.hpp"
@@ -170,6 +171,20 @@ TEST_F(Compilers, AKnownFaultCostsNoCompilationAndHidesNoOther) {
       listing(faults.at(0).failure.trial.content));
   EXPECT_EQ(searching, usual);
   EXPECT_GT(run(doubling, "compiled/results", 400).failed, 0);
+}
+
+TEST_F(Compilers, AnOverflowProvesNothingIfALaterStepTakesIt) {
+  const Case content = parse_case(R"({"format": 2,
+    "functions": {"f": {"params": ["x"], "returns": ["z", "last"], "steps": [
+      {"out": "y", "op": "exp", "args": ["x"]},
+      {"out": "z", "op": "log", "args": ["y"]},
+      {"out": "last", "op": "exp", "args": ["x"]}]}},
+    "inputs": {"a": {"dtype": "float64", "shape": [], "values": [1e16]}},
+    "steps": [{"out": ["r", "s"], "op": "call", "args": ["a"], "function": "f"}]})")
+                           .content;
+  const Expectation expected = evaluate(std::get<Program>(content), Engine::default_conventions());
+  EXPECT_TRUE((*expected.tensors[1].begin()).contains(1e16));
+  EXPECT_TRUE((*expected.tensors[2].begin()).is(infinity));
 }
 
 TEST_F(Compilers, AKnownFaultNeedNotExplainWhatACompilerMayDo) {
