@@ -2,7 +2,7 @@ find_package(rapidcheck REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
      blame/*.cpp diagnosis/*.cpp generate/*.cpp judge/*.cpp known/*.cpp search/*.cpp shrink/*.cpp
-     sweep/*.cpp)
+     sweep/*.cpp watch/*.cpp)
 tensorcheck_library(properties ${sources})
 # Compiled apart, since their properties share names.
 file(GLOB suites CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} suites/*.cpp)

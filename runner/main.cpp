@@ -104,6 +104,26 @@ void add_run(CLI::App& app, int& status) {
   add_backend_options(*command, options->backend);
 }
 
+/// `script` is what follows `--`. The parser never sees it, since it would split `[1,2]`.
+void add_watch(CLI::App& app, int& status, std::vector<std::string> script) {
+  const auto [command, options] = add_command<WatchOptions>(
+      app, status, "watch", "Check the gradient accumulation of a PyTorch training script",
+      watch_command);
+  command->add_option("--steps", options->steps, "End the script after this many optimizer steps")
+      ->type_name("N")
+      ->check(number_from(1, 1e15));
+  command->add_option("--out", options->out, "For the reports (default tensorcheck-out)")
+      ->type_name("DIR");
+  add_repeatable(*command, "--convention", options->conventions, "NAME=VALUE",
+                 "Declare a behaviour as intended, also as intended=MISTAKE; may be repeated");
+  command->usage("tensorcheck watch [OPTIONS] -- COMMAND [ARGS]");
+  options->command = std::move(script);
+  command->allow_extras()->parse_complete_callback([command, options] {
+    if (options->command.empty() || !command->remaining().empty())
+      throw InputError("watch takes its options, then -- and a command: watch -- python train.py");
+  });
+}
+
 void add_replay(CLI::App& app, int& status) {
   const auto [command, options] = add_command<ReplayOptions>(
       app, status, "replay", "Check backends on case files", replay_command);
@@ -229,13 +249,17 @@ int run_program(int argc, char** argv) {
   for (const auto add : {add_run, add_replay, add_case_commands, add_export, add_merge, add_explain,
                          add_adapter_commands})
     add(app, status);
+  char** const end = argv + argc;
+  const bool watches = argc > 1 && std::string_view(argv[1]) == "watch";
+  char** const dashes = watches ? std::find(argv, end, std::string_view("--")) : end;
+  add_watch(app, status, {dashes == end ? end : dashes + 1, end});
   if (argc == 1) {
     fmt::print(stderr, "{}", app.help());
     return bad_input;
   }
   check_command_name(app, argv[1]);
   try {
-    app.parse(argc, argv);
+    app.parse(static_cast<int>(dashes - argv), argv);
   } catch (const CLI::Success& request) {
     return app.exit(request);
   }

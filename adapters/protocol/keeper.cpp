@@ -46,25 +46,24 @@ class Keeper {
     return ended > 0;
   }
 
-  /// False if there are none.
-  static bool kill_children() {
-    std::array<char, 4096> list{};
-    const int file = open("/proc/thread-self/children", O_RDONLY);
-    const char* end = list.data() + std::max<ssize_t>(read(file, list.data(), list.size()), 0);
-    close(file);
-    for (const char* at = list.data(); at < end; ++at) {
-      pid_t child = 0;
-      at = std::from_chars(at, end, child).ptr;
-      if (child > 0 && at < end) kill(child, SIGKILL);  // The last may be cut short.
-    }
-    return end != list.data();
-  }
-
   pid_t command_;
   int news_;
 };
 
 }  // namespace
+
+bool kill_children() {
+  std::array<char, 4096> list{};
+  const int file = open("/proc/thread-self/children", O_RDONLY);
+  const char* end = list.data() + std::max<ssize_t>(read(file, list.data(), list.size()), 0);
+  close(file);
+  for (const char* at = list.data(); at < end; ++at) {
+    pid_t child = 0;
+    at = std::from_chars(at, end, child).ptr;
+    if (child > 0 && at < end) kill(child, SIGKILL);  // The last may be cut short.
+  }
+  return end != list.data();
+}
 
 void fork_under_keeper(pid_t runner, int news, int socket, int output) {
   sigset_t every_signal;

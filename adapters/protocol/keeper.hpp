@@ -11,4 +11,7 @@ namespace tensorcheck {
 /// status. It closes `socket` and `output`, and on SIGTERM kills every descendant and exits.
 void fork_under_keeper(pid_t runner, int news, int socket, int output);
 
+/// Kills the children of this thread. False if there are none.
+bool kill_children();
+
 }  // namespace tensorcheck

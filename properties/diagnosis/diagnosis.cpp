@@ -108,21 +108,26 @@ class Writer {
   }
 
   void wrap(std::string_view text, const std::string& indent) {
-    std::istringstream words{std::string(text)};
-    bool first = true;
-    for (std::string word; words >> word; first = false) {
-      if (first || diagnosis.text.back().size() + word.size() >= line_width) {
-        diagnosis.text.push_back(indent + word);
-      } else {
-        diagnosis.text.back() += " " + word;
-      }
-    }
+    std::ranges::move(wrapped(text, indent), std::back_inserter(diagnosis.text));
   }
 
   const Declaration* loop_;
 };
 
 }  // namespace
+
+std::vector<std::string> wrapped(std::string_view text, const std::string& indent) {
+  std::vector<std::string> lines;
+  std::istringstream words{std::string(text)};
+  for (std::string word; words >> word;) {
+    if (lines.empty() || lines.back().size() + word.size() >= line_width) {
+      lines.push_back(indent + word);
+    } else {
+      lines.back() += " " + word;
+    }
+  }
+  return lines;
+}
 
 Diagnosis diagnose(Examiner& examiner, const Failure& failure) {
   const auto* failing = std::get_if<Training>(&failure.trial.content);

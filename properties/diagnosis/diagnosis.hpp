@@ -13,4 +13,7 @@ struct Diagnosis {
 /// training case.
 Diagnosis diagnose(Examiner& examiner, const Failure& failure);
 
+/// The lines of a paragraph of a diagnosis.
+std::vector<std::string> wrapped(std::string_view text, const std::string& indent);
+
 }  // namespace tensorcheck

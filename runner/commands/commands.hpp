@@ -23,6 +23,17 @@ struct RunOptions {
 };
 int run_command(const RunOptions& options);
 
+/// Better to learn now than after a run that its results cannot be kept.
+void check_writable(const std::filesystem::path& folder);
+
+struct WatchOptions {
+  std::vector<std::string> command;
+  std::optional<Index> steps;
+  std::vector<std::string> conventions;
+  std::string out{default_out};
+};
+int watch_command(const WatchOptions& options);
+
 struct ReplayOptions {
   std::vector<std::string> paths;
   std::vector<std::string> backends;

@@ -54,13 +54,6 @@ Plan plan_of(const RunOptions& options, std::size_t backends) {
   return plan;
 }
 
-/// Better to learn now than after the run that its results cannot be kept.
-void check_writable(const std::filesystem::path& folder) {
-  const std::filesystem::path probe = folder / fmt::format(".probe-{}", std::random_device()());
-  write_file(probe, "probe");
-  std::filesystem::remove(probe);
-}
-
 SearchResult search_backend(Examiner& examiner, const std::string& name, const SavedCases& saved,
                             const RunOptions& options, const Plan& plan) {
   SearchResult searched = saved.retry(examiner, plan.end_of_search());
@@ -113,6 +106,12 @@ void check_and_report(const std::string& name, const RunOptions& options, Plan p
 }
 
 }  // namespace
+
+void check_writable(const std::filesystem::path& folder) {
+  const std::filesystem::path probe = folder / fmt::format(".probe-{}", std::random_device()());
+  write_file(probe, "probe");
+  std::filesystem::remove(probe);
+}
 
 int run_command(const RunOptions& options) {
   std::vector<std::string> backends;

@@ -286,22 +286,25 @@ std::string report_text(const Report& report, const Style& style) {
   return text + (exit_status(report) == conforms ? style.good(last) : style.bad(last)) + "\n";
 }
 
-void print_and_write(const Report& report, const std::filesystem::path& folder) {
+void print_with_files(const std::string& text, const std::filesystem::path& folder,
+                      const std::function<void()>& write) {
   // The files come first, since a closed pipe on stdout ends the process.
-  std::exception_ptr failure;
   try {
-    write_reports(report, folder);
+    write();
   } catch (const InputError&) {
-    failure = std::current_exception();
+    fmt::print("{}", text);
+    throw;
   }
-  fmt::print("{}", report_text(report, Style::of(stdout)));
-  if (!failure)
-    fmt::print("Reports: {}, report.json, junit.xml\n",
-               one_line((folder / "report.html").string()));
+  fmt::print("{}Reports: {}, report.json, junit.xml\n", text,
+             one_line((folder / "report.html").string()));
   static_cast<void>(std::fflush(stdout));
+}
+
+void print_and_write(const Report& report, const std::filesystem::path& folder) {
+  print_with_files(report_text(report, Style::of(stdout)), folder,
+                   [&] { write_reports(report, folder); });
   for (const std::string& error : errors_of(report))
     fmt::print(stderr, "tensorcheck: {}\n", printable(error));
-  if (failure) std::rethrow_exception(failure);
 }
 
 ProgressBar::ProgressBar(std::string_view label)

@@ -34,7 +34,9 @@ std::string fault_text(const FaultReport& fault, const Style& style = {});
 /// The faults, the known faults, the table and the conclusion.
 std::string report_text(const Report& report, const Style& style = {});
 
-/// Writes the report's files, and prints it. It is printed even if the files cannot be written.
+/// Writes a report's files, and prints it. It is printed even if the files cannot be written.
+void print_with_files(const std::string& text, const std::filesystem::path& folder,
+                      const std::function<void()>& write);
 void print_and_write(const Report& report, const std::filesystem::path& folder);
 
 /// Cases by tag, and undecided elements by regime.

@@ -1,0 +1,54 @@
+"""The lines of the script, and of its libraries, from which a hook is called."""
+
+from __future__ import annotations
+
+import functools
+import linecache
+import sys
+import sysconfig
+import traceback
+import zlib
+from pathlib import Path
+
+import torch
+
+from .link import Json
+
+_UNSEEN = (str(Path(__file__).parent), f"{Path(torch.__file__).parent}/", "<frozen", "<eval_with")
+_STANDARD = sysconfig.get_path("stdlib")
+
+
+@functools.cache
+def _owner(file: str) -> str:
+    if file.startswith(_UNSEEN):
+        return "nobody"
+    if {"site-packages", "dist-packages"} & set(Path(file).parts):
+        return "library"
+    return "nobody" if file.startswith(_STANDARD) else "script"
+
+
+def _lines() -> list[tuple[str, int]]:
+    """The innermost first."""
+    frames = traceback.walk_stack(sys._getframe())
+    lines = [(frame.f_code.co_filename, line) for frame, line in frames]
+    return [line for line in lines if _owner(line[0]) != "nobody"]
+
+
+def _described(lines: list[tuple[str, int]]) -> Json:
+    if not lines:
+        return {}
+    file, line = lines[0]
+    return {"file": file, "line": line, "text": linecache.getline(file, line or 0).strip()}
+
+
+def here() -> Json:
+    """A trainer may reach one line by several paths, so `caller` leaves its frames out."""
+    lines = _lines()
+    own = [line for line in lines if _owner(line[0]) == "script"]
+    path = [(Path(file).name, line) for file, line in (*lines[:1], *own)]
+    caller = zlib.crc32(repr(path).encode(errors="replace"))
+    return {"inner": _described(lines), "script": _described(own), "caller": caller}
+
+
+def is_inside(package: str) -> bool:
+    return any(package in Path(file).parts for file, _ in _lines())

@@ -1,0 +1,190 @@
+#include "properties/watch/weighting.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+
+namespace tensorcheck::watch {
+namespace {
+
+using namespace diagnosis;
+
+/// A way to share a window's weight among its micro-batches.
+struct Sharing {
+  Names mistakes;
+  std::function<double(const Part&)> weight;
+};
+
+Names names_of_means(const Counts& n) {
+  Names names;
+  if (n.length > 1) names.push_back(name_for(Weighing::mean_of_means));
+  if (std::ranges::min(n.by_rank) != std::ranges::max(n.by_rank))
+    names.push_back(name_for(RankWeighing::mean_of_all));
+  return names;
+}
+
+/// The intended one first. A single micro-batch is its own joined batch, whatever its loss is.
+std::vector<Sharing> sharings(const Term& term, const Counts& n, const Intent& intent) {
+  std::vector<Sharing> all{{{}, [&](const Part& p) { return due_weight(p, n, intent); }}};
+  if (n.parts == 1) return all;
+  const auto add = [&](const Names& names, const auto& weight) { all.push_back({names, weight}); };
+  if (intent.conventions.weighting == Weighting::mean_of_means)
+    add({name_for(Weighing::by_items)}, [&](const Part&) { return 1 / n.items; });
+  add(names_of_means(n), [&](const Part& p) { return 1 / (n.parts * p.items); });
+  add({name_for(Weighing::mean_of_nonempty_means)},
+      [&](const Part& p) { return 1 / (n.filled * p.items); });
+  add({name_for(RankWeighing::mean_of_all)},
+      [&](const Part& p) { return 1 / (static_cast<double>(term.ranks) * n.by_rank[p.rank]); });
+  add({class_weights_not_counted}, [&](const Part& p) { return p.count / (n.count * p.items); });
+  add({name_for(Masking::weighs_by_rows)},
+      [&](const Part& p) { return p.positions / (n.positions * p.items); });
+  add({name_for(Masking::weighs_by_rows)},
+      [&](const Part& p) { return p.sequences / (n.sequences * p.items); });
+  if (term.is_mean) return all;
+  add({class_weights_not_counted}, [&](const Part&) { return 1 / n.count; });
+  add({name_for(Masking::divides_by_rows)}, [&](const Part&) { return 1 / n.positions; });
+  add({name_for(Masking::divides_by_rows), name_for(Weighing::mean_of_means)},
+      [&](const Part& p) { return 1 / (n.parts * p.positions); });
+  add({name_for(Weighing::mean_of_means)}, [&](const Part& p) { return 1 / (n.parts * p.count); });
+  return all;
+}
+
+/// The one factor between each weight and this, if there is one.
+template <class Weight>
+std::optional<double> common_factor(const Term& term, const Weight& weight) {
+  std::optional<double> factor;
+  for (const Part& part : term.parts) {
+    if (part.items == 0) continue;
+    const double own = part.weight / weight(part);
+    if (!std::isfinite(own) || !term.is_near(own, factor.value_or(own))) return std::nullopt;
+    factor = factor.value_or(own);
+  }
+  return factor;
+}
+
+/// A factor on the whole window, and the mistakes that give it.
+struct Cause {
+  double factor;
+  Names mistakes;
+};
+
+/// Of a loss that is not divided as it should be.
+std::vector<Cause> divisions(const Term& term, const Fit& fit, const Counts& n,
+                             const Usual& usual) {
+  std::vector<Cause> all;
+  const auto ranks = static_cast<double>(term.ranks);
+  const Name summed_ranks = name_for(RankWeighing::sum);
+  if (fit.is_of_means && n.length > 1) {
+    all.push_back({n.length, {name_for(Weighing::sum_of_means)}});
+    all.push_back({n.length * ranks, {name_for(Weighing::sum_of_means), summed_ranks}});
+  }
+  all.push_back({ranks, {summed_ranks}});
+  all.push_back({1 / ranks, {name_for(RankDivision::again)}});
+  all.push_back({1 / n.length, {name_for(Weighing::again_by_length)}});
+  all.push_back({1 / usual.length, {name_for(Weighing::again_by_window)}});
+  if (!fit.is_uniform || n.length == 1) return all;
+  for (const double items : {n.items / ranks, n.items}) {
+    all.push_back({items, {name_for(Weighing::sum)}});
+    all.push_back({items / n.length, {name_for(Weighing::sum_over_length)}});
+    all.push_back({items / usual.length, {name_for(Weighing::sum_over_window)}});
+  }
+  const double first = term.parts.front().items, last = term.parts.back().items;
+  all.push_back({n.items / (n.parts * first), {name_for(Weighing::like_the_first)}});
+  all.push_back({n.items / (n.parts * last), {name_for(Weighing::like_the_last)}});
+  all.push_back({n.items / last, {name_for(Weighing::over_the_last)}});
+  return all;
+}
+
+/// Of a window that is divided as if it were of the usual size.
+std::vector<Cause> odd_sizes(const Term& term, const Counts& n, const Usual& usual,
+                             const Intent& intent) {
+  Names names;
+  if (n.length > usual.length) {
+    names = {name_for(LeftOver::leaks_gradient)};
+  } else if (n.length == usual.length) {
+    if (n.length > 1) names = {name_for(Weighing::like_the_first)};
+  } else if (term.step == 1 && n.length == 1) {
+    names = {name_for(Boundary::after_the_first)};
+  } else if (intent.conventions.last_window != LastWindow::padded) {
+    names = {name_for(ShortWindow::full_length)};
+  }
+  std::vector<Cause> all;
+  if (n.length != usual.length) all.push_back({usual.factor * n.length / usual.length, names});
+  if (!term.is_mean && n.items != usual.items)
+    all.push_back({usual.factor * n.items / usual.items, names});
+  return all;
+}
+
+}  // namespace
+
+Counts::Counts(const Term& term) : by_rank(term.ranks) {
+  std::vector<double> lengths(term.ranks);
+  for (const Part& part : term.parts) {
+    items += part.items;
+    count += part.count;
+    positions += part.positions;
+    sequences += part.sequences;
+    parts += 1;
+    filled += part.items > 0 ? 1 : 0;
+    length = std::max(length, ++lengths[part.rank]);
+    by_rank[part.rank] += part.items;
+    are_equal = are_equal && part.items == term.parts[0].items;
+  }
+}
+
+double due_weight(const Part& part, const Counts& counts, const Intent& intent) {
+  const bool of_means = intent.conventions.weighting == Weighting::mean_of_means;
+  return 1 / (of_means ? counts.parts * part.items : counts.items);
+}
+
+std::optional<Fit> fit_of(const Term& term, const Intent& intent) {
+  if (!term.is_even) return std::nullopt;
+  const Counts counts(term);
+  std::optional<Fit> fit;
+  for (const Sharing& sharing : sharings(term, counts, intent)) {
+    const auto factor = common_factor(term, sharing.weight);
+    const bool is_exact = factor && term.is_near(*factor, 1);
+    if (is_exact || (factor && !fit)) fit = {sharing.mistakes, is_exact ? 1 : *factor};
+    if (is_exact) break;
+  }
+  if (!fit) return std::nullopt;
+  fit->is_uniform = common_factor(term, [](const Part&) { return 1.0; }).has_value();
+  fit->is_of_means = common_factor(term, [](const Part& p) { return 1 / p.items; }).has_value();
+  return fit;
+}
+
+bool divides_by_more(const Term& term, const Fit& fit, double most) {
+  const double items = Counts(term).items, divisor = items / fit.factor,
+               whole = std::round(divisor);
+  const bool can_tell = term.tolerance * divisor < 0.1;
+  return fit.is_uniform && term.is_near(divisor, whole) && whole > items && whole <= most &&
+         can_tell;
+}
+
+std::optional<Names> explanation_of(const Term& term, const Fit& fit, const Usual& usual,
+                                    const Intent& intent) {
+  const Counts n(term);
+  std::vector<Cause> causes{{1, {}},
+                            {term.scale, {name_for(Unscaling::never)}},
+                            {1 / term.scale, {name_for(Unscaling::twice)}}};
+  if (term.is_in_every_call)
+    std::ranges::move(odd_sizes(term, n, usual, intent), std::back_inserter(causes));
+  if (!term.has_coefficient && n.parts > 1)
+    std::ranges::move(divisions(term, fit, n, usual), std::back_inserter(causes));
+  if (!term.is_mean && fit.is_uniform && n.sequences > 0) {
+    causes.push_back({n.items / n.sequences, {}});  // Its items are the sequences.
+    causes.push_back({n.items / (n.items + n.sequences), {counted_before_shift}});
+    if (divides_by_more(term, fit, n.items + n.sequences))
+      causes.push_back({fit.factor, {counted_before_shift}});
+  }
+  const auto cause = std::ranges::find_if(causes, [&](const Cause& each) {
+    return std::isfinite(each.factor) && term.is_near(fit.factor, each.factor);
+  });
+  if (cause == causes.end()) return std::nullopt;
+  Names names = cause->mistakes;
+  const bool is_sum = !names.empty() && names[0].id == name_for(Weighing::sum_of_means).id;
+  if (!is_sum) names.insert(names.begin(), fit.mistakes.begin(), fit.mistakes.end());
+  return names;
+}
+
+}  // namespace tensorcheck::watch

@@ -1,0 +1,53 @@
+// Explains the weights of one term in one window by its counts.
+#pragma once
+
+#include "properties/watch/mistakes.hpp"
+#include "properties/watch/terms.hpp"
+
+namespace tensorcheck::watch {
+
+using Names = std::vector<Name>;
+
+/// Sums over the micro-batches of all ranks.
+struct Counts {
+  explicit Counts(const Term& term);
+
+  double items = 0;
+  double count = 0;
+  double positions = 0;
+  double sequences = 0;
+  double parts = 0;
+  double filled = 0;            ///< The parts that have items.
+  double length = 0;            ///< The most parts on one rank.
+  std::vector<double> by_rank;  ///< Items.
+  bool are_equal = true;        ///< The items of each part.
+};
+
+/// What each item of the part should weigh.
+double due_weight(const Part& part, const Counts& counts, const Intent& intent);
+
+/// The weights are `factor` times those of a script with these mistakes.
+struct Fit {
+  Names mistakes;
+  double factor = 1;
+  bool is_uniform = false;   ///< All items weigh the same.
+  bool is_of_means = false;  ///< All micro-batches do.
+};
+
+std::optional<Fit> fit_of(const Term& term, const Intent& intent);
+
+/// What the term's other windows are like.
+struct Usual {
+  double length = 0;
+  double items = 0;
+  double factor = 1;
+};
+
+/// All the window's mistakes, if its factor is 1 or is that of a named mistake.
+std::optional<Names> explanation_of(const Term& term, const Fit& fit, const Usual& usual,
+                                    const Intent& intent);
+
+/// Whether each item weighs 1/M, for a whole M above their number and up to `most`.
+bool divides_by_more(const Term& term, const Fit& fit, double most);
+
+}  // namespace tensorcheck::watch

@@ -1,0 +1,35 @@
+// Judges the buffer and the order of one window, over all of its ranks.
+#pragma once
+
+#include "properties/watch/mistakes.hpp"
+#include "properties/watch/trace.hpp"
+
+namespace tensorcheck::watch {
+
+struct Sighting {
+  Name name;
+  Site site;
+  /// Right scripts do it now and then, as when a window spans two epochs. It counts only if the
+  /// first window and at least half of all do it, and otherwise as `if_rare` if that has an id.
+  bool needs_habit = false;
+  Name if_rare;
+};
+
+struct Window {
+  std::vector<Sighting> sightings;
+  std::string unchecked;  ///< Why its weights cannot be told, if so.
+  bool is_followed = false;
+  /// By rank, with the factor that each has in what the optimizer gets.
+  std::vector<std::vector<Call>> calls;
+};
+
+/// What is carried from one window of an optimizer to the next.
+struct Past {
+  std::vector<Samples> left;  ///< By rank, in the buffer.
+  bool has_replicas = false;  ///< The ranks have had the same parameters.
+};
+
+/// It points into the records, which are in the order of their ranks.
+Window window_of(std::span<const Record> ranks, const Intent& intent, Past& past);
+
+}  // namespace tensorcheck::watch

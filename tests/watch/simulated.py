@@ -1,0 +1,63 @@
+"""Sends what the hooks would, for a loop with no PyTorch: simulated.py SEED STEPS WEIGHT [HABIT...]
+
+WEIGHT is that of each item, as an expression of its micro-batch's count `n`, the window's count
+`total` and length `k`, the `step`, and `random`.
+"""
+
+import json
+import os
+import random
+import socket
+import sys
+
+SIZE = 6
+
+
+def site(line):
+    place = {"file": "train<&>.py", "line": line, "text": "</pre><script>\x1b[2J"}
+    return {"inner": place, "script": place, "caller": line}
+
+
+def event(kind, line, **facts):
+    return {"kind": kind, "site": site(line), **facts}
+
+
+def loss(n, weight):
+    counts = {"positions": n + 40, "count": n, "items": n}
+    return {"function": "nll_loss", "site": site(1), "gradient": [weight] * 2, **counts}
+
+
+def window(step, buffer, formula, habits):
+    counts = random.sample(range(1, 40), 4)
+    still = {"parameters": [step] * SIZE, "reached": [0, 1]}
+    for i, n in enumerate(counts):
+        if "zeroes" in habits or (i == 0 and "keeps" not in habits):
+            buffer = [0] * SIZE
+        weight = eval(formula, globals(), {"n": n, "total": sum(counts), "k": 4, "step": step})
+        added = [random.gauss(0, 1) for _ in buffer]
+        before, buffer = buffer, [x + y for x, y in zip(buffer, added, strict=True)]
+        facts = {"before": before, "after": buffer, "added": added, "losses": [loss(n, weight)]}
+        yield event("backward", 2, rates=[i if "schedules" in habits else 0], **facts, **still)
+        if "clips" in habits or i == 3:
+            before, buffer = buffer, [x / 3 for x in buffer]
+            yield event("clip", 3, before=before, after=buffer, **still)
+    yield event("step", 4, before=buffer, after=buffer, parameters=still["parameters"])
+
+
+def main(seed, steps, formula, *habits):
+    random.seed(seed)
+    runner = socket.socket(socket.AF_UNIX)
+    runner.connect(os.environ["TENSORCHECK_WATCH"])
+    buffer = [0] * SIZE
+    for step in range(1, int(steps) + 1):
+        events = list(window(step, buffer, formula, habits))
+        buffer = events[-1]["after"]
+        if "garbles" in habits:
+            events[0]["added"] = []
+        record = {"name": "SGD", "step": step, "ending": "step", "dtypes": ["float32"] * 2}
+        record |= {"events": events, "ranks": 2 if "is-half" in habits else 1}
+        runner.sendall(json.dumps(record).encode() + b"\n")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
