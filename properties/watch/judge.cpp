@@ -11,6 +11,9 @@ namespace {
 constexpr Index windows_kept = 500;
 
 constexpr const char* missing_ranks = "not every rank was seen: each must run under this command";
+constexpr const char* unknown_loss =
+    "no loss of torch.nn.functional was seen; one that is written by hand, or in TorchScript, is "
+    "not";
 
 std::vector<Weight> weights_of(const Term& term, const Intent& intent) {
   const Counts counts(term);
@@ -127,8 +130,7 @@ void Judge::judge(Optimizer& optimizer, std::span<const Record> ranks) {
   if (!window.unchecked.empty()) {
     ++settled_.unchecked[window.unchecked];
   } else if (terms.empty()) {
-    ++settled_.unchecked
-          ["the loss is none of those in torch.nn.functional, so its items are not known"];
+    ++settled_.unchecked[unknown_loss];
   }
   for (auto& [key, term] : terms) {
     term.step = ranks[0].step;

@@ -48,6 +48,15 @@ const Name clipped_before_synchronising{"clipped-before-synchronising",
 const Name parameters_moved{"parameters-moved",
     "It changes the parameters inside a window, so the micro-batches do not see the same model.",
     "Leave the parameters as they are until the window's last micro-batch, and change them once, with the step."};
+const Name only_last_goes_back{"last-micro-batch-only",
+    "It computes a loss for every micro-batch, but calls backward only on the last of each window.",
+    "Call backward on the loss of every micro-batch."};
+const Name left_over{"never-zeroed",
+    "The gradient of some or all parameters is not zeroed between two steps, so the second repeats the first's.",
+    "Zero the gradient of each of the optimizer's parameters after each step. To accumulate, step only at the end of a window."};
+const Name rate_changed{"schedule-per-micro-batch",
+    "It sets another learning rate between two micro-batches of a window, somewhere before this line.",
+    "Set the rate once for each step, by the number of steps."};
 // clang-format on
 
 Name name_for(const diagnosis::Habit& habit) {

@@ -21,7 +21,8 @@ Name name_for(const diagnosis::Habit& habit);
 
 extern const Name counted_before_shift, counted_too_many, class_weights_not_counted,
     weighed_by_place, zeroed_inside_window, zeroed_before_step, ranks_not_synchronised,
-    clipped_twice, clipped_before_synchronising, parameters_moved;
+    clipped_twice, clipped_before_synchronising, parameters_moved, only_last_goes_back, left_over,
+    rate_changed;
 
 /// What the user says is meant.
 struct Intent {

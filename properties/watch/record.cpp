@@ -29,7 +29,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Line, file, line, text)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Site, inner, script, caller)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(LossCall, function, site, head, dtype, is_mean,
                                                 positions, count, items, sequences, gradient, rows,
-                                                row_gradient)
+                                                row_gradient, targets, unused)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Event, kind, site, is_finite, before, after, added,
                                                 parameters, reached, rates, scale, losses)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Record, ending, unfollowed, stopped, optimizer,

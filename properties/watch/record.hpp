@@ -34,13 +34,16 @@ struct LossCall {
   Index head = -1;  ///< The parameter nearest to it, which tells tasks apart.
   DType dtype = DType::float32;
   bool is_mean = false;
-  double positions = 0;  ///< With those that are ignored or masked.
-  double count = 0;      ///< Without them.
-  double items = 0;      ///< The same, each times its class's weight.
-  double sequences = 0;  ///< That the positions are in. 0 if that is not known.
-  Range gradient{};      ///< Of the result, over what is counted.
-  double rows = 0;       ///< Of a result that is not reduced: those that count,
-  Range row_gradient{};  ///< and the sums of their gradients.
+  double positions = 0;         ///< With those that are ignored or masked.
+  double count = 0;             ///< Without them.
+  double items = 0;             ///< The same, each times its class's weight.
+  double sequences = 0;         ///< That the positions are in. 0 if that is not known.
+  Range gradient{};             ///< Of the result, over what is counted.
+  double rows = 0;              ///< Of a result that is not reduced: those that count,
+  Range row_gradient{};         ///< and the sums of their gradients.
+  std::vector<double> targets;  ///< The least and the greatest, of a loss that goes by element.
+  double unused =
+      0;  ///< Calls by the same lines, since the last backward call, that it leaves out.
 };
 
 /// Equally many elements of each parameter, in one row.

@@ -34,6 +34,8 @@ Term term_of(const Group& group, Index ranks) {
   Term term{.function = first.function, .site = first.site, .ranks = ranks};
   term.scale = group[0].call->event->scale;
   term.is_mean = first.is_mean;
+  term.unused = first.unused;
+  term.is_first = group[0].rank == 0 && &first == group[0].call->event->losses.data();
   for (const Passed& each : group) {
     if (each.loss->gradient[0] != 0) term.tolerance = std::max(term.tolerance, tolerance_of(each));
   }
@@ -78,6 +80,25 @@ bool is_one_loop(const Group& early, const Group& late, const Term& joined) {
          (joined.ranks > 1 && joined.is_near(joined.total_weight(), 1));
 }
 
+/// Micro-batches may share one backward call. Other losses are averaged so over layers or scales.
+bool is_averaged_in_a_loop(const Group& all, const Term& joined) {
+  const auto is_alike = [&](const Passed& each) {
+    return each.loss->site.caller == joined.site.caller && each.loss->head == all[0].loss->head;
+  };
+  return (joined.function == "cross_entropy" || joined.function == "nll_loss") &&
+         std::ranges::all_of(all, is_alike) && joined.is_near(joined.total_weight(), 1);
+}
+
+/// Whether each call has one target for all its items, as a critic's has for real and for fake.
+bool has_fixed_targets(const std::vector<Call>& calls, const std::string& function) {
+  return std::ranges::all_of(calls, [&](const Call& call) {
+    return std::ranges::all_of(call.event->losses, [&](const LossCall& loss) {
+      return loss.function != function ||
+             (!loss.targets.empty() && loss.targets.front() == loss.targets.back());
+    });
+  });
+}
+
 /// The calls of one function are one term for each caller, unless they plainly belong together.
 void add_terms(const std::map<std::string, Group>& groups, Index ranks,
                std::map<std::string, Term>& terms) {
@@ -89,13 +110,14 @@ void add_terms(const std::map<std::string, Group>& groups, Index ranks,
   const Group &one = groups.begin()->second, &other = groups.rbegin()->second;
   const bool is_loop =
       groups.size() == 2 && (is_one_loop(one, other, joined) || is_one_loop(other, one, joined));
-  if (groups.size() > 1 && (is_loop || is_one_mean(joined))) {
+  if (groups.size() > 1 && (is_loop || is_one_mean(joined) || is_averaged_in_a_loop(all, joined))) {
     terms[joined.function] = joined;
     return;
   }
   for (const auto& [key, group] : groups) terms[key] = term_of(group, ranks);
 }
 
+/// The first term is taken for the main one: `loss + 0.25 * other` may lack its division by 4.
 void mark_coefficients(std::map<std::string, Term>& terms) {
   double in_all = 0;
   for (const auto& [key, term] : terms) in_all += term.total_weight();
@@ -103,8 +125,8 @@ void mark_coefficients(std::map<std::string, Term>& terms) {
     const auto is_whole = [&](const auto& other) {
       return other.first != key && other.second.is_near(other.second.total_weight(), 1);
     };
-    term.has_coefficient =
-        terms.size() > 1 && (term.is_near(in_all, 1) || std::ranges::any_of(terms, is_whole));
+    term.has_coefficient = terms.size() > 1 && !(term.is_first && term.total_weight() > 1) &&
+                           (term.is_near(in_all, 1) || std::ranges::any_of(terms, is_whole));
   }
 }
 
@@ -126,8 +148,9 @@ std::map<std::string, Term> terms_of(const std::vector<std::vector<Call>>& calls
     for (const Call& call : calls[rank]) {
       std::map<std::string, Index> repeats;  // One line may give a backward call several terms.
       for (const LossCall& loss : call.event->losses) {
+        const double target = has_fixed_targets(calls[rank], loss.function) ? loss.targets[0] : 0;
         const std::string line =
-            fmt::format("{} {} {}", loss.function, loss.site.caller, loss.head);
+            fmt::format("{} {} {} {}", loss.function, loss.site.caller, loss.head, target + 0.0);
         by_function[loss.function][fmt::format("{} {}", line, repeats[line]++)].push_back(
             {&loss, &call, rank, &call == &calls[rank].back()});
       }

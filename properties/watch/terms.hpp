@@ -23,8 +23,10 @@ struct Term {
   Site site;
   std::vector<Part> parts;
   Index ranks = 1;
-  double tolerance = 0;  ///< On a weight, as a part of it.
-  double scale = 1;      ///< GradScaler's.
+  double tolerance = 0;   ///< On a weight, as a part of it.
+  double scale = 1;       ///< GradScaler's.
+  double unused = 0;      ///< Its calls that get no backward call.
+  bool is_first = false;  ///< Of the window's terms.
   bool is_mean = false;
   bool is_even = true;  ///< The items of each micro-batch weigh the same.
   /// Another term has its full weight, or all have it together. So a factor is this term's own.

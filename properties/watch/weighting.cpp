@@ -80,8 +80,10 @@ std::vector<Cause> divisions(const Term& term, const Fit& fit, const Counts& n,
   }
   all.push_back({ranks, {summed_ranks}});
   all.push_back({1 / ranks, {name_for(RankDivision::again)}});
-  all.push_back({1 / n.length, {name_for(Weighing::again_by_length)}});
-  all.push_back({1 / usual.length, {name_for(Weighing::again_by_window)}});
+  if (term.is_in_every_call) {
+    all.push_back({1 / n.length, {name_for(Weighing::again_by_length)}});
+    all.push_back({1 / usual.length, {name_for(Weighing::again_by_window)}});
+  }
   if (!fit.is_uniform || n.length == 1) return all;
   for (const double items : {n.items / ranks, n.items}) {
     all.push_back({items, {name_for(Weighing::sum)}});
@@ -167,6 +169,7 @@ std::optional<Names> explanation_of(const Term& term, const Fit& fit, const Usua
   std::vector<Cause> causes{{1, {}},
                             {term.scale, {name_for(Unscaling::never)}},
                             {1 / term.scale, {name_for(Unscaling::twice)}}};
+  if (n.length == 1) causes.push_back({1 / (term.unused + 1), {only_last_goes_back}});
   if (term.is_in_every_call)
     std::ranges::move(odd_sizes(term, n, usual, intent), std::back_inserter(causes));
   if (!term.has_coefficient && n.parts > 1)

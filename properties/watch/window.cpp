@@ -99,7 +99,7 @@ class WindowJudge {
       if (!trace.lost.empty()) see_habit(zeroed_before_step, *trace.zeroing);
       return;
     }
-    if (trace.has_leftover) see(name_for(Residue::gradient), record.events.back());
+    if (trace.has_leftover) see(left_over, record.events.back());
     const auto lost = std::ranges::count_if(trace.lost, [&](const Event* event) {
       return std::ranges::any_of(trace.kept, [&](const Call& call) {
         return call.event->site.caller == event->site.caller;
@@ -120,12 +120,15 @@ class WindowJudge {
     }
     if (trace.kept.empty() || trace.settled->kind != Event::Kind::clip || !trace.late) return;
     if (std::abs(trace.late->value - 1) <= trace.late->error) return;
-    // One that was unscaled before its clip is then only rescaled.
+    // A loss scale of the script's own is a large power of two.
     const Call& last = trace.kept.back();
-    const bool is_scaled = last.event->scale != 1 && last.factor.value == 1;
-    see_habit(
-        is_scaled ? name_for(ClipOrder::before_unscaling) : name_for(Clipping::before_dividing),
-        *trace.settled, is_scaled ? name_for(ClipOrder::before_unscaling) : Name());
+    const double octaves = -std::log2(trace.late->value);
+    if ((last.event->scale != 1 && last.factor.value == 1) ||
+        (octaves > 6 && std::abs(octaves - std::round(octaves)) <= trace.late->error)) {
+      see(name_for(ClipOrder::before_unscaling), *trace.settled);
+    } else {
+      see_habit(name_for(Clipping::before_dividing), *trace.settled);
+    }
   }
 
   /// The parameters and the learning rate stay as they are from the first call to the last.
@@ -136,7 +139,7 @@ class WindowJudge {
     if (const Event* tick = first_of(inside, Event::Kind::schedule); tick != nullptr) {
       see_habit(name_for(Schedule::after_each), *tick);
     } else if (first->rates != last->rates) {
-      see_habit(name_for(Schedule::after_each), *last);
+      see_habit(rate_changed, *last);
     } else if (const Event* early = first_of({last, &record.events.back()}, Event::Kind::schedule);
                early != nullptr) {
       see_habit(name_for(Schedule::early), *early);

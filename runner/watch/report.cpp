@@ -51,6 +51,15 @@ std::string section(std::string_view title, const std::vector<std::string>& line
   return text;
 }
 
+/// Several terms may be on one line.
+std::vector<std::string> each_once(const std::vector<std::string>& lines) {
+  std::vector<std::string> kept;
+  std::ranges::copy_if(lines, std::back_inserter(kept), [&](const std::string& line) {
+    return std::ranges::count(kept, line) == 0;
+  });
+  return kept;
+}
+
 }  // namespace
 
 int status_of(const WatchReport& report) {
@@ -100,24 +109,23 @@ std::vector<std::string> gaps_of(const WatchReport& report) {
         "or a schedule.",
         title_of(term), counted(term.steps - term.checked, "step")));
   }
-  return gaps;
+  return each_once(gaps);
 }
 
 std::vector<std::string> notes_of(const WatchReport& report) {
   std::vector<std::string> notes;
-  const auto add = [&](std::string note) {
-    if (std::ranges::count(notes, note) == 0) notes.push_back(std::move(note));
-  };
+  const auto add = [&](std::string note) { notes.push_back(std::move(note)); };
+  std::vector<std::string> equal;
   for (const auto& [key, term] : report.summary.terms) {
     if (term.checked == 0) continue;
     if (term.factor != 1)
       add(fmt::format("{} has a constant factor of {:.4g}.", title_of(term), term.factor));
-    if (!term.has_unequal_counts) {
-      add(
-          fmt::format("{} has one micro-batch in a window, or equal counts, so it cannot show a "
-                      "mean of means.",
-                      title_of(term)));
-    }
+    if (!term.has_unequal_counts) equal.push_back(title_of(term));
+  }
+  if (!equal.empty()) {
+    add(fmt::format(
+        "A mean of means cannot show where no window has micro-batches of unequal counts: {}.",
+        fmt::join(each_once(equal), ", ")));
   }
   for (const Finding& each : report.summary.intended)
     add(fmt::format("{} at {} is declared as intended.", each.name.id, place_of(each.site.inner)));
@@ -125,7 +133,7 @@ std::vector<std::string> notes_of(const WatchReport& report) {
     add(fmt::format("The script ended with {} that no step took: a last window is dropped.",
                     counted(report.summary.unstepped, "backward call")));
   }
-  return notes;
+  return each_once(notes);
 }
 
 std::string finding_text(const Finding& finding, const Style& style) {

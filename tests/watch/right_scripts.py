@@ -138,8 +138,8 @@ def gan():
     for _ in range(3):
         fake = generator(torch.randn(4, 2))
         critic.zero_grad()
-        push(torch.randn(6, 3), 1.0)
-        push(fake.detach(), 0.0)
+        for x, label in ((torch.randn(6, 3), 1.0), (fake.detach(), 0.0)):
+            push(x, label)
         of_critic.step()
         generator.zero_grad()
         push(fake, 1.0)

@@ -51,6 +51,30 @@ def sum_of_means():
     train(lambda logits, y, _: mean(logits, y))
 
 
+def mean_of_means_in_one_backward_call():
+    model, optimizer = setup()
+    for window in windows():
+        (sum(mean(model(x), y) for x, y in window) / 4).backward()
+        optimizer.step()
+        optimizer.zero_grad()
+
+
+def sum_of_means_beside_a_quarter():
+    train(
+        lambda logits, y, _: mean(logits, y) + 0.25 * functional.mse_loss(logits[0], 0 * logits[0])
+    )
+
+
+def backward_on_the_last():
+    model, optimizer = setup()
+    for window in windows():
+        for x, y in window:
+            loss = mean(model(x), y) / 4
+        loss.backward()
+        optimizer.step()
+        optimizer.zero_grad()
+
+
 def sum_not_averaged():
     train(lambda logits, y, _: summed(logits, y))
 
@@ -135,13 +159,17 @@ def clipped_twice():
     train(before_step=lambda model: [clip(model.head), clip(model)])
 
 
-def clipped_before_dividing():
+def clipped_before_dividing(divisor=4):
     def before_step(model):
         clip(model)
         for p in model.parameters():
-            p.grad /= 4
+            p.grad /= divisor
 
-    train(lambda *given: 4 * share(*given), before_step=before_step)
+    train(lambda *given: divisor * share(*given), before_step=before_step)
+
+
+def clipped_before_own_unscaling():
+    clipped_before_dividing(1024)
 
 
 def scaled(finish):

@@ -9,6 +9,7 @@ import itertools
 import os
 import threading
 import weakref
+from collections import Counter
 from typing import Any
 
 import torch
@@ -38,6 +39,8 @@ class Watcher:
         self._clock = itertools.count(1)
         self._passed: list[tuple[LossCall, Json]] | None = None
         """The losses that the running backward call has passed."""
+        self._unused: Counter[int] = Counter()
+        """By caller, the losses since the last backward call that have got no gradient."""
         self._scale = 1.0
         self._thread = threading.local()
 
@@ -70,6 +73,7 @@ class Watcher:
                 arguments.apply_defaults()
                 call = LossCall(original.__name__, arguments.arguments, result)
                 result.grad_fn.register_prehook(functools.partial(self._pass, call))
+                self._unused[call.site["caller"]] += self._passed is None
         return result
 
     def _pass(self, call: LossCall, gradients: tuple[Any, ...]) -> None:
@@ -93,8 +97,12 @@ class Watcher:
             for each in arrivals:
                 each.unhook()
         with harmless():
+            self._unused.subtract(call.site["caller"] for call, _ in passed)
+            for call, record in passed:
+                record["unused"] = max(0, self._unused[call.site["caller"]])
             for each in arrivals:
                 each.record(passed[::-1], self._scale)
+        self._unused.clear()
         self._scale = 1.0
         return result
 

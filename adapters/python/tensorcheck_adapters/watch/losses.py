@@ -11,7 +11,7 @@ import torch
 
 from . import sites
 from .link import Json
-from .samples import dtype_name
+from .samples import dtype_name, is_plain
 
 _BY_CLASS = ("cross_entropy", "nll_loss")
 _BY_ELEMENT = (
@@ -39,6 +39,8 @@ class LossCall:
         self._positions = _positions_of(function, x, target, self._reduction)
         self._counted = self._masses = None
         self._sequences = 0
+        is_labelled = function in _BY_ELEMENT and target.numel() > 1 and is_plain(target)
+        self._targets = target.detach().aminmax() if is_labelled else ()
         if function in _BY_CLASS and not target.is_floating_point():
             self._counted = target != arguments["ignore_index"]
             self._sequences = _sequences_of(target)
@@ -54,6 +56,7 @@ class LossCall:
             "is_mean": self._reduction in ("mean", "batchmean"),
             "positions": self._positions,
             "sequences": self._sequences,
+            "targets": [each.item() for each in self._targets],
         }
         counted, given = self._counted, gradient
         if self._reduction == "none":
