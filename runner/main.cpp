@@ -118,8 +118,8 @@ void add_watch(CLI::App& app, int& status, std::vector<std::string> script) {
                  "Declare a behaviour as intended, also as intended=MISTAKE; may be repeated");
   command->usage("tensorcheck watch [OPTIONS] -- COMMAND [ARGS]");
   options->command = std::move(script);
-  command->allow_extras()->parse_complete_callback([command, options] {
-    if (options->command.empty() || !command->remaining().empty())
+  command->allow_extras()->parse_complete_callback([parser = command, given = options] {
+    if (given->command.empty() || !parser->remaining().empty())
       throw InputError("watch takes its options, then -- and a command: watch -- python train.py");
   });
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 namespace tensorcheck::watch {
 namespace {
@@ -121,12 +122,14 @@ void add_terms(const std::map<std::string, Group>& groups, Index ranks,
 void mark_coefficients(std::map<std::string, Term>& terms) {
   double in_all = 0;
   for (const auto& [key, term] : terms) in_all += term.total_weight();
-  for (auto& [key, term] : terms) {
-    const auto is_whole = [&](const auto& other) {
-      return other.first != key && other.second.is_near(other.second.total_weight(), 1);
+  for (Term& term : std::views::values(terms)) {
+    const auto is_whole = [&](const Term& other) {
+      return &other != &term && other.is_near(other.total_weight(), 1);
     };
-    term.has_coefficient = terms.size() > 1 && !(term.is_first && term.total_weight() > 1) &&
-                           (term.is_near(in_all, 1) || std::ranges::any_of(terms, is_whole));
+    const bool may_lack_division = term.is_first && term.total_weight() > 1;
+    term.has_coefficient =
+        terms.size() > 1 && !may_lack_division &&
+        (term.is_near(in_all, 1) || std::ranges::any_of(std::views::values(terms), is_whole));
   }
 }
 

@@ -260,7 +260,7 @@ class Torch(Library):
             r"Trying to use forward AD with \S+ that does not support it",
             r"derivative for .* is not implemented",
             r"vmap: .*\(self, \*extra_args\) is not possible",
-            r"vmap: We do not support batching operators that can support dynamic shape",
+            r"vmap: We do not support batching operators that can \w+ dynamic shape",
         ]
 
     def _declare_conventions(self) -> None:
