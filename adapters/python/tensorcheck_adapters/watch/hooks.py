@@ -203,19 +203,20 @@ def _is_transformed() -> bool:
 
 
 def install() -> None:
-    with harmless():
-        watcher = Watcher()
-        for name in LOSSES:
-            patch(name, watcher.loss, torch.nn.functional)
-        for name in ("clip_grad_norm_", "clip_grad_value_"):
-            patch(name, watcher.clip, torch.nn.utils.clip_grad, torch.nn.utils)
-        patch("clip_grads_with_norm_", watcher.clip, torch.nn.utils)
-        patch("backward", watcher.backward, torch.autograd)
-        patch("zero_grad", watcher.zero, torch.nn.Module)
-        patch("zero_grad", watcher.zero, torch.optim.Optimizer)
-        # Each optimizer calls this, when it is made and when it is copied or loaded.
-        patch("_patch_step_function", watcher.adopt, torch.optim.Optimizer)
-        patch("step", watcher.schedule, torch.optim.lr_scheduler.LRScheduler)
-        patch("scale", watcher.scale, torch.amp.GradScaler)
-        patch("step", watcher.scaled_step, torch.amp.GradScaler)
-        atexit.register(watcher.finish)
+    if torch.__version__ < "2.3":
+        raise RuntimeError(f"the hooks need PyTorch 2.3 or later, and this is {torch.__version__}")
+    watcher = Watcher()
+    for name in LOSSES:
+        patch(name, watcher.loss, torch.nn.functional)
+    for name in ("clip_grad_norm_", "clip_grad_value_"):
+        patch(name, watcher.clip, torch.nn.utils.clip_grad, torch.nn.utils)
+    patch("clip_grads_with_norm_", watcher.clip, torch.nn.utils)
+    patch("backward", watcher.backward, torch.autograd)
+    patch("zero_grad", watcher.zero, torch.nn.Module)
+    patch("zero_grad", watcher.zero, torch.optim.Optimizer)
+    # Each optimizer calls this, when it is made and when it is copied or loaded.
+    patch("_patch_step_function", watcher.adopt, torch.optim.Optimizer)
+    patch("step", watcher.schedule, torch.optim.lr_scheduler.LRScheduler)
+    patch("scale", watcher.scale, torch.amp.GradScaler)
+    patch("step", watcher.scaled_step, torch.amp.GradScaler)
+    atexit.register(watcher.finish)

@@ -17,7 +17,8 @@ class _AfterTorch:
     def find_spec(self, name: str, *more: Any) -> ModuleSpec | None:
         if name != "torch":
             return None
-        specs = (each.find_spec(name, *more) for each in sys.meta_path if each is not self)
+        others = (each for each in sys.meta_path if each is not self and hasattr(each, "find_spec"))
+        specs = (each.find_spec(name, *more) for each in others)
         spec = next(filter(None, specs), None)
         if spec is not None:
             loader: Any = spec.loader
@@ -32,11 +33,15 @@ class _AfterTorch:
 
 
 def _import_hooks() -> None:
-    if _PACKAGE not in sys.modules:
-        spec = ModuleSpec(_PACKAGE, None, is_package=True)
-        spec.submodule_search_locations = [str(_HERE.parent)]
-        sys.modules[_PACKAGE] = importlib.util.module_from_spec(spec)
+    if _PACKAGE in sys.modules:
+        return
+    spec = ModuleSpec(_PACKAGE, None, is_package=True)
+    spec.submodule_search_locations = [str(_HERE.parent)]
+    sys.modules[_PACKAGE] = importlib.util.module_from_spec(spec)
+    try:
         importlib.import_module(f"{_PACKAGE}.hooks").install()
+    except Exception as error:  # The script still runs.
+        print(f"tensorcheck: this process cannot be watched: {error!r}", file=sys.stderr)
 
 
 def _run_the_one_that_this_hides() -> None:
