@@ -1,6 +1,7 @@
 """What watching costs a model of 50 million parameters: watch.py TENSORCHECK
 
-It trains alone and watched, in turn, and gives the median time of a step and the peak memory.
+It trains alone and watched at the same time, on one thread each, so that both meet the same noise.
+It gives the median time of a step, and the peak memory.
 """
 
 import resource
@@ -9,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import torch
 from torch import nn
@@ -18,6 +20,7 @@ STEPS, ROUNDS = 6, 3
 
 
 def train() -> None:
+    torch.set_num_threads(1)
     layers = [nn.TransformerEncoderLayer(WIDTH, 8, batch_first=True) for _ in range(LAYERS)]
     model = nn.Sequential(nn.Embedding(WORDS, WIDTH), *layers, nn.Linear(WIDTH, WORDS))
     optimizer = torch.optim.AdamW(model.parameters(), lr=1e-5)
@@ -34,15 +37,15 @@ def train() -> None:
     print(statistics.median(seconds[1:]), megabytes, sum(p.numel() for p in model.parameters()))
 
 
-def measure(*launcher: str) -> list[float]:
+def measure(launcher: tuple[str, ...]) -> list[float]:
     output = subprocess.check_output([*launcher, sys.executable, __file__], text=True)
     return [float(word) for word in output.split()[:3]]
 
 
 def compare(tensorcheck: str) -> None:
-    with tempfile.TemporaryDirectory() as out:
+    with tempfile.TemporaryDirectory() as out, ThreadPoolExecutor(2) as pool:
         watch = (tensorcheck, "watch", "--out", out, "--")
-        rounds = [(measure(), measure(*watch)) for _ in range(ROUNDS)]
+        rounds = [list(pool.map(measure, [(), watch])) for _ in range(ROUNDS)]
     print(f"{rounds[0][0][2]:,.0f} parameters")
     for alone, watched in rounds:
         print(

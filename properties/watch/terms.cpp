@@ -11,6 +11,8 @@ namespace {
 
 /// From the backward call to the loss, a script may multiply or divide this often.
 constexpr double roundings_of_a_weight = 4;
+/// A script may add up to this to a count, lest it divide by zero.
+constexpr double guard_on_a_count = 1e-5;
 
 struct Passed {
   const LossCall* loss;
@@ -27,7 +29,8 @@ double tolerance_of(const Passed& passed) {
   const Real roundoff = format.unit_roundoff + (format.smallest_subnormal() / size);
   // A sum of class weights is rounded too.
   const double sums = passed.loss->items == passed.loss->count ? 1 : 4;
-  return (sums * roundings_of_a_weight * static_cast<double>(roundoff)) + passed.call->factor.error;
+  return (sums * roundings_of_a_weight * static_cast<double>(roundoff)) +
+         passed.call->factor.error + (guard_on_a_count / std::max(passed.loss->count, 1.0));
 }
 
 Term term_of(const Group& group, Index ranks) {

@@ -44,6 +44,7 @@ class Tracer {
       if (!sampling_.is_zero(event.before, i)) continue;
       sampling_.clear(rest, i);
       is_stale_[i] = false;
+      clips_[i] = nullptr;
       if (!sampling_.is_zero(buffer_, i)) sampling_.clear(trace_.sum, i);
     }
     if (was_filled && !is_filled) {
@@ -59,7 +60,6 @@ class Tracer {
     trace_ = {.lost = std::move(trace_.lost),
               .zeroing = trace_.kept.empty() ? trace_.zeroing : zeroing,
               .sum = Sum::of(next.before)};
-    std::ranges::fill(clips_, nullptr);
   }
 
   /// Another change before the buffer has settled shows when that is compared with the sum.
@@ -91,6 +91,7 @@ class Tracer {
       trace_.late.emplace();
     }
     for (const Index i : event.reached) {
+      if (sampling_.is_zero(event.before, i)) continue;  // It is another optimizer's turn.
       if (clips_[i] != nullptr) trace_.second_clip = &event;
       clips_[i] = &event;
     }

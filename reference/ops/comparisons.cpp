@@ -33,6 +33,9 @@ Value minimum_vjp(D d) {
 Ball clipped(A in, X x) {
   // The Array API leaves crossed bounds open.
   if (!is_less(x[2], x[1]).is(0)) return Ball::undecided();
+  // Either bound may be taken last, which shows if they are zeros of two signs.
+  const bool has_two_zeros = x[1].is(0) && x[2].is(0) && !identical(x[1].mid, x[2].mid);
+  if (has_two_zeros && !x[0].is_nan() && !x[0].is_vague()) return Ball::any_zero();
   return in.minimum(in.maximum(x[0], x[1]), x[2]);
 }
 

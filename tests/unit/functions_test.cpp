@@ -209,5 +209,18 @@ TEST(Functions, NestedOnesAreShrunkToOne) {
   EXPECT_EQ(listing(shrink(examiner, failure).trial.content).size(), 5U);
 }
 
+TEST(Clip, BetweenZerosOfTwoSignsGivesEither) {
+  Engine engine;
+  const auto clipped = [&](Real low, Real high) {
+    const Value x = engine.input(array_of({}, {1}));
+    return *call(Op::clip,
+                 {x, engine.input(array_of({}, {low})), engine.input(array_of({}, {high}))})
+                .tensor()
+                .begin();
+  };
+  EXPECT_TRUE(clipped(0.0, -0.0).contains(0.0) && clipped(0.0, -0.0).contains(-0.0));
+  EXPECT_FALSE(clipped(-1, -0.0).contains(0.0));
+}
+
 }  // namespace
 }  // namespace tensorcheck

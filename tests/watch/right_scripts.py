@@ -146,6 +146,16 @@ def gan():
         of_generator.step()
 
 
+def models_in_turn():
+    """Each clip takes both, while one has no gradient."""
+    pairs = [setup(model=lambda: nn.Linear(3, 2)) for _ in range(2)]
+    for model, optimizer in 3 * pairs:
+        functional.huber_loss(model(torch.randn(4, 3)), torch.randn(4, 2)).backward()
+        nn.utils.clip_grad_norm_([p for each, _ in pairs for p in each.parameters()], 0.1)
+        optimizer.step()
+        optimizer.zero_grad()
+
+
 def adversarial_inputs():
     model, optimizer = setup(model=lambda: nn.Linear(3, 2))
     for _ in range(3):

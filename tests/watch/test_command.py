@@ -27,7 +27,7 @@ class Judging(WatchTest):
     def test_each_mistake_is_named(self):
         for name, arguments in {
             "mean-of-means": ["0.7 / n / k"],
-            "sum-of-means": ["1 / n"],
+            "sum-of-means": ["1 / (n + 1e-5)"],
             "sum-not-averaged": ["1"],
             "sum-over-micro-batches": ["1 / k"],
             "divided-by-window-again": ["1 / total / k"],

@@ -15,7 +15,7 @@ plain means_by_their_counts mask_afterwards gradient_rescaled class_weights equa
 summed_without_accumulation constant_factor auxiliary_losses tasks_in_a_loop gan
 adversarial_inputs mean_of_each_sequence one_backward_call bfloat16_weights scaled
 scaled_and_fused checkpointed compiled_model compiled_with_its_loss copied_and_scripted
-two_ranks two_ranks_reduced_by_hand
+two_ranks two_ranks_reduced_by_hand models_in_turn
 """
 
 UNCHECKED = {
