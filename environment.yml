@@ -25,3 +25,7 @@ dependencies:
   - shellcheck=0.11
   - ruff=0.16
   - mypy=1.20
+  # For the wheel, and the tests of its pytest plugin
+  - scikit-build-core=1.1
+  - pip
+  - pytest

@@ -32,6 +32,9 @@ function(tensorcheck_bundle file folder result)
     endif()
   endif()
   install(FILES ${real} DESTINATION ${folder} RENAME ${name})
+  # The debugging information of a C++ runtime outweighs all the rest.
+  install(CODE "execute_process(COMMAND [[${CMAKE_STRIP}]] --strip-debug
+                  \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/${folder}/${name}\")")
   set(${result} ${name} PARENT_SCOPE)
 endfunction()
 

@@ -10,6 +10,7 @@
 #include <tensorcheck/files.hpp>
 
 #include "adapters/protocol/worker.hpp"
+#include "program/json/text.hpp"
 #include "properties/judge/reference_backend.hpp"
 #include "properties/known/match.hpp"
 
@@ -23,7 +24,11 @@ constexpr auto builtins =
               "torch-compile", "jax-jit", "tensorflow-xla", "onnxruntime");
 constexpr auto prefixes = name_list("torch-compile:", "python:", "loop:", "exec:");
 
-bool is_in_cpp(const std::string& name) { return std::ranges::count(default_backends, name) > 0; }
+bool is_in_cpp(const std::string& name) { return name == "libtorch" || name == "xtensor"; }
+
+fs::path worker_path(const std::string& name) {
+  return installation_root() / "bin" / ("tensorcheck-" + name);
+}
 
 std::string environment_value(const char* name) {
   const char* value = std::getenv(name);
@@ -31,7 +36,7 @@ std::string environment_value(const char* name) {
 }
 
 Command compiled_command(const std::string& name) {
-  const fs::path program = installation_root() / "bin" / ("tensorcheck-" + name);
+  const fs::path program = worker_path(name);
   if (!fs::exists(program)) {
     throw InputError(
         fmt::format("{} is missing: its adapter was not built; configure with -DTENSORCHECK_{}=ON",
@@ -41,7 +46,9 @@ Command compiled_command(const std::string& name) {
 }
 
 Command python_command(const std::string& name, const BackendOptions& options) {
-  std::string python = options.python;
+  // The command that pip installs names the interpreter of its environment.
+  std::string python =
+      options.python.empty() ? environment_value("TENSORCHECK_PYTHON") : options.python;
   // The build links the interpreter that it found, which has NumPy.
   if (python.empty())
     python = fs::exists(data_folder() / "python3")
@@ -94,7 +101,9 @@ std::string shell_quoted(const std::string& word) {
 
 /// The shortest way to name this program from where the user is.
 std::string own_name() {
-  const fs::path program = installation_root() / "bin" / "tensorcheck";
+  const fs::path launcher = environment_value("TENSORCHECK_LAUNCHER");
+  const fs::path program =
+      launcher.empty() ? installation_root() / "bin" / "tensorcheck" : launcher;
   std::error_code ignored;
   std::istringstream folders(environment_value("PATH"));
   for (std::string folder; std::getline(folders, folder, ':');) {
@@ -106,6 +115,23 @@ std::string own_name() {
 }
 
 }  // namespace
+
+std::vector<std::string> default_backends(const BackendOptions& options) {
+  if (fs::exists(worker_path("libtorch")) || fs::exists(worker_path("xtensor")))
+    return {"libtorch", "xtensor"};
+  const Command command = python_command("--installed", options);
+  Process python(command);
+  std::string_view names;
+  if (python.await(python.channel, Seconds(6 * options.timeout), python.pid(), names) !=
+          Process::Wait::frame ||
+      names == "[]") {
+    throw InputError(fmt::format(
+        "no backend was built, and {} has none of NumPy, PyTorch, TensorFlow, JAX and MLX: "
+        "name another interpreter with --python, or a backend with --backend",
+        command.arguments[0]));
+  }
+  return Json::parse(names).get<std::vector<std::string>>();
+}
 
 std::span<const std::string_view> builtin_backends() { return builtins; }
 

@@ -15,7 +15,8 @@ struct BackendOptions {
   std::vector<std::string> known_faults;  ///< Files whose entries join the backend's own.
 };
 
-inline const std::vector<std::string> default_backends{"libtorch", "xtensor"};
+/// libtorch and xtensor. If neither was built, the libraries that the interpreter has.
+std::vector<std::string> default_backends(const BackendOptions& options);
 
 /// The names that need no argument.
 std::span<const std::string_view> builtin_backends();

@@ -18,6 +18,8 @@ constexpr const char* backend_help =
     "libtorch, xtensor, reference, numpy, torch, tensorflow, jax, mlx, torch-compile[:NAME], "
     "jax-jit, tensorflow-xla, onnxruntime, python:MODULE, loop:FILE.py "
     "or exec:COMMAND";
+constexpr const char* default_help =
+    "the first two; if neither was built, the libraries that Python has";
 constexpr const char* suite_help =
     "A suite, or one property as suite/name; may be repeated (default: all)";
 
@@ -77,7 +79,7 @@ void add_run(CLI::App& app, int& status) {
   const auto [command, options] =
       add_command<RunOptions>(app, status, "run", "Check backends on generated cases", run_command);
   add_repeatable(*command, "--backend", options->backends, "B",
-                 fmt::format("{}; may be repeated (default: the first two)", backend_help));
+                 fmt::format("{}; may be repeated (default: {})", backend_help, default_help));
   add_repeatable(*command, "--suite", options->suites, "S", suite_help);
   auto* cases = command->add_option("--cases", options->cases, "Cases for each property")
                     ->type_name("N")
@@ -131,7 +133,7 @@ void add_replay(CLI::App& app, int& status) {
       ->type_name("FILE|DIR")
       ->required();
   add_repeatable(*command, "--backend", options->backends, "B",
-                 fmt::format("{}; may be repeated (default: the first two)", backend_help));
+                 fmt::format("{}; may be repeated (default: {})", backend_help, default_help));
   command->add_flag("--strict", options->strict, "Known faults fail too");
   command->add_flag("--trace", options->trace, "Print the result of every step");
   add_backend_options(*command, options->backend);
@@ -211,9 +213,13 @@ void add_explain(CLI::App& app, int& status) {
 }
 
 void add_adapter_commands(CLI::App& app, int& status) {
-  const auto list = add_command<BackendOptions>(
-      app, status, "list", "Show the backends, suites and properties", list_command);
-  add_python_option(*list.first, *list.second);
+  using Listing = std::pair<BackendOptions, bool>;
+  const auto [list, listing] = add_command<Listing>(
+      app, status, "list", "Show the backends, suites and properties",
+      [](const Listing& given) { return list_command(given.first, given.second); });
+  add_python_option(*list, listing->first);
+  list->add_flag("--properties", listing->second,
+                 "Only the names of the properties, one to a line");
 
   using Patient = std::pair<std::string, BackendOptions>;
   const auto [doctor, patient] = add_command<Patient>(
@@ -239,6 +245,8 @@ void check_command_name(const CLI::App& app, std::string_view given) {
 }
 
 int run_program(int argc, char** argv) {
+  // No command for people, so it is in no help and no suggestion.
+  if (argc == 2 && std::string_view(argv[1]) == "--bounds") return bounds_command();
   int status = conforms;
   CLI::App app(
       "Checks tensor broadcasting, views, gradients and gradient accumulation against a reference.",

@@ -4,6 +4,13 @@
 tensorcheck_data(tensorcheck_adapters python/tensorcheck_adapters)
 install(DIRECTORY tensorcheck_adapters DESTINATION share/tensorcheck/python
         PATTERN __pycache__ EXCLUDE)
+if(SKBUILD)
+  # A wheel has both packages in site-packages, and its prefix inside one of them.
+  install(DIRECTORY tensorcheck tensorcheck_adapters DESTINATION ${SKBUILD_PLATLIB_DIR}
+          PATTERN __pycache__ EXCLUDE)
+else()
+  tensorcheck_data(tensorcheck python/tensorcheck)
+endif()
 
 function(tensorcheck_python_has_numpy result candidate)
   execute_process(COMMAND ${candidate} -c "import numpy, sys; sys.exit(sys.version_info < (3, 10))"

@@ -6,6 +6,16 @@
 
 namespace tensorcheck {
 
+Ball in_doubles(const Ball& ball, DType dtype) {
+  if (ball.is_exact() || ball.is_undecided()) return ball;
+  const Real mid = is_float(dtype)
+                       ? static_cast<double>(ball.mid)
+                       : std::clamp(std::round(ball.mid), info(dtype).lowest, info(dtype).highest);
+  const auto radius = static_cast<double>(ball.radius + std::abs(ball.mid - mid));
+  if (!std::isfinite(radius)) return Ball::undecided();
+  return {mid, std::nextafter(radius, HUGE_VAL)};
+}
+
 std::string format_ball(DType dtype, const Ball& ball) {
   if (ball.is_undecided()) return "undecided";
   if (ball.is_exact()) return format_value(dtype, ball.mid) + (ball.or_nan ? " or nan" : "");

@@ -333,8 +333,14 @@ Profile profile_of(const Trial& trial) {
   for (const Step& step : program.steps) {
     const TagSet tags = step_tags(program, step, trial.expected);
     profile.tags |= tags;
-    if (!is_autograd(step) && !after_a_loss)
-      profile.trivial = tags.contains(Tag::zero_size) || tags.contains(Tag::single_element);
+    // A function may end in a loss too.
+    const bool sums_up = is_call(step) && std::ranges::any_of(step.args, [&](const Arg& arg) {
+                           return trial.expected.tensors[arg.tensor].size() > 1;
+                         });
+    if (!is_autograd(step) && !after_a_loss) {
+      profile.trivial =
+          tags.contains(Tag::zero_size) || (tags.contains(Tag::single_element) && !sums_up);
+    }
     after_a_loss = after_a_loss || every::loss.contains(step.op);
   }
   if (!trial.origin.empty()) {  // Its last step is ours, and says nothing about the case.

@@ -109,7 +109,8 @@ Value lane_extremum_vjp(Lanes d) {
   const auto split = [&] { return where(attains, d.g / count(attains), 0); };
   const Value tied =
       d.vjp->conventions->max_tie == LaneTie::split ? split() : any_part_of(all, split);
-  return where(equal(count(possibly(attains)), 1), all, tied);
+  // Inside a kernel not even a count is exact.
+  return where(count(possibly(attains)) < 1.5, all, tied);
 }
 
 Schema reduction(std::string_view name, Domain domain = Domain::any) {

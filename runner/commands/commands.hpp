@@ -70,12 +70,15 @@ struct ExportOptions {
 };
 int export_command(const ExportOptions& options);
 
+/// Answers the requests of Python's `check_function` on stdin, until that ends.
+int bounds_command();
+
 int merge_command(const std::vector<std::string>& folders, const std::string& out);
 
 /// Of a case file, or of two or more shapes.
 int explain_command(const std::vector<std::string>& subjects);
 
-int list_command(const BackendOptions& options);
+int list_command(const BackendOptions& options, bool only_properties);
 int doctor_command(const std::string& backend, const BackendOptions& options);
 
 /// Writes the project to the folder `out`, or else to one called `name`.

@@ -5,6 +5,7 @@
 #include <tensorcheck/files.hpp>
 
 #include "program/json/forms.hpp"
+#include "properties/judge/expected_text.hpp"
 #include "properties/judge/judge.hpp"
 #include "properties/judge/weight_decay.hpp"
 #include "properties/suites/property.hpp"
@@ -13,24 +14,13 @@
 namespace tensorcheck {
 namespace {
 
-/// The ball with a midpoint that JSON can hold, and a radius that still covers all of it.
-Ball written_form(const Ball& ball, DType dtype) {
-  if (ball.is_exact() || ball.is_undecided()) return ball;
-  const Real mid = is_float(dtype)
-                       ? static_cast<double>(ball.mid)
-                       : std::clamp(std::round(ball.mid), info(dtype).lowest, info(dtype).highest);
-  const auto radius = static_cast<double>(ball.radius + std::abs(ball.mid - mid));
-  if (!std::isfinite(radius)) return Ball::undecided();
-  return {mid, std::nextafter(radius, HUGE_VAL)};
-}
-
 Json expected_json(const Tensor& tensor) {
   Json values = Json::array();
   Json radii = Json::array();
   Json either_sign = Json::array();
   Json overflows = Json::array();
   for (const Ball& element : tensor) {
-    Ball ball = written_form(element, tensor.dtype);
+    Ball ball = in_doubles(element, tensor.dtype);
     if (ball.or_nan) {
       overflows.push_back(values.size());
       ball.radius = infinity;

@@ -62,7 +62,11 @@ void list_properties(const Style& style) {
 
 }  // namespace
 
-int list_command(const BackendOptions& options) {
+int list_command(const BackendOptions& options, bool only_properties) {
+  if (only_properties) {
+    for (const Property& property : all_properties()) fmt::print("{}\n", property.name);
+    return conforms;
+  }
   const Style style = Style::of(stdout);
   list_backends(options, style);
   list_properties(style);

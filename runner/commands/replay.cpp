@@ -134,8 +134,8 @@ class Replay {
 }  // namespace
 
 int replay_command(const ReplayOptions& options) {
-  const std::vector<std::string>& backends =
-      options.backends.empty() ? default_backends : options.backends;
+  const std::vector<std::string> backends =
+      options.backends.empty() ? default_backends(options.backend) : options.backends;
   for (const std::string& name : backends) check_backend(name, options.backend);
   Totals totals;
   const std::vector<NamedCase> cases = read_cases(options.paths, totals);

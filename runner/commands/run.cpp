@@ -115,7 +115,8 @@ void check_writable(const std::filesystem::path& folder) {
 
 int run_command(const RunOptions& options) {
   std::vector<std::string> backends;
-  for (const std::string& given : options.backends.empty() ? default_backends : options.backends) {
+  for (const std::string& given :
+       options.backends.empty() ? default_backends(options.backend) : options.backends) {
     const std::string name = plain_name(given);
     check_backend(name, options.backend);
     if (std::ranges::count(backends, name) == 0) backends.push_back(name);

@@ -130,9 +130,10 @@ class Running(CommandTest):
     def test_a_backend_that_was_not_built_is_named(self):
         (self.folder / "bin").mkdir()
         alone = shutil.copy(BIN / "tensorcheck", self.folder / "bin")
-        result = self.execute([alone, "run"], 2)
+        result = self.execute([alone, "run", "--backend=libtorch", "--backend=xtensor"], 2)
         self.assertIn("libtorch is missing", result.stderr)
         self.assertIn("-DTENSORCHECK_XTENSOR=ON", result.stderr)
+        self.assertIn("no backend was built", self.execute([alone, "run"], 2).stderr)
 
     def test_colour_only_on_a_terminal_and_not_under_no_color(self):
         def on_terminal(**variables):

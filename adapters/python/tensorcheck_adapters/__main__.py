@@ -1,10 +1,10 @@
 """`python -m tensorcheck_adapters NAME` is the worker of the backend NAME."""
 
-import importlib
+import importlib.util
 import os
 import sys
 
-from tensorcheck_adapters.protocol import Backend, SetupError, serve
+from tensorcheck_adapters.protocol import Backend, SetupError, serve, tell
 
 LIBRARIES = ("numpy", "torch", "tensorflow", "jax", "mlx")
 COMPILERS = ("torch-compile", "jax-jit", "tensorflow-xla", "onnxruntime")
@@ -38,6 +38,9 @@ def main() -> int:
     if len(sys.argv) != 2 or "TENSORCHECK_PROTOCOL" not in os.environ:
         print("This is an adapter. Start it with: tensorcheck run --backend numpy", file=sys.stderr)
         return 2
+    if sys.argv[1] == "--installed":
+        tell([name for name in LIBRARIES if importlib.util.find_spec(name)])
+        return 0
     return serve(lambda: make_backend(sys.argv[1]))
 
 

@@ -86,6 +86,12 @@ def serve(make_backend: Callable[[], Backend]) -> int:
     return 0
 
 
+def tell(names: list[str]) -> None:
+    """Answers a runner that has started this process only to ask for these."""
+    with open(REPLY_DESCRIPTOR, "wb") as replies:
+        _send(replies, names)
+
+
 def _fork_until_closed(backend: Backend, replies: BinaryIO) -> None:
     """Forks a worker for each socket that arrives, and reports its id and then how it ended."""
     with socket.fromfd(REQUEST_DESCRIPTOR, socket.AF_UNIX, socket.SOCK_STREAM) as runner:
@@ -130,7 +136,7 @@ def _receive(stream: BinaryIO) -> Iterator[Json]:
         yield request
 
 
-def _send(stream: BinaryIO, message: Json | int, data: bytes | bytearray = b"") -> None:
+def _send(stream: BinaryIO, message: object, data: bytes | bytearray = b"") -> None:
     payload = _encode(message).encode() + (b"\0" + data if data else b"")
     stream.write(_HEADER.pack(len(payload)) + payload)
     stream.flush()

@@ -1,0 +1,3 @@
+from tensorcheck.command import main
+
+main()

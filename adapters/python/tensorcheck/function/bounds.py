@@ -1,0 +1,29 @@
+"""The values that are right for each element of a tensor."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tensorcheck.function.dtypes import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Bounds:
+    mid: Array
+    radius: Array
+
+    @property
+    def open(self) -> Array:
+        """Where anything is right. Operands are never NaN, so a NaN lies outside the formula's domain."""
+        return np.asarray(np.isinf(self.radius) | np.isnan(self.mid))
+
+    @property
+    def undecided(self) -> Array:
+        """Those, and the elements whose radius is a tenth of the tensor's largest: no real check."""
+        sizes = np.abs(self.mid) - self.radius
+        largest = np.max(sizes, where=np.isfinite(sizes), initial=0)
+        return np.asarray(self.open | (self.radius > max(0.1 * largest, 1e-30)))
+
+    def excludes(self, values: Array) -> Array:
+        inside = (values == self.mid) | (np.abs(values - self.mid) <= self.radius)
+        return np.asarray(~(inside | self.open))

@@ -1,0 +1,96 @@
+"""One trial of a function: its arguments, and what is done with its results."""
+
+from dataclasses import dataclass, replace
+from enum import Enum
+from typing import Any
+
+import numpy as np
+
+from tensorcheck.function.dtypes import FLOATS, Array, rounded
+from tensorcheck.function.layouts import Layout
+from tensorcheck.function.terms import Terms
+
+_DENSE = Layout()
+
+
+class Mode(Enum):
+    VALUES = "values"
+    BACKWARD = "backward"
+    TWICE = "two backward calls on one graph"
+    TWO_CALLS = "two calls that are followed by both backward calls"
+    SECOND_ORDER = "second order"
+
+
+@dataclass(frozen=True, eq=False)
+class Operand:
+    values: Array
+    layout: Layout = _DENSE
+    gradient: bool = False
+
+    @property
+    def shown(self) -> Array:
+        return self.layout.shown(self.values)
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    dtype: str
+    mode: Mode
+    arguments: tuple[Operand, ...]
+    upstream: Operand
+    """Its values are a pattern that repeats, since only the formula knows the results' shapes."""
+
+    def with_argument(self, place: int, **changes: Any) -> "Case":
+        arguments = list(self.arguments)
+        arguments[place] = replace(arguments[place], **changes)
+        return replace(self, arguments=tuple(arguments))
+
+    def as_dtype(self, dtype: str) -> "Case":
+        def converted(each: Operand) -> Operand:
+            is_float = each.values.dtype.kind == "f"
+            return replace(each, values=rounded(each.values, dtype)) if is_float else each
+
+        return Case(
+            dtype, self.mode, tuple(map(converted, self.arguments)), converted(self.upstream)
+        )
+
+    def seed(self, number: int, shape: tuple[int, ...], dtype: str) -> Operand:
+        """One of the upstream gradients. Each starts elsewhere in the pattern."""
+        values = np.resize(np.roll(self.upstream.values, -number), shape)
+        return Operand(rounded(values, dtype), self.upstream.layout)
+
+    def second_batch(self) -> tuple[int, Operand]:
+        """The second of two calls takes other values for one argument, and shares the rest."""
+        place = next(k for k, each in enumerate(self.arguments) if each.values.dtype.kind == "f")
+        first = self.arguments[place]
+        return place, replace(first, values=np.roll(first.values, 1))
+
+    def extents(self, terms: Terms) -> dict[str, int]:
+        """The named ones, and under `...` the number of rows that the leading axes make."""
+        found: dict[str, int] = {}
+        leading = []
+        for parameter, each in zip(terms.parameters, self.arguments, strict=True):
+            spare = each.values.ndim - len(parameter.axes)
+            leading += [each.values.shape[:spare]] if parameter.leading else []
+            for axis, extent in zip(parameter.axes, each.values.shape[spare:], strict=True):
+                found |= {axis.name: extent // axis.factor} if axis.name else {}
+        if leading:
+            found["..."] = int(np.prod(np.broadcast_shapes(*leading)))
+        return found
+
+    def to_json(self) -> dict[str, Any]:
+        operands = [
+            [x.values.dtype.name, x.values.shape, x.values.ravel().tolist(), x.layout, x.gradient]
+            for x in (*self.arguments, self.upstream)
+        ]
+        return {"format": 1, "dtype": self.dtype, "mode": self.mode.name, "operands": operands}
+
+    @staticmethod
+    def from_json(saved: dict[str, Any]) -> "Case":
+        if saved["format"] != 1 or saved["dtype"] not in FLOATS:
+            raise ValueError("this is no case of format 1")
+        *arguments, upstream = (
+            Operand(np.array(values, dtype).reshape(shape), Layout(*layout), gradient)
+            for dtype, shape, values, layout, gradient in saved["operands"]
+        )
+        return Case(saved["dtype"], Mode[saved["mode"]], tuple(arguments), upstream)

@@ -1,0 +1,132 @@
+"""What a fault depends on, found by changing one thing about its case."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from tensorcheck.function.case import Case, Mode
+from tensorcheck.function.dtypes import rounded
+from tensorcheck.function.examiner import Examiner
+from tensorcheck.function.layouts import CONTIGUOUS, Layout
+from tensorcheck.function.reference import Open
+from tensorcheck.function.script import Role
+from tensorcheck.function.verdict import Fault, Kind, first_fault
+
+_FAR = 8
+"""Values lie far from zero if they are this many times as large as their spread."""
+_EXPONENTIALS = {"exp", "softmax", "log_softmax", "logsumexp", "logaddexp", "sigmoid", "silu"}
+
+
+def refuses_float64(fault: Fault, examiner: Examiner) -> bool:
+    if fault.case.dtype != "float64" or fault.kind is not Kind.ERROR:
+        return False
+    narrow = examiner.fault_in(fault.case.as_dtype("float32"))
+    return narrow is None or narrow.kind is not Kind.ERROR
+
+
+def is_rounding_of_float32(fault: Fault, examiner: Examiner) -> bool:
+    """Whether a float64 result is as good as one in float32, and not merely from an unstable formula."""
+    if fault.case.dtype != "float64" or examiner.widest != "float64" or fault.read is None:
+        return False
+    try:
+        narrow = examiner.expected(fault.trial.plan, "float64", "float32")
+    except Open:
+        return False
+    other = first_fault(fault.trial, narrow, may_narrow=True)
+    if other and (other.stage, other.read) == (fault.stage, fault.read):
+        return False
+    if fault.expected is None or fault.observed is None:
+        return True
+    wrong = fault.expected.excludes(fault.observed)
+    return not narrow[fault.read.name].undecided[wrong].all() and not _far_argument(fault, examiner)
+
+
+def explanations(fault: Fault, examiner: Examiner) -> Iterator[str]:
+    """Sentences, each with the option that would make it a term of the function."""
+    yield from _of_the_read(fault)
+    yield from _of_layouts(fault, examiner)
+    yield from _of_calls(fault)
+    yield from _of_shapes(fault, examiner)
+    if fault.kind is Kind.HANG:
+        yield "If it is only slow, raise timeout."
+        return
+    if name := _far_argument(fault, examiner):
+        yield f"The values of {name} lie far from zero, and it passes once they are moved to around zero."
+        steps = fault.trial.plan.formula.steps
+        if _EXPONENTIALS & {step["op"] for step in steps}:
+            yield "An exponential may leave the dtype's range: subtract the largest value first."
+        else:
+            yield (
+                "So it loses digits to cancellation, as the one-pass variance "
+                "mean(x * x) - mean(x) ** 2 does."
+            )
+            yield "Subtract the mean first, or use Welford's method."
+    elif fault.case.dtype == "float64" and examiner.passes(fault.case.as_dtype("float32")):
+        yield 'It passes in float32. If that is all it takes, say dtypes=["float32"].'
+
+
+def _of_the_read(fault: Fault) -> Iterator[str]:
+    seeds = [each.name for each in fault.trial.plan.seeds]
+    if fault.read and fault.read.role is Role.UNCHANGED:
+        option = f'arguments={{"{fault.read.name}": Floats(written=True)}}'
+        yield f"If that is meant, say {'consumes_upstream=True' if fault.read.name in seeds else option}."
+    if fault.kind is Kind.ERROR and "does not require grad" in fault.text:
+        yield "If it has no backward, say gradients=False. If one result has none, detach it in like."
+
+
+def _of_layouts(fault: Fault, examiner: Examiner) -> Iterator[str]:
+    case = fault.case
+    dense = {
+        parameter.name: (x.layout, case.with_argument(place, values=x.shown, layout=Layout()))
+        for place, (parameter, x) in enumerate(
+            zip(examiner.terms.parameters, case.arguments, strict=True)
+        )
+    }
+    upstream = replace(case.upstream, layout=Layout())
+    dense["the upstream gradient"] = case.upstream.layout, replace(case, upstream=upstream)
+    for name, (layout, other) in dense.items():
+        if layout.name != CONTIGUOUS and examiner.passes(other):
+            yield (
+                f"Here {name} is {layout.name}, and it passes if that is contiguous. "
+                'If it takes nothing else, say layouts=["contiguous"].'
+            )
+
+
+def _of_calls(fault: Fault) -> Iterator[str]:
+    mode = fault.trial.plan.mode
+    if mode in (Mode.TWICE, Mode.TWO_CALLS):
+        yield f"It shows only after {mode.value}."
+    if mode is Mode.SECOND_ORDER:
+        yield "This is a second derivative."
+
+
+def _of_shapes(fault: Fault, examiner: Examiner) -> Iterator[str]:
+    pairs = zip(examiner.terms.parameters, fault.case.arguments, strict=True)
+    leading = {x.values.shape[: x.values.ndim - len(p.axes)] for p, x in pairs if p.leading}
+    if len(leading) > 1:
+        yield "The leading axes of the arguments broadcast. If they must be equal, say broadcast=False."
+    if any(each.values.size == 0 for each in fault.case.arguments):
+        yield "The batch is empty. If it never is, say empty=False."
+
+
+def _far_argument(fault: Fault, examiner: Examiner) -> str:
+    if fault.kind is not Kind.VALUES:
+        return ""
+    for place, parameter in enumerate(examiner.terms.parameters):
+        if parameter.floats and any(map(examiner.passes, _centred(fault.case, place))):
+            return parameter.name
+    return ""
+
+
+def _centred(case: Case, place: int) -> Iterator[Case]:
+    values = case.arguments[place].shown
+    for axis in [*reversed(range(values.ndim)), None] if values.size > 1 else []:
+        if axis is not None and values.shape[axis] == 1:
+            continue
+        centre = values.mean(axis, keepdims=True)
+        spread = np.abs(values - centre).max(axis, keepdims=True)
+        is_far = (np.abs(centre) > _FAR * spread) & (np.abs(centre) > 1)
+        if is_far.any():
+            moved = rounded(np.where(is_far, values - centre, values), case.dtype)
+            yield case.with_argument(place, values=moved)

@@ -1,0 +1,59 @@
+"""What a pass has checked."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from tensorcheck.function.script import Role
+from tensorcheck.function.verdict import Counts
+
+
+class Unchecked(RuntimeError):  # noqa: N818 - the verdict's name in every report
+    """No element could be judged, so the function has neither passed nor failed."""
+
+
+@dataclass(repr=False)
+class Checked:
+    function: str
+    seed: int
+    cases: Counter[str] = field(default_factory=Counter)
+    """Those that were judged, by dtype."""
+    values: int = 0
+    """Elements of results that were decided."""
+    gradients: int = 0
+    undecided_values: int = 0
+    undecided_gradients: int = 0
+    largest: dict[str, int] = field(default_factory=dict)
+    """By the name of an extent. `...` has the rows that the leading axes make."""
+    skipped: Counter[str] = field(default_factory=Counter)
+    """Cases, by the cause."""
+    notes: list[str] = field(default_factory=list)
+
+    def add(self, dtype: str, extents: dict[str, int], counts: Counts) -> None:
+        self.cases[dtype] += 1
+        self.values += counts.decided[Role.RESULT]
+        self.gradients += counts.decided[Role.GRADIENT]
+        self.undecided_values += counts.undecided[Role.RESULT]
+        self.undecided_gradients += counts.undecided[Role.GRADIENT]
+        if counts.decided[Role.RESULT] > 0:
+            for name, extent in extents.items():
+                self.largest[name] = max(self.largest.get(name, 0), extent)
+
+    def __repr__(self) -> str:
+        cases = " and ".join(f"{count} {dtype}" for dtype, count in sorted(self.cases.items()))
+        lines = [f"{self.function} conforms on {cases} cases (seed={self.seed})."]
+        lines.append(_elements("Values", self.values, self.undecided_values))
+        lines.append(_elements("Gradients", self.gradients, self.undecided_gradients))
+        if self.largest:
+            sizes = (
+                f"{n:,} rows" if name == "..." else f"{name}={n:,}"
+                for name, n in self.largest.items()
+            )
+            lines.append(f"Up to {', '.join(sizes)}.")
+        lines += [f"Skipped {count}: {cause}." for cause, count in self.skipped.items()]
+        return "\n  ".join(lines + self.notes)
+
+
+def _elements(role: str, decided: int, undecided: int) -> str:
+    if decided + undecided == 0:
+        return f"{role} were not checked."
+    return f"{role}: {decided + undecided:,} elements, {undecided / (decided + undecided):.1%} of them undecided."

@@ -1,0 +1,240 @@
+"""The steps that a formula takes, whichever library it is written in."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from tensorcheck.function.dtypes import FLOATS, Array
+
+TRUTHS = frozenset(
+    "equal not_equal less less_equal greater greater_equal logical_and logical_or logical_not "
+    "isnan any all".split()
+)
+_POSITIONS = ("argmax", "argmin")
+_VIEWS = ("index", "reshape", "permute_dims", "broadcast_to", "diagonal")
+_NO_GRADIENT = TRUTHS | {*_POSITIONS, "detach", "floor", "sign"}
+_COSTS = {
+    "softmax": 12,
+    "log_softmax": 12,
+    "logsumexp": 6,
+    "var": 5,
+    "std": 5,
+    "silu": 4,
+    "gelu": 6,
+}
+"""Roughly how many plain steps the reference takes for one of these."""
+
+# Each operand of a TF32 product may lose all past ten bits. In the backward so may the upstream
+# gradient, for which the other operand stands in.
+_TF32_ERROR = 2 * 2.0**-10
+
+
+class Untraceable(Exception):  # noqa: N818 - it says what the formula is
+    """The formula leaves our ops. The message names the call."""
+
+
+class TooMuchWork(Exception):  # noqa: N818 - likewise
+    """The trace is given up, before the library spends more on it."""
+
+
+@dataclass
+class Storage:
+    """What a value shares with its views."""
+
+    gradients: set[str]
+    """The arguments to which a gradient flows from here."""
+    varies: bool
+    """It depends on the floats of an argument."""
+    written: bool = False
+
+
+@dataclass(eq=False)
+class Value:
+    graph: "Graph"
+    name: str
+    dtype: str
+    storage: Storage
+    shape: tuple[int, ...] = ()
+    """Known where the library has computed the value, and not within one of our formulas."""
+
+    def op(self, op: str, *others: Any, **keys: Any) -> "Value":
+        return self.graph.step(op, self, *others, **keys)
+
+    def to(self, dtype: str) -> "Value":
+        return self if dtype == self.dtype else self.op("astype", dtype=dtype).shaped(self.shape)
+
+    def shaped(self, shape: Iterable[int]) -> "Value":
+        self.shape = tuple(shape)
+        return self
+
+    def reshape(self, shape: Sequence[int]) -> "Value":
+        return self.op("reshape", shape=list(shape)).shaped(shape)
+
+    def permute(self, axes: Sequence[int]) -> "Value":
+        return self.op("permute_dims", axes=list(axes)).shaped(self.shape[k] for k in axes)
+
+    def __add__(self, other: Any) -> "Value":
+        return self.op("add", other)
+
+    def __sub__(self, other: Any) -> "Value":
+        return self.op("subtract", other)
+
+    def __mul__(self, other: Any) -> "Value":
+        return self.op("multiply", other)
+
+    def __truediv__(self, other: Any) -> "Value":
+        return self.op("divide", other)
+
+    def __neg__(self) -> "Value":
+        return self.op("negative")
+
+
+@dataclass(frozen=True)
+class Constant:
+    dtype: str
+    values: Array
+    error: float = 0.0
+    """Relative, beyond the roundoffs that every operand is allowed."""
+
+
+@dataclass(frozen=True)
+class Result:
+    name: str
+    dtype: str
+    shape: tuple[int, ...]
+    gradients: frozenset[str]
+
+
+@dataclass
+class Formula:
+    """A function of the float arguments and the constants. Indices and masks are among those."""
+
+    constants: dict[str, Constant] = field(default_factory=dict)
+    steps: list[dict[str, Any]] = field(default_factory=list)
+    results: list[Result] = field(default_factory=list)
+    is_tuple: bool = False
+    written: dict[str, Result] = field(default_factory=dict)
+    """What the arguments to which it writes hold afterwards."""
+    work: int = 0
+    """Roughly the elements that the reference computes for its values."""
+    gave_nan: bool = False
+    """As the library itself computes it."""
+
+
+class Graph:
+    def __init__(self, tf32: bool, most_work: float) -> None:
+        self._most_work = most_work
+        self.formula = Formula()
+        self._tf32 = tf32
+        self._arguments: dict[str, Value] = {}
+        self._cost = 0
+
+    def argument(self, name: str, dtype: str, shape: Iterable[int]) -> Value:
+        given = Value(self, name, dtype, Storage({name}, varies=True))
+        self._arguments[name] = given.op("copy").shaped(shape)  # The formula may write to it.
+        return self._arguments[name]
+
+    def constant(self, values: Any, dtype: str, error: float = 0.0) -> Value:
+        self.afford(np.size(values))
+        name = f"#{len(self.formula.constants)}"
+        held = np.array(values, np.float64 if dtype in FLOATS else np.int64)
+        self.formula.constants[name] = Constant(dtype, held, error)
+        return Value(self, name, dtype, Storage(set(), varies=False), held.shape)
+
+    def step(self, op: str, *args: Any, **keys: Any) -> Value:
+        tensors = [arg for arg in args if isinstance(arg, Value)]
+        dtype = keys.get("dtype") or _result_dtype(op, tensors)
+        flows = op not in _NO_GRADIENT and dtype in FLOATS
+        storage = Storage(
+            {name for each in tensors for name in each.storage.gradients if flows},
+            any(each.storage.varies for each in tensors),
+        )
+        name = f"%{len(self.formula.steps)}"
+        self.formula.steps.append({"out": name, "op": op, "args": list(map(_arg, args)), **keys})
+        self._cost += 0 if op in _VIEWS else _COSTS.get(op, 1)
+        return Value(self, name, dtype, tensors[0].storage if op in _VIEWS else storage)
+
+    def assign(self, destination: Value, source: Any) -> None:
+        if isinstance(source, Value):
+            source = source.to(destination.dtype).op("copy")  # The two may overlap.
+            destination.storage.gradients |= source.storage.gradients
+            destination.storage.varies |= source.storage.varies
+        destination.storage.written = True
+        self.formula.steps.append({"op": "assign", "args": [destination.name, _arg(source)]})
+
+    def matmul(self, a: Value, b: Value, size: int) -> Value:
+        """`size` is that of the result."""
+        self.formula.work += size * a.shape[-1] // 2
+        if self._tf32 and a.dtype in ("float32", "float64"):
+            one = self.constant(1, a.dtype, _TF32_ERROR)
+            a, b = a * one, b * one
+        return a.op("matmul", b)
+
+    def rearranged(self, sources: Sequence[Value], move: Callable[[list[Array]], Any]) -> Any:
+        """For any op that only moves elements, or fills in zeros: `move` does it to their places.
+
+        Gives a value for each array that `move` gives.
+        """
+        ends = np.cumsum([1, *(math.prod(each.shape) for each in sources)])
+        places = [
+            np.arange(start, end, dtype=np.float64).reshape(each.shape)
+            for each, start, end in zip(sources, ends, ends[1:], strict=False)
+        ]
+        dtype = _result_dtype("concat", sources)
+        flat = [each.to(dtype).reshape([math.prod(each.shape)]) for each in sources]
+        joined = self.step("concat", self.constant([0], dtype), *flat, axis=0)
+
+        def taken(moved: Any) -> Value:
+            indices = self.constant(moved, "int64")
+            return joined.op("take", indices, axis=0).shaped(indices.shape)
+
+        moved = move(places)
+        return list(map(taken, moved)) if isinstance(moved, list | tuple) else taken(moved)
+
+    def spend(self, shapes: Iterable[Sequence[int]]) -> None:
+        """Counts the steps since the last call as work on tensors of these shapes."""
+        self.formula.work += self._cost * max(map(math.prod, shapes), default=0)
+        self._cost = 0
+        self.afford(0)
+
+    def afford(self, elements: int) -> None:
+        if self.formula.work + elements > self._most_work:
+            raise TooMuchWork
+
+    def finish(self, results: Sequence[Value], is_tuple: bool) -> Formula:
+        def result(value: Value) -> Result:
+            gradients = frozenset(value.storage.gradients)
+            return Result(value.op("copy").name, value.dtype, value.shape, gradients)
+
+        formula = self.formula
+        formula.results, formula.is_tuple = list(map(result, results)), is_tuple
+        written = {name: x for name, x in self._arguments.items() if x.storage.written}
+        formula.written = {name: result(x) for name, x in written.items()}
+        self.spend(each.shape for each in [*results, *self._arguments.values()])
+        return formula
+
+
+def results_of(returned: Any) -> tuple[list[Any], bool]:
+    """What a formula has returned, as a list, and whether it was a tuple."""
+    if isinstance(returned, tuple | list):
+        return list(returned), True
+    return ([] if returned is None else [returned]), False
+
+
+def _result_dtype(op: str, tensors: Sequence[Value]) -> str:
+    if op in TRUTHS or op in _POSITIONS:
+        return "bool" if op in TRUTHS else "int64"
+    values = tensors[1:] if op == "where" else tensors
+    dtypes = [each.dtype for each in values]
+    return min(dtypes, key=lambda name: FLOATS[name].roundoff if name in FLOATS else 1)
+
+
+def _arg(arg: Any) -> Any:
+    if isinstance(arg, Value):
+        return arg.name
+    if isinstance(arg, int | np.integer | np.bool_):
+        return int(arg)
+    return float(arg) if math.isfinite(arg) else str(float(arg))

@@ -1,0 +1,56 @@
+"""The conformance suites on a backend, one property at a time."""
+
+import json
+import subprocess
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from tensorcheck import command
+
+
+@dataclass(frozen=True)
+class Outcome:
+    verdict: str
+    """`passed`, `failed`, `skipped`, or `error` if the backend could not be run."""
+    output: str
+
+
+@dataclass(frozen=True)
+class Suites:
+    """Assign one to a name in a test module, and pytest collects a test for each property.
+
+    `backend` is as for `--backend`, and `options` are further words for `tensorcheck run`.
+    """
+
+    backend: str
+    options: Sequence[str] = ()
+
+    def properties(self) -> list[str]:
+        return _start("list", "--properties").stdout.split()
+
+    def run(self, name: str, seed: int | None, out: Path) -> Outcome:
+        report = out / "report.json"
+        report.unlink(missing_ok=True)
+        words = ["run", "--backend", self.backend, "--suite", name, "--out", str(out)]
+        has_own_seed = any(word.startswith("--seed") for word in self.options)
+        seeded = [] if seed is None or has_own_seed else [f"--seed={seed}"]
+        done = _start(*words, *seeded, *self.options)
+        if done.returncode in (0, 1):
+            return Outcome(("passed", "failed")[done.returncode], done.stdout)
+        ran = done.returncode == 2 and report.exists()
+        if ran and not json.loads(report.read_bytes())["backends"][0].get("error"):
+            return Outcome("skipped", done.stdout)
+        return Outcome("error", done.stdout)
+
+
+def _start(*words: str) -> "subprocess.CompletedProcess[str]":
+    return subprocess.run(
+        [command.executable(), *words],
+        env=command.environment(),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+        errors="replace",
+        check=False,
+    )

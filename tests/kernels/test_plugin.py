@@ -1,0 +1,68 @@
+"""The pytest plugin, in pytest."""
+
+import importlib.util
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+from xml.etree import ElementTree
+
+SUM = """
+import tensorcheck
+
+def test_sum():
+    tensorcheck.check_function(
+        lambda x: x[..., :{}].sum(-1), lambda x: x.sum(-1), "... d", library="numpy", effort={})
+"""
+
+
+@unittest.skipUnless(importlib.util.find_spec("pytest"), "needs the conda-forge route")
+class Plugin(unittest.TestCase):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.folder = Path(folder.name)
+
+    def pytest(self, source, *words, status):
+        (self.folder / "test_it.py").write_text(source)
+        command = [sys.executable, "-B", "-m", "pytest", "-p", "tensorcheck.pytest_plugin"]
+        done = subprocess.run(
+            [*command, "--junitxml=junit.xml", *words],
+            cwd=self.folder,
+            capture_output=True,
+            text=True,
+        )
+        self.assertEqual(done.returncode, status, done.stdout + done.stderr)
+        return done.stdout
+
+    def results(self):
+        cases = ElementTree.parse(self.folder / "junit.xml").iter("testcase")
+        return {case.get("name"): "".join(each.tag for each in case) for case in cases}
+
+    def test_a_saved_failure_comes_first_until_it_passes(self):
+        self.assertIn("seed=7", self.pytest(SUM.format(64, 1), "--tensorcheck-seed=7", status=1))
+        # So few cases do not reach that extent.
+        self.assertIn("saved when it failed", self.pytest(SUM.format(64, 0.01), status=1))
+        self.pytest(SUM.format(64, 0.01), "-p", "no:cacheprovider", status=0)
+        self.assertIn("Values: ", self.pytest(SUM.format(None, 0.01), status=0))
+        self.pytest(SUM.format(64, 0.01), status=0)
+
+    def test_the_suites_are_tests_that_k_selects(self):
+        source = "import tensorcheck\nsuites = tensorcheck.Suites('numpy', ['--cases=20'])"
+        self.pytest(source, "-k", "reduce/axes or transforms/vjp", status=0)
+        self.assertEqual(self.results()["reduce/axes"], "")
+        self.assertEqual(self.results()["transforms/vjp"], "skipped")
+
+    def test_a_wrong_namespace_and_a_missing_one_fail(self):
+        (self.folder / "mine.py").write_text(
+            "from numpy import *\nimport numpy\n"
+            "def sum(x, **keys): return numpy.sum(x, **keys) + (x.ndim == 3)\n"
+        )
+        words = ["--tensorcheck-seed=1", "-k", "reduce/axes"]
+        shown = self.pytest("", "--tensorcheck-backend=python:mine", *words, status=1)
+        self.assertIn("FAULT python:mine, sum", shown)
+        self.assertEqual(self.results(), {"reduce/axes": "failure"})
+        self.assertIn(
+            "absent", self.pytest("", "--tensorcheck-backend=python:absent", *words, status=1)
+        )
