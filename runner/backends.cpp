@@ -119,7 +119,8 @@ std::string own_name() {
 std::vector<std::string> default_backends(const BackendOptions& options) {
   if (fs::exists(worker_path("libtorch")) || fs::exists(worker_path("xtensor")))
     return {"libtorch", "xtensor"};
-  const Command command = python_command("--installed", options);
+  Command command = python_command("--installed", options);
+  command.environment.push_back(fmt::format("TENSORCHECK_PROTOCOL={}", protocol::version));
   Process python(command);
   std::string_view names;
   if (python.await(python.channel, Seconds(6 * options.timeout), python.pid(), names) !=

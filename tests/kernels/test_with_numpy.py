@@ -79,7 +79,7 @@ class Verdicts(NumPyTest):
             (lambda x: None, "is None, and should be a tensor"),
         ]:
             text = self.fails(function, double, saying=saying)
-            self.assertRaises((AssertionError, AttributeError), self.reproduce, text, function)
+            self.assertRaises(AssertionError, self.reproduce, text, function)
             self.reproduce(text, double)
 
     def test_each_result_of_a_tuple_is_judged(self):

@@ -11,6 +11,8 @@ from tensorcheck.function.dtypes import Array
 class Bounds:
     mid: Array
     radius: Array
+    scale: float = 0
+    """That of the operands, for a result in which they cancel."""
 
     @property
     def open(self) -> Array:
@@ -19,10 +21,10 @@ class Bounds:
 
     @property
     def undecided(self) -> Array:
-        """Those, and the elements whose radius is a tenth of the tensor's largest: no real check."""
+        """Those, and what is no real check, by the rule of docs/semantics.md."""
         sizes = np.abs(self.mid) - self.radius
         largest = np.max(sizes, where=np.isfinite(sizes), initial=0)
-        return np.asarray(self.open | (self.radius > max(0.1 * largest, 1e-30)))
+        return np.asarray(self.open | (self.radius > max(0.1 * largest, 0.03 * self.scale, 1e-30)))
 
     def excludes(self, values: Array) -> Array:
         inside = (values == self.mid) | (np.abs(values - self.mid) <= self.radius)

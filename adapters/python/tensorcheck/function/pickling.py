@@ -31,6 +31,8 @@ class _Pickler(pickle.Pickler):
     def reducer_override(self, obj: Any) -> Any:
         if isinstance(obj, ModuleType):
             return importlib.import_module, (obj.__name__,)
+        if type(obj).__name__ == "custom_vjp":  # JAX's cannot be made without its arguments.
+            return object.__new__, (type(obj),), vars(obj)
         if not isinstance(obj, FunctionType) or _can_be_imported(obj):
             return NotImplemented
         used = {

@@ -28,6 +28,11 @@ class Program:
     results: list[str] = field(default_factory=list)
     gradients: list[str] = field(default_factory=list)
 
+    def scale(self) -> float:
+        """The size of its smallest operand that is not all zeros, and at most 1."""
+        sizes = (float(np.abs(each.values).max(initial=0)) for each in self.inputs.values())
+        return min([1, *filter(None, sizes)])
+
 
 def operand_error(dtype: str) -> float:
     """A stable algorithm gives the formula's result for operands that are off by this much."""

@@ -76,7 +76,7 @@ class Reference:
         ends = np.cumsum([math.prod(shape) for shape in reply["shapes"]])
         parts = np.split(np.frombuffer(data).reshape(-1, 2), ends)
         return {
-            name: Bounds(balls[:, 0].reshape(shape), balls[:, 1].reshape(shape))
+            name: Bounds(balls[:, 0].reshape(shape), balls[:, 1].reshape(shape), program.scale())
             for name, shape, balls in zip(wanted, reply["shapes"], parts, strict=False)
         }
 
@@ -134,7 +134,6 @@ def _filled_in(
     for name, own in true.items():
         other = finite[name]
         taken = own.open & ~other.undecided & (np.abs(other.mid) < -low / 64)
-        filled[name] = Bounds(
-            np.where(taken, other.mid, own.mid), np.where(taken, other.radius, own.radius)
-        )
+        mid, radius = np.where(taken, other.mid, own.mid), np.where(taken, other.radius, own.radius)
+        filled[name] = replace(own, mid=mid, radius=radius)
     return filled

@@ -139,9 +139,10 @@ def _assertion(fault: Fault) -> list[str]:
     if read is None or expected is None:
         return []
     if fault.observed is None:
-        x = read.expression
+        x, shape = read.expression, expected.mid.shape
         return [
-            f'assert {x}.shape == {expected.mid.shape} and str({x}.dtype).endswith("{read.dtype}")'
+            f'assert getattr({x}, "shape", None) == {shape}',
+            f'assert str({x}.dtype).endswith("{read.dtype}")',
         ]
     place = _wrong_places(expected, fault.observed)[0]
     mid, radius = float(expected.mid[place]), float(expected.radius[place])
