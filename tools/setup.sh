@@ -7,7 +7,6 @@ build=${TENSORCHECK_BUILD:-$root/build}
 environments=${TENSORCHECK_ENVIRONMENTS:-$root/.env}
 
 cmake_options=()
-configured=() # Those that the last `configure` used.
 
 debian_packages=(g++ cmake ninja-build ccache libtorch-dev libxtensor-dev libxtensor-blas-dev
   librapidcheck-dev libgtest-dev libcli11-dev nlohmann-json3-dev libfmt-dev libgmp-dev libmpfr-dev
@@ -102,6 +101,7 @@ configure() {
   fi
   # Another compiler may warn of other things, and that should not stop a user's build.
   [[ $route == conda ]] && options+=(-DTENSORCHECK_WERROR=ON)
+  # shellcheck disable=SC2034 # ./dev builds the wheel with the same.
   configured=("${options[@]}")
   [[ -f $build/build.ninja && $(cat "$build/route" 2>/dev/null) == "$route ${options[*]}" ]] && return
   mkdir -p "$build"

@@ -58,7 +58,7 @@ _ACTIVATIONS = (
 _UNARY = "abs exp expm1 log log1p log2 exp2 sqrt rsqrt reciprocal sin cos sinh erf erfc square neg"
 
 FORMULAS = {
-    **{name: (lambda x, f=getattr(F, name): f(x), ROWS, {}) for name in _ACTIVATIONS.split()},
+    **{name: (getattr(F, name), ROWS, {}) for name in _ACTIVATIONS.split()},
     **{name: (getattr(torch, name), ROWS, {}) for name in _UNARY.split()},
     "powers": (
         lambda x: x**3 + x.pow(2.0) + (x * x + 1) ** -0.5 + 2**x + (x.abs() + 1) ** 1.3,

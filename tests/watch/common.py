@@ -69,7 +69,8 @@ def main(scripts):
     torch.set_num_threads(1)
     scripts[sys.argv[1]]()
     state = [x.flatten().tolist() for model in MODELS for x in model.state_dict().values()]
-    print("digest", hashlib.sha256(repr((state, torch.rand(1).item())).encode()).hexdigest())
+    digest = hashlib.sha256(repr((state, torch.rand(1).item())).encode()).hexdigest()
+    print(f"digest {digest}\n", end="")  # In one write, since ranks share the stream.
     if dist.is_initialized():
         dist.barrier()
         dist.destroy_process_group()

@@ -16,7 +16,7 @@ class Bounds:
 
     @property
     def open(self) -> Array:
-        """Where anything is right. Operands are never NaN, so a NaN lies outside the formula's domain."""
+        """Where anything is right. A NaN means that the operands leave the formula's domain."""
         return np.asarray(np.isinf(self.radius) | np.isnan(self.mid))
 
     @property

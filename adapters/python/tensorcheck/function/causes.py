@@ -26,7 +26,7 @@ def refuses_float64(fault: Fault, examiner: Examiner) -> bool:
 
 
 def is_rounding_of_float32(fault: Fault, examiner: Examiner) -> bool:
-    """Whether a float64 result is as good as one in float32, and not merely from an unstable formula."""
+    """Whether a float64 result is as good as one in float32, and is not just unstable."""
     if fault.case.dtype != "float64" or examiner.widest != "float64" or fault.read is None:
         return False
     try:
@@ -52,7 +52,7 @@ def explanations(fault: Fault, examiner: Examiner) -> Iterator[str]:
         yield "If it is only slow, raise timeout."
         return
     if name := _far_argument(fault, examiner):
-        yield f"The values of {name} lie far from zero, and it passes once they are moved to around zero."
+        yield f"Here {name} lies far from zero, and it passes once that is moved to around zero."
         steps = fault.trial.plan.formula.steps
         if _EXPONENTIALS & {step["op"] for step in steps}:
             yield "An exponential may leave the dtype's range: subtract the largest value first."
@@ -70,9 +70,10 @@ def _of_the_read(fault: Fault) -> Iterator[str]:
     seeds = [each.name for each in fault.trial.plan.seeds]
     if fault.read and fault.read.role is Role.UNCHANGED:
         option = f'arguments={{"{fault.read.name}": Floats(written=True)}}'
-        yield f"If that is meant, say {'consumes_upstream=True' if fault.read.name in seeds else option}."
+        option = "consumes_upstream=True" if fault.read.name in seeds else option
+        yield f"If that is meant, say {option}."
     if fault.kind is Kind.ERROR and "does not require grad" in fault.text:
-        yield "If it has no backward, say gradients=False. If one result has none, detach it in like."
+        yield "If it has no backward, say gradients=False. If a result has none, detach it in like."
 
 
 def _of_layouts(fault: Fault, examiner: Examiner) -> Iterator[str]:
@@ -105,7 +106,7 @@ def _of_shapes(fault: Fault, examiner: Examiner) -> Iterator[str]:
     pairs = zip(examiner.terms.parameters, fault.case.arguments, strict=True)
     leading = {x.values.shape[: x.values.ndim - len(p.axes)] for p, x in pairs if p.leading}
     if len(leading) > 1:
-        yield "The leading axes of the arguments broadcast. If they must be equal, say broadcast=False."
+        yield "The leading axes broadcast. If they must be equal, say broadcast=False."
     if any(each.values.size == 0 for each in fault.case.arguments):
         yield "The batch is empty. If it never is, say empty=False."
 

@@ -55,7 +55,7 @@ class Draw:
             extents[name] = self._allowed[name][min(below, lower)]
 
     def _pick(self, choices: Sequence[T]) -> T:
-        return choices[self._rng.integers(len(choices))]
+        return choices[int(self._rng.integers(len(choices)))]
 
     def _chance(self, odds: float) -> bool:
         return bool(self._rng.random() < odds) and not self._plain
@@ -184,7 +184,7 @@ def with_ordinary_values(case: Case, terms: Terms) -> Case:
     rng = np.random.default_rng(0)
     for place, parameter in enumerate(terms.parameters):
         if parameter.floats:
-            drawn = rng.standard_normal(case.arguments[place].values.shape)
+            drawn = values.floats(rng, case.arguments[place].values.shape, "ordinary", case.dtype)
             case = case.with_argument(
                 place, values=values.within(rng, drawn, parameter.floats, case.dtype)
             )

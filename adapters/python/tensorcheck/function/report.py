@@ -16,6 +16,10 @@ from tensorcheck.function.verdict import Fault, Kind
 
 _SHOWN_ELEMENTS = 5
 _LONGEST_SCRIPT = 3000
+_HOLES = re.compile(
+    rf"\b{FUNCTION}\b|, \*\*{CONSTANTS}|"
+    rf"{DATA}\[(?P<data>\d+)\](?P<rest>, dtype=(?:\w+\.)?(?P<dtype>\w+))"
+)
 
 
 def function_name(function: Any) -> str:
@@ -125,12 +129,11 @@ def _reproducer(fault: Fault, subject: Subject, name: str) -> str:
             return _literal(script.data[int(match["data"])], match["dtype"]) + match["rest"]
         return name if match[0] == FUNCTION else constants
 
-    holes = rf"\b{FUNCTION}\b|, \*\*{CONSTANTS}|{DATA}\[(?P<data>\d+)\](?P<rest>, dtype=(?:\w+\.)?(?P<dtype>\w+))"
     lines = [IMPORTS[subject.library]]
     if subject.library == "jax" and fault.case.dtype == "float64":
         lines.append('jax.config.update("jax_enable_x64", True)')
     for stage in script.stages[: fault.stage + 1]:
-        lines += [re.sub(holes, spelled, line) for line in stage.lines]
+        lines += [_HOLES.sub(spelled, line) for line in stage.lines]
     return "\n".join([*lines, *_assertion(fault)])
 
 

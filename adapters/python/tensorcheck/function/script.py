@@ -114,9 +114,9 @@ class Script:
             outs, upstream = ", ".join(seeds), ", ".join(seeds.values())
             keep = ", retain_graph=True" if plan.mode is Mode.TWICE and number == 0 else ""
             if plan.mode is Mode.SECOND_ORDER:
-                first, inner = plan.fresh("gradient"), plan.inner.name
+                first, asked = plan.fresh("gradient"), f"[{outs}], {plan.inner.name}, [{upstream}]"
                 stage.lines += [
-                    f"{first}, = torch.autograd.grad([{outs}], {inner}, [{upstream}], create_graph=True)",
+                    f"{first}, = torch.autograd.grad({asked}, create_graph=True)",
                     f"if {first}.requires_grad: {first}.backward({plan.seeds[-1].name})",
                 ]
             elif len(seeds) == 1:

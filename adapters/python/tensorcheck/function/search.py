@@ -74,7 +74,7 @@ class Search:
         return max(_LEAST_WORK, self._work_left / 10)
 
     def _most_work(self, case: Case) -> float:
-        """A case that the terms let be no smaller may take more than its share, while any is left."""
+        """A case that the terms let be no smaller may take all that is left."""
         extents = case.extents(self._terms).items()
         is_least = all(n <= self._terms.extents.get(name, [1])[0] for name, n in extents)
         return max(self._share(), self._work_left if is_least else 0)

@@ -54,6 +54,6 @@ class Checked:
 
 
 def _elements(role: str, decided: int, undecided: int) -> str:
-    if decided + undecided == 0:
+    if (total := decided + undecided) == 0:
         return f"{role} were not checked."
-    return f"{role}: {decided + undecided:,} elements, {undecided / (decided + undecided):.1%} of them undecided."
+    return f"{role}: {total:,} elements, {undecided / total:.1%} of them undecided."

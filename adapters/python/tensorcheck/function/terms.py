@@ -14,7 +14,7 @@ LARGEST_EXTENT = 1 << 20
 
 @dataclass(frozen=True)
 class Floats:
-    """A tensor of the dtype that is being checked. An argument is one unless it is said not to be."""
+    """A tensor of the dtype that is being checked. By default each argument is one."""
 
     low: float = -math.inf
     high: float = math.inf

@@ -2,19 +2,19 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Any
 
 from tensorcheck.function.dtypes import name_of
 from tensorcheck.function.trace import functions
 from tensorcheck.function.trace.functions import reduced
-from tensorcheck.function.trace.graph import Value
+from tensorcheck.function.trace.graph import Value, words
 
 Rule = Callable[..., Any]
 
-REARRANGEMENTS = frozenset(
+REARRANGEMENTS = words(
     "cat stack flip roll repeat tril triu gather index index_select embedding take masked_select "
-    "constant_pad_nd index_put scatter slice_scatter select_scatter diag_embed".split()
+    "constant_pad_nd index_put scatter slice_scatter select_scatter diag_embed"
 )
 """These only move elements, if their indices are known and they neither add nor fill in."""
 
@@ -125,7 +125,7 @@ def _slice(
 
 def _split(outs: Sequence[Any], x: Value, _: Any, dim: int = 0) -> list[Value]:
     ends = [0, *accumulate(out.shape[dim] for out in outs)]
-    return [_at(x, dim, [start, end, None]) for start, end in zip(ends, ends[1:], strict=False)]
+    return [_at(x, dim, [start, end, None]) for start, end in pairwise(ends)]
 
 
 def _transpose(_: Any, x: Value, first: int = 0, second: int = -1) -> Value:
@@ -195,7 +195,7 @@ RULES: dict[str, Rule] = {
     ),
     "where": _where,
     "masked_fill": lambda out, x, mask, value: _where(out, mask, value, x),
-    **{op: partial(_reduce, op) for op in "sum mean prod logsumexp any all argmax argmin".split()},
+    **{op: partial(_reduce, op) for op in words("sum mean prod logsumexp any all argmax argmin")},
     **{f"a{op}": partial(_reduce, op) for op in ("max", "min")},
     **{op: partial(_extremum, op) for op in ("max", "min")},
     **{op + more: partial(_spread, op) for op in ("var", "std") for more in ("", "_mean")},

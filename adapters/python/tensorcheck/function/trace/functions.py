@@ -4,12 +4,12 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from tensorcheck.function.trace.graph import TRUTHS, Graph, Value
+from tensorcheck.function.trace.graph import TRUTHS, Graph, Value, words
 
-_OURS = (TRUTHS - {"any", "all"}) | frozenset(
-    "add subtract multiply divide remainder floor_divide maximum minimum logaddexp negative abs exp "
-    "log sqrt tanh reciprocal square rsqrt expm1 log1p sin cos erf sign floor sigmoid relu silu "
-    "gelu".split()
+_OURS = (TRUTHS - {"any", "all"}) | words(
+    "add subtract multiply divide remainder floor_divide maximum minimum logaddexp negative abs "
+    "exp log sqrt tanh reciprocal square rsqrt expm1 log1p sin cos erf sign floor sigmoid relu "
+    "silu gelu"
 )
 
 

@@ -9,9 +9,14 @@ import numpy as np
 
 from tensorcheck.function.dtypes import FLOATS, Array
 
-TRUTHS = frozenset(
+
+def words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+TRUTHS = words(
     "equal not_equal less less_equal greater greater_equal logical_and logical_or logical_not "
-    "isnan any all".split()
+    "isnan any all"
 )
 _POSITIONS = ("argmax", "argmin")
 _VIEWS = ("index", "reshape", "permute_dims", "broadcast_to", "diagonal")

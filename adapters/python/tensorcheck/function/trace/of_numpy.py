@@ -8,7 +8,7 @@ import numpy as np
 
 from tensorcheck.function.dtypes import FLOATS, Array
 from tensorcheck.function.trace import functions
-from tensorcheck.function.trace.graph import Formula, Graph, Untraceable, Value, results_of
+from tensorcheck.function.trace.graph import Formula, Graph, Untraceable, Value, results_of, words
 
 _RENAMED = {
     "absolute": "abs",
@@ -19,10 +19,10 @@ _RENAMED = {
     "true_divide": "divide",
 }
 _OF_MASKS = {"bitwise_and": "logical_and", "bitwise_or": "logical_or", "invert": "logical_not"}
-_REARRANGEMENTS = frozenset(
+_REARRANGEMENTS = words(
     "reshape transpose swapaxes moveaxis matrix_transpose expand_dims squeeze ravel broadcast_to "
     "concatenate stack split array_split flip roll tile repeat take take_along_axis tril triu "
-    "diagonal copy".split()
+    "diagonal copy"
 )
 _ONLY_OF_THE_SHAPE = ("zeros_like", "ones_like", "full_like", "shape", "ndim", "size")
 
@@ -40,7 +40,7 @@ def _scan(op: str, out: Any, x: Value, axis: int | None = None) -> Value:
     return x.to(out.dtype.name).reshape(out.shape).op(op, axis=axis or 0)
 
 
-def _norm(_: Any, x: Value, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:  # noqa: A002
+def _norm(_: Any, x: Value, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
     of_vectors = ord is None or isinstance(axis, int) or len(x.shape) == 1
     return functions.norm(x, ord or 2, axis, keepdims) if of_vectors and ord != 0 else None
 
@@ -50,7 +50,7 @@ def _matmul(out: Any, a: Value, b: Value) -> Value:
 
 
 _RULES: dict[str, Callable[..., Value | None]] = {
-    **{op: partial(_reduce, op) for op in "sum mean prod max min var std any all".split()},
+    **{op: partial(_reduce, op) for op in words("sum mean prod max min var std any all")},
     **{op: partial(_reduce, op) for op in ("argmax", "argmin")},
     **{f"a{op}": partial(_reduce, op) for op in ("max", "min")},
     "cumsum": partial(_scan, "cumulative_sum"),
