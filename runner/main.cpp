@@ -146,13 +146,30 @@ void add_case_options(CLI::App& command, CaseOptions& options, const char* out_h
   add_backend_options(command, options.backend);
 }
 
+void add_reproduce(CLI::App& app, int& status) {
+  struct Options {
+    CaseOptions subject;
+    bool as_issue = false;
+    std::vector<std::string> witnesses;
+  };
+  const auto [command, options] = add_command<Options>(
+      app, status, "reproduce", "Write a case as a stand-alone program, or as a bug report",
+      [](const Options& given) {
+        return given.as_issue ? issue_command(given.subject, given.witnesses)
+                              : reproduce_command(given.subject);
+      });
+  add_case_options(*command, options->subject, "For the program or the report (default: stdout)");
+  auto* issue = command->add_flag("--issue", options->as_issue,
+                                  "A report for the library's maintainers. Nothing is sent");
+  add_repeatable(*command, "--witness", options->witnesses, "B",
+                 "A backend for a second opinion (default: numpy, libtorch and xtensor)")
+      ->needs(issue);
+}
+
 void add_case_commands(CLI::App& app, int& status) {
   const auto shrink =
       add_command<CaseOptions>(app, status, "shrink", "Minimise a failing case", shrink_command);
   add_case_options(*shrink.first, *shrink.second, "For the smallest case (default: stdout)");
-  const auto reproduce = add_command<CaseOptions>(
-      app, status, "reproduce", "Write a case as a stand-alone program", reproduce_command);
-  add_case_options(*reproduce.first, *reproduce.second, "For the program (default: stdout)");
 
   using Options = std::pair<CaseOptions, KnownFaultOptions>;
   const auto [command, options] = add_command<Options>(
@@ -254,8 +271,8 @@ int run_program(int argc, char** argv) {
   app.footer("Exit status: 0 conforms, 1 a fault, 2 bad usage, input or set-up.");
   app.set_version_flag("--version", TENSORCHECK_VERSION);
   app.require_subcommand(1);
-  for (const auto add : {add_run, add_replay, add_case_commands, add_export, add_merge, add_explain,
-                         add_adapter_commands})
+  for (const auto add : {add_run, add_replay, add_reproduce, add_case_commands, add_export,
+                         add_merge, add_explain, add_adapter_commands})
     add(app, status);
   char** const end = argv + argc;
   const bool watches = argc > 1 && std::string_view(argv[1]) == "watch";

@@ -52,6 +52,8 @@ struct CaseOptions {
 };
 int shrink_command(const CaseOptions& options);
 int reproduce_command(const CaseOptions& options);
+/// `reproduce --issue`. The witnesses are backends that may confirm the expected result.
+int issue_command(const CaseOptions& options, const std::vector<std::string>& witnesses);
 
 struct KnownFaultOptions {
   std::string id;

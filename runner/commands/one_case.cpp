@@ -14,7 +14,9 @@
 #include "runner/commands/commands.hpp"
 #include "runner/commands/progress.hpp"
 #include "runner/report/collect.hpp"
+#include "runner/report/issue.hpp"
 #include "runner/report/terminal.hpp"
+#include "runner/witnesses.hpp"
 
 namespace tensorcheck {
 namespace {
@@ -46,6 +48,29 @@ void put(const std::string& out, const std::string& text) {
 Failure shrunk_with_progress(Examiner& examiner, Failure failure) {
   const ShrinkingProgress progress(examiner, examiner.backend().name);
   return shrink(examiner, std::move(failure));
+}
+
+Failure failure_on(Examiner& examiner, const Case& content, const CaseOptions& options) {
+  if (auto failure = examiner.examine_case(content)) return *std::move(failure);
+  throw InputError(
+      fmt::format("{} passes on {}, so it shows no fault", options.file, options.backend_name));
+}
+
+std::string reproducer_of(Examiner& examiner, const Trial& trial, const std::string& about,
+                          const Observation& observed) {
+  const Declaration& backend = examiner.backend();
+  const std::string title = fmt::format("{} {}, {}", backend.name, backend.version, about);
+  return examiner.adapter().reproduce(reproduction_of(trial, title, observed));
+}
+
+std::string reproducer_of(Examiner& examiner, const Failure& failure) {
+  if (std::holds_alternative<Training>(failure.trial.content) &&
+      !examiner.backend().capabilities.ops().empty()) {
+    throw Unsupported(
+        "only its native training loop fails, and reproducers are written for programs");
+  }
+  return reproducer_of(examiner, failure.trial,
+                       subject(failure.signature) + ": " + summary(failure), failure.observed);
 }
 
 KnownFault entry_for(const Failure& given, Examiner& examiner, const KnownFaultOptions& entry) {
@@ -119,34 +144,41 @@ int shrink_command(const CaseOptions& options) {
 
 int reproduce_command(const CaseOptions& options) {
   return with_case(options, [&](Examiner& examiner, const Case& content) {
-    const Declaration& backend = examiner.backend();
-    std::optional<Failure> failure = examiner.examine_case(content);
-    const std::string about =
-        failure ? subject(failure->signature) + ": " + summary(*failure) : "a case that passes";
-    Trial trial = failure ? std::move(failure->trial) : trials_for(content, backend).front();
-    if (failure && std::holds_alternative<Training>(trial.content) &&
-        !backend.capabilities.ops().empty()) {
-      throw Unsupported(
-          "only its native training loop fails, and reproducers are written for programs");
+    if (const auto failure = examiner.examine_case(content)) {
+      put(options.out, reproducer_of(examiner, *failure));
+    } else {
+      const Trial trial = trials_for(content, examiner.backend()).front();
+      const Observation observed = examiner.adapter().run(trial.content);
+      put(options.out, reproducer_of(examiner, trial, "a case that passes", observed));
     }
-    const Observation observed =
-        failure ? failure->observed : examiner.adapter().run(trial.content);
-    const std::string title = fmt::format("{} {}, {}", backend.name, backend.version, about);
-    put(options.out, examiner.adapter().reproduce(reproduction_of(trial, title, observed)));
+    return conforms;
+  });
+}
+
+int issue_command(const CaseOptions& options, const std::vector<std::string>& witnesses) {
+  for (const std::string& name : witnesses) check_backend(name, {});
+  return with_case(options, [&](Examiner& examiner, const Case& content) {
+    const Declaration& backend = examiner.backend();
+    const Failure failure = shrunk_with_progress(examiner, failure_on(examiner, content, options));
+    const auto known =
+        std::ranges::find(backend.known_faults, failure.signature.known, &KnownFault::id);
+    put(options.out,
+        issue_text({.fault = report_of(failure, options.backend_name),
+                    .library = backend.name + " " + backend.version,
+                    .source = reproducer_of(examiner, failure),
+                    .witnesses = witnesses_for(failure, backend, witnesses, options.backend),
+                    .link = known == backend.known_faults.end() ? "" : known->link}));
     return conforms;
   });
 }
 
 int add_known_command(const CaseOptions& options, const KnownFaultOptions& entry) {
   return with_case(options, [&](Examiner& examiner, const Case& content) {
-    auto failure = examiner.examine_case(content);
-    if (!failure)
+    const Failure failure = failure_on(examiner, content, options);
+    if (!failure.signature.known.empty())
       throw InputError(
-          fmt::format("{} passes on {}, so it shows no fault", options.file, options.backend_name));
-    if (!failure->signature.known.empty())
-      throw InputError(fmt::format("{} already is the known fault '{}'", options.file,
-                                   failure->signature.known));
-    const KnownFault fault = entry_for(*failure, examiner, entry);
+          fmt::format("{} already is the known fault '{}'", options.file, failure.signature.known));
+    const KnownFault fault = entry_for(failure, examiner, entry);
     append_known_fault(options.out, fault);
     fmt::print(
         "Added '{}' to {}, with this match:\n{}{}Pass --known-faults {} to run and replay.\n",

@@ -245,11 +245,15 @@ std::string one_line(std::string_view text) {
   return line;
 }
 
+std::string case_text(const FaultReport& fault, const Style& style) {
+  return listing_text(fault, style) + tensor_text(fault.tensor, style);
+}
+
 std::string fault_text(const FaultReport& fault, const Style& style) {
   std::string text =
       fmt::format("{} {}\n\n", fault.known ? style.mild("KNOWN FAULT") : style.bad("FAULT"),
                   style.bold(heading(fault)));
-  text += listing_text(fault, style) + tensor_text(fault.tensor, style) + "\n";
+  text += case_text(fault, style) + "\n";
   for (const std::string& line : fault.diagnosis.text)
     text += line.empty() ? "\n" : "    " + one_line(line) + "\n";
   if (!fault.diagnosis.text.empty()) text += "\n";

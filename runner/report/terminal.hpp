@@ -28,7 +28,10 @@ class Style {
 /// The text as one printable line.
 std::string one_line(std::string_view text);
 
-/// The listing, the broken rule, expected beside observed, the backend's words, and how to replay.
+/// The listing, and expected beside observed.
+std::string case_text(const FaultReport& fault, const Style& style = {});
+
+/// That under a heading, with the broken rule, the backend's words, and how to replay.
 std::string fault_text(const FaultReport& fault, const Style& style = {});
 
 /// The faults, the known faults, the table and the conclusion.

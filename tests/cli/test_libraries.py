@@ -46,6 +46,25 @@ class Libraries(CommandTest):
                 output = self.tensorcheck("replay", case, "--backend", backend, "--strict").stdout
                 self.assertIn("1 passed", output)
 
+    def issue(self, case, backend, *more, status=0):
+        self.need("libtorch")
+        self.need("xtensor")
+        words = ("reproduce", "--issue", case, "--backend", backend, *more)
+        return self.tensorcheck(*words, status=status)
+
+    def test_an_issue_argues_its_expected_result(self):
+        text = self.issue(FAULTS / "xtensor-lazy-keepdims.json", "xtensor").stdout
+        for part in ("<- wrong", "The rule is that each", "- `libtorch ", "is exact", "```cpp\n//"):
+            self.assertIn(part, text)
+        self.assertNotIn("- `xtensor ", text)
+        passing = self.issue(BASICS / "bias.json", "xtensor", status=2)
+        self.assertIn("shows no fault", passing.stderr)
+
+    def test_no_witness_is_one_that_shares_the_fault_or_has_no_gradient_of_its_own(self):
+        case = SOURCE / "adapters/libtorch/faults/shared-gradient.json"
+        for more in ([], ["--witness=libtorch"]):
+            self.assertIn("No second library", self.issue(case, "libtorch", *more).stdout)
+
     def test_libtorch(self):
         self.assert_faults_are_known("libtorch")
 

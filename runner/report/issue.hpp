@@ -1,0 +1,18 @@
+// A fault as a bug report for the library's maintainers, in Markdown.
+#pragma once
+
+#include "runner/report/report.hpp"
+
+namespace tensorcheck {
+
+struct Issue {
+  FaultReport fault;
+  std::string library;                 ///< With its version, as are the witnesses.
+  std::string source;                  ///< Of the reproducer.
+  std::vector<std::string> witnesses;  ///< Other libraries that do what is expected.
+  std::string link;                    ///< An upstream report of what seems the same fault.
+};
+
+std::string issue_text(const Issue& issue);
+
+}  // namespace tensorcheck
