@@ -247,6 +247,13 @@ Regime regime_of(DType dtype, double value, TagSet tags) {
   return !is_float(dtype) || is_sixteenths(value) ? Regime::exact : Regime::bounded;
 }
 
+/// A call that makes one number of several, to go back from.
+bool ends_in_a_loss(const Step& step, const Tensors& tensors) {
+  const auto has_several = [&](const Arg& arg) { return tensors[arg.tensor].size() > 1; };
+  return is_call(step) && step.out != no_tensor && tensors[step.out].rank() == 0 &&
+         std::ranges::any_of(step.args, has_several);
+}
+
 }  // namespace
 
 TagSet step_tags(const Program& program, const Step& step, const Tensors& tensors,
@@ -333,14 +340,9 @@ Profile profile_of(const Trial& trial) {
   for (const Step& step : program.steps) {
     const TagSet tags = step_tags(program, step, trial.expected);
     profile.tags |= tags;
-    // A function may end in a loss too.
-    const bool sums_up = is_call(step) && std::ranges::any_of(step.args, [&](const Arg& arg) {
-                           return trial.expected.tensors[arg.tensor].size() > 1;
-                         });
-    if (!is_autograd(step) && !after_a_loss) {
-      profile.trivial =
-          tags.contains(Tag::zero_size) || (tags.contains(Tag::single_element) && !sums_up);
-    }
+    after_a_loss = after_a_loss || ends_in_a_loss(step, trial.expected.tensors);
+    if (!is_autograd(step) && !after_a_loss)
+      profile.trivial = tags.contains(Tag::zero_size) || tags.contains(Tag::single_element);
     after_a_loss = after_a_loss || every::loss.contains(step.op);
   }
   if (!trial.origin.empty()) {  // Its last step is ours, and says nothing about the case.

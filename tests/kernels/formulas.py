@@ -127,6 +127,14 @@ FORMULAS = {
     ),
     "smoothed": (lambda x, t: F.cross_entropy(x, t, label_smoothing=0.1), "n c, n", CLASSES),
     "by hand": (lambda x, t: -x.log_softmax(-1)[torch.arange(len(t)), t], "n c, n", INDICES),
+    "scatter": (
+        lambda x, t: (
+            x * torch.zeros_like(x).scatter_(1, t[:, None], 1) + x.scatter(1, t[:, None], 0.0)
+        ),
+        "n c, n",
+        INDICES,
+    ),
+    "logcumsumexp": (lambda x: x.logcumsumexp(-1), ROWS, {}),
     "one_hot": (lambda x, t: (x * F.one_hot(t, x.shape[-1])).sum(-1), "... c, ...", INDICES),
     "embedding": (lambda w, t: F.embedding(t, w) * math.sqrt(w.shape[1]), "c d, ...", INDICES),
     "index_add": (lambda x, t, v: x.index_add(0, t, v), "c d, n, n d", INDICES),

@@ -72,6 +72,33 @@ class Verdicts(NumPyTest):
         )
         self.assertLess(len(text), 1000)
 
+    def test_two_extents_are_large_at_once(self):
+        def tiled(x):
+            return x * (0 if x.shape[0] > 32 and x.shape[1] > 128 else 2)
+
+        self.fails(tiled, double, "n d", saying="[33, 129]")
+
+    def test_terms_that_force_long_rows_still_get_several(self):
+        def first_row(x):
+            return np.broadcast_to(softmax(x[:1]), x.shape)
+
+        self.fails(
+            first_row,
+            softmax,
+            "n d",
+            extents={"d": 32000},
+            saying="[2, 32000]",
+            layouts="contiguous",
+        )
+
+    def test_a_result_must_outlast_the_next_call(self):
+        buffers = {}
+
+        def reusing(x):
+            return np.multiply(x, 2, out=buffers.setdefault((x.shape, x.dtype), np.empty_like(x)))
+
+        self.fails(reusing, double, saying="a second call")
+
     def test_a_result_of_another_form_fails(self):
         for function, saying in [
             (lambda x: double(x)[None], "has the shape"),
@@ -128,6 +155,13 @@ class Endings(NumPyTest):
 
         self.fails(hanging, double, timeout=1, saying=["hung", "[1, 1, 1]"])
 
+    def test_a_function_that_is_slow_for_each_row_gets_fewer_rows_and_does_not_hang(self):
+        def slow(x):
+            time.sleep(0.005 * (x.size // x.shape[-1]))
+            return 2 * x
+
+        self.assertIn("It is slow", str(self.passes(slow, double, effort=0.2)))
+
     def test_an_error_names_its_line(self):
         self.fails(
             only(lambda x: x.size < 2), double, saying=["AssertionError", "assert condition(*args)"]
@@ -172,6 +206,10 @@ class Terms(NumPyTest):
         extents = {"extents": {"d": range(8, 129, 8)}}
         self.assertEqual(self.needs(extents, blocks, double, saying="raised").largest["d"], 128)
         self.fails(lambda x: blocks(x) + (x.shape[-1] > 20), double, saying="[24]", **extents)
+
+    def test_the_rows_of_the_leading_axes_may_be_limited(self):
+        rows = only(lambda x: x.size // x.shape[-1] in (0, 4, 8, 12))
+        self.needs({"extents": {"...": [4, 8, 12]}}, rows, double, saying="raised")
 
     def test_ranges_and_constants(self):
         def formula(x, scale):
@@ -250,6 +288,8 @@ class Usage(NumPyTest):
             ({"arguments": {"y": Floats()}}, "the arguments are x"),
             ({"arguments": {"x": (0, 1)}}, "must be Floats()"),
             ({"arguments": {"x": Floats(1, 0)}}, "no value of x"),
+            ({"extents": {"d": (1, 128)}}, "write a range"),
+            ({"timeout": None}, "timeout must be"),
             ({"seed": -1}, "seed"),
             ({"second_order": True}, "needs gradients"),
             ({"like": lambda x: np.sort(x)}, "like calls sort"),

@@ -75,6 +75,8 @@ class Formulas(CheckTest):
             (lambda x: F.dropout(x), "dropout, which draws random"),
             (lambda x: x / x.max().item(), "item, which reads"),
             (lambda x: torch.tensor(x.tolist()), "tolist"),
+            (lambda x: 2 * cube()(x), "an autograd.Function"),
+            (lambda x: x.to(torch.float8_e5m2).float(), "to, which gives float8"),
             (lambda x: x[x > 0], "__getitem__"),
         ]:
             with self.subTest(name), self.assertRaisesRegex(ValueError, f"like calls {name}"):
@@ -145,6 +147,20 @@ class Options(CheckTest):
                 forward, lambda ctx, g, slope=slope: g * slope(*ctx.saved_tensors)
             )
             self.passes(function, formula, effort=1)
+        self.passes(function, lambda x: F.elu(x), dtypes="bfloat16", effort=1)
+
+    def test_parameters_are_checked_as_arguments_and_otherwise_said_not_to_be(self):
+        layer = torch.nn.Linear(3, 2)
+        self.assertIn("parameters", str(self.passes(layer, layer, "... 3", dtypes="float32")))
+
+        def function(x, w):
+            return torch.func.functional_call(layer, {"weight": w, "bias": None}, x)
+
+        self.assertEqual(self.passes(function, lambda x, w: x @ w.T, "... 3, 2 3").notes, [])
+
+    def test_bad_usage(self):
+        self.assertRaisesRegex(TypeError, "its apply", check_function, cube().__self__, abs, "d")
+        self.assertRaisesRegex(ValueError, "device", check_function, abs, abs, "d", device="xpu:9")
 
     def test_under_no_grad_the_backward_is_still_checked(self):
         with torch.inference_mode():

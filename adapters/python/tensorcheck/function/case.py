@@ -8,7 +8,7 @@ import numpy as np
 
 from tensorcheck.function.dtypes import FLOATS, Array, rounded
 from tensorcheck.function.layouts import Layout
-from tensorcheck.function.terms import Terms
+from tensorcheck.function.terms import ROWS, Terms
 
 _DENSE = Layout()
 
@@ -17,7 +17,7 @@ class Mode(Enum):
     VALUES = "values"
     BACKWARD = "backward"
     TWICE = "two backward calls on one graph"
-    TWO_CALLS = "two calls that are followed by both backward calls"
+    TWO_CALLS = "a second call, before any backward call"
     SECOND_ORDER = "second order"
 
 
@@ -75,7 +75,7 @@ class Case:
             for axis, extent in zip(parameter.axes, each.values.shape[spare:], strict=True):
                 found |= {axis.name: extent // axis.factor} if axis.name else {}
         if leading:
-            found["..."] = int(np.prod(np.broadcast_shapes(*leading)))
+            found[ROWS] = int(np.prod(np.broadcast_shapes(*leading)))
         return found
 
     def to_json(self) -> dict[str, Any]:

@@ -13,6 +13,8 @@ from tensorcheck.function.reference import Open
 from tensorcheck.function.script import Role
 from tensorcheck.function.verdict import Fault, Kind, first_fault
 
+ONLY_SLOW = "If it is only slow, raise timeout, or limit its extents."
+
 _FAR = 8
 """Values lie far from zero if they are this many times as large as their spread."""
 _EXPONENTIALS = {"exp", "softmax", "log_softmax", "logsumexp", "logaddexp", "sigmoid", "silu"}
@@ -49,21 +51,32 @@ def explanations(fault: Fault, examiner: Examiner) -> Iterator[str]:
     yield from _of_calls(fault)
     yield from _of_shapes(fault, examiner)
     if fault.kind is Kind.HANG:
-        yield "If it is only slow, raise timeout."
+        yield ONLY_SLOW
         return
     if name := _far_argument(fault, examiner):
         yield f"Here {name} lies far from zero, and it passes once that is moved to around zero."
-        steps = fault.trial.plan.formula.steps
-        if _EXPONENTIALS & {step["op"] for step in steps}:
-            yield "An exponential may leave the dtype's range: subtract the largest value first."
-        else:
-            yield (
-                "So it loses digits to cancellation, as the one-pass variance "
-                "mean(x * x) - mean(x) ** 2 does."
-            )
-            yield "Subtract the mean first, or use Welford's method."
+        yield from _of_far_values(fault)
     elif fault.case.dtype == "float64" and examiner.passes(fault.case.as_dtype("float32")):
         yield 'It passes in float32. If that is all it takes, say dtypes=["float32"].'
+    elif _is_nearly_right(fault):
+        yield "If it is less accurate on purpose, state that with tf32, exp_error or intermediates."
+
+
+def _of_far_values(fault: Fault) -> Iterator[str]:
+    if not _EXPONENTIALS & {step["op"] for step in fault.trial.plan.formula.steps}:
+        yield "So it loses digits to cancellation, as a one-pass variance does."
+        yield "For mean(x * x) - mean(x) ** 2, subtract the mean first, or use Welford's method."
+    elif fault.observed is not None and not np.isfinite(fault.observed).all():
+        yield "An exponential may leave the dtype's range: subtract the largest value first."
+
+
+def _is_nearly_right(fault: Fault) -> bool:
+    """And the formula has a step that kernels take roughly."""
+    if fault.expected is None or fault.observed is None or fault.case.dtype == "float64":
+        return False
+    is_near = np.allclose(fault.observed, fault.expected.mid, rtol=0.02, atol=0, equal_nan=True)
+    ops = {step["op"] for step in fault.trial.plan.formula.steps}
+    return is_near and bool(ops & {"matmul", *_EXPONENTIALS})
 
 
 def _of_the_read(fault: Fault) -> Iterator[str]:
@@ -95,7 +108,7 @@ def _of_layouts(fault: Fault, examiner: Examiner) -> Iterator[str]:
 
 
 def _of_calls(fault: Fault) -> Iterator[str]:
-    mode = fault.trial.plan.mode
+    mode = fault.case.mode
     if mode in (Mode.TWICE, Mode.TWO_CALLS):
         yield f"It shows only after {mode.value}."
     if mode is Mode.SECOND_ORDER:

@@ -115,7 +115,7 @@ def _seed(given: int | None) -> int:
 
 def _check_numbers(terms: Terms, timeout: float, effort: float) -> None:
     for name, value, most in (("timeout", timeout, 1e6), ("effort", effort, 1000)):
-        if not 0 < value <= most:
+        if not isinstance(value, numbers.Real) or not 0 < float(value) <= most:
             raise ValueError(f"{name} must be above 0 and at most {most:g}, and is {value!r}")
     if not 0 <= terms.exp_error < 0.1:
         raise ValueError(f"exp_error is relative and below 0.1, and not {terms.exp_error!r}")

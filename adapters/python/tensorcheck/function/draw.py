@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 import numpy as np
@@ -10,14 +10,10 @@ import numpy as np
 from tensorcheck.function import values
 from tensorcheck.function.case import Case, Mode, Operand
 from tensorcheck.function.dtypes import rounded
+from tensorcheck.function.edges import edges
 from tensorcheck.function.layouts import CONTIGUOUS, Layout
-from tensorcheck.function.terms import LARGEST_EXTENT, Integers, Parameter, Terms
+from tensorcheck.function.terms import ROWS, Integers, Parameter, Terms
 
-_ROWS = "..."
-_BLOCKS = (8, 16, 32, 64, 128, 256, 512, 1024)
-_PAST_BLOCKS = (*(block + 1 for block in reversed(_BLOCKS)), 2049, 4097)
-_OTHER_EDGES = (*_BLOCKS, *(block - 1 for block in _BLOCKS), 24, 96, 100, 768, 1000, 1536, 2048)
-_MOST_ELEMENTS = 1 << 24
 _PATTERN = 251
 """The period of an upstream gradient: a prime, so that no block repeats another."""
 
@@ -25,34 +21,35 @@ T = TypeVar("T")
 
 
 class Draw:
-    """The first cases are plain. After them every third takes one extent to the edge of a block."""
+    """The first cases are plain. After them, some take extents to the edges of blocks."""
 
     def __init__(self, terms: Terms, seed: int, number: int) -> None:
         self._terms = terms
-        self._key = (seed, number)
+        self._number = number
         self._rng = np.random.default_rng([seed, number])
         self._plain = number < 2 * len(terms.dtypes)
         self._dtype = terms.dtypes[number // 2] if self._plain else self._pick(terms.dtypes)
-        self._allowed = dict(terms.extents)
-        if any(each.leading for each in terms.parameters):
-            self._allowed[_ROWS] = range(1, LARGEST_EXTENT)
-        self._edge = self._edge_of(number) if not self._plain and number % 3 == 0 else {}
+        self._allowed = terms.extents
+        names = [name for name, allowed in terms.extents.items() if len(allowed) > 1]
+        aimed = {} if self._plain else edges(names, seed, number - 2 * len(terms.dtypes))
+        self._edge = {name: self._at_least(name, extent) for name, extent in aimed.items()}
 
-    def cases(self, most_elements: float) -> Iterator[Case]:
-        """The case, and then ever smaller ones, for as long as it is too much work."""
+    def cases(self, allows: Callable[[dict[str, int], int], bool]) -> Iterator[Case]:
+        """The case, and then ever smaller ones. `allows` gets the extents and the elements."""
         extents = self._small_extents() | self._edge
         while True:
             shapes = self._shapes(extents)
-            larger = [name for name in extents if extents[name] > self._allowed.get(name, [0])[0]]
-            others = [name for name in larger if name not in self._edge]
-            if sum(map(math.prod, shapes)) <= (most_elements / 3 if larger else _MOST_ELEMENTS):
+            if allows(extents, sum(map(math.prod, shapes))):
                 yield self._case(extents, shapes)
+            larger = [name for name in extents if extents[name] > self._allowed[name][0]]
             if not larger:
                 return
-            name = max(others or larger, key=extents.__getitem__)
-            below = bisect_left(self._allowed[name], extents[name] // 2 + 1)
+            name = max(
+                [x for x in larger if x not in self._edge] or larger, key=extents.__getitem__
+            )
+            half = bisect_left(self._allowed[name], extents[name] // 2 + 1)
             lower = bisect_left(self._allowed[name], extents[name]) - 1
-            extents[name] = self._allowed[name][min(below, lower)]
+            extents[name] = self._allowed[name][min(half, lower)]
 
     def _pick(self, choices: Sequence[T]) -> T:
         return choices[int(self._rng.integers(len(choices)))]
@@ -64,20 +61,12 @@ class Draw:
         allowed = self._allowed[name]
         return allowed[min(bisect_left(allowed, extent), len(allowed) - 1)]
 
-    def _edge_of(self, number: int) -> dict[str, int]:
-        others = np.random.default_rng(self._key[0]).permutation(_OTHER_EDGES).tolist()
-        cells = [(name, edge) for edge in (*_PAST_BLOCKS, *others) for name in self._allowed]
-        if not cells:
-            return {}
-        name, edge = cells[(number // 3 - (2 * len(self._terms.dtypes) + 2) // 3) % len(cells)]
-        return {name: self._at_least(name, edge)}
-
     def _small_extents(self) -> dict[str, int]:
         if self._plain:
             return {name: self._at_least(name, 3 + k % 3) for k, name in enumerate(self._allowed)}
         if self._edge:
             return {name: self._at_least(name, self._pick([2, 2, 3])) for name in self._allowed}
-        if self._chance(0.04):  # Several tiles along each axis at once.
+        if self._chance(0.02):  # Several tiles along each axis at once.
             return {name: self._at_least(name, self._pick([17, 33, 70])) for name in self._allowed}
         extents = {name: self._pick(allowed[:6]) for name, allowed in self._allowed.items()}
         if self._terms.empty and self._chance(0.04) and (batch := self._batch_axis()):
@@ -86,8 +75,8 @@ class Draw:
 
     def _batch_axis(self) -> str:
         """Without `...`, the first of several axes of the first argument, unless it has terms."""
-        if _ROWS in self._allowed:
-            return _ROWS
+        if ROWS in self._allowed:
+            return ROWS
         axes = self._terms.parameters[0].axes
         name = axes[0].name if len(axes) > 1 else ""
         is_free = name and self._allowed[name][0] == 1
@@ -96,16 +85,17 @@ class Draw:
         return name if is_free and name not in others + bounds else ""
 
     def _leading_shape(self, rows: int) -> tuple[int, ...]:
+        allowed = self._allowed.get(ROWS, [1])
         rank = self._pick([1, 1, 2] if self._edge or rows > 6 else [0, 1, 1, 2, 2, 3])
-        if self._plain or rank == 1:
-            return (rows,)
-        if rank == 0 and rows > 0:
+        if rank == 0 and rows > 0 and 1 in allowed and not self._plain:
             return ()
-        more = [self._pick([1, 2] if rows > 6 else [1, 2, 2, 3]) for _ in range(rank - 1)]
+        more = [self._pick([1, 1, 2] if rows > 6 else [1, 2, 2, 3]) for _ in range(rank - 1)]
+        if self._plain or (rows > 0 and rows * math.prod(more) not in allowed):
+            return (rows,)
         return tuple(self._rng.permutation([rows, *more]).tolist())
 
     def _shapes(self, extents: dict[str, int]) -> list[tuple[int, ...]]:
-        whole = self._leading_shape(extents.get(_ROWS, 1))
+        whole = self._leading_shape(extents.get(ROWS, 1))
         batched = [each for each in self._terms.parameters if each.leading]
         # An index goes with its row, so beside one nothing is broadcast.
         indexed = any(isinstance(each.kind, Integers) for each in batched)
@@ -128,7 +118,7 @@ class Draw:
 
     def _mode(self) -> Mode:
         if not self._terms.gradients:
-            return Mode.VALUES
+            return Mode.TWO_CALLS if not self._edge and self._chance(0.15) else Mode.VALUES
         if self._plain or self._edge:
             return Mode.BACKWARD
         modes = [Mode.VALUES, *[Mode.BACKWARD] * 4]
@@ -140,9 +130,9 @@ class Draw:
 
     def _regime(self) -> str:
         if self._plain:
-            return ("ordinary", "positive")[self._key[1] % 2]
+            return ("ordinary", "positive")[self._number % 2]
         if self._edge and self._chance(0.7):
-            return self._pick(["ordinary", "spike"])
+            return self._pick(["ordinary", "spike", "positive"])
         weights = np.array(list(values.REGIMES.values()))
         return str(self._rng.choice(list(values.REGIMES), p=weights / weights.sum()))
 
@@ -157,7 +147,8 @@ class Draw:
         if parameter.floats is None:
             return Operand(values.booleans(rng, shape), layout)
         drawn = values.floats(rng, shape, regime, self._terms.precision(self._dtype))
-        gradient = parameter.floats.gradient and not self._chance(0.05 if self._edge else 0.25)
+        gradient = self._terms.gradients and parameter.floats.gradient
+        gradient = gradient and not self._chance(0.05 if self._edge else 0.25)
         return Operand(values.within(rng, drawn, parameter.floats, self._dtype), layout, gradient)
 
     def _case(self, extents: dict[str, int], shapes: list[tuple[int, ...]]) -> Case:
@@ -175,6 +166,8 @@ class Draw:
             for each, shape in zip(parameters, shapes, strict=True)
         )
         of_upstream = self._pick(["ties", "tiny", "large"]) if self._chance(0.1) else "ordinary"
+        if regime == "positive":  # A long sum loses most where no terms cancel.
+            of_upstream = regime
         pattern = values.floats(self._rng, (_PATTERN,), of_upstream, "float16")
         layout = self._layout(0.15 if self._edge else 0.35, self._terms.consumes_upstream)
         return Case(self._dtype, mode, arguments, Operand(rounded(pattern, self._dtype), layout))

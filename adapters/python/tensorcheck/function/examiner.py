@@ -10,7 +10,7 @@ import numpy as np
 from tensorcheck.function import reference
 from tensorcheck.function.bounds import Bounds
 from tensorcheck.function.case import Case, Mode
-from tensorcheck.function.dtypes import coarser
+from tensorcheck.function.dtypes import HALVES, coarser
 from tensorcheck.function.plan import Plan
 from tensorcheck.function.program import program_of
 from tensorcheck.function.script import Script
@@ -85,7 +85,7 @@ class Examiner:
         try:
             expected = self.expected(plan, case.dtype, self.widest)
         except reference.Open as cause:
-            return Skipped("the reference leaves it open", str(cause))
+            return Skipped("the reference does not say what is right", str(cause))
         script = Script(plan, self.terms)
         stages = [
             ("\n".join(x.lines), [read.expression for read in x.reads]) for x in script.stages
@@ -108,8 +108,16 @@ class Examiner:
 
     def expected(self, plan: Plan, dtype: str, widest: str) -> dict[str, Bounds]:
         narrowest = self.terms.precision(widest)
-        settings = reference.settings(coarser(dtype, narrowest), dtype, self.terms.exp_error)
-        return self._reference.bounds(program_of(plan, narrowest), settings, plan.formula.gave_nan)
+        settings = reference.settings(coarser(dtype, narrowest), self.terms.exp_error)
+        gave_nan = plan.formula.gave_nan
+        found = self._reference.bounds(program_of(plan, narrowest), settings, gave_nan)
+        widens = any(step.get("dtype") in ("float32", "float64") for step in plan.formula.steps)
+        if dtype in HALVES and widens and plan.leaves:
+            # However wide the formula computes, a backward may start from what was saved in half.
+            program = program_of(plan, dtype)
+            in_half = self._reference.bounds(program, settings, gave_nan)
+            found |= {name: in_half[name] for name in program.gradients}
+        return found
 
 
 def _excuse(fault: Fault, expected: dict[str, Bounds]) -> Skipped | None:

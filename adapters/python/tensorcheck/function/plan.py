@@ -39,7 +39,7 @@ class Plan:
             for p, x in zip(terms.parameters, case.arguments, strict=True)
         ]
         self.calls = [self._call(self.arguments)]
-        if self.mode is Mode.TWO_CALLS:
+        if case.mode is Mode.TWO_CALLS:
             self._add_second_call()
         self.leaves = [each for each in self.arguments if each.operand.gradient]
         self.seeds: list[Tensor] = []
@@ -63,7 +63,7 @@ class Plan:
     def _call(self, arguments: list[Tensor]) -> Call:
         results = {self.fresh("out"): each for each in self.formula.results}
         # A leaf cannot be written to, and two calls must each find the argument as it was.
-        shared = self.mode is Mode.TWO_CALLS
+        shared = self._case.mode is Mode.TWO_CALLS
         copied = [x.name for x in arguments if x.written and (x.operand.gradient or shared)]
         return Call(arguments, results, {name: self.fresh(f"{name}_copy") for name in copied})
 

@@ -22,14 +22,14 @@ class Open(Exception):  # noqa: N818 - a verdict, and no error
     """The reference does not say what is right for this case."""
 
 
-def settings(precision: str, dtype: str, exp_error: float) -> Json:
-    """Those of a kernel that takes `dtype` and computes in `precision`."""
+def settings(precision: str, exp_error: float) -> Json:
+    """Those of a kernel that computes in `precision`."""
     # A function of a half type is computed in float32, and then rounded.
     ulps = "1" if precision in HALVES else "4"
     conventions = {f"{name}_ulps": ulps for name in _FUNCTIONS}
     conventions |= {"promotion": "torch", "half_accumulator": "float32"}
-    # Hardware flushes the subnormals of float32 when asked to be fast, but not those of float16.
-    conventions["subnormals"] = "kept" if precision == dtype == "float16" else "flushed"
+    # Fast kernels flush them, and in float16 another order of the steps underflows elsewhere.
+    conventions["subnormals"] = "flushed"
     return {"conventions": conventions, "more_exp_ulps": exp_error / 2 / FLOATS[precision].roundoff}
 
 
@@ -56,10 +56,7 @@ class Reference:
         unmasked = _with_finite_masks(program)
         if unmasked is None:
             return found
-        # A score that underflows may then be off by a whole normal number, which leaves open what
-        # the mask itself would multiply.
-        flushed = settings | {"conventions": settings["conventions"] | {"subnormals": "flushed"}}
-        return _filled_in(found, self._ask(unmasked[0], flushed), program.results, unmasked[1])
+        return _filled_in(found, self._ask(unmasked[0], settings), program.results, unmasked[1])
 
     def _ask(self, program: Program, settings: Json) -> dict[str, Bounds]:
         wanted = [*program.results, *program.gradients]
@@ -101,7 +98,8 @@ def _with_finite_masks(program: Program) -> tuple[Program, float] | None:
     """The program with a very low number for each mask, and that number. None if it has no mask.
 
     The reference leaves the gradient through an infinity open, and so all that comes of the lowest
-    float. Such a score has no weight, and neither has one that is only very low.
+    float. Such a score has no weight, and neither has one that is only very low. Its weight may be
+    off by a flushed subnormal, which leaves undecided what the mask itself would multiply.
     """
     highest = min(FLOATS[x.dtype].highest for x in program.inputs.values() if x.dtype in FLOATS)
     low = -highest / 8

@@ -4,6 +4,7 @@ import re
 import tempfile
 import textwrap
 from collections.abc import Sequence
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,7 @@ _HOLES = re.compile(
 def function_name(function: Any) -> str:
     """As a script that has imported it would call it."""
     owner = getattr(function, "__self__", None)
-    name = str(getattr(function, "__name__", ""))
+    name = str(getattr(function, "__name__", None) or getattr(function, "_name", ""))
     if isinstance(owner, type):
         return f"{owner.__name__}.{name}"
     return name if name.isidentifier() else "function"
@@ -72,13 +73,19 @@ def _case(fault: Fault) -> str:
     lines = []
     for each in [*plan.arguments, *(plan.seeds if fault.stage > 0 else [])]:
         values, layout = each.operand.shown, each.operand.layout.name
-        first = ", ".join(_number(x, each.dtype) for x in values.ravel()[:8].tolist())
+        runs = [(x, len(list(run))) for x, run in groupby(values.ravel().tolist())]
+        words = [word for x, n in runs for word in _run(_number(x, each.dtype), n)]
+        first = ", ".join(words[:8])
         marks = [layout] * (layout != "contiguous") + ["needs a gradient"] * each.operand.gradient
-        more = ", ..." * (values.size > 8)
+        more = ", ..." * (len(words) > 8)
         lines.append(
             ", ".join([f"{each.name} = {each.dtype}{list(values.shape)} {{{first}{more}}}", *marks])
         )
     return "\n".join(lines)
+
+
+def _run(number: str, length: int) -> list[str]:
+    return [number] * length if length < 4 else [f"{number} ({length} times)"]
 
 
 def _number(value: float, dtype: str) -> str:

@@ -96,7 +96,8 @@ class Script:
         plan = self._plan
         stage = Stage(list(map(self._define, plan.arguments)), self._results())
         for number, call in enumerate(plan.calls):
-            stage.lines += [f"{copy} = {name}.clone()" for name, copy in call.copies.items()]
+            method = "clone" if self._terms.library == "torch" else "copy"
+            stage.lines += [f"{copy} = {name}.{method}()" for name, copy in call.copies.items()]
             targets = _listed(call.results) if plan.formula.is_tuple else "".join(call.results)
             stage.lines.append(f"{targets} = " * bool(targets) + self._called(call))
             for first, each in zip(plan.arguments, call.arguments, strict=False):

@@ -1,5 +1,6 @@
 """Makes a failing case smaller and plainer, for as long as it fails in the same way."""
 
+import math
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -9,7 +10,7 @@ import numpy as np
 from tensorcheck.function.case import Case, Mode, Operand
 from tensorcheck.function.dtypes import Array, rounded
 from tensorcheck.function.layouts import CONTIGUOUS, Layout
-from tensorcheck.function.terms import Floats, Integers, Parameter, Terms
+from tensorcheck.function.terms import ROWS, Floats, Integers, Parameter, Terms
 from tensorcheck.function.verdict import Fault
 
 _SECONDS = 15
@@ -37,11 +38,11 @@ def shrink(fault: Fault, terms: Terms, fault_in: Callable[[Case], Fault | None])
     return fault
 
 
-def _calls(case: Case, _: Terms) -> Iterator[Case]:
+def _calls(case: Case, terms: Terms) -> Iterator[Case]:
     if case.mode is Mode.VALUES:
         return
     yield replace(case, mode=Mode.VALUES)
-    if case.mode is not Mode.BACKWARD:
+    if case.mode is not Mode.BACKWARD and terms.gradients:
         yield replace(case, mode=Mode.BACKWARD)
     for place, each in enumerate(case.arguments):
         if each.gradient:
@@ -96,7 +97,9 @@ def _leading_axes(case: Case, terms: Terms) -> Iterator[Case]:
     for back, extent in enumerate(reversed(whole), 1):
         if extent == 1:
             yield cut(back, None)
-        yield from (cut(back, kept) for kept in _parts(extent, _sizes_below(extent)))
+        for kept in _parts(extent, _sizes_below(extent)):
+            if (rows := math.prod(whole) // extent * len(kept)) == 0 or rows in terms.extents[ROWS]:
+                yield cut(back, kept)
 
 
 def _extents(case: Case, terms: Terms) -> Iterator[Case]:
@@ -114,6 +117,8 @@ def _extents(case: Case, terms: Terms) -> Iterator[Case]:
         return _each_argument(case, terms, change)
 
     for name, allowed in terms.extents.items():
+        if name == ROWS:
+            continue
         extent = case.extents(terms)[name]
         places = np.searchsorted(allowed[:extent], _sizes_below(extent), side="right") - 1
         sizes = [allowed[max(place, 0)] for place in places]

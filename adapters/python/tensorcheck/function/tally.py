@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+from tensorcheck.function.case import Case
 from tensorcheck.function.script import Role
 from tensorcheck.function.verdict import Counts
 
@@ -24,17 +25,22 @@ class Checked:
     undecided_gradients: int = 0
     largest: dict[str, int] = field(default_factory=dict)
     """By the name of an extent. `...` has the rows that the leading axes make."""
+    most_elements: int = 0
+    """In one argument."""
     skipped: Counter[str] = field(default_factory=Counter)
     """Cases, by the cause."""
+    examples: dict[str, str] = field(default_factory=dict)
+    """For each cause, the first error."""
     notes: list[str] = field(default_factory=list)
 
-    def add(self, dtype: str, extents: dict[str, int], counts: Counts) -> None:
-        self.cases[dtype] += 1
+    def add(self, case: Case, extents: dict[str, int], counts: Counts) -> None:
+        self.cases[case.dtype] += 1
         self.values += counts.decided[Role.RESULT]
         self.gradients += counts.decided[Role.GRADIENT]
         self.undecided_values += counts.undecided[Role.RESULT]
         self.undecided_gradients += counts.undecided[Role.GRADIENT]
         if counts.decided[Role.RESULT] > 0:
+            self.most_elements = max(self.most_elements, *(x.values.size for x in case.arguments))
             for name, extent in extents.items():
                 self.largest[name] = max(self.largest.get(name, 0), extent)
 
@@ -48,8 +54,12 @@ class Checked:
                 f"{n:,} rows" if name == "..." else f"{name}={n:,}"
                 for name, n in self.largest.items()
             )
-            lines.append(f"Up to {', '.join(sizes)}.")
-        lines += [f"Skipped {count}: {cause}." for cause, count in self.skipped.items()]
+            lines.append(
+                f"Up to {', '.join(sizes)}; {self.most_elements:,} elements in an argument."
+            )
+        for cause, count in self.skipped.items():
+            example = self.examples[cause].partition("\n")[0][:200]
+            lines.append(f"Skipped {count}: {cause}. {example}".rstrip())
         return "\n  ".join(lines + self.notes)
 
 

@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 from tensorcheck.function.dtypes import FLOATS, coarser, name_of
 
 LARGEST_EXTENT = 1 << 20
+ROWS = "..."
+"""As the name of an extent: the number of rows that the leading axes make."""
 
 
 @dataclass(frozen=True)
@@ -134,6 +136,7 @@ def extents_of(
     parameters: Sequence[Parameter], given: Mapping[str, Any]
 ) -> dict[str, Sequence[int]]:
     names = [axis.name for each in parameters for axis in each.axes if axis.name]
+    names += [ROWS] * any(each.leading for each in parameters)
     bounds = [each.kind.below for each in parameters if isinstance(each.kind, Integers)]
     for name in [*given, *(bound for bound in bounds if isinstance(bound, str))]:
         if name not in names:
@@ -146,6 +149,8 @@ def check_takes(
 ) -> None:
     if not callable(function):
         raise TypeError(f"{role} must be callable, and is {function!r}")
+    if isinstance(function, type) and (hasattr(function, "apply") or hasattr(function, "forward")):
+        raise TypeError(f"{role} is the class {function.__name__}: pass its apply, or an instance")
     try:
         inspect.signature(function, follow_wrapped=False).bind(*range(count), **constants)
     except ValueError:
@@ -195,6 +200,8 @@ def _check_kind(name: str, kind: Kind) -> None:
 
 def _allowed(name: str, given: Any) -> Sequence[int]:
     allowed: Sequence[int]
+    if isinstance(given, tuple) and len(given) == 2:
+        raise ValueError(f"the extents of {name} are {given}: write a range, or a list of two")
     if isinstance(given, range) and given.step > 0:
         allowed = range(given.start or given.step, min(given.stop, LARGEST_EXTENT), given.step)
     else:

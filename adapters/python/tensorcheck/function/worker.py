@@ -53,7 +53,10 @@ class Worker:
             self._pickled = pickling.dumps(subject)
         if self._pickled is None or not self._start():
             self.is_isolated = False
-            subject.start(forked=False)
+            try:
+                subject.start(forked=False)
+            except Exception as error:
+                raise ValueError(f"device={subject.device!r} cannot be used: {error}") from None
 
     def ask(self, method: str, *args: Any, timeout: float) -> Any:
         """What the subject's method gives, or `Ended`."""

@@ -84,6 +84,11 @@ def _along(op: str, out: Any, x: Value, dim: int, *_: Any, **__: Any) -> Value:
     return x.to(name_of(out.dtype)).reshape(x.shape or [1]).op(op, axis=dim).reshape(x.shape)
 
 
+def _log_cumulative_sum(_: Any, x: Value, dim: int) -> Value:
+    top = reduced(x, "max", dim, True).op("detach")
+    return (x - top).op("exp").op("cumulative_sum", axis=dim).op("log") + top
+
+
 def _layer_norm(_: Any, x: Value, shape: list[int], weight: Any, bias: Any, eps: float) -> Any:
     axes = list(range(-len(shape), 0))
     variance = reduced(x, "var", axes, True, correction=0)
@@ -207,6 +212,7 @@ RULES: dict[str, Rule] = {
     "_log_softmax": partial(_along, "log_softmax"),
     "cumsum": partial(_along, "cumulative_sum"),
     "cumprod": partial(_along, "cumulative_prod"),
+    "logcumsumexp": _log_cumulative_sum,
     "cummax": lambda out, x, dim: (_along("cumulative_max", out[0], x, dim),),
     **dict.fromkeys(["mm", "bmm", "mv", "dot"], _matmul),
     **dict.fromkeys(["addmm", "baddbmm", "addmv"], _add_product),

@@ -32,6 +32,9 @@ _COSTS = {
 }
 """Roughly how many plain steps the reference takes for one of these."""
 
+_WORK_OF_A_STEP = 100
+"""To trace and read it, in elements."""
+
 # Each operand of a TF32 product may lose all past ten bits. In the backward so may the upstream
 # gradient, for which the other operand stands in.
 _TF32_ERROR = 2 * 2.0**-10
@@ -125,6 +128,8 @@ class Formula:
     """What the arguments to which it writes hold afterwards."""
     work: int = 0
     """Roughly the elements that the reference computes for its values."""
+    has_parameters: bool = False
+    """It uses tensors that need a gradient, and are not its arguments."""
     gave_nan: bool = False
     """As the library itself computes it."""
 
@@ -159,6 +164,7 @@ class Graph:
         )
         name = f"%{len(self.formula.steps)}"
         self.formula.steps.append({"out": name, "op": op, "args": list(map(_arg, args)), **keys})
+        self.formula.work += _WORK_OF_A_STEP
         self._cost += 0 if op in _VIEWS else _COSTS.get(op, 1)
         return Value(self, name, dtype, tensors[0].storage if op in _VIEWS else storage)
 

@@ -17,6 +17,7 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 from tensorcheck.function.dtypes import FLOATS, Array, name_of
 from tensorcheck.function.trace.aten import REARRANGEMENTS, RULES
 from tensorcheck.function.trace.graph import Formula, Graph, Untraceable, Value, results_of
+from tensorcheck_adapters.ops import DTYPES
 
 _READERS = ("tolist", "numpy", "__array__", "data_ptr", "__dlpack__")
 
@@ -39,6 +40,7 @@ class _Dispatch(TorchDispatchMode):  # type: ignore[misc]
     def value(self, tensor: Any) -> Value:
         if id(tensor) in self._values:
             return self._values[id(tensor)][1]
+        self._graph.formula.has_parameters |= tensor.requires_grad
         held = tensor.detach().to("cpu", torch.float64).numpy()
         constant = self._graph.constant(held, name_of(tensor.dtype))
         if not tensor.is_floating_point():
@@ -83,8 +85,12 @@ class _Dispatch(TorchDispatchMode):  # type: ignore[misc]
         writes = name.endswith("_") and torch.Tag.inplace_view not in func.tags
         varies = any(map(self.varies, tensors))
         operands = tree_map_only(torch.Tensor, self.value, (args, kwargs))
+        if varies and not torch._C._is_fwd_grad_enabled():
+            raise Untraceable("an autograd.Function or inference_mode, which hides its derivative")
         out = func(*args, **kwargs)
         outs = [each for each in tree_leaves(out) if torch.is_tensor(each)]
+        for dtype in {name_of(each.dtype) for each in outs} - {*DTYPES}:
+            raise Untraceable(f"{self.call}, which gives {dtype}")
         if not varies and not writes and not any(x.is_floating_point() for x in outs):
             return out
         values = self._by_rule(func, args, kwargs, operands, out) if has_rule else None
@@ -120,7 +126,7 @@ class _Dispatch(TorchDispatchMode):  # type: ignore[misc]
             moved = tree_map_only(
                 torch.Tensor, lambda x: next(given) if x.is_floating_point() else x, args
             )
-            return func(*moved, **kwargs).numpy()
+            return func.overloadpacket(*moved, **kwargs).numpy()
 
         return self._graph.rearranged(list(map(self.value, floats)), move)
 
