@@ -247,11 +247,10 @@ Regime regime_of(DType dtype, double value, TagSet tags) {
   return !is_float(dtype) || is_sixteenths(value) ? Regime::exact : Regime::bounded;
 }
 
-/// A call that makes one number of several, to go back from.
-bool ends_in_a_loss(const Step& step, const Tensors& tensors) {
-  const auto has_several = [&](const Arg& arg) { return tensors[arg.tensor].size() > 1; };
-  return is_call(step) && step.out != no_tensor && tensors[step.out].rank() == 0 &&
-         std::ranges::any_of(step.args, has_several);
+/// A function that gives one number is taken for one.
+bool is_a_loss(const Step& step, const Tensors& tensors) {
+  return every::loss.contains(step.op) ||
+         (is_call(step) && step.out != no_tensor && tensors[step.out].rank() == 0);
 }
 
 }  // namespace
@@ -340,10 +339,9 @@ Profile profile_of(const Trial& trial) {
   for (const Step& step : program.steps) {
     const TagSet tags = step_tags(program, step, trial.expected);
     profile.tags |= tags;
-    after_a_loss = after_a_loss || ends_in_a_loss(step, trial.expected.tensors);
     if (!is_autograd(step) && !after_a_loss)
       profile.trivial = tags.contains(Tag::zero_size) || tags.contains(Tag::single_element);
-    after_a_loss = after_a_loss || every::loss.contains(step.op);
+    after_a_loss = after_a_loss || is_a_loss(step, trial.expected.tensors);
   }
   if (!trial.origin.empty()) {  // Its last step is ours, and says nothing about the case.
     const auto size = [](const Input& input) { return input.data.values.size(); };

@@ -113,10 +113,12 @@ class Options(CheckTest):
 
     def test_the_half_types(self):
         halves = {"dtypes": [torch.float16, torch.bfloat16]}
-        for name in ("layer_norm_of_pytorch", "online_softmax", "swiglu", "cross_entropy"):
+        for name in ("layer_norm", "online_softmax", "swiglu", "cross_entropy"):
             function, like, shapes, terms = custom.RIGHT[name]
             self.passes(function, like, shapes, **halves, **terms)
         self.fails(*custom.WRONG["layer_norm: n - 1"][:3], saying="float16", **halves)
+        # PyTorch adds up that gradient in the half type: its known fault half-norm-gradient.
+        self.fails(*custom.RIGHT["layer_norm_of_pytorch"][:3], saying="the gradient of", **halves)
 
     def test_the_gradient_through_masked_scores_is_judged(self):
         def leaking(x):
@@ -134,7 +136,7 @@ class Options(CheckTest):
             (lambda x: 1 / (1 + torch.exp(-x)), lambda y: y * (1 - y)),
             (lambda x: torch.log1p(torch.exp(x)), lambda y: 1 - torch.exp(-y)),
             (
-                lambda x: torch.where(x > 0, x, torch.exp(x) - 1),
+                lambda x: torch.where(x > 0, x, torch.expm1(x)),
                 lambda y: torch.where(y > 0, 1, y + 1),
             ),
         ]:

@@ -39,7 +39,7 @@ TEST(Generators, ReachEveryTagAndAreSeldomTrivial) {
   Examiner examiner(backend);
   Tally total;
   for (const Property& property : all_properties()) {
-    Index count = std::min<Index>(property.default_cases >= 150 ? 500 : 30, property.default_cases);
+    Index count = property.default_cases >= 150 ? 500 : std::min<Index>(30, property.default_cases);
     if (property.cells != nullptr)
       count = cases_when_asked(property, backend.declaration().capabilities, 100);
     const Tally tally = search(examiner, {&property, 1, 0, count}).tallies.begin()->second;
