@@ -49,7 +49,7 @@ TEST(Conditions, FollowTheDataToEarlierAndLaterOps) {
   Engine engine(Engine::default_conventions(), {.transcript = Transcript::as_given});
   const Value x = engine.input(array_of({2}, {1, 2}));
   const Value product = reshape(x + x, {2, 1}) * x;
-  static_cast<void>(x / x);
+  static_cast<void>(x / 2);
   static_cast<void>(-(product - x));
   const Program& program = engine.transcript();
   const Facts facts{program, *std::ranges::find(program.steps, Op::multiply, &Step::op),
