@@ -73,10 +73,10 @@ def serve(make_backend: Callable[[], Backend]) -> int:
             declaration = backend.declaration()
         except Exception as error:
             cause = str(error) if isinstance(error, SetupError) else traceback.format_exc()
-            _send(replies, {"protocol": VERSION, "error": cause})
+            send_frame(replies, {"protocol": VERSION, "error": cause})
             return 2
         greeting = {"protocol": VERSION, "forks": backend.forks, "raw_values": True}
-        _send(replies, greeting | {"declaration": declaration})
+        send_frame(replies, greeting | {"declaration": declaration})
         backend.warm_up()
         gc.freeze()  # No collection need go through the library's own objects again.
         if backend.forks:
@@ -89,7 +89,7 @@ def serve(make_backend: Callable[[], Backend]) -> int:
 def tell(names: list[str]) -> None:
     """Answers a runner that has started this process only to ask for these."""
     with open(REPLY_DESCRIPTOR, "wb") as replies:
-        _send(replies, names)
+        send_frame(replies, names)
 
 
 def _fork_until_closed(backend: Backend, replies: BinaryIO) -> None:
@@ -98,8 +98,8 @@ def _fork_until_closed(backend: Backend, replies: BinaryIO) -> None:
         while descriptors := socket.recv_fds(runner, 1, 1)[1]:
             worker = fork(partial(_work, backend, descriptors[0]))
             os.close(descriptors[0])
-            _send(replies, worker)
-            _send(replies, os.waitpid(worker, 0)[1])
+            send_frame(replies, worker)
+            send_frame(replies, os.waitpid(worker, 0)[1])
 
 
 def _work(backend: Backend, descriptor: int) -> None:
@@ -110,7 +110,7 @@ def _work(backend: Backend, descriptor: int) -> None:
 
 def _answer_until_closed(backend: Backend, requests: BinaryIO, replies: BinaryIO) -> None:
     for request in _receive(requests):
-        _send(replies, *raw_values.packed(_answer(backend, request)))
+        send_frame(replies, *raw_values.packed(_answer(backend, request)))
 
 
 def _answer(backend: Backend, request: Json) -> Json:
@@ -125,18 +125,23 @@ def _answer(backend: Backend, request: Json) -> Json:
 
 
 def _receive(stream: BinaryIO) -> Iterator[Json]:
-    while len(header := stream.read(_HEADER.size)) == _HEADER.size:
-        (length,) = _HEADER.unpack(header)
-        if len(payload := stream.read(length)) < length:
-            return
-        text, _, data = payload.partition(b"\0")
-        request = json.loads(text)
+    for request, data in frames(stream):
         if data:
             raw_values.unpack(request["case"]["inputs"], memoryview(data))
         yield request
 
 
-def _send(stream: BinaryIO, message: object, data: bytes | bytearray = b"") -> None:
+def frames(stream: BinaryIO) -> Iterator[tuple[Json, bytes]]:
+    """Each message with the bytes that follow it, until the stream ends."""
+    while len(header := stream.read(_HEADER.size)) == _HEADER.size:
+        (length,) = _HEADER.unpack(header)
+        if len(payload := stream.read(length)) < length:
+            return
+        text, _, data = payload.partition(b"\0")
+        yield json.loads(text), data
+
+
+def send_frame(stream: BinaryIO, message: object, data: bytes | bytearray = b"") -> None:
     payload = _encode(message).encode() + (b"\0" + data if data else b"")
     stream.write(_HEADER.pack(len(payload)) + payload)
     stream.flush()

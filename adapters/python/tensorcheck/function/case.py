@@ -68,15 +68,18 @@ class Case:
     def extents(self, terms: Terms) -> dict[str, int]:
         """The named ones, and under `...` the number of rows that the leading axes make."""
         found: dict[str, int] = {}
-        leading = []
         for parameter, each in zip(terms.parameters, self.arguments, strict=True):
             spare = each.values.ndim - len(parameter.axes)
-            leading += [each.values.shape[:spare]] if parameter.leading else []
             for axis, extent in zip(parameter.axes, each.values.shape[spare:], strict=True):
                 found |= {axis.name: extent // axis.factor} if axis.name else {}
-        if leading:
+        if leading := self.leading_shapes(terms):
             found[ROWS] = int(np.prod(np.broadcast_shapes(*leading)))
         return found
+
+    def leading_shapes(self, terms: Terms) -> set[tuple[int, ...]]:
+        """What `...` stands for in the arguments that have it."""
+        pairs = zip(terms.parameters, self.arguments, strict=True)
+        return {x.values.shape[: x.values.ndim - len(p.axes)] for p, x in pairs if p.leading}
 
     def to_json(self) -> dict[str, Any]:
         operands = [

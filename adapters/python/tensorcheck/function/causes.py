@@ -116,9 +116,7 @@ def _of_calls(fault: Fault) -> Iterator[str]:
 
 
 def _of_shapes(fault: Fault, examiner: Examiner) -> Iterator[str]:
-    pairs = zip(examiner.terms.parameters, fault.case.arguments, strict=True)
-    leading = {x.values.shape[: x.values.ndim - len(p.axes)] for p, x in pairs if p.leading}
-    if len(leading) > 1:
+    if len(fault.case.leading_shapes(examiner.terms)) > 1:
         yield "The leading axes broadcast. If they must be equal, say broadcast=False."
     if any(each.values.size == 0 for each in fault.case.arguments):
         yield "The batch is empty. If it never is, say empty=False."

@@ -1,15 +1,13 @@
 """A case as a program for the reference, in which the formula defines a user's op."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
 from tensorcheck.function.case import Mode
 from tensorcheck.function.dtypes import FLOATS, HALVES, Array, coarser
 from tensorcheck.function.plan import Plan, gradient_name, written_name
-
-Json = dict[str, Any]
+from tensorcheck_adapters.protocol import Json
 
 
 @dataclass(frozen=True)

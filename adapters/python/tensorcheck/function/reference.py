@@ -1,20 +1,18 @@
 """The C++ reference, in a process beside this one. runner/commands/bounds.cpp is the other end."""
 
-import json
 import math
-import struct
 import subprocess
 from dataclasses import replace
-from typing import IO, Any, cast
+from typing import Any, BinaryIO, cast
 
 import numpy as np
 
 from tensorcheck import command
 from tensorcheck.function.bounds import Bounds
 from tensorcheck.function.dtypes import FLOATS, HALVES
-from tensorcheck.function.program import Json, Program
+from tensorcheck.function.program import Program
+from tensorcheck_adapters.protocol import Json, frames, send_frame
 
-_HEADER = struct.Struct("<I")
 _FUNCTIONS = ("exp", "log", "tanh", "pow", "sqrt", "math")
 
 
@@ -41,8 +39,8 @@ class Reference:
             stdout=subprocess.PIPE,
             start_new_session=True,
         )
-        self._requests = cast(IO[bytes], self._process.stdin)
-        self._replies = cast(IO[bytes], self._process.stdout)
+        self._requests = cast(BinaryIO, self._process.stdin)
+        self._replies = frames(cast(BinaryIO, self._process.stdout))
 
     def close(self) -> None:
         self._process.kill()
@@ -61,19 +59,17 @@ class Reference:
     def _ask(self, program: Program, settings: Json) -> dict[str, Bounds]:
         wanted = [*program.results, *program.gradients]
         request, data = _encoded(program)
-        payload = json.dumps(request | settings | {"wanted": wanted}).encode() + b"\0" + data
-        self._requests.write(_HEADER.pack(len(payload)) + payload)
-        self._requests.flush()
-        if len(header := self._replies.read(_HEADER.size)) < _HEADER.size:
+        send_frame(self._requests, request | settings | {"wanted": wanted}, data)
+        if (frame := next(self._replies, None)) is None:
             raise RuntimeError(f"the reference has ended with status {self._process.wait()}")
-        text, _, data = self._replies.read(*_HEADER.unpack(header)).partition(b"\0")
-        reply = json.loads(text)
+        reply, data = frame
         if "open" in reply:
             raise Open(reply["open"])
         ends = np.cumsum([math.prod(shape) for shape in reply["shapes"]])
         parts = np.split(np.frombuffer(data).reshape(-1, 2), ends)
+        scale = program.scale()
         return {
-            name: Bounds(balls[:, 0].reshape(shape), balls[:, 1].reshape(shape), program.scale())
+            name: Bounds(balls[:, 0].reshape(shape), balls[:, 1].reshape(shape), scale)
             for name, shape, balls in zip(wanted, reply["shapes"], parts, strict=False)
         }
 

@@ -46,7 +46,7 @@ class Search:
             extents = case.extents(self._terms)
             formula = self._examiner.formula(case, self._budget.most_work(extents))
             if isinstance(formula, Formula):
-                return self._judge(case, formula)
+                return self._judge(case, extents, formula)
             if formula is not TOO_MUCH_WORK:
                 return self._skip(formula)
             self._budget.was_too_large(extents)
@@ -80,9 +80,8 @@ class Search:
         if note not in self._checked.notes:
             self._checked.notes.append(note)
 
-    def _judge(self, case: Case, formula: Formula) -> Fault | None:
+    def _judge(self, case: Case, extents: dict[str, int], formula: Formula) -> Fault | None:
         verdict = self._examiner.examine(case, formula)
-        extents = case.extents(self._terms)
         self._budget.spend(extents, formula.work, self._examiner.worker.seconds)
         if formula.has_parameters and self._terms.gradients:
             self._note("The gradients of parameters that are not arguments were not checked.")

@@ -80,20 +80,16 @@ def _each_argument(case: Case, terms: Terms, change: Callable[[Parameter, Array]
 
 
 def _leading_axes(case: Case, terms: Terms) -> Iterator[Case]:
-    def spare(parameter: Parameter, values: Array) -> int:
-        return values.ndim - len(parameter.axes)
-
     def cut(back: int, kept: Array | None) -> Case:
         def change(parameter: Parameter, values: Array) -> Array:
-            axis = spare(parameter, values) - back
+            axis = values.ndim - len(parameter.axes) - back
             if axis < 0 or (kept is not None and values.shape[axis] == 1):
                 return values
             return np.asarray(values.take(0 if kept is None else kept, axis))
 
         return _each_argument(case, terms, change)
 
-    pairs = zip(terms.parameters, case.arguments, strict=True)
-    whole = np.broadcast_shapes(*(x.values.shape[: spare(p, x.values)] for p, x in pairs))
+    whole = np.broadcast_shapes(*case.leading_shapes(terms))
     for back, extent in enumerate(reversed(whole), 1):
         if extent == 1:
             yield cut(back, None)

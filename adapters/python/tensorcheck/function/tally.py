@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from tensorcheck.function.case import Case
 from tensorcheck.function.script import Role
+from tensorcheck.function.terms import ROWS
 from tensorcheck.function.verdict import Counts
 
 
@@ -51,7 +52,7 @@ class Checked:
         lines.append(_elements("Gradients", self.gradients, self.undecided_gradients))
         if self.largest:
             sizes = (
-                f"{n:,} rows" if name == "..." else f"{name}={n:,}"
+                f"{n:,} rows" if name == ROWS else f"{name}={n:,}"
                 for name, n in self.largest.items()
             )
             lines.append(

@@ -13,21 +13,13 @@ from tensorcheck.function.trace.graph import Value, words
 Rule = Callable[..., Any]
 
 REARRANGEMENTS = words(
-    "cat stack flip roll repeat tril triu gather index index_select embedding take masked_select "
-    "constant_pad_nd index_put scatter slice_scatter select_scatter diag_embed"
+    "cat stack flip roll repeat index embedding take masked_select "
+    "index_put scatter slice_scatter select_scatter diag_embed"
 )
-"""These only move elements, if their indices are known and they neither add nor fill in."""
+"""These only move elements, if their indices are known and they do not add."""
 
-_RENAMED = {
-    "mul": "multiply",
-    "neg": "negative",
+_RENAMED = functions.SHORT_NAMES | {
     "sgn": "sign",
-    "eq": "equal",
-    "ne": "not_equal",
-    "lt": "less",
-    "le": "less_equal",
-    "gt": "greater",
-    "ge": "greater_equal",
     "clamp_min": "maximum",
     "clamp_max": "minimum",
 }

@@ -11,6 +11,17 @@ _OURS = (TRUTHS - {"any", "all"}) | words(
     "exp log sqrt tanh reciprocal square rsqrt expm1 log1p sin cos erf sign floor sigmoid relu "
     "silu gelu"
 )
+SHORT_NAMES = {
+    "mul": "multiply",
+    "neg": "negative",
+    "eq": "equal",
+    "ne": "not_equal",
+    "lt": "less",
+    "le": "less_equal",
+    "gt": "greater",
+    "ge": "greater_equal",
+}
+"""As PyTorch and JAX both have them."""
 
 
 def power(base: Any, exponent: Any) -> Value:

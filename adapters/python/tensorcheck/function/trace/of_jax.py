@@ -13,21 +13,13 @@ from tensorcheck.function.trace import functions
 from tensorcheck.function.trace.functions import reduced
 from tensorcheck.function.trace.graph import Formula, Graph, Untraceable, Value, results_of
 
-_RENAMED = {
+_RENAMED = functions.SHORT_NAMES | {
     "sub": "subtract",
-    "mul": "multiply",
     "div": "divide",
-    "neg": "negative",
     "max": "maximum",
     "min": "minimum",
     "logistic": "sigmoid",
     "is_finite": "isfinite",
-    "eq": "equal",
-    "ne": "not_equal",
-    "lt": "less",
-    "le": "less_equal",
-    "gt": "greater",
-    "ge": "greater_equal",
 }
 _OF_MASKS = {"and": "logical_and", "or": "logical_or", "not": "logical_not"}
 _CALLS = (
