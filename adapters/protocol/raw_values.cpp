@@ -8,7 +8,7 @@
 namespace tensorcheck::protocol {
 namespace {
 
-constexpr std::size_t least_raw_count = 32;
+constexpr std::size_t least_raw_count = 4;
 constexpr Index value_bytes = 8;
 
 /// JSON spells the other values as strings, and a worker gets them so in either form.

@@ -192,7 +192,10 @@ Json parse_json(std::string_view bytes) {
 }
 
 Json parse_json_unordered(std::string_view bytes) {
-  return parsed_as<nlohmann::json>(bytes, bytes.size());
+  // A short text has few keys, and so is read sooner than it is converted.
+  constexpr std::size_t short_text = 4096;
+  return bytes.size() < short_text ? parsed_as<Json>(bytes, bytes.size())
+                                   : parsed_as<nlohmann::json>(bytes, bytes.size());
 }
 
 std::string pretty_json(const Json& json) {

@@ -1,6 +1,7 @@
 """The numpy backend, and what every Python backend shares with it."""
 
 import importlib.util
+import itertools
 import os
 import re
 import shlex
@@ -26,6 +27,16 @@ class NumPy(CommandTest):
 
     def test_functions_are_inlined(self):
         self.assertIn("6 passed", self.tensorcheck("replay", FORMAT_2, "--backend=numpy"))
+
+    def test_cases_that_look_alike_keep_their_own_statements(self):
+        folder = self.folder / "alike"
+        folder.mkdir()
+        forms = itertools.product(("float32", "int32"), ([4], [2, 2]), (1, 1.0, 0.0, -0.0))
+        for number, (dtype, shape, factor) in enumerate(forms):
+            inputs = {"a": {"dtype": dtype, "shape": shape, "values": [number, 1, 2, 3]}}
+            steps = [{"out": "b", "op": "multiply", "args": ["a", factor]}]
+            self.write_case(inputs, steps).rename(folder / f"{number}.json")
+        self.assertIn("16 passed", self.tensorcheck("replay", folder, "--backend=numpy"))
 
     def test_default_interpreter_has_numpy(self):
         self.start([os.environ["TENSORCHECK_COMMAND"], "replay", BASICS, "--backend=numpy"], 0)

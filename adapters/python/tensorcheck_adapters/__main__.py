@@ -4,6 +4,7 @@ import importlib.util
 import os
 import sys
 
+from tensorcheck_adapters.library import Library
 from tensorcheck_adapters.protocol import Backend, SetupError, serve, tell
 
 LIBRARIES = ("numpy", "torch", "tensorflow", "jax", "mlx")
@@ -31,6 +32,8 @@ def make_backend(name: str) -> Backend:
             "install that, or name another interpreter with --python"
         ) from error
     backend: Backend = adapter.make_backend(*arguments)
+    if name in LIBRARIES and isinstance(backend, Library):
+        backend.reuses_statements = True  # Not in their classes, from which users derive.
     return backend
 
 

@@ -1,15 +1,17 @@
 """A backend made of conversions to and from its tensors, and a line of source for each op."""
 
 import json
+import marshal
 import math
 import re
 import textwrap
 import warnings
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from types import CodeType, FunctionType
-from typing import Any
+from typing import Any, NamedTuple
 
 from tensorcheck_adapters import ops
 from tensorcheck_adapters.protocol import Backend, Json, SetupError, Unsupported, json_values
@@ -20,6 +22,24 @@ Contents = tuple[str, Iterable[int], list[Any]]
 """A tensor's dtype name, shape, and values in row-major order."""
 
 _FAULTS = Path(__file__).parent / "faults"
+_MOST_PLANS = 4096
+
+
+class _Statement(NamedTuple):
+    position: int
+    """Of its step, or -1."""
+    code: CodeType
+    takes: str | None = None
+    """The input whose data it needs."""
+
+
+class _Plan(NamedTuple):
+    """All of a case's run that does not depend on its inputs' shapes and values."""
+
+    script: Script
+    statements: list[_Statement]
+    results: list[tuple[str, str, int]]
+    """The name, the variable and the step's position of each tensor to read."""
 
 
 class UnreadableError(Exception):
@@ -35,6 +55,9 @@ class Library(Backend):
     """
 
     forks = True
+
+    reuses_statements = False
+    """Set it if no statement depends on an input's shape or values. Each is then spelled once."""
 
     def __init__(self, name: str, version: str, header: str, helpers: Iterable[Any]) -> None:
         self.name = name
@@ -58,6 +81,7 @@ class Library(Backend):
         self.conventions: Json = {}
         self.known_faults = read_known_faults(name)
         self.scope: dict[str, Any] = {"inf": float("inf"), "nan": float("nan")}
+        self._plans: dict[bytes, _Plan] = {}
         self.add_helpers(*helpers)
         exec(header, self.scope)
         warnings.simplefilter("ignore")  # Overflows and NaNs are made on purpose.
@@ -152,17 +176,20 @@ class Library(Backend):
         return f"def {name}({parameters}):\n{block}\n"
 
     def run(self, case: Json) -> Json:
-        script = self.script_of(case)
+        script, statements, results = self._plan_of(case)
         scope = self.scope.copy()
         reply: Json = {"outcome": "completed", "tensors": {}}
-        for position, source in self._sources(script, scope):
-            code = _compile(source)
+        preamble = (_Statement(-1, _compile(source)) for source in self.preamble(script, scope))
+        for position, code, takes in chain(preamble, statements):
+            if takes is not None:  # Data go by the scope, to need no parsing.
+                data = case["inputs"][takes]
+                scope["_data"] = numbers(data), tuple(data["shape"])
             try:
                 exec(code, scope)
             except Exception as error:
                 reply |= _ending("refused", position, error)
                 break
-        self._read_back(script, scope, reply)
+        self._read_back(results, scope, reply)
         if reply["outcome"] == "refused" and (script.transforms or script.calls):
             for pattern in self.no_rule:
                 if words := re.search(pattern, reply["message"]):
@@ -195,23 +222,45 @@ class Library(Backend):
     def _input_statement(self, script: Script, name: str, data: str) -> str:
         return f"{script.variables[name]} = {self.input_expression(script, name, data)}"
 
-    def _sources(self, script: Script, scope: dict[str, Any]) -> Iterator[tuple[int, str]]:
-        """Each statement with its step's position. Data go by the scope, to need no parsing."""
-        for source in self.preamble(script, scope):
-            yield -1, source
-        yield -1, self.before_each_case
-        for name, data in script.inputs.items():
-            scope["_data"] = numbers(data), tuple(data["shape"])
-            yield -1, self._input_statement(script, name, "*_data")
-        yield -1, self.opening(script)
-        for position, step in enumerate(script.steps):
-            yield position, self.statement(script, step)
+    def _plan_of(self, case: Json) -> _Plan:
+        if not self.reuses_statements or "training" in case:
+            return self._planned(self.script_of(case))
+        outline = _without_data(case)
+        key = marshal.dumps(outline, 2)  # The last version that writes equal things alike.
+        if key not in self._plans:
+            if len(self._plans) == _MOST_PLANS:
+                self._plans.clear()
+            self._plans[key] = self._planned(self.script_of(outline))
+        return self._plans[key]
 
-    def _read_back(self, script: Script, scope: dict[str, Any], reply: Json) -> None:
+    def _planned(self, script: Script) -> _Plan:
+        statements = [
+            _Statement(position, _compile(source), takes)
+            for position, source, takes in self._sources(script)
+            if source
+        ]
+        lazy = {step.get("out") for step in script.steps if "lazy" in step}
+        results = [
+            (name, variable, script.producers.get(name, -1))
+            for name, variable in script.variables.items()
+            if name not in lazy
+        ]
+        return _Plan(script, statements, results)
+
+    def _sources(self, script: Script) -> Iterator[tuple[int, str, str | None]]:
+        yield -1, self.before_each_case, None
+        for name in script.inputs:
+            yield -1, self._input_statement(script, name, "*_data"), name
+        yield -1, self.opening(script), None
+        for position, step in enumerate(script.steps):
+            yield position, self.statement(script, step), None
+
+    def _read_back(
+        self, results: list[tuple[str, str, int]], scope: dict[str, Any], reply: Json
+    ) -> None:
         """A result that cannot be read counts against its step."""
-        for name, variable in script.variables.items():
-            position = script.producers.get(name, -1)
-            if variable not in scope or (position >= 0 and "lazy" in script.steps[position]):
+        for name, variable, position in results:
+            if variable not in scope:
                 continue
             try:
                 reply["tensors"][name] = _json_of(self.scope["read"](scope[variable]))
@@ -231,6 +280,11 @@ def read_known_faults(library: str) -> list[Json]:
         return []
     faults: list[Json] = json.loads((folder / "known-faults.json").read_bytes())["known_faults"]
     return [fault | {"case": json.loads((folder / fault["case"]).read_bytes())} for fault in faults]
+
+
+def _without_data(case: Json) -> Json:
+    blank = {"shape": None, "values": None}
+    return case | {"inputs": {name: data | blank for name, data in case["inputs"].items()}}
 
 
 @lru_cache(maxsize=1 << 16)

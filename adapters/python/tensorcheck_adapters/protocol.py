@@ -68,6 +68,7 @@ def serve(make_backend: Callable[[], Backend]) -> int:
     os.set_inheritable(REQUEST_DESCRIPTOR, False)
     os.set_inheritable(REPLY_DESCRIPTOR, False)
     with open(REQUEST_DESCRIPTOR, "rb") as requests, open(REPLY_DESCRIPTOR, "wb") as replies:
+        gc.disable()  # An import makes many objects, and hardly any garbage.
         try:
             backend = make_backend()
             declaration = backend.declaration()
@@ -79,6 +80,7 @@ def serve(make_backend: Callable[[], Backend]) -> int:
         send_frame(replies, greeting | {"declaration": declaration})
         backend.warm_up()
         gc.freeze()  # No collection need go through the library's own objects again.
+        gc.enable()
         if backend.forks:
             _fork_until_closed(backend, replies)
         else:

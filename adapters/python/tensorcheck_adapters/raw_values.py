@@ -3,7 +3,7 @@
 from array import array
 from typing import Any
 
-_LEAST_COUNT = 32
+_LEAST_COUNT = 4
 
 
 def unpack(tensors: dict[str, Any], data: memoryview) -> None:
