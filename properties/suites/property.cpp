@@ -43,6 +43,14 @@ Index affordable_compilations(const Property& property, const CompilerCapabiliti
   return std::max<Index>(1, std::llround(share * static_cast<double>(property.default_cases)));
 }
 
+/// The default run stays in the first pool, since further values cost little. A longer one has more
+/// to gain from further programs, and soon leaves each pool.
+Index pool_of(Index index, Index pool_size, Index usual_cases) {
+  const Index of_a_pool = pool_size * cases_of_a_pooled_shape;
+  const Index of_the_first = std::clamp(usual_cases, of_a_pool, 16 * of_a_pool);
+  return index < of_the_first ? 0 : 1 + ((index - of_the_first) / of_a_pool);
+}
+
 struct PlaceInSweep {
   Index cell = 0;
   Index turn = 0;
@@ -140,13 +148,12 @@ Trials draw_case(const Property& property, const Declaration& backend, std::uint
         property, backend, value_dice, value_dice, left_out != nullptr ? *left_out : unasked,
         place_in_sweep(property, backend.capabilities, seed, index)));
   }
-  // A backend that compiles for each shape gets its steps and shapes from a small pool, and a long
-  // run goes on to other pools.
+  // A backend that compiles for each shape gets its steps and shapes from a small pool.
   std::optional<Dice> pooled;
   if (const double cost = backend.capabilities.seconds_per_new_shape;
       cost > 0 && !backend.capabilities.compiles()) {
     const Index size = affordable(property, new_shapes_per_case * cost);
-    const Index pool = index / (size * cases_of_a_pooled_shape);
+    const Index pool = pool_of(index, size, default_cases(property, backend.capabilities));
     pooled.emplace(random_for(property, seed, (pool * size) + value_dice.below(size), 1));
   }
   return std::make_shared<const std::vector<Trial>>(

@@ -19,6 +19,7 @@ Declaration full_backend() {
 
 TEST(Generators, ReuseShapesForABackendThatCompilesAndGoOnToOthers) {
   Declaration backend = full_backend();
+  backend.capabilities.seconds_per_case = 0.002;
   backend.capabilities.seconds_per_new_shape = 0.07;
   const Property& property = *select_properties({"transforms/vmap"}).front();
   const auto shapes_in = [&](Index cases) {
@@ -29,8 +30,10 @@ TEST(Generators, ReuseShapesForABackendThatCompilesAndGoOnToOthers) {
     }
     return shapes.size();
   };
-  EXPECT_LE(shapes_in(12), 4);
-  EXPECT_GE(shapes_in(600), 20);
+  const Index usual = default_cases(property, backend.capabilities);
+  EXPECT_GE(usual, 40);
+  EXPECT_LE(shapes_in(usual), 4);
+  EXPECT_GE(shapes_in(usual + 600), 20);
 }
 
 TEST(Generators, ReachEveryTagAndAreSeldomTrivial) {

@@ -175,7 +175,7 @@ class Jax(Functional):
             "mixed_dtypes": (*ops.without(ops.MIXING, *ops.WRITES), "concat", "stack", "logaddexp"),
             "lazy_steps": True,
             "writes_in_transforms": True,
-            "seconds_per_case": 0.03,
+            "seconds_per_case": 0.002,
             "seconds_per_new_shape": 0.07,
         }
 
