@@ -1,4 +1,4 @@
-# The Hypothesis baseline of `./dev bench speed`, on the same version as libtorch.
+# The Hypothesis baseline and the torch backend of `./dev bench speed`, on the same version as libtorch.
 channels: [conda-forge, nodefaults]
 dependencies:
   - python=3.13

@@ -20,10 +20,12 @@ from pathlib import Path
 from typing import Any
 
 BIN = Path(sys.argv[1])
+HERE = Path(__file__).parent
 SMALL = [
     f"--suite=broadcast/{name}" for name in ("pairs", "triples", "unary", "scalars", "promotion")
 ]
 BASELINE_WORK = "gradient/broadcasts"
+BASELINE_CASES = 200_000
 
 
 @dataclass
@@ -67,36 +69,47 @@ def run(*options: str, seed: int = 1, status: int | None = 0) -> Run:
 def show(name: str, *options: str) -> Run:
     done = run(*options)
     print(
-        f"{name:30} {done.report['cases']:>10,} cases {done.wall:6.1f} s {done.cpu:6.1f} CPU-s"
+        f"{name:32} {done.report['cases']:>10,} cases {done.wall:6.1f} s {done.cpu:6.1f} CPU-s"
         f" {done.rate:>7,.0f} per CPU-s {done.peak_megabytes:4.0f} MB",
         flush=True,
     )
     return done
 
 
-def output_of(*words: object) -> str:
+def output_of(*words: object, given: str | None = None) -> str:
     return subprocess.run(
-        [str(word) for word in words], stdout=subprocess.PIPE, text=True, check=True
+        [str(word) for word in words], input=given, stdout=subprocess.PIPE, text=True, check=True
     ).stdout
 
 
-def compare_with_baseline_and_limit(python: str) -> None:
-    cases = 200_000
-    ours = show(
-        BASELINE_WORK,
-        "--backend=libtorch",
-        f"--suite={BASELINE_WORK}",
-        f"--cases={cases}",
-        "--jobs=1",
-    )
-    limit = json.loads(output_of(BIN / "bench-limit", BASELINE_WORK, cases))
-    theirs = json.loads(output_of(python, Path(__file__).with_name("hypothesis_baseline.py")))
-    print(f"  {ours.rate / theirs['rate']:.0f} times Hypothesis, at {theirs['rate']:.0f} per CPU-s")
-    print(f"  elements compared in a case: {limit['elements']:.0f}, to {theirs['elements']:.0f}")
-    whole, stages = 1e6 / ours.rate, limit["stages"]
+def against_baseline(backend: str, baseline: dict[str, float], *options: str) -> float:
+    """Returns the microseconds for a case."""
+    work = (f"--suite={BASELINE_WORK}", f"--cases={BASELINE_CASES}", "--jobs=1")
+    ours = show(f"{BASELINE_WORK}, {backend}", f"--backend={backend}", *work, *options)
+    rate = baseline["rate"]
+    print(f"  {ours.rate / rate:.1f} times Hypothesis, at {rate:.0f} per CPU-s")
+    return 1e6 / ours.rate
+
+
+def time_libtorch(baseline: dict[str, float]) -> None:
+    whole = against_baseline("libtorch", baseline)
+    limit = json.loads(output_of(BIN / "bench-limit", BASELINE_WORK, BASELINE_CASES))
+    stages = limit["stages"]
+    print(f"  elements compared in a case: {limit['elements']:.0f}, to {baseline['elements']:.0f}")
     print(f"  {whole / stages['libtorch']:.1f} times libtorch alone; of {whole:.1f} µs for a case:")
     for stage, cost in (stages | {"the rest": whole - sum(stages.values())}).items():
         print(f"  {cost:7.1f} {stage}")
+
+
+def time_torch(baseline: dict[str, float], python: str) -> None:
+    whole = against_baseline("torch", baseline, f"--python={python}")
+    cases = output_of(BIN / "tensorcheck", "export", f"--suite={BASELINE_WORK}", "--cases=20000")
+    alone = json.loads(output_of(python, HERE / "torch_alone.py", given=cases))
+    print(
+        f"  {whole / alone['microseconds']:.1f} times PyTorch alone, at {whole:.0f} µs for a case"
+    )
+    figures = ", ".join(f"{each:.2f}" for each in alone["bias"])
+    print(f"PyTorch adds a bias to 10^5, 10^6 and 10^7 elements in {figures} ns for each")
 
 
 def time_planted_faults() -> None:
@@ -132,7 +145,10 @@ def speed(python: str) -> None:
             "--cases=40000",
             *SMALL,
         )
-    compare_with_baseline_and_limit(python)
+    baseline = json.loads(output_of(python, HERE / "hypothesis_baseline.py"))
+    time_libtorch(baseline)
+    time_torch(baseline, python)
+    print(output_of(BIN / "bench-reference"), end="")
     # The reference runs inside the runner, so one job has one core.
     one, two = (
         show(f"the reference, --jobs {jobs}", "--backend=reference", f"--jobs={jobs}")
@@ -141,7 +157,6 @@ def speed(python: str) -> None:
     print(f"  two jobs are {one.wall / two.wall:.2f} times as fast")
     time_planted_faults()
     time_a_crash()
-    print(output_of(BIN / "bench-reference"), end="")
 
 
 def memory() -> None:
@@ -183,7 +198,7 @@ def real_faults() -> None:
 
 def python_faults() -> None:
     """On how many of ten seeds a default run finds each fault that is planted in a namespace."""
-    folder = Path(__file__).parents[1] / "tests/python/namespaces"
+    folder = HERE.parent / "tests/python/namespaces"
     sys.path.append(str(folder))
     faults = importlib.import_module("planted").FAULTS
     for name, (op, suite, _) in faults.items():
