@@ -1,6 +1,7 @@
 """The example cases, and the known faults, on the libraries that were built."""
 
 import json
+import sys
 
 from support import BASICS, BIN, FAULTS, SOURCE, CommandTest
 
@@ -103,7 +104,9 @@ class Libraries(CommandTest):
 
     def test_the_findings_list_every_known_fault(self):
         findings = (SOURCE / "docs/findings.md").read_text()
-        for backend in ("libtorch", "xtensor"):
-            text = (SOURCE / "adapters" / backend / "faults/known-faults.json").read_text()
-            for fault in json.loads(text)["known_faults"]:
-                self.assertIn(f"`{fault['id']}`", findings)
+        tables = self.execute([sys.executable, SOURCE / "tools/findings.py"], 0).stdout
+        self.assertTrue(tables in findings, "run tools/findings.py --write")
+        for folder in ("adapters", "examples"):
+            for file in (SOURCE / folder).rglob("known-faults.json"):
+                for fault in json.loads(file.read_text())["known_faults"]:
+                    self.assertTrue(f"`{fault['id']}`" in findings, f"{fault['id']} of {file}")
