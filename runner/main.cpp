@@ -21,7 +21,7 @@ constexpr const char* backend_help =
 constexpr const char* default_help =
     "the first two; if neither was built, the libraries that Python has";
 constexpr const char* suite_help =
-    "A suite, or one property as suite/name; may be repeated (default: all)";
+    "A suite, or one property as suite/name; may be repeated (default: all that suit it)";
 
 /// Adds a subcommand whose options live as long as the parser, and which sets `status` when it
 /// runs.
@@ -64,7 +64,7 @@ void add_python_option(CLI::App& command, BackendOptions& options) {
 
 void add_backend_options(CLI::App& command, BackendOptions& options) {
   add_python_option(command, options);
-  command.add_option("--device", options.device, "Where libtorch and torch compute")
+  command.add_option("--device", options.device, "Where PyTorch or an exec: adapter computes")
       ->check(CLI::IsMember({"cpu", "cuda"}));
   command.add_option("--timeout", options.timeout, "When a case counts as a hang (default 10)")
       ->type_name("SECONDS")

@@ -1,6 +1,7 @@
 """The example cases, and the known faults, on the libraries that were built."""
 
 import json
+import re
 import sys
 
 from support import BASICS, BIN, FAULTS, SOURCE, CommandTest
@@ -101,6 +102,15 @@ class Libraries(CommandTest):
         self.need("xtensor")
         output = self.execute([BIN / "tensorcheck-xtensor", BASICS / "scalar.json"], 0).stdout
         self.assertEqual(json.loads(output)["tensors"]["y"]["values"], [11, 12, 13])
+
+    def test_the_readme_shows_what_its_first_command_prints(self):
+        self.need("xtensor")
+        readme = (SOURCE / "README.md").read_text()
+        example = r"`./dev (run --backend xtensor .*?)`.*?```text\n(.*?)```"
+        command, shown = re.search(example, readme, re.S).groups()
+        output = self.tensorcheck(*command.split(), "--coverage", status=1).stdout
+        self.assertIn(shown, output)
+        self.assertRegex(output, r"view-operand +[1-9]")
 
     def test_the_findings_list_every_known_fault(self):
         findings = (SOURCE / "docs/findings.md").read_text()

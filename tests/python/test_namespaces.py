@@ -2,12 +2,13 @@
 
 import importlib
 import os
+import re
 import shutil
 import sys
 import textwrap
 from unittest import mock
 
-from harness import BASICS, HERE, PROGRAM_SUITES, VERDICTS, CommandTest
+from harness import BASICS, HERE, PROGRAM_SUITES, SOURCE, VERDICTS, CommandTest
 
 sys.path.append(str(HERE / "namespaces"))
 planted = importlib.import_module("planted")
@@ -26,6 +27,15 @@ class NamespaceTest(CommandTest):
         inputs = {"a": {"dtype": dtype, "shape": [2, 2], "values": 1}}
         case = self.write_case(inputs, [{"out": "b", "op": op, "args": ["a", "a"]}])
         return self.tensorcheck("replay", case, "--backend", backend, status=None)
+
+
+class Manual(NamespaceTest):
+    def test_its_namespace_fails_as_shown(self):
+        page = (SOURCE / "docs/python-backends.md").read_text()
+        source, session = re.search(r"```py\n(.*?)```\s+```text\n(.*?)```", page, re.S).groups()
+        (self.folder / "my_arrays.py").write_text(source)
+        command, shown = session.removeprefix("$ tensorcheck ").split("\n", 1)
+        self.assertIn(shown, self.tensorcheck(*command.split(), status=1))
 
 
 class Right(NamespaceTest):

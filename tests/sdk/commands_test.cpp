@@ -64,7 +64,8 @@ TEST_F(AdapterCommands, NewAdapterRefusesABadNameAndOverwritesNothing) {
 }
 
 TEST(Guide, DefinesEveryConventionAndTag) {
-  const std::string guide = read_file(TENSORCHECK_SOURCE "/docs/adapters.md") +
+  const std::string guide = read_file(TENSORCHECK_SOURCE "/docs/conventions.md") +
+                            read_file(TENSORCHECK_SOURCE "/docs/tags.md") +
                             read_file(TENSORCHECK_SOURCE "/docs/failures.md");
   const auto expect_in_guide = [&](std::string_view name) {
     EXPECT_NE(guide.find(fmt::format("`{}`", name)), std::string::npos) << name;
