@@ -47,7 +47,7 @@ std::int64_t bits_of(bool floating, Real value) {
 
 class Packer {
  public:
-  Packer() { bytes_.reserve(512); }
+  explicit Packer(std::size_t numbers) { bytes_.reserve(1024 + (numbers * sizeof(double))); }
 
   void operator()(const auto&... values) { (put(values), ...); }
 
@@ -193,8 +193,8 @@ class Unpacker {
   std::map<std::uint32_t, FunctionRef> functions_;
 };
 
-std::string written(const auto& value) {
-  Packer writer;
+std::string written(const auto& value, std::size_t numbers) {
+  Packer writer(numbers);
   writer(value);
   return std::move(writer).finish();
 }
@@ -210,8 +210,14 @@ T parsed(std::string_view payload) {
 
 }  // namespace
 
-std::string to_binary(const Program& program) { return written(program); }
-std::string to_binary(const Observation& observation) { return written(observation); }
+std::string to_binary(const Program& program) { return written(program, program.input_elements()); }
+
+std::string to_binary(const Observation& observation) {
+  std::size_t numbers = 0;
+  for (const auto& tensor : observation.tensors) numbers += tensor ? tensor->values.size() : 0;
+  return written(observation, numbers);
+}
+
 Program program_from_binary(std::string_view payload) { return parsed<Program>(payload); }
 Observation observation_from_binary(std::string_view payload) {
   return parsed<Observation>(payload);

@@ -26,13 +26,16 @@ std::optional<std::size_t> last_step(const Program& program) {
 
 }  // namespace
 
-bool may_have_damaged(const Trial& trial, const Observation& observed, const Verdict& verdict,
-                      const Declaration& backend) {
+bool shows_damage(const Trial& trial, const Observation& observed, const Verdict& verdict) {
   if (observed.outcome == Outcome::crashed || observed.outcome == Outcome::timed_out) return true;
   const auto* program = std::get_if<Program>(&trial.content);
-  if (verdict.difference && program != nullptr && program->uses(every::write)) return true;
+  return verdict.difference && program != nullptr && program->uses(every::write);
+}
+
+bool may_have_damaged(const Trial& trial, const Observation& observed, const Verdict& verdict,
+                      const Declaration& backend) {
   // A stray write crashes only by luck. Unseen, it would be blamed on some later case.
-  return risks_known_crash(trial, backend);
+  return shows_damage(trial, observed, verdict) || risks_known_crash(trial, backend);
 }
 
 Index runs_to_show_a_race(const Trial& trial) {

@@ -135,7 +135,10 @@ class Examiner {
 /// 1 for a case that is too small for threads.
 Index runs_to_show_a_race(const Trial& trial);
 
-/// Whether the run may have damaged the backend's memory, so that its worker must be replaced.
+/// Whether the run ended the backend's worker, or wrote something wrong.
+bool shows_damage(const Trial& trial, const Observation& observed, const Verdict& verdict);
+
+/// That, or a known fault may have damaged its memory unseen. Its worker must then be replaced.
 bool may_have_damaged(const Trial& trial, const Observation& observed, const Verdict& verdict,
                       const Declaration& backend);
 

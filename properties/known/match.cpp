@@ -171,14 +171,18 @@ std::string fault_inside(const Trial& trial, const Declaration& backend,
 }
 
 /// How a stray write shows in its own step. A damaged heap makes the allocator throw.
-constexpr EnumSet<Mismatch> damage{Mismatch::aliasing, Mismatch::unreadable, Mismatch::refusal};
+bool is_damage_by(const Step& step, Mismatch kind) {
+  // The shape and the dtype of a destination lie on that heap too.
+  if (kind == Mismatch::shape || kind == Mismatch::dtype) return is_write(step);
+  return kind == Mismatch::aliasing || kind == Mismatch::unreadable || kind == Mismatch::refusal;
+}
 
 /// A step that strays can be right by chance itself, and spoil another tensor or a later step. If
 /// the failure does not repeat, no prefix has shown that it came before that step.
 std::string stray_cause(const Failure& failure, const Declaration& backend) {
   if (!failure.step || failure.is_compiled()) return {};
-  const bool is_damage = damage.contains(failure.signature.kind);
   const std::vector<Step>& steps = program_of(failure).steps;
+  const bool is_damage = is_damage_by(steps.at(*failure.step), failure.signature.kind);
   const std::size_t suspects = failure.repeats ? *failure.step + (is_damage ? 1 : 0) : steps.size();
   std::string id;
   for (std::size_t i = 0; i < suspects && id.empty(); ++i)

@@ -24,6 +24,7 @@ constexpr std::chrono::milliseconds overtime{300};
 struct Drawn {
   Index index;
   Trials trials;
+  std::vector<bool> risks_crash;  ///< For each trial, whether it may meet a known fault that does.
 };
 
 /// A run that needs a second look, which must wait until the batch's replies are all in.
@@ -109,8 +110,12 @@ class Search {
     }
   }
 
-  Trials draw(Index index) {
-    return draw_case(*range_.property, examiner_->backend(), range_.seed, index, &tally_->left_out);
+  Drawn draw(Index index) {
+    const Declaration& backend = examiner_->backend();
+    Drawn drawn{index, draw_case(*range_.property, backend, range_.seed, index, &tally_->left_out)};
+    for (const Trial& trial : *drawn.trials)
+      drawn.risks_crash.push_back(risks_known_crash(trial, backend));
+    return drawn;
   }
 
   [[nodiscard]] const Capabilities& can() const { return examiner_->backend().capabilities; }
@@ -139,7 +144,7 @@ class Search {
          drawn_ < range_.count && batch.size() < most && elements < most_elements;) {
       const Index index = range_.first + (drawn_++ * range_.stride);
       try {
-        elements += size_of(batch.emplace_back(Drawn{index, draw(index)}).trials->front().content);
+        elements += size_of(batch.emplace_back(draw(index)).trials->front().content);
       } catch (const Unsupported& cause) {
         tally_->unsupported = cause.what();
         if (++fruitless_ == 2 && drawn_ == 2 && range_.property->cells == nullptr)
@@ -149,17 +154,24 @@ class Search {
     return batch;
   }
 
-  /// Announces the batch's trials, less the first `done` of them.
+  /// Announces the batch's trials, less the first `done` of them. It stops at one after which the
+  /// worker will be replaced, and its further work lost.
   void announce(const std::vector<Drawn>& batch, std::size_t done) const {
     std::vector<const Case*> cases;
+    std::size_t place = 0;
+    bool goes_on = true;
     for (const Drawn& drawn : batch) {
-      for (const Trial& trial : *drawn.trials) cases.push_back(&trial.content);
+      for (std::size_t form = 0; form < drawn.trials->size() && goes_on; ++form) {
+        if (place++ < done) continue;
+        cases.push_back(&(*drawn.trials)[form].content);
+        goes_on = !drawn.risks_crash[form];
+      }
     }
-    examiner_->adapter().announce(std::span(cases).subspan(done));
+    examiner_->adapter().announce(cases);
   }
 
-  /// Judges one run of a case, and counts the case unless that `is_counted`. False if the worker
-  /// must be replaced.
+  /// Judges one run of a case, and counts the case unless that `is_counted`. False if the run shows
+  /// that the worker may be damaged.
   bool take(const Drawn& drawn, Pending seen, const Profile& profile, bool& is_counted) {
     const Trial& trial = *seen.run.trial;
     const Observation& observed = seen.run.observed;
@@ -176,9 +188,9 @@ class Search {
     }
     tally_->count_elements(verdict, profile.regime);
     tally_->count_checks(trial, verdict);
-    const bool damaged = may_have_damaged(trial, observed, verdict, examiner_->backend());
     has_hung_ =
         observed.outcome == Outcome::timed_out && !step_of_known_hang(trial, examiner_->backend());
+    const bool damaged = shows_damage(trial, observed, verdict);
     if (verdict.difference || trial.expected.must_refuse()) {
       seen.difference = verdict.difference;
       if (verdict.difference) seen.preceding = history();
@@ -221,7 +233,8 @@ class Search {
       for (std::size_t form = 0; form < drawn.trials->size(); ++form) {
         ++done;
         PackedRun run{form_of(drawn, form), examiner_->run((*drawn.trials)[form])};
-        if (take(drawn, {drawn.index, form, std::move(run)}, profile, is_counted)) continue;
+        const bool is_sound = take(drawn, {drawn.index, form, std::move(run)}, profile, is_counted);
+        if (is_sound && !drawn.risks_crash[form]) continue;
         examiner_->adapter().restart();
         history().clear();
         if (has_hung_) {

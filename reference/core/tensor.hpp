@@ -48,7 +48,11 @@ struct Tensor {
   class Cursor {
    public:
     explicit Cursor(const Tensor& tensor)
-        : tensor_(&tensor), position_(tensor.offset), left_(tensor.size()) {}
+        : tensor_(&tensor),
+          position_(tensor.offset),
+          left_(tensor.size()),
+          columns_(tensor.shape.empty() ? 1 : tensor.shape.back()),
+          stride_(tensor.strides.empty() ? 0 : tensor.strides.back()) {}
 
     [[nodiscard]] Index position() const { return position_; }
     Ball& operator*() const { return tensor_->storage->elements[position_]; }
@@ -56,19 +60,27 @@ struct Tensor {
 
     Cursor& operator++() {
       --left_;
-      for (Index axis = tensor_->rank(); axis-- > 0;) {
+      position_ += stride_;
+      if (++column_ == columns_) begin_next_row();
+      return *this;
+    }
+
+   private:
+    void begin_next_row() {
+      position_ -= stride_ * columns_;
+      column_ = 0;
+      for (Index axis = tensor_->rank() - 1; axis-- > 0;) {
         position_ += tensor_->strides[axis];
         if (++index_[axis] < tensor_->shape[axis]) break;
         position_ -= tensor_->strides[axis] * tensor_->shape[axis];
         index_[axis] = 0;
       }
-      return *this;
     }
 
-   private:
     const Tensor* tensor_;
     Index position_;
     Index left_;
+    Index columns_, stride_, column_ = 0;  ///< Of the last axis.
     std::array<std::int32_t, limits::rank> index_{};
   };
 

@@ -34,12 +34,18 @@ void widen_by_any_order(const Value& result, bool is_product, const std::vector<
   }
 }
 
-/// Such a compiler also drops a step that changes nothing but that sign, such as `x + 0`.
+}  // namespace
+
 void leave_signs_of_zeros_open(const Tensor& x) {
   for (Ball& each : x) each = is_float(x.dtype) ? unsigned_zero(each) : each;
 }
 
-}  // namespace
+bool is_compiled_away(const Step& step) {
+  const auto is_zero = [](const Arg& arg) { return arg.is_scalar() && arg.scalar == 0; };
+  if (!step.hints.contains("compile")) return false;
+  return step.op == Op::add ? std::ranges::any_of(step.args, is_zero)
+                            : step.op == Op::subtract && is_zero(step.args[1]);
+}
 
 std::vector<Tensor> Chains::links_of(const Arg& operand, bool is_product,
                                      const Value& result) const {

@@ -31,4 +31,10 @@ class Chains {
   std::map<TensorId, Chain> chains_;
 };
 
+/// Such a compiler also drops a step that changes nothing but that sign, such as `x + 0`.
+void leave_signs_of_zeros_open(const Tensor& x);
+
+/// Whether a step that is compiled by itself adds or subtracts the constant 0.
+bool is_compiled_away(const Step& step);
+
 }  // namespace tensorcheck

@@ -2,6 +2,7 @@
 #include <tensorcheck/error.hpp>
 
 #include "reference/autograd/autograd.hpp"
+#include "reference/engine/chains.hpp"
 #include "reference/engine/scope.hpp"
 #include "reference/engine/transforms.hpp"
 
@@ -191,6 +192,8 @@ Tensor Engine::compute(const Step& step) {
 
   Tensor result = call.own != nullptr ? take_as_declared(call) : entry_of(step.op).kernel(call);
   if (is_write(step)) return result;
+  if (conventions_->reassociation == Reassociation::allowed && is_compiled_away(step))
+    leave_signs_of_zeros_open(result);
   if (is_view(step)) {
     const Slices slices = call.own != nullptr ? call.own->slices.value_or(conventions_->slices)
                                               : conventions_->slices;

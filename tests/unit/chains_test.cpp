@@ -48,6 +48,21 @@ TEST(Chains, WhatOverflowsInSomeOrderIsUndecided) {
   EXPECT_TRUE(compiled(any_order, DType::float32, -3e38, sum).is_undecided());
 }
 
+TEST(Chains, AStepThatIsCompiledAloneMayLoseAnAddedZero) {
+  const Conventions conventions{.reassociation = any_order};
+  Engine engine(conventions);
+  const Value x = engine.input(array_of({1}, {-0.0L}));
+  const auto may_be_negative = [](Op op, const Hints& hints, const Value& a, const Value& b) {
+    return (*call({.op = op, .hints = hints}, {a, b}).tensor().begin()).contains(-0.0L);
+  };
+  const Hints jit{{"compile", "jit"}};
+  EXPECT_TRUE(may_be_negative(Op::add, jit, x, 0));
+  EXPECT_TRUE(may_be_negative(Op::add, jit, 0, x));
+  EXPECT_FALSE(may_be_negative(Op::add, {}, x, 0));
+  EXPECT_FALSE(may_be_negative(Op::subtract, jit, 0, x));
+  EXPECT_FALSE(may_be_negative(Op::add, jit, x, -x));
+}
+
 TEST(Chains, AnotherOpEndsOne) {
   const auto formula = [](const Value& x) { return call(Op::abs, {x + 16777216}) + 1; };
   EXPECT_TRUE(compiled(any_order, DType::float32, -0x1p24, formula).is(1));

@@ -25,6 +25,21 @@ Ball load(const Operand& operand, const Arithmetic& in, const Ball& x, DType fro
   return in.in(DType::boolean).convert(x, from);
 }
 
+/// Whether `load` gives back each element that is not `or_nan`.
+bool is_taken_as_it_is(const Operand& operand, const Arithmetic& in, DType from) {
+  const bool is_value = operand.use == Operand::Use::value || operand.use == Operand::Use::cast;
+  return from == (is_value ? in.dtype : DType::boolean) &&
+         in.conventions->subnormals != Subnormals::flushed;
+}
+
+Shape common_shape(const Call& call) {
+  Shape shape = call.operand().shape;
+  for (const Tensor* operand : call.operands.subspan(1)) {
+    if (operand->shape != shape) shape = broadcast_shapes(shape, operand->shape);
+  }
+  return shape;
+}
+
 Ball element_of(const Elementwise& op, const Operand& last, const Arithmetic& in,
                 Elementwise::Elements x) {
   if (is_float(in.dtype) || op.integers == nullptr) return op.value(in, x);
@@ -38,25 +53,29 @@ Tensor map_elements(const Elementwise& op, const std::vector<Operand>& operands,
   const Arithmetic in = call.promoted(op.dtype);
   if (op.may_return_integers && !is_float(in.dtype) && in.dtype == call.operand().dtype)
     return view_or_copy(call.operand());
-  Shape shape = call.operand().shape;
-  for (const Tensor* operand : call.operands.subspan(1))
-    shape = broadcast_shapes(shape, operand->shape);
-
+  Shape shape = common_shape(call);
   if (op.check != nullptr) op.check(call);
-  Tensor result = Tensor::zeros(op.gives.value_or(in.dtype), shape);
+  Tensor result = Tensor::zeros(op.gives.value_or(in.dtype), std::move(shape));
   if (result.size() == 0 && !is_float(in.dtype))
     check_unused_integers(operands.back(), *call.operands.back());
+
+  const std::size_t count = call.operands.size();
   std::array<Tensor, 3> stretched;
-  for (std::size_t i = 0; i < call.operands.size(); ++i)
-    stretched[i] = stretch(call.operand(i), shape);
   std::array cursors{stretched[0].begin(), stretched[1].begin(), stretched[2].begin()};
+  std::array<bool, 3> as_it_is{};
+  for (std::size_t i = 0; i < count; ++i) {
+    const Tensor& x = call.operand(i);
+    if (x.shape != result.shape) stretched[i] = stretch(x, result.shape);
+    cursors[i] = (x.shape == result.shape ? x : stretched[i]).begin();
+    as_it_is[i] = is_taken_as_it_is(operands[i], in, x.dtype);
+  }
   std::array<Ball, 3> x;
   for (Ball& out : result.storage->elements) {
-    for (std::size_t i = 0; i < call.operands.size(); ++i) {
-      x[i] = load(operands[i], in, *cursors[i], stretched[i].dtype);
-      ++cursors[i];
+    for (std::size_t i = 0; i < count; ++cursors[i++]) {
+      x[i] = *cursors[i];
+      if (!as_it_is[i] || x[i].or_nan) x[i] = load(operands[i], in, x[i], call.operand(i).dtype);
     }
-    out = element_of(op, operands.back(), in, x);
+    new (&out) Ball(element_of(op, operands.back(), in, x));  // In place: long doubles copy slowly.
   }
   return result;
 }

@@ -191,7 +191,7 @@ class TensorFlow(Library):
         self.allow(["vmap"], ops.DTYPES)
         self.no_rule = [
             r"No pfor vectorization defined for \w+",
-            r"Input .* of op '\w+' expected to be loop invariant",
+            r"Input .* of op '\w+' expected to be (?:not )?loop invariant",
         ]
 
     def _declare_domain(self) -> None:

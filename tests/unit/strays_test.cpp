@@ -1,0 +1,43 @@
+// What a known fault that strays explains in its own step.
+
+#include "properties/blame/examiner.hpp"
+#include "properties/judge/reference_backend.hpp"
+#include "tests/unit/support.hpp"
+
+namespace tensorcheck {
+namespace {
+
+/// The target of its last step comes back with a further axis.
+class SpoilsAShape : public ReferenceBackend {
+ public:
+  explicit SpoilsAShape(bool strays) {
+    const FaultMatch match{
+        .ops = {"add", "add_assign"}, .kinds = {Mismatch::value}, .strays = strays};
+    declaration().known_faults.push_back({.id = "strays", .matches = {match}});
+  }
+
+  Observation run(const Case& content) override {
+    Observation observed = ReferenceBackend::run(content);
+    const std::vector<Step>& steps = std::get<Program>(content).steps;
+    if (!steps.empty()) observed.tensors.at(target_of(steps.back())).value().shape.push_back(1);
+    return observed;
+  }
+};
+
+std::string known_fault_for(Op op, bool strays) {
+  Engine engine(Engine::default_conventions(), {.transcript = Transcript::as_given});
+  call(op, {engine.input(array_of({2}, {1, 2})), engine.input(array_of({2}, {3, 4}))});
+  SpoilsAShape backend(strays);
+  Examiner examiner(backend);
+  const auto failure = examiner.examine(trial_as_is(engine.transcript(), examiner.backend()));
+  return failure ? failure->signature.known : "no failure";
+}
+
+TEST(Strays, ExplainTheShapeOfADestinationAndNotOfANewResult) {
+  EXPECT_EQ(known_fault_for(Op::add_assign, true), "strays");
+  EXPECT_EQ(known_fault_for(Op::add_assign, false), "");
+  EXPECT_EQ(known_fault_for(Op::add, true), "");
+}
+
+}  // namespace
+}  // namespace tensorcheck
