@@ -106,6 +106,13 @@ void add_run(CLI::App& app, int& status) {
   add_backend_options(*command, options->backend);
 }
 
+/// Debian 12's CLI11 has no `App::usage`.
+struct WatchHelp : CLI::Formatter {
+  std::string make_usage(const CLI::App* /*app*/, std::string /*name*/) const override {
+    return "tensorcheck watch [OPTIONS] -- COMMAND [ARGS]\n";
+  }
+};
+
 /// `script` is what follows `--`. The parser never sees it, since it would split `[1,2]`.
 void add_watch(CLI::App& app, int& status, std::vector<std::string> script) {
   const auto [command, options] = add_command<WatchOptions>(
@@ -118,7 +125,7 @@ void add_watch(CLI::App& app, int& status, std::vector<std::string> script) {
       ->type_name("DIR");
   add_repeatable(*command, "--convention", options->conventions, "NAME=VALUE",
                  "Declare a behaviour as intended, also as intended=MISTAKE; may be repeated");
-  command->usage("tensorcheck watch [OPTIONS] -- COMMAND [ARGS]");
+  command->formatter(std::make_shared<WatchHelp>());
   options->command = std::move(script);
   command->allow_extras()->parse_complete_callback([parser = command, given = options] {
     if (given->command.empty() || !parser->remaining().empty())

@@ -54,7 +54,8 @@ bool grows(const Write& op, const Call& call) {
   if (!op.combine) {
     const bool only_leading_ones =
         std::ranges::equal(destination.shape, std::span(shape).last(destination.rank())) &&
-        element_count({shape.begin(), shape.end() - destination.rank()}) == 1;
+        std::all_of(shape.begin(), shape.end() - destination.rank(),
+                    [](Index extent) { return extent == 1; });
     if (only_leading_ones) throw Unspecified("an assigned source has extra axes of extent 1");
   } else if (call.conventions().larger_source == LargerSource::resizes && !destination.is_view) {
     if (destination.storage.use_count() > 1)
