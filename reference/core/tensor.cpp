@@ -1,18 +1,6 @@
 #include <tensorcheck/core/tensor.hpp>
 
 namespace tensorcheck {
-namespace {
-
-/// A row-major tensor with room for its elements, which the caller appends.
-Tensor to_be_filled(DType dtype, Shape shape) {
-  check_shape(shape);
-  Tensor tensor{.dtype = dtype, .shape = std::move(shape), .storage = std::make_shared<Storage>()};
-  tensor.strides = row_major_strides(tensor.shape);
-  tensor.storage->elements.reserve(tensor.size());
-  return tensor;
-}
-
-}  // namespace
 
 std::vector<Index> row_major_strides(const Shape& shape) {
   std::vector<Index> strides(shape.size(), 1);
@@ -22,15 +10,17 @@ std::vector<Index> row_major_strides(const Shape& shape) {
 }
 
 Tensor Tensor::zeros(DType dtype, Shape shape) {
-  Tensor tensor = to_be_filled(dtype, std::move(shape));
+  check_shape(shape);
+  Tensor tensor{.dtype = dtype, .shape = std::move(shape), .storage = std::make_shared<Storage>()};
+  tensor.strides = row_major_strides(tensor.shape);
   tensor.storage->elements.resize(tensor.size());
   return tensor;
 }
 
 Tensor Tensor::from(const Array& array) {
   Tensor tensor = zeros(array.dtype, array.shape);
-  auto element = tensor.storage->elements.begin();
-  for (const Real& value : array.values) (element++)->mid = value;
+  std::ranges::transform(array.values, tensor.storage->elements.begin(),
+                         [](Real value) { return Ball{value}; });
   return tensor;
 }
 
@@ -43,8 +33,9 @@ bool Tensor::is_contiguous() const {
 }
 
 Tensor Tensor::copy() const {
-  Tensor result = to_be_filled(dtype, shape);
-  for (const Ball& element : *this) result.storage->elements.push_back(element);
+  Tensor result = zeros(dtype, shape);
+  auto out = result.storage->elements.begin();
+  for (const Ball& element : *this) *out++ = element;
   return result;
 }
 
