@@ -226,7 +226,7 @@ class OpenPoints(NamespaceTest):
                 c = np.multiply(a, b)
                 if c.dtype.kind != "f":
                     return c
-                return np.where(abs(c) < np.finfo(c.dtype).tiny, c * 0, c)
+                return np.where(abs(c) < np.finfo(c.dtype).tiny, c * np.zeros_like(c), c)
             """)
         suites = [f"--suite=broadcast/{name}" for name in ("promotion", "special", "pairs")]
         self.search("python:mine", "--cases=1500", *suites)
