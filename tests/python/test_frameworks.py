@@ -106,6 +106,13 @@ class Jax(Framework, CommandTest):
         self.assertIn("    b = jnp.negative(a)", source)
         self.assertIn("c = jit(forward)(a)", source)
 
+    def test_jit_may_drop_an_added_zero(self):
+        inputs = {"a": {"dtype": "float64", "shape": [], "values": [-0.0]}}
+        steps = [{"out": "b", "op": "add", "args": ["a", 0], "hints": {"compile": "jit"}}]
+        replay = ("replay", self.write_case(inputs, steps), "--backend=jax")
+        self.tensorcheck(*replay)
+        self.tensorcheck(*replay, "--convention=reassociation=none", status=1)
+
     def test_two_functions_of_one_name_are_each_compiled(self):
         inputs = {"a": {"dtype": "float32", "shape": [2], "values": [1, 2]}}
         step = {"out": "d", "op": "jvp", "args": ["a", "a"], "function": "f"}
