@@ -15,6 +15,8 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -82,13 +84,29 @@ def output_of(*words: object, given: str | None = None) -> str:
     ).stdout
 
 
+@contextmanager
+def one_core() -> Iterator[None]:
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
 def against_baseline(backend: str, baseline: dict[str, float], *options: str) -> float:
-    """Returns the microseconds for a case."""
-    work = (f"--suite={BASELINE_WORK}", f"--cases={BASELINE_CASES}", "--jobs=1")
-    ours = show(f"{BASELINE_WORK}, {backend}", f"--backend={backend}", *work, *options)
+    """Returns the microseconds for a case on one core, which is what the baseline uses."""
+    work = (f"--backend={backend}", f"--suite={BASELINE_WORK}", f"--cases={BASELINE_CASES}")
     rate = baseline["rate"]
-    print(f"  {ours.rate / rate:.1f} times Hypothesis, at {rate:.0f} per CPU-s")
-    return 1e6 / ours.rate
+
+    def compared(name: str) -> Run:
+        ours = show(name, *work, "--jobs=1", *options)
+        print(f"  {ours.rate / rate:.1f} times Hypothesis, at {rate:.0f} per CPU-s")
+        return ours
+
+    compared(f"{BASELINE_WORK}, {backend}")
+    with one_core():
+        return 1e6 / compared("the same, on one core").rate
 
 
 def time_libtorch(baseline: dict[str, float]) -> None:
