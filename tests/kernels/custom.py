@@ -3,7 +3,7 @@
 import math
 import os
 
-os.environ.setdefault("TRITON_INTERPRET", "1")
+os.environ["TRITON_INTERPRET"] = "1"
 
 import torch
 import torch.nn.functional as F  # noqa: N812
@@ -217,7 +217,7 @@ def cross_entropy(mistake=""):
 def causal_attention(mistake=""):
     def formula(q, k, v):
         n = q.shape[-2]
-        future = torch.ones(n, n, dtype=torch.bool, device=q.device).triu(1)
+        future = torch.ones(n, n, dtype=torch.bool).triu(1)
         scores = q @ k.transpose(-1, -2) / math.sqrt(q.shape[-1])
         return scores.masked_fill(future, -math.inf).softmax(-1) @ v
 
@@ -256,7 +256,7 @@ def triton_softmax(mistake=""):
     def forward(ctx, x):
         d = x.shape[-1]
         rows = x.reshape(-1, d)
-        y = torch.empty(rows.shape, dtype=x.dtype, device=x.device)
+        y = torch.empty(rows.shape, dtype=x.dtype)
         row_stride = d if mistake == "row stride taken for d" else rows.stride(0)
         filler = -1e4 if mistake == "padded with -1e4" else -math.inf
         width = triton.next_power_of_2(d)
