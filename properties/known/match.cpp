@@ -170,11 +170,14 @@ std::string fault_inside(const Trial& trial, const Declaration& backend,
   return id;
 }
 
-/// How a stray write shows in its own step. A damaged heap makes the allocator throw.
+/// How a stray write shows in its own step. A damaged heap makes the allocator throw, crash or
+/// hang.
 bool is_damage_by(const Step& step, Mismatch kind) {
   // The shape and the dtype of a destination lie on that heap too.
   if (kind == Mismatch::shape || kind == Mismatch::dtype) return is_write(step);
-  return kind == Mismatch::aliasing || kind == Mismatch::unreadable || kind == Mismatch::refusal;
+  return EnumSet{Mismatch::aliasing, Mismatch::unreadable, Mismatch::refusal, Mismatch::crash,
+                 Mismatch::timeout}
+      .contains(kind);
 }
 
 /// A step that strays can be right by chance itself, and spoil another tensor or a later step. If

@@ -7,10 +7,10 @@
 namespace tensorcheck {
 namespace {
 
-/// The target of its last step comes back with a further axis.
-class SpoilsAShape : public ReferenceBackend {
+/// Its steps end in `outcome`. If they complete, the last one's target has a further axis.
+class Damaged : public ReferenceBackend {
  public:
-  explicit SpoilsAShape(bool strays) {
+  Damaged(bool strays, Outcome outcome) : outcome_(outcome) {
     const FaultMatch match{
         .ops = {"add", "add_assign"}, .kinds = {Mismatch::value}, .strays = strays};
     declaration().known_faults.push_back({.id = "strays", .matches = {match}});
@@ -19,15 +19,20 @@ class SpoilsAShape : public ReferenceBackend {
   Observation run(const Case& content) override {
     Observation observed = ReferenceBackend::run(content);
     const std::vector<Step>& steps = std::get<Program>(content).steps;
-    if (!steps.empty()) observed.tensors.at(target_of(steps.back())).value().shape.push_back(1);
+    if (steps.empty()) return observed;
+    if (outcome_ != Outcome::completed) return {.outcome = outcome_};
+    observed.tensors.at(target_of(steps.back())).value().shape.push_back(1);
     return observed;
   }
+
+ private:
+  Outcome outcome_;
 };
 
-std::string known_fault_for(Op op, bool strays) {
+std::string known_fault_for(Op op, bool strays, Outcome outcome = Outcome::completed) {
   Engine engine(Engine::default_conventions(), {.transcript = Transcript::as_given});
   call(op, {engine.input(array_of({2}, {1, 2})), engine.input(array_of({2}, {3, 4}))});
-  SpoilsAShape backend(strays);
+  Damaged backend(strays, outcome);
   Examiner examiner(backend);
   const auto failure = examiner.examine(trial_as_is(engine.transcript(), examiner.backend()));
   return failure ? failure->signature.known : "no failure";
@@ -37,6 +42,14 @@ TEST(Strays, ExplainTheShapeOfADestinationAndNotOfANewResult) {
   EXPECT_EQ(known_fault_for(Op::add_assign, true), "strays");
   EXPECT_EQ(known_fault_for(Op::add_assign, false), "");
   EXPECT_EQ(known_fault_for(Op::add, true), "");
+}
+
+TEST(Strays, ExplainACrashOrAHangOfTheirOwnStep) {
+  for (const Outcome outcome : {Outcome::crashed, Outcome::timed_out}) {
+    EXPECT_EQ(known_fault_for(Op::add_assign, true, outcome), "strays");
+    EXPECT_EQ(known_fault_for(Op::add_assign, false, outcome), "");
+    EXPECT_EQ(known_fault_for(Op::multiply, true, outcome), "");
+  }
 }
 
 }  // namespace
