@@ -53,10 +53,10 @@ Value norm_vjp(D d) {
   const Value scale =
       of("rsqrt", (centres ? variance(x, last, count) : mean(x * x, last, true)) + d.step->epsilon);
   if (d.wrt == 1) return sum_to_shape(d.g * ((x * scale) - (centre * scale)), weight.shape());
-  const Value g = d.g * weight;
-  const Value total = sum(g, last, true);
-  const Value of_x = ((total * centre) - sum(g * x, last, true)) * (scale * scale * scale) / count;
-  const Value linear = (g * scale) + (of_x * x);
+  const Value total = sum(d.g * weight, last, true);
+  const Value moment = sum(product(d.g, weight, x), last, true);
+  const Value of_x = ((total * centre) - moment) * (scale * scale * scale) / count;
+  const Value linear = product(d.g, weight, scale) + (of_x * x);
   return centres ? linear - (of_x * centre) - (total * scale / count) : linear;
 }
 

@@ -237,6 +237,18 @@ TEST_F(Semantics, G1SoMayThatOfRsqrtMultiplyFirst) {
   EXPECT_FALSE(gradient(0x1p127).contains(-infinity));
 }
 
+TEST_F(Semantics, G1ThatOfANormMayScaleTheSeedBeforeItMeetsTheWeight) {
+  const auto gradient = [&](Real seed) {
+    const Value x = engine.leaf({float32, {2}, {0, 0}});
+    const Value zeros = engine.filled(float32, {2}, 0);
+    backward(call(op_named("layer_norm"), {x, zeros, zeros}), engine.filled(float32, {2}, seed));
+    return first(grad(x));
+  };
+  EXPECT_TRUE(gradient(0x1p121).contains(not_a_number));
+  EXPECT_TRUE(gradient(0x1p100).contains(0));
+  EXPECT_FALSE(gradient(0x1p100).contains(not_a_number) || gradient(0x1p100).contains(1));
+}
+
 TEST_F(Semantics, SomeProgramsAreUnspecified) {
   const Value x = counting({2, 2});
   subscript(x, {Subscript::at(0), Subscript::at(0)});
