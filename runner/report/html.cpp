@@ -160,6 +160,7 @@ std::string backend_section(const Report& report, const BackendReport& backend) 
 std::string options_line(const Report& report) {
   const OptionsReport& options = report.options;
   std::string line = fmt::format("tensorcheck {} run --seed {}", report.tensorcheck, options.seed);
+  for (const BackendReport& backend : report.backends) line += " --backend " + backend.name;
   for (const std::string& suite : options.suites) line += " --suite " + suite;
   if (options.cases > 0) line += fmt::format(" --cases {}", options.cases);
   if (options.time > 0) line += fmt::format(" --time {}", options.time);
