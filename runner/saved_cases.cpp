@@ -104,7 +104,7 @@ FaultReport SavedCases::save(const Fault& fault, const Declaration& declaration)
   report.count = fault.count;
   if (fault.failure.stage == Failure::Stage::seen) report.unfinished = "traced";
   if (fault.failure.stage == Failure::Stage::traced && fault.failure.repeats &&
-      !(report.known && fault.failure.is_compiled()))
+      fault.needs_shrinking)
     report.unfinished = "shrunk";
   const CaseFile file = case_file_of(fault.failure, declaration);
   const std::string name = fmt::format(

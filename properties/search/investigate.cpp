@@ -58,10 +58,19 @@ Failure as_found(const BucketKey& key, const Bucket& bucket, const Declaration& 
           .rule = rule::acceptance};
 }
 
+bool is_slow(Examiner& examiner) {
+  return examiner.adapter().seconds_per_case() > 0.005 ||
+         examiner.backend().capabilities.compiles();
+}
+
 class Group {
  public:
   Group(Examiner& examiner, bool thrifty, bool strict, Effort& effort)
-      : examiner_(&examiner), thrifty_(thrifty), strict_(strict), effort_(&effort) {}
+      : examiner_(&examiner),
+        thrifty_(thrifty),
+        strict_(strict),
+        is_slow_(is_slow(examiner)),
+        effort_(&effort) {}
 
   void add(const BucketKey& key, const Bucket& bucket) {
     const auto explains = [&](const Fault& fault) {
@@ -69,13 +78,15 @@ class Group {
     };
     const auto explanation = std::ranges::find_if(faults, explains);
     const bool once = thrifty_ || !key.signature.known.empty() ||
-                      key.signature.kind == Mismatch::timeout || is_slow() || was_stopped_;
+                      key.signature.kind == Mismatch::timeout || is_slow_ || was_stopped_;
     const int wanted = explanation == faults.end() ? most_shrinks : least_shrinks;
     if ((once || shrinks_ >= wanted) && !faults.empty()) {
       (explanation == faults.end() ? faults.front() : *explanation).count += bucket.count;
     } else if (auto failure = shrunk(key, bucket)) {
+      const bool needs_shrinking = is_worth_shrinking(*failure);
       join({*std::move(failure), bucket.property, bucket.count + std::exchange(unconfirmed_, 0),
-            key.repeats ? std::vector<Case>() : bucket.recall_preceding(examiner_->backend())});
+            key.repeats ? std::vector<Case>() : bucket.recall_preceding(examiner_->backend()),
+            needs_shrinking});
     } else {
       (faults.empty() ? unconfirmed_ : faults.front().count) += bucket.count;
     }
@@ -93,14 +104,9 @@ class Group {
   std::vector<Fault> faults;
 
  private:
-  [[nodiscard]] bool is_slow() const {
-    return examiner_->adapter().seconds_per_case() > 0.005 ||
-           examiner_->backend().capabilities.compiles();
-  }
-
-  /// A compiler's known fault is not shown, and takes as long to shrink as a hundred cases to run.
+  /// A known fault is not shown, and takes as long to shrink as a hundred cases to run.
   [[nodiscard]] bool is_worth_shrinking(const Failure& failure) const {
-    return strict_ || failure.signature.known.empty() || !failure.is_compiled();
+    return strict_ || failure.signature.known.empty() || !is_slow_;
   }
 
   std::optional<Failure> shrunk(const BucketKey& key, const Bucket& bucket) {
@@ -159,6 +165,7 @@ class Group {
   Examiner* examiner_;
   bool thrifty_;
   bool strict_;
+  bool is_slow_;
   Effort* effort_;
   bool was_stopped_ = false;
   int shrinks_ = 0;

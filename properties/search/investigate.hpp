@@ -11,13 +11,14 @@ struct Fault {
   std::string property;
   Index count = 0;
   std::vector<Case> preceding;  ///< If it did not repeat: what its worker had run before.
+  bool needs_shrinking = true;
   Diagnosis diagnosis;
 };
 
 /// Confirms each key in a fresh worker, shrinks it, and joins those that are one fault. Faults
 /// that are not known come first. When time runs out it keeps them as they are. So it does
-/// after an error about the adapter, if it can leave that in `error`. A known fault of a compiler
-/// is shrunk only if `strict`.
+/// after an error about the adapter, if it can leave that in `error`. A known fault of a slow
+/// backend is shrunk only if `strict`.
 std::vector<Fault> investigate(Examiner& examiner, const SearchResult& searched,
                                std::string* error = nullptr, bool strict = false);
 

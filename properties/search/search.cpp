@@ -113,6 +113,7 @@ class Search {
   Drawn draw(Index index) {
     const Declaration& backend = examiner_->backend();
     Drawn drawn{index, draw_case(*range_.property, backend, range_.seed, index, &tally_->left_out)};
+    if (can().compiles()) return drawn;
     for (const Trial& trial : *drawn.trials)
       drawn.risks_crash.push_back(risks_known_crash(trial, backend));
     return drawn;

@@ -170,7 +170,10 @@ TEST_F(Compilers, AKnownFaultCostsNoCompilationAndHidesNoOther) {
   EXPECT_EQ(tally.failed, 0) << ::testing::PrintToString(
       listing(faults.at(0).failure.trial.content));
   EXPECT_EQ(searching, usual);
+  EXPECT_FALSE(faults.at(0).needs_shrinking);
+  EXPECT_EQ(faults.at(0).failure.stage, Failure::Stage::traced);
   EXPECT_GT(run(doubling, "compiled/results", 400).failed, 0);
+  EXPECT_EQ(faults.at(0).failure.stage, Failure::Stage::shrunk);
 }
 
 TEST_F(Compilers, AnOverflowProvesNothingIfALaterStepTakesIt) {
