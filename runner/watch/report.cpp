@@ -95,9 +95,12 @@ std::string title_of(const TermSummary& term) {
 std::vector<std::string> gaps_of(const WatchReport& report) {
   std::vector<std::string> gaps;
   if (report.summary.steps == 0 && report.summary.unchecked.empty()) {
-    gaps.emplace_back(
-        "Everything: no optimizer of PyTorch took a step. The hooks come in through PYTHONPATH, "
-        "and so not under python -I or -E, or in a container.");
+    gaps.push_back(
+        report.failure.empty()
+            ? "Everything: no optimizer of PyTorch took a step. The hooks come in through "
+              "PYTHONPATH, and so not under python -I or -E, or in a container."
+            : fmt::format("Everything: the command {} before any optimizer step was seen.",
+                          report.failure));
   }
   for (const auto& [cause, steps] : report.summary.unchecked) {
     gaps.push_back(fmt::format("{}: {}.", steps > 0 ? counted(steps, "step") : "A part", cause));

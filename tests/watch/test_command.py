@@ -105,6 +105,13 @@ class Command(WatchTest):
         self.assertIn("exited with status 3", report["verdict"])
         self.watch(*self.shell('"$@"; exit 3', *loop("1")), status=1)
 
+    def test_a_script_that_fails_at_once_is_not_told_of_the_hooks(self):
+        report = self.watch(sys.executable, "-c", "import no_such_module", status=2)
+        self.assertEqual(
+            report["unchecked"],
+            ["Everything: the command exited with status 1 before any optimizer step was seen."],
+        )
+
     def test_its_own_sitecustomize_runs(self):
         (self.folder / "sitecustomize.py").write_text("mark = 'own'\n")
         code = "import sitecustomize, sys; print(sitecustomize.mark, 'watch/site' in str(sys.path))"
