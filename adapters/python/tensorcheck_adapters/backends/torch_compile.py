@@ -39,6 +39,9 @@ class TorchCompile(Compiler, Torch):
         else:
             self.declare_compiler(f"torch-compile:{backend}", stages, 10, (0.1, 0.08))
         self.add_known_faults(*(stage for stage in stages if stage in (_AOT, _INDUCTOR)))
+        if backend not in (_AOT, _INDUCTOR):
+            # It need not use AOTAutograd or the eager kernels, so their entries are never stale.
+            self.known_faults = [each | {"by_processor": True} for each in self.known_faults]
         self.add_helpers(result_type)
         self.hint("shapes", "dynamic", ["call"])
         self._declare_domain()
