@@ -11,6 +11,13 @@
 namespace tensorcheck {
 namespace {
 
+Axes inverse_of(const Axes& permutation) {
+  const Index rank = std::ssize(permutation);
+  Axes inverse(permutation.size());
+  for (Index to = 0; to < rank; ++to) inverse[(permutation[to] + rank) % rank] = to;
+  return inverse;
+}
+
 Value host_scalar(Real number, bool is_float) {
   Value scalar;
   scalar.arg = {.is_float = is_float, .scalar = number};
@@ -165,13 +172,21 @@ Value FaultFormula::written_in_order() {
 }
 
 Value FaultFormula::unpermuted(const Value& x) {
+  std::optional<Value> undone;
   TensorId id = x.arg.tensor;
   for (const Step& step : std::views::reverse(facts_->program.steps)) {
-    if (step.out == id && (step.op == Op::permute_dims || step.op == Op::copy))
-      id = step.args[0].tensor;
+    if (step.out != id) continue;
+    if (step.op == Op::permute_dims)
+      undone = permute_dims(undone.value_or(x), inverse_of(step.axes.value_or(Axes{})));
+    else if (step.op != Op::copy && (undone || family_of(step.op) != Family::elementwise))
+      break;
+    const auto operand = std::ranges::find_if(step.args, [&](const Arg& arg) {
+      return !arg.is_scalar() && Value(*engine_, arg.tensor).rank() == x.rank();
+    });
+    if (operand != step.args.end()) id = operand->tensor;
   }
-  if (id == x.arg.tensor) throw NoSuchFact();
-  return reshape({*engine_, id}, x.shape());
+  if (!undone) throw NoSuchFact();
+  return reshape(*undone, x.shape());
 }
 
 Value FaultFormula::value_of(const ExpressionNode& node) {

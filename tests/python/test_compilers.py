@@ -110,7 +110,7 @@ class DynamoBackends(CommandTest):
         self.assertEqual(stages, {name})
 
     def test_a_right_rewrite_passes(self):
-        self.check("dynamo_backends:negates_by_multiplying", 0)
+        self.assertNotIn("stale", self.check("dynamo_backends:negates_by_multiplying", 0))
 
     def test_an_unknown_name_is_an_error(self):
         self.assertIn("is no backend that Dynamo knows", self.check("dynamo_backends:nothing", 2))
@@ -135,3 +135,14 @@ class OnnxRuntime(Compiler, CommandTest):
 
     def test_names_the_first_wrong_level(self):
         self.assert_stage("onnxruntime", "transposed-matvec", "extended")
+
+    def test_a_transpose_that_is_moved_past_a_sum_is_the_same_fault(self):
+        case = json.loads((FAULTS / "onnxruntime/transposed-matvec.json").read_text())
+        steps = case["functions"]["f"]["steps"]
+        steps[1:] = [
+            {"out": "s", "op": "add", "args": ["t", "t"]},
+            {"out": "z", "op": "matmul", "args": ["s", "y"]},
+        ]
+        (self.folder / "sum.json").write_text(json.dumps(case))
+        output = self.tensorcheck("replay", "sum.json", "--backend", self.backend, status=0)
+        self.assertIn("known fault sum.json: transposed-matvec", output)
