@@ -44,7 +44,7 @@ class Custom(CheckTest):
     def test_the_example_of_the_manual(self):
         source, shown = re.findall(r"```\w+\n(.*?)```", MANUAL.read_text(), re.DOTALL)[:2]
         names = {}
-        exec(source.replace('d, d")', 'd, d", seed=1)'), names)
+        exec(source, names)
         with self.assertRaises(AssertionError) as caught:
             names["test_rms_norm"]()
         self.assertEqual(f"AssertionError: {caught.exception}\n", shown)
