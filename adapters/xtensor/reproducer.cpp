@@ -174,8 +174,8 @@ class Writer {
     const Variable& base = variable(step, 0);
     result.expression = spelling::expression(step, base.dtype, {of.text}, leading(step, of));
     // Elements that may be unevenly spaced are copied, unless a write needs them to be shared.
-    if (step.op == Op::reshape && of.type != Type::rows && !is_written_after(step, base.owner))
-      return;
+    const bool is_even = of.type == Type::rows || (of.type == Type::strided && base.rank == 1);
+    if (step.op == Op::reshape && !is_even && !is_written_after(step, base.owner)) return;
     result.type = Type::strided;
     result.owner = base.owner;
     result.direct = of.type == Type::rows;
