@@ -81,15 +81,21 @@ Value sums_to_the_end(const Value& x, Index axis) {
 }
 
 /// Before a lane's first zero, the products that hold a factor, over that factor. At the zero,
-/// those products with a 1 in its place. After it, nothing.
+/// those products with a 1 in its place, and the factors before it may be taken out of their sum.
+/// After it, nothing.
 Value by_running_quotients(D d) {
   const Index axis = d.step->axis;
   const Value is_zero = equal(d.x[0], 0);
   const Value zeros_so_far = along("cumulative_sum", astype(is_zero, d.g.dtype()), axis);
   const Value is_first_zero = logical_and(is_zero, equal(zeros_so_far, 1));
   const Value without_it = along("cumulative_prod", where(is_first_zero, 1, d.x[0]), axis);
+  const auto term_by_term = [&] { return sums_to_the_end(d.g * without_it, axis); };
+  const auto factored = [&] {
+    const Value later = where(logical_or(is_first_zero, equal(zeros_so_far, 0)), 1, d.x[0]);
+    return without_it * sums_to_the_end(d.g * along("cumulative_prod", later, axis), axis);
+  };
   const Value before = sums_to_the_end(d.g * d.y, axis) / where(is_zero, 1, d.x[0]);
-  return where(is_first_zero, sums_to_the_end(d.g * without_it, axis),
+  return where(is_first_zero, any_of({term_by_term, factored}),
                where(equal(zeros_so_far, 0), before, 0));
 }
 

@@ -249,6 +249,17 @@ TEST_F(Semantics, G1ThatOfANormMayScaleTheSeedBeforeItMeetsTheWeight) {
   EXPECT_FALSE(gradient(0x1p100).contains(not_a_number) || gradient(0x1p100).contains(1));
 }
 
+TEST_F(Semantics, G1ThatOfARunningProductMayTakeTheEarlierFactorsOutOfItsSum) {
+  conventions.half_accumulator = HalfAccumulator::float32;
+  const Value x = engine.leaf({bfloat16, {5}, {3, 0, 5, 8, 8}});
+  backward(call({.op = op_named("cumulative_prod"), .axis = 0}, {x}),
+           vector({0, 0, 1, 1, 1}, bfloat16));
+  const Ball at_zero = first(subscript(grad(x), {Subscript::at(1)}));
+  // 15 + 120 + 960 rounds to 1096. But 5 + 40 + 320 rounds to 364, and three times that to 1088.
+  EXPECT_TRUE(at_zero.contains(1096) && at_zero.contains(1088));
+  EXPECT_FALSE(at_zero.contains(1080) || at_zero.contains(1112));
+}
+
 TEST_F(Semantics, SomeProgramsAreUnspecified) {
   const Value x = counting({2, 2});
   subscript(x, {Subscript::at(0), Subscript::at(0)});
