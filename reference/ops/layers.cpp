@@ -161,15 +161,30 @@ Value attention_weights(S step, Args x) {
   return along("softmax", scores + x[0].engine->input(bias_of(step, x, scores)), -1);
 }
 
+/// A fused kernel adds the values up with weights of up to 1 each, and divides only then.
+bool may_overflow_over_keys(const Value& value) {
+  const Index keys = value.shape().end()[-2], width = value.shape().back();
+  const DType accumulator = value.engine->arithmetic(value.dtype()).accumulator().dtype;
+  const Real rounding = 1 + (2 * static_cast<Real>(keys) * info(accumulator).unit_roundoff);
+  std::vector<Real> totals(width);
+  for (Index i = 0; const Ball& each : value.tensor()) {
+    const Index key = i / width % keys;
+    Real& total = totals[i++ % width];
+    total = (key == 0 ? 0 : total) + each.magnitude();
+    if (total * rounding > info(accumulator).highest) return true;
+  }
+  return false;
+}
+
 /// Kernels differ in how far a value that is not finite spreads.
 Value attention(S step, Args x) {
   check_attention(x);
-  bool finite = true;
+  bool known = !may_overflow_over_keys(x[2]);
   for (const Value& operand : x.first(3)) {
-    for (const Ball& each : operand.tensor()) finite = finite && each.is_finite();
+    for (const Ball& each : operand.tensor()) known = known && each.is_finite();
   }
   return adjusted(matmul(attention_weights(step, x), x[2]),
-                  [&](const Ball& each) { return finite ? each : Ball::undecided(); });
+                  [&](const Ball& each) { return known ? each : Ball::undecided(); });
 }
 
 Value attention_vjp(D d) {

@@ -260,6 +260,18 @@ TEST_F(Semantics, G1ThatOfARunningProductMayTakeTheEarlierFactorsOutOfItsSum) {
   EXPECT_FALSE(at_zero.contains(1080) || at_zero.contains(1112));
 }
 
+TEST_F(Semantics, N1AttentionMayAddItsValuesUpBeforeItDivides) {
+  const auto over = [&](const Values& values) {
+    const Value zeros = engine.filled(float32, {2, 1}, 0);
+    return first(
+        call(op_named("attention"), {zeros, zeros, engine.input({float32, {2, 2}, values})}));
+  };
+  EXPECT_TRUE(over({0x1p127, 0, 0x1p127, 0}).contains(infinity));
+  const Ball in_other_columns = over({0x1p127, 0, 0, 0x1p127});
+  EXPECT_TRUE(in_other_columns.contains(0x1p126));
+  EXPECT_FALSE(in_other_columns.contains(infinity) || in_other_columns.contains(0x1p127));
+}
+
 TEST_F(Semantics, SomeProgramsAreUnspecified) {
   const Value x = counting({2, 2});
   subscript(x, {Subscript::at(0), Subscript::at(0)});
