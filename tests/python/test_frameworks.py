@@ -155,5 +155,18 @@ class Mlx(Framework, CommandTest):
         case = self.write_case({"a": matrix}, steps)
         self.assertIn("reshaped-transpose", self.tensorcheck("replay", case, "--backend=mlx"))
 
+    def test_an_update_by_an_index_tensor_reads_its_row_transposed(self):
+        inputs = {
+            "a": {"dtype": "float32", "shape": [1, 2, 2], "values": [0, 1, 2, 3]},
+            "i": {"dtype": "int64", "shape": [], "values": [0]},
+        }
+        for rest in ([], [[None, None, None]], [[None, None, -1]]):
+            steps = [
+                {"out": "b", "op": "permute_dims", "args": ["a"], "axes": [0, 2, 1]},
+                {"op": "add_assign", "args": ["b", 10], "at": [{"tensor": "i"}, *rest]},
+            ]
+            case = self.write_case(inputs, steps)
+            self.assertIn("transposed-row", self.tensorcheck("replay", case, "--backend=mlx"))
+
     def test_keyed_write_is_generated(self):
         self.assert_generated("keyed-new-axis", "index/writes", 1000)
