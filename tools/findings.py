@@ -18,6 +18,7 @@ PROJECTS = {
     "PyTorch": {
         "libtorch": "1.13.1 and 2.14.1",
         "torch": "2.10.0",
+        "dynamo": "2.14.1",
         "aot_eager": "2.14.1",
         "inductor": "2.14.1",
     },

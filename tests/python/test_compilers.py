@@ -85,7 +85,7 @@ class Compiler:
 @needs("TENSORCHECK_DYNAMO_PYTHON")
 class TorchCompile(Compiler, CommandTest):
     python = os.environ.get("TENSORCHECK_DYNAMO_PYTHON")
-    backend, inherited, own = "torch-compile", ["torch"], ["aot_eager", "inductor"]
+    backend, inherited, own = "torch-compile", ["torch"], ["dynamo", "aot_eager", "inductor"]
 
     def test_names_the_first_wrong_stage(self):
         self.assert_stage("inductor", "result-aliases-input", "inductor")

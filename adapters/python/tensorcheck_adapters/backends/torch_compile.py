@@ -38,7 +38,7 @@ class TorchCompile(Compiler, Torch):
             self.declare_compiler("torch-compile", stages, 128, (1.5, 0.22))
         else:
             self.declare_compiler(f"torch-compile:{backend}", stages, 10, (0.1, 0.08))
-        self.add_known_faults(*(stage for stage in stages if stage in (_AOT, _INDUCTOR)))
+        self.add_known_faults("dynamo", *(stage for stage in stages if stage in (_AOT, _INDUCTOR)))
         if backend not in (_AOT, _INDUCTOR):
             # It need not use AOTAutograd or the eager kernels, so their entries are never stale.
             self.known_faults = [each | {"by_processor": True} for each in self.known_faults]
