@@ -61,7 +61,7 @@ class Campaign {
       if (has_hung_ && !std::exchange(hurried, true)) examiner.adapter().hurry(true);
       finish(*range, search(examiner, *range,
                             {plan_->fail_fast, plan_->strict, &interrupted(), &history,
-                             end_of_turn(range->first == plan_->shard), true}));
+                             end_of_turn(range->first == plan_->shard), true, plan_->on_failure}));
     }
     if (hurried) examiner.adapter().hurry(false);
   }

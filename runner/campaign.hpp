@@ -16,6 +16,7 @@ struct Plan {
   Index jobs = 1;
   bool fail_fast = false;
   bool strict = false;
+  OnFailure on_failure;                    ///< Any job may call it.
   Clock::time_point began = Clock::now();  ///< When `time` starts to run.
 
   /// When the search ends. Tracing and shrinking get as long again, and at least five seconds.

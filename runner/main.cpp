@@ -187,6 +187,13 @@ void add_case_commands(CLI::App& app, int& status) {
   command->add_option("--id", options->second.id, "A short name for it");
   command->add_option("--summary", options->second.summary, "What is wrong, in a line");
   command->add_option("--link", options->second.link, "The upstream issue")->type_name("URL");
+
+  const auto [record, entries] = add_command<CaseOptions>(
+      app, status, "record-known", "Record what a backend gives for the cases of known faults",
+      record_known_command);
+  record->add_option("file", entries->file, "A known-faults file")->type_name("FILE")->required();
+  record->add_option("--backend", entries->backend_name, backend_help)->type_name("B")->required();
+  add_backend_options(*record, entries->backend);
 }
 
 void add_export(CLI::App& app, int& status) {

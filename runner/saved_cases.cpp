@@ -9,11 +9,15 @@
 #include "adapters/protocol/interrupt.hpp"
 #include "properties/generate/stable_hash.hpp"
 #include "runner/report/collect.hpp"
+#include "runner/report/terminal.hpp"
 
 namespace tensorcheck {
 namespace {
 
 namespace fs = std::filesystem;
+
+/// A case that could not be saved is printed, up to this many bytes.
+constexpr std::size_t longest_printed_case = 20'000;
 
 std::string short_hash(std::string_view text) {
   return fmt::format("{:08x}", stable_hash(text) >> 32U);
@@ -29,32 +33,11 @@ std::string file_name_for(const std::string& text) {
   return name == text ? name : name + "-" + short_hash(text);
 }
 
-void retry_file(const fs::path& file, Examiner& examiner, SearchResult& searched) {
-  const Deadline began = Deadline::clock::now();
-  std::vector<Trial> trials;
-  try {
-    trials = trials_for(read_case(file).content, examiner.backend());
-  } catch (const std::runtime_error& error) {
-    fmt::print(stderr, "tensorcheck: passing over the saved case {}: {}\n",
-               printable(file.filename().string()), printable(error.what()));
-    return;
-  }
-  Tally& tally = searched.tallies[std::string(saved_property)];
-  for (const Trial& trial : trials) {
-    Verdict verdict;
-    const auto failure = examiner.examine(trial, {}, &verdict);
-    tally.cases += &trial == trials.data() ? 1 : 0;
-    tally.count_checks(trial, verdict);
-    if (!failure) continue;
-    const auto recall = [content = trial.content](const Declaration& backend) {
-      return trial_as_is(content, backend);
-    };
-    record(searched, *failure,
-           {.property = std::string(saved_property),
-            .index = tally.failed + tally.known,
-            .recall = recall});
-  }
-  tally.seconds += std::chrono::duration<double>(Deadline::clock::now() - began).count();
+/// It depends only on the fault and the content of its case.
+std::string case_name(const Failure::Signature& fault, const Case& content) {
+  const std::string kind = fmt::format("{}-{}", fault.op, name_of(fault.kind));
+  return fmt::format("{}-{}", file_name_for(fault.known.empty() ? kind : fault.known),
+                     short_hash(format_case({content})));
 }
 
 }  // namespace
@@ -82,7 +65,30 @@ SavedCases::SavedCases(fs::path out, std::string backend, BackendOptions options
       options_(std::move(options)),
       folder_name_(file_name_for(backend_)) {}
 
-SearchResult SavedCases::retry(Examiner& examiner, Deadline until) const {
+void SavedCases::retry_file(const fs::path& file, Examiner& examiner, SearchResult& searched) {
+  const Deadline began = Deadline::clock::now();
+  std::vector<Trial> trials;
+  try {
+    trials = trials_for(read_case(file).content, examiner.backend());
+  } catch (const std::runtime_error& error) {
+    fmt::print(stderr, "tensorcheck: passing over the saved case {}: {}\n",
+               printable(file.filename().string()), printable(error.what()));
+    return;
+  }
+  Tally& tally = searched.tallies[std::string(saved_property)];
+  for (const Trial& trial : trials) {
+    Verdict verdict;
+    const auto failure = examiner.examine(trial, {}, &verdict);
+    tally.cases += &trial == trials.data() ? 1 : 0;
+    tally.count_checks(trial, verdict);
+    if (!failure) continue;
+    record_saved(searched, *failure, saved_property, trial.content);
+    if (is_news(*failure)) announce(*failure, "as in an earlier run");
+  }
+  tally.seconds += std::chrono::duration<double>(Deadline::clock::now() - began).count();
+}
+
+SearchResult SavedCases::retry(Examiner& examiner, Deadline until) {
   SearchResult searched;
   const fs::path folder = out_ / "cases" / folder_name_;
   if (std::error_code ignored; !fs::is_directory(folder, ignored)) return searched;
@@ -98,7 +104,52 @@ SearchResult SavedCases::retry(Examiner& examiner, Deadline until) const {
   return searched;
 }
 
-FaultReport SavedCases::save(const Fault& fault, const Declaration& declaration) const {
+bool SavedCases::is_news(const Failure& failure) {
+  return failure.signature.known.empty() && seen_.insert(failure.signature).second;
+}
+
+void SavedCases::announce(const Failure& failure, const std::string& remark) const {
+  const FaultReport fault{
+      .backend = backend_, .op = subject(failure.signature), .summary = summary(failure)};
+  const std::string& message = failure.observed.message;
+  const std::string said =
+      message.empty() ? ""
+                      : ": " + message.substr(0, std::min<std::size_t>(message.find('\n'), 200));
+  print_notice(fmt::format("{}{} ({})", fault_line(fault, Style::of(stderr)), one_line(said),
+                           one_line(remark)));
+}
+
+void SavedCases::keep_at_once(const Failure& failure, const Declaration& declaration) {
+  const std::scoped_lock lock(mutex_);
+  if (!is_news(failure)) return;
+  const fs::path folder = out_ / "cases" / folder_name_;
+  const fs::path file = folder / (case_name(failure.signature, failure.trial.content) + ".json");
+  try {
+    if (std::error_code ignored; !fs::exists(file, ignored)) {
+      write_file(file, format_case(case_file_of(failure, declaration)));
+      unshrunk_.insert(file);
+    }
+    announce(failure, "saved in " + folder.string());
+  } catch (const InputError& error) {
+    announce(failure, error.what());
+  }
+}
+
+std::vector<FaultReport> SavedCases::save(const std::vector<Fault>& faults,
+                                          const Declaration& declaration) {
+  std::vector<FaultReport> reports;
+  reports.reserve(faults.size());
+  for (const Fault& fault : faults)
+    unshrunk_.erase(out_ / reports.emplace_back(saved(fault, declaration)).case_file);
+  const auto is_written = [](const FaultReport& each) {
+    return each.known || each.unsaved.empty();
+  };
+  if (!std::ranges::all_of(reports, is_written)) return reports;
+  for (std::error_code ignored; const fs::path& file : unshrunk_) fs::remove(file, ignored);
+  return reports;
+}
+
+FaultReport SavedCases::saved(const Fault& fault, const Declaration& declaration) const {
   FaultReport report = report_of(fault.failure, backend_, fault.diagnosis);
   report.property = fault.property;
   report.count = fault.count;
@@ -107,22 +158,28 @@ FaultReport SavedCases::save(const Fault& fault, const Declaration& declaration)
       fault.needs_shrinking)
     report.unfinished = "shrunk";
   const CaseFile file = case_file_of(fault.failure, declaration);
-  const std::string name = fmt::format(
-      "{}-{}", file_name_for(report.known ? report.known_fault : report.op + "-" + report.kind),
-      short_hash(format_case({file.content})));
+  const std::string name = case_name(fault.failure.signature, file.content);
   // Only those under cases/ are tried first on the next run.
   fs::path place = fs::path(report.known ? "known" : "cases") / folder_name_ / (name + ".json");
   fs::path to_replay = place;
-  if (!fault.preceding.empty()) {
-    to_replay = fs::path("sequences") / folder_name_ / name;
-    for (const Case& content : fault.preceding) {
-      report.preceding.push_back(
-          (to_replay / fmt::format("{:04}.json", report.preceding.size())).string());
-      write_file(out_ / report.preceding.back(), format_case({content}));
+  const std::string text = format_case(file);
+  try {
+    if (!fault.preceding.empty()) {
+      to_replay = fs::path("sequences") / folder_name_ / name;
+      for (const Case& content : fault.preceding) {
+        report.preceding.push_back(
+            (to_replay / fmt::format("{:04}.json", report.preceding.size())).string());
+        write_file(out_ / report.preceding.back(), format_case({content}));
+      }
+      place = to_replay / "last.json";
     }
-    place = to_replay / "last.json";
+    write_file(out_ / place, text);
+  } catch (const InputError& error) {
+    report.preceding.clear();
+    report.unsaved = error.what();
+    if (text.size() <= longest_printed_case) report.unsaved_case = text;
+    return report;
   }
-  write_file(out_ / place, format_case(file));
   report.case_file = place.string();
   report.replay_flags = backend_flags(backend_, options_);
   if (report.known) report.replay_flags.emplace_back("--strict");

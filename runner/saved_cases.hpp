@@ -1,6 +1,8 @@
 // The case files of an output folder.
 #pragma once
 
+#include <mutex>
+
 #include "properties/search/investigate.hpp"
 #include "runner/backends.hpp"
 #include "runner/report/report.hpp"
@@ -15,16 +17,29 @@ class SavedCases {
   SavedCases(std::filesystem::path out, std::string backend, BackendOptions options);
 
   /// Tries the backend's failures of earlier runs again, for as long as there is time.
-  SearchResult retry(Examiner& examiner, Deadline until) const;
+  SearchResult retry(Examiner& examiner, Deadline until);
 
-  /// Writes the fault's case, under a name that depends only on its content.
-  [[nodiscard]] FaultReport save(const Fault& fault, const Declaration& declaration) const;
+  /// Prints and saves the first failure of each new fault as it is, so that it outlasts a run that
+  /// is killed. Any job may call it.
+  void keep_at_once(const Failure& failure, const Declaration& declaration);
+
+  /// Writes the faults' cases, which replace those that were kept at once. A fault whose case
+  /// cannot be written is reported all the same.
+  std::vector<FaultReport> save(const std::vector<Fault>& faults, const Declaration& declaration);
 
  private:
+  void retry_file(const std::filesystem::path& file, Examiner& examiner, SearchResult& searched);
+  void announce(const Failure& failure, const std::string& remark) const;
+  [[nodiscard]] bool is_news(const Failure& failure);
+  [[nodiscard]] FaultReport saved(const Fault& fault, const Declaration& declaration) const;
+
   std::filesystem::path out_;
   std::string backend_;
   BackendOptions options_;
   std::string folder_name_;
+  std::mutex mutex_;
+  std::set<Failure::Signature> seen_;
+  std::set<std::filesystem::path> unshrunk_;  ///< The files that `keep_at_once` has made.
 };
 
 }  // namespace tensorcheck

@@ -141,8 +141,18 @@ struct FaultMatch {
   [[nodiscard]] bool predicts() const {
     return gives || within || among || !as_if.empty() || !mistakes.empty();
   }
+  /// Whether any wrong result of its kinds will do, or any refusal or crash.
+  [[nodiscard]] bool predicts_nothing() const { return !predicts() && message.empty(); }
   /// Whether it has nothing that format 1 lacks.
   [[nodiscard]] bool is_plain() const { return !predicts() && !when && message.empty() && !strays; }
+};
+
+/// What a library gave for the case of a known fault.
+struct RecordedFailure {
+  Mismatch kind = Mismatch::value;
+  std::string message;  ///< A part of what it said.
+  /// The wrong tensors by name. One has no array if it differs from run to run.
+  std::map<std::string, std::optional<Array>> tensors;
 };
 
 struct KnownFault {
@@ -154,7 +164,8 @@ struct KnownFault {
   std::vector<FaultMatch> matches;  ///< Any of them.
   CaseFile example;
   std::string link;
-  bool by_processor = false;  ///< Only some processors show it, so it is never stale.
+  bool by_processor = false;              ///< Only some processors show it, so it is never stale.
+  std::vector<RecordedFailure> observed;  ///< Any of them, since versions may differ.
 
   [[nodiscard]] bool applies_to(std::string_view name, std::string_view version) const;
 };
@@ -170,8 +181,7 @@ struct Declaration {
 /// Compares the leading dotted numbers: 1.13 < 2.9.1 < 2.14.
 std::strong_ordering compare_versions(std::string_view a, std::string_view b);
 
-inline constexpr int known_faults_format = 1;  ///< That of a file whose matches are all plain.
-inline constexpr int newest_known_faults_format = 2;
+inline constexpr int known_faults_format = 3;
 
 /// Reads a known-faults file and the case files that it names. Throws an InputError.
 std::vector<KnownFault> read_known_faults(const std::filesystem::path& path);

@@ -30,6 +30,7 @@ void add_program(Json& file, const Program& program, Reader reader);
 Json json_of(const FunctionDef& function);
 Json json_of(const Training& training);
 Json json_of(const CaseFile& file, Reader reader = Reader::person);
+Json json_of(const RecordedFailure& record);
 Json json_of(const KnownFault& fault);
 Json json_of(const Declaration& declaration);
 

@@ -72,12 +72,34 @@ Json match_json(const FaultMatch& match) {
   return json;
 }
 
+/// Stands for a tensor that differs from run to run.
+constexpr std::string_view varies = "varies";
+
+RecordedFailure record_from(const Field& field) {
+  field.allow_keys({"kind", "message", "tensors"});
+  RecordedFailure record{.kind = field["kind"].choice<Mismatch>("kind")};
+  field.read("message", record.message);
+  const auto tensors = field.find("tensors");
+  if (!tensors) return record;
+  for (const auto& [name, tensor] : tensors->entries()) {
+    std::optional<Array>& array = record.tensors[name];
+    if (tensor.json() == varies) continue;
+    tensor.allow_keys({"dtype", "shape", "values"});
+    array = array_from(tensor);
+  }
+  return record;
+}
+
+std::vector<Field> one_or_several(const Field& field) {
+  return field.json().is_array() ? field.items() : std::vector{field};
+}
+
 }  // namespace
 
 KnownFault known_fault_from(const Field& field,
                             const std::optional<std::filesystem::path>& folder) {
-  field.allow_keys(
-      {"id", "summary", "backend", "since", "until", "match", "case", "link", "by_processor"});
+  field.allow_keys({"id", "summary", "backend", "since", "until", "match", "case", "observed",
+                    "link", "by_processor"});
   KnownFault fault{.id = field["id"].text()};
   field.read("summary", fault.summary);
   field.read("backend", fault.backend);
@@ -89,9 +111,11 @@ KnownFault known_fault_from(const Field& field,
   fault.example = example.json().is_string() && folder
                       ? example.locate([&] { return read_case(*folder / example.text()); })
                       : case_from(example);
-  const Field match = field["match"];
-  for (const Field& each : match.json().is_array() ? match.items() : std::vector{match})
+  for (const Field& each : one_or_several(field["match"]))
     fault.matches.push_back(match_from(each, fault.example.content));
+  if (const auto observed = field.find("observed"))
+    std::ranges::transform(one_or_several(*observed), std::back_inserter(fault.observed),
+                           record_from);
   return fault;
 }
 
@@ -100,7 +124,7 @@ std::vector<KnownFault> read_known_faults(const std::filesystem::path& path) {
   try {
     const Json json = parse_json(text);
     const Field file(json);
-    file.check_format("known-faults", newest_known_faults_format);
+    file.check_format("known-faults", known_faults_format);
     file.allow_keys({"format", "note", "known_faults"});
     std::vector<KnownFault> faults;
     for (const Field& field : file["known_faults"].items()) {
@@ -118,6 +142,14 @@ std::vector<KnownFault> read_known_faults(const std::filesystem::path& path) {
   }
 }
 
+Json json_of(const RecordedFailure& record) {
+  Json json{{"kind", name_of(record.kind)}};
+  if (!record.message.empty()) json["message"] = record.message;
+  for (const auto& [name, array] : record.tensors)
+    json["tensors"][name] = array ? json_of(*array, Reader::person) : Json(varies);
+  return json;
+}
+
 Json json_of(const KnownFault& fault) {
   Json json{{"id", fault.id}, {"summary", fault.summary}};
   if (!fault.backend.empty()) json["backend"] = fault.backend;
@@ -128,6 +160,8 @@ Json json_of(const KnownFault& fault) {
   if (!fault.link.empty()) json["link"] = fault.link;
   if (fault.by_processor) json["by_processor"] = true;
   json["case"] = json_of(fault.example);
+  for (const RecordedFailure& record : fault.observed) json["observed"].push_back(json_of(record));
+  if (fault.observed.size() == 1) json["observed"] = json_of(fault.observed.front());
   return json;
 }
 

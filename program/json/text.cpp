@@ -30,17 +30,6 @@ std::string converted(std::string bytes, const char* encoding) {
   return text;
 }
 
-/// JSON starts with an ASCII character, so its first two bytes tell UTF-16 even without a BOM.
-std::string as_utf8(std::string_view bytes) {
-  std::string text(bytes);
-  if (text.size() < 2) return text;
-  if (text.starts_with("\xff\xfe") || text[1] == '\0')
-    return converted(std::move(text), "UTF-16LE");
-  if (text.starts_with("\xfe\xff") || text[0] == '\0')
-    return converted(std::move(text), "UTF-16BE");
-  return text;
-}
-
 /// Rewrites lenient JSON as strict JSON with the same lines, and checks what the parser does not.
 class Normaliser {
  public:
@@ -57,13 +46,11 @@ class Normaliser {
   void next() {
     const char letter = rest_.front();
     if (letter == '"') {
-      copy_string();
-    } else if (rest_.starts_with("//") || letter == '#') {
-      blank_out(std::min(rest_.find('\n'), rest_.size()));
-    } else if (rest_.starts_with("/*")) {
-      const std::size_t end = rest_.find("*/", 2);
-      if (end == std::string_view::npos) fail("a comment is never closed");
-      blank_out(end + 2);
+      last_string_ = rest_.substr(0, string_length(rest_));
+      copy(last_string_.size());
+    } else if (const std::size_t length = comment_length(rest_); length > 0) {
+      if (length > rest_.size()) fail("a comment is never closed");
+      blank_out(length);
     } else if (!respell()) {
       follow_structure(letter);
       copy(1);
@@ -98,13 +85,6 @@ class Normaliser {
       }
       if (keys_.back().size() > most_keys_) fail("an object has too many keys");
     }
-  }
-
-  void copy_string() {
-    std::size_t end = 1;
-    while (end < rest_.size() && rest_[end] != '"') end += rest_[end] == '\\' ? 2 : 1;
-    last_string_ = rest_.substr(0, end + 1);
-    copy(last_string_.size());
   }
 
   void copy(std::size_t count) {
@@ -185,6 +165,29 @@ Json parsed_as(std::string_view bytes, std::size_t most_keys) {
 }
 
 }  // namespace
+
+// JSON starts with an ASCII character, so its first two bytes tell UTF-16 even without a BOM.
+std::string as_utf8(std::string_view bytes) {
+  std::string text(bytes);
+  if (text.size() < 2) return text;
+  if (text.starts_with("\xff\xfe") || text[1] == '\0')
+    return converted(std::move(text), "UTF-16LE");
+  if (text.starts_with("\xfe\xff") || text[0] == '\0')
+    return converted(std::move(text), "UTF-16BE");
+  return text;
+}
+
+std::size_t string_length(std::string_view text) {
+  std::size_t end = 1;
+  while (end < text.size() && text[end] != '"') end += text[end] == '\\' ? 2 : 1;
+  return end + 1;
+}
+
+std::size_t comment_length(std::string_view text) {
+  if (text.starts_with("//") || text.starts_with('#'))
+    return std::min(text.find('\n'), text.size());
+  return text.starts_with("/*") ? std::min(text.find("*/", 2), text.size()) + 2 : 0;
+}
 
 // To keep the order of an object's keys takes quadratic time.
 Json parse_json(std::string_view bytes) {

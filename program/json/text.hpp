@@ -15,6 +15,14 @@ Json parse_json(std::string_view bytes);
 /// The same with no limit on the keys of an object, which then lose their order.
 Json parse_json_unordered(std::string_view bytes);
 
+/// The text of a JSON file, which may have been saved as UTF-16.
+std::string as_utf8(std::string_view bytes);
+
+/// Of the string, or the comment, with which the text starts. It is longer than the text if it is
+/// never closed. A text that starts with no comment gives 0.
+std::size_t string_length(std::string_view text);
+std::size_t comment_length(std::string_view text);
+
 /// Indented, with whatever is short or holds no object on one line.
 std::string pretty_json(const Json& json);
 

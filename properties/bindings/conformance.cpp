@@ -129,7 +129,7 @@ PropertyResult check_property(Adapter& adapter, const std::string& property,
       search(examiner, {.property = selected.front(), .seed = options.seed, .count = count});
   const Tally& tally = searched.tallies.at(property);
   PropertyResult result{tally.cases, tally.cases == 0 ? tally.unsupported : ""};
-  result.unchecked = why_unchecked(tally.cases, tally.failed, tally.known, tally.checked);
+  result.unchecked = why_unchecked(tally);
 
   // A known fault is named and not shrunk, which would take most of a short run's time.
   SearchResult unknown;
@@ -147,7 +147,10 @@ CaseResult check_case(Adapter& adapter, const Case& content) {
   using enum CaseResult::Verdict;
   std::visit([](const auto& each) { validate(each); }, content);
   try {
-    const std::optional<Failure> failure = Examiner(adapter).examine_case(content);
+    Verdict verdict;
+    const std::optional<Failure> failure = Examiner(adapter).examine_case(content, &verdict);
+    if (!failure && verdict.is_undecided())
+      return {not_judged, "every element of its results is undecided"};
     if (!failure) return {};
     if (!failure->signature.known.empty())
       return {known_fault, "the known fault " + failure->signature.known};

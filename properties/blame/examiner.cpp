@@ -100,16 +100,29 @@ std::optional<Failure> Examiner::examine(const Trial& trial, std::optional<Misma
   Failure failed{trial, std::move(observed), *std::move(verdict.difference)};
   if (!only) return trace(failed);
   if (failed.difference.kind != only) return std::nullopt;
-  if (!compiles(failed)) return locate(std::move(failed));
-  if (auto eager = wrong_in_eager_mode(failed)) return eager;
-  // To find the step would take several compilations.
-  return at_end_of_function(std::move(failed));
+  return with_own_cases([&] {
+    if (!compiles(failed)) return locate(failed);
+    // To find the step would take several compilations.
+    auto eager = wrong_in_eager_mode(failed);
+    return eager ? *std::move(eager) : at_end_of_function(failed);
+  });
+}
+
+Index Examiner::runs_to_pass(const Trial& trial) const {
+  return adapter_->seconds_per_case() > 0.005 ? 1 : runs_to_show_a_race(trial);
+}
+
+std::optional<Failure> Examiner::try_case(const Trial& trial, Verdict& verdict) {
+  const Persistence persistence(*this, runs_to_pass(trial));
+  Observation observed;
+  std::tie(observed, verdict) = run_until_wrong(trial);
+  if (!verdict.difference) return std::nullopt;
+  return Failure{trial, std::move(observed), *verdict.difference};
 }
 
 std::optional<Failure> Examiner::examine_case(const Case& content, Verdict* last) {
   for (const Trial& trial : trials_for(content, backend())) {
-    const Persistence persistence(
-        *this, adapter_->seconds_per_case() > 0.005 ? 1 : runs_to_show_a_race(trial));
+    const Persistence persistence(*this, runs_to_pass(trial));
     Verdict verdict;
     auto failure = examine(trial, {}, &verdict);
     if (last != nullptr) *last = verdict;
@@ -183,7 +196,22 @@ Failure Examiner::unrepeatable(Failure failed) const {
   return blame(failed, suspect, backend());
 }
 
+Failure Examiner::with_own_cases(const std::function<Failure()>& blame) {
+  for (;;) {
+    Failure failure = blame();
+    try {
+      if (own_cases_.uphold(failure.known_cause)) return failure;
+    } catch (const Interrupted&) {
+      return failure;
+    }
+  }
+}
+
 Failure Examiner::trace(const Failure& failed) {
+  return with_own_cases([&] { return trace_once(failed); });
+}
+
+Failure Examiner::trace_once(const Failure& failed) {
   if (auto known = known_of_compiler(failed)) return *std::move(known);
   if (failed.difference.kind == Mismatch::timeout) {
     if (const auto step = step_of_known_hang(failed.trial, backend()))

@@ -6,6 +6,7 @@
 
 #include "properties/blame/failure.hpp"
 #include "properties/blame/paced.hpp"
+#include "properties/known/own_cases.hpp"
 
 namespace tensorcheck {
 
@@ -35,12 +36,22 @@ class Examiner {
  public:
   /// It may run a case or two on a training loop, to learn its form of weight decay.
   explicit Examiner(Adapter& adapter);
+  Examiner(const Examiner&) = delete;
+  Examiner& operator=(const Examiner&) = delete;
+  ~Examiner() = default;
 
   [[nodiscard]] PacedAdapter& adapter() const { return *adapter_; }
   [[nodiscard]] const Declaration& backend() const { return adapter_->declaration(); }
 
-  /// Once. A hang that is known is not waited out.
+  /// What the cases of the known faults have shown so far.
+  OwnCases& own_cases() { return own_cases_; }
+
+  /// Runs the case once. Where a known fault is expected to hang, it gives up early.
   Observation run(const Trial& trial);
+
+  /// Runs the case, and several times if it may race. The failure is not traced. `verdict` gets
+  /// that of the last run.
+  std::optional<Failure> try_case(const Trial& trial, Verdict& verdict);
 
   /// Nothing if the backend conforms. With `only`, nothing either if it fails in another way, and a
   /// failure is taken at its word and not run again. `first` gets the first run's verdict.
@@ -85,6 +96,11 @@ class Examiner {
   std::pair<Observation, Verdict> run_until_wrong(const Trial& trial);
   std::optional<Failure> attempt(const Trial& trial);
   std::optional<Failure> attempt(Program program);
+  [[nodiscard]] Index runs_to_pass(const Trial& trial) const;
+  /// Calls `blame` again whenever its failure rests on a known fault whose own case switches it
+  /// off.
+  Failure with_own_cases(const std::function<Failure()>& blame);
+  Failure trace_once(const Failure& failed);
   Failure locate(Failure failed);
   /// Without lazy steps, without `into`, or as its views alone, as far as it still fails so.
   Failure in_plainest_form(Failure failed);
@@ -130,6 +146,7 @@ class Examiner {
   std::unique_ptr<PacedAdapter> adapter_;
   std::set<std::pair<Op, DType>> accepted_;
   Index runs_ = 1;
+  OwnCases own_cases_{*this};
 };
 
 /// 1 for a case that is too small for threads.

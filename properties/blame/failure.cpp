@@ -1,8 +1,10 @@
 #include "properties/blame/failure.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <numeric>
+#include <sstream>
 
 #include "properties/blame/in_call.hpp"
 #include "properties/judge/tags.hpp"
@@ -11,6 +13,11 @@
 
 namespace tensorcheck {
 namespace {
+
+/// How libraries spell dtypes and values without a digit.
+constexpr auto words_for_operands =
+    name_list("bool", "boolean", "byte", "char", "short", "int", "long", "signed", "unsigned",
+              "half", "float", "double", "true", "false", "nan", "inf", "none");
 
 bool is_about_a_tensor(Mismatch kind) { return kind <= Mismatch::dtype; }
 
@@ -139,6 +146,35 @@ TagSet name_inside(Failure& failure, const Failure::Inside& inside,
   return of_values;
 }
 
+Failure blame_step(Failure failure, std::optional<std::size_t> step, const Declaration& backend) {
+  if (const auto& sharper = failure.difference.from_observed)
+    failure.trial.expected.tensors[failure.difference.tensor] = *sharper;
+  std::vector<TagSet> by_element{TagSet()};
+  if (const auto* training = std::get_if<Training>(&failure.trial.content)) {
+    failure.signature.op = training_op;
+    failure.tags = tags_of(*training);
+    failure.rule =
+        is_about_a_tensor(failure.signature.kind) ? rule::joined_batch : rule::acceptance;
+  } else if (!step) {
+    failure.signature.op = input_op;
+    failure.rule = is_about_a_tensor(failure.signature.kind) ? rule::purity : rule::acceptance;
+  } else {
+    const auto& program = std::get<Program>(failure.trial.content);
+    const Step& blamed = program.steps[*step];
+    failure.signature = {std::string(op_name(blamed)), kind_of_failure(failure, program)};
+    failure.tags = step_tags(program, blamed, failure.trial.expected);
+    const bool in_backward = is_autograd(program.steps.back());
+    if (in_backward) failure.tags |= gradient_tags(program, failure.trial.expected.tensors);
+    failure.rule = broken_rule(failure, blamed);
+    by_element = failure.inside
+                     ? std::vector{name_inside(failure, *failure.inside, backend.conventions)}
+                     : wrong_element_tags(failure, program, backend.conventions);
+  }
+  failure.known_cause = known_cause_of(failure, by_element, backend);
+  failure.tags |= std::accumulate(by_element.begin(), by_element.end(), value_tags, std::bit_and());
+  return failure;
+}
+
 }  // namespace
 
 Expectation evaluate_inside(const Failure& failure, const Conventions& conventions,
@@ -186,34 +222,35 @@ std::string subject(const Failure::Signature& signature) {
 Failure blame(Failure failure, std::optional<std::size_t> step, const Declaration& backend) {
   failure.signature = {.kind = failure.difference.kind};
   failure.step = step;
-  if (failure.inside && !is_transform(program_of(failure).steps[step.value_or(0)]))
-    return blame_in_call(std::move(failure), backend);
-  if (const auto& sharper = failure.difference.from_observed)
-    failure.trial.expected.tensors[failure.difference.tensor] = *sharper;
-  std::vector<TagSet> by_element{TagSet()};
-  if (const auto* training = std::get_if<Training>(&failure.trial.content)) {
-    failure.signature.op = training_op;
-    failure.tags = tags_of(*training);
-    failure.rule =
-        is_about_a_tensor(failure.signature.kind) ? rule::joined_batch : rule::acceptance;
-  } else if (!step) {
-    failure.signature.op = input_op;
-    failure.rule = is_about_a_tensor(failure.signature.kind) ? rule::purity : rule::acceptance;
-  } else {
-    const auto& program = std::get<Program>(failure.trial.content);
-    const Step& blamed = program.steps[*step];
-    failure.signature = {std::string(op_name(blamed)), kind_of_failure(failure, program)};
-    failure.tags = step_tags(program, blamed, failure.trial.expected);
-    const bool in_backward = is_autograd(program.steps.back());
-    if (in_backward) failure.tags |= gradient_tags(program, failure.trial.expected.tensors);
-    failure.rule = broken_rule(failure, blamed);
-    by_element = failure.inside
-                     ? std::vector{name_inside(failure, *failure.inside, backend.conventions)}
-                     : wrong_element_tags(failure, program, backend.conventions);
-  }
-  failure.signature.known = known_fault_of(failure, by_element, backend);
-  failure.tags |= std::accumulate(by_element.begin(), by_element.end(), value_tags, std::bit_and());
+  const bool is_in_call =
+      failure.inside && !is_transform(program_of(failure).steps[step.value_or(0)]);
+  failure = is_in_call ? blame_in_call(std::move(failure), backend)
+                       : blame_step(std::move(failure), step, backend);
+  failure.signature.known = failure.known_cause.first();
+  if (failure.signature.kind == Mismatch::refusal)
+    failure.signature.refusal = gist_of_refusal(failure.observed.message, failure.signature.op);
   return failure;
+}
+
+std::string gist_of_refusal(std::string_view message, std::string_view op) {
+  constexpr std::size_t most_read = 1000;
+  std::string text(message.substr(0, most_read));
+  // A byte past ASCII is part of a letter.
+  for (char& letter : text) {
+    const auto byte = static_cast<unsigned char>(letter);
+    letter = std::isalnum(byte) != 0 || byte == '_' || byte >= 0x80
+                 ? static_cast<char>(std::tolower(byte))
+                 : ' ';
+  }
+  std::vector<std::string> words;
+  std::istringstream stream(text);
+  for (std::string word; stream >> word;) {
+    const bool varies = word.size() == 1 || word == op ||
+                        word.find_first_of("0123456789") != std::string::npos ||
+                        std::ranges::count(words_for_operands, word) > 0;
+    if (!varies && std::ranges::count(words, word) == 0) words.push_back(word);
+  }
+  return fmt::format("{}", fmt::join(words, " "));
 }
 
 std::string summary(const Failure& failure) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "properties/judge/judge.hpp"
 
 namespace tensorcheck {
@@ -15,6 +17,16 @@ struct Frequency {
   [[nodiscard]] bool is_partial() const { return failed < runs; }
 };
 
+/// The known faults that account for a failure together. None, if it is new.
+struct KnownCause {
+  std::set<std::string> ids;
+  /// Whether their matches say what the library gave. If not, any wrong result would have done.
+  bool is_predicted = true;
+
+  /// The id under which the failure is counted.
+  [[nodiscard]] std::string first() const { return ids.empty() ? "" : *ids.begin(); }
+};
+
 /// A trial that went wrong. Once a step is blamed, the case is cut off after that step.
 struct Failure {
   /// What shrinking holds fixed, so that a case cannot slide into another fault.
@@ -23,6 +35,7 @@ struct Failure {
     Mismatch kind = Mismatch::value;
     std::string known;           ///< The id of the known fault that it matches, if any.
     std::vector<Op> transforms;  ///< Around the op, the outermost first. It may be `backward`.
+    std::string refusal;         ///< The `gist_of_refusal`, since other words mean another cause.
 
     auto operator<=>(const Signature&) const = default;
   };
@@ -52,6 +65,7 @@ struct Failure {
   Frequency frequency;  ///< Measured only where threads may race.
   std::optional<Inside> inside;
   std::vector<std::string> stages;  ///< Of a compiler: those that are right, then the first wrong.
+  KnownCause known_cause;
 
   /// Whether the compiler is to blame, since the same steps are right without it.
   [[nodiscard]] bool is_compiled() const { return tags.contains(Tag::compiled); }
@@ -75,6 +89,10 @@ Index blamed_line(const Failure& failure);
 /// `where`, or with transforms such as "the jvp of where".
 std::string subject(const std::string& op, std::span<const std::string_view> transforms);
 std::string subject(const Failure::Signature& signature);
+
+/// The words of a library's message, less what differs between the cases of one cause: numbers,
+/// dtypes, the op's name, and names of one letter.
+std::string gist_of_refusal(std::string_view message, std::string_view op);
 
 /// One line on what is wrong, such as "2 of the 4 values of c are wrong".
 std::string summary(const Failure& failure);

@@ -76,7 +76,7 @@ class OpenedFailure {
     if (program.uses({Op::backward}) && !expected.refusal)
       opened_.tags |= gradient_tags(program, expected.tensors);
     const std::array values{tags_of_operands(step, tensors_before(&step - steps().data()))};
-    opened_.signature.known = known_fault_of(opened_, values, *backend_);
+    opened_.known_cause = known_cause_of(opened_, values, *backend_);
     return opened_;
   }
 
@@ -122,14 +122,16 @@ Failure blame_in_call(Failure failure, const Declaration& backend) {
   std::pair chosen = blamed;
   failure.signature = {"call", kind_in_call(failure)};
   failure.tags = {Tag::compiled};
+  failure.known_cause = {};
   for (const Step& step : opened.steps() | std::views::filter(was_compiled)) {
     const std::pair place(place_of(step, call_place), place_of(step, step_place));
     const Failure& here = opened.at(step);
-    if (place != blamed && here.signature.known.empty()) continue;
+    if (place != blamed && here.known_cause.ids.empty()) continue;
     chosen = place;
     failure.signature = here.signature;
     failure.tags = here.tags;
-    if (!here.signature.known.empty()) break;
+    failure.known_cause = here.known_cause;
+    if (!here.known_cause.ids.empty()) break;
   }
   failure.rule = rule_in_call(failure.signature.kind);
   failure.signature.transforms = {program_of(failure).steps[chosen.first].op};

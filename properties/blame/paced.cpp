@@ -1,5 +1,7 @@
 #include "properties/blame/paced.hpp"
 
+#include <utility>
+
 #include "adapters/protocol/interrupt.hpp"
 
 namespace tensorcheck {
@@ -19,11 +21,26 @@ void PacedAdapter::check_time() const {
   if (deadline != Deadline::max() && Deadline::clock::now() > deadline) throw Interrupted();
 }
 
+Declaration& PacedAdapter::own_declaration() {
+  return declaration_ ? *declaration_ : declaration_.emplace(adapter_->declaration());
+}
+
+void PacedAdapter::hurry(bool hurried) {
+  hurried_ += hurried ? 1 : -1;
+  adapter_->hurry(hurried);
+}
+
 Observation PacedAdapter::run(const Case& content) {
   check_time();
   if (before_each_run) before_each_run();
   const Deadline began = Deadline::clock::now();
   Observation observed = adapter_->run(content);
+  if (observed.outcome == Outcome::timed_out && hurried_ == 0 &&
+      !std::exchange(has_timed_out_, true)) {
+    observed = adapter_->run(content);
+    has_stalled_ = observed.outcome != Outcome::timed_out;
+    return observed;
+  }
   const bool answered =
       observed.outcome == Outcome::completed || observed.outcome == Outcome::refused;
   if (answered && is_small(content)) {

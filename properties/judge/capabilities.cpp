@@ -77,6 +77,35 @@ void check_kernel(const Program& program, const Step& step, const Tensors& tenso
     throw Unsupported(fmt::format("its {} has no gradient", name));
 }
 
+bool names_result(const ExpressionNode& node) {
+  return node.word == Word::result || std::ranges::any_of(node.args, names_result);
+}
+
+/// Whether the condition can have this truth, if what it says of the result may be either.
+bool can_be(bool truth, const Facts& facts, const ExpressionNode& node) {
+  if (!names_result(node)) return (facts.number(node) != 0) == truth;
+  if (node.word != Word::op) return true;
+  const bool negates =
+      node.op == Op::equal && node.args[1].word == Word::number && node.args[1].number == 0;
+  if (negates) return can_be(!truth, facts, node.args[0]);
+  const auto can = [&](const ExpressionNode& part) { return can_be(truth, facts, part); };
+  if (node.op == (truth ? Op::logical_or : Op::logical_and))
+    return std::ranges::any_of(node.args, can);
+  if (node.op == (truth ? Op::logical_and : Op::logical_or))
+    return std::ranges::all_of(node.args, can);
+  return true;
+}
+
+/// A step that must be refused has no result, so no condition on its result leaves it out.
+bool is_inside(const Facts& facts, const Expression& condition) {
+  if (!facts.must_refuse || is_write(facts.step)) return facts.satisfy(condition);
+  try {
+    return can_be(true, facts, condition.root());
+  } catch (const NoSuchFact&) {
+    return false;
+  }
+}
+
 void check_any_step(const Facts& facts, const Capabilities& can) {
   (calls_kernel(facts.step) ? check_kernel : check_step)(facts.program, facts.step, facts.tensors,
                                                          can);
@@ -90,7 +119,7 @@ void check_domain(const Facts& step, const Capabilities& can) {
     const Restriction& part = can.domain[i];
     const bool applies = part.ops.contains(step.step.op) ||
                          (is_into(step.step) && part.ops.contains(step.step.inner));
-    if (!applies || step.satisfy(part.condition)) continue;
+    if (!applies || is_inside(step, part.condition)) continue;
     throw OutsideDomain(
         fmt::format("this {} is outside its domain: {}", op_name(step.step),
                     part.source.empty() ? "it needs " + part.condition.text() : part.source),

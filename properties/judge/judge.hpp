@@ -22,6 +22,8 @@ struct Verdict {
   // With either of these, nothing was compared.
   std::string no_rule;  ///< How the library says that it cannot transform or compile it.
   bool refused_after_write = false;  ///< As rule G4 allows.
+
+  [[nodiscard]] bool is_undecided() const { return undecided > 0 && undecided == elements; }
 };
 
 /// Throws an InputError if the observation breaks the adapter contract.

@@ -199,21 +199,23 @@ std::string stray_cause(const Failure& failure, const Declaration& backend) {
 
 }  // namespace
 
-std::string known_fault_of(const Failure& failure, std::span<const TagSet> by_element,
-                           const Declaration& backend) {
+KnownCause known_cause_of(const Failure& failure, std::span<const TagSet> by_element,
+                          const Declaration& backend) {
   std::optional<Remainder> remainder;
-  std::string id;
+  KnownCause known_cause;
   const auto finishes = [&](const KnownFault& fault, const FaultMatch& match) {
     if (!remainder) remainder.emplace(failure, by_element);
     const auto claim =
         remainder->has_tags(match) ? Claim::of(fault, match, failure, backend) : std::nullopt;
     if (!claim || !remainder->take(*claim)) return false;
-    if (id.empty() || fault.id < id) id = fault.id;
+    known_cause.ids.insert(fault.id);
+    if (match.predicts_nothing()) known_cause.is_predicted = false;
     return remainder->is_empty();
   };
-  return any_match(backend, failure.signature.op, failure.signature.kind, finishes)
-             ? id
-             : stray_cause(failure, backend);
+  if (any_match(backend, failure.signature.op, failure.signature.kind, finishes))
+    return known_cause;
+  const std::string stray = stray_cause(failure, backend);
+  return stray.empty() ? KnownCause() : KnownCause{{stray}, false};
 }
 
 bool risks_known_crash(const Trial& trial, const Declaration& backend) {

@@ -5,10 +5,10 @@
 
 namespace tensorcheck {
 
-/// The id of a known fault, if every wrong element is explained by one, so that no fault can hide
-/// another. `by_element` has the value tags of each wrong element, or one set for them all.
-std::string known_fault_of(const Failure& failure, std::span<const TagSet> by_element,
-                           const Declaration& backend);
+/// The known faults that explain the failure. Every wrong element needs one, so that no fault can
+/// hide another. `by_element` has the value tags of each wrong element, or one set for them all.
+KnownCause known_cause_of(const Failure& failure, std::span<const TagSet> by_element,
+                          const Declaration& backend);
 
 /// Whether a known fault might have damaged memory at one of the steps, though nothing crashed.
 bool risks_known_crash(const Trial& trial, const Declaration& backend);

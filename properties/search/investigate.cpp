@@ -243,35 +243,6 @@ std::vector<Fault> investigate(Examiner& examiner, const SearchResult& searched,
   return faults;
 }
 
-bool only_hangs(const KnownFault& fault) {
-  return std::ranges::all_of(fault.matches, [](const FaultMatch& match) {
-    return match.kinds == EnumSet<Mismatch>{Mismatch::timeout};
-  });
-}
-
-std::vector<std::string> stale_known_faults(Examiner& examiner) {
-  const Declaration& backend = examiner.backend();
-  std::vector<std::string> stale;
-  for (const KnownFault& fault : backend.known_faults) {
-    if (!fault.applies_to(backend.name, backend.version) || only_hangs(fault) || fault.by_processor)
-      continue;
-    const auto shows_it = [&](const Trial& trial) {
-      const auto failure = examiner.examine(trial);
-      return failure && !failure->signature.known.empty();
-    };
-    try {
-      if (!std::ranges::any_of(trials_for(fault.example.content, backend), shows_it))
-        stale.push_back(fault.id);
-    } catch (const Unspecified&) {
-      stale.push_back(fault.id);
-    } catch (const Unsupported&) {
-      // A compiler has its library's entries, and a smaller domain.
-      if (!backend.capabilities.compiles()) stale.push_back(fault.id);
-    }
-  }
-  return stale;
-}
-
 CaseFile case_file_of(const Failure& failure, const Declaration& backend) {
   CaseFile file{failure.trial.content, fmt::format("{} {}, {}: {}.", backend.name, backend.version,
                                                    subject(failure.signature), summary(failure))};

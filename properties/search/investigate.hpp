@@ -25,12 +25,6 @@ std::vector<Fault> investigate(Examiner& examiner, const SearchResult& searched,
 /// The tags that say something about a cause. The others come with any small case.
 TagSet telling_tags(TagSet tags);
 
-/// The known faults of this version whose example no longer fails in the way that they describe.
-std::vector<std::string> stale_known_faults(Examiner& examiner);
-
-/// Such a fault is never stale: trying its case would add a whole timeout to every run.
-bool only_hangs(const KnownFault& fault);
-
 /// The failing case with what the reference expects of the wrong tensor, fit to be saved.
 CaseFile case_file_of(const Failure& failure, const Declaration& backend);
 

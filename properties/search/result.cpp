@@ -44,6 +44,7 @@ void SearchResult::keep_first_fault(bool counting_known) {
 void record(SearchResult& searched, const Failure& failure, Bucket bucket) {
   Tally& tally = searched.tallies[bucket.property];
   ++(failure.signature.known.empty() ? tally.failed : tally.known);
+  tally.unpredicted += failure.known_cause.is_predicted ? 0 : 1;
   tally.masked_steps += failure.masked;
   bucket.count = 1;
   if (!failure.repeats || failure.stage == Failure::Stage::seen ||
@@ -51,6 +52,17 @@ void record(SearchResult& searched, const Failure& failure, Bucket bucket) {
     bucket.as_seen = std::make_shared<Failure>(failure);
   searched.add({failure.signature, failure.repeats, failure.repeats ? failure.tags : TagSet()},
                std::move(bucket));
+}
+
+void record_saved(SearchResult& searched, const Failure& failure, std::string_view property,
+                  Case content) {
+  const Tally& tally = searched.tallies[std::string(property)];
+  record(searched, failure,
+         {.property = std::string(property),
+          .index = tally.failed + tally.known,
+          .recall = [content = std::move(content)](const Declaration& backend) {
+            return trial_as_is(content, backend);
+          }});
 }
 
 }  // namespace tensorcheck

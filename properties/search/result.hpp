@@ -47,4 +47,8 @@ struct SearchResult {
 /// Counts a failing case of `bucket.property`.
 void record(SearchResult& searched, const Failure& failure, Bucket bucket);
 
+/// The same for a case that was read from a file, and not drawn.
+void record_saved(SearchResult& searched, const Failure& failure, std::string_view property,
+                  Case content);
+
 }  // namespace tensorcheck

@@ -57,14 +57,15 @@ std::vector<Case> cases_of(const History& history, const Declaration& backend, s
 
 class Search {
  public:
-  Search(Examiner& examiner, const SearchRange& range, const SearchControl& control)
+  Search(Examiner& examiner, const SearchRange& range, SearchControl control)
       : examiner_(&examiner),
         range_(range),
-        control_(control),
+        control_(std::move(control)),
         tally_(&searched_.tallies[std::string(range.property->name)]) {}
 
   SearchResult run() && {
     const Deadline began = Deadline::clock::now();
+    const bool had_stalled = examiner_->adapter().has_stalled();
     try {
       run_batches();
     } catch (const Interrupted&) {
@@ -75,6 +76,7 @@ class Search {
       salvage();
     }
     if (crashes_ >= most_crashes) tally_->skipped = range_.count - tally_->cases;
+    tally_->stalls = examiner_->adapter().has_stalled() && !had_stalled ? 1 : 0;
     tally_->seconds = std::chrono::duration<double>(Deadline::clock::now() - began).count();
     return std::move(searched_);
   }
@@ -290,6 +292,7 @@ class Search {
     crashes_ +=
         failure.signature.kind == Mismatch::crash && failure.signature.known.empty() ? 1 : 0;
     record(searched_, failure, std::move(bucket));
+    if (control_.on_failure) control_.on_failure(failure);
   }
 
   Examiner* examiner_;

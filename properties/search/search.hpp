@@ -20,6 +20,9 @@ struct SearchRange {
 /// The latest cases that a worker has run, each as its property and index.
 using History = std::deque<std::pair<const Property*, Index>>;
 
+/// Gets each failure as soon as it is traced.
+using OnFailure = std::function<void(const Failure&)>;
+
 struct SearchControl {
   bool fail_fast = false;
   bool strict = false;                        ///< A known fault stops it too.
@@ -28,6 +31,7 @@ struct SearchControl {
   Deadline until = Deadline::max();
   /// An error about the adapter goes into the result, beside what was found, and is not thrown.
   bool salvage = false;
+  OnFailure on_failure;
 };
 
 SearchResult search(Examiner& examiner, const SearchRange& range,

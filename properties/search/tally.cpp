@@ -38,6 +38,8 @@ Tally& Tally::operator+=(const Tally& other) {
   cases += other.cases;
   failed += other.failed;
   known += other.known;
+  unpredicted += other.unpredicted;
+  stalls += other.stalls;
   masked_steps += other.masked_steps;
   trivial += other.trivial;
   skipped += other.skipped;
@@ -84,9 +86,12 @@ void Tally::count_checks(const Trial& trial, const Verdict& verdict) {
   checked += verdict.elements - verdict.undecided + (trial.expected.must_refuse() ? 1 : 0);
 }
 
-std::string_view why_unchecked(Index cases, Index failed, Index known, Index checked) {
-  if (cases == 0 || failed > 0 || checked != 0) return "";
-  return known >= cases ? "every case met a known fault" : "no element and no refusal was judged";
+std::string_view why_unchecked(const Tally& tally) {
+  if (tally.cases == 0 || tally.failed > 0) return "";
+  if (tally.checked == 0 && tally.known >= tally.cases) return "every case met a known fault";
+  if (tally.checked == 0) return "no element and no refusal was judged";
+  return 2 * tally.unpredicted > tally.cases ? "most cases met a known fault that predicts nothing"
+                                             : "";
 }
 
 }  // namespace tensorcheck

@@ -14,6 +14,8 @@ struct Tally {
   Index cases = 0;   ///< Judged.
   Index failed = 0;  ///< With no known fault to explain it.
   Index known = 0;
+  Index unpredicted = 0;  ///< Of those, behind a match that predicts nothing.
+  Index stalls = 0;       ///< Cases that timed out once, and not when they were run again.
   Index masked_steps = 0;
   Index trivial = 0;
   Index skipped = 0;  ///< Not run, after too many crashes or a hang.
@@ -41,7 +43,7 @@ struct Tally {
   void count_checks(const Trial& trial, const Verdict& verdict);
 };
 
-/// Why cases that were all judged checked nothing; empty if they checked something, or failed.
-std::string_view why_unchecked(Index cases, Index failed, Index known, Index checked);
+/// Why its cases make no pass, though none failed. Empty if they do, or if one failed.
+std::string_view why_unchecked(const Tally& tally);
 
 }  // namespace tensorcheck

@@ -7,7 +7,6 @@
 #include <tensorcheck/error.hpp>
 
 #include "properties/blame/packer.hpp"
-#include "properties/known/guesses.hpp"
 #include "properties/shrink/candidates.hpp"
 #include "properties/shrink/large.hpp"
 #include "properties/shrink/order.hpp"
@@ -34,6 +33,7 @@ bool keeps(const Failure& old, const Failure& smaller) {
   if (old.is_compiled() || smaller.is_compiled()) {
     return old.is_compiled() == smaller.is_compiled() &&
            old.signature.known == smaller.signature.known &&
+           old.signature.refusal == smaller.signature.refusal &&
            old.signature.transforms == smaller.signature.transforms;
   }
   const Failure::Signature& before = old.signature;
@@ -55,13 +55,6 @@ bool involves_subnormals(const Failure& failure) {
   return observed && std::ranges::any_of(difference.elements, [&](Index element) {
            return std::fpclassify(static_cast<double>(observed->values[element])) == FP_SUBNORMAL;
          });
-}
-
-/// A refusal in other words is most likely another fault.
-bool is_refused_alike(const Failure& a, const Failure& b) {
-  constexpr std::size_t telling = 40;
-  return a.difference.kind != Mismatch::refusal ||
-         lasting_message(a).substr(0, telling) == lasting_message(b).substr(0, telling);
 }
 
 bool fails_afresh(Examiner& examiner, const Failure& failure) {
@@ -155,7 +148,6 @@ class Shrinker {
     --budget_;
     auto failure = examiner_->examine(*trial, best_.difference.kind);
     if (!failure || !failure->repeats || !keeps(best_, *failure)) return std::nullopt;
-    if (!is_refused_alike(*failure, best_)) return std::nullopt;
     if (involves_subnormals(*failure) && !involves_subnormals(best_)) return std::nullopt;
     return workers_ == Workers::reused || fails_afresh(*examiner_, *failure) ? failure
                                                                              : std::nullopt;

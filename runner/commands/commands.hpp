@@ -61,6 +61,8 @@ struct KnownFaultOptions {
   std::string link;
 };
 int add_known_command(const CaseOptions& options, const KnownFaultOptions& entry);
+/// Its `file` is a known-faults file.
+int record_known_command(const CaseOptions& options);
 
 struct ExportOptions {
   std::string backend_name = "reference";

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <ranges>
+
 #include <tensorcheck/error.hpp>
 #include <tensorcheck/listing.hpp>
 
@@ -215,10 +217,15 @@ class Doctor {
 
   Complaint known_faults() {
     Examiner examiner(adapter_);
-    const std::vector<std::string> stale = stale_known_faults(examiner);
-    if (stale.empty()) return std::nullopt;
+    OwnCases& own_cases = examiner.own_cases();
+    own_cases.try_all();
+    if (!own_cases.changed.empty()) {
+      return fmt::format("The cases of these fail in another way than their entries say: {}.",
+                         fmt::join(std::views::keys(own_cases.changed), ", "));
+    }
+    if (own_cases.stale.empty()) return std::nullopt;
     return fmt::format("These no longer show: {}. Give each an `until` version, or remove it.",
-                       fmt::join(stale, ", "));
+                       fmt::join(own_cases.stale, ", "));
   }
 
   Adapter& adapter_;

@@ -78,17 +78,21 @@ void add_backend(BackendReport& total, const BackendReport& more) {
             : total.properties.emplace_back(PropertyReport{.name = each.name, .checked = 0});
     for (const auto count :
          {&PropertyReport::cases, &PropertyReport::failed, &PropertyReport::known,
-          &PropertyReport::skipped, &PropertyReport::trivial, &PropertyReport::masked_steps}) {
+          &PropertyReport::skipped, &PropertyReport::trivial, &PropertyReport::masked_steps,
+          &PropertyReport::unpredicted}) {
       sum.*count += each.*count;
     }
     sum.checked = std::min(sum.checked, each.checked) < 0 ? -1 : sum.checked + each.checked;
   }
-  for (std::size_t i = 0; i < total.known_faults.size(); ++i)
+  for (std::size_t i = 0; i < total.known_faults.size(); ++i) {
     total.known_faults[i].count += more.known_faults[i].count;
+    total.known_faults[i].changed |= more.known_faults[i].changed;
+  }
   for (std::size_t i = 0; i < total.domain.size(); ++i)
     total.domain[i].left_out += more.domain[i].left_out;
   total.refused_after_write += more.refused_after_write;
   total.graphs += more.graphs;
+  total.stalls += more.stalls;
   total.compiled_runs += more.compiled_runs;
   add_counts(total.no_rule, more.no_rule);
   add_counts(total.cases_by_op, more.cases_by_op);
@@ -108,7 +112,7 @@ bool is_same_fault(const FaultReport& a, const FaultReport& b) {
   };
   if (a.backend != b.backend || a.known_fault != b.known_fault) return false;
   return a.known || (subject(a) == subject(b) && a.kind == b.kind && a.repeats == b.repeats &&
-                     (needs_all_of(a, b) || needs_all_of(b, a)));
+                     is_refused_alike(a, b) && (needs_all_of(a, b) || needs_all_of(b, a)));
 }
 
 /// A report is input too, so a file that it names must lie inside its folder.
@@ -137,6 +141,10 @@ std::vector<FaultReport> merged_faults(const std::vector<Shard>& shards, const f
   }
   std::vector<FaultReport> faults;
   for (auto& [fault, shard] : kept) {
+    if (!fault.unsaved.empty()) {
+      faults.push_back(fault);
+      continue;
+    }
     copy_case(shard->folder, fault.case_file, out);
     for (const std::string& file : fault.preceding) copy_case(shard->folder, file, out);
     const fs::path place = out / fault.case_file;
@@ -172,8 +180,7 @@ int merge_command(const std::vector<std::string>& folders, const std::string& ou
       add_backend(report.backends[i], shard.report.backends[i]);
   }
   report.faults = merged_faults(shards, out);
-  print_and_write(report, out);
-  return exit_status(report);
+  return print_and_write(report, out);
 }
 
 }  // namespace tensorcheck

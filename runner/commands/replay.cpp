@@ -25,7 +25,7 @@ struct Totals {
   Index known = 0;
   Index failed = 0;
   Index unjudged = 0;
-  Index undecided = 0;
+  Index unpredicted = 0;  ///< Of the known ones, those behind a match that predicts nothing.
   Index errors = 0;
 
   void complain(std::string_view cause) {
@@ -62,7 +62,6 @@ class Replay {
 
   void run(const std::vector<NamedCase>& cases) {
     fmt::print("{}\n", style_.bold(one_line(name_ + " " + adapter_->declaration().version)));
-    const Index unjudged_before = totals_->unjudged;
     for (const NamedCase& each : cases) {
       try {
         replay(each);
@@ -72,8 +71,9 @@ class Replay {
         pass_over("unsupported", each, cause.what());
       }
     }
-    if (totals_->unjudged - unjudged_before == std::ssize(cases))
-      totals_->complain(name_ + " had no case judged");
+    for (const auto& [id, failure] : examiner_.own_cases().changed)
+      fmt::print("  The known fault {} is off: its own case fails in another way.\n", one_line(id));
+    if (!has_checked_) totals_->complain(name_ + " had no case judged");
   }
 
  private:
@@ -98,21 +98,39 @@ class Replay {
     return difference ? "under its conventions, which differ from " + *difference : "";
   }
 
+  /// Whether more is known of the result than that it is wrong: a match predicts it, the entry's
+  /// case still gives what was recorded, or this is that case.
+  [[nodiscard]] bool is_accounted_for(const Failure& failure, const Case& content) const {
+    const auto vouches = [&](const KnownFault& fault) {
+      return fault.id == failure.signature.known &&
+             (!fault.observed.empty() ||
+              format_case({fault.example.content}) == format_case({content}));
+    };
+    return failure.known_cause.is_predicted ||
+           std::ranges::any_of(examiner_.backend().known_faults, vouches);
+  }
+
   void replay(const NamedCase& each) {
     Verdict verdict;
     const std::optional<Failure> failure = examiner_.examine_case(each.file.content, &verdict);
-    if (!failure && verdict.undecided > 0 && verdict.undecided == verdict.elements) {
-      print_line(style_.mild("unchecked  "), each, "every element of its results is undecided");
-      ++totals_->undecided;
+    if (!failure && verdict.is_undecided()) {
+      pass_over("unchecked  ", each, "every element of its results is undecided");
     } else if (!failure) {
+      has_checked_ = true;
       print_line(style_.good("pass       "), each,
                  verdict.refused_after_write ? "it refuses a gradient after a write, as it may"
                                              : convention_remark(each.file));
       ++totals_->passed;
     } else if (!failure->signature.known.empty() && !options_->strict) {
       ++totals_->known;
-      print_line(style_.mild("known fault"), each, failure->signature.known);
+      const bool is_predicted = failure->known_cause.is_predicted;
+      totals_->unpredicted += is_predicted ? 0 : 1;
+      has_checked_ = has_checked_ || is_accounted_for(*failure, each.file.content);
+      print_line(style_.mild("known fault"), each,
+                 failure->signature.known +
+                     (is_predicted ? "" : " (not checked: its match predicts nothing)"));
     } else {
+      has_checked_ = true;
       ++totals_->failed;
       print_line(style_.bad("FAIL       "), each, "");
       fmt::print("\n{}\n",
@@ -128,6 +146,7 @@ class Replay {
   Totals* totals_;
   std::unique_ptr<Adapter> adapter_;
   Examiner examiner_;
+  bool has_checked_ = false;
   Style style_ = Style::of(stdout);
 };
 
@@ -147,8 +166,9 @@ int replay_command(const ReplayOptions& options) {
       totals.complain(error.what());
     }
   }
-  fmt::print("{} passed, {} with a known fault, {} failed, {} not judged\n", totals.passed,
-             totals.known, totals.failed, totals.unjudged + totals.undecided);
+  fmt::print("{} passed, {} with a known fault, {} failed, {} not judged{}\n", totals.passed,
+             totals.known, totals.failed, totals.unjudged,
+             totals.unpredicted > 0 ? "." + unpredicted_note(totals.unpredicted) : "");
   if (totals.errors > 0) return bad_input;
   return totals.failed > 0 ? faulty : conforms;
 }

@@ -54,11 +54,14 @@ Plan plan_of(const RunOptions& options, std::size_t backends) {
   return plan;
 }
 
-SearchResult search_backend(Examiner& examiner, const std::string& name, const SavedCases& saved,
-                            const RunOptions& options, const Plan& plan) {
+SearchResult search_backend(Examiner& examiner, const std::string& name, SavedCases& saved,
+                            const RunOptions& options, Plan plan) {
   SearchResult searched = saved.retry(examiner, plan.end_of_search());
   if (!searched.error.empty() || (plan.fail_fast && searched.has_failure(plan.strict)))
     return searched;
+  // The first job may change the examiner's own declaration while another one reads this.
+  const Declaration named{examiner.backend().name, examiner.backend().version};
+  plan.on_failure = [&](const Failure& failure) { saved.keep_at_once(failure, named); };
   ProgressBar bar(name);
   searched += run_campaign(
       examiner, [&] { return open_backend(name, options.backend); }, plan,
@@ -72,10 +75,30 @@ std::vector<Fault> faults_of(Examiner& examiner, const std::string& name,
   return investigate(examiner, searched, &part.error, plan.strict);
 }
 
-void mark_stale(Examiner& examiner, BackendReport& part) {
-  const std::vector<std::string> stale = stale_known_faults(examiner);
-  for (KnownFaultReport& each : part.known_faults)
-    each.stale = std::ranges::count(stale, each.id) > 0;
+/// Runs the cases of the known faults that the search has not met, for as long as there is time.
+void try_known_faults(Examiner& examiner, SearchResult& searched) {
+  try {
+    examiner.own_cases().try_all();
+  } catch (const InputError& error) {
+    searched.error = error.what();
+  } catch (
+      const Interrupted&) {  // NOLINT(bugprone-empty-catch): an entry that was not met hid nothing.
+  }
+}
+
+void record_changed(Examiner& examiner, SavedCases& saved, SearchResult& searched) {
+  for (const auto& [id, failure] : examiner.own_cases().changed) {
+    saved.keep_at_once(failure, examiner.backend());
+    record_saved(searched, failure, own_case_property, failure.trial.content);
+    ++searched.tallies[std::string(own_case_property)].cases;
+  }
+}
+
+void mark_those_off(const OwnCases& own_cases, BackendReport& part) {
+  for (KnownFaultReport& each : part.known_faults) {
+    each.stale = own_cases.stale.contains(each.id);
+    each.changed = own_cases.changed.contains(each.id);
+  }
 }
 
 void check_and_report(const std::string& name, const RunOptions& options, Plan plan,
@@ -89,14 +112,19 @@ void check_and_report(const std::string& name, const RunOptions& options, Plan p
       plan.properties = default_properties(examiner.backend().capabilities);
     plan.began = Clock::now();
     examiner.adapter().deadline = plan.end_of_work();
-    const SavedCases saved(options.out, name, options.backend);
+    SavedCases saved(options.out, name, options.backend);
     SearchResult searched = search_backend(examiner, name, saved, options, plan);
-    const bool stops = plan.fail_fast && searched.has_failure(plan.strict);
+    // A run that is to end soon spends what time it has on the faults in hand.
+    const bool is_pressed = (plan.fail_fast || plan.time) && searched.has_failure(plan.strict);
+    if (!is_pressed && !interrupted() && searched.error.empty())
+      try_known_faults(examiner, searched);
+    record_changed(examiner, saved, searched);
     part = report_of(examiner.backend(), searched, plan.properties);
-    if (stops) searched.keep_first_fault(plan.strict);
-    for (const Fault& fault : faults_of(examiner, name, searched, plan, part))
-      report.faults.push_back(saved.save(fault, examiner.backend()));
-    if (!stops && !interrupted() && part.error.empty()) mark_stale(examiner, part);
+    mark_those_off(examiner.own_cases(), part);
+    if (plan.fail_fast && searched.has_failure(plan.strict)) searched.keep_first_fault(plan.strict);
+    std::ranges::move(
+        saved.save(faults_of(examiner, name, searched, plan, part), examiner.backend()),
+        std::back_inserter(report.faults));
   } catch (const InputError& error) {
     part.error = error.what();
   } catch (const Interrupted&) {  // NOLINT(bugprone-empty-catch): the findings are kept.
@@ -137,8 +165,8 @@ int run_command(const RunOptions& options) {
   report.seconds = Seconds(Clock::now() - began).count();
 
   if (options.coverage) fmt::print("{}", coverage_text(report));
-  print_and_write(report, options.out);
-  return interrupted() ? interrupted_status() : exit_status(report);
+  const int status = print_and_write(report, options.out);
+  return interrupted() ? interrupted_status() : status;
 }
 
 }  // namespace tensorcheck

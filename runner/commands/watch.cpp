@@ -71,12 +71,11 @@ int watch_command(const WatchOptions& options) {
   const std::filesystem::path folder = options.out;
   check_writable(folder);
   const watch::WatchReport report = watched(options, intent);
-  print_with_files(whole_text(report, Style::of(stdout)), folder, [&] {
+  return print_with_files(whole_text(report, Style::of(stdout)), status_of(report), folder, [&] {
     write_file(folder / "junit.xml", junit_of(report));
     write_file(folder / "report.html", page_of(report));
     write_file(folder / "report.json", json_of(report));
   });
-  return status_of(report);
 }
 
 }  // namespace tensorcheck

@@ -22,9 +22,9 @@ std::string extent_line(const BackendReport& backend) {
   Index checked = 0;
   Index chosen = 0;
   for (const PropertyReport& property : backend.properties) {
-    if (property.name == saved_property) continue;
+    if (is_saved(property.name)) continue;
     ++chosen;
-    checked += property.cases > 0 && why_unchecked(property).empty() ? 1 : 0;
+    checked += is_checked(property) ? 1 : 0;
   }
   const Index all = std::max(chosen, std::ssize(all_properties()));
   std::string line = fmt::format("{} of {} properties were checked{}", checked, all,
@@ -77,6 +77,16 @@ bool ran_gradients(const BackendReport& backend) {
 std::vector<std::string> basis_of(const BackendReport& backend) {
   if (cases_of(backend) == 0) return {};
   std::vector lines{extent_line(backend), blind_spots_line(backend)};
+  if (const Index unpredicted = unpredicted_of(backend); unpredicted > 0) {
+    lines.push_back(
+        fmt::format("Not checked, {}: the known fault that they met would hide any wrong result.",
+                    counted(unpredicted, "case")));
+  }
+  if (backend.stalls > 0) {
+    lines.push_back(
+        fmt::format("It stalled past the timeout in {}, and answered when that was run again.",
+                    counted(backend.stalls, "case")));
+  }
   if (!backend.stages.empty()) {
     lines.push_back(fmt::format("It compiled {}, in which the programs had {}.",
                                 counted(backend.graphs, "graph"),

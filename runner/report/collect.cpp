@@ -64,12 +64,14 @@ void add_listing(const Failure& failure, FaultReport& report) {
 void add_tally(BackendReport& report, std::string_view name, const Tally& tally) {
   report.properties.push_back({std::string(name), tally.cases, tally.failed, tally.known,
                                tally.skipped, tally.trivial, tally.masked_steps,
-                               tally.cases == 0 ? tally.unsupported : "", tally.checked});
+                               tally.cases == 0 ? tally.unsupported : "", tally.checked,
+                               tally.unpredicted});
   report.seconds[std::string(name)] = tally.seconds;
   for (const auto& [op, cases] : tally.ops) report.cases_by_op[op] += cases;
   for (const auto& [words, cases] : tally.no_rule) report.no_rule[words] += cases;
   report.refused_after_write += tally.refused_after_write;
   report.graphs += tally.graphs;
+  report.stalls += tally.stalls;
   report.compiled_runs += tally.compiled_runs;
   for (const auto& [restriction, count] : tally.left_out)
     report.domain[restriction].left_out += count;
@@ -115,6 +117,11 @@ void add_capabilities(BackendReport& report, const Capabilities& can) {
 std::string subject(const FaultReport& fault) {
   return subject(fault.op,
                  std::vector<std::string_view>(fault.transforms.begin(), fault.transforms.end()));
+}
+
+bool is_refused_alike(const FaultReport& a, const FaultReport& b) {
+  return a.kind != name_of(Mismatch::refusal) ||
+         gist_of_refusal(a.message, a.op) == gist_of_refusal(b.message, b.op);
 }
 
 std::string stage_note(const FaultReport& fault) {
@@ -172,8 +179,9 @@ BackendReport report_of(const Declaration& declaration, const SearchResult& sear
       count += key.signature.known == fault.id ? bucket.count : 0;
     report.known_faults.push_back({fault.id, fault.summary, fault.link, count});
   }
-  if (const auto saved = searched.tallies.find(saved_property); saved != searched.tallies.end())
-    add_tally(report, saved_property, saved->second);
+  for (const auto& [name, tally] : searched.tallies) {
+    if (is_saved(name)) add_tally(report, name, tally);
+  }
   for (const Property* property : properties) {
     const auto found = searched.tallies.find(property->name);
     add_tally(report, property->name, found == searched.tallies.end() ? Tally() : found->second);

@@ -6,8 +6,14 @@
 
 namespace tensorcheck {
 
-/// The cases of an output folder that are tried first count as this property.
+/// Cases from files count as these properties: those of an output folder, which are tried first,
+/// and those of known faults that fail in a new way.
 inline constexpr std::string_view saved_property = "saved/earlier-failures";
+inline constexpr std::string_view own_case_property = "saved/known-faults";
+
+inline bool is_saved(std::string_view property) {
+  return property == saved_property || property == own_case_property;
+}
 
 /// All but where the failure was found and saved.
 FaultReport report_of(const Failure& failure, const std::string& backend,

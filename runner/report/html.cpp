@@ -61,7 +61,8 @@ std::string fault_article(const FaultReport& fault) {
   if (!fault.repeats) content += element("p", "It did not repeat in a fresh worker.", "known");
   if (fault.runs > 0) content += element("p", frequency_note(fault), "known");
   if (!fault.unfinished.empty()) content += element("p", escaped(unfinished_note(fault)), "known");
-  content += element("pre", escaped(fault.replay));
+  if (!fault.unsaved.empty()) content += element("p", escaped(unsaved_note(fault)), "known");
+  content += element("pre", escaped(fault.unsaved.empty() ? fault.replay : fault.unsaved_case));
   content += element(
       "small", escaped(fmt::format(
                    "Cases: {}. Found by {}. Tags: {}.", with_commas(fault.count), fault.property,
@@ -109,9 +110,10 @@ std::string known_fault(const Report& report, const BackendReport& backend,
     if (fault.backend == backend.name && fault.known_fault == known.id)
       content += fault_article(fault);
   }
-  return folded(fmt::format("{}: {} ({})", known.id, known.summary,
-                            known.stale ? "stale" : with_commas(known.count) + " cases"),
-                content);
+  return folded(
+      fmt::format("{}: {} ({})", known.id, known.summary,
+                  why_off(known).empty() ? with_commas(known.count) + " cases" : why_off(known)),
+      content);
 }
 
 std::string coverage(const BackendReport& backend) {

@@ -18,19 +18,22 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(FaultReport, backend, property, 
                                                 tags, rule, summary, listing, blamed_line, tensor,
                                                 message, diagnosis, replay, replay_flags,
                                                 complexity, unfinished, runs, failed_runs,
-                                                transforms, stage, right_stages)
+                                                transforms, stage, right_stages, unsaved,
+                                                unsaved_case)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(PropertyReport, name, cases, failed, known, skipped,
-                                                trivial, masked_steps, unsupported, checked)
+                                                trivial, masked_steps, unsupported, checked,
+                                                unpredicted)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RestrictionReport, ops, only_if, source, left_out)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ConventionReport, name, value, source)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(KnownFaultReport, id, summary, link, count, stale)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(KnownFaultReport, id, summary, link, count, stale,
+                                                changed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(BackendReport, name, version, error, gradients, ops,
                                                 unchecked_options, conventions, known_faults,
                                                 properties, coverage, elements, undecided,
                                                 cases_by_op, domain, seconds, measured_pace, sweep,
                                                 sweep_is_sampled, bounded_elements,
                                                 bounded_undecided, no_rule, refused_after_write,
-                                                stages, graphs, compiled_runs)
+                                                stages, graphs, compiled_runs, stalls)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(OptionsReport, seed, cases, time, suites, shard,
                                                 shards, strict, fail_fast, device)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Report, format, tensorcheck, complete, cases,

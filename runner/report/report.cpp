@@ -4,36 +4,38 @@
 
 #include <tensorcheck/files.hpp>
 
-#include "properties/search/search.hpp"
+#include "runner/report/collect.hpp"
 
 namespace tensorcheck {
 namespace {
-
-bool checked_something(const BackendReport& backend) {
-  return std::ranges::any_of(backend.properties, [](const PropertyReport& property) {
-    return property.cases > 0 && why_unchecked(property).empty();
-  });
-}
 
 Index failing_faults(const Report& report) {
   return std::ranges::count_if(
       report.faults, [&](const FaultReport& fault) { return fails_the_run(fault, report); });
 }
 
-void add_unjudged(const BackendReport& backend, const std::string& suite,
-                  std::vector<std::string>& errors) {
-  Index cases = 0;
-  std::string cause;
+/// Why the suite, or with none the whole backend, has no verdict. Empty if it has one.
+std::string why_no_verdict(const BackendReport& backend, const std::string& suite, bool has_fault) {
+  std::string unsupported;
+  std::string_view unchecked;
   for (const PropertyReport& property : backend.properties) {
     if (!suite.empty() && property.name != suite && !property.name.starts_with(suite + "/"))
       continue;
-    cases += property.cases;
-    if (cause.empty()) cause = property.unsupported;
+    if (is_checked(property) || (has_fault && property.cases > 0)) return "";
+    if (unsupported.empty()) unsupported = property.unsupported;
+    if (unchecked.empty()) unchecked = why_unchecked(property);
   }
-  if (cases > 0) return;
-  errors.push_back(fmt::format("{} had no case judged{}{}{}{}", backend.name,
-                               suite.empty() ? "" : " in ", suite, cause.empty() ? "" : ": ",
-                               cause));
+  const std::string place = suite.empty() ? "" : " in " + suite;
+  if (!unchecked.empty())
+    return fmt::format("{} was not checked{}: {}", backend.name, place, unchecked);
+  return fmt::format("{} had no case judged{}{}{}", backend.name, place,
+                     unsupported.empty() ? "" : ": ", unsupported);
+}
+
+Index sum_over_properties(const BackendReport& backend, Index PropertyReport::* count) {
+  Index total = 0;
+  for (const PropertyReport& property : backend.properties) total += property.*count;
+  return total;
 }
 
 }  // namespace
@@ -43,14 +45,17 @@ bool fails_the_run(const FaultReport& fault, const Report& report) {
 }
 
 std::vector<std::string> errors_of(const Report& report) {
-  const bool stopped_early =
-      !report.complete || (report.options.fail_fast && failing_faults(report) > 0);
+  const bool has_fault = failing_faults(report) > 0;
+  const bool stopped_early = !report.complete || (report.options.fail_fast && has_fault);
+  const std::vector<std::string>& named = report.options.suites;
   std::vector<std::string> errors;
   for (const BackendReport& backend : report.backends) {
     if (!backend.error.empty()) errors.push_back(backend.error);
     if (!backend.error.empty() || stopped_early) continue;
-    for (const std::string& suite : report.options.suites) add_unjudged(backend, suite, errors);
-    if (report.options.suites.empty()) add_unjudged(backend, "", errors);
+    for (const std::string& suite : named.empty() ? std::vector<std::string>{""} : named) {
+      if (std::string cause = why_no_verdict(backend, suite, has_fault); !cause.empty())
+        errors.push_back(std::move(cause));
+    }
   }
   return errors;
 }
@@ -63,18 +68,27 @@ int exit_status(const Report& report) {
 std::string conclusion(const Report& report) {
   const Index failing = failing_faults(report);
   const Index passed_over = std::ssize(report.faults) - failing;
-  const bool has_checked = std::ranges::all_of(report.backends, checked_something);
-  std::string verdict = has_checked ? "Conforms" : "Unchecked";
-  if (failing > 0) verdict = counted(failing, "fault");
+  std::string verdict = failing > 0 ? counted(failing, "fault") : "Conforms";
   if (exit_status(report) == bad_input) {
-    verdict = fmt::format("{}{}", report.complete ? "No verdict" : "Incomplete",
+    const auto has_only_unchecked = [](const BackendReport& backend) {
+      return backend.error.empty() && cases_of(backend) > 0 &&
+             std::ranges::none_of(backend.properties, is_checked);
+    };
+    const bool is_unchecked =
+        failing == 0 && std::ranges::any_of(report.backends, has_only_unchecked);
+    const std::string_view lack = is_unchecked ? "Unchecked" : "No verdict";
+    verdict = fmt::format("{}{}", report.complete ? lack : "Incomplete",
                           failing > 0 ? ", and " + verdict : "");
   } else if (passed_over > 0) {
-    verdict += fmt::format(", {} {}", failing > 0 || !has_checked ? "and" : "but for",
+    verdict += fmt::format(", {} {}", failing > 0 ? "and" : "but for",
                            counted(passed_over, "known fault"));
   }
-  return fmt::format("{}: {} in {:.1f} s, seed {}.", verdict, counted(report.cases, "case"),
-                     report.seconds, report.options.seed);
+  Index unpredicted = 0;
+  for (const BackendReport& backend : report.backends) unpredicted += unpredicted_of(backend);
+  const std::string left_out =
+      unpredicted == 0 || report.options.strict ? "" : unpredicted_note(unpredicted);
+  return fmt::format("{}: {} in {:.1f} s, seed {}.{}", verdict, counted(report.cases, "case"),
+                     report.seconds, report.options.seed, left_out);
 }
 
 std::string_view verdict_of(const PropertyReport& property, bool strict) {
@@ -85,7 +99,30 @@ std::string_view verdict_of(const PropertyReport& property, bool strict) {
 }
 
 std::string_view why_unchecked(const PropertyReport& property) {
-  return why_unchecked(property.cases, property.failed, property.known, property.checked);
+  return why_unchecked(Tally{.cases = property.cases,
+                             .failed = property.failed,
+                             .known = property.known,
+                             .unpredicted = property.unpredicted,
+                             .checked = property.checked});
+}
+
+bool is_checked(const PropertyReport& property) {
+  return property.cases > 0 && why_unchecked(property).empty() && !is_saved(property.name);
+}
+
+std::string unpredicted_note(Index cases) {
+  return fmt::format(" Not checked: {} behind a known fault that predicts nothing.",
+                     counted(cases, "case"));
+}
+
+std::string unsaved_note(const FaultReport& fault) {
+  return fmt::format("Its case was not saved: {}.{}", fault.unsaved,
+                     fault.unsaved_case.empty() ? "" : " Save this as a file to replay it:");
+}
+
+std::string_view why_off(const KnownFaultReport& known) {
+  if (known.stale) return "stale: its case no longer fails, so the entry is off";
+  return known.changed ? "changed: its case fails in another way, so the entry is off" : "";
 }
 
 std::string unfinished_note(const FaultReport& fault) {
@@ -101,9 +138,11 @@ std::string frequency_note(const FaultReport& fault) {
 }
 
 Index cases_of(const BackendReport& backend) {
-  Index cases = 0;
-  for (const PropertyReport& property : backend.properties) cases += property.cases;
-  return cases;
+  return sum_over_properties(backend, &PropertyReport::cases);
+}
+
+Index unpredicted_of(const BackendReport& backend) {
+  return sum_over_properties(backend, &PropertyReport::unpredicted);
 }
 
 std::string counted(Index count, std::string_view noun) {
@@ -113,9 +152,9 @@ std::string counted(Index count, std::string_view noun) {
 std::string with_commas(Index number) { return fmt::format("{}", fmt::group_digits(number)); }
 
 void write_reports(const Report& report, const std::filesystem::path& folder) {
+  write_file(folder / "report.json", to_json_text(report));
   write_file(folder / "junit.xml", to_junit(report));
   write_file(folder / "report.html", to_html(report));
-  write_file(folder / "report.json", to_json_text(report));
 }
 
 }  // namespace tensorcheck

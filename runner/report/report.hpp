@@ -58,6 +58,8 @@ struct FaultReport {
   std::vector<std::string> transforms;  ///< Around the op, the outermost first.
   std::string stage;                    ///< Of a compiler: the first that is wrong.
   std::vector<std::string> right_stages;
+  std::string unsaved;       ///< Why it has no case file, if it has none.
+  std::string unsaved_case;  ///< What that file would have held, unless that is very long.
 };
 
 struct PropertyReport {
@@ -69,7 +71,8 @@ struct PropertyReport {
   Index trivial = 0;
   Index masked_steps = 0;
   std::string unsupported;
-  Index checked = -1;  ///< Decided elements and refusals, in cases that passed. -1: not counted.
+  Index checked = -1;     ///< Decided elements and refusals, in cases that passed. -1: not counted.
+  Index unpredicted = 0;  ///< Of the known ones, those behind a match that predicts nothing.
 };
 
 /// A part of the backend's domain.
@@ -91,7 +94,8 @@ struct KnownFaultReport {
   std::string summary;
   std::string link;
   Index count = 0;
-  bool stale = false;
+  bool stale = false;    ///< Its own case passes.
+  bool changed = false;  ///< Its own case fails in another way. With either, it is off.
 };
 
 struct BackendReport {
@@ -123,6 +127,7 @@ struct BackendReport {
   std::vector<std::string> stages;       ///< Of a compiler.
   Index graphs = 0;
   Index compiled_runs = 0;  ///< Programs times their sets of values.
+  Index stalls = 0;         ///< Cases that timed out once, and not when they were run again.
 };
 
 /// All that decides which cases run, and how they are judged.
@@ -158,7 +163,8 @@ inline constexpr int bad_input = 2;
 
 bool fails_the_run(const FaultReport& fault, const Report& report);
 
-/// What makes the run no verdict: a backend's error, or a backend or named suite with no case.
+/// What makes the run no verdict: a backend's error, or a backend or named suite that was not
+/// checked.
 std::vector<std::string> errors_of(const Report& report);
 
 int exit_status(const Report& report);
@@ -172,11 +178,23 @@ std::string_view verdict_of(const PropertyReport& property, bool strict);
 /// Its op, with its transforms: "the jvp of where". In collect.cpp.
 std::string subject(const FaultReport& fault);
 
+/// False for two refusals in different words. In collect.cpp.
+bool is_refused_alike(const FaultReport& a, const FaultReport& b);
+
 /// The first wrong stage, and those that are right. Empty for no compiler. In collect.cpp.
 std::string stage_note(const FaultReport& fault);
 
 /// For a fault that is `unfinished`.
 std::string unfinished_note(const FaultReport& fault);
+
+/// The sentence that follows a verdict, for the cases behind a match that predicts nothing.
+std::string unpredicted_note(Index cases);
+
+/// For a fault that is `unsaved`.
+std::string unsaved_note(const FaultReport& fault);
+
+/// Why the entry is off for this run. Empty if it is not.
+std::string_view why_off(const KnownFaultReport& known);
 
 /// For a fault with `runs`.
 std::string frequency_note(const FaultReport& fault);
@@ -184,7 +202,11 @@ std::string frequency_note(const FaultReport& fault);
 /// Why its cases checked nothing, if they did not.
 std::string_view why_unchecked(const PropertyReport& property);
 
+/// Whether it was drawn, and its cases make a pass or a failure.
+bool is_checked(const PropertyReport& property);
+
 Index cases_of(const BackendReport& backend);
+Index unpredicted_of(const BackendReport& backend);
 
 /// What the backend's verdict rests on, and what it leaves out, in a few lines. In basis.cpp.
 std::vector<std::string> basis_of(const BackendReport& backend);

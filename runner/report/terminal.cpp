@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdlib>
 #include <set>
 #include <sstream>
@@ -30,6 +31,8 @@ bool is_live_terminal(std::FILE* stream) {
   const char* term = std::getenv("TERM");
   return isatty(fileno(stream)) == 1 && (term == nullptr || std::string_view(term) != "dumb");
 }
+
+bool shows_bars() { return is_live_terminal(stderr) && !is_set("CI"); }
 
 std::string listing_text(const FaultReport& fault, const Style& style) {
   std::string text;
@@ -100,9 +103,10 @@ bool looks_like(const FaultReport& a, const FaultReport& b) {
       declarations.push_back(fault.listing[i].substr(0, fault.listing[i].find(" {")));
     return declarations;
   };
-  return a.backend == b.backend && a.kind == b.kind && a.tags == b.tags && a.op != b.op &&
-         a.transforms == b.transforms && a.known_fault.empty() && b.known_fault.empty() &&
-         a.repeats && b.repeats && is_built_in(a.op) && is_built_in(b.op) && inputs(a) == inputs(b);
+  return is_refused_alike(a, b) && a.backend == b.backend && a.kind == b.kind && a.tags == b.tags &&
+         a.op != b.op && a.transforms == b.transforms && a.known_fault.empty() &&
+         b.known_fault.empty() && a.repeats && b.repeats && is_built_in(a.op) &&
+         is_built_in(b.op) && inputs(a) == inputs(b);
 }
 
 std::string faults_text(const Report& report, const Style& style) {
@@ -112,7 +116,8 @@ std::string faults_text(const Report& report, const Style& style) {
   for (const FaultReport& fault : report.faults) {
     if (!fails_the_run(fault, report) || shown.contains(&fault)) continue;
     if (++in_full > most_faults_in_full) {
-      text += fmt::format("{} {}\n", style.bad("FAULT"), heading(fault));
+      text += fault_line(fault, style) + "\n" +
+              labelled("backend", fault.message.substr(0, fault.message.find('\n')), style);
       continue;
     }
     std::vector<std::string> others;
@@ -130,12 +135,12 @@ std::string notes_text(const BackendReport& backend, const Style& style) {
   std::string text;
   std::size_t width = 0;
   for (const KnownFaultReport& fault : backend.known_faults)
-    width = std::max(width, fault.count > 0 || fault.stale ? fault.id.size() : 0);
+    width = std::max(width, fault.count > 0 || !why_off(fault).empty() ? fault.id.size() : 0);
   for (const KnownFaultReport& fault : backend.known_faults) {
-    if (fault.count == 0 && !fault.stale) continue;
-    text += fmt::format(
-        "  {:{}} {:>7}  {}\n", one_line(fault.id), width, with_commas(fault.count),
-        fault.stale ? style.mild("stale: its case no longer fails") : one_line(fault.summary));
+    const std::string_view off = why_off(fault);
+    if (fault.count == 0 && off.empty()) continue;
+    text += fmt::format("  {:{}} {:>7}  {}\n", one_line(fault.id), width, with_commas(fault.count),
+                        off.empty() ? one_line(fault.summary) : style.mild(off));
   }
   if (!text.empty())
     text = style.bold(one_line(fmt::format("Known faults of {} {}, and the cases that met them",
@@ -245,15 +250,17 @@ std::string one_line(std::string_view text) {
   return line;
 }
 
+std::string fault_line(const FaultReport& fault, const Style& style) {
+  return fmt::format("{} {}", fault.known ? style.mild("KNOWN FAULT") : style.bad("FAULT"),
+                     style.bold(heading(fault)));
+}
+
 std::string case_text(const FaultReport& fault, const Style& style) {
   return listing_text(fault, style) + tensor_text(fault.tensor, style);
 }
 
 std::string fault_text(const FaultReport& fault, const Style& style) {
-  std::string text =
-      fmt::format("{} {}\n\n", fault.known ? style.mild("KNOWN FAULT") : style.bad("FAULT"),
-                  style.bold(heading(fault)));
-  text += case_text(fault, style) + "\n";
+  std::string text = fault_line(fault, style) + "\n\n" + case_text(fault, style) + "\n";
   for (const std::string& line : fault.diagnosis.text)
     text += line.empty() ? "\n" : "    " + one_line(line) + "\n";
   if (!fault.diagnosis.text.empty()) text += "\n";
@@ -278,6 +285,8 @@ std::string fault_text(const FaultReport& fault, const Style& style) {
   }
   if (fault.runs > 0) text += labelled("note", frequency_note(fault), style);
   if (!fault.unfinished.empty()) text += labelled("note", unfinished_note(fault), style);
+  if (!fault.unsaved.empty())
+    text += labelled("note", unsaved_note(fault), style) + labelled("", fault.unsaved_case, style);
   return text + labelled("replay", fault.replay, style);
 }
 
@@ -290,30 +299,43 @@ std::string report_text(const Report& report, const Style& style) {
   return text + (exit_status(report) == conforms ? style.good(last) : style.bad(last)) + "\n";
 }
 
-void print_with_files(const std::string& text, const std::filesystem::path& folder,
-                      const std::function<void()>& write) {
+int print_with_files(const std::string& text, int status, const std::filesystem::path& folder,
+                     const std::function<void()>& write) {
   // The files come first, since a closed pipe on stdout ends the process.
+  std::string unwritten;
   try {
     write();
-  } catch (const InputError&) {
-    fmt::print("{}", text);
-    throw;
+  } catch (const InputError& error) {
+    unwritten = error.what();
   }
-  fmt::print("{}Reports: {}, report.json, junit.xml\n", text,
-             one_line((folder / "report.html").string()));
+  fmt::print("{}", text);
+  if (unwritten.empty())
+    fmt::print("Reports: {}, report.json, junit.xml\n",
+               one_line((folder / "report.html").string()));
   static_cast<void>(std::fflush(stdout));
+  if (unwritten.empty()) return status;
+  fmt::print(stderr, "tensorcheck: {}\n", printable(unwritten));
+  return status == faulty ? faulty : bad_input;
 }
 
-void print_and_write(const Report& report, const std::filesystem::path& folder) {
-  print_with_files(report_text(report, Style::of(stdout)), folder,
-                   [&] { write_reports(report, folder); });
+int print_and_write(const Report& report, const std::filesystem::path& folder) {
+  const int status = print_with_files(report_text(report, Style::of(stdout)), exit_status(report),
+                                      folder, [&] { write_reports(report, folder); });
   for (const std::string& error : errors_of(report))
     fmt::print(stderr, "tensorcheck: {}\n", printable(error));
+  return status;
+}
+
+void print_notice(const std::string& line) {
+  // A reader that has gone, or a full disk, must not end the run.
+  const auto usual = std::signal(SIGPIPE, [](int /*unused*/) {});
+  static_cast<void>(std::fputs(((shows_bars() ? "\r\x1b[K" : "") + line + "\n").c_str(), stderr));
+  static_cast<void>(std::signal(SIGPIPE, usual));
 }
 
 ProgressBar::ProgressBar(std::string_view label)
     : label_(one_line(label.substr(0, 24))),
-      on_terminal_(is_live_terminal(stderr) && !is_set("CI")),
+      on_terminal_(shows_bars()),
       due_(Clock::now() + (on_terminal_ ? 1s : 30s)) {}
 
 ProgressBar::~ProgressBar() {

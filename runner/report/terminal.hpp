@@ -28,6 +28,9 @@ class Style {
 /// The text as one printable line.
 std::string one_line(std::string_view text);
 
+/// `FAULT`, the backend, the op, and what is wrong.
+std::string fault_line(const FaultReport& fault, const Style& style = {});
+
 /// The listing, and expected beside observed.
 std::string case_text(const FaultReport& fault, const Style& style = {});
 
@@ -37,10 +40,14 @@ std::string fault_text(const FaultReport& fault, const Style& style = {});
 /// The faults, the known faults, the table and the conclusion.
 std::string report_text(const Report& report, const Style& style = {});
 
-/// Writes a report's files, and prints it. It is printed even if the files cannot be written.
-void print_with_files(const std::string& text, const std::filesystem::path& folder,
-                      const std::function<void()>& write);
-void print_and_write(const Report& report, const std::filesystem::path& folder);
+/// Writes a report's files, and prints it. Gives the exit status. If the files cannot be written it
+/// is printed all the same, and only the status of a fault stands.
+int print_with_files(const std::string& text, int status, const std::filesystem::path& folder,
+                     const std::function<void()>& write);
+int print_and_write(const Report& report, const std::filesystem::path& folder);
+
+/// A line on stderr, in the middle of a run.
+void print_notice(const std::string& line);
 
 /// Cases by tag, and undecided elements by regime.
 std::string coverage_text(const Report& report);

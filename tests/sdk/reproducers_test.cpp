@@ -71,7 +71,9 @@ class Reproducers : public testing::TestWithParam<std::string> {
 
   void add_known_faults() {
     for (const KnownFault& fault : backend().known_faults) {
-      if (only_hangs(fault)) continue;  // Its reproducer is slow, and not wrong.
+      // The reproducer of a hang is slow, and not wrong.
+      if (fault.matches.at(0).kinds == EnumSet{Mismatch::timeout} && fault.matches.size() == 1)
+        continue;
       // What stray memory holds differs from one program to the next.
       if (fault.by_processor && std::ranges::none_of(fault.matches, &FaultMatch::predicts))
         continue;

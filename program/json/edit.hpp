@@ -1,0 +1,13 @@
+// Changes one value of a JSON file that a person has written, and leaves the rest of its text.
+#pragma once
+
+#include "program/json/text.hpp"
+
+namespace tensorcheck {
+
+/// The text with `value` at `place`: in the stead of what is there, or else at the end of the
+/// object or list above it. Comments and layout stay. `parse_json` must accept the text, and all
+/// but the last part of the place must exist.
+std::string with_value(std::string_view bytes, const Json::json_pointer& place, const Json& value);
+
+}  // namespace tensorcheck

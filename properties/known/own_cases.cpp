@@ -1,0 +1,96 @@
+#include "properties/known/own_cases.hpp"
+
+#include "properties/blame/examiner.hpp"
+#include "properties/known/record.hpp"
+
+namespace tensorcheck {
+namespace {
+
+/// While it lives, no hang is called early, whatever work it interrupts.
+class Patience {
+ public:
+  explicit Patience(PacedAdapter& adapter) : adapter_(&adapter), hurried_(adapter.hurried()) {
+    for (int i = 0; i < hurried_; ++i) adapter_->hurry(false);
+  }
+  Patience(const Patience&) = delete;
+  Patience& operator=(const Patience&) = delete;
+  ~Patience() {
+    for (int i = 0; i < hurried_; ++i) adapter_->hurry(true);
+  }
+
+ private:
+  PacedAdapter* adapter_;
+  int hurried_;
+};
+
+/// An entry with no record has only its matches to say how its case fails.
+bool fits_the_record(const Failure& failure, const KnownFault& fault) {
+  return fault.observed.empty() ||
+         std::ranges::any_of(fault.observed, [&](const RecordedFailure& each) {
+           return is_as_recorded(failure, fault.example.content, each);
+         });
+}
+
+}  // namespace
+
+bool OwnCases::uphold(const KnownCause& known_cause) {
+  bool holds = true;
+  for (std::size_t i = 0; i < examiner_->backend().known_faults.size(); ++i) {
+    if (known_cause.ids.contains(examiner_->backend().known_faults[i].id))
+      holds = try_entry(i) && holds;
+  }
+  return holds;
+}
+
+void OwnCases::try_all() {
+  for (std::size_t i = 0; i < examiner_->backend().known_faults.size(); ++i) try_entry(i);
+}
+
+std::vector<FaultMatch>& OwnCases::matches_of(std::size_t position) {
+  return examiner_->adapter().own_declaration().known_faults[position].matches;
+}
+
+bool OwnCases::try_entry(std::size_t position) {
+  const Declaration& backend = examiner_->backend();
+  if (!backend.known_faults[position].applies_to(backend.name, backend.version) ||
+      !tried_.insert(position).second)
+    return true;
+  const Patience patience(examiner_->adapter());
+  const Examiner::Persistence once(*examiner_, 1);
+  try {
+    return judge_entry(position);
+  } catch (const Unspecified&) {
+    return true;
+  } catch (const Unsupported&) {
+    return true;  // A compiler has its library's entries, and a smaller domain.
+  }
+}
+
+bool OwnCases::judge_entry(std::size_t position) {
+  const KnownFault fault = examiner_->backend().known_faults[position];
+  std::optional<Failure> failure;
+  // What earlier cases left in the worker may be to blame, so a fresh one has the last word.
+  for (const bool is_fresh : {false, true}) {
+    if (is_fresh) examiner_->adapter().restart();
+    failure = untraced_failure_of(*examiner_, fault.example.content);
+    if (failure && fits_the_record(*failure, fault) &&
+        !examiner_->trace(*failure).signature.known.empty())
+      return true;
+  }
+  if (!failure && fault.by_processor) {
+    // Stray memory may be right by chance, and a prediction hides nothing else.
+    const auto is_blind = [](const FaultMatch& match) {
+      return match.predicts_nothing() && !match.strays;
+    };
+    return std::erase_if(matches_of(position), is_blind) == 0;
+  }
+  matches_of(position).clear();
+  if (!failure) {
+    stale.insert(fault.id);
+  } else if (Failure traced = examiner_->trace(*failure); traced.signature.known.empty()) {
+    changed.emplace(fault.id, std::move(traced));
+  }
+  return false;
+}
+
+}  // namespace tensorcheck
