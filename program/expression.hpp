@@ -23,7 +23,7 @@ enum class Word : std::uint8_t {
   is_scalar, is_float, is_view, is_contiguous, is_lazy, is_reshaped, has_gradient, is_mapped,
   extent, stride, fits, same_shape, mapped_within,
   // What only a formula computes.
-  largest, target, in_order, unpermuted, like, scalar_in, with_stride, about, roughly, step,
+  largest, destination, target, in_order, unpermuted, like, scalar_in, with_stride, about, roughly, step,
 };
 
 constexpr auto names(Word /*unused*/) {
@@ -37,7 +37,7 @@ constexpr auto names(Word /*unused*/) {
       "is_scalar", "is_float", "is_view", "is_contiguous", "is_lazy", "is_reshaped", "has_gradient",
       "is_mapped",
       "extent", "stride", "fits", "same_shape", "mapped_within",
-      "largest", "target", "in_order", "unpermuted", "like", "scalar_in", "with_stride", "about",
+      "largest", "destination", "target", "in_order", "unpermuted", "like", "scalar_in", "with_stride", "about",
       "roughly", "step");
 }
 // clang-format on

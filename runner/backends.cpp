@@ -71,6 +71,7 @@ Command command_of(const std::string& name, const BackendOptions& options) {
   // Idle OpenMP threads would spin on the cores that the other jobs need.
   if (environment_value("OMP_WAIT_POLICY").empty())
     command.environment.emplace_back("OMP_WAIT_POLICY=passive");
+  if (options.fills_memory) command.environment.emplace_back("MALLOC_PERTURB_=165");
   return command;
 }
 

@@ -147,12 +147,17 @@ struct FaultMatch {
   [[nodiscard]] bool is_plain() const { return !predicts() && !when && message.empty() && !strays; }
 };
 
+/// A wrong tensor, as a library gave it.
+struct RecordedTensor {
+  std::optional<Array> array;  ///< None if even its shape, or whether it is wrong, varies.
+  std::vector<Index> varies;   ///< The positions of values that differ from run to run.
+};
+
 /// What a library gave for the case of a known fault.
 struct RecordedFailure {
   Mismatch kind = Mismatch::value;
   std::string message;  ///< A part of what it said.
-  /// The wrong tensors by name. One has no array if it differs from run to run.
-  std::map<std::string, std::optional<Array>> tensors;
+  std::map<std::string, RecordedTensor> tensors;  ///< By name.
 };
 
 struct KnownFault {

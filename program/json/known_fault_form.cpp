@@ -72,7 +72,7 @@ Json match_json(const FaultMatch& match) {
   return json;
 }
 
-/// Stands for a tensor that differs from run to run.
+/// Stands for a tensor, or names its values, that differ from run to run.
 constexpr std::string_view varies = "varies";
 
 RecordedFailure record_from(const Field& field) {
@@ -82,10 +82,12 @@ RecordedFailure record_from(const Field& field) {
   const auto tensors = field.find("tensors");
   if (!tensors) return record;
   for (const auto& [name, tensor] : tensors->entries()) {
-    std::optional<Array>& array = record.tensors[name];
+    RecordedTensor& own = record.tensors[name];
     if (tensor.json() == varies) continue;
-    tensor.allow_keys({"dtype", "shape", "values"});
-    array = array_from(tensor);
+    tensor.allow_keys({"dtype", "shape", "values", varies});
+    own.array = array_from(tensor);
+    if (const auto positions = tensor.find(varies)) own.varies = positions->integers();
+    std::ranges::sort(own.varies);
   }
   return record;
 }
@@ -145,8 +147,10 @@ std::vector<KnownFault> read_known_faults(const std::filesystem::path& path) {
 Json json_of(const RecordedFailure& record) {
   Json json{{"kind", name_of(record.kind)}};
   if (!record.message.empty()) json["message"] = record.message;
-  for (const auto& [name, array] : record.tensors)
-    json["tensors"][name] = array ? json_of(*array, Reader::person) : Json(varies);
+  for (const auto& [name, tensor] : record.tensors) {
+    json["tensors"][name] = tensor.array ? json_of(*tensor.array, Reader::person) : Json(varies);
+    if (tensor.array && !tensor.varies.empty()) json["tensors"][name][varies] = tensor.varies;
+  }
   return json;
 }
 

@@ -204,6 +204,9 @@ Value FaultFormula::value_of(const ExpressionNode& node) {
     case Word::step: return own_step(step, x);
     case Word::largest:
       return host_scalar(largest_in(facts_->program, engine_->conventions()), true);
+    case Word::destination:
+      if (!is_write(step)) throw NoSuchFact();
+      return operand(step.args[0]);
     case Word::target: return engine_->filled(DType::boolean, step.shape, 0);
     case Word::in_order: return written_in_order();
     case Word::unpermuted: return unpermuted(x[0]);

@@ -6,8 +6,8 @@
 namespace tensorcheck {
 namespace {
 
-/// Stray memory differs between a fresh worker and a used one, so half of these are in each.
-constexpr int runs_to_record = 6;
+/// Stray memory differs between a fresh worker and a used one, so a worker is replaced half way.
+constexpr std::size_t runs_to_record = 4;
 
 /// By name. A tensor that only the composed or lowered form of the case has is left out, since the
 /// name is not the file's.
@@ -32,8 +32,8 @@ bool is_rounding_of(Real seen, Real recorded, Real radius, DType dtype) {
          (std::isfinite(recorded) && std::abs(seen - recorded) <= (2 * radius) + own_rounding);
 }
 
-bool is_same_result(const Array& seen, const Array& recorded, const Tensor& right) {
-  if (seen.dtype != recorded.dtype || seen.shape != recorded.shape) return false;
+/// The positions at which two arrays of one shape and dtype show different results.
+std::vector<Index> disagreements(const Array& seen, const Array& recorded, const Tensor& right) {
   std::vector<Ball> balls = std::move(right.copy().storage->elements);
   if (seen.shape != right.shape) {
     Real widest = 0;
@@ -41,19 +41,65 @@ bool is_same_result(const Array& seen, const Array& recorded, const Tensor& righ
     balls.clear();
     for (const Real value : recorded.values) balls.push_back({value, widest});
   }
-  for (std::size_t i = 0; i < balls.size(); ++i) {
+  std::vector<Index> positions;
+  for (Index i = 0; i < std::ssize(balls); ++i) {
     const Real now = seen.values[i], then = recorded.values[i];
-    if (!(balls[i].contains(now) && balls[i].contains(then)) &&
-        !is_rounding_of(now, then, balls[i].radius, seen.dtype))
-      return false;
+    const bool are_right = balls[i].contains(now) && balls[i].contains(then);
+    if (!are_right && !is_rounding_of(now, then, balls[i].radius, seen.dtype)) positions.push_back(i);
   }
-  return true;
+  return positions;
 }
+
+bool has_form_of(const Array& seen, const Array& recorded) {
+  return seen.dtype == recorded.dtype && seen.shape == recorded.shape;
+}
+
+bool is_same_result(const Array& seen, const RecordedTensor& recorded, const Tensor& right) {
+  return !recorded.array || (has_form_of(seen, *recorded.array) &&
+                             std::ranges::includes(recorded.varies, disagreements(seen, *recorded.array, right)));
+}
+
+/// Stray memory may be right by chance.
+bool may_be_right(const RecordedTensor& recorded) { return !recorded.array || !recorded.varies.empty(); }
 
 /// A file can hold neither a negative extent nor a value that its dtype lacks.
 bool can_be_written(const Array& array) {
   return std::ranges::all_of(array.shape, [](Index extent) { return extent >= 0; }) &&
          std::ranges::all_of(array.values, [&](Real value) { return holds(array.dtype, value); });
+}
+
+/// Marks what a further run gives otherwise.
+void loosen(RecordedTensor& kept, const Array& seen, const Tensor& right) {
+  if (!kept.array || !has_form_of(seen, *kept.array)) {
+    kept = {};
+    return;
+  }
+  std::vector<Index> varies;
+  std::ranges::set_union(kept.varies, disagreements(seen, *kept.array, right), std::back_inserter(varies));
+  kept.varies = std::move(varies);
+  for (const Index position : kept.varies) kept.array->values[position] = 0;
+}
+
+/// Nothing, if the two runs fail in different kinds.
+std::optional<RecordedFailure> loosened(RecordedFailure record, const Failure& again, const Case& example) {
+  if (again.difference.kind != record.kind) return std::nullopt;
+  if (record.message != lasting_message(again)) record.message.clear();
+  const std::map<std::string, TensorId> wrong = wrong_tensors(again, example);
+  for (const auto& [name, id] : wrong)
+    loosen(record.tensors[name], *again.observed.tensors[id], again.trial.expected.tensors[id]);
+  for (auto& [name, kept] : record.tensors) {
+    if (!wrong.contains(name)) kept = {};
+  }
+  return record;
+}
+
+RecordedFailure record_of_one_run(const Failure& failure, const Case& example) {
+  RecordedFailure record{failure.difference.kind, lasting_message(failure)};
+  for (const auto& [name, id] : wrong_tensors(failure, example)) {
+    const std::optional<Array>& seen = failure.observed.tensors[id];
+    record.tensors[name].array = can_be_written(*seen) ? seen : std::nullopt;
+  }
+  return record;
 }
 
 }  // namespace
@@ -74,35 +120,23 @@ bool is_as_recorded(const Failure& failure, const Case& example, const RecordedF
   const std::map<std::string, TensorId> wrong = wrong_tensors(failure, example);
   const auto is_recorded = [&](const auto& each) {
     const auto found = record.tensors.find(each.first);
-    if (found == record.tensors.end()) return false;
-    return !found->second || is_same_result(*failure.observed.tensors[each.second], *found->second,
-                                            failure.trial.expected.tensors[each.second]);
+    return found != record.tensors.end() &&
+           is_same_result(*failure.observed.tensors[each.second], found->second, failure.trial.expected.tensors[each.second]);
   };
-  const auto is_still_wrong = [&](const auto& each) {
-    return !each.second || wrong.contains(each.first);
-  };
+  const auto is_still_wrong = [&](const auto& each) { return wrong.contains(each.first) || may_be_right(each.second); };
   return std::ranges::all_of(wrong, is_recorded) &&
          std::ranges::all_of(record.tensors, is_still_wrong);
 }
 
-std::optional<RecordedFailure> record_of(Examiner& examiner, const Case& example) {
-  RecordedFailure record;
-  for (int run = 0; run < runs_to_record; ++run) {
-    if (run % 2 == 0) examiner.adapter().restart();
-    const std::optional<Failure> failure = untraced_failure_of(examiner, example);
-    if (!failure || (run > 0 && failure->difference.kind != record.kind)) return std::nullopt;
-    if (run == 0) record = {failure->difference.kind, lasting_message(*failure)};
-    if (record.kind == Mismatch::timeout) break;
-    if (record.message != lasting_message(*failure)) record.message.clear();
-    const std::map<std::string, TensorId> wrong = wrong_tensors(*failure, example);
-    for (const auto& [name, id] : wrong) {
-      const Array& seen = *failure->observed.tensors[id];
-      std::optional<Array>& kept = record.tensors[name];
-      if (run == 0 && can_be_written(seen)) kept = seen;
-      if (kept && !is_same_result(seen, *kept, failure->trial.expected.tensors[id])) kept.reset();
-    }
-    for (auto& [name, kept] : record.tensors) {
-      if (!wrong.contains(name)) kept.reset();
+std::optional<RecordedFailure> record_of(Examiner& examiner, Examiner& twin, const Case& example) {
+  std::optional<RecordedFailure> record;
+  for (Examiner* each : {&examiner, &twin}) {
+    for (std::size_t run = 0; run < runs_to_record; ++run) {
+      if (run == runs_to_record / 2) each->adapter().restart();
+      const std::optional<Failure> failure = untraced_failure_of(*each, example);
+      if (!failure) return std::nullopt;
+      record = record ? loosened(*std::move(record), *failure, example) : record_of_one_run(*failure, example);
+      if (!record || record->kind == Mismatch::timeout) return record;
     }
   }
   return record;

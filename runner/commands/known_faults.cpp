@@ -21,11 +21,23 @@ Json::json_pointer entry_at(std::size_t position) {
   return Json::json_pointer("/known_faults") / position;
 }
 
+/// A second process of the backend, whose unset memory differs from that of the first.
+struct Twin {
+  explicit Twin(CaseOptions options) {
+    options.backend.fills_memory = true;
+    adapter = open_backend(options.backend_name, options.backend);
+    examiner = std::make_unique<Examiner>(*adapter);
+  }
+
+  std::unique_ptr<Adapter> adapter;
+  std::unique_ptr<Examiner> examiner;
+};
+
 void write_known_faults(const std::filesystem::path& path, const std::string& text) {
   write_file(path, with_value(text, Json::json_pointer("/format"), known_faults_format));
 }
 
-KnownFault entry_for(const Failure& given, Examiner& examiner, const KnownFaultOptions& entry) {
+KnownFault entry_for(const Failure& given, Examiner& examiner, const Twin& twin, const KnownFaultOptions& entry) {
   const Failure failure = shrunk_with_progress(examiner, given);
   const Failure::Signature& signature = failure.signature;
   if (signature.op == input_op)
@@ -37,7 +49,7 @@ KnownFault entry_for(const Failure& given, Examiner& examiner, const KnownFaultO
     id += fmt::format("-{}", tag);
   // The record names tensors as the file will.
   const CaseFile example = parse_case(format_case(case_file_of(failure, backend)));
-  const std::optional<RecordedFailure> record = record_of(examiner, example.content);
+  const std::optional<RecordedFailure> record = record_of(examiner, *twin.examiner, example.content);
   return {.id = entry.id.empty() ? id : entry.id,
           .summary = entry.summary.empty()
                          ? fmt::format("{}: {}", subject(signature), summary(failure))
@@ -84,7 +96,7 @@ bool needs_record(const FaultMatch& match) {
 }
 
 /// Adds to the entry's records what the library gives now. Says what it did, or why it did not.
-std::string_view renew(KnownFault& fault, Examiner& examiner) {
+std::string_view renew(KnownFault& fault, Examiner& examiner, const Twin& twin) {
   const Declaration& backend = examiner.backend();
   if (!fault.applies_to(backend.name, backend.version)) return "not for this backend or version";
   if (std::ranges::none_of(fault.matches, needs_record) && fault.observed.empty())
@@ -97,7 +109,7 @@ std::string_view renew(KnownFault& fault, Examiner& examiner) {
   if (std::ranges::any_of(fault.observed, fits)) return "as recorded";
   if (examiner.trace(*failure).signature.known.empty())
     return "not recorded: no match covers the failure of its case";
-  const std::optional<RecordedFailure> record = record_of(examiner, fault.example.content);
+  const std::optional<RecordedFailure> record = record_of(examiner, *twin.examiner, fault.example.content);
   if (!record) return "not recorded: its case fails in another way from run to run";
   fault.observed.push_back(*record);
   return "recorded";
@@ -111,7 +123,7 @@ int add_known_command(const CaseOptions& options, const KnownFaultOptions& entry
     if (!failure.signature.known.empty())
       throw InputError(
           fmt::format("{} already is the known fault '{}'", options.file, failure.signature.known));
-    const KnownFault fault = entry_for(failure, examiner, entry);
+    const KnownFault fault = entry_for(failure, examiner, Twin(options), entry);
     append_known_fault(options.out, fault);
     fmt::print(
         "Added '{}' to {}, with this match:\n{}{}Pass --known-faults {} to run and replay.\n",
@@ -133,12 +145,13 @@ int record_known_command(const CaseOptions& options) {
   std::ranges::for_each(in_force, check_mistakes);
   for (KnownFault& each : in_force) each.observed.clear();
 
+  const Twin twin(options);
   std::string text = before;
   for (std::size_t i = 0; i < faults.size(); ++i) {
     const std::size_t records = faults[i].observed.size();
     std::string outcome;
     try {
-      outcome = renew(faults[i], examiner);
+      outcome = renew(faults[i], examiner, twin);
     } catch (const Unspecified& cause) {
       outcome = fmt::format("not recorded: its case is unspecified: {}", cause.what());
     } catch (const Unsupported& cause) {

@@ -1,14 +1,14 @@
 // spoil-known-faults BACKEND NEIGHBOURS [PYTHON]: no known fault may hide another.
 //
-// The case of each entry is run, and what the library gave is spoiled in other ways. Each must be a
-// new fault. Where a match has only a condition, since its fault crashes or gives arbitrary values,
-// NEIGHBOURS/ID.json is a case that just lacks the cause, and that one is spoiled.
+// The case of each entry is run, and what the library gave is spoiled in other ways. A library that
+// gave any of these must have a new fault. Where a match has only a condition, NEIGHBOURS/ID.json is
+// a case that just lacks the cause, and that one is spoiled too.
 
 #include <fmt/format.h>
 
 #include "program/schema.hpp"
 #include "properties/blame/examiner.hpp"
-#include "properties/search/investigate.hpp"
+#include "properties/known/record.hpp"
 #include "runner/backends.hpp"
 
 namespace tensorcheck {
@@ -97,17 +97,48 @@ bool point_at(const std::string& op, Failure& failure) {
   return position.has_value();
 }
 
+bool is_of_a_result(const FaultMatch& match) { return match.kinds.members().front() <= Mismatch::gradient; }
+
 bool has_only_a_condition(const FaultMatch& match) {
   return !match.predicts() && (match.message.empty() || match.kinds.contains(Mismatch::crash));
+}
+
+/// The library, but for one case, to which it gives another answer.
+class SpoiledLibrary : public Adapter {
+ public:
+  SpoiledLibrary(Adapter& library, const Case& content, Observation answer)
+      : library_(&library), text_(format_case({content})), answer_(std::move(answer)) {}
+
+  [[nodiscard]] const Declaration& declaration() const override { return library_->declaration(); }
+  Observation run(const Case& content) override {
+    return format_case({content}) == text_ ? answer_ : library_->run(content);
+  }
+  void hurry(bool hurried) override { library_->hurry(hurried); }
+
+ private:
+  Adapter* library_;
+  std::string text_;
+  Observation answer_;
+};
+
+/// Whether some wrong value of its case is the same in every run. Otherwise they are stray memory,
+/// which may hold any.
+bool has_lasting_values(const KnownFault& fault) {
+  return std::ranges::all_of(fault.observed, [](const RecordedFailure& record) {
+    return record.tensors.empty() || std::ranges::any_of(record.tensors, [](const auto& each) {
+      const RecordedTensor& tensor = each.second;
+      return tensor.array && (tensor.varies.empty() || tensor.varies.size() < tensor.array->values.size());
+    });
+  });
 }
 
 class Spoiler {
  public:
   Spoiler(Adapter& adapter, std::filesystem::path neighbours)
-      : examiner_(adapter), neighbours_(std::move(neighbours)) {}
+      : adapter_(&adapter), examiner_(adapter), neighbours_(std::move(neighbours)) {}
 
   int run() {
-    for (const KnownFault& fault : examiner_.backend().known_faults) {
+    for (const KnownFault& fault : adapter_->declaration().known_faults) {
       try {
         if (fault.applies_to(examiner_.backend().name, examiner_.backend().version)) check(fault);
       } catch (const Unsupported&) {
@@ -126,14 +157,32 @@ class Spoiler {
   }
 
   void check(const KnownFault& fault) {
-    std::optional<Failure> failure;
-    if (!only_hangs(fault)) failure = examiner_.examine_case(fault.example.content);
+    const std::optional<Failure> failure = examiner_.examine_case(fault.example.content);
     if (failure && failure->signature.known != fault.id) complain(fault, "its case is not matched");
-    if (!failure) fmt::print("{}: its case was not run, or passes here\n", fault.id);
+    if (!failure) fmt::print("{}: its case passes here\n", fault.id);
     if (failure && !std::ranges::all_of(fault.matches, has_only_a_condition) &&
         is_explained(fault, *failure))
       expect_new(fault, *failure, spoils_of(*failure));
     if (std::ranges::any_of(fault.matches, has_only_a_condition)) check_neighbour(fault, failure);
+    if (std::ranges::any_of(fault.matches, is_of_a_result)) check_record(fault);
+  }
+
+  void check_record(const KnownFault& fault) {
+    std::optional<Failure> own = untraced_failure_of(examiner_, fault.example.content);
+    if (!own || own->trial.expected.refusal) return;
+    if (!has_lasting_values(fault) || (fault.observed.empty() && fault.by_processor && std::ranges::all_of(fault.matches, has_only_a_condition))) {
+      fmt::print("{}: its case gives stray memory, so no result of it is new\n", fault.id);
+      return;
+    }
+    for (const auto& [name, observed] : spoils_of(*own)) {
+      if (!judge(own->trial, observed, examiner_.backend()).difference) continue;
+      ++spoiled_;
+      SpoiledLibrary library(*adapter_, own->trial.content, observed);
+      Examiner examiner(library);
+      examiner.own_cases().uphold({{fault.id}});
+      if (!examiner.own_cases().changed.contains(fault.id))
+        complain(fault, fmt::format("its own case may give '{}'", name));
+    }
   }
 
   /// Whether a match that says more than a condition covers it.
@@ -175,6 +224,7 @@ class Spoiler {
     }
   }
 
+  Adapter* adapter_;
   Examiner examiner_;
   std::filesystem::path neighbours_;
   int spoiled_ = 0;
