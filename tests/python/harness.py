@@ -25,6 +25,14 @@ def odd_adapter(*habits):
     return "exec:" + shlex.join([sys.executable, "-B", "-S", str(HERE / "odd_adapter.py"), *habits])
 
 
+def own_backend(script, *words):
+    """One of this folder that is built on tensorcheck_adapters."""
+    path = shlex.quote(str(SOURCE / "adapters" / "python"))
+    return f"exec:PYTHONPATH={path} " + shlex.join(
+        [sys.executable, "-B", str(HERE / script), *words]
+    )
+
+
 class CommandTest(unittest.TestCase):
     """Each test works in a folder of its own."""
 
@@ -63,6 +71,9 @@ class CommandTest(unittest.TestCase):
 
     def new_faults(self):
         return {(each["op"], each["kind"]) for each in self.report()["faults"] if not each["known"]}
+
+    def ops_run(self):
+        return {op for op, cases in self.report()["backends"][0]["cases_by_op"].items() if cases}
 
     def reproduce(self, case, backend):
         """Writes the case's reproducer, and runs it with nothing of tensorcheck on its path."""

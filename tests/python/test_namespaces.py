@@ -58,6 +58,40 @@ class Right(NamespaceTest):
         self.assertEqual(self.report()["cases"], 25)
 
 
+class PartialArrays(NamespaceTest):
+    """An array is checked on the methods that it has, and only on those."""
+
+    def check(self, status=0, **methods):
+        lines = (f"Array.{name} = {method}" for name, method in methods.items())
+        self.write("\n".join(lines), base="from minimal import *\n")
+        self.search("python:mine", "--cases=10", status=status)
+        return self.ops_run()
+
+    def test_without_setitem(self):
+        ops = self.check(tolist="tolist", __getitem__="get_item", __iadd__="add_in_place")
+        self.assertLessEqual({"index", "add_assign"}, ops)
+        self.assertFalse({"assign", "assign_at", "add_assign_at"} & ops)
+
+    def test_without_getitem(self):
+        ops = self.check(tolist="tolist", __setitem__="set_item", __iadd__="add_in_place")
+        self.assertLessEqual({"assign", "add_assign", "reshape"}, ops)
+        self.assertFalse({"index", "index_tensors", "add_assign_at"} & ops)
+
+    def test_a_way_of_reading_that_refuses_gives_way_to_the_next(self):
+        refusing = dict.fromkeys(("tolist", "__dlpack__", "__array__"), "refuse")
+        self.assertIn("add", self.check(**refusing, todense="lambda x: x.data"))
+        self.assertNotIn("index", self.check(**refusing, __getitem__="lambda x, at: x.data[at]"))
+
+    def test_an_array_that_cannot_be_read_at_all_is_an_error(self):
+        self.write("Array.__array__ = refuse", base="from minimal import *\n")
+        self.assertIn("does not convert by itself", self.search("python:mine", status=2))
+
+    def test_what_it_has_is_still_judged(self):
+        wrong = "lambda x, b: add_in_place(add_in_place(x, b), b)"
+        self.check(1, tolist="tolist", __iadd__=wrong)
+        self.assertIn(("add_assign", "value"), self.new_faults())
+
+
 class Faulty(NamespaceTest):
     def assert_found(self, source, suite, fault, cases=200):
         self.write(source)

@@ -126,6 +126,13 @@ class Library(Backend):
     def convention(self, name: str, value: str | float, source: str) -> None:
         self.conventions[name] = {"value": value, "source": source}
 
+    def can_spell(self, case: Json) -> bool:
+        """Whether it has the dtype of each input, and a line for each step."""
+        return all(data["dtype"] in self.dtypes for data in case["inputs"].values()) and all(
+            form_of(step) in (self.into_lines if "into" in step else self.lines)
+            for step in case["steps"]
+        )
+
     def declaration(self) -> Json:
         return {
             "name": self.name,

@@ -20,7 +20,7 @@ from tensorcheck_adapters.namespace.discovery import Discovery
 from tensorcheck_adapters.namespace.probes import Answer, ask, ones
 from tensorcheck_adapters.namespace.standard import LATER_OPS
 from tensorcheck_adapters.protocol import Json, SetupError
-from tensorcheck_adapters.script import Script, form_of, has_hint
+from tensorcheck_adapters.script import Script, has_hint
 
 _NUMPY_NAMES = {
     "pow": "power",
@@ -34,12 +34,19 @@ _NUMPY_NAMES = {
 
 _LATER_LINES = ops.later_lines("xp", " ".join(LATER_OPS)) | {"index_tensors": "{a}[{at}]"}
 
-_WRITE_METHODS = {
-    "assign": "__setitem__",
+_IN_PLACE = {
     "add_assign": "__iadd__",
     "subtract_assign": "__isub__",
     "multiply_assign": "__imul__",
     "divide_assign": "__itruediv__",
+}
+
+# The methods of an array that Python calls for each op that is spelled with an operator.
+_METHODS = {
+    **dict.fromkeys(("index", "index_tensors"), ("__getitem__",)),
+    **dict.fromkeys(("assign", "assign_at"), ("__setitem__",)),
+    **{op: (method,) for op, method in _IN_PLACE.items()},
+    **{f"{op}_at": ("__getitem__", method, "__setitem__") for op, method in _IN_PLACE.items()},
 }
 
 # From a NumPy array or from nested lists, with the namespace's own dtype or without.
@@ -152,11 +159,11 @@ class Namespace(numpy.NumPyBacked):
         return answer.plainly_absent or (not self.dtypes[dtype] and not answer.failed)
 
     def _find_lines(self) -> None:
-        for op, method in _WRITE_METHODS.items():
-            if self._test(f"hasattr({{a}}, {method!r})") is not False:
-                self.lines[op] = ops.OPERATOR_WRITES[op]
-                self.lines[f"{op}_at"] = ops.KEYED_WRITES[f"{op}_at"]
-        for op, line in (ops.standard_lines("xp") | _LATER_LINES).items():
+        methods = self._array_methods()
+        writes = ops.OPERATOR_WRITES | ops.KEYED_WRITES
+        for op, line in (writes | ops.standard_lines("xp") | _LATER_LINES).items():
+            if not methods.issuperset(_METHODS.get(op, ())):
+                continue
             if not line.startswith(f"xp.{op}("):
                 self.lines[op] = line
             elif function := self._attribute(op):
@@ -166,6 +173,15 @@ class Namespace(numpy.NumPyBacked):
             self.lines["copy"] = "xp.copy({a})"
         elif self._test("xp.asarray({a}, copy=True) is not None") is False:
             del self.lines["copy"]
+
+    def _array_methods(self) -> set[str]:
+        """Those of `_METHODS` that its arrays have."""
+        wanted = {method for methods in _METHODS.values() for method in methods}
+        found = {each for each in wanted if self._test(f"hasattr({{a}}, {each!r})") is not False}
+        # Slices that are NumPy's arrays, where its own are not, are only a way to read values out.
+        if self._test("isinstance({a}[:], np.ndarray) and not isinstance({a}, np.ndarray)"):
+            found.discard("__getitem__")
+        return found
 
     def _find_older_lines(self) -> None:
         """The standard has `diagonal` in an extension, and NumPy 1.x calls a correction `ddof`."""
@@ -201,14 +217,8 @@ class Namespace(numpy.NumPyBacked):
             # Where overlapping writes are left open, no result of one is a fault.
             if "overlap" in self.conventions and "overlap" in fault["match"][0].get("tags", []):
                 continue
-            if applies and self._can_run(case) and self._reply_to(case) == plain.run(case):
+            if applies and self.can_spell(case) and self._reply_to(case) == plain.run(case):
                 self.known_faults.append(fault | {"id": f"numpy-{fault['id']}"})
-
-    def _can_run(self, case: Json) -> bool:
-        has_dtypes = all(data["dtype"] in self.dtypes for data in case["inputs"].values())
-        return has_dtypes and all(
-            form_of(step) in self.lines and "into" not in step for step in case["steps"]
-        )
 
     def _reply_to(self, case: Json) -> Json:
         return ask(self, [{"": case}])[""].reply

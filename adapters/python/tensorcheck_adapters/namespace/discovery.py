@@ -14,6 +14,7 @@ from tensorcheck_adapters.namespace.standard import BEYOND, WIDENING, standard_d
 from tensorcheck_adapters.protocol import Json
 
 _OPEN = ops.LEFT_OPEN
+_VIEWS = ("index", "reshape", "permute_dims", "expand_dims", "squeeze")
 
 Probe = tuple[str | float, ...]
 """An op and its operands."""
@@ -89,29 +90,36 @@ class Discovery:
 
     def _array_probes(self) -> dict[str, Json]:
         dtype = self._usual
-        through_view = one_step("index", dtype, at=["...", [0, 1, None]])
-        if "assign" in self._library.lines:
-            through_view["steps"].append({"op": "assign", "args": ["out", 0]})
-        from_the_end = {
-            op: one_step(op, dtype, self._index)
-            for op in INDEXING
-            if op in self._library.lines and self._index
-        }
+        from_the_end = {op: one_step(op, dtype, self._index) for op in INDEXING if self._index}
         for case in from_the_end.values():
             case["inputs"]["b"]["values"] = [-1, -1]
         masked = one_step("index_tensors", dtype, "bool")
         masked["inputs"]["b"] = ones("bool", [1])
         masked["steps"][0]["at"] = [{"tensor": "b"}]
-        return {
+        probes = {
             **{f"negative {op}": case for op, case in from_the_end.items()},
-            **({"mask": masked} if "bool" in self._dtypes else {}),
+            "mask": masked,
             "empty": {"inputs": {"a": ones(dtype, [0, 2])}, "steps": []},
             "0-d": {"inputs": {"a": ones(dtype, [])}, "steps": []},
-            "view": through_view,
+            **self._view_probe(),
             "far index": one_step("index", dtype, at=[5, "..."]),
             "far slice": one_step("index", dtype, at=[[0, 5, None], "..."]),
             "partial index": one_step("index", dtype, at=[0]),
         }
+        return {name: case for name, case in probes.items() if self._library.can_spell(case)}
+
+    def _view_probe(self) -> dict[str, Json]:
+        """A write to a view, by the first kind of each that the namespace has."""
+        lines = self._library.lines
+        view = next((op for op in _VIEWS if op in lines), None)
+        write = next((op for op in ops.WRITES if op in lines), None)
+        if not view or not write:
+            return {}
+        keys = {"at": ["...", [0, 1, None]]} if view == "index" else {}
+        case = one_step(view, self._usual, **keys)
+        case["inputs"]["b"] = ones(self._usual, [1]) | {"values": [0 if write == "assign" else 2]}
+        case["steps"].append({"op": write, "args": ["out", "b"]})
+        return {"view": case}
 
     def _promotes_like_numpy(self) -> bool:
         """By a vote of the ops, so that one which promotes wrongly is found out."""
@@ -211,10 +219,10 @@ class Discovery:
         if self._answer("far index").accepted:
             declare("bad_index", "unchecked", f"{_OPEN}, and an index out of bounds was accepted")
         view = self._answer("view")
-        is_writable = "assign" in self._library.capabilities["ops"]
-        if is_writable and view.accepted and all(view.tensor("a")["values"]):
+        is_writable = any(op in self._library.capabilities["ops"] for op in ops.WRITES)
+        if is_writable and view.accepted and view.tensor("a")["values"] == [1, 1]:
             del self._library.capabilities["ops"]["detach"]  # Its line gives the array itself.
-            declare("slices", "copies", f"{_OPEN}, and a write to a slice did not show in its base")
+            declare("slices", "copies", f"{_OPEN}, and a write to a view did not show in its base")
             self._leave_out_idle_views()
 
     def _leave_out_idle_views(self) -> None:

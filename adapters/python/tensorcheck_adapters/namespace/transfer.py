@@ -35,13 +35,21 @@ def dtype_name(dtype: Any) -> str:
 
 
 def elements(x: Any) -> Any:
-    if hasattr(x, "tolist"):
-        return np.array(x.tolist(), object).ravel()
-    if hasattr(x, "__dlpack__"):
+    """By the first way that works: DLPack lacks some dtypes, and a sparse array refuses NumPy."""
+    if hasattr(x, "compute"):  # A lazy array, such as dask's, may refuse its step only now.
+        x = x.compute()
+    ways: dict[str, Any] = {
+        "tolist": lambda: np.array(x.tolist(), object).ravel(),
+        "__dlpack__": lambda: np.from_dlpack(x).ravel(),
+        "__array__": lambda: np.asarray(x).ravel(),
+        "todense": lambda: np.asarray(x.todense()).ravel(),
+        "__getitem__": lambda: [x[at] for at in itertools.product(*map(range, x.shape))],
+    }
+    errors = []
+    for name, way in ways.items():
         try:
-            return np.from_dlpack(x).ravel()
-        except (BufferError, RuntimeError, TypeError):
-            pass  # DLPack does not carry every dtype and layout.
-    if hasattr(x, "__array__"):
-        return np.asarray(x).ravel()
-    return [x[at] for at in itertools.product(*map(range, x.shape))]
+            if hasattr(x, name):
+                return way()
+        except Exception as error:
+            errors.append(f"{name}: {error!r}")
+    raise TypeError("; ".join(errors) or f"the array has none of {', '.join(ways)}")
