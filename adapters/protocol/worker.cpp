@@ -59,6 +59,13 @@ Seconds time_to_compile(const Program& program, const CompilerCapabilities& comp
   return Seconds(graphs * one_graph);
 }
 
+/// An error after which not even an input could be read, as when a device has failed for good.
+bool has_lost_inputs(const Program& program, const Observation& observed) {
+  return (observed.outcome == Outcome::refused || observed.outcome == Outcome::unreadable) &&
+         !program.inputs.empty() &&
+         std::ranges::none_of(observed.tensors, &std::optional<Array>::has_value);
+}
+
 }  // namespace
 
 Worker::Worker(std::string label, Command command, Seconds timeout)
@@ -87,7 +94,7 @@ void Worker::fail(std::string_view cause) {
 
 protocol::Greeting Worker::start() {
   Process& process = process_.emplace(command_);
-  has_compiled_ = false;
+  has_compiled_ = has_erred_ = false;
   std::string_view payload;
   Wait wait{};
   try {
@@ -134,7 +141,7 @@ Channel& Worker::channel() {
 /// Ends the present worker, and gives its wait status.
 int Worker::stop(bool has_ended) {
   announced_ = 0;
-  used_ = false;
+  used_ = has_erred_ = false;
   const pid_t pid = fork_ ? fork_->pid : process_->pid();
   int status = 0;
   if (fork_) {
@@ -207,6 +214,7 @@ Observation Worker::ending(Wait wait) {
   const bool cut = channel().incoming.inside_a_frame();
   const Seconds waited = patience();
   const int status = stop(wait == Wait::closed);
+  has_left_ = wait == Wait::closed && status == 0;
   const bool killed_itself = wait == Wait::closed && WIFSIGNALED(status);
   const bool was_hurried = wait == Wait::timed_out && hurried_ > 0;
   if (cut && !killed_itself && !was_hurried) fail("sent a reply that is cut short");
@@ -239,6 +247,43 @@ void Worker::announce(std::span<const Case* const> cases) {
 }
 
 Observation Worker::run(const Case& content) {
+  const auto* program = std::get_if<Program>(&content);
+  const bool follows_error = has_erred_;
+  Observation observed = exchange(content);
+  const bool is_lost = program != nullptr && has_lost_inputs(*program, observed);
+  // The earlier error may have left the worker unusable, which is no fault of this case.
+  if (follows_error && (is_lost || has_left_)) {
+    restart();
+    return run(content);
+  }
+  return is_lost ? after_fatal_error(*program, std::move(observed)) : observed;
+}
+
+// A device reports an error late, and can then give no tensor. So the step that caused it, and the
+// tensors before that step, come from a fresh worker that takes all steps but the last.
+Observation Worker::after_fatal_error(const Program& program, Observation observed) {
+  if (program.steps.empty()) return observed;
+  const Case earlier_steps = program.prefix(program.steps.size() - 1);
+  if (still_completes(earlier_steps)) return observed;
+  restart();
+  Observation before = exchange(earlier_steps);
+  if (before.outcome != Outcome::completed) return observed;
+  return {.outcome = Outcome::refused,
+          .step = std::ssize(program.steps) - 1,
+          .message = std::move(observed.message),
+          .tensors = std::move(before.tensors)};
+}
+
+/// Asks the present worker. The cases that were announced to it are sent again at their turn.
+bool Worker::still_completes(const Case& content) {
+  for (std::string_view unwanted; announced_ > 0; --announced_) {
+    if (await_reply(unwanted) != Wait::frame) return false;
+  }
+  return exchange(content).outcome == Outcome::completed;
+}
+
+Observation Worker::exchange(const Case& content) {
+  has_left_ = false;
   if (announced_ == 0) announce(std::array{&content});
   --announced_;
   const auto* program = std::get_if<Program>(&content);
@@ -251,7 +296,9 @@ Observation Worker::run(const Case& content) {
   if (const Wait wait = await_reply(payload); wait != Wait::frame) return ending(wait);
   has_compiled_ = has_compiled_ || to_compile_ > Seconds();
   try {
-    return protocol::decode_observation(content, payload);
+    Observation observed = protocol::decode_observation(content, payload);
+    has_erred_ = has_erred_ || observed.outcome != Outcome::completed;
+    return observed;
   } catch (const InputError& error) {
     // The SDK wrote this reply, so if it makes no sense after a write, the write has damaged it.
     if (!greeting_.binary || program == nullptr || !writes(*program))

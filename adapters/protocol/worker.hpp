@@ -6,7 +6,8 @@
 namespace tensorcheck {
 
 /// A backend in a process of its own. A crash or a hang is an observation like any other; a breach
-/// of the protocol is an InputError about the adapter.
+/// of the protocol is an InputError about the adapter. A worker that an error has left unusable is
+/// replaced.
 class Worker : public Adapter {
  public:
   /// `label` names it in errors.
@@ -38,6 +39,9 @@ class Worker : public Adapter {
   void note_pace(Seconds taken, Index reply_bytes);
   Process::Wait await_reply(std::string_view& payload);
   Observation ending(Process::Wait wait);
+  Observation exchange(const Case& content);
+  Observation after_fatal_error(const Program& program, Observation observed);
+  bool still_completes(const Case& content);
   [[noreturn]] void fail(std::string_view cause);
 
   std::string label_;
@@ -48,6 +52,8 @@ class Worker : public Adapter {
   protocol::Greeting greeting_;
   std::size_t announced_ = 0;
   bool used_ = false;  ///< Whether the present worker has been sent anything.
+  bool has_erred_ = false;  ///< Whether it has replied with an error.
+  bool has_left_ = false;  ///< Whether it exited with status 0 in place of the latest reply.
   int hurried_ = 0;
   Index steps_ = 0;     ///< Of the case whose reply is awaited.
   Index levels_ = 1;    ///< Of its transforms. A library may trace its function anew for each.
