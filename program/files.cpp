@@ -1,10 +1,13 @@
 #include <fmt/format.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
 #include <cerrno>
 #include <cstdio>
 #include <memory>
+#include <tuple>
+#include <utility>
 
 #include <tensorcheck/error.hpp>
 #include <tensorcheck/files.hpp>
@@ -25,10 +28,18 @@ using File = std::unique_ptr<std::FILE, CloseFile>;
                                std::generic_category().message(error)));
 }
 
-bool write_whole(const fs::path& path, std::string_view content) {
-  const File file(std::fopen(path.c_str(), "wbe"));
-  return file && std::fwrite(content.data(), 1, content.size(), file.get()) == content.size() &&
-         std::fflush(file.get()) == 0;
+/// The regular file to replace or to create, at the end of any links. Empty if there is none.
+fs::path file_to_replace(fs::path path) {
+  std::error_code error;
+  const fs::file_type type = fs::status(path, error).type();
+  if (type != fs::file_type::regular && type != fs::file_type::not_found) return {};
+  while (fs::is_symlink(path, error)) {
+    const fs::path folder = fs::canonical(fs::absolute(path).parent_path());
+    // Such a link, as /dev/stdout has, stands for a file that some process has open.
+    if (folder.string().starts_with("/proc/")) return {};
+    path = folder / fs::read_symlink(path);
+  }
+  return path;
 }
 
 }  // namespace
@@ -49,16 +60,41 @@ std::string read_file(const fs::path& path) {
   return content;
 }
 
-void write_file(const fs::path& path, std::string_view content) {
+OutputFile::OutputFile(fs::path path) : path_(std::move(path)), target_(file_to_replace(path_)) {
   std::error_code error;
-  if (path.has_parent_path()) fs::create_directories(path.parent_path(), error);
-  if (error) fail_to("make the folder", path.parent_path(), error.value());
-  const fs::path draft = fmt::format("{}.{}.draft", path.string(), gettid());
-  if (!write_whole(draft, content) || std::rename(draft.c_str(), path.c_str()) != 0) {
-    const int cause = errno;
-    fs::remove(draft, error);
-    fail_to("write", path, cause);
+  if (target_.has_parent_path()) fs::create_directories(target_.parent_path(), error);
+  if (error) fail_to("make the folder", target_.parent_path(), error.value());
+  if (!target_.empty()) draft_ = fmt::format("{}.{}.draft", target_.string(), gettid());
+  stream_ = has_draft() ? std::fopen(draft_.c_str(), "wbe") : std::fopen(path_.c_str(), "abe");
+  if (stream_ == nullptr) fail_to("write", path_, errno);
+  if (struct stat old{}; stat(target_.c_str(), &old) == 0) {
+    // Not every user may give a file away, and not every file system has permissions.
+    std::ignore = fchown(fileno(stream_), old.st_uid, old.st_gid);
+    std::ignore = fchmod(fileno(stream_), old.st_mode & ALLPERMS);
   }
+}
+
+OutputFile::~OutputFile() {
+  if (stream_ != nullptr) CloseFile()(stream_);
+  if (std::error_code ignored; has_draft()) fs::remove(draft_, ignored);
+}
+
+void OutputFile::write(std::string_view content) {
+  if (std::fwrite(content.data(), 1, content.size(), stream_) != content.size())
+    fail_to("write", path_, errno);
+}
+
+void OutputFile::finish() {
+  if (std::fclose(std::exchange(stream_, nullptr)) != 0 ||
+      (has_draft() && std::rename(draft_.c_str(), target_.c_str()) != 0))
+    fail_to("write", path_, errno);
+  draft_.clear();
+}
+
+void write_file(const fs::path& path, std::string_view content) {
+  OutputFile file(path);
+  file.write(content);
+  file.finish();
 }
 
 fs::path installation_root() {

@@ -4,6 +4,7 @@
 
 #include <tensorcheck/files.hpp>
 
+#include "adapters/protocol/interrupt.hpp"
 #include "program/json/forms.hpp"
 #include "properties/judge/expected_text.hpp"
 #include "properties/judge/judge.hpp"
@@ -82,19 +83,26 @@ int export_command(const ExportOptions& options) {
   });
   const std::unique_ptr<Adapter> adapter = open_backend(options.backend_name, options.backend);
   const Declaration backend = with_decay_found(*adapter).value_or(adapter->declaration());
-  std::string held;
+  std::optional<OutputFile> file;
+  if (!options.out.empty()) file.emplace(options.out);
+  if (file && file->has_draft()) catch_interrupts();  // So that Ctrl-C leaves no draft behind.
   const auto emit = [&](const std::string& line) {
-    if (options.out.empty()) {
-      fmt::print("{}", line);
+    if (interrupted()) throw Interrupted();
+    if (file) {
+      file->write(line);
     } else {
-      held += line;
+      fmt::print("{}", line);
     }
   };
   Index count = 0;
-  for (const Property* property : properties)
-    count += export_property(*property, backend, options, emit);
+  try {
+    for (const Property* property : properties)
+      count += export_property(*property, backend, options, emit);
+  } catch (const Interrupted&) {
+    return interrupted_status();
+  }
   if (count == 0) throw InputError("the backend supports none of those properties");
-  if (!options.out.empty()) write_file(options.out, held);
+  if (file) file->finish();
   return 0;
 }
 
