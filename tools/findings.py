@@ -17,7 +17,7 @@ TABLES = re.compile(
 PROJECTS = {
     "PyTorch": {
         "libtorch": "1.13.1 and 2.14.1",
-        "torch": "2.10.0",
+        "torch": "2.3.1, 2.10.0 and 2.14.1",
         "dynamo": "2.14.1",
         "aot_eager": "2.14.1",
         "inductor": "2.14.1",

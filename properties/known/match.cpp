@@ -67,7 +67,7 @@ class Remainder {
     if (wrong_.empty()) return whole_ = claim.explains_the_whole();
     if (!take_own(claim)) return false;
     for (std::size_t t = 1; t < wrong_.size(); ++t) {
-      if (!claim.match->predicts() || (claim.match->strays && is_bystander(wrong_[t]))) open_[t].clear();
+      if (!claim.match->predicts() || claim.match->strays) open_[t].clear();
       if (open_[t].empty() || wrong_[t].kind != Mismatch::value) continue;
       const std::vector<bool> explained = claim.explains(wrong_[t]);
       for (std::size_t i = 0; i < explained.size(); ++i) open_[t][i] = open_[t][i] && !explained[i];
@@ -81,11 +81,6 @@ class Remainder {
   }
 
  private:
-  [[nodiscard]] bool is_bystander(const Difference& wrong) const {
-    const Tensors& tensors = failure_->trial.expected.tensors;
-    return tensors[wrong.tensor].storage != tensors[wrong_[0].tensor].storage;
-  }
-
   bool take_own(const Claim& claim) {
     const std::vector<bool> explained = claim.explains(wrong_[0]);
     bool any = false;

@@ -30,8 +30,13 @@ def result_of(step, tensors):
     a, b = (tensors[arg] for arg in step["args"])
     if "rows-only" in habits and (len(a["shape"]) != 2 or a["shape"] != b["shape"]):
         os.abort()
+    if "accepts" in habits:
+        return a
     if "refuses" in habits:
         raise ValueError("not today")
+    if "two-refusals" in habits and step["op"] == "add" and len(a["shape"]) in (1, 2):
+        words = "a vector of {}" if len(a["shape"]) == 1 else "no kernel for a matrix {}"
+        raise ValueError(words.format(a["shape"]))
     result = base.apply(base.OPS[step["op"]], a, b) | {"dtype": a["dtype"]}
     if "wrong" in habits:
         result["values"] = [42.0] * len(result["values"])
@@ -85,6 +90,9 @@ def answer(number, request):
         registration = Path(f"/dev/shm/__KMP_REGISTERED_LIB_{os.getpid()}_{os.getuid()}")
         registration.touch()
         Path("registration").write_text(str(registration))
+    if "stalls" in habits and number == 20 and ("again" in habits or not STRAYED.exists()):
+        STRAYED.touch()
+        time.sleep(600)
     if "crashes" in habits:
         os.abort()
     while "busy" in habits:
@@ -108,6 +116,9 @@ def declare():
             "source": "all but two like matrices",
         }
         capabilities["domain"] = [part | {"ops": list(base.OPS)}]
+    if "says-no-gradient" in habits:
+        only_if = "!has_gradient(result) && rank(result) < 9"
+        capabilities["domain"] = [{"ops": list(base.OPS), "only_if": only_if}]
     if "says-nonsense" in habits:
         capabilities["domain"] = [{"ops": ["add"], "only_if": "rnak(a) == 2"}]
 

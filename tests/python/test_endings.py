@@ -64,6 +64,52 @@ class Findings(EndingTest):
             case = self.folder / "out" / fault["case_file"]
             self.tensorcheck("replay", case, "--backend", odd_adapter("wrong"), status=1)
 
+    def test_a_fault_is_printed_and_saved_before_the_run_is_killed(self):
+        words = ["run", "--backend", odd_adapter("wrong"), PAIRS, "--time=600", "--out=out"]
+        with subprocess.Popen(
+            [self.command, *words], cwd=self.folder, stderr=subprocess.PIPE, text=True
+        ) as runner:
+            line = runner.stderr.readline()
+            runner.kill()
+        self.assertRegex(line, "^FAULT .*, (add|subtract|multiply): ")
+        self.tensorcheck("replay", "out/cases", "--backend", odd_adapter("wrong"), status=1)
+
+    def test_the_shrunk_case_takes_the_place_of_the_first(self):
+        self.search(odd_adapter("wrong"), PAIRS, "--cases=50", status=1)
+        reported = {self.folder / "out" / each["case_file"] for each in self.report()["faults"]}
+        self.assertEqual(set(self.folder.glob("out/cases/*/*")), reported)
+
+    def test_a_case_that_cannot_be_saved_is_in_the_report(self):
+        (self.folder / "out").mkdir()
+        (self.folder / "out/cases").touch()
+        output = self.search(odd_adapter("wrong"), PAIRS, "--cases=50", status=1)
+        self.assertIn("Its case was not saved", output)
+        self.assertEqual(self.new_faults(), ALL_WRONG)
+        (self.folder / "case.json").write_text(self.report()["faults"][0]["unsaved_case"])
+        self.tensorcheck("replay", "case.json", "--backend", odd_adapter("wrong"), status=1)
+        self.start([self.command, "merge", "out", "--out=merged"], 1)
+
+    def test_a_report_that_cannot_be_written_hides_no_fault_and_makes_no_pass(self):
+        (self.folder / "out/report.json").mkdir(parents=True)
+        self.assertIn("rule ", self.search(odd_adapter("wrong"), PAIRS, "--cases=9", status=1))
+        self.search(odd_adapter(), PAIRS, "--cases=9", status=2)
+
+    def test_refusals_in_different_words_are_different_faults_also_in_shards(self):
+        backend = odd_adapter("two-refusals")
+        for shard in "12":
+            flags = ("--cases=200", f"--shard={shard}/2", f"--out={shard}")
+            self.tensorcheck("run", "--backend", backend, PAIRS, *flags, status=1)
+        self.start([self.command, "merge", "1", "2", "--out=out"], 1)
+        messages = sorted(each["message"][:8] for each in self.report()["faults"])
+        self.assertEqual(messages, ["a vector", "no kerne"])
+
+    def test_one_stall_is_noted_and_a_second_is_a_hang(self):
+        flags = (PAIRS, "--cases=60", "--timeout=2")
+        self.assertIn("It stalled past the timeout", self.search(odd_adapter("stalls"), *flags))
+        self.assertEqual(self.report()["cases"], 60)
+        self.search(odd_adapter("stalls", "again"), *flags, status=1)
+        self.assertEqual({kind for _, kind in self.new_faults()}, {"timeout"})
+
     def test_a_late_bad_reply_keeps_them_too(self):
         output = self.search(odd_adapter("wrong", "breaks-late"), PAIRS, "--cases=900", status=2)
         self.assertIn("sent a bad reply", output)

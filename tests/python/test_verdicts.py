@@ -37,7 +37,7 @@ class Numbers(CommandTest):
         self.assertIn("d = float64[1, 1] {undecided}", output)
 
     def test_a_case_with_nothing_decided_is_no_pass(self):
-        output = self.replay_with("", VERDICTS / "half-mean.json", 0)
+        output = self.replay_with("", VERDICTS / "half-mean.json", 2)
         self.assertIn("every element of its results is undecided", output)
         self.assertIn("0 passed", output)
 
@@ -60,8 +60,8 @@ class Numbers(CommandTest):
         )
         for values, own, status in [
             ([1e30, 1e30], step("matmul", "a", "a"), 1),
-            ([3e38, 3e38, -3e38], step("sum", "a"), 0),
-            ([3e38, 3e38], step("mean", "a"), 0),
+            ([3e38, 3e38, -3e38], step("sum", "a"), 2),
+            ([3e38, 3e38], step("mean", "a"), 2),
         ]:
             self.replay_with(
                 clamps, self.write_case({"a": tensor(values, "float32")}, [own]), status
@@ -106,7 +106,8 @@ class Basis(CommandTest):
         )
 
     def test_a_property_that_judges_no_element_is_unchecked(self):
-        output = self.search(odd_adapter(), "--suite=broadcast/empty", *PAIRS)
+        output = self.search(odd_adapter(), "--suite=broadcast/empty", *PAIRS, status=2)
+        self.assertIn("was not checked in broadcast/empty", output)
         self.assertRegex(output, r"broadcast/empty +40  unchecked")
         self.assertIn(
             "unchecked", self.junit_case("broadcast/empty").find("skipped").get("message")
@@ -117,7 +118,7 @@ class Basis(CommandTest):
         match = {"ops": ["add", "subtract", "multiply"], "kinds": ["refusal"]}
         entry = {"id": "all", "match": match, "case": str(BASICS / "column-plus-row.json")}
         (self.folder / "known.json").write_text(json.dumps({"format": 1, "known_faults": [entry]}))
-        output = self.search(odd_adapter("refuses"), *PAIRS, "--known-faults=known.json")
+        output = self.search(odd_adapter("refuses"), *PAIRS, "--known-faults=known.json", status=2)
         self.assertIn("40  unchecked, 40 known", output)
         self.assertNotIn("Conforms", output)
         self.assertIsNotNone(self.junit_case("broadcast/pairs").find("skipped"))
@@ -146,6 +147,13 @@ class Domain(CommandTest):
     def test_a_fault_inside_it_is_found_and_shrunk_inside_it(self):
         self.search(odd_adapter("rows-only", "says-rows-only", "wrong"), *PAIRS, status=1)
         self.assertEqual({kind for _, kind in self.new_faults()}, {"value"})
+
+    def test_a_condition_on_the_result_leaves_no_refusal_out(self):
+        case = self.write_case({"a": tensor([1, 2]), "b": tensor([1, 2, 3])}, [step("add", "a", "b")])
+        for habits, status in ((["says-no-gradient"], 0), (["says-no-gradient", "accepts"], 1)):
+            backend = odd_adapter(*habits)
+            self.tensorcheck("replay", case, "--backend", backend, status=status)
+            self.search(backend, "--suite=broadcast/refusals", "--cases=20", status=status)
 
     def test_a_misspelt_condition_is_named(self):
         output = self.search(odd_adapter("says-nonsense"), *PAIRS, status=2)

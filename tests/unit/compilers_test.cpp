@@ -157,7 +157,13 @@ TEST_F(Compilers, AKnownFaultCostsNoCompilationAndHidesNoOther) {
                                       .kinds = {Mismatch::value, Mismatch::aliasing},
                                       .tags = {Tag::compiled},
                                       .when = std::string("is_scalar(b) && scalar(b) == 1"),
-                                      .gives = std::string("a")}}};
+                                      .gives = std::string("a")}},
+                         .example = parse_case(R"({"format": 2,
+    "functions": {"f": {"params": ["x"], "returns": ["y"], "steps": [
+      {"out": "y", "op": "multiply", "args": ["x", 1]}]}},
+    "inputs": {"a": {"dtype": "float64", "shape": [1], "values": [1]}},
+    "steps": [{"out": "r", "op": "call", "args": ["a"], "function": "f"},
+              {"op": "add_assign", "args": ["r", 10]}]})")};
   MockCompiler right, aliasing(view_for_product), doubling([](FunctionDef& function) {
     for (Step& step : function.body.steps)
       step.args.back().scalar += multiplies_by_one(step) ? 1 : 0;
@@ -212,7 +218,8 @@ TEST_F(Compilers, AKnownFaultNeedNotExplainWhatACompilerMayDo) {
        .matches = {{.ops = {"divide"},
                     .kinds = {Mismatch::value},
                     .tags = {Tag::compiled},
-                    .gives = std::string("a / scalar_in(b, float32)")}}}};
+                    .gives = std::string("a / scalar_in(b, float32)")}},
+       .example = {content}}};
   EXPECT_EQ(Examiner(compiler).examine_case(content).value().signature.known, "rounded-divisor");
 }
 

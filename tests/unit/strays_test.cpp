@@ -33,6 +33,7 @@ std::string known_fault_for(Op op, bool strays, Outcome outcome = Outcome::compl
   Engine engine(Engine::default_conventions(), {.transcript = Transcript::as_given});
   call(op, {engine.input(array_of({2}, {1, 2})), engine.input(array_of({2}, {3, 4}))});
   Damaged backend(strays, outcome);
+  backend.declaration().known_faults.back().example = {engine.transcript()};
   Examiner examiner(backend);
   const auto failure = examiner.examine(trial_as_is(engine.transcript(), examiner.backend()));
   return failure ? failure->signature.known : "no failure";

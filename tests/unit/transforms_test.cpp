@@ -247,9 +247,10 @@ TEST(Transform, AKnownFaultOfAnOpByItselfHidesNothingUnderATransform) {
     planted::PlantedBackend backend(plant);
     if (match.ops.empty()) match.ops = {"multiply"};
     match.kinds = {Mismatch::gradient};
-    backend.declaration().known_faults = {{.id = "known", .matches = {match}}};
     const Program program =
         case_of(R"({"out": "d", "op": "jvp", "args": ["v", "v"], "function": "called"})");
+    backend.declaration().known_faults = {
+        {.id = "known", .matches = {match}, .example = {program}}};
     return Examiner(backend).examine_case(program).value().signature.known;
   };
   EXPECT_EQ(known_as({}), "");
