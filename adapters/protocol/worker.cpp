@@ -59,11 +59,11 @@ Seconds time_to_compile(const Program& program, const CompilerCapabilities& comp
   return Seconds(graphs * one_graph);
 }
 
-/// An error after which not even an input could be read, as when a device has failed for good.
+/// An error after which no value of any input could be read, as when a device has failed for good.
 bool has_lost_inputs(const Program& program, const Observation& observed) {
+  const auto has_values = [](const std::optional<Array>& x) { return x && !x->values.empty(); };
   return (observed.outcome == Outcome::refused || observed.outcome == Outcome::unreadable) &&
-         !program.inputs.empty() &&
-         std::ranges::none_of(observed.tensors, &std::optional<Array>::has_value);
+         program.input_elements() > 0 && std::ranges::none_of(observed.tensors, has_values);
 }
 
 }  // namespace
@@ -71,6 +71,7 @@ bool has_lost_inputs(const Program& program, const Observation& observed) {
 Worker::Worker(std::string label, Command command, Seconds timeout)
     : label_(std::move(label)), command_(std::move(command)), timeout_(timeout) {
   command_.environment.push_back(fmt::format("TENSORCHECK_PROTOCOL={}", protocol::version));
+  command_.environment.push_back(fmt::format("TENSORCHECK_TIMEOUT={}", timeout_.count()));
   greeting_ = start();
 }
 
@@ -108,8 +109,9 @@ protocol::Greeting Worker::start() {
     fail(fmt::format("{} {} its greeting", describe_status(process.reap(time_to_exit)),
                      cut ? "in the middle of" : "before"));
   }
-  fail(fmt::format("sent no greeting on descriptor {} within {} s", protocol::reply_descriptor,
-                   (startup_timeouts * timeout_).count()));
+  fail(fmt::format("sent no greeting on descriptor {} within {} s, which is {} times the timeout",
+                   protocol::reply_descriptor, (startup_timeouts * timeout_).count(),
+                   startup_timeouts));
 }
 
 int Worker::next_number() {

@@ -51,9 +51,9 @@ class Worker : public Adapter {
   std::optional<Fork> fork_;
   protocol::Greeting greeting_;
   std::size_t announced_ = 0;
-  bool used_ = false;  ///< Whether the present worker has been sent anything.
+  bool used_ = false;       ///< Whether the present worker has been sent anything.
   bool has_erred_ = false;  ///< Whether it has replied with an error.
-  bool has_left_ = false;  ///< Whether it exited with status 0 in place of the latest reply.
+  bool has_left_ = false;   ///< Whether it exited with status 0 in place of the latest reply.
   int hurried_ = 0;
   Index steps_ = 0;     ///< Of the case whose reply is awaited.
   Index levels_ = 1;    ///< Of its transforms. A library may trace its function anew for each.

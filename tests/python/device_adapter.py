@@ -30,14 +30,15 @@ class OnDevice(NumPy):
     def run(self, case):
         if self.failed and shows == "by-exit":
             os._exit(0)
-        lost = {"outcome": "refused", "step": -1, "message": ERROR, "tensors": {}}
+        empty = {name: data for name, data in case["inputs"].items() if 0 in data["shape"]}
+        lost = {"outcome": "refused", "step": -1, "message": ERROR, "tensors": empty}
         if self.failed:
             # Here its step is often the very one that must be refused.
             return lost | {"step": 0} if shows == "as-first-step" else lost
         reply = super().run(case)
         if reply["outcome"] == "refused" and mistake == "forgets":
             return reply | {"tensors": {}}
-        self.failed = "out of bounds" in reply.get("message", "")
+        self.failed = reply.get("message", "").startswith("IndexError")
         return lost if self.failed and shows == "on-reading" else reply
 
 

@@ -29,5 +29,14 @@ class FatalErrors(CommandTest):
                 self.assertEqual(self.new_faults(), {("take", "refusal")})
                 self.assertTrue(all(each["repeats"] for each in self.report()["faults"]))
 
+    def test_an_empty_tensor_that_can_still_be_read_is_no_sign_of_life(self):
+        inputs = {
+            "a": {"dtype": "float32", "shape": [0], "values": []},
+            "b": {"dtype": "int64", "shape": [1], "values": [0]},
+        }
+        case = self.write_case(inputs, [{"out": "c", "op": "take", "args": ["a", "b"], "axis": 0}])
+        backend = own_backend("device_adapter.py", "on-reading")
+        self.assertIn("1 passed", self.tensorcheck("replay", case, "--backend", backend))
+
     def test_a_sound_worker_must_still_return_its_tensors(self):
         self.assertIn("did not return the tensor", self.check("never", "forgets", status=2))

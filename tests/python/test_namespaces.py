@@ -216,6 +216,16 @@ class Discovery(NamespaceTest):
     def test_a_plain_refusal_is_an_absence(self):
         self.assertIn("unsupported", self.replay_half_add("add", "raise TypeError", 2))
 
+    def test_also_if_the_library_compiles_for_seconds_before_it_refuses(self):
+        self.write("""
+            def add(a, b):
+                if np.result_type(a, b) == np.float16:
+                    time.sleep(2.5)
+                    raise NotImplementedError
+                return np.add(a, b)
+            """)
+        self.assertIn("unsupported", self.replay("python:mine", "add", "float16"))
+
     def test_so_is_a_dtype_that_the_namespace_disowns(self):
         self.write("""
             class __array_namespace_info__:

@@ -115,7 +115,7 @@ class Discovery:
         write = next((op for op in ops.WRITES if op in lines), None)
         if not view or not write:
             return {}
-        keys = {"at": ["...", [0, 1, None]]} if view == "index" else {}
+        keys: Json = {"at": ["...", [0, 1, None]]} if view == "index" else {}
         case = one_step(view, self._usual, **keys)
         case["inputs"]["b"] = ones(self._usual, [1]) | {"values": [0 if write == "assign" else 2]}
         case["steps"].append({"op": write, "args": ["out", "b"]})

@@ -16,7 +16,7 @@ from tensorcheck_adapters.protocol import Backend, Json
 
 # The first call may have to start the library.
 _FIRST_SECONDS = 15.0
-_LATER_SECONDS = 2.0
+_LEAST_SECONDS = 2.0
 
 _KEYS: dict[str, Json] = {
     "broadcast_to": {"shape": [2, 2]},
@@ -118,15 +118,19 @@ def one_step(op: str, first: str | float, second: str | float | None = None, **k
 def ask(
     backend: Backend, groups: Sequence[Mapping[Key, Json]], first: Json | None = None
 ) -> dict[Key, Answer]:
-    """Runs the probes in a child. To save time, a hang ends its whole group.
+    """Runs the probes in a child. To save time, a hang ends its group and hurries the rest.
 
     `first` is a sound case that starts the library. Without one, the first probe must.
     """
     answers = {key: Answer() for group in groups for key in group}
     waiting = [(i, key, case) for i, group in enumerate(groups) for key, case in group.items()]
     opening = [first] if first else []
+    # A probe has as long as a case, since a library may compile a kernel at its first call.
+    seconds = max(_LEAST_SECONDS, float(os.environ["TENSORCHECK_TIMEOUT"]))
     while waiting:
-        replies, hung = _replies(backend, [*opening, *(case for _, _, case in waiting)])
+        replies, hung = _replies(backend, [*opening, *(case for _, _, case in waiting)], seconds)
+        if hung:
+            seconds = _LEAST_SECONDS
         del replies[: len(opening)]
         answers |= {
             key: Answer(reply) for (_, key, _), reply in zip(waiting, replies, strict=False)
@@ -136,7 +140,7 @@ def ask(
     return answers
 
 
-def _replies(backend: Backend, cases: list[Json]) -> tuple[list[Json], bool]:
+def _replies(backend: Backend, cases: list[Json], seconds: float) -> tuple[list[Json], bool]:
     """The replies that come before a crash or a hang, and whether it was a hang."""
     receiver, sender = multiprocessing.Pipe(duplex=False)
     child = fork(partial(_reply_to_all, backend, cases, sender))
@@ -144,7 +148,7 @@ def _replies(backend: Backend, cases: list[Json]) -> tuple[list[Json], bool]:
     replies: list[Json] = []
     try:
         while len(replies) < len(cases):
-            if not receiver.poll(_LATER_SECONDS if replies else _FIRST_SECONDS):
+            if not receiver.poll(seconds if replies else max(seconds, _FIRST_SECONDS)):
                 return replies, True
             replies.append(receiver.recv())
     except EOFError:
