@@ -56,6 +56,12 @@ def attribute(name: str, value: Any) -> bytes:
     return message((1, name), (field, value), (20, kind))
 
 
+def value_info(x: Any, dynamic: bool) -> bytes:
+    shape = message(*((1, b"" if dynamic else message((1, extent))) for extent in x.shape))
+    tensor_type = message((1, message((1, TYPES[x.dtype.name]), (2, shape))))
+    return message((1, f"t{id(x)}"), (2, tensor_type))
+
+
 def model(nodes: list[Any], inputs: list[Any], outputs: list[Any], dynamic: bool) -> bytes:
     """A node is its type, operands, attributes and result. An array goes by its identity."""
     graph: list[tuple[int, Any]] = [(2, "graph")]
@@ -70,11 +76,8 @@ def model(nodes: list[Any], inputs: list[Any], outputs: list[Any], dynamic: bool
         extents = [(1, extent) for extent in x.shape]
         fields = [(8, f"t{key}".encode()), (9, x.tobytes())]
         graph.append((5, message(*extents, (2, TYPES[x.dtype.name]), *fields)))
-    for x in inputs:
-        shape = message(*((1, b"" if dynamic else message((1, extent))) for extent in x.shape))
-        tensor_type = message((1, message((1, TYPES[x.dtype.name]), (2, shape))))
-        graph.append((11, message((1, f"t{id(x)}"), (2, tensor_type))))
-    graph += [(12, message((1, f"t{key}"))) for key in dict.fromkeys(map(id, outputs))]
+    graph += [(11, value_info(x, dynamic)) for x in inputs]
+    graph += [(12, value_info(x, True)) for x in {id(x): x for x in outputs}.values()]
     return message((1, 10), (7, message(*graph)), (8, message((2, 21))))
 
 
@@ -88,6 +91,33 @@ def run(nodes: list[Any], inputs: list[Any], outputs: list[Any], level: str, dyn
     return ort.InferenceSession(data, options, ["CPUExecutionProvider"]).run(names, feeds)
 
 
+def result_dtype(kind: str, operands: list[Any], attributes: dict[str, Any]) -> Any:
+    if kind == "Cast":
+        return next(name for name, number in TYPES.items() if number == attributes["to"])
+    if kind.startswith(("Equal", "Less", "Greater", "IsNaN")):
+        return "bool"
+    return "int64" if kind.startswith("Arg") else operands[kind == "Where"].dtype
+
+
+def result_rank(kind: str, operands: list[Any], attributes: dict[str, Any]) -> int:
+    """As ONNX's operators define it. A model must state it before its node has run."""
+    ranks: list[int] = [x.ndim for x in operands]
+    rank, listed = ranks[0], int(operands[-1].size)
+    if kind.startswith(("Arg", "Reduce")):
+        reduced = 1 if kind.startswith("Arg") else listed if ranks[1:] else rank
+        return rank if attributes["keepdims"] else rank - reduced
+    if kind in ("Slice", "Pad", "Tile"):
+        return rank
+    return {
+        "Reshape": listed,
+        "Expand": max(rank, listed),
+        "Unsqueeze": rank + listed,
+        "Squeeze": rank - listed,
+        "Gather": sum(ranks) - 1,
+        "MatMul": max(*ranks, 2) - ranks.count(1),
+    }.get(kind, max(ranks))
+
+
 def node(kind: str, *operands: Any, **attributes: Any) -> Any:
     """Runs one node by itself. A list stands for int64, and a number has its neighbour's dtype."""
     dtype = [x.dtype for x in operands if isinstance(x, np.ndarray)][-1]
@@ -95,7 +125,9 @@ def node(kind: str, *operands: Any, **attributes: Any) -> Any:
         x if isinstance(x, np.ndarray) else np.array(x, np.int64 if isinstance(x, list) else dtype)
         for x in operands
     ]
-    inputs, result = [x for x in operands if isinstance(x, np.ndarray)], object()
+    inputs = [x for x in operands if isinstance(x, np.ndarray)]
+    shape = [1] * result_rank(kind, arrays, attributes)
+    result = np.empty(shape, result_dtype(kind, arrays, attributes))
     (value,) = run([(kind, arrays, attributes, result)], inputs, [result], "ORT_DISABLE_ALL", False)
     for nodes in traced:
         nodes.append((kind, arrays, attributes, value))
@@ -124,4 +156,5 @@ def weight(x: Any) -> Any:
     return x
 
 
-HELPERS = [varint, message, attribute, model, run, node, as_graph, weight]
+HELPERS: list[object] = [varint, message, attribute, value_info, model, run]
+HELPERS += [result_dtype, result_rank, node, as_graph, weight]
