@@ -1,6 +1,7 @@
 """The pytest plugin, in pytest."""
 
-import importlib.util
+import json
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -16,8 +17,26 @@ def test_sum():
         lambda x: x[..., :{}].sum(-1), lambda x: x.sum(-1), "... d", library="numpy", effort={})
 """
 
+WRONG_MATMUL = """
+import numpy as np
+from numpy import asarray, float32, float64
 
-@unittest.skipUnless(importlib.util.find_spec("pytest"), "needs the conda-forge route")
+def matmul(a, b):
+    return np.full_like(np.matmul(a, b), -7.25)
+"""
+MATMUL = {
+    "format": 1,
+    "inputs": {"a": {"dtype": "float32", "shape": [2, 2], "values": 3}},
+    "steps": [{"out": "b", "op": "matmul", "args": ["a", "a"]}],
+}
+EVERY_MATMUL_IS_KNOWN = {
+    "format": 1,
+    "known_faults": [
+        {"id": "any", "match": {"ops": ["matmul"], "kinds": ["value"]}, "case": MATMUL}
+    ],
+}
+
+
 class Plugin(unittest.TestCase):
     def setUp(self):
         folder = tempfile.TemporaryDirectory()
@@ -50,16 +69,34 @@ class Plugin(unittest.TestCase):
 
     def test_the_suites_are_tests_that_k_selects(self):
         source = "import tensorcheck\nsuites = tensorcheck.Suites('numpy', ['--cases=20'])"
-        self.pytest(source, "-k", "reduce/axes or transforms/vjp", status=0)
+        self.pytest(source, "-k", "reduce and axes or vjp", status=0)
         self.assertEqual(self.results()["reduce/axes"], "")
         self.assertEqual(self.results()["transforms/vjp"], "skipped")
+
+    def test_a_skip_says_why_nothing_was_checked(self):
+        (self.folder / "mine.py").write_text(WRONG_MATMUL)
+        (self.folder / "known.json").write_text(json.dumps(EVERY_MATMUL_IS_KNOWN))
+        options = ["--cases=5", "--seed=1", "--known-faults=known.json"]
+        source = f"import tensorcheck\nsuites = tensorcheck.Suites('python:mine', {options})"
+        shown = self.pytest(source, "-rs", "-k", "sizes and matmul or vjp", status=0)
+        self.assertEqual(self.results(), {"sizes/matmul": "skipped", "transforms/vjp": "skipped"})
+        self.assertRegex(shown, "SKIPPED.* in sizes/matmul: .*known fault")
+        self.assertRegex(shown, "SKIPPED.* no case judged in transforms/vjp: .+")
+
+    def test_a_saved_failure_is_not_skipped_with_its_property(self):
+        (self.folder / "mine.py").write_text(WRONG_MATMUL)
+        source = "import tensorcheck\nsuites = tensorcheck.Suites('python:mine', ['--cases=5'])"
+        self.pytest(source, "-k", "broadcast and matmul", status=1)
+        (saved,) = self.folder.glob("tensorcheck-out/pytest/*/broadcast/matmul")
+        shutil.copytree(saved, saved.parents[1] / "transforms/vjp")
+        self.assertIn("FAULT python:mine, matmul", self.pytest(source, "-k", "vjp", status=1))
 
     def test_a_wrong_namespace_and_a_missing_one_fail(self):
         (self.folder / "mine.py").write_text(
             "from numpy import *\nimport numpy\n"
             "def sum(x, **keys): return numpy.sum(x, **keys) + (x.ndim == 3)\n"
         )
-        words = ["--tensorcheck-seed=1", "-k", "reduce/axes"]
+        words = ["--tensorcheck-seed=1", "-k", "reduce and axes"]
         shown = self.pytest("", "--tensorcheck-backend=python:mine", *words, status=1)
         self.assertIn("FAULT python:mine, sum", shown)
         self.assertEqual(self.results(), {"reduce/axes": "failure"})

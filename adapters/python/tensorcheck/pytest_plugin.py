@@ -1,5 +1,8 @@
 """A seed option, saved failures, and the suites as tests. docs/pytest.md describes it."""
 
+# pytest loads this in any environment that has the wheel, and 6.2 lacks some of the types below.
+from __future__ import annotations
+
 import hashlib
 from collections.abc import Generator, Iterator
 from typing import Any
@@ -82,12 +85,12 @@ class PropertyTest(pytest.Item):
         outcome = self._suites.run(self.name, self.config.getoption("tensorcheck_seed"), out)
         self.add_report_section("call", "tensorcheck", outcome.output)
         if outcome.verdict == "skipped":
-            pytest.skip(f"no case was judged: {self._suites.backend} lacks what it needs")
+            pytest.skip(outcome.reason)
         if outcome.verdict != "passed":
             pytest.fail(outcome.output, pytrace=False)
 
     def reportinfo(self) -> tuple[Any, int, str]:
-        return self.path, 0, f"{self._suites.backend} {self.name}"
+        return super().reportinfo()[0], 0, f"{self._suites.backend} {self.name}"
 
 
 class SuiteTests(pytest.Collector):
@@ -98,6 +101,9 @@ class SuiteTests(pytest.Collector):
     def collect(self) -> Iterator[PropertyTest]:
         for name in self._suites.properties():
             yield PropertyTest.from_parent(self, name=name, suites=self._suites)
+
+    def reportinfo(self) -> tuple[str, int, str]:
+        return "", 0, self.name  # pytest 6.2 sorts all that a module holds by this.
 
 
 def pytest_pycollect_makeitem(collector: pytest.Collector, name: str, obj: object) -> Any:

@@ -5,6 +5,7 @@ import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from tensorcheck import command
 
@@ -12,8 +13,13 @@ from tensorcheck import command
 @dataclass(frozen=True)
 class Outcome:
     verdict: str
-    """`passed`, `failed`, `skipped`, or `error` if the backend could not be run."""
+    """`passed`, `failed`, `skipped` if nothing was checked, or `error` if the run broke off."""
     output: str
+
+    @property
+    def reason(self) -> str:
+        """Why there is no verdict, in the command's own words."""
+        return self.output.rpartition("tensorcheck: ")[2].partition("\n")[0]
 
 
 @dataclass(frozen=True)
@@ -38,10 +44,18 @@ class Suites:
         done = _start(*words, *seeded, *self.options)
         if done.returncode in (0, 1):
             return Outcome(("passed", "failed")[done.returncode], done.stdout)
-        ran = done.returncode == 2 and report.exists()
-        if ran and not json.loads(report.read_bytes())["backends"][0].get("error"):
-            return Outcome("skipped", done.stdout)
+        if done.returncode == 2 and report.exists():
+            return Outcome(_verdict_of(json.loads(report.read_bytes())), done.stdout)
         return Outcome("error", done.stdout)
+
+
+def _verdict_of(report: dict[str, Any]) -> str:
+    """Of a run with status 2. A saved case can fail beside a property that checks nothing."""
+    if not report["complete"] or any(backend["error"] for backend in report["backends"]):
+        return "error"
+    if any(report["options"]["strict"] or not fault["known"] for fault in report["faults"]):
+        return "failed"
+    return "skipped"
 
 
 def _start(*words: str) -> "subprocess.CompletedProcess[str]":
