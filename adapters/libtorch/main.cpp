@@ -1,8 +1,10 @@
 // The libtorch worker, and what it declares.
 
 #include <ATen/Parallel.h>
+#include <sys/wait.h>
 #include <torch/cuda.h>
 #include <torch/version.h>
+#include <unistd.h>
 
 #include <tensorcheck/error.hpp>
 #include <tensorcheck/files.hpp>
@@ -135,8 +137,16 @@ class Torch : public Library<at::Tensor> {
   Leaves leaves_;
 };
 
+/// Asks in a child, since no fork of a process that has started CUDA can use it.
+bool has_cuda() {
+  const pid_t child = fork();
+  if (child == 0) _exit(torch::cuda::is_available() ? 0 : 1);
+  int status = 1;
+  return child > 0 && waitpid(child, &status, 0) == child && status == 0;
+}
+
 std::unique_ptr<Adapter> make_adapter() {
-  if (requested_device() != "cpu" && !torch::cuda::is_available()) {
+  if (requested_device() != "cpu" && !has_cuda()) {
     throw InputError("--device cuda was asked for, and this libtorch finds no CUDA device");
   }
   // Two, so that the parallel kernels run, and split their work alike on every machine.
@@ -148,6 +158,5 @@ std::unique_ptr<Adapter> make_adapter() {
 }  // namespace tensorcheck::libtorch
 
 int main(int argc, char** argv) {
-  return tensorcheck::serve(tensorcheck::libtorch::make_adapter, argc, argv,
-                            {.forks = tensorcheck::requested_device() == "cpu"});
+  return tensorcheck::serve(tensorcheck::libtorch::make_adapter, argc, argv);
 }

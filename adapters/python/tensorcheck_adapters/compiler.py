@@ -28,7 +28,6 @@ class Compiler(Library):
         self.stages = stages
         self._functions: dict[str, Any] = {}
         self._outline = ""
-        self.scope["__name__"] = "case"
         self.no_rule = [_FELL_BACK]
         self.allow(["call"], ops.DTYPES)
         for op in ops.TRANSFORMS:
@@ -48,7 +47,7 @@ class Compiler(Library):
         """The expression that compiles the function up to this stage."""
         raise NotImplementedError
 
-    def begin_case(self, outline: str) -> None:
+    def begin_case(self) -> None:
         """Drops what the compiler has learnt from other cases, so that each replays alone."""
 
     def callee_of(self, script: Script, call: Json) -> str:
@@ -74,7 +73,7 @@ class Compiler(Library):
             return
         if (outline := _outline_of(script)) != self._outline:
             self._outline = ""
-            self.begin_case(outline)
+            self.begin_case()
             guard = f"if not {self.is_compiling}:\n    raise RuntimeError({_FELL_BACK!r})"
             yield from self.definitions(script, guard)
             compilations = self._compilations(script)

@@ -1,14 +1,19 @@
 """PyTorch, on the CPU or a CUDA device."""
 
 import os
+import pkgutil
+import re
 from typing import Any
 
 import torch
 
 from tensorcheck_adapters import ops
 from tensorcheck_adapters.library import Contents, Library
+from tensorcheck_adapters.processes import fork
 from tensorcheck_adapters.protocol import Json, SetupError
 from tensorcheck_adapters.script import Script, has_hint
+
+_LEAST_VERSION = "2.3"
 
 # Two threads, so that the parallel kernels run, and split their work alike on every machine.
 HEADER = "import torch\n\ntorch.set_num_threads(2)\n"
@@ -184,13 +189,16 @@ _SCALAR_LINES = {
 
 class Torch(Library):
     def __init__(self, device: str) -> None:
+        if torch.__version__ < _LEAST_VERSION:
+            raise SetupError(f"it needs PyTorch {_LEAST_VERSION} or later, not {torch.__version__}")
         header = HEADER + ('torch.set_default_device("cuda")\n' if device == "cuda" else "")
         helpers: list[object] = [tensor, column_major, read, as_tensors, clamp, common_dtype, prod]
         helpers += [result_type, or_every_axis, pad, take, index_add, autograd_vjp, autograd_jvp]
         super().__init__("torch", str(torch.__version__), header, helpers)
         self.forks = device == "cpu"  # A CUDA context does not survive a fork.
         self.dtypes = {name: f"torch.{name}" for name in ops.DTYPES}
-        self.lines, self.scalar_lines = _LINES, _SCALAR_LINES
+        self.lines = {op: line for op, line in _LINES.items() if _has_functions_of(line)}
+        self.scalar_lines = _SCALAR_LINES
         self._declare_capabilities(device)
         self._declare_conventions()
         self._declare_by_device(device)
@@ -222,6 +230,8 @@ class Torch(Library):
         self.allow(["pow", "remainder", "floor_divide", "clip", "negative", "abs"], ops.NUMBERS)
         self.allow(["matmul"], ops.NUMBERS if device == "cpu" else ops.FLOATS)
         self.allow(["mean", "softmax", *ops.AUTOGRAD], ops.FLOATS)
+        if device == "cpu" and torch.__version__ < "2.4":  # It has no kernels for that dtype.
+            self.allow(["nll_loss", "cross_entropy"], ops.without(ops.DTYPES, "float16"))
         self.capabilities["mixed_dtypes"] = (
             *ops.without(ops.MIXING, "matmul"),
             "concat",
@@ -294,6 +304,16 @@ class Torch(Library):
         self.convention("integer_zero_divisor", *divisor)
 
 
+def _has_functions_of(line: str) -> bool:
+    """An older PyTorch lacks some, such as rms_norm before 2.4."""
+    try:
+        for name in re.findall(r"\btorch\.([\w.]+)\(", line):
+            pkgutil.resolve_name(f"torch:{name}")
+    except AttributeError:
+        return False
+    return True
+
+
 def _backward(script: Script, calls: list[Json]) -> str:
     if len(calls) == 1:
         output, *seed = (script.variables[name] for name in calls[0]["args"])
@@ -312,15 +332,21 @@ def _goes_by_autograd(script: Script) -> bool:
 
 def chosen_device() -> str:
     device = os.environ.get("TENSORCHECK_DEVICE", "cpu")
-    if device == "cuda" and not torch.cuda.is_available():
-        raise SetupError("--device cuda was asked for, and this PyTorch finds no CUDA device")
+    if device == "cuda":
+        # It asks in a child, since no fork of a process that has started CUDA can use it.
+        child = fork(lambda: os._exit(0 if torch.cuda.is_available() else 1))
+        if os.waitpid(child, 0)[1] != 0:
+            raise SetupError("--device cuda was asked for, and this PyTorch finds no CUDA device")
     return device
 
 
 def make_backend() -> Library:
     device = chosen_device()
+    library = Torch(device)
+    # Nothing here starts CUDA. Each device-side assert costs a worker, so one must start fast.
+    library.forks = True
     if device == "cpu":
         # At its first use torch.func imports for seconds, and so would in each forked worker.
         torch.func.jvp(torch.neg, (torch.ones(1),), (torch.ones(1),))
         torch.func.vjp(torch.neg, torch.ones(1))[1](torch.ones(1))
-    return Torch(device)
+    return library

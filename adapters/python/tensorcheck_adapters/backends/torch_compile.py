@@ -1,12 +1,11 @@
 """torch.compile, with Inductor or any other backend of Dynamo."""
 
-import hashlib
 import pkgutil
 from typing import Any
 
 import torch
 import torch._dynamo
-from torch._inductor.cpu_vec_isa import pick_vec_isa
+import torch._inductor.config
 
 from tensorcheck_adapters import ops
 from tensorcheck_adapters.backends.torch import Torch, chosen_device
@@ -42,6 +41,8 @@ class TorchCompile(Compiler, Torch):
         if backend not in (_AOT, _INDUCTOR):
             # It need not use AOTAutograd or the eager kernels, so their entries are never stale.
             self.known_faults = [each | {"by_processor": True} for each in self.known_faults]
+        # Its caches of graphs overlook aliasing and the vector width. That of kernels stays on.
+        torch._inductor.config.fx_graph_cache = False
         self.add_helpers(result_type)
         self.hint("shapes", "dynamic", ["call"])
         self._declare_domain()
@@ -55,11 +56,8 @@ class TorchCompile(Compiler, Torch):
             f"torch.compile({function}, backend={self._backends[stage]}, fullgraph=True{dynamic})"
         )
 
-    def begin_case(self, outline: str) -> None:
-        """Its caches of graphs overlook aliasing and the vector width, so each has its own."""
+    def begin_case(self) -> None:
         torch._dynamo.reset()
-        key = f"{outline} {pick_vec_isa() if _INDUCTOR in self.stages else ''}"
-        torch.compiler.config.cache_key_tag = hashlib.sha256(key.encode()).hexdigest()
 
     def warm_up(self) -> None:
         """A process's first compilation takes ten seconds or more, mostly for imports."""
