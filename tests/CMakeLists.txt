@@ -29,6 +29,7 @@ foreach(topic export faults layout libraries manual running)
   set_tests_properties(cli/${topic} PROPERTIES ENVIRONMENT TENSORCHECK_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 endforeach()
 
+include(PythonTests.cmake)
 add_subdirectory(kernels)
 add_subdirectory(known)
 add_subdirectory(loops)

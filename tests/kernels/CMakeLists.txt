@@ -1,20 +1,20 @@
-if(NOT TENSORCHECK_PYTHON)
-  return()
-endif()
+set(python_test_environment PYTHONPATH=${PROJECT_BINARY_DIR}/share/tensorcheck/python
+                            TENSORCHECK_BUILD=${PROJECT_BINARY_DIR})
 
-# Each runs on the interpreter that the variable names, and is skipped without one.
-function(tensorcheck_kernels_test tests variable)
-  add_test(NAME kernels/${tests} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
-           COMMAND sh -c "exec \"\${${variable}:?is not set}\" -B -m unittest --verbose ${tests}")
-  set_tests_properties(kernels/${tests} PROPERTIES LABELS external
-    ENVIRONMENT "PYTHONPATH=${PROJECT_BINARY_DIR}/share/tensorcheck/python;PLAIN_PYTHON=${TENSORCHECK_PYTHON};TENSORCHECK_BUILD=${PROJECT_BINARY_DIR}"
-    SKIP_REGULAR_EXPRESSION "_PYTHON: is not set;needs the conda-forge route")
+# tensorcheck_kernels_test(TESTS [ON ENVIRONMENT] [ALL])
+function(tensorcheck_kernels_test tests)
+  tensorcheck_python_test(kernels/${tests} ${tests} ${ARGN})
 endfunction()
 
-foreach(tests test_with_numpy test_plugin test_wheel)
-  tensorcheck_kernels_test(${tests} PLAIN_PYTHON)
-endforeach()
-foreach(tests Custom Formulas Options Isolation)
-  tensorcheck_kernels_test(test_with_torch.${tests} TENSORCHECK_KERNELS_PYTHON)
-endforeach()
-tensorcheck_kernels_test(test_with_jax TENSORCHECK_FRAMEWORKS_PYTHON)
+tensorcheck_kernels_test(test_with_numpy)
+tensorcheck_kernels_test(test_with_torch.Custom ON TORCH)
+tensorcheck_kernels_test(test_with_torch.Formulas ON TORCH ALL)
+tensorcheck_kernels_test(test_with_torch.Options ON TORCH ALL)
+tensorcheck_kernels_test(test_with_torch.Isolation ON TORCH ALL)
+tensorcheck_kernels_test(test_with_jax ON FRAMEWORKS ALL)
+
+tensorcheck_kernels_test(test_plugin)
+tensorcheck_python_test(kernels/test_plugin_oldest test_plugin ON OLDEST ALL)
+tensorcheck_kernels_test(test_wheel)
+set_tests_properties(kernels/test_wheel PROPERTIES
+  SKIP_REGULAR_EXPRESSION "needs the conda-forge route")

@@ -1,26 +1,16 @@
 """The compilers, in their own environments, and one of NumPy functions that needs none."""
 
 import json
-import os
-import shlex
 import shutil
-import sys
-import unittest
 
-from harness import FAULTS, HERE, SOURCE, CommandTest
-
-
-def needs(variable):
-    return unittest.skipUnless(os.environ.get(variable), f"{variable} is not set")
+from harness import FAULTS, HERE, CommandTest, own_backend
 
 
 class OfNumPy(CommandTest):
     suites = ("--suite=compiled/ops", "--suite=compiled/writes", "--cases=48")
 
     def backend(self, habit=""):
-        path = shlex.quote(str(SOURCE / "adapters" / "python"))
-        command = [sys.executable, "-B", str(HERE / "numpy_compiler.py"), habit]
-        return f"exec:PYTHONPATH={path} {shlex.join(command)}"
+        return own_backend("numpy_compiler.py", habit)
 
     def test_a_right_one_conforms_in_few_graphs_and_runs_its_own_suite_alone(self):
         self.search(self.backend(), "--cases=24")
@@ -82,9 +72,7 @@ class Compiler:
         self.assertRegex(output, f"stage +{stage}")
 
 
-@needs("TENSORCHECK_DYNAMO_PYTHON")
 class TorchCompile(Compiler, CommandTest):
-    python = os.environ.get("TENSORCHECK_DYNAMO_PYTHON")
     backend, inherited, own = "torch-compile", ["torch"], ["dynamo", "aot_eager", "inductor"]
 
     def test_names_the_first_wrong_stage(self):
@@ -93,10 +81,7 @@ class TorchCompile(Compiler, CommandTest):
         self.assert_stage("torch", "empty-axes-reduce-all", "eager")
 
 
-@needs("TENSORCHECK_DYNAMO_PYTHON")
 class DynamoBackends(CommandTest):
-    python = os.environ.get("TENSORCHECK_DYNAMO_PYTHON")
-
     def check(self, name, status):
         shutil.copy(HERE / "dynamo_backends.py", self.folder)
         backend = f"torch-compile:{name}"
@@ -116,22 +101,23 @@ class DynamoBackends(CommandTest):
         self.assertIn("is no backend that Dynamo knows", self.check("dynamo_backends:nothing", 2))
 
 
-@needs("TENSORCHECK_FRAMEWORKS_PYTHON")
 class JaxJit(Compiler, CommandTest):
-    python = os.environ.get("TENSORCHECK_FRAMEWORKS_PYTHON")
     backend, inherited, own = "jax-jit", ["jax"], ["jax-jit"]
 
 
-@needs("TENSORCHECK_FRAMEWORKS_PYTHON")
 class TensorFlowXla(Compiler, CommandTest):
-    python = os.environ.get("TENSORCHECK_FRAMEWORKS_PYTHON")
     backend, inherited, own = "tensorflow-xla", ["tensorflow"], ["tensorflow-xla"]
 
 
-@needs("TENSORCHECK_ONNX_PYTHON")
 class OnnxRuntime(Compiler, CommandTest):
-    python = os.environ.get("TENSORCHECK_ONNX_PYTHON")
     backend, inherited, own = "onnxruntime", [], ["onnxruntime"]
+
+    def test_the_models_of_valid_steps_are_valid_onnx(self):
+        suites = [f"--suite={each}" for each in ("compiled", "reduce/axes", "views/chains")]
+        self.search(own_backend("checked_onnx.py"), "--cases=150", *suites)
+        verdicts = (self.folder / "checked.log").read_text().splitlines()
+        self.assertGreater(len(verdicts), 1000)
+        self.assertEqual(set(verdicts), {"valid"})
 
     def test_names_the_first_wrong_level(self):
         self.assert_stage("onnxruntime", "transposed-matvec", "extended")

@@ -1,18 +1,13 @@
 """PyTorch, TensorFlow, JAX and MLX, in the environment of adapters/python/environment.yml."""
 
 import json
-import os
-import unittest
 
 from harness import BASICS, FAULTS, FORMAT_2, VERDICTS, CommandTest
-
-PYTHON = os.environ.get("TENSORCHECK_FRAMEWORKS_PYTHON")
 
 
 class Framework:
     """What is asked of each."""
 
-    python = PYTHON
     cases = 5
 
     def assert_generated(self, fault, suite, cases):
@@ -25,7 +20,7 @@ class Framework:
         self.assertEqual([each["id"] for each in known if each["stale"]], [])
 
     def test_no_known_fault_hides_another(self):
-        self.spoil(self.backend, PYTHON)
+        self.spoil(self.backend, self.python)
 
     def test_softmax_and_concat_pass(self):
         cases = [FORMAT_2 / "softmax.json", FORMAT_2 / "concat.json"]
@@ -46,13 +41,7 @@ class Framework:
                 self.assertNotRegex(done.stdout, "NameError|SyntaxError|ImportError")
 
 
-needs_frameworks = unittest.skipUnless(PYTHON, "TENSORCHECK_FRAMEWORKS_PYTHON is not set")
-
-
-@needs_frameworks
 class ArrayApi(CommandTest):
-    python = PYTHON
-
     def test_the_strict_namespace_and_compat_numpy_conform(self):
         for module in ("array_api_strict", "array_api_compat.numpy"):
             self.search(f"python:{module}", "--cases=40")
@@ -67,19 +56,17 @@ class ArrayApi(CommandTest):
         self.assertIn("b has shape (3,) and 0 values", done.stdout)
 
 
-@needs_frameworks
 class Torch(Framework, CommandTest):
     backend = "torch"
 
     def test_cuda_without_a_device(self):
         if self.start(
-            [PYTHON, "-c", "import torch; exit(torch.cuda.is_available())"], None
+            [self.python, "-c", "import torch; exit(torch.cuda.is_available())"], None
         ).returncode:
             self.skipTest("there is a CUDA device")
         self.assertIn("finds no CUDA device", self.search("torch", "--device=cuda", status=2))
 
 
-@needs_frameworks
 class TensorFlow(Framework, CommandTest):
     backend = "tensorflow"
 
@@ -90,7 +77,6 @@ class TensorFlow(Framework, CommandTest):
         self.assert_generated("cumprod-zero-gradient", "gradient/ties", 200)
 
 
-@needs_frameworks
 class Jax(Framework, CommandTest):
     backend = "jax"
     cases = 1
@@ -126,7 +112,6 @@ class Jax(Framework, CommandTest):
         self.tensorcheck("replay", *paths, "--backend", "jax")
 
 
-@needs_frameworks
 class Mlx(Framework, CommandTest):
     backend = "mlx"
 

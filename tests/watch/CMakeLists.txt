@@ -1,10 +1,8 @@
-foreach(tests test_command test_scripts.Right test_scripts.Wrong test_scripts.Trainers)
-  add_test(NAME watch/${tests} COMMAND Python3::Interpreter -m unittest --verbose ${tests}
-           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
-  set_tests_properties(watch/${tests} PROPERTIES
-    ENVIRONMENT "PYTHONDONTWRITEBYTECODE=1;TENSORCHECK_COMMAND=$<TARGET_FILE:tensorcheck>"
-    SKIP_REGULAR_EXPRESSION "TENSORCHECK_[A-Z]+_PYTHON is not set")
-  if(tests MATCHES scripts)
-    set_tests_properties(watch/${tests} PROPERTIES LABELS external)
-  endif()
-endforeach()
+tensorcheck_python_test(watch/test_command test_command)
+# It runs no library, so the sanitizers can follow it.
+set_tests_properties(watch/test_command PROPERTIES LABELS "")
+
+tensorcheck_python_test(watch/test_scripts.Sample test_scripts.Sample ON TORCH)
+tensorcheck_python_test(watch/test_scripts.Right test_scripts.Right ON TORCH ALL)
+tensorcheck_python_test(watch/test_scripts.Wrong test_scripts.Wrong ON TORCH ALL)
+tensorcheck_python_test(watch/test_scripts.Trainers test_scripts.Trainers ON TRAINERS ALL)

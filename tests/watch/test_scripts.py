@@ -1,14 +1,10 @@
-"""Real scripts, in the environment of examples/loops, which TENSORCHECK_TRAINERS_PYTHON names."""
+"""Real scripts on PyTorch. Those of the trainers need the environment of examples/loops."""
 
 import json
-import os
 import re
-import unittest
+import sys
 
 from watching import HERE, WatchTest, names
-
-PYTHON = os.environ.get("TENSORCHECK_TRAINERS_PYTHON")
-needs_pytorch = unittest.skipUnless(PYTHON, "TENSORCHECK_TRAINERS_PYTHON is not set")
 
 RIGHT = """
 plain means_by_their_counts mask_afterwards gradient_rescaled class_weights equal_sizes
@@ -68,14 +64,41 @@ WRONG = {
 def script(kind, name):
     torchrun = ["-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1"]
     launcher = [*torchrun, "--nproc-per-node=2"] if name.startswith("two_ranks") else []
-    return [PYTHON, *launcher, HERE / f"{kind}_scripts.py", name]
+    return [sys.executable, *launcher, HERE / f"{kind}_scripts.py", name]
 
 
 def digests(done):
     return sorted(re.findall(r"digest ([0-9a-f]{64})", done.stdout))
 
 
-@needs_pytorch
+class Sample(WatchTest):
+    """Between them, these meet the hooks of losses, backward, clipping, scaling and schedules."""
+
+    def test_right_scripts_conform(self):
+        for name in ("plain", "scaled"):
+            with self.subTest(name):
+                self.assertGreater(
+                    self.watch(*script("right", name), status=0)["weights_checked"], 0
+                )
+
+    def test_wrong_scripts_get_their_names(self):
+        for name in (
+            "never_zeroed",
+            "clipped_before_unscaling",
+            "schedule_for_each",
+            "two_ranks_with_own_counts",
+        ):
+            with self.subTest(name):
+                self.assertEqual(names(self.watch(*script("wrong", name), status=1)), {WRONG[name]})
+
+    def test_the_manual_shows_what_its_example_gives(self):
+        source = HERE.parents[1]
+        self.watch(sys.executable, source / "examples/watch/train.py", status=1)
+        manual = (source / "docs/training-loops.md").read_text()
+        for line in self.done.stdout.replace(f"{source}/", "").splitlines()[:-1]:
+            self.assertIn(line, manual)
+
+
 class Right(WatchTest):
     def test_they_conform(self):
         for name in RIGHT.split():
@@ -106,22 +129,13 @@ class Right(WatchTest):
             self.assertNotIn("Traceback", self.done.stderr)
 
 
-@needs_pytorch
 class Wrong(WatchTest):
     def test_each_gets_its_name(self):
         for name, mistake in WRONG.items():
             with self.subTest(name):
                 self.assertEqual(names(self.watch(*script("wrong", name), status=1)), {mistake})
 
-    def test_the_manual_shows_what_its_example_gives(self):
-        source = HERE.parents[1]
-        self.watch(PYTHON, source / "examples/watch/train.py", status=1)
-        manual = (source / "docs/training-loops.md").read_text()
-        for line in self.done.stdout.replace(f"{source}/", "").splitlines()[:-1]:
-            self.assertIn(line, manual)
 
-
-@needs_pytorch
 class Trainers(WatchTest):
     def test_their_mended_forms_conform(self):
         for name in ("lightning", "accelerate", "gpt2", "llama", "bert"):
