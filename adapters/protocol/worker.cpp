@@ -59,11 +59,14 @@ Seconds time_to_compile(const Program& program, const CompilerCapabilities& comp
   return Seconds(graphs * one_graph);
 }
 
-/// An error after which no value of any input could be read, as when a device has failed for good.
+/// An error that leaves not even the inputs, as when a device has failed for good. An empty tensor
+/// needs no device, and so may still come back.
 bool has_lost_inputs(const Program& program, const Observation& observed) {
+  if (observed.outcome != Outcome::refused && observed.outcome != Outcome::unreadable) return false;
   const auto has_values = [](const std::optional<Array>& x) { return x && !x->values.empty(); };
-  return (observed.outcome == Outcome::refused || observed.outcome == Outcome::unreadable) &&
-         program.input_elements() > 0 && std::ranges::none_of(observed.tensors, has_values);
+  const auto is_missing = [&](const Input& input) { return !observed.tensors[input.id]; };
+  return std::ranges::none_of(observed.tensors, has_values) &&
+         (observed.step < 0 || std::ranges::any_of(program.inputs, is_missing));
 }
 
 }  // namespace

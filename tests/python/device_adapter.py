@@ -34,7 +34,7 @@ class OnDevice(NumPy):
         lost = {"outcome": "refused", "step": -1, "message": ERROR, "tensors": empty}
         if self.failed:
             # Here its step is often the very one that must be refused.
-            return lost | {"step": 0} if shows == "as-first-step" else lost
+            return lost | {"step": 0, "tensors": {}} if shows == "as-first-step" else lost
         reply = super().run(case)
         if reply["outcome"] == "refused" and mistake == "forgets":
             return reply | {"tensors": {}}

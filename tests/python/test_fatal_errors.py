@@ -31,8 +31,9 @@ class FatalErrors(CommandTest):
 
     def test_an_empty_tensor_that_can_still_be_read_is_no_sign_of_life(self):
         inputs = {
-            "a": {"dtype": "float32", "shape": [0], "values": []},
-            "b": {"dtype": "int64", "shape": [1], "values": [0]},
+            "empty": {"dtype": "float32", "shape": [0], "values": []},
+            "a": {"dtype": "float32", "shape": [2], "values": [1, 2]},
+            "b": {"dtype": "int64", "shape": [1], "values": [2]},
         }
         case = self.write_case(inputs, [{"out": "c", "op": "take", "args": ["a", "b"], "axis": 0}])
         backend = own_backend("device_adapter.py", "on-reading")
