@@ -126,7 +126,7 @@ def ask(
     waiting = [(i, key, case) for i, group in enumerate(groups) for key, case in group.items()]
     opening = [first] if first else []
     # A probe has as long as a case, since a library may compile a kernel at its first call.
-    seconds = max(_LEAST_SECONDS, float(os.environ["TENSORCHECK_TIMEOUT"]))
+    seconds = max(_LEAST_SECONDS, float(os.environ.get("TENSORCHECK_TIMEOUT", 0)))
     while waiting:
         replies, hung = _replies(backend, [*opening, *(case for _, _, case in waiting)], seconds)
         if hung:
