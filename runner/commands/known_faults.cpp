@@ -90,16 +90,25 @@ void append_known_fault(const std::filesystem::path& path, const KnownFault& fau
 }
 
 /// A formula says what the library gives for every case, and on every processor.
-bool needs_record(const FaultMatch& match) {
-  return !match.gives && match.as_if.empty() && match.mistakes.empty() &&
-         !(match.kinds == EnumSet{Mismatch::refusal} && !match.message.empty());
+bool says_what_it_gives(const FaultMatch& match) {
+  return match.gives || !match.as_if.empty() || !match.mistakes.empty() ||
+         (match.kinds == EnumSet{Mismatch::refusal} && !match.message.empty());
+}
+
+bool needs_record(const KnownFault& fault) {
+  // Under a transform, the formula is held against a smaller case that tracing makes of this one.
+  const auto* program = std::get_if<Program>(&fault.example.content);
+  const auto needs = [&](const FaultMatch& match) {
+    return !says_what_it_gives(match) || (match.gives && program != nullptr && has_transform(*program));
+  };
+  return !fault.observed.empty() || std::ranges::any_of(fault.matches, needs);
 }
 
 /// Adds to the entry's records what the library gives now. Says what it did, or why it did not.
 std::string_view renew(KnownFault& fault, Examiner& examiner, const Twin& twin) {
   const Declaration& backend = examiner.backend();
   if (!fault.applies_to(backend.name, backend.version)) return "not for this backend or version";
-  if (std::ranges::none_of(fault.matches, needs_record) && fault.observed.empty())
+  if (!needs_record(fault))
     return "needs no record: its matches say what it gives";
   const std::optional<Failure> failure = untraced_failure_of(examiner, fault.example.content);
   if (!failure) return "not recorded: its case passes";

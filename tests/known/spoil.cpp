@@ -99,8 +99,9 @@ bool point_at(const std::string& op, Failure& failure) {
 
 bool is_of_a_result(const FaultMatch& match) { return match.kinds.members().front() <= Mismatch::gradient; }
 
+/// One that strays covers any damage under its condition, whatever it predicts of its own values.
 bool has_only_a_condition(const FaultMatch& match) {
-  return !match.predicts() && (match.message.empty() || match.kinds.contains(Mismatch::crash));
+  return match.strays || (!match.predicts() && (match.message.empty() || match.kinds.contains(Mismatch::crash)));
 }
 
 /// The library, but for one case, to which it gives another answer.

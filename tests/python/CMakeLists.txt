@@ -1,4 +1,4 @@
-foreach(topic protocol numpy namespaces verdicts endings known_faults fatal_errors)
+foreach(topic protocol numpy namespaces verdicts endings known_faults own_cases fatal_errors)
   tensorcheck_python_test(python/${topic} test_${topic})
 endforeach()
 tensorcheck_python_test(python/compiler test_compilers.OfNumPy)
