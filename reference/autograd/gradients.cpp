@@ -48,6 +48,18 @@ Value in_any_order(const std::vector<Value>& terms) {
   return std::ranges::any_of(terms, is_differentiated) ? carried_by(in_order(), sum) : sum;
 }
 
+/// The values that must be finite for a gradient to be decided. Formulas have infinities and NaN
+/// to choose from, as masks and limits, so in a kernel an operand that is passed over is not one.
+std::vector<Value> needed_finite(const Vjp& d) {
+  const Op op = d.step->op;
+  if (d.in_kernel && op == Op::where) return {d.x[d.wrt], d.g};
+  if (d.in_kernel && (op == Op::maximum || op == Op::minimum)) return {d.x[d.wrt], d.g, d.y};
+  if (d.in_kernel && (op == Op::max || op == Op::min)) return {d.g, d.y};
+  std::vector<Value> all = d.x;
+  all.insert(all.end(), {d.g, d.y});
+  return all;
+}
+
 }  // namespace
 
 bool is_taped(const Engine& engine) { return Scope::mode_of(engine).tape != nullptr; }
@@ -110,8 +122,8 @@ Value only_where_finite(const Value& x, const Value& source) {
 }
 
 Value only_where_finite(Value gradient, const Vjp& d) {
-  std::vector<Value> sources = d.x;
-  sources.insert(sources.end(), {d.g, d.y, gradient});
+  std::vector<Value> sources = needed_finite(d);
+  sources.push_back(gradient);
   const bool by_element = family_of(d.step->op) == Family::elementwise;
   for (const Value& source : sources) {
     if (all_finite(source)) continue;

@@ -33,6 +33,12 @@ bool feeds_a_later_step(const Step& call, std::size_t position, const Engine& en
       [&](const Step& later) { return std::ranges::any_of(later.args, is_fed); });
 }
 
+/// A step that was traced from a user's formula has a hint that says where it was written.
+std::string with_source(const std::exception& cause, const Step& step) {
+  const auto source = step.hints.find("source");
+  return cause.what() + (source == step.hints.end() ? "" : ", at " + source->second);
+}
+
 }  // namespace
 
 std::vector<TensorId> Engine::take_inside(Step step) {
@@ -70,7 +76,14 @@ std::vector<TensorId> Engine::take_body(const Step& call) {
       ++taken;
       const Scope fusion(*this, own, Scope::Tensors::kept);
       if (reassociates && is_write(step)) chains.before_write(step, *this);
-      std::vector<TensorId> results = take_inside(step);
+      std::vector<TensorId> results;
+      try {
+        results = take_inside(step);
+      } catch (const Unspecified& cause) {
+        throw Unspecified(with_source(cause, step));
+      } catch (const Refusal& cause) {
+        throw Refusal(cause.rule, with_source(cause, step));
+      }
       if ((mode_.in_kernel || reassociates) && !results.empty())
         sums.note(step, {*this, results.front()});
       if (reassociates) chains.note(step, {*this, results.empty() ? no_tensor : results.front()});

@@ -41,7 +41,7 @@ Value by_quotient(Lanes d) {
   const Value nonzero = where(is_zero, 1, d.x);
   const Value product = reduce(Op::prod, nonzero, d.axes, true);
   const Value own_zero = astype(is_zero, d.x.dtype());
-  const Value no_other_zero = equal(sum(own_zero, d.axes, true), own_zero);
+  const Value no_other_zero = sum(own_zero, d.axes, true) < own_zero + 0.5;
   return where(no_other_zero,
                any_of({[&] { return d.g * (product / nonzero); },
                        [&] { return (d.g * product) / nonzero; }}),

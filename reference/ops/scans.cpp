@@ -87,7 +87,7 @@ Value by_running_quotients(D d) {
   const Index axis = d.step->axis;
   const Value is_zero = equal(d.x[0], 0);
   const Value zeros_so_far = along("cumulative_sum", astype(is_zero, d.g.dtype()), axis);
-  const Value is_first_zero = logical_and(is_zero, equal(zeros_so_far, 1));
+  const Value is_first_zero = logical_and(is_zero, zeros_so_far < 1.5);
   const Value without_it = along("cumulative_prod", where(is_first_zero, 1, d.x[0]), axis);
   const auto term_by_term = [&] { return sums_to_the_end(d.g * without_it, axis); };
   const auto factored = [&] {
@@ -138,7 +138,8 @@ Value running_maximum_vjp(D d) {
   const Value ties = sum(astype(possibly(attains), d.g.dtype()), Axes{axis + 1}, true);
   const Value all = where(possibly(attains), expand_dims(d.g, axis + 1), 0);
   const Value part = any_part_of(all, [&] { return all / ties; });
-  return sum(where(equal(ties, 1), all, part), Axes{axis});
+  // Inside a kernel not even a count is exact.
+  return sum(where(ties < 1.5, all, part), Axes{axis});
 }
 
 Schema scan(std::string_view name, Domain domain = Domain::any) {
