@@ -7,6 +7,7 @@ import numpy as np
 from tensorcheck.function.case import Mode
 from tensorcheck.function.dtypes import FLOATS, HALVES, Array, coarser
 from tensorcheck.function.plan import Plan, gradient_name, written_name
+from tensorcheck.function.trace.graph import Formula
 from tensorcheck_adapters.protocol import Json
 
 
@@ -38,33 +39,20 @@ def operand_error(dtype: str) -> float:
 
 
 def program_of(plan: Plan, narrowest: str) -> Program:
-    """No float in it is wider than `narrowest`."""
-
-    def narrowed(dtype: str) -> str:
-        return coarser(dtype, narrowest) if dtype in FLOATS else dtype
-
+    """No float in it is wider than `narrowest`. Raises ValueError if it cannot be written."""
     program, formula = Program(), plan.formula
+    order = 2 if plan.mode is Mode.SECOND_ORDER else int(bool(plan.backwards))
+    if order in formula.unfollowed:
+        raise ValueError(
+            f"like calls {formula.unfollowed[order]}: that is outside the ops of tensorcheck's "
+            "reference. Write that part of the formula without a custom rule"
+        )
     for tensor in [*plan.arguments, *plan.seeds]:
-        dtype, operand = narrowed(tensor.dtype), tensor.operand
+        dtype, operand = _narrowed(tensor.dtype, narrowest), tensor.operand
         program.inputs[tensor.name] = Input(
             dtype, operand.shown, operand_error(dtype), operand.gradient
         )
-    for name, constant in formula.constants.items():
-        dtype = narrowed(constant.dtype)
-        # A small whole number may be an exponent, and is the same in every kernel.
-        is_whole = np.all(
-            (constant.values == np.rint(constant.values)) & (abs(constant.values) <= 256)
-        )
-        error = constant.error + (0 if is_whole else operand_error(dtype))
-        program.inputs[name] = Input(dtype, constant.values, error)
-    program.functions["formula"] = {
-        "kernel": True,
-        "params": _operands(plan, 0),
-        "returns": [each.name for each in [*formula.results, *formula.written.values()]],
-        "steps": [
-            x | {"dtype": narrowed(x["dtype"])} if "dtype" in x else x for x in formula.steps
-        ],
-    }
+    add_formula(program, formula, _floats(plan, 0), narrowest)
     _add_calls(program, plan)
     if plan.mode is Mode.SECOND_ORDER:
         _add_second_order(program, plan)
@@ -77,9 +65,39 @@ def program_of(plan: Plan, narrowest: str) -> Program:
     return program
 
 
+def add_formula(program: Program, formula: Formula, arguments: list[str], narrowest: str) -> None:
+    """As the function "formula", of the float arguments and then the constants."""
+    for name, constant in formula.constants.items():
+        dtype = _narrowed(constant.dtype, narrowest)
+        # A small whole number may be an exponent, and is the same in every kernel.
+        is_whole = np.all(
+            (constant.values == np.rint(constant.values)) & (abs(constant.values) <= 256)
+        )
+        error = constant.error + (0 if is_whole else operand_error(dtype))
+        if constant.roundoffs:
+            error += constant.roundoffs * FLOATS["float32" if dtype in HALVES else dtype].roundoff
+        program.inputs[name] = Input(dtype, constant.values, error)
+    program.functions["formula"] = {
+        "kernel": True,
+        "params": [*arguments, *formula.constants],
+        "returns": [each.name for each in [*formula.results, *formula.written.values()]],
+        "steps": [
+            x | {"dtype": _narrowed(x["dtype"], narrowest)} if "dtype" in x else x
+            for x in formula.steps
+        ],
+    }
+
+
+def _narrowed(dtype: str, narrowest: str) -> str:
+    return coarser(dtype, narrowest) if dtype in FLOATS else dtype
+
+
+def _floats(plan: Plan, call: int) -> list[str]:
+    return [each.name for each in plan.calls[call].arguments if each.dtype in FLOATS]
+
+
 def _operands(plan: Plan, call: int) -> list[str]:
-    floats = [each.name for each in plan.calls[call].arguments if each.dtype in FLOATS]
-    return [*floats, *plan.formula.constants]
+    return [*_floats(plan, call), *plan.formula.constants]
 
 
 def _call(plan: Plan, number: int) -> Json:

@@ -1,15 +1,22 @@
-"""The elementwise functions, by their Array API names: our own ops, and formulas over them."""
+"""What the libraries share, by Array API names: our own ops, and formulas over them."""
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-from tensorcheck.function.trace.graph import TRUTHS, Graph, Value, words
+from tensorcheck.function.dtypes import FLOATS
+from tensorcheck.function.trace.graph import Graph, Value, words
+from tensorcheck.function.trace.rules import Unfollowed
 
-_OURS = (TRUTHS - {"any", "all"}) | words(
-    "add subtract multiply divide remainder floor_divide maximum minimum logaddexp negative abs "
-    "exp log sqrt tanh reciprocal square rsqrt expm1 log1p sin cos erf sign floor sigmoid relu "
-    "silu gelu"
+UNARY = words(
+    "negative abs exp log sqrt tanh reciprocal square rsqrt expm1 log1p sin cos erf sign floor "
+    "sigmoid relu silu gelu logical_not isnan exp2 log2 log10 erfc tan sinh cosh ceil round trunc "
+    "isinf isfinite"
+)
+BINARY = words(
+    "add subtract multiply divide remainder floor_divide maximum minimum logaddexp equal not_equal "
+    "less less_equal greater greater_equal logical_and logical_or pow hypot xlogy xlog1py"
 )
 SHORT_NAMES = {
     "mul": "multiply",
@@ -27,17 +34,23 @@ SHORT_NAMES = {
 def power(base: Any, exponent: Any) -> Value:
     """Inside a kernel no number is exact, and a negative base needs an exponent that is."""
     if not isinstance(base, Value):
-        return (exponent * math.log(base)).op("exp")  # type: ignore[no-any-return]
+        return _power_of_a_number(base, exponent)
     if isinstance(exponent, Value) or (2 * exponent) % 1 != 0 or abs(exponent) > 64:
         return base.op("pow", exponent)
     if exponent < 0:
         return base.op("rsqrt") if exponent == -0.5 else power(base, -exponent).op("reciprocal")
     if exponent % 1 != 0:
         return base.op("sqrt") if exponent == 0.5 else base.op("pow", exponent)
-    if exponent <= 1:
-        return base.op("copy") if exponent == 1 else base * 0 + 1
+    if exponent == 0:  # It is 1 for NaN too, and has a gradient of zeros.
+        return where(base.graph, base.dtype, base.graph.constant(1, "bool"), 1, base)
+    if exponent == 1:
+        return base.op("copy")
     even = power(base, exponent // 2).op("square")
     return even * base if exponent % 2 else even
+
+
+def _power_of_a_number(base: float, x: Value) -> Value:
+    return (x * math.log(base)).op("exp") if base > 0 else x.graph.step("pow", base, x)
 
 
 def tanh_gelu(x: Value) -> Value:
@@ -50,8 +63,28 @@ def clip(x: Value, low: Any, high: Any) -> Value:
     return x if high is None else x.op("minimum", high)
 
 
+def _times_logarithm(op: str, pole: int, x: Value, y: Value) -> Value:
+    """`x * log(y)`, but 0 wherever `x` is 0, unless `y` is NaN."""
+    has_no_logarithm = y.op("less_equal", pole).op("logical_or", y.op("equal", math.inf))
+    is_special = x.op("equal", 0).op("logical_and", has_no_logarithm)
+    # Libraries differ on both gradients there. The root of 0 is a 0 whose gradient is undecided.
+    special = is_special.op("where", x + y.op("sign") * 0, 1).op("sqrt")
+    result: Value = is_special.op("where", special, x * is_special.op("where", 1, y).op(op))
+    return result
+
+
+def _divide(graph: Graph, dtype: str, a: Any, b: Any) -> Value:
+    """Of integers it rounds towards zero."""
+    if dtype in FLOATS:
+        return graph.step("divide", a, b)
+    a, b = graph.tensor(a, dtype), graph.tensor(b, dtype)
+    quotient: Value = a.op("abs").op("floor_divide", b.op("abs")) * a.op("sign") * b.op("sign")
+    return quotient
+
+
 _FORMULAS: dict[str, Callable[..., Value]] = {
-    "pow": power,
+    "xlogy": partial(_times_logarithm, "log", 0),
+    "xlog1py": partial(_times_logarithm, "log1p", -1),
     "exp2": lambda x: (x * math.log(2)).op("exp"),
     "log2": lambda x: x.op("log") / math.log(2),
     "log10": lambda x: x.op("log") / math.log(10),
@@ -67,7 +100,6 @@ _FORMULAS: dict[str, Callable[..., Value]] = {
     "isinf": lambda x: x.op("abs").op("equal", math.inf),
     "isfinite": lambda x: x.op("abs").op("less", math.inf),
 }
-NAMES = _OURS | _FORMULAS.keys()
 
 
 def elementwise(graph: Graph, name: str, dtype: str, *args: Any) -> Value:
@@ -76,20 +108,37 @@ def elementwise(graph: Graph, name: str, dtype: str, *args: Any) -> Value:
         args = tuple(arg.to(dtype) if isinstance(arg, Value) else arg for arg in args)
     elif name in ("add", "multiply"):
         name = "logical_or" if name == "add" else "logical_and"
-    return _FORMULAS[name](*args) if name in _FORMULAS else graph.step(name, *args)
+    if name in ("equal", "not_equal") and _is_one_value(*args):  # How libraries ask for NaN.
+        is_nan = graph.step("isnan", args[0])
+        return is_nan.op("logical_not") if name == "equal" else is_nan
+    if name == "divide":
+        return _divide(graph, dtype, *args)
+    if name == "floor_divide" and dtype in FLOATS:  # Our own op leaves the gradient open.
+        return graph.step("divide", *args).op("floor")
+    if name == "pow":
+        return power(*args)
+    if name in _FORMULAS:
+        return _FORMULAS[name](
+            *(x if isinstance(x, Value) else graph.constant(x, dtype) for x in args)
+        )
+    return graph.step(name, *args)
+
+
+def _is_one_value(a: Any, b: Any) -> bool:
+    """Of floats. The reference would let the two be rounded apart."""
+    return isinstance(a, Value) and isinstance(b, Value) and a.name == b.name and a.dtype in FLOATS
 
 
 def where(graph: Graph, dtype: str, condition: Value, yes: Any, no: Any) -> Value:
-    def branch(x: Any) -> Value:
-        return x.to(dtype) if isinstance(x, Value) else graph.constant(x, dtype)
-
-    return condition.to("bool").op("where", branch(yes), branch(no))
+    return condition.to("bool").op("where", graph.tensor(yes, dtype), graph.tensor(no, dtype))
 
 
 def reduced(x: Value, op: str, axes: Any, keepdims: bool, **keys: Any) -> Value:
     """Over one axis, several, or with None all."""
-    if not x.shape:
-        return x.reshape([1]).op(op, **keys)
+    if not x.shape or (isinstance(axes, list | tuple) and not axes):  # Each lane is one element.
+        x, axes, keepdims = x.reshape([*x.shape, 1]), -1, False
+    if keys.get("correction", 0) < 0:
+        raise Unfollowed.of("correction", keys["correction"])
     if axes is not None and op.startswith("arg"):
         keys["axis"] = int(axes)
     elif axes is not None:
@@ -97,8 +146,32 @@ def reduced(x: Value, op: str, axes: Any, keepdims: bool, **keys: Any) -> Value:
     return x.op(op, keepdims=bool(keepdims), **keys)
 
 
+def along(x: Value, op: str, axis: int) -> Value:
+    return x.reshape(x.shape or [1]).op(op, axis=axis).reshape(x.shape)
+
+
 def norm(x: Value, order: float, axes: Any, keepdims: bool) -> Value:
+    if order == 0:
+        return reduced(x.op("not_equal", 0).shaped(x.shape).to(x.dtype), "sum", axes, keepdims)
     sizes = x if order == 2 else x.op("abs").shaped(x.shape)
     if math.isinf(order):
         return reduced(sizes, "max" if order > 0 else "min", axes, keepdims)
     return power(reduced(power(sizes, order).shaped(x.shape), "sum", axes, keepdims), 1 / order)
+
+
+def log_cumulative_sum(x: Value, axis: int) -> Value:
+    """`log(cumsum(exp(x)))`, with the errors of a scan that stays in logarithms.
+
+    Each step of that scan rounds its result. Its backward is a second one, from the end, over the
+    logarithm of the upstream gradient less the result. So that gradient may be off by a factor.
+    """
+    if x.size == 0:
+        return x
+    top = reduced(x, "max", axis, True).detach()
+    y = along((x - top).op("exp").shaped(x.shape), "cumulative_sum", axis).op("log") + top
+    size, steps = y.detach().op("abs"), (x.shape or [1])[axis] + 2
+    largest_logarithm = math.log(FLOATS[x.dtype].highest)
+    one = x.graph.constant(1, x.dtype, roundoffs=steps)
+    error = one - one
+    # The last factor is 0 too, and so only the gradient gets that error.
+    return y + error * (size + 1) + error * (size + largest_logarithm) * (y - y.detach())

@@ -1,9 +1,12 @@
-"""The steps that a formula takes, whichever library it is written in."""
+"""The steps that a formula takes, whichever library it is written in.
+
+No step writes. `memory.py` turns a write into new values for the tensors that show it.
+"""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,9 +22,9 @@ TRUTHS = words(
     "isnan any all"
 )
 _POSITIONS = ("argmax", "argmin")
-_VIEWS = ("index", "reshape", "permute_dims", "broadcast_to", "diagonal")
+_VIEWS = ("index", "reshape", "permute_dims", "broadcast_to", "diagonal", "detach")
 _NO_GRADIENT = TRUTHS | {*_POSITIONS, "detach", "floor", "sign"}
-_COSTS = {
+_COSTS = dict.fromkeys(_VIEWS, 0) | {
     "softmax": 12,
     "log_softmax": 12,
     "logsumexp": 6,
@@ -48,25 +51,27 @@ class TooMuchWork(Exception):  # noqa: N818 - likewise
     """The trace is given up, before the library spends more on it."""
 
 
-@dataclass
-class Storage:
-    """What a value shares with its views."""
-
-    gradients: set[str]
-    """The arguments to which a gradient flows from here."""
-    varies: bool
-    """It depends on the floats of an argument."""
-    written: bool = False
-
-
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Value:
     graph: "Graph"
     name: str
     dtype: str
-    storage: Storage
+    gradients: frozenset[str]
+    """The arguments to which a gradient flows from here."""
+    varies: bool
+    """It depends on the floats of an argument."""
     shape: tuple[int, ...] = ()
     """Known where the library has computed the value, and not within one of our formulas."""
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def elements(self) -> Array | None:
+        """Those of a constant."""
+        constant = self.graph.formula.constants.get(self.name)
+        return None if constant is None else constant.values
 
     def op(self, op: str, *others: Any, **keys: Any) -> "Value":
         return self.graph.step(op, self, *others, **keys)
@@ -74,12 +79,20 @@ class Value:
     def to(self, dtype: str) -> "Value":
         return self if dtype == self.dtype else self.op("astype", dtype=dtype).shaped(self.shape)
 
+    def detach(self) -> "Value":
+        return self.op("detach").shaped(self.shape)
+
     def shaped(self, shape: Iterable[int]) -> "Value":
-        self.shape = tuple(shape)
-        return self
+        return Value(self.graph, self.name, self.dtype, self.gradients, self.varies, tuple(shape))
 
     def reshape(self, shape: Sequence[int]) -> "Value":
         return self.op("reshape", shape=list(shape)).shaped(shape)
+
+    def flatten(self) -> "Value":
+        return self.reshape([self.size])
+
+    def broadcast_to(self, shape: Sequence[int]) -> "Value":
+        return self.op("broadcast_to", shape=list(shape)).shaped(shape)
 
     def permute(self, axes: Sequence[int]) -> "Value":
         return self.op("permute_dims", axes=list(axes)).shaped(self.shape[k] for k in axes)
@@ -100,12 +113,13 @@ class Value:
         return self.op("negative")
 
 
-@dataclass(frozen=True)
-class Constant:
+class Constant(NamedTuple):
     dtype: str
     values: Array
     error: float = 0.0
     """Relative, beyond the roundoffs that every operand is allowed."""
+    roundoffs: int = 0
+    """A further error, in those of the dtype in which a kernel accumulates."""
 
 
 @dataclass(frozen=True)
@@ -132,49 +146,49 @@ class Formula:
     """It uses tensors that need a gradient, and are not its arguments."""
     gave_nan: bool = False
     """As the library itself computes it."""
+    has_repeats: bool = False
+    """It writes twice to one place in one call, so that either element and gradient is right."""
+    unfollowed: dict[int, str] = field(default_factory=dict)
+    """By the order of a derivative, a call for which the steps do not give that."""
 
 
 class Graph:
     def __init__(self, tf32: bool, most_work: float) -> None:
         self._most_work = most_work
         self.formula = Formula()
+        self.source = ""
+        """The line of the formula that is being traced."""
         self._tf32 = tf32
-        self._arguments: dict[str, Value] = {}
+        self._arguments: list[Value] = []
         self._cost = 0
 
     def argument(self, name: str, dtype: str, shape: Iterable[int]) -> Value:
-        given = Value(self, name, dtype, Storage({name}, varies=True))
-        self._arguments[name] = given.op("copy").shaped(shape)  # The formula may write to it.
-        return self._arguments[name]
+        self._arguments.append(Value(self, name, dtype, frozenset([name]), True, tuple(shape)))
+        return self._arguments[-1]
 
-    def constant(self, values: Any, dtype: str, error: float = 0.0) -> Value:
+    def constant(self, values: Any, dtype: str, error: float = 0.0, roundoffs: int = 0) -> Value:
         self.afford(np.size(values))
         name = f"#{len(self.formula.constants)}"
         held = np.array(values, np.float64 if dtype in FLOATS else np.int64)
-        self.formula.constants[name] = Constant(dtype, held, error)
-        return Value(self, name, dtype, Storage(set(), varies=False), held.shape)
+        self.formula.constants[name] = Constant(dtype, held, error, roundoffs)
+        return Value(self, name, dtype, frozenset(), False, held.shape)
+
+    def tensor(self, x: Any, dtype: str) -> Value:
+        """A value or a number, in this dtype."""
+        return x.to(dtype) if isinstance(x, Value) else self.constant(x, dtype)
 
     def step(self, op: str, *args: Any, **keys: Any) -> Value:
         tensors = [arg for arg in args if isinstance(arg, Value)]
         dtype = keys.get("dtype") or _result_dtype(op, tensors)
         flows = op not in _NO_GRADIENT and dtype in FLOATS
-        storage = Storage(
-            {name for each in tensors for name in each.storage.gradients if flows},
-            any(each.storage.varies for each in tensors),
-        )
+        gradients = frozenset(name for each in tensors for name in each.gradients if flows)
         name = f"%{len(self.formula.steps)}"
+        if self.source:  # The reference quotes it, if it cannot take the step.
+            keys["hints"] = {"source": self.source}
         self.formula.steps.append({"out": name, "op": op, "args": list(map(_arg, args)), **keys})
         self.formula.work += _WORK_OF_A_STEP
-        self._cost += 0 if op in _VIEWS else _COSTS.get(op, 1)
-        return Value(self, name, dtype, tensors[0].storage if op in _VIEWS else storage)
-
-    def assign(self, destination: Value, source: Any) -> None:
-        if isinstance(source, Value):
-            source = source.to(destination.dtype).op("copy")  # The two may overlap.
-            destination.storage.gradients |= source.storage.gradients
-            destination.storage.varies |= source.storage.varies
-        destination.storage.written = True
-        self.formula.steps.append({"op": "assign", "args": [destination.name, _arg(source)]})
+        self._cost += _COSTS.get(op, 1)
+        return Value(self, name, dtype, gradients, any(each.varies for each in tensors))
 
     def matmul(self, a: Value, b: Value, size: int) -> Value:
         """`size` is that of the result."""
@@ -183,27 +197,6 @@ class Graph:
             one = self.constant(1, a.dtype, _TF32_ERROR)
             a, b = a * one, b * one
         return a.op("matmul", b)
-
-    def rearranged(self, sources: Sequence[Value], move: Callable[[list[Array]], Any]) -> Any:
-        """For any op that only moves elements, or fills in zeros: `move` does it to their places.
-
-        Gives a value for each array that `move` gives.
-        """
-        ends = np.cumsum([1, *(math.prod(each.shape) for each in sources)])
-        places = [
-            np.arange(start, end, dtype=np.float64).reshape(each.shape)
-            for each, start, end in zip(sources, ends, ends[1:], strict=False)
-        ]
-        dtype = _result_dtype("concat", sources)
-        flat = [each.to(dtype).reshape([math.prod(each.shape)]) for each in sources]
-        joined = self.step("concat", self.constant([0], dtype), *flat, axis=0)
-
-        def taken(moved: Any) -> Value:
-            indices = self.constant(moved, "int64")
-            return joined.op("take", indices, axis=0).shaped(indices.shape)
-
-        moved = move(places)
-        return list(map(taken, moved)) if isinstance(moved, list | tuple) else taken(moved)
 
     def spend(self, shapes: Iterable[Sequence[int]]) -> None:
         """Counts the steps since the last call as work on tensors of these shapes."""
@@ -215,16 +208,18 @@ class Graph:
         if self.formula.work + elements > self._most_work:
             raise TooMuchWork
 
-    def finish(self, results: Sequence[Value], is_tuple: bool) -> Formula:
+    def finish(
+        self, results: Sequence[Value], is_tuple: bool, written: Mapping[str, Value]
+    ) -> Formula:
         def result(value: Value) -> Result:
-            gradients = frozenset(value.storage.gradients)
-            return Result(value.op("copy").name, value.dtype, value.shape, gradients)
+            return Result(value.op("copy").name, value.dtype, value.shape, value.gradients)
 
         formula = self.formula
         formula.results, formula.is_tuple = list(map(result, results)), is_tuple
-        written = {name: x for name, x in self._arguments.items() if x.storage.written}
         formula.written = {name: result(x) for name, x in written.items()}
-        self.spend(each.shape for each in [*results, *self._arguments.values()])
+        self._cost += len(self._arguments)  # For reading them.
+        self.spend(each.shape for each in [*results, *self._arguments])
+        _drop_unused(formula)
         return formula
 
 
@@ -233,6 +228,14 @@ def results_of(returned: Any) -> tuple[list[Any], bool]:
     if isinstance(returned, tuple | list):
         return list(returned), True
     return ([] if returned is None else [returned]), False
+
+
+def _drop_unused(formula: Formula) -> None:
+    used = {each.name for each in [*formula.results, *formula.written.values()]}
+    for step in reversed(formula.steps):
+        used.update(step["args"] if step["out"] in used else [])
+    formula.steps = [step for step in formula.steps if step["out"] in used]
+    formula.constants = {name: x for name, x in formula.constants.items() if name in used}
 
 
 def _result_dtype(op: str, tensors: Sequence[Value]) -> str:

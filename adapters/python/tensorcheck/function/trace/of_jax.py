@@ -1,83 +1,27 @@
 """Traces a JAX formula, by going through its jaxpr. What depends on no float is left to JAX."""
 
-import math
 from collections.abc import Callable, Sequence
-from functools import partial
+from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
+from jax.extend.core import Literal
 
 from tensorcheck.function.dtypes import FLOATS, Array
 from tensorcheck.function.trace import functions
-from tensorcheck.function.trace.functions import reduced
 from tensorcheck.function.trace.graph import Formula, Graph, Untraceable, Value, results_of
+from tensorcheck.function.trace.jax_derivatives import linear_map
+from tensorcheck.function.trace.lax import RULES
+from tensorcheck.function.trace.rules import Unfollowed, naming
+from tensorcheck.function.trace.source import users_line
+from tensorcheck_adapters.ops import DTYPES
 
-_RENAMED = functions.SHORT_NAMES | {
-    "sub": "subtract",
-    "div": "divide",
-    "max": "maximum",
-    "min": "minimum",
-    "logistic": "sigmoid",
-    "is_finite": "isfinite",
-}
-_OF_MASKS = {"and": "logical_and", "or": "logical_or", "not": "logical_not"}
-_CALLS = (
-    "jit",
-    "pjit",
-    "custom_jvp_call",
-    "custom_vjp_call",
-    "checkpoint",
-    "remat2",
-    "closed_call",
-)
-_REARRANGEMENTS = ("slice", "rev", "concatenate", "split", "gather", "dynamic_slice", "pad", "tile")
-
-
-def _broadcast(out: Any, x: Value, broadcast_dimensions: Any, **_: Any) -> Value:
-    extents = dict(zip(broadcast_dimensions, x.shape, strict=True))
-    padded = x.reshape([extents.get(axis, 1) for axis in range(out.ndim)])
-    return padded.op("broadcast_to", shape=list(out.shape))
-
-
-def _dot(out: Any, a: Value, b: Value, dimension_numbers: Any, **_: Any) -> Value:
-    def as_matrices(x: Value, summed: Any, batch: Any) -> Value:
-        free = [axis for axis in range(len(x.shape)) if axis not in (*summed, *batch)]
-        shape = [math.prod(x.shape[axis] for axis in group) for group in (batch, free, summed)]
-        return x.to(out.dtype.name).permute([*batch, *free, *summed]).reshape(shape)
-
-    left, right = map(as_matrices, (a, b), *dimension_numbers)
-    return a.graph.matmul(left, right.permute([0, 2, 1]), out.size).reshape(out.shape)
-
-
-def _reduce(op: str, _: Any, x: Value, axes: Any, **__: Any) -> Value:
-    return reduced(x, op, axes[0] if op.startswith("arg") else axes, False)
-
-
-def _scan(op: str, _: Any, x: Value, axis: int, reverse: bool) -> Value | None:
-    return None if reverse else x.op(op, axis=axis)
-
-
-_RULES: dict[str, Callable[..., Value | None]] = {
-    **{f"reduce_{op}": partial(_reduce, op) for op in ("sum", "prod", "max", "min")},
-    **{op: partial(_reduce, op) for op in ("argmax", "argmin")},
-    **{f"cum{op}": partial(_scan, f"cumulative_{op}") for op in ("sum", "prod", "max")},
-    **dict.fromkeys(["convert_element_type", "copy"], lambda _, x, **__: x.op("copy")),
-    "reduce_or": partial(_reduce, "any"),
-    "reduce_and": partial(_reduce, "all"),
-    "broadcast_in_dim": _broadcast,
-    "dot_general": _dot,
-    "integer_pow": lambda _, x, y: functions.power(x, y),
-    "stop_gradient": lambda _, x: x.op("detach"),
-    "squeeze": lambda out, x, **_: x.reshape(out.shape),
-    "reshape": lambda out, x, dimensions, **_: None if dimensions else x.reshape(out.shape),
-    "transpose": lambda _, x, permutation: x.permute(permutation),
-    "select_n": lambda out, which, *cases: (
-        functions.where(which.graph, out.dtype.name, which, *cases[::-1])
-        if len(cases) == 2
-        else None
-    ),
-}
+CALLS = ("jit", "pjit", "checkpoint", "remat2", "closed_call")
+"""Their parameters say how the body is compiled, and not what it gives."""
+CUSTOM_CALLS = ("custom_jvp_call", "custom_vjp_call")
+_OURS = ("logaddexp", "xlogy", "xlog1py")
+"""JAX's own custom rules give the true derivatives, which the bodies of these miss at a branch."""
 
 
 class _Interpreter:
@@ -90,9 +34,13 @@ class _Interpreter:
         known |= zip(jaxpr.invars, args, strict=True)
 
         def read(atom: Any) -> Any:
-            return np.asarray(atom.val, atom.aval.dtype) if hasattr(atom, "val") else known[atom]
+            is_literal = isinstance(atom, Literal)
+            return np.asarray(atom.val, atom.aval.dtype) if is_literal else known[atom]
 
         for equation in jaxpr.eqns:
+            frames = getattr(equation.source_info.traceback, "frames", [])
+            source = users_line((each.file_name, each.line_num) for each in frames)
+            self._graph.source = source or self._graph.source
             outs = self._take(equation, list(map(read, equation.invars)), caller)
             for variable, out in zip(equation.outvars, outs, strict=True):
                 if isinstance(out, Value):
@@ -106,47 +54,45 @@ class _Interpreter:
 
     def _take(self, equation: Any, args: list[Any], caller: str) -> list[Any]:
         name, params = equation.primitive.name, equation.params
-        if name in _CALLS:
+        if name in CALLS:
             body = params.get("jaxpr", params.get("call_jaxpr"))
             return self.run(body, args, caller or params.get("name", ""))
+        if name in CUSTOM_CALLS:
+            return self._custom(equation, args, caller)
         if not any(isinstance(arg, Value) for arg in args):
             return results_of(equation.primitive.bind(*args, **params))[0]
-        values = self._by_rule(equation, args)
-        if values is None:
-            raise Untraceable(f"{caller}, which needs {name}" if caller else name)
-        return results_of(values)[0]
+        call, out = f"{caller}, which needs {name}" if caller else name, equation.outvars[0].aval
+        if name not in RULES:
+            raise Untraceable(call)
+        with naming(call):
+            if out.dtype.name not in DTYPES:
+                raise Unfollowed(f"a result of {out.dtype.name}")
+            return results_of(RULES[name].follow(out, list(map(self.value, args)), params, {}))[0]
 
-    def _by_rule(self, equation: Any, args: list[Any]) -> Any:
-        name, out = equation.primitive.name, equation.outvars[0].aval
-        if name in _RULES:
-            return _RULES[name](out, *map(self.value, args), **equation.params)
-        if name in _REARRANGEMENTS:
-            return self._rearranged(equation, args)
-        ours = (_RENAMED | _OF_MASKS if out.dtype == bool else _RENAMED).get(name, name)
-        if ours not in functions.NAMES:
-            return None
-        operands = [
-            x.item() if not isinstance(x, Value) and x.ndim == 0 else self.value(x) for x in args
-        ]
-        return functions.elementwise(self._graph, ours, out.dtype.name, *operands)
-
-    def _rearranged(self, equation: Any, args: list[Any]) -> Any:
-        moves = [each.aval.dtype.name in FLOATS for each in equation.invars]
-        if any(
-            isinstance(arg, Value) and not moved for arg, moved in zip(args, moves, strict=True)
-        ):
-            return None
-
-        def move(places: list[Array]) -> Any:
-            given = (each.astype(np.float32) for each in places)
-            operands = [next(given) if moved else x for x, moved in zip(args, moves, strict=True)]
-            # A gather gives NaN for an index that is out of range.
-            return jax.tree.map(
-                np.nan_to_num, equation.primitive.bind(*operands, **equation.params)
-            )
-
-        sources = [self.value(arg) for arg, moved in zip(args, moves, strict=True) if moved]
-        return self._graph.rearranged(sources, move)
+    def _custom(self, equation: Any, args: list[Any], caller: str) -> list[Any]:
+        """The body gives the values, and the rule the first derivative."""
+        body = equation.params["call_jaxpr"]
+        origin = body.jaxpr.debug_info
+        if not any(isinstance(arg, Value) and arg.gradients for arg in args):
+            return self.run(body, args, caller)
+        if Path(origin.func_filename or "").is_relative_to(Path(jax.__file__).parent):
+            if origin.func_name not in _OURS:
+                return self.run(body, args, caller)
+            dtype, operands = equation.outvars[0].aval.dtype.name, map(self.value, args)
+            return [functions.elementwise(self._graph, origin.func_name, dtype, *operands)]
+        call = f"{origin.func_name}, a {equation.primitive.name.removesuffix('_call')}"
+        self._graph.formula.unfollowed[2] = f"{call} whose rule would have to be differentiated"
+        flowing = [k for k, arg in enumerate(args) if isinstance(arg, Value) and arg.gradients]
+        fixed = [arg.detach() if isinstance(arg, Value) else arg for arg in args]
+        # These are zeros, and so is the rule's linear map of them, which has the rule's gradients.
+        tangents = [(args[k] - fixed[k]).shaped(args[k].shape) for k in flowing]
+        try:
+            changes = iter(self.run(linear_map(equation, flowing), fixed + tangents))
+        except Untraceable as cause:
+            self._graph.formula.unfollowed[1] = f"{call} whose rule needs {cause}"
+            return self.run(body, args, caller)
+        outs = map(self.value, self.run(body, fixed, caller))
+        return [y + self.value(next(changes)) if y.dtype in FLOATS else y for y in outs]
 
 
 def trace(
@@ -160,4 +106,4 @@ def trace(
     ]
     interpreter = _Interpreter(graph)
     results = list(map(interpreter.value, interpreter.run(closed, args)))
-    return graph.finish(results, results_of(returned)[1])
+    return graph.finish(results, results_of(returned)[1], {})
