@@ -68,6 +68,12 @@ _OWN = {
     "gelu": {"approximate": ["tanh"]},
     "softplus": {"beta": [2], "threshold": [1]},
     "bitwise_and bitwise_or bitwise_not": {"self": [SIGNS, True], "other": [MASK, SIGNS, True]},
+    "binary_cross_entropy": {
+        "self": [floats(3, 4, within=(0.1, 0.9))],
+        "target": [floats(3, 4, within=(0, 1))],
+        "weight": [np.arange(4, dtype=np.float32)],
+        "reduction": [0, 2],
+    },
     "where": {"condition": [MASK, SIGNS]},
     "masked_fill": {"value": [1.5, NUMBER, math.nan, math.inf, -math.inf]},
     "sum mean prod logsumexp amax amin": _REDUCED,

@@ -79,6 +79,20 @@ class Calls(TorchTest):
         with self.assertRaisesRegex(Open, r"not known exactly, at .*torch.py:\d+: return x.gather"):
             self.agrees(at_the_peak, [ROW])
 
+    def test_either_gradient_passes_where_binary_cross_entropy_limits_its_own(self):
+        def like(x, t):
+            return F.binary_cross_entropy(x.sigmoid(), t, reduction="none")
+
+        operands = [tracing.floats(9, within=(-200, -30)), tracing.floats(9, within=(0, 1))]
+        self.agrees(like, operands, decided=False, dtype="float64")
+
+    def test_an_empty_tensor_that_pytorch_refuses_is_refused_in_the_formula(self):
+        def like(x):
+            return F.interpolate(x, scale_factor=2, mode="linear")
+
+        with self.assertRaisesRegex(RuntimeError, "Non-empty"):
+            tracing.trace("torch", like, tracing.drawn([tracing.floats(1, 0, 2)]))
+
     def test_more_tensors_are_joined_than_one_step_takes(self):
         self.agrees(lambda x: torch.stack([x] * 1001), [tracing.floats()])
 
@@ -162,8 +176,9 @@ class Verdicts(CheckTest):
         def like(x):
             return x.logcumsumexp(-1)
 
-        far = {"arguments": {"x": Floats(9_999, 10_001)}, "extents": {"n": 1000}, "effort": 0.03}
-        self.passes(like, like, "n", **far)
+        # Each of PyTorch's 2,000 steps rounds a number near a million.
+        far = {"arguments": {"x": Floats(999_999, 1_000_001)}, "dtypes": "float64"}
+        self.passes(like, like, "2000", effort=0.05, **far)
         self.passes(like, like, "n")
         self.fails(lambda x: like(x) * 1.0001, like, "n", saying="out is wrong")
         self.fails(lambda x: like(x + (x - x.detach()) / 1000), like, "n", saying="gradient")

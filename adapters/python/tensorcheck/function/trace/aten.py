@@ -68,6 +68,15 @@ def _softplus(out: Any, x: Value, /, beta: float, threshold: float) -> Value:
     return _where(out, scaled.op("greater", threshold), x, _scaled(out, soft, 1 / beta))
 
 
+def _binary_cross_entropy(_: Any, x: Value, /, target: Value, weight: Any, reduction: int) -> Value:
+    """PyTorch limits each logarithm, and in the backward the divisor instead."""
+    miss, hit = (each.op("maximum", -100) for each in ((-x).op("log1p"), x.op("log")))
+    loss = (target - 1) * miss - target * hit
+    loss = functions.with_open_gradients(loss, (x * (-x + 1)).op("less", 1e-12), x, target)
+    loss = loss if weight is None else loss * weight
+    return loss.op(("copy", "mean", "sum")[reduction])
+
+
 def _axes(dim: Any) -> Any:
     """To most reductions an empty list means every axis."""
     return None if dim == [] else dim
@@ -161,6 +170,7 @@ RULES: dict[str, Rule] = {
     ),
     "softplus": Rule(_softplus),
     "log_sigmoid_forward": Rule(lambda _, x, /: -(-x).op("logaddexp", 0)),
+    "binary_cross_entropy": Rule(_binary_cross_entropy),
     "clamp": Rule(_clamp),
     "where": Rule(_where),
     "masked_fill": Rule(lambda out, x, /, mask, value: _where(out, mask, value, x)),

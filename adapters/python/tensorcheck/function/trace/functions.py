@@ -63,14 +63,19 @@ def clip(x: Value, low: Any, high: Any) -> Value:
     return x if high is None else x.op("minimum", high)
 
 
+def with_open_gradients(result: Value, condition: Value, a: Value, b: Value) -> Value:
+    """The result, whose gradients by `a` and `b` are undecided where libraries differ on them."""
+    # The root of 0 is a 0 that has no derivative.
+    zero = condition.op("where", (a.op("sign") + b.op("sign")) * 0, 1).op("sqrt")
+    return condition.op("where", result.detach() + zero, result)
+
+
 def _times_logarithm(op: str, pole: int, x: Value, y: Value) -> Value:
     """`x * log(y)`, but 0 wherever `x` is 0, unless `y` is NaN."""
     has_no_logarithm = y.op("less_equal", pole).op("logical_or", y.op("equal", math.inf))
     is_special = x.op("equal", 0).op("logical_and", has_no_logarithm)
-    # Libraries differ on both gradients there. The root of 0 is a 0 whose gradient is undecided.
-    special = is_special.op("where", x + y.op("sign") * 0, 1).op("sqrt")
-    result: Value = is_special.op("where", special, x * is_special.op("where", 1, y).op(op))
-    return result
+    product = x * is_special.op("where", 1, y).op(op)
+    return with_open_gradients(product, is_special, x, y)
 
 
 def _divide(graph: Graph, dtype: str, a: Any, b: Any) -> Value:
@@ -147,6 +152,8 @@ def reduced(x: Value, op: str, axes: Any, keepdims: bool, **keys: Any) -> Value:
 
 
 def along(x: Value, op: str, axis: int) -> Value:
+    if op == "cumulative_max":  # Its derivative compares each element with each result.
+        x.graph.formula.work += 2 * x.size * (x.shape or [1])[axis]
     return x.reshape(x.shape or [1]).op(op, axis=axis).reshape(x.shape)
 
 
@@ -174,4 +181,4 @@ def log_cumulative_sum(x: Value, axis: int) -> Value:
     one = x.graph.constant(1, x.dtype, roundoffs=steps)
     error = one - one
     # The last factor is 0 too, and so only the gradient gets that error.
-    return y + error * (size + 1) + error * (size + largest_logarithm) * (y - y.detach())
+    return y + (error * (size + 1) + error * (size + largest_logarithm) * (y - y.detach()))

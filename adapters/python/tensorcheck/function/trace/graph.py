@@ -146,8 +146,6 @@ class Formula:
     """It uses tensors that need a gradient, and are not its arguments."""
     gave_nan: bool = False
     """As the library itself computes it."""
-    has_repeats: bool = False
-    """It writes twice to one place in one call, so that either element and gradient is right."""
     unfollowed: dict[int, str] = field(default_factory=dict)
     """By the order of a derivative, a call for which the steps do not give that."""
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from tensorcheck.function.dtypes import Array
 from tensorcheck.function.trace import functions, moves
-from tensorcheck.function.trace.functions import reduced
+from tensorcheck.function.trace.functions import along, reduced
 from tensorcheck.function.trace.graph import Value, words
 from tensorcheck.function.trace.rules import Rule, Unfollowed
 
@@ -68,7 +68,7 @@ def _reduce(op: str, _: Any, x: Value, /, axes: Any) -> Value:
 
 def _scan(op: str, _: Any, x: Value, /, axis: int, reverse: bool) -> Value:
     x = x.op("flip", axes=[axis]).shaped(x.shape) if reverse else x
-    y = functions.log_cumulative_sum(x, axis) if op == "logsumexp" else x.op(op, axis=axis)
+    y = functions.log_cumulative_sum(x, axis) if op == "logsumexp" else along(x, op, axis)
     return y.op("flip", axes=[axis]) if reverse else y
 
 

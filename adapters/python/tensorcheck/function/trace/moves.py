@@ -62,7 +62,6 @@ def added(x: Value, targets: Value, source: Value) -> Value:
 def _any_for_each(targets: Array, source: Value) -> tuple[Array, Value]:
     """Leaves one element for each target, by rounds in which either of two rivals may win."""
     while np.unique(targets).size < targets.size:
-        source.graph.formula.has_repeats = True
         order = np.argsort(targets, kind="stable")
         ordered = targets[order]
         rank = np.arange(targets.size) - np.searchsorted(ordered, ordered)

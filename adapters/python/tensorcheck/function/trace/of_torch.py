@@ -80,6 +80,8 @@ class _Dispatch(TorchDispatchMode):  # type: ignore[misc]
             self._graph.afford(out.numel() if torch.is_tensor(out) else 0)
             return out.zero_() if "empty" in name else out
         if rule_of(func) is None:
+            if not func._schema.is_mutable and any(each.numel() == 0 for each in tensors):
+                func(*args, **kwargs)  # It may refuse an empty tensor that its decomposition takes.
             out = self._decomposed(func, args, kwargs, varies)
             if out is not NotImplemented:
                 return out
