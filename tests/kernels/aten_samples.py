@@ -56,6 +56,7 @@ _BATCHES = {"batch1": [CUBE], "batch2": [floats(2, 4, 2)]}
 
 _OWN = {
     "log log2 log10 log1p sqrt rsqrt reciprocal": {"self": [POSITIVE]},
+    "hypot": {"other": [MATRIX, ROW]},
     "tan": {"self": [floats(3, 4, within=(-1, 1))]},
     "pow": {
         "self": [POSITIVE, 2.0],
@@ -143,7 +144,25 @@ _OWN = {
 }
 OWN = {name: samples for names, samples in _OWN.items() for name in names.split()}
 
-REFUSED = {"view": {"dtype"}, "scatter": {"reduce"}}
+OF_PRIMS = {
+    **{name: [MATRIX] for name in ("inp", "b")},
+    **{name: [[0], [0, 1]] for name in ("dims", "dimensions")},
+    "a": [floats(1, 1), MATRIX],
+    "pred": [MASK],
+    "output_dtype": [None],
+    "permutation": [[1, 0]],
+    "start_indices": [[1, 0]],
+    "limit_indices": [[2, 2]],
+    "strides": [[1, 2]],
+}
+"""For the operators of `prims`, where the samples of their namesakes have no such argument."""
+
+REFUSED = {
+    "aten.view": {"dtype"},
+    "aten.scatter": {"reduce"},
+    "prims.transpose": {"permutation"},
+    "prims.slice": {"start_indices"},
+}
 """The arguments of which some sample is refused by name."""
 
 WRONG_IN_PYTORCH = {"logical_and_.default", "logical_or_.default", "logical_not_.default"}

@@ -35,6 +35,7 @@ _JOINED = {"arrays": [[MATRIX, MATRIX], [SIGNS, np.arange(12).reshape(3, 4)]], "
 _OWN = {
     "sum mean prod max min amax amin": _REDUCED,
     "any all": _REDUCED | {"a": [MATRIX, SIGNS]},
+    "argmax argmin": {"a": [MATRIX, SIGNS]},
     "var std": {"axis": [0, (0, -1)], "ddof": [1], "correction": [0.5]},
     "norm": {"ord": [0, 1, 2, 3, math.inf, -math.inf, "fro"], "axis": [0, (0, 1)]},
     "dot": {"a": [MATRIX, ROW, CUBE], "b": [ROW, floats(4, 2), np.ones(4)]},

@@ -102,6 +102,13 @@ class CustomRules(JaxTest, CheckTest):
         ):
             self.agrees(like, [MATRIX, MATRIX])
 
+    def test_a_rule_that_is_given_to_a_function_of_jax_is_followed(self):
+        for plain in (jnp.floor, jax.nn.relu):
+            like = jax.custom_jvp(plain)
+            like.defjvps(lambda tangent, y, x: 3 * tangent)
+            self.agrees(like, [MATRIX])
+        self.agrees(jax.custom_gradient(lambda x: (x * x, lambda g: -g)), [MATRIX])
+
     def test_a_function_without_the_rule_fails(self):
         like = with_slope(lambda x, g: -g)
         self.fails(lambda x: 2 * x, like, "3", saying="the gradient of x", effort=0.1)

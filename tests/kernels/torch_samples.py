@@ -34,7 +34,8 @@ DECOMPOSED = [
     "torch.lerp(x, y, 0.3), torch.addcdiv(x, y, w.exp(), value=2)",
     "torch.addr(x, x[:, 0], w, beta=2)",
     "x.index_fill(1, t, 2), x.index_copy(1, t[:2], y[:, :2]), x.repeat_interleave(t, 0)",
-    "torch.kron(x, y), torch.cross(x, y, 0), x.diff(2), x.rot90(), torch.block_diag(x, w)",
+    "torch.kron(x, y), torch.cross(x, y, 0), x.diff(2), x.rot90(), x.rot90(0)",
+    "torch.block_diag(x, w)",
     "torch.special.entr(x.exp()), torch.logit(x.sigmoid(), 0.2), torch.sinc(x.exp() / 9)",
     # A number that is not finite, and is passed over, leaves the gradient decided.
     "x.masked_fill(~keep, math.inf).amin(1), x.masked_fill(~keep, -math.inf).max(1).values",
@@ -55,6 +56,7 @@ REFUSED = [
     ("x.as_strided((2,), (3,))", "as_strided"),
     ("x.to_sparse()", "to_sparse, which gives sparse_coo"),
     ("F.embedding(t, x, max_norm=1.0)", "embedding_renorm_"),
+    ("x.requires_grad_().register_hook(torch.neg)", "register_hook"),
     ("setattr(x, 'data', y)", "an assignment to .data"),
 ]
 
@@ -140,7 +142,7 @@ def by_out(x, y):
     out = torch.empty(0, device=x.device)
     torch.add(x.detach(), y.detach(), alpha=2, out=out)
     torch.exp(y[0].detach(), out=out[1])
-    return out * x
+    return out * x, torch.sum(out, 0, out=torch.empty(4, device=x.device))
 
 
 WRITES = [

@@ -12,11 +12,11 @@ class TracerTest(unittest.TestCase):
     def run_in_library(self, like, arguments):
         raise NotImplementedError
 
-    def accepts(self, like, operands):
+    def accepts(self, like, operands, *more):
         """Whether the library itself does."""
         try:
-            self.run_in_library(like, tracing.drawn(operands))
-        except (RuntimeError, TypeError, ValueError, IndexError):
+            self.run_in_library(like, tracing.drawn(operands), *more)
+        except (RuntimeError, TypeError, ValueError, IndexError, AssertionError):
             return False
         return True
 

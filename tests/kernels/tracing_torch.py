@@ -35,3 +35,8 @@ def run_in_torch(like, arguments, device=tracing.DEVICE):
 class TorchTest(TracerTest):
     library = "torch"
     run_in_library = staticmethod(run_in_torch)
+
+    def accepts(self, like, operands):
+        """On the CPU first, since on a GPU an index out of range spoils every later call."""
+        accepts = super().accepts
+        return all(accepts(like, operands, x) for x in dict.fromkeys(["cpu", tracing.DEVICE]))

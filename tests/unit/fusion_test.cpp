@@ -60,5 +60,36 @@ TEST_F(Fusion, ABackwardMaySumOverStretchedAxesLast) {
   EXPECT_FALSE(first(grad(y)).contains(0.1));
 }
 
+TEST_F(Fusion, WhatIsPassedOverLeavesTheGradientDecided) {
+  const auto least = [](const Value& x) { return reduce(Op::min, where(x > 0, x, HUGE_VAL)); };
+  const Value x = given({3}, {2, -1, 3}, true), plain = given({3}, {2, -1, 3}, true);
+  backward(fused(least, {x}), given({}, {5}));
+  EXPECT_TRUE(first(grad(x)).contains(5));
+  EXPECT_FALSE(first(grad(x)).contains(5.000001));
+  backward(least(plain), given({}, {5}));
+  EXPECT_TRUE(first(grad(plain)).is_undecided());
+}
+
+TEST_F(Fusion, TheGradientOfAnOperandThatIsNotFiniteStaysUndecided) {
+  const auto leaky = [](const Value& x) { return where(x > 0, x, 0.01 * x); };
+  const Value x = given({}, {not_a_number}, true);
+  backward(fused(leaky, {x}), given({}, {1}));
+  EXPECT_TRUE(first(grad(x)).is_undecided());
+}
+
+TEST_F(Fusion, ACountOfOneTieOrZeroDecidesTheGradient) {
+  for (const auto& [name, slope] : {std::pair("cumulative_max", 1.0), {"cumulative_prod", 4.0}}) {
+    const auto scan = [name](const Value& x) { return call({.op = op_named(name)}, {x}); };
+    const Value x = given({2}, {0, 3}, true);
+    backward(fused(scan, {x}), given({2}, {1, 1}));
+    EXPECT_TRUE(first(grad(x)).contains(slope)) << name;
+    EXPECT_FALSE(first(grad(x)).contains(slope - 0.001)) << name;
+  }
+  const Value x = given({2}, {0, 3}, true);
+  backward(fused([](const Value& all) { return reduce(Op::prod, all); }, {x}), given({}, {1}));
+  EXPECT_TRUE(first(grad(x)).contains(3));
+  EXPECT_FALSE(first(grad(x)).contains(2.999));
+}
+
 }  // namespace
 }  // namespace tensorcheck

@@ -95,7 +95,9 @@ def _extremum(op: str, _: Any, x: Value, /, dim: Any = None, keepdim: bool = Fal
     return values if dim is None else (values, reduced(x, f"arg{op}", dim, keepdim))
 
 
-def _spread(op: str, out: Any, x: Value, /, dim: Any, correction: Any, keepdim: bool) -> Any:
+def _spread(
+    op: str, out: Any, x: Value, /, dim: Any, correction: Any, keepdim: bool = False
+) -> Any:
     correction = 1 if correction is None else correction
     spread = reduced(x, op, _axes(dim), keepdim, correction=correction)
     return (spread, reduced(x, "mean", _axes(dim), keepdim)) if isinstance(out, tuple) else spread

@@ -142,6 +142,8 @@ def reduced(x: Value, op: str, axes: Any, keepdims: bool, **keys: Any) -> Value:
     """Over one axis, several, or with None all."""
     if not x.shape or (isinstance(axes, list | tuple) and not axes):  # Each lane is one element.
         x, axes, keepdims = x.reshape([*x.shape, 1]), -1, False
+    if op.startswith("arg") and x.dtype == "bool":
+        x = x.to("int64")
     if keys.get("correction", 0) < 0:
         raise Unfollowed.of("correction", keys["correction"])
     if axes is not None and op.startswith("arg"):

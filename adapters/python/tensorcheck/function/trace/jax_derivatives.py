@@ -1,6 +1,8 @@
 """The rule of a `custom_jvp` or a `custom_vjp`, as a jaxpr that our steps can follow."""
 
+from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import jax
@@ -8,7 +10,29 @@ import numpy as np
 from jax.extend.core import ClosedJaxpr, jaxpr_as_fun
 
 from tensorcheck.function.dtypes import FLOATS
-from tensorcheck.function.trace.graph import Untraceable
+from tensorcheck.function.trace.graph import Untraceable, words
+
+_OF_JAX = words(
+    "relu relu6 _softmax log1mexp logaddexp logaddexp2 logit xlogy xlog1py _xlogx log_ndtr "
+    "_sinc_maclaurin"
+)
+"""JAX gives these a rule only to make the true derivative stabler or faster."""
+
+
+def is_true_derivative(equation: Any) -> bool:
+    """A user who wraps one of those in another rule gets a call of the same name around it."""
+    body = equation.params["call_jaxpr"].jaxpr
+    name, path = body.debug_info.func_name, Path(body.debug_info.func_filename or "")
+    is_of_jax = name in _OF_JAX and path.is_relative_to(Path(jax.__file__).parent)
+    return is_of_jax and name not in _custom_calls(body)
+
+
+def _custom_calls(jaxpr: Any) -> Iterator[str]:
+    for equation in jaxpr.eqns:
+        if equation.primitive.name == "custom_jvp_call":
+            yield equation.params["call_jaxpr"].jaxpr.debug_info.func_name
+        elif "jaxpr" in equation.params:
+            yield from _custom_calls(equation.params["jaxpr"])
 
 
 def linear_map(equation: Any, flowing: list[int]) -> Any:

@@ -1,7 +1,6 @@
 """Traces a JAX formula, by going through its jaxpr. What depends on no float is left to JAX."""
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any
 
 import jax
@@ -11,7 +10,7 @@ from jax.extend.core import Literal
 from tensorcheck.function.dtypes import FLOATS, Array
 from tensorcheck.function.trace import functions
 from tensorcheck.function.trace.graph import Formula, Graph, Untraceable, Value, results_of
-from tensorcheck.function.trace.jax_derivatives import linear_map
+from tensorcheck.function.trace.jax_derivatives import is_true_derivative, linear_map
 from tensorcheck.function.trace.lax import RULES
 from tensorcheck.function.trace.rules import Unfollowed, naming
 from tensorcheck.function.trace.source import users_line
@@ -21,7 +20,7 @@ CALLS = ("jit", "pjit", "checkpoint", "remat2", "closed_call")
 """Their parameters say how the body is compiled, and not what it gives."""
 CUSTOM_CALLS = ("custom_jvp_call", "custom_vjp_call")
 _OURS = ("logaddexp", "xlogy", "xlog1py")
-"""JAX's own custom rules give the true derivatives, which the bodies of these miss at a branch."""
+"""Their rules are the true derivatives, which their bodies miss at a branch."""
 
 
 class _Interpreter:
@@ -75,7 +74,7 @@ class _Interpreter:
         origin = body.jaxpr.debug_info
         if not any(isinstance(arg, Value) and arg.gradients for arg in args):
             return self.run(body, args, caller)
-        if Path(origin.func_filename or "").is_relative_to(Path(jax.__file__).parent):
+        if is_true_derivative(equation):
             if origin.func_name not in _OURS:
                 return self.run(body, args, caller)
             dtype, operands = equation.outvars[0].aval.dtype.name, map(self.value, args)

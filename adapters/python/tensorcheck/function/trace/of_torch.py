@@ -26,6 +26,8 @@ from tensorcheck.function.trace.torch_tensors import Tensors
 from tensorcheck_adapters.ops import DTYPES
 
 RULES = aten.RULES | aten_moves.RULES
+_OF_PRIMS = {"dims": "dim", "dimensions": "dim"}
+"""Decompositions end in `prims`, which mostly take what their namesakes in `aten` do."""
 _READERS = ("tolist", "numpy", "__array__", "data_ptr", "__dlpack__")
 
 
@@ -37,17 +39,16 @@ def rule_of(func: Any) -> Rule | None:
         return None
     if any(x.kwarg_only and x.alias_info and x.alias_info.is_write for x in func._schema.arguments):
         return None
-    # Decompositions end in `prims`, of which the elementwise ones mean what their namesakes do.
-    tables = {"aten": RULES, "prims": aten.RULES}
-    return tables.get(func.namespace, {}).get(name)
+    return RULES.get(name) if func.namespace in ("aten", "prims") else None
 
 
 @cache
-def _parameters(func: Any) -> tuple[list[str], dict[str, Any]]:
-    """Their names, and the defaults."""
+def _parameters(func: Any) -> tuple[dict[str, str], dict[str, Any]]:
+    """Their names in the rules, and the defaults."""
     arguments = func._schema.arguments
+    renamed = _OF_PRIMS if func.namespace == "prims" else {}
     defaults = {x.name: x.default_value for x in arguments if x.has_default_value()}
-    return [x.name for x in arguments], defaults
+    return {x.name: renamed.get(x.name, x.name) for x in arguments}, defaults
 
 
 class _Dispatch(TorchDispatchMode):  # type: ignore[misc]
@@ -131,7 +132,7 @@ class _Dispatch(TorchDispatchMode):  # type: ignore[misc]
         given = defaults | dict(zip(names, operands[0], strict=False)) | operands[1]
         if rule := rule_of(func):
             with naming(self.call) if varies else suppress(Unfollowed):
-                return rule.follow_named(out, {name: given[name] for name in names}, defaults)
+                return rule.follow_named(out, {names[x]: given[x] for x in names}, defaults)
         if varies:
             is_read = func.overloadpacket.__name__ in ("_local_scalar_dense", "equal", "allclose")
             cause = "reads the value of a tensor" if is_read else f"needs {func}"
@@ -153,6 +154,8 @@ class _Calls(TorchFunctionMode):  # type: ignore[misc]
             raise Untraceable(f"{name}, which reads the value of a tensor")
         if func == torch.Tensor.data.__set__:
             raise Untraceable("an assignment to .data")
+        if name == "register_hook" and self._tensors.varies(args[0]):
+            raise Untraceable("register_hook, which may change a gradient")
         if name in ("detach_", "detach_.default") and self._tensors.varies(args[0]):
             self._tensors.detach(args[0])
         return func(*args, **(kwargs or {}))
