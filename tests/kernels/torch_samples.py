@@ -57,6 +57,7 @@ REFUSED = [
     ("x.to_sparse()", "to_sparse, which gives sparse_coo"),
     ("F.embedding(t, x, max_norm=1.0)", "embedding_renorm_"),
     ("x.requires_grad_().register_hook(torch.neg)", "register_hook"),
+    ("torch._foreach_exp_([x.new_ones(2)])", "_foreach_exp_"),
     ("setattr(x, 'data', y)", "an assignment to .data"),
 ]
 

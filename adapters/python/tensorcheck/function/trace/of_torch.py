@@ -109,7 +109,9 @@ class _Dispatch(TorchDispatchMode):  # type: ignore[misc]
             raise Untraceable(f"{self.call}, which gives {kind}")
         values = self._steps(func, operands, out, varies)
         if values is None and func._schema.is_mutable:
-            values = list(map(self._tensors.constant, outs))
+            if out is not args[0]:  # It has written to some other constant.
+                raise Untraceable(f"{self.call}, which needs {func}")
+            values = self._tensors.constant(out)
         for tensor, value in zip(outs, results_of(values)[0], strict=False):
             if not varies and not tensor.is_floating_point():
                 continue
