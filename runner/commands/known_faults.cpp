@@ -95,29 +95,23 @@ bool says_what_it_gives(const FaultMatch& match) {
          (match.kinds == EnumSet{Mismatch::refusal} && !match.message.empty());
 }
 
-bool needs_record(const KnownFault& fault) {
-  // Under a transform, the formula is held against a smaller case that tracing makes of this one.
-  const auto* program = std::get_if<Program>(&fault.example.content);
-  const auto needs = [&](const FaultMatch& match) {
-    return !says_what_it_gives(match) || (match.gives && program != nullptr && has_transform(*program));
-  };
-  return !fault.observed.empty() || std::ranges::any_of(fault.matches, needs);
-}
-
 /// Adds to the entry's records what the library gives now. Says what it did, or why it did not.
 std::string_view renew(KnownFault& fault, Examiner& examiner, const Twin& twin) {
   const Declaration& backend = examiner.backend();
   if (!fault.applies_to(backend.name, backend.version)) return "not for this backend or version";
-  if (!needs_record(fault))
-    return "needs no record: its matches say what it gives";
   const std::optional<Failure> failure = untraced_failure_of(examiner, fault.example.content);
   if (!failure) return "not recorded: its case passes";
   const auto fits = [&](const RecordedFailure& each) {
     return is_as_recorded(*failure, fault.example.content, each);
   };
   if (std::ranges::any_of(fault.observed, fits)) return "as recorded";
-  if (examiner.trace(*failure).signature.known.empty())
-    return "not recorded: no match covers the failure of its case";
+  const Failure traced = examiner.trace(*failure);
+  if (traced.signature.known.empty()) return "not recorded: no match covers the failure of its case";
+  // A formula is held against the case that tracing makes, which may show less than the entry's.
+  const bool is_whole = format_case({traced.trial.content}) == format_case({failure->trial.content});
+  if (fault.observed.empty() && std::ranges::all_of(fault.matches, says_what_it_gives) &&
+      (is_whole || failure->difference.tensor == no_tensor))
+    return "needs no record: its matches say what it gives";
   const std::optional<RecordedFailure> record = record_of(examiner, *twin.examiner, fault.example.content);
   if (!record) return "not recorded: its case fails in another way from run to run";
   fault.observed.push_back(*record);

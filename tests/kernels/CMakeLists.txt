@@ -13,6 +13,11 @@ tensorcheck_kernels_test(test_with_torch.Options ON TORCH ALL)
 tensorcheck_kernels_test(test_with_torch.Isolation ON TORCH ALL)
 tensorcheck_kernels_test(test_with_jax ON FRAMEWORKS ALL)
 
+tensorcheck_kernels_test(test_tracer_numpy)
+tensorcheck_kernels_test(test_tracer_aten ON TORCH)
+tensorcheck_kernels_test(test_tracer_torch ON TORCH)
+tensorcheck_kernels_test(test_tracer_jax ON FRAMEWORKS ALL)
+
 tensorcheck_kernels_test(test_plugin)
 tensorcheck_python_test(kernels/test_plugin_oldest test_plugin ON OLDEST ALL)
 tensorcheck_kernels_test(test_wheel)

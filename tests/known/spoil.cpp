@@ -176,7 +176,8 @@ class Spoiler {
       return;
     }
     for (const auto& [name, observed] : spoils_of(*own)) {
-      if (!judge(own->trial, observed, examiner_.backend()).difference) continue;
+      // Another entry may know a hang of this step.
+      if (observed.outcome == Outcome::timed_out || !judge(own->trial, observed, examiner_.backend()).difference) continue;
       ++spoiled_;
       SpoiledLibrary library(*adapter_, own->trial.content, observed);
       Examiner examiner(library);

@@ -156,7 +156,7 @@ class Written(KnownFaultTest):
 class StrayWrites(CommandTest):
     def replay(self, ops, habit, status, strays=True, kinds=("value", "crash")):
         match = {"ops": ["subtract"], "kinds": kinds, "strays": strays}
-        entry = {"id": "strays", "match": match, "case": "case.json"}
+        entry = {"id": "strays", "match": match, "case": "case.json", "by_processor": True}
         known = self.folder / "known.json"
         known.write_text(json.dumps({"format": 2, "known_faults": [entry]}))
         steps = [{"out": op, "op": op, "args": ["a", "a"]} for op in ops]

@@ -42,7 +42,7 @@ class OwnCaseTest(CommandTest):
         return self.tensorcheck(*words, status=status)
 
     def entry_in_report(self):
-        return self.report()["backends"][0]["known_faults"][0]
+        return self.report()["backends"][0]["known_faults"][-1]
 
 
 class Entries(OwnCaseTest):

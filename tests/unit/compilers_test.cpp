@@ -175,7 +175,7 @@ TEST_F(Compilers, AKnownFaultCostsNoCompilationAndHidesNoOther) {
   EXPECT_GT(tally.known, 0);
   EXPECT_EQ(tally.failed, 0) << ::testing::PrintToString(
       listing(faults.at(0).failure.trial.content));
-  EXPECT_EQ(searching, usual);
+  EXPECT_EQ(searching, usual + 1);  // The entry's own case is compiled once.
   EXPECT_FALSE(faults.at(0).needs_shrinking);
   EXPECT_EQ(faults.at(0).failure.stage, Failure::Stage::traced);
   EXPECT_GT(run(doubling, "compiled/results", 400).failed, 0);
