@@ -21,11 +21,20 @@ class Mode(Enum):
     SECOND_ORDER = "second order"
 
 
+class NoGrad(Enum):
+    """By the name of PyTorch's context."""
+
+    NO_GRAD = "no_grad"
+    INFERENCE = "inference_mode"
+
+
 @dataclass(frozen=True, eq=False)
 class Operand:
     values: Array
     layout: Layout = _DENSE
     gradient: bool = False
+    changed: bool = False
+    """An earlier call finds other values in the same tensor."""
 
     @property
     def shown(self) -> Array:
@@ -39,6 +48,22 @@ class Case:
     arguments: tuple[Operand, ...]
     upstream: Operand
     """Its values are a pattern that repeats, since only the formula knows the results' shapes."""
+    no_grad: NoGrad | None = None
+    """One more call comes first, in this context."""
+    overwritten: int | None = None
+    """The result to which the caller writes, modulo their number."""
+    one_thread: bool = False
+
+    @property
+    def has_nan(self) -> bool:
+        return any(np.isnan(each.shown).any() for each in self.arguments)
+
+    def without_nan(self, value: float) -> "Case":
+        def filled(each: Operand) -> Operand:
+            nans = np.isnan(each.values)
+            return replace(each, values=np.where(nans, value, each.values)) if nans.any() else each
+
+        return replace(self, arguments=tuple(map(filled, self.arguments)))
 
     def with_argument(self, place: int, **changes: Any) -> "Case":
         arguments = list(self.arguments)
@@ -50,9 +75,8 @@ class Case:
             is_float = each.values.dtype.kind == "f"
             return replace(each, values=rounded(each.values, dtype)) if is_float else each
 
-        return Case(
-            dtype, self.mode, tuple(map(converted, self.arguments)), converted(self.upstream)
-        )
+        arguments = tuple(map(converted, self.arguments))
+        return replace(self, dtype=dtype, arguments=arguments, upstream=converted(self.upstream))
 
     def seed(self, number: int, shape: tuple[int, ...], dtype: str) -> Operand:
         """One of the upstream gradients. Each starts elsewhere in the pattern."""
@@ -86,14 +110,32 @@ class Case:
             [x.values.dtype.name, x.values.shape, x.values.ravel().tolist(), x.layout, x.gradient]
             for x in (*self.arguments, self.upstream)
         ]
-        return {"format": 1, "dtype": self.dtype, "mode": self.mode.name, "operands": operands}
+        return {
+            "format": 1,
+            "dtype": self.dtype,
+            "mode": self.mode.name,
+            "operands": operands,
+            "changed": [place for place, x in enumerate(self.arguments) if x.changed],
+            "no_grad": self.no_grad and self.no_grad.name,
+            "overwritten": self.overwritten,
+            "one_thread": self.one_thread,
+        }
 
     @staticmethod
     def from_json(saved: dict[str, Any]) -> "Case":
         if saved["format"] != 1 or saved["dtype"] not in FLOATS:
             raise ValueError("this is no case of format 1")
+        changed = saved.get("changed", [])
         *arguments, upstream = (
-            Operand(np.array(values, dtype).reshape(shape), Layout(*layout), gradient)
-            for dtype, shape, values, layout, gradient in saved["operands"]
+            Operand(np.array(values, dtype).reshape(shape), Layout(*layout), gradient, k in changed)
+            for k, (dtype, shape, values, layout, gradient) in enumerate(saved["operands"])
         )
-        return Case(saved["dtype"], Mode[saved["mode"]], tuple(arguments), upstream)
+        return Case(
+            saved["dtype"],
+            Mode[saved["mode"]],
+            tuple(arguments),
+            upstream,
+            NoGrad[saved["no_grad"]] if saved.get("no_grad") else None,
+            saved.get("overwritten"),
+            saved.get("one_thread", False),
+        )

@@ -11,6 +11,8 @@ from tensorcheck.function.examiner import Examiner
 from tensorcheck.function.layouts import CONTIGUOUS, Layout
 from tensorcheck.function.reference import Open
 from tensorcheck.function.script import Role
+from tensorcheck.function.subject import Run
+from tensorcheck.function.terms import Terms
 from tensorcheck.function.verdict import Fault, Kind, first_fault
 
 ONLY_SLOW = "If it is only slow, raise timeout, or limit its extents."
@@ -32,7 +34,7 @@ def is_rounding_of_float32(fault: Fault, examiner: Examiner) -> bool:
     if fault.case.dtype != "float64" or examiner.widest != "float64" or fault.read is None:
         return False
     try:
-        narrow = examiner.expected(fault.trial.plan, "float64", "float32")
+        narrow = examiner.expected(fault.trial.plan, "float32")
     except Open:
         return False
     other = first_fault(fault.trial, narrow, may_narrow=True)
@@ -44,12 +46,27 @@ def is_rounding_of_float32(fault: Fault, examiner: Examiner) -> bool:
     return not narrow[fault.read.name].undecided[wrong].all() and not _far_argument(fault, examiner)
 
 
+def with_threads(fault: Fault, examiner: Examiner) -> Fault:
+    """Notes the number of threads, if the case passes on the other and then fails again."""
+    case, terms = fault.case, examiner.terms
+    if terms.library != "torch" or terms.threads == 1 or not isinstance(fault.trial.outcome, Run):
+        return fault
+    other = replace(case, one_thread=not case.one_thread)
+    depends = examiner.passes(other) and examiner.fault_in(case)
+    return replace(fault, threads=fault.trial.outcome.threads) if depends else fault
+
+
+def of_the_case(fault: Fault, terms: Terms) -> Iterator[str]:
+    """The explanations that need no further call."""
+    yield from _of_the_read(fault)
+    yield from _of_calls(fault, terms)
+    yield from _of_shapes(fault, terms)
+
+
 def explanations(fault: Fault, examiner: Examiner) -> Iterator[str]:
     """Sentences, each with the option that would make it a term of the function."""
-    yield from _of_the_read(fault)
+    yield from of_the_case(fault, examiner.terms)
     yield from _of_layouts(fault, examiner)
-    yield from _of_calls(fault)
-    yield from _of_shapes(fault, examiner)
     if fault.kind is Kind.HANG:
         yield ONLY_SLOW
         return
@@ -81,7 +98,12 @@ def _is_nearly_right(fault: Fault) -> bool:
 
 def _of_the_read(fault: Fault) -> Iterator[str]:
     seeds = [each.name for each in fault.trial.plan.seeds]
-    if fault.read and fault.read.role is Role.UNCHANGED:
+    if fault.case.overwritten is not None:
+        yield (
+            "A result shares its memory with an argument, another result or something that the "
+            "function keeps, and the formula's does not. If that is meant, say aliases=True."
+        )
+    elif fault.read and fault.read.role is Role.UNCHANGED:
         option = f'arguments={{"{fault.read.name}": Floats(written=True)}}'
         option = "consumes_upstream=True" if fault.read.name in seeds else option
         yield f"If that is meant, say {option}."
@@ -107,7 +129,21 @@ def _of_layouts(fault: Fault, examiner: Examiner) -> Iterator[str]:
             )
 
 
-def _of_calls(fault: Fault) -> Iterator[str]:
+def _of_calls(fault: Fault, terms: Terms) -> Iterator[str]:
+    if fault.is_lasting:
+        yield "After this error, calls that had passed fail too, as after an illegal access on a GPU."
+    if fault.threads == 1:
+        yield "It shows on one thread, and passes on several."
+    if fault.threads > 1:
+        yield f"It shows on {fault.threads} threads, and passes on one."
+    for parameter, each in zip(terms.parameters, fault.case.arguments, strict=True):
+        if each.changed:
+            yield (
+                f"It shows only if {parameter.name} has changed in place since an earlier call, "
+                "as after an optimizer's step. So it keeps something that is stale."
+            )
+    if fault.case.has_nan:
+        yield "It treats NaN otherwise than the formula does. If it never gets one, say nan=False."
     mode = fault.case.mode
     if mode in (Mode.TWICE, Mode.TWO_CALLS):
         yield f"It shows only after {mode.value}."
@@ -115,8 +151,8 @@ def _of_calls(fault: Fault) -> Iterator[str]:
         yield "This is a second derivative."
 
 
-def _of_shapes(fault: Fault, examiner: Examiner) -> Iterator[str]:
-    if len(fault.case.leading_shapes(examiner.terms)) > 1:
+def _of_shapes(fault: Fault, terms: Terms) -> Iterator[str]:
+    if len(fault.case.leading_shapes(terms)) > 1:
         yield "The leading axes broadcast. If they must be equal, say broadcast=False."
     if any(each.values.size == 0 for each in fault.case.arguments):
         yield "The batch is empty. If it never is, say empty=False."

@@ -17,7 +17,7 @@ from tensorcheck.function.layouts import LAYOUTS
 from tensorcheck.function.reference import Reference
 from tensorcheck.function.search import Search
 from tensorcheck.function.subject import Subject
-from tensorcheck.function.tally import Checked
+from tensorcheck.function.tally import Checked, Unchecked
 from tensorcheck.function.terms import Kind, Terms
 from tensorcheck.function.verdict import Fault
 from tensorcheck.function.worker import Worker
@@ -41,6 +41,9 @@ def check_function(
     gradients: bool = True,
     second_order: bool = False,
     consumes_upstream: bool = False,
+    nan: bool = True,
+    aliases: bool = False,
+    threads: int | None = None,
     tf32: bool = False,
     exp_error: float = 0,
     intermediates: Any = None,
@@ -53,7 +56,7 @@ def check_function(
     a number is a fixed one, and `...` is any leading axes.
 
     It returns what was checked, or raises AssertionError with a shrunk case. Bad usage raises
-    ValueError or TypeError, and a run that judged nothing raises Unchecked.
+    ValueError or TypeError, and a run that judged too little raises Unchecked.
 
     library            "torch", "numpy" or "jax": whose arrays the function takes
     dtypes             of the float arguments; also "float16" and "bfloat16"
@@ -67,6 +70,9 @@ def check_function(
     gradients          False: it has no backward
     second_order       also differentiate its backward
     consumes_upstream  its backward may write to the upstream gradient
+    nan                False: it never gets a NaN
+    aliases            a result may share memory where that of the formula does not
+    threads            PyTorch's; by default both one and several
     tf32               its matrix products round their operands to TF32
     exp_error          the relative error of its exponential, beyond the usual
     intermediates      "float16" or "bfloat16", if it rounds any to that
@@ -95,9 +101,12 @@ def check_function(
         tf32=tf32,
         exp_error=exp_error,
         intermediates=intermediates and stated.chosen("intermediates", [intermediates], HALVES)[0],
+        nan=nan,
+        aliases=aliases,
+        threads=threads,
     )
     _check_numbers(terms, timeout, effort)
-    subject = Subject(function, like, constants, library, terms.device, tf32)
+    subject = Subject(function, like, constants, library, terms.device, tf32, threads)
     with np.errstate(all="ignore"):
         verdict = _verdict(subject, terms, _seed(seed), timeout, effort)
     if isinstance(verdict, str):
@@ -119,6 +128,12 @@ def _check_numbers(terms: Terms, timeout: float, effort: float) -> None:
             raise ValueError(f"{name} must be above 0 and at most {most:g}, and is {value!r}")
     if not 0 <= terms.exp_error < 0.1:
         raise ValueError(f"exp_error is relative and below 0.1, and not {terms.exp_error!r}")
+    if terms.threads is not None and (not isinstance(terms.threads, int) or terms.threads < 1):
+        raise ValueError(f"threads must be a whole number from 1 on, and is {terms.threads!r}")
+    if terms.threads is not None and terms.library != "torch":
+        raise ValueError(
+            "threads is for PyTorch. Other functions run on the threads that they take"
+        )
     if terms.device != "cpu" and terms.library != "torch":
         raise ValueError("device is for PyTorch. JAX computes on its default device")
     if terms.second_order and not terms.gradients:
@@ -128,15 +143,16 @@ def _check_numbers(terms: Terms, timeout: float, effort: float) -> None:
 def _verdict(
     subject: Subject, terms: Terms, seed: int, timeout: float, effort: float
 ) -> Checked | str:
+    __tracebackhide__ = True
     checked = Checked(report.function_name(subject.function), seed)
     with ExitStack() as stack:
         worker = Worker(subject)
         stack.callback(worker.stop)
         reference = Reference()
         stack.callback(reference.close)
-        search = Search(Examiner(terms, worker, reference, timeout), checked, effort)
+        search = Search(Examiner(terms, worker, reference, timeout), checked, effort, timeout)
 
-        key = f"{checked.function} {terms}"  # A saved case fits the terms that it was drawn for.
+        key = f"{checked.function} {terms.key}"
         origin = "This case was saved when it failed in an earlier run."
         if (fault := _saved_fault(search, key)) is None:
             origin = f"Found with seed={seed}."
@@ -146,9 +162,14 @@ def _verdict(
             context.current.save(key, fault.case.to_json())
             return report.message(fault, subject, checked.notes + notes, origin)
     context.current.save(key, None)
-    if not worker.is_isolated:
+    if gaps := search.gaps():
+        head = f"{checked.function} showed no fault, but too little was judged (seed={seed})."
+        raise Unchecked("\n".join([head, *(f"{gap}." for gap in gaps)]))
+    if worker.stalls:
+        checked.notes.append("One call stalled, and answered when it was made again.")
+    if not worker.host.is_isolated:
         checked.notes.append(
-            "It ran in this process, since it could be neither forked nor pickled."
+            "It ran in this process, since it works in no fork and cannot be pickled."
         )
     return checked
 
@@ -157,4 +178,4 @@ def _saved_fault(search: Search, key: str) -> Fault | None:
     case = None
     with suppress(TypeError, KeyError, ValueError):  # None is saved, or the cache is damaged.
         case = Case.from_json(context.current.saved(key))
-    return search.take([case]) if case else None
+    return search.saved_fault(case) if case else None

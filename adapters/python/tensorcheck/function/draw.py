@@ -3,12 +3,14 @@
 import math
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
 
-from tensorcheck.function import values
-from tensorcheck.function.case import Case, Mode, Operand
+from tensorcheck.function import aims, values
+from tensorcheck.function.aims import Aim
+from tensorcheck.function.case import Case, Mode, NoGrad, Operand
 from tensorcheck.function.dtypes import rounded
 from tensorcheck.function.edges import edges
 from tensorcheck.function.layouts import CONTIGUOUS, Layout
@@ -21,18 +23,20 @@ T = TypeVar("T")
 
 
 class Draw:
-    """The first cases are plain. After them, some take extents to the edges of blocks."""
+    """A case with an aim, or else the random one of that number.
 
-    def __init__(self, terms: Terms, seed: int, number: int) -> None:
+    Some random ones take extents to the edges of blocks.
+    """
+
+    def __init__(self, terms: Terms, seed: int, number: int, aim: Aim | int) -> None:
         self._terms = terms
-        self._number = number
         self._rng = np.random.default_rng([seed, number])
-        self._plain = number < 2 * len(terms.dtypes)
-        self._dtype = terms.dtypes[number // 2] if self._plain else self._pick(terms.dtypes)
+        self._aim = aim if isinstance(aim, Aim) else None
+        self._dtype = self._aim.dtype if self._aim else self._pick(terms.dtypes)
         self._allowed = terms.extents
         names = [name for name, allowed in terms.extents.items() if len(allowed) > 1]
-        aimed = {} if self._plain else edges(names, seed, number - 2 * len(terms.dtypes))
-        self._edge = {name: self._at_least(name, extent) for name, extent in aimed.items()}
+        large = aim.large if isinstance(aim, Aim) else edges(names, seed, aim)
+        self._edge = {name: terms.at_least(name, extent) for name, extent in large.items()}
 
     def cases(self, allows: Callable[[dict[str, int], int], bool]) -> Iterator[Case]:
         """The case, and then ever smaller ones. `allows` gets the extents and the elements."""
@@ -42,11 +46,10 @@ class Draw:
             if allows(extents, sum(map(math.prod, shapes))):
                 yield self._case(extents, shapes)
             larger = [name for name in extents if extents[name] > self._allowed[name][0]]
-            if not larger:
+            others = [name for name in larger if name not in self._edge]
+            if not (others if self._aim and self._aim.required else larger):
                 return
-            name = max(
-                [x for x in larger if x not in self._edge] or larger, key=extents.__getitem__
-            )
+            name = max(others or larger, key=extents.__getitem__)
             half = bisect_left(self._allowed[name], extents[name] // 2 + 1)
             lower = bisect_left(self._allowed[name], extents[name]) - 1
             extents[name] = self._allowed[name][min(half, lower)]
@@ -55,19 +58,16 @@ class Draw:
         return choices[int(self._rng.integers(len(choices)))]
 
     def _chance(self, odds: float) -> bool:
-        return bool(self._rng.random() < odds) and not self._plain
-
-    def _at_least(self, name: str, extent: int) -> int:
-        allowed = self._allowed[name]
-        return allowed[min(bisect_left(allowed, extent), len(allowed) - 1)]
+        return bool(self._rng.random() < odds) and not self._aim
 
     def _small_extents(self) -> dict[str, int]:
-        if self._plain:
-            return {name: self._at_least(name, 3 + k % 3) for k, name in enumerate(self._allowed)}
+        at_least = self._terms.at_least
+        if aim := self._aim:
+            return {x: at_least(x, aim.others or 3 + k % 3) for k, x in enumerate(self._allowed)}
         if self._edge:
-            return {name: self._at_least(name, self._pick([2, 2, 3])) for name in self._allowed}
+            return {name: at_least(name, self._pick([2, 2, 3])) for name in self._allowed}
         if self._chance(0.02):  # Several tiles along each axis at once.
-            return {name: self._at_least(name, self._pick([17, 33, 70])) for name in self._allowed}
+            return {name: at_least(name, self._pick([17, 33, 70])) for name in self._allowed}
         extents = {name: self._pick(allowed[:6]) for name, allowed in self._allowed.items()}
         if self._terms.empty and self._chance(0.04) and (batch := self._batch_axis()):
             extents[batch] = 0
@@ -87,10 +87,10 @@ class Draw:
     def _leading_shape(self, rows: int) -> tuple[int, ...]:
         allowed = self._allowed.get(ROWS, [1])
         rank = self._pick([1, 1, 2] if self._edge or rows > 6 else [0, 1, 1, 2, 2, 3])
-        if rank == 0 and rows > 0 and 1 in allowed and not self._plain:
+        if rank == 0 and rows > 0 and 1 in allowed and not self._aim:
             return ()
         more = [self._pick([1, 1, 2] if rows > 6 else [1, 2, 2, 3]) for _ in range(rank - 1)]
-        if self._plain or (rows > 0 and rows * math.prod(more) not in allowed):
+        if self._aim or (rows > 0 and rows * math.prod(more) not in allowed):
             return (rows,)
         return tuple(self._rng.permutation([rows, *more]).tolist())
 
@@ -117,20 +117,14 @@ class Draw:
         return Layout(self._pick(names or [CONTIGUOUS]), int(self._rng.integers(60)))
 
     def _mode(self) -> Mode:
-        if not self._terms.gradients:
-            return Mode.TWO_CALLS if not self._edge and self._chance(0.15) else Mode.VALUES
-        if self._plain or self._edge:
-            return Mode.BACKWARD
-        modes = [Mode.VALUES, *[Mode.BACKWARD] * 4]
-        if self._terms.library == "torch":
-            modes += [Mode.TWO_CALLS]
-            spoils = any(each.written for each in self._terms.parameters)
-            modes += [] if spoils or self._terms.consumes_upstream else [Mode.TWICE]
-        return self._pick(modes + [Mode.SECOND_ORDER] * 2 * self._terms.second_order)
+        if not self._aim and not self._edge:
+            return self._pick(aims.modes(self._terms))
+        mode = self._aim.mode if self._aim else Mode.BACKWARD
+        return Mode.VALUES if mode is Mode.BACKWARD and not self._terms.gradients else mode
 
     def _regime(self) -> str:
-        if self._plain:
-            return ("ordinary", "positive")[self._number % 2]
+        if self._aim:
+            return self._aim.regime
         if self._edge and self._chance(0.7):
             return self._pick(["ordinary", "spike", "positive"])
         weights = np.array(list(values.REGIMES.values()))
@@ -170,7 +164,32 @@ class Draw:
             of_upstream = regime
         pattern = values.floats(self._rng, (_PATTERN,), of_upstream, "float16")
         layout = self._layout(0.15 if self._edge else 0.35, self._terms.consumes_upstream)
-        return Case(self._dtype, mode, arguments, Operand(rounded(pattern, self._dtype), layout))
+        case = Case(self._dtype, mode, arguments, Operand(rounded(pattern, self._dtype), layout))
+        return self._used(case, self._aim or self._random_use(mode, regime))
+
+    def _random_use(self, mode: Mode, regime: str) -> Aim:
+        terms, use = self._terms, Aim(self._dtype)
+        place = int(self._rng.integers(len(terms.parameters)))
+        if mode is Mode.VALUES and regime == "ordinary" and self._chance(0.3 + terms.gradients):
+            return replace(use, nan=place if terms.may_have_nan(terms.parameters[place]) else None)
+        if terms.library == "torch" and self._chance(0.3 if self._edge else 0.1):
+            use = replace(use, no_grad=NoGrad.NO_GRAD)
+        if terms.is_mutable and self._chance(0.08):
+            use = replace(use, changed=place)
+        if terms.may_be_overwritten and mode in (Mode.VALUES, Mode.BACKWARD) and self._chance(0.15):
+            use = replace(use, overwritten=int(self._rng.integers(60)))
+        return use
+
+    def _used(self, case: Case, use: Aim) -> Case:
+        if use.changed is not None:
+            case = case.with_argument(use.changed, changed=True)
+        if use.nan is not None:
+            drawn = case.arguments[use.nan].values
+            case = case.with_argument(use.nan, values=values.with_nan(self._rng, drawn))
+        one_thread = self._terms.threads is None and self._chance(0.25)
+        return replace(
+            case, no_grad=use.no_grad, overwritten=use.overwritten, one_thread=one_thread
+        )
 
 
 def with_ordinary_values(case: Case, terms: Terms) -> Case:

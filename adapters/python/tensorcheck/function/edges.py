@@ -5,8 +5,8 @@ from itertools import permutations
 import numpy as np
 
 _BLOCKS = (8, 16, 32, 64, 128, 256, 512, 1024)
-# A budget may not last for all, so what shows most for its cost comes first.
-_PAST_BLOCKS = (33, 129, 65, 1025, 257, 17, 9, 513, 2049, 4097)
+# A budget may not last for all. In these steps a slow function shows what the next will cost.
+_PAST_BLOCKS = (33, 129, 257, 513, 1025, 17, 9, 65, 2049, 4097)
 _OTHERS = (*_BLOCKS, *(block - 1 for block in _BLOCKS), 24, 96, 100, 768, 1000, 1536, 2048)
 _PAIRS = ((33, 65), (65, 129), (257, 129), (33, 1025))
 

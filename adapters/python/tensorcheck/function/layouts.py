@@ -11,7 +11,7 @@ _OF_TORCH = (CONTIGUOUS, "transposed", "strided", "padded", "offset", "stretched
 LAYOUTS = {"torch": _OF_TORCH, "numpy": (*_OF_TORCH, "reversed"), "jax": (CONTIGUOUS,)}
 
 # Unlike any value near it, and exact in every float dtype.
-_FILLER = 96.0
+FILLER = 96.0
 
 
 class Layout(NamedTuple):
@@ -58,6 +58,6 @@ def library_alias(library: str) -> str:
 
 def _among(values: Array, axis: int, fillers: int, place: slice) -> Array:
     shape = [extent + fillers * (k == axis) for k, extent in enumerate(values.shape)]
-    base = np.full(shape, _FILLER if values.dtype.kind == "f" else 0, values.dtype)
+    base = np.full(shape, FILLER if values.dtype.kind == "f" else 0, values.dtype)
     base[(*[slice(None)] * axis, place)] = values
     return base

@@ -26,7 +26,7 @@ class Call:
 class Plan:
     def __init__(self, case: Case, formula: Formula, terms: Terms) -> None:
         self.formula = formula
-        self._case = case
+        self.case = case
         self._taken = {"np", "torch", "jax", "jnp", *(each.name for each in terms.parameters)}
         needed = {
             p.name for p, x in zip(terms.parameters, case.arguments, strict=True) if x.gradient
@@ -63,19 +63,19 @@ class Plan:
     def _call(self, arguments: list[Tensor]) -> Call:
         results = {self.fresh("out"): each for each in self.formula.results}
         # A leaf cannot be written to, and two calls must each find the argument as it was.
-        shared = self._case.mode is Mode.TWO_CALLS
+        shared = self.case.mode is Mode.TWO_CALLS
         copied = [x.name for x in arguments if x.written and (x.operand.gradient or shared)]
         return Call(arguments, results, {name: self.fresh(f"{name}_copy") for name in copied})
 
     def _add_second_call(self) -> None:
-        place, operand = self._case.second_batch()
+        place, operand = self.case.second_batch()
         first = self.arguments[place]
         other = replace(first, name=self.fresh(first.name), operand=operand)
         self.calls.append(self._call([other if x is first else x for x in self.arguments]))
         self.arguments = [*self.arguments, other]
 
     def _seed(self, shape: tuple[int, ...], dtype: str) -> str:
-        operand = self._case.seed(len(self.seeds), shape, dtype)
+        operand = self.case.seed(len(self.seeds), shape, dtype)
         self.seeds.append(Tensor(self.fresh("upstream"), dtype, operand))
         return self.seeds[-1].name
 

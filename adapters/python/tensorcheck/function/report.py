@@ -53,25 +53,28 @@ def _indented(text: str) -> str:
 
 
 def _headline(fault: Fault) -> str:
-    where = " in its backward" if fault.stage > 0 else ""
+    where = f" {fault.place.when}".rstrip()
     if fault.kind is Kind.ERROR:
         return f"raised an error{where}:\n\n{_indented(fault.text)}"
     if fault.read is None:
         return f"{'hung' if fault.kind is Kind.HANG else 'crashed'}{where}: it {fault.text}"
     read = fault.read
+    if read.held is not None and fault.place.may_raise and not fault.place.is_backward:
+        return f"returns memory of {read.name}, which has changed{where}"
     if read.role is Role.UNCHANGED:
         return f"changed {read.name}{where}"
     if read.role is Role.AROUND:
         return f"wrote outside {read.name}{where}, to elements of its storage that it does not show"
     subject = read.name if read.role is Role.GRADIENT else read.expression
-    after = " after the backward" if fault.stage > 0 and read.role is Role.RESULT else ""
-    return f"differs from its formula: {subject} {fault.text or 'is wrong'}{after}"
+    if fault.place.is_backward:
+        where = " after the backward" if read.role is Role.RESULT else ""
+    return f"differs from its formula: {subject} {fault.text or 'is wrong'}{where}"
 
 
 def _case(fault: Fault) -> str:
     plan = fault.trial.plan
     lines = []
-    for each in [*plan.arguments, *(plan.seeds if fault.stage > 0 else [])]:
+    for each in [*plan.arguments, *(plan.seeds if fault.place.is_backward else [])]:
         values, layout = each.operand.shown, each.operand.layout.name
         runs = [(x, len(list(run))) for x, run in groupby(values.ravel().tolist())]
         words = [word for x, n in runs for word in _run(_number(x, each.dtype), n)]
@@ -139,6 +142,8 @@ def _reproducer(fault: Fault, subject: Subject, name: str) -> str:
     lines = [IMPORTS[subject.library]]
     if subject.library == "jax" and fault.case.dtype == "float64":
         lines.append('jax.config.update("jax_enable_x64", True)')
+    if fault.threads:
+        lines.append(f"torch.set_num_threads({fault.threads})")
     for stage in script.stages[: fault.stage + 1]:
         lines += [_HOLES.sub(spelled, line) for line in stage.lines]
     return "\n".join([*lines, *_assertion(fault)])
@@ -157,13 +162,15 @@ def _assertion(fault: Fault) -> list[str]:
     place = _wrong_places(expected, fault.observed)[0]
     mid, radius = float(expected.mid[place]), float(expected.radius[place])
     element = f"{_element(read, place)}.item()"
+    if np.isnan(mid):
+        return [f"assert np.isnan({element})"]
     if radius == 0:
         return [f"assert {element} == {_source(repr(mid))}"]
     return [f"assert abs({element} - {mid!r}) <= {radius:.3g}"]
 
 
 def _source(text: str) -> str:
-    return text.replace("inf", "np.inf")
+    return text.replace("inf", "np.inf").replace("nan", "np.nan")
 
 
 def _literal(values: Array, dtype: str) -> str:

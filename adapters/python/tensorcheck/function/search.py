@@ -2,58 +2,54 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import nullcontext
+from functools import partial
 
-from tensorcheck.function import causes
+from tensorcheck.function import aims, causes
+from tensorcheck.function.aims import Aim
 from tensorcheck.function.budget import Budget
 from tensorcheck.function.case import Case
+from tensorcheck.function.coverage import Coverage
 from tensorcheck.function.draw import Draw, with_ordinary_values
 from tensorcheck.function.examiner import TOO_MUCH_WORK, Examiner, Skipped
 from tensorcheck.function.shrink import shrink
-from tensorcheck.function.tally import Checked, Unchecked
+from tensorcheck.function.tally import Checked
 from tensorcheck.function.trace.graph import Formula
-from tensorcheck.function.verdict import Fault, Kind
+from tensorcheck.function.verdict import Fault, Kind, Passed
+from tensorcheck.function.worker import FIRST_CALL
 
 _CASES = {"torch": 300, "numpy": 300, "jax": 90}
 """JAX compiles each op anew for each shape."""
+_SLOW = 1.0
+"""The seconds of a large case, from which on a smaller one is tried first."""
 
 
 class Search:
-    def __init__(self, examiner: Examiner, checked: Checked, effort: float) -> None:
+    def __init__(self, examiner: Examiner, checked: Checked, effort: float, timeout: float) -> None:
         self._examiner = examiner
         self._terms = examiner.terms
         self._checked = checked
         self._effort = effort
-        self._budget = Budget(examiner.terms, effort)
+        self._budget = Budget(examiner.terms, effort, timeout)
+        self._coverage = Coverage(examiner.terms)
         self._takes_float64 = True
+        self._drawn = 0
 
     def first_fault(self) -> Fault | None:
-        """Raises Unchecked, if there is none because nothing was judged."""
-        for number in range(max(1, round(_CASES[self._terms.library] * self._effort))):
-            cases = Draw(self._terms, self._checked.seed, number).cases(self._budget.allows)
-            if fault := self.take(cases):
-                return fault
-        if self._checked.values == 0:
-            raise Unchecked(f"nothing was judged of {self._checked.function}: {self._obstacle()}")
-        if self._budget.was_slow:
-            self._note("It is slow, so some large cases were cut down. More effort allows them.")
-        return None
+        return next((each for each in self._verdicts() if isinstance(each, Fault)), None)
 
-    def take(self, ever_smaller: Iterable[Case]) -> Fault | None:
-        """Judges the first that is not too much work."""
-        for drawn in ever_smaller:
-            refused = drawn.dtype == "float64" and not self._takes_float64
-            case = drawn.as_dtype("float32") if refused else drawn
-            extents = case.extents(self._terms)
-            formula = self._examiner.formula(case, self._budget.most_work(extents))
-            if isinstance(formula, Formula):
-                return self._judge(case, extents, formula)
-            if formula is not TOO_MUCH_WORK:
-                return self._skip(formula)
-            self._budget.was_too_large(extents)
-        return self._skip(TOO_MUCH_WORK)
+    def gaps(self) -> list[str]:
+        """What keeps a run without a fault from being a pass."""
+        return self._coverage.gaps(self._checked)
+
+    def saved_fault(self, case: Case) -> Fault | None:
+        verdict = self._take([case], required=True)
+        self._coverage = Coverage(self._terms)  # It takes its tensors from the first plain case.
+        return verdict if isinstance(verdict, Fault) else None
 
     def smallest(self, fault: Fault) -> tuple[Fault, list[str]]:
         """The fault on a shrunk case that fails in a new process too, and notes on its cause."""
+        if self._examiner.worker.is_lost:
+            return fault, list(causes.of_the_case(fault, self._terms))
         shrunk, notes = self._shrunk(fault, self._fault_in)
         if self._repeats(shrunk):
             return shrunk, notes
@@ -63,36 +59,86 @@ class Search:
             return (fault, [causes.ONLY_SLOW]) if is_hang else self._shrunk(fault, self._twice)
         return shrunk, [
             "It did not fail so in a new process: it keeps something from earlier calls, "
-            "reads memory that is not its own, or has a race."
+            "reads memory that is not its own, or has a race.",
+            *[causes.ONLY_SLOW] * (fault.kind is Kind.HANG),
         ]
 
-    def _obstacle(self) -> str:
-        if not self._checked.skipped:
-            return (
-                "every element is undecided, as where the formula overflows or gives NaN. "
-                "State the range of an argument with arguments={NAME: Floats(low, high)}"
-            )
-        ((cause, _),) = self._checked.skipped.most_common(1)
-        hint = "Check shapes, and name any Integers or Booleans in arguments."
-        return f"{cause}. {self._checked.examples[cause]}\n{hint}"
+    def _verdicts(self) -> Iterable[Fault | Passed | Skipped]:
+        terms = self._terms
+        yield from map(self._draw, aims.plain(terms))
+        for name in terms.extents:
+            yield from self._past_a_tile(name)
+        yield from map(self._draw, aims.each_use(terms))
+        last = list(aims.last(terms))
+        left = round(_CASES[terms.library] * self._effort) - self._drawn - len(last)
+        yield from (self._draw(number) for number in range(left))
+        yield from map(self._draw, last)
+        if self._budget.was_slow:
+            self._note("It is slow, so some large cases were cut down. More effort allows them.")
+
+    def _past_a_tile(self, name: str) -> Iterable[Fault | Passed | Skipped]:
+        least = {each: allowed[0] for each, allowed in self._terms.extents.items()}
+        goal = self._terms.past_a_tile(name)
+        small = {each: self._terms.at_least(each, 2) for each in least}
+        if self._budget.seconds(small | {name: goal}) > _SLOW:
+            yield self._draw(aims.on_the_way(self._terms, name))
+        for aim in aims.past_a_tile(self._terms, name):
+            if self._coverage.has_passed_a_tile(name):
+                return
+            if self._budget.is_too_slow(least | {name: goal}, required=True):
+                seconds = self._budget.seconds(least | {name: goal})
+                self._coverage.obstacles[name] = f"That may take {seconds:.3g} s: raise timeout"
+                return
+            yield (verdict := self._draw(aim))
+            if verdict is TOO_MUCH_WORK:
+                self._coverage.obstacles.setdefault(name, f"That is {verdict.cause}: raise effort")
+                return
+            if isinstance(verdict, Skipped):
+                self._coverage.obstacles[name] = f"There {verdict.cause}: {verdict.detail}"
+
+    def _draw(self, aim: Aim | int) -> Fault | Passed | Skipped:
+        required = isinstance(aim, Aim) and aim.required
+        draw = Draw(self._terms, self._checked.seed, self._drawn, aim)
+        self._drawn += 1
+        return self._take(draw.cases(partial(self._budget.allows, required=required)), required)
+
+    def _take(self, ever_smaller: Iterable[Case], required: bool) -> Fault | Passed | Skipped:
+        """Judges the first that is not too much work."""
+        for drawn in ever_smaller:
+            refused = drawn.dtype == "float64" and not self._takes_float64
+            case = drawn.as_dtype("float32") if refused else drawn
+            extents = case.extents(self._terms)
+            formula = self._examiner.formula(case, self._budget.most_work(extents, required))
+            if isinstance(formula, Formula):
+                return self._judge(case, formula, required)
+            if formula is not TOO_MUCH_WORK:
+                self._coverage.skip(case.dtype, formula)
+                return self._skip(formula)
+            self._budget.was_too_large(extents)
+        return self._skip(TOO_MUCH_WORK)
 
     def _note(self, note: str) -> None:
         if note not in self._checked.notes:
             self._checked.notes.append(note)
 
-    def _judge(self, case: Case, extents: dict[str, int], formula: Formula) -> Fault | None:
-        verdict = self._examiner.examine(case, formula)
-        self._budget.spend(extents, formula.work, self._examiner.worker.seconds)
+    def _judge(self, case: Case, formula: Formula, required: bool) -> Fault | Passed | Skipped:
+        verdict = self._examiner.examine(case, formula, patience=FIRST_CALL if required else 1)
+        self._budget.spend_work(formula.work, required)
         if formula.has_parameters and self._terms.gradients:
             self._note("The gradients of parameters that are not arguments were not checked.")
         if isinstance(verdict, Skipped):
+            self._coverage.skip(case.dtype, verdict)
             return self._skip(verdict)
         if isinstance(verdict, Fault):
-            return self._unless_only_narrow(verdict)
+            return self._unless_only_narrow(verdict, required)
+        extents, trial = case.extents(self._terms), verdict.trial
+        if trial.seconds:
+            self._budget.spend_time(extents, trial.seconds, trial.script.calls, required)
         self._checked.add(case, extents, verdict)
-        return None
+        self._coverage.add(case.dtype, extents, verdict.tensors)
+        return verdict
 
-    def _unless_only_narrow(self, fault: Fault) -> Fault | None:
+    def _unless_only_narrow(self, fault: Fault, required: bool) -> Fault | Passed | Skipped:
         """If the fault only shows that float64 is to be judged as float32, it is from now on."""
         if causes.refuses_float64(fault, self._examiner):
             self._takes_float64 = False
@@ -105,18 +151,18 @@ class Search:
         else:
             self._examiner.widest = "float32"
             self._note("In float64 it only has float32's accuracy, so it was judged as float32.")
-        return self.take([fault.case])
+        return self._take([fault.case], required)
 
-    def _skip(self, skipped: Skipped) -> Fault | None:
+    def _skip(self, skipped: Skipped) -> Skipped:
         self._checked.skipped[skipped.cause] += 1
         self._checked.examples.setdefault(skipped.cause, skipped.detail)
-        return None
+        return skipped
 
     def _shrunk(
         self, fault: Fault, fault_in: Callable[[Case], Fault | None]
     ) -> tuple[Fault, list[str]]:
-        with self._examiner.hurried() if fault.kind is Kind.HANG else nullcontext():
-            shrunk = shrink(fault, self._terms, fault_in)
+        with self._examiner.worker.hurried() if fault.kind is Kind.HANG else nullcontext():
+            shrunk = causes.with_threads(shrink(fault, self._terms, fault_in), self._examiner)
             return shrunk, list(causes.explanations(shrunk, self._examiner))
 
     def _repeats(self, fault: Fault) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tensorcheck.function.case import Case, Mode, Operand
+from tensorcheck.function.case import Case, Mode, NoGrad, Operand
 from tensorcheck.function.dtypes import Array, rounded
 from tensorcheck.function.layouts import CONTIGUOUS, Layout
 from tensorcheck.function.terms import ROWS, Floats, Integers, Parameter, Terms
@@ -23,7 +23,7 @@ def shrink(fault: Fault, terms: Terms, fault_in: Callable[[Case], Fault | None])
     began = None
     while began is not fault:
         began = fault
-        for simpler in (_calls, _layouts, _leading_axes, _extents, _values, _upstream):
+        for simpler in (_uses, _calls, _layouts, _leading_axes, _extents, _values, _upstream):
             tried = 0
             while time.monotonic() < deadline:
                 # After a success, those that come before have most likely failed already.
@@ -36,6 +36,18 @@ def shrink(fault: Fault, terms: Terms, fault_in: Callable[[Case], Fault | None])
                 else:
                     break
     return fault
+
+
+def _uses(case: Case, _: Terms) -> Iterator[Case]:
+    if case.no_grad:
+        yield replace(case, no_grad=None)
+    if case.no_grad is NoGrad.INFERENCE:
+        yield replace(case, no_grad=NoGrad.NO_GRAD)
+    if case.overwritten is not None:
+        yield replace(case, overwritten=None)
+    for place, each in enumerate(case.arguments):
+        if each.changed:
+            yield case.with_argument(place, changed=False)
 
 
 def _calls(case: Case, terms: Terms) -> Iterator[Case]:

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from tensorcheck.function import interpreter
 from tensorcheck.function.dtypes import Array, name_of
 from tensorcheck.function.script import CONSTANTS, DATA, FUNCTION, IMPORTS
 from tensorcheck.function.trace.graph import Formula, Graph, TooMuchWork, Untraceable
@@ -30,6 +31,10 @@ class Run:
     """For each stage that ended."""
     error: str = ""
     """Why the next one did not."""
+    doubt: str = ""
+    """Why a fault in this run need not be the function's."""
+    threads: int = 0
+    """Those that PyTorch had."""
 
 
 @dataclass(frozen=True)
@@ -46,12 +51,19 @@ class Subject:
     library: str
     device: str
     tf32: bool
+    threads: int | None
+    autocast: Any = None
+    """The dtype, if the caller has turned that on. It holds only for the caller's own thread."""
 
     def load(self) -> None:
-        """What each fork would otherwise import for itself."""
+        """What each fork would otherwise import for itself, and the caller's settings."""
         importlib.import_module(f"tensorcheck.function.trace.of_{self.library}")
         if self.library == "torch":
             importlib.import_module("torch.fx.experimental.symbolic_shapes")
+            torch = sys.modules["torch"]
+            self.threads = self.threads or max(2, torch.get_num_threads())
+            if torch._C._is_any_autocast_enabled():
+                self.autocast = torch.autocast(torch.device(self.device).type).fast_dtype
 
     def may_fork(self) -> bool:
         """The threads of XLA, and a CUDA context, do not survive a fork."""
@@ -59,15 +71,16 @@ class Subject:
             return not sys.modules["jax._src.xla_bridge"].backends_are_initialized()
         return self.device == "cpu"
 
-    def start(self, forked: bool) -> None:
+    def start(self) -> None:
         """Raises if this process cannot do the work."""
         self.load()
-        if self.library == "torch":
-            torch = sys.modules["torch"]
-            if forked:
-                torch.set_num_threads(1)  # GNU OpenMP would wait for the parent's threads.
-            with self._settings("float32"):
-                torch.ones((), device=self.device, requires_grad=True).backward()
+        if error := self.health().error:
+            raise RuntimeError(error)
+
+    def health(self) -> Run:
+        """Of the device and of autograd."""
+        line = f"x = torch.ones((), device={self.device!r}, requires_grad=True); x.backward()"
+        return self.run("float32", [(line, ["x.grad"])] * (self.library == "torch"), [])
 
     def trace(self, dtype: str, arguments: Arguments, most_work: float) -> Formula | NoFormula:
         """A formula for NumPy or JAX arrays may also be written in PyTorch."""
@@ -78,19 +91,41 @@ class Subject:
                 return in_torch
         return traced
 
-    def run(self, dtype: str, stages: list[tuple[str, list[str]]], data: list[Array]) -> Run:
+    def run(
+        self,
+        dtype: str,
+        stages: list[tuple[str, list[str]]],
+        data: list[Array],
+        one_thread: bool = True,
+        of_formula: bool = False,
+    ) -> Run:
         """Each stage is some lines, and the expressions to read after them."""
-        names = {FUNCTION: self.function, CONSTANTS: self.constants, DATA: data}
+        function = self._formula if of_formula else self.function
+        names = {FUNCTION: function, CONSTANTS: self.constants, DATA: data}
         exec(IMPORTS[self.library], names)
-        run = Run()
-        try:
-            with self._settings(dtype):
-                for lines, reads in stages:
-                    exec(lines, names)
-                    run.seen.append([self._seen(eval(each, names)) for each in reads])
-        except (Exception, SystemExit) as error:
-            run.error = _described(error)
+        run = Run(threads=1 if one_thread else self.threads or 1)
+        with interpreter.watched() as doubts:
+            try:
+                with self._settings(dtype, run.threads):
+                    for lines, reads in stages:
+                        exec(lines, names)
+                        run.seen.append([self._seen(eval(each, names)) for each in reads])
+            except (Exception, SystemExit) as error:
+                run.error = _described(error)
+                run.doubt = interpreter.LOOP if interpreter.is_loop_error(error) else ""
+        run.doubt = run.doubt or "".join(doubts)
         return run
+
+    def _formula(self, *arguments: Any, **constants: Any) -> Any:
+        """`like`, on the function's arrays."""
+        try:
+            return self.like(*arguments, **constants)
+        except Exception:
+            if self.library == "torch" or "torch" not in sys.modules:
+                raise
+        tensors = (sys.modules["torch"].from_numpy(np.asarray(each)) for each in arguments)
+        out = self.like(*tensors, **constants)
+        return [each.numpy() for each in out] if isinstance(out, tuple | list) else out.numpy()
 
     def _trace_in(
         self, library: str, dtype: str, arguments: Arguments, most_work: float
@@ -111,14 +146,19 @@ class Subject:
         return formula
 
     @contextmanager
-    def _settings(self, dtype: str) -> Iterator[None]:
+    def _settings(self, dtype: str, threads: int = 1) -> Iterator[None]:
         with ExitStack() as stack:
             stack.enter_context(warnings.catch_warnings())
             warnings.simplefilter("ignore")  # Overflows are part of the test.
             stack.enter_context(np.errstate(all="ignore"))
             if self.library == "torch":
-                stack.enter_context(sys.modules["torch"].inference_mode(False))
-                stack.enter_context(sys.modules["torch"].enable_grad())
+                torch = sys.modules["torch"]
+                stack.callback(torch.set_num_threads, torch.get_num_threads())
+                torch.set_num_threads(threads)
+                stack.enter_context(torch.enable_grad())
+                if self.autocast:
+                    device = torch.device(self.device).type
+                    stack.enter_context(torch.autocast(device, self.autocast))
             if self.library == "jax":
                 config = sys.modules["jax"].config
                 stack.callback(config.update, "jax_enable_x64", config.jax_enable_x64)

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from tensorcheck.function.case import Case
 from tensorcheck.function.script import Role
 from tensorcheck.function.terms import ROWS
-from tensorcheck.function.verdict import Counts
+from tensorcheck.function.verdict import Passed
 
 
 class Unchecked(RuntimeError):  # noqa: N818 - the verdict's name in every report
-    """No element could be judged, so the function has neither passed nor failed."""
+    """No fault was found, but too little was judged for a pass."""
 
 
 @dataclass(repr=False)
@@ -34,7 +34,7 @@ class Checked:
     """For each cause, the first error."""
     notes: list[str] = field(default_factory=list)
 
-    def add(self, case: Case, extents: dict[str, int], counts: Counts) -> None:
+    def add(self, case: Case, extents: dict[str, int], counts: Passed) -> None:
         self.cases[case.dtype] += 1
         self.values += counts.decided[Role.RESULT]
         self.gradients += counts.decided[Role.GRADIENT]

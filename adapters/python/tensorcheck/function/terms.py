@@ -3,13 +3,16 @@
 import inspect
 import math
 import re
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from tensorcheck.function.dtypes import FLOATS, coarser, name_of
 
 LARGEST_EXTENT = 1 << 20
+TILE = 64
+"""A pass has taken each extent past this, if the terms allow it."""
 ROWS = "..."
 """As the name of an extent: the number of rows that the leading axes make."""
 
@@ -96,6 +99,36 @@ class Terms:
     tf32: bool
     exp_error: float
     intermediates: str | None
+    nan: bool = field(repr=False)
+    aliases: bool = field(repr=False)
+    threads: int | None = field(repr=False)
+
+    @property
+    def key(self) -> str:
+        """For a saved case, which fits the terms that it was drawn for. Caches have this form."""
+        return repr(self) + " nan=False" * (not self.nan) + " aliases=True" * self.aliases
+
+    @property
+    def is_mutable(self) -> bool:
+        return self.library != "jax"
+
+    @property
+    def may_be_overwritten(self) -> bool:
+        """Whether a caller may write to a result."""
+        return self.is_mutable and not self.aliases
+
+    def may_have_nan(self, parameter: Parameter) -> bool:
+        """No NaN lies within a stated range."""
+        kind = parameter.floats
+        return self.nan and kind is not None and (kind.low, kind.high) == (-math.inf, math.inf)
+
+    def at_least(self, name: str, extent: int) -> int:
+        """Or else the largest that is allowed."""
+        allowed = self.extents[name]
+        return allowed[min(bisect_left(allowed, extent), len(allowed) - 1)]
+
+    def past_a_tile(self, name: str) -> int:
+        return self.at_least(name, TILE + 1)
 
     def precision(self, dtype: str) -> str:
         """The dtype by whose roundings a case is judged."""

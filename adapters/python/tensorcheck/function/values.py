@@ -1,5 +1,7 @@
 """The values of an argument, in the regimes where kernels go wrong."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from tensorcheck.function.dtypes import HALVES, Array, rounded
@@ -56,6 +58,20 @@ def within(rng: np.random.Generator, values: Array, kind: Floats, dtype: str) ->
     if kind.minus_infinity and np.ndim(values) > 0 and rng.random() < 0.6:
         values = np.where(_masked(rng, values.shape), -np.inf, values)
     return np.asarray(values)
+
+
+def with_nan(rng: np.random.Generator, values: Array) -> Array:
+    places = np.arange(values.size).reshape(values.shape)
+    return np.where(places == rng.integers(max(values.size, 1)), np.nan, values)
+
+
+def earlier(values: Array, kind: Floats | None, dtype: str) -> Array:
+    """Other values that the same argument could have. Each lane keeps its masks and signs."""
+    moved = np.roll(values, 1, -1) if values.ndim else values
+    if kind is None:
+        return moved
+    halves = within(np.random.default_rng(0), moved / 2, replace(kind, minus_infinity=False), dtype)
+    return np.where(np.isfinite(moved), halves, moved)
 
 
 def integers(rng: np.random.Generator, shape: tuple[int, ...], kind: Integers, below: int) -> Array:

@@ -1,17 +1,18 @@
 """Compares what the function gave with what the formula allows."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from enum import Enum
 
 import numpy as np
 
-from tensorcheck.function.bounds import Bounds
+from tensorcheck.function.bounds import Bounds, Evidence
 from tensorcheck.function.case import Case
 from tensorcheck.function.dtypes import Array
+from tensorcheck.function.hosts import Ended
 from tensorcheck.function.plan import Plan
-from tensorcheck.function.script import Read, Role, Script
+from tensorcheck.function.script import Read, Role, Script, Stage
 from tensorcheck.function.subject import Run, Seen
-from tensorcheck.function.worker import Ended
 
 
 class Kind(Enum):
@@ -31,6 +32,8 @@ class Trial:
     plan: Plan
     script: Script
     outcome: Run | Ended
+    seconds: float
+    """That it took, or 0 if that includes the start of a process."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,18 +46,28 @@ class Fault:
     read: Read | None = None
     expected: Bounds | None = None
     observed: Array | None = None
+    is_lasting: bool = False
+    """After it, nothing works in that process."""
+    threads: int = 0
+    """The number on which it shows, if it passes on another."""
 
     @property
     def case(self) -> Case:
         return self.trial.case
 
+    @property
+    def place(self) -> Stage:
+        return self.trial.script.stages[self.stage]
+
 
 @dataclass
-class Counts:
-    """Of elements, by role."""
-
-    decided: dict[Role, int] = field(default_factory=lambda: dict.fromkeys(Role, 0))
-    undecided: dict[Role, int] = field(default_factory=lambda: dict.fromkeys(Role, 0))
+class Passed:
+    trial: Trial
+    decided: Counter[Role] = field(default_factory=Counter)
+    """Elements."""
+    undecided: Counter[Role] = field(default_factory=Counter)
+    tensors: dict[str, Evidence] = field(default_factory=dict)
+    """By their labels."""
 
 
 def first_fault(trial: Trial, expected: dict[str, Bounds], may_narrow: bool) -> Fault | None:
@@ -78,14 +91,17 @@ def first_fault(trial: Trial, expected: dict[str, Bounds], may_narrow: bool) -> 
     return Fault(trial, Kind.ERROR, len(outcome.seen), outcome.error) if outcome.error else None
 
 
-def counts_of(script: Script, expected: dict[str, Bounds]) -> Counts:
-    counts = Counts()
-    compared = {x.name: x.role for stage in script.stages for x in stage.reads if x.held is None}
-    for name, role in compared.items():
-        undecided = int(expected[name].undecided.sum())
-        counts.undecided[role] += undecided
-        counts.decided[role] += expected[name].mid.size - undecided
-    return counts
+def passed(trial: Trial, expected: dict[str, Bounds], stages: int) -> Passed:
+    """What the first so many stages have judged. A case with a NaN says little about the rest."""
+    found = Passed(trial)
+    reads = {x.name: x for stage in trial.script.stages[:stages] for x in stage.reads if x.label}
+    for name, read in reads.items():
+        if expected[name].mid.size > 0 and not trial.case.has_nan:
+            undecided = int(expected[name].undecided.sum())
+            found.undecided[read.role] += undecided
+            found.decided[read.role] += expected[name].mid.size - undecided
+            found.tensors[read.label] = expected[name].evidence
+    return found
 
 
 def _exactly(values: Array) -> Bounds:

@@ -1,0 +1,101 @@
+"""Whether a run that found no fault has judged enough to be a pass."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+
+from tensorcheck.function.bounds import Evidence
+from tensorcheck.function.examiner import TOO_MUCH_WORK, Skipped
+from tensorcheck.function.tally import Checked
+from tensorcheck.function.terms import ROWS, Terms
+
+_ONE_IN = 10
+"""Of so many cases in which a tensor is not zero, one at least must judge it."""
+_RANGE = "If the formula overflows or gives NaN, state a range: arguments={NAME: Floats(low, high)}"
+_SHAPES = "Check shapes and extents, and name any Integers or Booleans in arguments"
+
+
+class Coverage:
+    """Results and gradients go by their labels, such as "the gradient of w"."""
+
+    def __init__(self, terms: Terms) -> None:
+        self._terms = terms
+        self._cases: dict[tuple[str, str], Counter[Evidence]] = defaultdict(Counter)
+        self._largest: dict[str, Counter[str]] = {}
+        """For each tensor of the first case, the extents up to which it was judged."""
+        self._doubts: set[str] = set()
+        self.obstacles: dict[str, str] = {}
+        """For the name of an extent, why its large case was not judged."""
+
+    def add(self, dtype: str, extents: Mapping[str, int], tensors: Mapping[str, Evidence]) -> None:
+        self._largest = self._largest or {label: Counter() for label in tensors}
+        for label, evidence in tensors.items():
+            self._cases[label, dtype][evidence] += 1
+            if evidence is not Evidence.UNDECIDED and label in self._largest:
+                self._largest[label] |= Counter(extents)
+
+    def skip(self, dtype: str, skipped: Skipped) -> None:
+        self.add(dtype, {}, dict.fromkeys(skipped.tensors, Evidence.UNDECIDED))
+        self._doubts |= {skipped.cause} if skipped.is_fatal else set()
+
+    def has_passed_a_tile(self, name: str) -> bool:
+        return bool(self._largest) and not self._short_of_a_tile(name)
+
+    def gaps(self, checked: Checked) -> list[str]:
+        """Each with what to do. Only the first kind is given, since it explains the others."""
+        return (
+            sorted(self._doubts)
+            or list(_skipped(checked))
+            or list(self._undecided())
+            or list(self._small())
+        )
+
+    def _short_of_a_tile(self, name: str) -> list[str]:
+        goal = self._terms.past_a_tile(name)
+        return [label for label, largest in self._largest.items() if largest[name] < goal]
+
+    def _undecided(self) -> Iterator[str]:
+        if not self._cases:
+            yield "Every result is empty. Check shapes"
+        for (label, dtype), cases in self._cases.items():
+            judged, undecided = cases[Evidence.JUDGED], cases[Evidence.UNDECIDED]
+            # A zero may be left undecided now and then, where its terms overflow.
+            is_zero = not judged and cases[Evidence.ZERO] > undecided
+            if not is_zero and judged * _ONE_IN < judged + undecided:
+                yield (
+                    f"In {dtype}, {label} is undecided in {undecided} of {cases.total()} cases. "
+                    + self._remedy(dtype)
+                )
+
+    def _remedy(self, dtype: str) -> str:
+        if self._terms.precision(dtype) == "float64":
+            return _RANGE
+        return f"If its bound is too wide, check a wider dtype or a part of the formula. {_RANGE}"
+
+    def _small(self) -> Iterator[str]:
+        for name in self._terms.extents:
+            if labels := self._short_of_a_tile(name):
+                largest = self._largest[labels[0]][name]
+                sizes = f"{largest} rows" if name == ROWS else f"{name}={largest}"
+                yield (
+                    f"{labels[0].capitalize()} was judged only up to {sizes}, and must get to "
+                    f"{self._terms.past_a_tile(name)}, past one tile. "
+                    f"{self.obstacles.get(name, 'There it is undecided. ' + _RANGE)}. "
+                    f'If the function takes no more, say extents={{"{name}": range(1, {largest + 1})}}'
+                )
+
+
+def _skipped(checked: Checked) -> Iterator[str]:
+    """Cases for which the budget did not last are not held against a run that has judged some."""
+    judged, skipped = checked.cases.total(), checked.skipped.copy()
+    unaffordable = skipped.pop(TOO_MUCH_WORK.cause, 0)
+    if skipped.total() > judged:
+        ((cause, _),) = skipped.most_common(1)
+        yield (
+            f"{skipped.total()} of {skipped.total() + judged} cases were skipped: {cause}. "
+            f"{checked.examples[cause]}\n{_SHAPES}"
+        )
+    elif judged * _ONE_IN < unaffordable:
+        yield (
+            f"{unaffordable} of {unaffordable + judged} cases were {TOO_MUCH_WORK.cause}. "
+            "Allow smaller extents, or raise effort"
+        )

@@ -1,0 +1,49 @@
+"""The faults of Triton's interpreter, which are not those of the kernel that it runs."""
+
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+_MODULE = "triton.runtime.interpreter"
+
+BFLOAT16 = (
+    "Triton's interpreter computes on the raw bits of bfloat16, so what it gives there says "
+    "nothing about the kernel. Check float16 or float32 here, and bfloat16 on a GPU"
+)
+LOOP = (
+    "Triton's interpreter fails on a loop whose bound is known only at run time, with this NumPy. "
+    "That is no fault of the kernel. Install NumPy 2.3 or older, or check it on a GPU"
+)
+
+
+@contextmanager
+def watched() -> Iterator[set[str]]:
+    """Gives a set that gets `BFLOAT16` if the interpreter holds such a value meanwhile."""
+    doubts: set[str] = set()
+    if (handle := getattr(sys.modules.get(_MODULE), "TensorHandle", None)) is None:
+        yield doubts
+        return
+    original = handle.__init__
+
+    def noting(self: Any, *args: Any, **keys: Any) -> None:
+        original(self, *args, **keys)
+        if self.dtype.name == "bf16":
+            doubts.add(BFLOAT16)
+
+    handle.__init__ = noting
+    try:
+        yield doubts
+    finally:
+        handle.__init__ = original
+
+
+def is_loop_error(error: BaseException) -> bool:
+    """It takes `int()` of an array with one element, which NumPy no longer allows."""
+    while error.__cause__:
+        error = error.__cause__
+    modules = [
+        frame.f_globals.get("__name__") for frame, _ in traceback.walk_tb(error.__traceback__)
+    ]
+    return modules[-1:] == [_MODULE] and "only 0-dimensional arrays" in str(error)
