@@ -131,7 +131,7 @@ def _of_layouts(fault: Fault, examiner: Examiner) -> Iterator[str]:
 
 def _of_calls(fault: Fault, terms: Terms) -> Iterator[str]:
     if fault.is_lasting:
-        yield "After this error, calls that had passed fail too, as after an illegal access on a GPU."
+        yield "After this error every call fails, as after an illegal access on a GPU."
     if fault.threads == 1:
         yield "It shows on one thread, and passes on several."
     if fault.threads > 1:

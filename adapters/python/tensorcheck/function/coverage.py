@@ -76,11 +76,12 @@ class Coverage:
             if labels := self._short_of_a_tile(name):
                 largest = self._largest[labels[0]][name]
                 sizes = f"{largest} rows" if name == ROWS else f"{name}={largest}"
+                cap = f'extents={{"{name}": range(1, {largest + 1})}}'
                 yield (
-                    f"{labels[0].capitalize()} was judged only up to {sizes}, and must get to "
-                    f"{self._terms.past_a_tile(name)}, past one tile. "
-                    f"{self.obstacles.get(name, 'There it is undecided. ' + _RANGE)}. "
-                    f'If the function takes no more, say extents={{"{name}": range(1, {largest + 1})}}'
+                    f"Only up to {sizes} was {labels[0]} judged, and a pass needs "
+                    f"{self._terms.past_a_tile(name)}, which is past one tile. "
+                    + self.obstacles.get(name, f"There it is undecided. {_RANGE}")
+                    + f". If the function takes no more, say {cap}" * (largest > 0)
                 )
 
 

@@ -51,6 +51,8 @@ class Examiner:
         self._reference = engine
         self._timeout = timeout
         self._first_pass: Trial | None = None
+        self._first_formula: Formula | None = None
+        """Of a plain case. At an extent of 1 a product may be traced as other ops."""
 
     def formula(self, case: Case, most_work: float = math.inf) -> Formula | Skipped:
         """Raises ValueError if it leaves our ops."""
@@ -76,6 +78,7 @@ class Examiner:
         if not traced.results and not traced.written:
             raise ValueError("like returns no tensor, and writes to no argument")
         formula: Formula = traced
+        self._first_formula = self._first_formula or formula
         return formula
 
     def examine(
@@ -108,8 +111,12 @@ class Examiner:
     def expected(self, plan: Plan, widest: str) -> dict[str, Bounds]:
         if not plan.case.has_nan:
             return self._bounds(plan, widest)
+        formula = self._first_formula or plan.formula
+        (name,) = (each.name for each in plan.arguments if np.isnan(each.operand.shown).any())
         return nans.expected(
-            plan.case, lambda case: self._bounds(Plan(case, plan.formula, self.terms), widest)
+            plan.case,
+            lambda case: self._bounds(Plan(case, plan.formula, self.terms), widest),
+            may_drop=nans.of_scores(formula, name),
         )
 
     def _bounds(self, plan: Plan, widest: str) -> dict[str, Bounds]:

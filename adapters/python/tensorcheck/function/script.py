@@ -96,7 +96,7 @@ class Script:
         return f"{tensor.name} = {self._made(tensor)}" + ".requires_grad_()" * is_leaf
 
     def _arguments(self) -> list[str]:
-        """One that is changed gets its values in place, after a call, as an optimizer gives them."""
+        """One that is changed gets its values in place after a call, as from an optimizer."""
         plan, is_torch = self._plan, self._terms.library == "torch"
         kinds = {each.name: each.floats for each in self._terms.parameters}
         lines, writes = [], []

@@ -146,7 +146,10 @@ class Search:
             self._note(f"It refuses float64, so it was judged as float32: {error}")
         elif not causes.is_rounding_of_float32(fault, self._examiner):
             return fault
-        elif gross := self._fault_in(with_ordinary_values(fault.case, self._terms)):
+        elif self._examiner.passes(ordinary := with_ordinary_values(fault.case, self._terms)):
+            # It may as well be unstable, which only float64's bounds can show in later cases.
+            return self._skip(Skipped("on rare values it has only float32's accuracy in float64"))
+        elif gross := self._fault_in(ordinary):
             return gross  # Its own values had made the error look small.
         else:
             self._examiner.widest = "float32"
