@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from tensorcheck.function.case import Mode, NoGrad
-from tensorcheck.function.dtypes import FLOATS
 from tensorcheck.function.terms import TILE, Terms
 
 
@@ -34,7 +33,7 @@ def plain(terms: Terms) -> Iterator[Aim]:
 
 def past_a_tile(terms: Terms, name: str) -> Iterator[Aim]:
     """For as long as some tensor is undecided, or the formula refuses the shape."""
-    narrow, wide = _narrowest(terms), min(terms.dtypes, key=lambda x: FLOATS[x].roundoff)
+    narrow, wide = terms.narrowest, terms.widest
     for dtype, regime, extent, others in [
         (narrow, "ordinary", TILE + 1, 2),
         (narrow, "positive", TILE + 2, 3),
@@ -46,12 +45,12 @@ def past_a_tile(terms: Terms, name: str) -> Iterator[Aim]:
 
 def on_the_way(terms: Terms, name: str) -> Aim:
     """It shows how the time of a slow function grows."""
-    return Aim(_narrowest(terms), large={name: TILE // 4 + 1}, others=2, required=True)
+    return Aim(terms.narrowest, large={name: TILE // 4 + 1}, others=2, required=True)
 
 
 def each_use(terms: Terms) -> Iterator[Aim]:
     """Each way to call a function, once."""
-    dtype = _narrowest(terms)
+    dtype = terms.narrowest
     for mode in dict.fromkeys(modes(terms)):
         yield Aim(dtype, mode=mode)
     if terms.library == "torch":
@@ -71,9 +70,7 @@ def last(terms: Terms) -> Iterator[Aim]:
         return
     for large in [{}, *({name: TILE + 1} for name in terms.extents)]:
         others = 2 if large else 0
-        yield Aim(
-            _narrowest(terms), "ordinary", large, others, False, Mode.VALUES, NoGrad.INFERENCE
-        )
+        yield Aim(terms.narrowest, "ordinary", large, others, False, Mode.VALUES, NoGrad.INFERENCE)
 
 
 def modes(terms: Terms) -> list[Mode]:
@@ -85,8 +82,3 @@ def modes(terms: Terms) -> list[Mode]:
         return usual
     writes = terms.consumes_upstream or any(each.written for each in terms.parameters)
     return [*usual, Mode.TWO_CALLS, *[Mode.TWICE] * (not writes)]
-
-
-def _narrowest(terms: Terms) -> str:
-    """The one for which a kernel most likely has code of its own."""
-    return max(terms.dtypes, key=lambda name: FLOATS[name].roundoff)

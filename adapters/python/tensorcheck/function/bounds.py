@@ -7,14 +7,11 @@ import numpy as np
 
 from tensorcheck.function.dtypes import Array
 
-_SHARP = 1 / 32
-"""A relative error that a case must be able to show."""
-
 
 class Evidence(Enum):
     """What a case shows about a tensor."""
 
-    JUDGED = "most elements are decided, and it would fail if it were a little too large"
+    JUDGED = "most elements are decided, and one at least to within half its size"
     ZERO = "its terms cancel, or it has none, and most elements are decided"
     UNDECIDED = "neither"
 
@@ -44,11 +41,17 @@ class Bounds:
     def evidence(self) -> Evidence:
         if self.undecided.mean() > 0.5:
             return Evidence.UNDECIDED
-        sizes, radii = np.abs(self.mid[~self.open]), self.radius[~self.open]
-        if np.any(radii < _SHARP * sizes):
+        if self.resolution < 0.5:
             return Evidence.JUDGED
         # The reference is at least 2,048 times as precise as any dtype.
-        return Evidence.ZERO if np.all(sizes <= radii / 1000) else Evidence.UNDECIDED
+        is_zero = np.all((np.abs(self.mid) <= self.radius / 1000) | self.open)
+        return Evidence.ZERO if is_zero else Evidence.UNDECIDED
+
+    @property
+    def resolution(self) -> float:
+        """The least relative error that shows, if every element has it."""
+        known = ~self.open & (self.mid != 0)
+        return float(np.min(self.radius[known] / np.abs(self.mid[known]), initial=np.inf))
 
     def excludes(self, values: Array) -> Array:
         inside = (values == self.mid) | (np.abs(values - self.mid) <= self.radius)

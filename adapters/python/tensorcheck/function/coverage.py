@@ -1,15 +1,18 @@
 """Whether a run that found no fault has judged enough to be a pass."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
-from tensorcheck.function.bounds import Evidence
+from tensorcheck.function.bounds import Bounds, Evidence
 from tensorcheck.function.examiner import TOO_MUCH_WORK, Skipped
 from tensorcheck.function.tally import Checked
 from tensorcheck.function.terms import ROWS, Terms
 
-_ONE_IN = 10
+_ONE_IN = 20
 """Of so many cases in which a tensor is not zero, one at least must judge it."""
+_FEW_CASES = 20
+_COARSE = 0.01
+"""A pass mentions a relative error of this size that would not have shown."""
 _RANGE = "If the formula overflows or gives NaN, state a range: arguments={NAME: Floats(low, high)}"
 _SHAPES = "Check shapes and extents, and name any Integers or Booleans in arguments"
 
@@ -22,20 +25,32 @@ class Coverage:
         self._cases: dict[tuple[str, str], Counter[Evidence]] = defaultdict(Counter)
         self._largest: dict[str, Counter[str]] = {}
         """For each tensor of the first case, the extents up to which it was judged."""
+        self._resolutions: dict[tuple[str, str], float] = {}
         self._doubts: set[str] = set()
         self.obstacles: dict[str, str] = {}
         """For the name of an extent, why its large case was not judged."""
 
-    def add(self, dtype: str, extents: Mapping[str, int], tensors: Mapping[str, Evidence]) -> None:
-        self._largest = self._largest or {label: Counter() for label in tensors}
-        for label, evidence in tensors.items():
-            self._cases[label, dtype][evidence] += 1
+    def add(self, dtype: str, extents: Mapping[str, int], tensors: Mapping[str, Bounds]) -> None:
+        self._expect(tensors)
+        for label, bounds in tensors.items():
+            self._cases[label, dtype][evidence := bounds.evidence] += 1
             if evidence is not Evidence.UNDECIDED and label in self._largest:
                 self._largest[label] |= Counter(extents)
+            if evidence is Evidence.JUDGED:
+                finest = self._resolutions.get((label, dtype), 1)
+                self._resolutions[label, dtype] = min(finest, bounds.resolution)
 
     def skip(self, dtype: str, skipped: Skipped) -> None:
-        self.add(dtype, {}, dict.fromkeys(skipped.tensors, Evidence.UNDECIDED))
+        self._expect(skipped.tensors)
+        for label in skipped.tensors:
+            self._cases[label, dtype][Evidence.UNDECIDED] += 1
         self._doubts |= {skipped.cause} if skipped.is_fatal else set()
+
+    def caveats(self) -> Iterator[str]:
+        """Of a pass."""
+        for (label, dtype), error in sorted(self._resolutions.items(), key=lambda x: -x[1])[:1]:
+            if error >= _COARSE:
+                yield f"In {dtype}, {label} would also pass if it were {error:.0%} too large."
 
     def has_passed_a_tile(self, name: str) -> bool:
         return bool(self._largest) and not self._short_of_a_tile(name)
@@ -49,6 +64,9 @@ class Coverage:
             or list(self._small())
         )
 
+    def _expect(self, labels: Iterable[str]) -> None:
+        self._largest = self._largest or {label: Counter() for label in labels}
+
     def _short_of_a_tile(self, name: str) -> list[str]:
         goal = self._terms.past_a_tile(name)
         return [label for label, largest in self._largest.items() if largest[name] < goal]
@@ -56,22 +74,25 @@ class Coverage:
     def _undecided(self) -> Iterator[str]:
         if not self._cases:
             yield "Every result is empty. Check shapes"
+        lines, remedy = [], _RANGE
         for (label, dtype), cases in self._cases.items():
             judged, undecided = cases[Evidence.JUDGED], cases[Evidence.UNDECIDED]
             # A zero may be left undecided now and then, where its terms overflow.
             is_zero = not judged and cases[Evidence.ZERO] > undecided
             if not is_zero and judged * _ONE_IN < judged + undecided:
-                yield (
-                    f"In {dtype}, {label} is undecided in {undecided} of {cases.total()} cases. "
-                    + self._remedy(dtype)
+                lines.append(
+                    f"In {dtype}, {label} is undecided in {undecided} of {cases.total()} cases"
                 )
+                remedy = self._remedy(dtype)
+        yield from [*lines, remedy] if lines else []
 
     def _remedy(self, dtype: str) -> str:
         if self._terms.precision(dtype) == "float64":
             return _RANGE
-        return f"If its bound is too wide, check a wider dtype or a part of the formula. {_RANGE}"
+        return f"If the bounds are too wide, check a wider dtype or a part of the formula. {_RANGE}"
 
     def _small(self) -> Iterator[str]:
+        remedy = self._remedy(self._terms.widest)
         for name in self._terms.extents:
             if labels := self._short_of_a_tile(name):
                 largest = self._largest[labels[0]][name]
@@ -80,7 +101,7 @@ class Coverage:
                 yield (
                     f"Only up to {sizes} was {labels[0]} judged, and a pass needs "
                     f"{self._terms.past_a_tile(name)}, which is past one tile. "
-                    + self.obstacles.get(name, f"There it is undecided. {_RANGE}")
+                    + self.obstacles.get(name, f"There it is undecided. {remedy}")
                     + f". If the function takes no more, say {cap}" * (largest > 0)
                 )
 
@@ -95,7 +116,7 @@ def _skipped(checked: Checked) -> Iterator[str]:
             f"{skipped.total()} of {skipped.total() + judged} cases were skipped: {cause}. "
             f"{checked.examples[cause]}\n{_SHAPES}"
         )
-    elif judged * _ONE_IN < unaffordable:
+    elif judged < min(unaffordable, _FEW_CASES):
         yield (
             f"{unaffordable} of {unaffordable + judged} cases were {TOO_MUCH_WORK.cause}. "
             "Allow smaller extents, or raise effort"

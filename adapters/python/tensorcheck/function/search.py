@@ -75,6 +75,7 @@ class Search:
         yield from map(self._draw, last)
         if self._budget.was_slow:
             self._note("It is slow, so some large cases were cut down. More effort allows them.")
+        self._checked.notes += self._coverage.caveats()
 
     def _past_a_tile(self, name: str) -> Iterable[Fault | Passed | Skipped]:
         least = {each: allowed[0] for each, allowed in self._terms.extents.items()}

@@ -109,6 +109,15 @@ class Terms:
         return repr(self) + " nan=False" * (not self.nan) + " aliases=True" * self.aliases
 
     @property
+    def narrowest(self) -> str:
+        """The dtype for which a kernel most likely has code of its own."""
+        return max(self.dtypes, key=lambda name: FLOATS[name].roundoff)
+
+    @property
+    def widest(self) -> str:
+        return min(self.dtypes, key=lambda name: FLOATS[name].roundoff)
+
+    @property
     def is_mutable(self) -> bool:
         return self.library != "jax"
 

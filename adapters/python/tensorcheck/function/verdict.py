@@ -6,7 +6,7 @@ from enum import Enum
 
 import numpy as np
 
-from tensorcheck.function.bounds import Bounds, Evidence
+from tensorcheck.function.bounds import Bounds
 from tensorcheck.function.case import Case
 from tensorcheck.function.dtypes import Array
 from tensorcheck.function.hosts import Ended
@@ -66,7 +66,7 @@ class Passed:
     decided: Counter[Role] = field(default_factory=Counter)
     """Elements."""
     undecided: Counter[Role] = field(default_factory=Counter)
-    tensors: dict[str, Evidence] = field(default_factory=dict)
+    tensors: dict[str, Bounds] = field(default_factory=dict)
     """By their labels."""
 
 
@@ -100,7 +100,7 @@ def passed(trial: Trial, expected: dict[str, Bounds], stages: int) -> Passed:
             undecided = int(expected[name].undecided.sum())
             found.undecided[read.role] += undecided
             found.decided[read.role] += expected[name].mid.size - undecided
-            found.tensors[read.label] = expected[name].evidence
+            found.tensors[read.label] = expected[name]
     return found
 
 
