@@ -6,6 +6,9 @@ from dataclasses import dataclass, field
 from tensorcheck.function.case import Mode, NoGrad
 from tensorcheck.function.terms import TILE, Terms
 
+_LANES = 33
+"""An extent at which most elements go through a vector loop, and not through its tail."""
+
 
 @dataclass(frozen=True)
 class Aim:
@@ -62,6 +65,8 @@ def each_use(terms: Terms) -> Iterator[Aim]:
             yield Aim(dtype, changed=place)
         if terms.may_have_nan(parameter):
             yield Aim(dtype, mode=Mode.VALUES, nan=place)
+            lanes = {axis.name: _LANES for axis in parameter.axes[-1:] if axis.name}
+            yield Aim(dtype, large=lanes, others=2, mode=Mode.VALUES, nan=place)
 
 
 def last(terms: Terms) -> Iterator[Aim]:

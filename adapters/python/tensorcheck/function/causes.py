@@ -10,7 +10,7 @@ from tensorcheck.function.dtypes import rounded
 from tensorcheck.function.examiner import Examiner
 from tensorcheck.function.layouts import CONTIGUOUS, Layout
 from tensorcheck.function.reference import Open
-from tensorcheck.function.script import Role
+from tensorcheck.function.stage import Role
 from tensorcheck.function.subject import Run
 from tensorcheck.function.terms import Terms
 from tensorcheck.function.verdict import Fault, Kind, first_fault
@@ -46,6 +46,11 @@ def is_rounding_of_float32(fault: Fault, examiner: Examiner) -> bool:
     return not narrow[fault.read.name].undecided[wrong].all() and not _far_argument(fault, examiner)
 
 
+def true_fault_in(case: Case, examiner: Examiner) -> Fault | None:
+    fault = examiner.fault_in(case)
+    return None if fault is None or is_rounding_of_float32(fault, examiner) else fault
+
+
 def with_threads(fault: Fault, examiner: Examiner) -> Fault:
     """Notes the number of threads, if the case passes on the other and then fails again."""
     case, terms = fault.case, examiner.terms
@@ -69,6 +74,8 @@ def explanations(fault: Fault, examiner: Examiner) -> Iterator[str]:
     yield from _of_layouts(fault, examiner)
     if fault.kind is Kind.HANG:
         yield ONLY_SLOW
+        if examiner.worker.suspects_fork():
+            yield "It ran in a fork, which lacks the other threads of this process."
         return
     if name := _far_argument(fault, examiner):
         yield f"Here {name} lies far from zero, and it passes once that is moved to around zero."

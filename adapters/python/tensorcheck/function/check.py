@@ -16,6 +16,7 @@ from tensorcheck.function.examiner import Examiner
 from tensorcheck.function.layouts import LAYOUTS
 from tensorcheck.function.reference import Reference
 from tensorcheck.function.search import Search
+from tensorcheck.function.smallest import smallest
 from tensorcheck.function.subject import Subject
 from tensorcheck.function.tally import Checked, Unchecked
 from tensorcheck.function.terms import Kind, Terms
@@ -150,7 +151,8 @@ def _verdict(
         stack.callback(worker.stop)
         reference = Reference()
         stack.callback(reference.close)
-        search = Search(Examiner(terms, worker, reference, timeout), checked, effort, timeout)
+        examiner = Examiner(terms, worker, reference, timeout)
+        search = Search(examiner, checked, effort, timeout)
 
         key = f"{checked.function} {terms.key}"
         origin = "This case was saved when it failed in an earlier run."
@@ -158,7 +160,7 @@ def _verdict(
             origin = f"Found with seed={seed}."
             fault = search.first_fault()
         if fault is not None:
-            fault, notes = search.smallest(fault)
+            fault, notes = smallest(fault, examiner)
             context.current.save(key, fault.case.to_json())
             return report.message(fault, subject, checked.notes + notes, origin)
     context.current.save(key, None)

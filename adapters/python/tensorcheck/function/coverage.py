@@ -14,7 +14,7 @@ _FEW_CASES = 20
 _COARSE = 0.01
 """A pass mentions a relative error of this size that would not have shown."""
 _RANGE = "If the formula overflows or gives NaN, state a range: arguments={NAME: Floats(low, high)}"
-_SHAPES = "Check shapes and extents, and name any Integers or Booleans in arguments"
+_SHAPES = "Check shapes and extents, and state any range, Integers or Booleans in arguments"
 
 
 class Coverage:

@@ -170,7 +170,8 @@ class Draw:
     def _random_use(self, mode: Mode, regime: str) -> Aim:
         terms, use = self._terms, Aim(self._dtype)
         place = int(self._rng.integers(len(terms.parameters)))
-        if mode is Mode.VALUES and regime == "ordinary" and self._chance(0.3 + terms.gradients):
+        is_simple = mode is Mode.VALUES and regime == "ordinary" and not self._edge
+        if is_simple and self._chance(0.5):
             return replace(use, nan=place if terms.may_have_nan(terms.parameters[place]) else None)
         if terms.library == "torch" and self._chance(0.3 if self._edge else 0.1):
             use = replace(use, no_grad=NoGrad.NO_GRAD)

@@ -1,9 +1,11 @@
 """The faults of Triton's interpreter, which are not those of the kernel that it runs."""
 
+import importlib
+import os
 import sys
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 _MODULE = "triton.runtime.interpreter"
@@ -16,6 +18,13 @@ LOOP = (
     "Triton's interpreter fails on a loop whose bound is known only at run time, with this NumPy. "
     "That is no fault of the kernel. Install NumPy 2.3 or older, or check it on a GPU"
 )
+
+
+def load() -> None:
+    """It is watched from the first call on, also for a function that imports its kernel late."""
+    if os.environ.get("TRITON_INTERPRET") == "1":
+        with suppress(ImportError):
+            importlib.import_module(_MODULE)
 
 
 @contextmanager

@@ -11,7 +11,8 @@ import numpy as np
 
 from tensorcheck.function.bounds import Bounds
 from tensorcheck.function.dtypes import Array
-from tensorcheck.function.script import CONSTANTS, DATA, FUNCTION, IMPORTS, Read, Role
+from tensorcheck.function.script import CONSTANTS, DATA, FUNCTION, IMPORTS
+from tensorcheck.function.stage import Read, Role
 from tensorcheck.function.subject import Subject
 from tensorcheck.function.verdict import Fault, Kind
 

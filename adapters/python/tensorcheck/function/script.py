@@ -1,8 +1,7 @@
 """A case as lines in the library's own idiom. The same lines are run, and shown to reproduce it."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field, replace
-from enum import Enum
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from tensorcheck.function.case import Mode, NoGrad, Operand
 from tensorcheck.function.dtypes import Array
 from tensorcheck.function.layouts import FILLER, library_alias
 from tensorcheck.function.plan import Call, Plan, Tensor, gradient_name, written_name
+from tensorcheck.function.stage import Read, Role, Stage
 from tensorcheck.function.terms import Terms
 from tensorcheck.function.values import earlier
 
@@ -23,54 +23,17 @@ IMPORTS = {
 }
 
 
-class Role(Enum):
-    RESULT = "result"
-    GRADIENT = "gradient"
-    UNCHANGED = "unchanged"
-    AROUND = "around"
-
-
-@dataclass(frozen=True, eq=False)
-class Read:
-    """A tensor that is compared: with the reference's of that name, or with what it has held."""
-
-    expression: str
-    role: Role
-    name: str
-    dtype: str
-    held: Array | None = None
-    """NaN where it may change."""
-    label: str = ""
-    """What the user calls it, if a pass must have judged it."""
-
-
-@dataclass
-class Stage:
-    lines: list[str] = field(default_factory=list)
-    reads: list[Read] = field(default_factory=list)
-    when: str = ""
-    """For a message."""
-    is_backward: bool = False
-    follows_formula: bool = False
-    """Right functions differ here, so it has no fault where `like` itself would have one."""
-    may_raise: bool = False
-    """As PyTorch's own functions often do here."""
-    refusal: str = ""
-    """What an error means, if it is allowed but worth a word."""
-
-
 class Script:
     def __init__(self, plan: Plan, terms: Terms) -> None:
         self._plan, self._terms = plan, terms
         self.data: list[Array] = []
         self.calls = 0
         """Of the function."""
-        self.stages: list[Stage] = []
-        preparation = self._arguments()
+        definitions, self.stages = self._arguments()
         if plan.case.no_grad:
             self.stages.append(self._without_gradients(plan.case.no_grad))
         self.stages.append(self._forward())
-        self.stages[0].lines[:0] = preparation
+        self.stages[0].lines[:0] = definitions
         overwrites = plan.case.overwritten is not None and bool(plan.formula.results)
         if overwrites:
             self.stages += self._overwritten(plan.case.overwritten or 0)
@@ -95,7 +58,7 @@ class Script:
         is_leaf = tensor.operand.gradient and self._terms.library == "torch"
         return f"{tensor.name} = {self._made(tensor)}" + ".requires_grad_()" * is_leaf
 
-    def _arguments(self) -> list[str]:
+    def _arguments(self) -> tuple[list[str], list[Stage]]:
         """One that is changed gets its values in place after a call, as from an optimizer."""
         plan, is_torch = self._plan, self._terms.library == "torch"
         kinds = {each.name: each.floats for each in self._terms.parameters}
@@ -110,16 +73,18 @@ class Script:
                 )
                 operand = replace(operand, values=earlier(operand.values, kinds[name], each.dtype))
             lines.append(self._define(replace(each, operand=operand)))
-        if not writes:
-            return lines
+        return lines, [self._earlier_call(), Stage(writes)] if writes else []
+
+    def _earlier_call(self) -> Stage:
+        plan = self._plan
         line, reads = self._spare_call("earlier")
-        lines.append(line)
+        lines = [line]
         if plan.backwards:
             outs = [reads[place].expression for place in plan.seeded]
             ones = ", ".join(f"{out}.new_ones({out}.shape)" for out in outs)
             lines.append(f"torch.autograd.backward([{', '.join(outs)}], [{ones}])")
             lines.append(" = ".join([*(f"{each.name}.grad" for each in plan.leaves), "None"]))
-        return lines + writes
+        return Stage(lines, refusal="refuses values at which the formula was not evaluated")
 
     def _unchanged(self, tensors: list[Tensor]) -> list[Read]:
         reads = []

@@ -1,7 +1,6 @@
-"""Tries cases until one fails, and then makes the most of that one."""
+"""Tries cases until one fails: first those with an aim, and then random ones."""
 
-from collections.abc import Callable, Iterable
-from contextlib import nullcontext
+from collections.abc import Iterable
 from functools import partial
 
 from tensorcheck.function import aims, causes
@@ -11,10 +10,9 @@ from tensorcheck.function.case import Case
 from tensorcheck.function.coverage import Coverage
 from tensorcheck.function.draw import Draw, with_ordinary_values
 from tensorcheck.function.examiner import TOO_MUCH_WORK, Examiner, Skipped
-from tensorcheck.function.shrink import shrink
 from tensorcheck.function.tally import Checked
 from tensorcheck.function.trace.graph import Formula
-from tensorcheck.function.verdict import Fault, Kind, Passed
+from tensorcheck.function.verdict import Fault, Passed
 from tensorcheck.function.worker import FIRST_CALL
 
 _CASES = {"torch": 300, "numpy": 300, "jax": 90}
@@ -45,23 +43,6 @@ class Search:
         verdict = self._take([case], required=True)
         self._coverage = Coverage(self._terms)  # It takes its tensors from the first plain case.
         return verdict if isinstance(verdict, Fault) else None
-
-    def smallest(self, fault: Fault) -> tuple[Fault, list[str]]:
-        """The fault on a shrunk case that fails in a new process too, and notes on its cause."""
-        if self._examiner.worker.is_lost:
-            return fault, list(causes.of_the_case(fault, self._terms))
-        shrunk, notes = self._shrunk(fault, self._fault_in)
-        if self._repeats(shrunk):
-            return shrunk, notes
-        if shrunk is not fault and self._repeats(fault):
-            # It has read what happened to be in memory, or was only slow.
-            is_hang = fault.kind is Kind.HANG
-            return (fault, [causes.ONLY_SLOW]) if is_hang else self._shrunk(fault, self._twice)
-        return shrunk, [
-            "It did not fail so in a new process: it keeps something from earlier calls, "
-            "reads memory that is not its own, or has a race.",
-            *[causes.ONLY_SLOW] * (fault.kind is Kind.HANG),
-        ]
 
     def _verdicts(self) -> Iterable[Fault | Passed | Skipped]:
         terms = self._terms
@@ -150,7 +131,7 @@ class Search:
         elif self._examiner.passes(ordinary := with_ordinary_values(fault.case, self._terms)):
             # It may as well be unstable, which only float64's bounds can show in later cases.
             return self._skip(Skipped("on rare values it has only float32's accuracy in float64"))
-        elif gross := self._fault_in(ordinary):
+        elif gross := causes.true_fault_in(ordinary, self._examiner):
             return gross  # Its own values had made the error look small.
         else:
             self._examiner.widest = "float32"
@@ -161,25 +142,3 @@ class Search:
         self._checked.skipped[skipped.cause] += 1
         self._checked.examples.setdefault(skipped.cause, skipped.detail)
         return skipped
-
-    def _shrunk(
-        self, fault: Fault, fault_in: Callable[[Case], Fault | None]
-    ) -> tuple[Fault, list[str]]:
-        with self._examiner.worker.hurried() if fault.kind is Kind.HANG else nullcontext():
-            shrunk = causes.with_threads(shrink(fault, self._terms, fault_in), self._examiner)
-            return shrunk, list(causes.explanations(shrunk, self._examiner))
-
-    def _repeats(self, fault: Fault) -> bool:
-        self._examiner.worker.stop()
-        again = self._examiner.fault_in(fault.case)
-        return again is not None and again.kind is fault.kind
-
-    def _fault_in(self, case: Case) -> Fault | None:
-        fault = self._examiner.fault_in(case)
-        return (
-            None if fault is None or causes.is_rounding_of_float32(fault, self._examiner) else fault
-        )
-
-    def _twice(self, case: Case) -> Fault | None:
-        fault = self._fault_in(case)
-        return fault if fault and self._repeats(fault) else None

@@ -60,6 +60,7 @@ class Subject:
         importlib.import_module(f"tensorcheck.function.trace.of_{self.library}")
         if self.library == "torch":
             importlib.import_module("torch.fx.experimental.symbolic_shapes")
+            interpreter.load()
             torch = sys.modules["torch"]
             self.threads = self.threads or max(2, torch.get_num_threads())
             if torch._C._is_any_autocast_enabled():

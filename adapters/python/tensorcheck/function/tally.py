@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from tensorcheck.function.case import Case
-from tensorcheck.function.script import Role
+from tensorcheck.function.stage import Role
 from tensorcheck.function.terms import ROWS
 from tensorcheck.function.verdict import Passed
 

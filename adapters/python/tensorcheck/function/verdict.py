@@ -11,7 +11,8 @@ from tensorcheck.function.case import Case
 from tensorcheck.function.dtypes import Array
 from tensorcheck.function.hosts import Ended
 from tensorcheck.function.plan import Plan
-from tensorcheck.function.script import Read, Role, Script, Stage
+from tensorcheck.function.script import Script
+from tensorcheck.function.stage import Read, Role, Stage
 from tensorcheck.function.subject import Run, Seen
 
 

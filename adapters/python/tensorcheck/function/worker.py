@@ -34,7 +34,10 @@ class Worker:
                 f"library={subject.library!r} needs what is not here: {error}"
             ) from None
         self._subject = subject
-        self._start, self.host = self._first_host(subject.may_fork())
+        try:
+            self._start, self.host = self._first_host(subject.may_fork(), may_stay=True)
+        except NoStartError as error:
+            raise ValueError(f"device={subject.device!r} cannot be used: {error}") from None
         self._trusts_fork = False
         self._slowest = 0.0
         self._is_hurried = False
@@ -61,13 +64,19 @@ class Worker:
         if answer is not BLOCKED and not _hung(again := ask()):
             self.stalls += 1
             return again if self.stalls == 1 else answer
-        if self._suspects_fork():
+        if self.suspects_fork():
             forked = self._start, self.host
-            self._start, self.host = self._first_host(may_fork=False)
-            if _hung(answer := ask()):
-                (self._start, self.host), self._trusts_fork = forked, True
+            with suppress(NoStartError):
+                # A call that hangs in this process never ends, which is harmless only if it sleeps.
+                self._start, self.host = self._first_host(False, may_stay=answer is BLOCKED)
+                if _hung(answer := ask()):
+                    (self._start, self.host), self._trusts_fork = forked, True
         self.is_lost = _hung(answer) and not self.host.is_isolated
         return answer
+
+    def suspects_fork(self) -> bool:
+        """A hang may only mean that the function waits for a thread of the user's process."""
+        return self.host.lacks_threads and not self._trusts_fork
 
     def stop(self) -> None:
         """The next question starts another host."""
@@ -85,15 +94,12 @@ class Worker:
             self.was_new, self.host.is_new = self.host.is_new, False
             timeout *= FIRST_CALL if self.was_new else 1
             timeout = min(timeout, 0.2 + 4 * self._slowest) if self._is_hurried else timeout
-        answer = self.host.ask(question, timeout, may_block=not self._suspects_fork())
+        answer = self.host.ask(question, timeout, may_block=not self.suspects_fork())
         self._slowest = max(self._slowest, self.host.seconds)
         return answer
 
-    def _suspects_fork(self) -> bool:
-        return self.host.lacks_threads and not self._trusts_fork
-
-    def _first_host(self, may_fork: bool) -> tuple[Callable[[], Host], Host]:
-        """The first that starts, and what starts another like it."""
+    def _first_host(self, may_fork: bool, may_stay: bool) -> tuple[Callable[[], Host], Host]:
+        """The first that starts, and what starts another like it. Raises NoStartError."""
         start: Callable[[], Host] = partial(Fork, self._subject)
         if may_fork:
             with suppress(NoStartError):
@@ -101,11 +107,10 @@ class Worker:
         with suppress(Exception):  # Each object has its own way of refusing to be pickled.
             start = partial(NewInterpreter, pickling.dumps(self._subject))
             return start, start()
+        if not may_stay:
+            raise NoStartError("it cannot be pickled")
         start = partial(ThisProcess, self._subject)
-        try:
-            return start, start()
-        except NoStartError as error:
-            raise ValueError(f"device={self._subject.device!r} cannot be used: {error}") from None
+        return start, start()
 
 
 def _hung(answer: Any) -> bool:
