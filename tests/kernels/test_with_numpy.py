@@ -66,6 +66,9 @@ class Verdicts(NumPyTest):
             self.assertRaises(AssertionError, self.reproduce, text, one_pass)
             self.reproduce(text, standardised)
 
+    def test_its_first_small_error_in_float64_is_not_taken_for_the_rounding_of_float32(self):
+        self.fails(one_pass, standardised, dtypes="float64", seed=2, saying="far from zero")
+
     def test_a_dropped_tail_is_shrunk_to_the_first_extent_that_has_one(self):
         text = self.fails(
             lambda x: x[..., :1024].sum(-1), lambda x: x.sum(-1), saying=["[1025]", "seed=1"]
@@ -291,6 +294,8 @@ class Usage(NumPyTest):
             ({"extents": {"d": (1, 128)}}, "write a range"),
             ({"timeout": None}, "timeout must be"),
             ({"seed": -1}, "seed"),
+            ({"threads": 0}, "threads must be"),
+            ({"threads": 2}, "threads is for PyTorch"),
             ({"second_order": True}, "needs gradients"),
             ({"like": lambda x: np.sort(x)}, "like calls sort"),
             ({"like": lambda x: x if x.sum() > 0 else -x}, "reads the values"),

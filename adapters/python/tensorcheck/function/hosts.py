@@ -7,8 +7,8 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from contextvars import copy_context
 from dataclasses import dataclass
 from functools import partial
@@ -21,6 +21,7 @@ from tensorcheck_adapters.processes import fork
 
 _SECONDS_TO_START = 120
 _SECONDS_TO_LOOK_AGAIN = 0.2
+_WAIT_POLICY = "OMP_WAIT_POLICY"
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,7 @@ class ThisProcess(Host):
 class _Child(Host):
     def __init__(self, work: Callable[[Connection], None], pickled: bytes | None = None) -> None:
         ours, theirs = Pipe()
-        with theirs:
+        with theirs, _sleeping_teams():
             self._pid = fork(partial(work, theirs))
         super().__init__(ours, pickled)
 
@@ -128,6 +129,18 @@ class NewInterpreter(_Child):
         super().__init__(_renew, pickled)
 
 
+@contextmanager
+def _sleeping_teams() -> Iterator[None]:
+    """OpenMP's idle threads would spin while the reference works. It reads this during a fork."""
+    is_ours = _WAIT_POLICY not in os.environ
+    os.environ.setdefault(_WAIT_POLICY, "passive")
+    try:
+        yield
+    finally:
+        if is_ours:
+            del os.environ[_WAIT_POLICY]
+
+
 def _renew(connection: Connection) -> None:
     os.set_inheritable(connection.fileno(), True)
     code = f"import sys; sys.path = {list(map(str, sys.path))!r}; import {__name__} as h; h.main()"
@@ -141,7 +154,6 @@ def main() -> None:
 def _serve_as_child(connection: Connection, subject: Subject | None = None) -> None:
     os.setpgid(0, 0)  # Ctrl-C is for the parent, which ends the whole group.
     faulthandler.disable()  # pytest's would print a stack for every crash.
-    os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # Between calls the reference needs a core.
     # GNU OpenMP keeps a team for each thread, and that of the forked thread is gone.
     _on_a_new_thread(partial(_serve, connection, subject)).join()
 
