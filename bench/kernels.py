@@ -21,19 +21,21 @@ DENSE = [
 ]
 
 
-def verdicts(subject: Any, seeds: int) -> tuple[int, list[float]]:
-    """How many seeds pass, and the seconds of each call."""
+def verdicts(subject: Any, seeds: int) -> tuple[int, int, list[float]]:
+    """How many seeds pass and fail, and the seconds of each call. The rest are unchecked."""
     function, like, shapes, terms = subject
-    passed, seconds = 0, []
+    passed, failed, seconds = 0, 0, []
     for seed in range(1, seeds + 1):
         began = time.monotonic()
         try:
             tensorcheck.check_function(function, like, shapes, seed, **terms)
             passed += 1
         except AssertionError:
+            failed += 1
+        except tensorcheck.Unchecked:
             pass
         seconds.append(time.monotonic() - began)
-    return passed, seconds
+    return passed, failed, seconds
 
 
 def dense_arguments(shapes: str, terms: Any, extents: Any, dtype: Any) -> list[Any]:
@@ -75,13 +77,15 @@ def main() -> None:
     seeds = int(sys.argv[1]) if len(sys.argv) > 1 else 20
     custom = importlib.import_module("custom")
     warnings.simplefilter("ignore")
-    print(f"{'':<55}{'passes':>8}{'median s':>10}{'most s':>8}  assert_close and gradcheck")
+    head = f"{'passes':>8}{'fails':>8}{'median s':>10}{'most s':>8}"
+    print(f"{'':<55}{head}  assert_close and gradcheck")
     for name, subject in (custom.RIGHT | custom.WRONG).items():
-        passed, seconds = verdicts(subject, seeds)
+        passed, failed, seconds = verdicts(subject, seeds)
         takes_leaves = "written=True" not in repr(subject[3])
         usual = ("pass", "reject")[usual_test_rejects(subject)] if takes_leaves else "not run"
         times = f"{statistics.median(seconds):>10.1f}{max(seconds):>8.1f}"
-        print(f"{name:<55}{f'{passed}/{seeds}':>8}{times}  {usual}", flush=True)
+        counts = "".join(f"{f'{count}/{seeds}':>8}" for count in (passed, failed))
+        print(f"{name:<55}{counts}{times}  {usual}", flush=True)
 
 
 if __name__ == "__main__":

@@ -30,6 +30,10 @@ class Coverage(CheckTest):
         self.unchecked(loss, loss, "n 64, 200 64, n", dtypes="bfloat16", saying=saying, **options)
         self.passes(loss, loss, "n 64, 200 64, n", dtypes="float32", **options)
 
+    def test_attention_at_a_usual_width_passes_in_float32(self):
+        function, like, *_ = custom.RIGHT["causal_attention"]
+        self.passes(function, like, "b n 64, b n 64, b n 64", dtypes="float32", effort=0.1)
+
     def test_a_pass_in_a_half_type_says_what_it_would_miss(self):
         function, like, shapes, _ = custom.RIGHT["swiglu"]
         checked = self.passes(function, like, shapes, dtypes="bfloat16")
@@ -210,6 +214,12 @@ def _copy_in_a_loop(x, out, n):
         tl.store(out + place, tl.load(x + place))
 
 
+@triton.jit
+def _scale(x, out, factor, size: tl.constexpr, casts: tl.constexpr):
+    factor = tl.cast(factor, tl.float32) if casts else factor.to(tl.float32)
+    tl.store(out + tl.arange(0, size), tl.load(x + tl.arange(0, size)) * factor)
+
+
 def cube(widens, most=1 << 30):
     def function(x):
         out = torch.empty_like(x)
@@ -237,6 +247,18 @@ class Interpreter(CheckTest):
             dtypes="bfloat16",
             saying="wrong",
         )
+
+    def test_a_float_argument_is_no_tensor_there_and_other_errors_are_the_kernels(self):
+        def scaling(size, casts):
+            def function(x):
+                _scale[(1,)](x, out := torch.empty_like(x), 2.0, size, casts)
+                return out
+
+            return function, double, "4"
+
+        self.unchecked(*scaling(4, False), saying="Write tl.cast(", **self.options)
+        self.passes(*scaling(4, True), **self.options)
+        self.fails(*scaling(3, True), saying=["power of 2", "tl.store(out"], **self.options)
 
     def test_a_loop_with_a_bound_at_run_time_passes_or_is_blamed_on_it(self):
         def function(x):

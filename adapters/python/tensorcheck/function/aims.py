@@ -42,6 +42,7 @@ def past_a_tile(terms: Terms, name: str) -> Iterator[Aim]:
         (narrow, "positive", TILE + 2, 3),
         (wide, "ordinary", TILE + 8, 4),
         (wide, "positive", 2 * TILE, 4),
+        (wide, "tiny", TILE + 1, 3),
     ]:
         yield Aim(dtype, regime, {name: extent}, others, required=True)
 

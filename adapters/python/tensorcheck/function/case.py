@@ -53,6 +53,8 @@ class Case:
     overwritten: int | None = None
     """The result to which the caller writes, modulo their number."""
     one_thread: bool = False
+    is_tiny: bool = False
+    """Its values were drawn near zero, where most formulas are all but linear."""
 
     @property
     def has_nan(self) -> bool:

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
 from tensorcheck.function.bounds import Bounds, Evidence
+from tensorcheck.function.case import Case
 from tensorcheck.function.examiner import TOO_MUCH_WORK, Skipped
 from tensorcheck.function.tally import Checked
 from tensorcheck.function.terms import ROWS, Terms
@@ -30,15 +31,17 @@ class Coverage:
         self.obstacles: dict[str, str] = {}
         """For the name of an extent, why its large case was not judged."""
 
-    def add(self, dtype: str, extents: Mapping[str, int], tensors: Mapping[str, Bounds]) -> None:
+    def add(self, case: Case, extents: Mapping[str, int], tensors: Mapping[str, Bounds]) -> None:
         self._expect(tensors)
         for label, bounds in tensors.items():
-            self._cases[label, dtype][evidence := bounds.evidence] += 1
+            key, evidence = (label, case.dtype), bounds.evidence
             if evidence is not Evidence.UNDECIDED and label in self._largest:
                 self._largest[label] |= Counter(extents)
+            if case.is_tiny:
+                continue  # It shows a lost tile, but little about the formula.
+            self._cases[key][evidence] += 1
             if evidence is Evidence.JUDGED:
-                finest = self._resolutions.get((label, dtype), 1)
-                self._resolutions[label, dtype] = min(finest, bounds.resolution)
+                self._resolutions[key] = min(self._resolutions.get(key, 1), bounds.resolution)
 
     def skip(self, dtype: str, skipped: Skipped) -> None:
         self._expect(skipped.tensors)

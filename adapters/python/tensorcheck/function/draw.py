@@ -165,6 +165,7 @@ class Draw:
         pattern = values.floats(self._rng, (_PATTERN,), of_upstream, "float16")
         layout = self._layout(0.15 if self._edge else 0.35, self._terms.consumes_upstream)
         case = Case(self._dtype, mode, arguments, Operand(rounded(pattern, self._dtype), layout))
+        case = replace(case, is_tiny=regime == "tiny")
         return self._used(case, self._aim or self._random_use(mode, regime))
 
     def _random_use(self, mode: Mode, regime: str) -> Aim:

@@ -76,6 +76,8 @@ class Examiner:
             self._survives()
             return Skipped("the formula raises an error", traced.cause)
         if not traced.results and not traced.written:
+            if self._first_formula:
+                return Skipped("the formula gives no tensor")
             raise ValueError("like returns no tensor, and writes to no argument")
         formula: Formula = traced
         self._first_formula = self._first_formula or formula
@@ -154,10 +156,11 @@ class Examiner:
         if trial.outcome.doubt:
             return self._without_the_interpreters_fault(fault, trial.outcome.doubt)
         stage = trial.script.stages[fault.stage]
-        if fault.kind is Kind.ERROR and (refusal := _refusal(trial, expected) or stage.refusal):
+        if fault.kind is Kind.ERROR and stage.may_raise:
+            return passed(trial, expected, fault.stage)
+        if fault.kind is Kind.ERROR and (refusal := stage.refusal or _refusal(trial, expected)):
             return Skipped(f"the function {refusal}", fault.text)
-        is_loud = fault.kind is Kind.ERROR and stage.may_raise
-        if is_loud or (stage.follows_formula and self._formula_fails_too(fault, expected)):
+        if stage.follows_formula and self._formula_fails_too(fault, expected):
             return passed(trial, expected, fault.stage)
         return fault
 

@@ -14,9 +14,13 @@ BFLOAT16 = (
     "Triton's interpreter computes on the raw bits of bfloat16, so what it gives there says "
     "nothing about the kernel. Check float16 or float32 here, and bfloat16 on a GPU"
 )
-LOOP = (
+_LOOP = (
     "Triton's interpreter fails on a loop whose bound is known only at run time, with this NumPy. "
     "That is no fault of the kernel. Install NumPy 2.3 or older, or check it on a GPU"
+)
+_FLOAT = (
+    "Triton's interpreter passes a float argument as Python's own, which lacks the methods that it "
+    "has in a compiled kernel. Write tl.cast(eps, dtype) for eps.to(dtype), or check it on a GPU"
 )
 
 
@@ -48,11 +52,14 @@ def watched() -> Iterator[set[str]]:
         handle.__init__ = original
 
 
-def is_loop_error(error: BaseException) -> bool:
-    """It takes `int()` of an array with one element, which NumPy no longer allows."""
+def blame(error: BaseException) -> str:
+    """Why this error is the interpreter's, if it is."""
+    if type(error).__name__ != "InterpreterError":
+        return ""
     while error.__cause__:
         error = error.__cause__
-    modules = [
-        frame.f_globals.get("__name__") for frame, _ in traceback.walk_tb(error.__traceback__)
-    ]
-    return modules[-1:] == [_MODULE] and "only 0-dimensional arrays" in str(error)
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    is_its_own = frames[-1].f_globals.get("__name__") == _MODULE
+    if is_its_own and "only 0-dimensional arrays" in str(error):
+        return _LOOP
+    return _FLOAT if str(error) == "'float' object has no attribute 'to'" else ""

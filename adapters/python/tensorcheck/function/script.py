@@ -21,6 +21,7 @@ IMPORTS = {
     "numpy": "import numpy as np",
     "jax": "import jax, jax.numpy as jnp, numpy as np",
 }
+_MOST_LABELS = 16
 
 
 class Script:
@@ -121,13 +122,16 @@ class Script:
         return self._assigned([x.expression for x in reads], replace(call, copies=copies)), reads
 
     def _results(self) -> list[Read]:
-        is_tuple = self._plan.formula.is_tuple
+        def label(place: int) -> str:
+            if not self._plan.formula.is_tuple:
+                return "the result"
+            # Their number may grow with an extent, and the last ones are in too few cases to count.
+            return f"result {place}" if place < _MOST_LABELS else "a later result"
+
         return [
-            Read(
-                name, Role.RESULT, name, x.dtype, label=f"result {k}" if is_tuple else "the result"
-            )
+            Read(name, Role.RESULT, name, result.dtype, label=label(place))
             for call in self._plan.calls
-            for k, (name, x) in enumerate(call.results.items())
+            for place, (name, result) in enumerate(call.results.items())
         ]
 
     def _without_gradients(self, context: NoGrad) -> Stage:

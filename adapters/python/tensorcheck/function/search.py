@@ -117,7 +117,7 @@ class Search:
         if trial.seconds:
             self._budget.spend_time(extents, trial.seconds, trial.script.calls, required)
         self._checked.add(case, extents, verdict)
-        self._coverage.add(case.dtype, extents, verdict.tensors)
+        self._coverage.add(case, extents, verdict.tensors)
         return verdict
 
     def _unless_only_narrow(self, fault: Fault, required: bool) -> Fault | Passed | Skipped:

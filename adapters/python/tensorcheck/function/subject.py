@@ -17,7 +17,7 @@ from tensorcheck.function.dtypes import Array, name_of
 from tensorcheck.function.script import CONSTANTS, DATA, FUNCTION, IMPORTS
 from tensorcheck.function.trace.graph import Formula, Graph, TooMuchWork, Untraceable
 
-_NOT_THE_USERS = ("tensorcheck", "torch", "numpy", "jax")
+_NOT_THE_USERS = ("tensorcheck", "torch", "numpy", "jax", "triton")
 
 Arguments = list[tuple[str, str, Array]]
 """The name, dtype and values of each."""
@@ -113,7 +113,7 @@ class Subject:
                         run.seen.append([self._seen(eval(each, names)) for each in reads])
             except (Exception, SystemExit) as error:
                 run.error = _described(error)
-                run.doubt = interpreter.LOOP if interpreter.is_loop_error(error) else ""
+                run.doubt = interpreter.blame(error)
         run.doubt = run.doubt or "".join(doubts)
         return run
 
@@ -179,7 +179,11 @@ class Subject:
 def _described(error: BaseException) -> str:
     """The error, and the last line of the user's that led to it."""
     text = "".join(traceback.format_exception_only(error)).strip()[:2000]
-    for frame, number in reversed(list(traceback.walk_tb(error.__traceback__))):
+    frames = list(traceback.walk_tb(error.__traceback__))
+    while error.__cause__:
+        error = error.__cause__
+        frames += traceback.walk_tb(error.__traceback__)
+    for frame, number in reversed(frames):
         package = str(frame.f_globals.get("__name__")).partition(".")[0]
         path = frame.f_code.co_filename
         if package not in _NOT_THE_USERS and (line := linecache.getline(path, number).strip()):
