@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from tensorcheck.function.bounds import Bounds, Evidence
 from tensorcheck.function.case import Case
+from tensorcheck.function.dtypes import FLOATS
 from tensorcheck.function.examiner import TOO_MUCH_WORK, Skipped
 from tensorcheck.function.tally import Checked
 from tensorcheck.function.terms import ROWS, Terms
@@ -82,12 +83,17 @@ class Coverage:
             judged, undecided = cases[Evidence.JUDGED], cases[Evidence.UNDECIDED]
             # A zero may be left undecided now and then, where its terms overflow.
             is_zero = not judged and cases[Evidence.ZERO] > undecided
-            if not is_zero and judged * _ONE_IN < judged + undecided:
+            if undecided and not is_zero and (not judged or self._is_seldom_judged(label)):
                 lines.append(
                     f"In {dtype}, {label} is undecided in {undecided} of {cases.total()} cases"
                 )
                 remedy = self._remedy(dtype)
         yield from [*lines, remedy] if lines else []
+
+    def _is_seldom_judged(self, label: str) -> bool:
+        cases = sum((self._cases.get((label, x), Counter()) for x in FLOATS), Counter[Evidence]())
+        judged = cases[Evidence.JUDGED]
+        return judged * _ONE_IN < judged + cases[Evidence.UNDECIDED]
 
     def _remedy(self, dtype: str) -> str:
         if self._terms.precision(dtype) == "float64":
