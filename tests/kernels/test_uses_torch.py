@@ -193,6 +193,14 @@ class SecondBackward(CheckTest):
     def test_it_may_be_refused(self):
         self.assertIn("refuses a second backward", str(self.passes(self.refusing(False), double)))
 
+    def test_so_may_the_first_one_that_keeps_the_graph(self):
+        def backward(ctx, g):
+            assert not torch._C._autograd._get_current_graph_task_keep_graph(), "as torch.compile"
+            return 2 * g
+
+        checked = self.passes(custom.custom(lambda ctx, x: 2 * x, backward), double)
+        self.assertIn("refuses a second backward", str(checked))
+
     def test_an_error_that_lasts_is_a_fault(self):
         saying = ["raised an error in its backward", "every call fails"]
         self.fails(self.refusing(True), double, saying=[*saying, "[1] {0.0}"])

@@ -178,8 +178,9 @@ class Script:
     def _of_torch(self, after_a_write: bool) -> list[Stage]:
         """A stage for each backward call."""
         plan = self._plan
+        refusal = "refuses a second backward call on one graph" * (plan.mode is Mode.TWICE)
         stages = [
-            Stage(self._backward(number), when="in its backward", is_backward=True)
+            Stage(self._backward(number), when="in its backward", is_backward=True, refusal=refusal)
             for number in range(len(plan.backwards))
         ]
         stages[0].lines[:0] = map(self._define, plan.seeds)
@@ -193,8 +194,6 @@ class Script:
             stage.follows_formula = stage.may_raise = True
         elif not any(each.written for each in plan.arguments):
             stage.reads += self._results()
-        if plan.mode is Mode.TWICE:
-            stage.refusal = "refuses a second backward call on one graph"
         return stages
 
     def _backward(self, number: int) -> list[str]:
