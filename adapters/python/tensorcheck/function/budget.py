@@ -1,7 +1,6 @@
 """What a run may spend on large cases: work of the reference, and time of a slow function."""
 
 import math
-import statistics
 from collections.abc import Mapping
 
 import numpy as np
@@ -12,7 +11,7 @@ Extents = Mapping[str, int]
 
 # In elements that the reference computes: for a run, and at least for a case.
 _WORK, _LEAST_WORK = 7_000_000, 15_000
-# Beyond what the function's usual call takes. Likewise.
+# Beyond twice what a quick call of the function takes. Likewise.
 _SECONDS, _LEAST_SECONDS = 4.0, 0.05
 _MOST_FOR_TERMS = 6
 
@@ -57,7 +56,7 @@ class Budget:
         if required:
             return self.seconds(extents) > 2 * self._timeout
         spare = min(max(self._seconds, _LEAST_SECONDS), self._timeout / 4)
-        return self.seconds(extents) > 2 * self._usual() + spare
+        return self.seconds(extents) > 2 * self._quick() + spare
 
     def seconds(self, extents: Extents) -> float:
         """The most that a call takes, if its time grows at most in proportion to each extent."""
@@ -77,7 +76,7 @@ class Budget:
             return
         self._sizes = np.vstack([self._sizes, self._size(extents)])
         self._times.append(seconds / calls)
-        self._seconds -= 0 if required else max(0, seconds - 2 * calls * self._usual())
+        self._seconds -= 0 if required else max(0, seconds - 2 * calls * self._quick())
 
     def _size(self, extents: Extents) -> list[int]:
         return [extents[name] for name in self._least]
@@ -85,5 +84,7 @@ class Budget:
     def _is_least(self, extents: Extents) -> bool:
         return all(n <= self._least.get(name, 1) for name, n in extents.items())
 
-    def _usual(self) -> float:
-        return statistics.median(self._times[-50:] or [0])
+    def _quick(self) -> float:
+        """Of a quick call. The median would let a slow function's dearer cases stay dear."""
+        recent = sorted(self._times[-50:] or [0])
+        return recent[len(recent) // 10]
