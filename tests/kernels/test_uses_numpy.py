@@ -3,6 +3,8 @@
 import json
 import os
 import queue
+import subprocess
+import sys
 import tempfile
 import threading
 import time
@@ -213,6 +215,19 @@ class Threads(NumPyTest):
         self.assertEqual(total(np.ones(100), True), 100)
         checked = self.passes(lambda x: x.dtype.type(total(x, True)), lambda x: x.sum(), "n")
         self.assertEqual(checked.notes, [])
+
+    def test_that_on_the_runtime_of_gnu(self):
+        """Conda puts LLVM's in its place, which survives a fork anyway."""
+        name = f"{__name__}.Threads.test_openmp_that_was_used_before_the_fork"
+        runtime = {"LD_PRELOAD": subprocess.getoutput("gcc -print-file-name=libgomp.so.1")}
+        done = subprocess.run(
+            [sys.executable, "-B", "-m", "unittest", name],
+            cwd=Path(__file__).parent,
+            env=os.environ | runtime,
+            capture_output=True,
+            text=True,
+        )
+        self.assertEqual(done.returncode, 0, done.stderr)
 
 
 class Endings(NumPyTest):
