@@ -1,0 +1,65 @@
+"""The faults of Triton's interpreter, which are not those of the kernel that it runs."""
+
+import importlib
+import os
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+_MODULE = "triton.runtime.interpreter"
+
+BFLOAT16 = (
+    "Triton's interpreter computes on the raw bits of bfloat16, so what it gives there says "
+    "nothing about the kernel. Check float16 or float32 here, and bfloat16 on a GPU"
+)
+_LOOP = (
+    "Triton's interpreter fails on a loop whose bound is known only at run time, with this NumPy. "
+    "That is no fault of the kernel. Install NumPy 2.3 or older, or check it on a GPU"
+)
+_FLOAT = (
+    "Triton's interpreter passes a float argument as Python's own, which lacks the methods that it "
+    "has in a compiled kernel. Write tl.cast(eps, dtype) for eps.to(dtype), or check it on a GPU"
+)
+
+
+def load() -> None:
+    """It is watched from the first call on, also for a function that imports its kernel late."""
+    if os.environ.get("TRITON_INTERPRET") == "1":
+        with suppress(ImportError):
+            importlib.import_module(_MODULE)
+
+
+@contextmanager
+def watched() -> Iterator[set[str]]:
+    """Gives a set that gets `BFLOAT16` if the interpreter holds such a value meanwhile."""
+    doubts: set[str] = set()
+    if (handle := getattr(sys.modules.get(_MODULE), "TensorHandle", None)) is None:
+        yield doubts
+        return
+    original = handle.__init__
+
+    def noting(self: Any, *args: Any, **keys: Any) -> None:
+        original(self, *args, **keys)
+        if self.dtype.name == "bf16":
+            doubts.add(BFLOAT16)
+
+    handle.__init__ = noting
+    try:
+        yield doubts
+    finally:
+        handle.__init__ = original
+
+
+def blame(error: BaseException) -> str:
+    """Why this error is the interpreter's, if it is."""
+    if type(error).__name__ != "InterpreterError":
+        return ""
+    while error.__cause__:
+        error = error.__cause__
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    is_its_own = frames[-1].f_globals.get("__name__") == _MODULE
+    if is_its_own and "only 0-dimensional arrays" in str(error):
+        return _LOOP
+    return _FLOAT if str(error) == "'float' object has no attribute 'to'" else ""
