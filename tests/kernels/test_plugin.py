@@ -60,12 +60,12 @@ class Plugin(unittest.TestCase):
         return {case.get("name"): "".join(each.tag for each in case) for case in cases}
 
     def test_a_saved_failure_comes_first_until_it_passes(self):
-        self.assertIn("seed=7", self.pytest(SUM.format(64, 1), "--tensorcheck-seed=7", status=1))
+        self.assertIn("seed=7", self.pytest(SUM.format(1024, 1), "--tensorcheck-seed=7", status=1))
         # So few cases do not reach that extent.
-        self.assertIn("saved when it failed", self.pytest(SUM.format(64, 0.01), status=1))
-        self.pytest(SUM.format(64, 0.01), "-p", "no:cacheprovider", status=0)
+        self.assertIn("saved when it failed", self.pytest(SUM.format(1024, 0.01), status=1))
+        self.pytest(SUM.format(1024, 0.01), "-p", "no:cacheprovider", status=0)
         self.assertIn("Values: ", self.pytest(SUM.format(None, 0.01), status=0))
-        self.pytest(SUM.format(64, 0.01), status=0)
+        self.pytest(SUM.format(1024, 0.01), status=0)
 
     def test_the_suites_are_tests_that_k_selects(self):
         source = "import tensorcheck\nsuites = tensorcheck.Suites('numpy', ['--cases=20'])"

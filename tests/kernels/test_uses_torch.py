@@ -66,6 +66,19 @@ class Uses(CheckTest):
         ]:
             self.assertEqual(self.passes(function, function, shapes).skipped, {})
 
+    def test_a_compiled_function_is_not_run_eagerly_after_its_first_shapes(self):
+        def compiled(wrong_at):
+            def backend(graph, inputs):
+                shift = float(inputs[0].numel() == wrong_at)
+                return lambda x: [each + shift for each in graph(x)]
+
+            return torch.compile(lambda x: 2 * x, backend=backend, dynamic=False)
+
+        options = {"dtypes": [torch.float32], "layouts": ["contiguous"], "gradients": False}
+        options["extents"] = {"n": range(1, 66)}
+        self.fails(compiled(33), double, "n", saying="[33]", **options)
+        self.passes(compiled(-1), double, "n", **options)
+
     def test_a_backward_that_gives_a_view_of_one_buffer(self):
         buffers = {}
 

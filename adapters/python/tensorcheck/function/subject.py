@@ -18,6 +18,7 @@ from tensorcheck.function.script import CONSTANTS, DATA, FUNCTION, IMPORTS
 from tensorcheck.function.trace.graph import Formula, Graph, TooMuchWork, Untraceable
 
 _NOT_THE_USERS = ("tensorcheck", "torch", "numpy", "jax", "triton")
+_RECOMPILE_LIMITS = ("cache_size_limit", "accumulated_cache_size_limit")
 
 Arguments = list[tuple[str, str, Array]]
 """The name, dtype and values of each."""
@@ -157,6 +158,9 @@ class Subject:
                 stack.callback(torch.set_num_threads, torch.get_num_threads())
                 torch.set_num_threads(threads)
                 stack.enter_context(torch.enable_grad())
+                if dynamo := sys.modules.get("torch._dynamo"):
+                    # Past its limits Dynamo runs a compiled function eagerly, which checks nothing.
+                    stack.enter_context(dynamo.config.patch(dict.fromkeys(_RECOMPILE_LIMITS, 1 << 20)))
                 if self.autocast:
                     device = torch.device(self.device).type
                     stack.enter_context(torch.autocast(device, self.autocast))
@@ -170,7 +174,7 @@ class Subject:
         if self.library == "torch":
             if not sys.modules["torch"].is_tensor(x):
                 return type(x).__name__
-            return name_of(x.dtype), x.detach().to_dense().cpu().double().numpy().copy()
+            return name_of(x.dtype), x.detach().to_dense().cpu().double().numpy(force=True).copy()
         if not hasattr(x, "dtype") and not isinstance(x, float):
             return type(x).__name__
         return np.asarray(x).dtype.name, np.array(x, np.float64)

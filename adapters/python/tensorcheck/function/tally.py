@@ -59,7 +59,7 @@ class Checked:
                 f"Up to {', '.join(sizes)}; {self.most_elements:,} elements in an argument."
             )
         for cause, count in self.skipped.items():
-            example = self.examples[cause].partition("\n")[0][:200]
+            example = _brief(self.examples[cause])
             lines.append(f"Skipped {count}: {cause}. {example}".rstrip())
         return "\n  ".join(lines + self.notes)
 
@@ -68,3 +68,9 @@ def _elements(role: str, decided: int, undecided: int) -> str:
     if (total := decided + undecided) == 0:
         return f"{role} were not checked."
     return f"{role}: {total:,} elements, {undecided / total:.1%} of them undecided."
+
+
+def _brief(error: str) -> str:
+    """Its first line, and its last if that says where it was raised."""
+    first, *rest = error.splitlines() or [""]
+    return " ".join([first[:200], *(line for line in rest[-1:] if line.startswith("at "))])
