@@ -76,7 +76,7 @@ class Uses(CheckTest):
 
         options = {"dtypes": [torch.float32], "layouts": ["contiguous"], "gradients": False}
         options["extents"] = {"n": range(1, 66)}
-        self.fails(compiled(33), double, "n", saying="[33]", **options)
+        self.fails(compiled(16), double, "n", saying="[16]", **options)
         self.passes(compiled(-1), double, "n", **options)
 
     def test_a_backward_that_gives_a_view_of_one_buffer(self):
