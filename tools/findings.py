@@ -21,6 +21,7 @@ PROJECTS = {
         "dynamo": "2.14.1",
         "aot_eager": "2.14.1",
         "inductor": "2.14.1",
+        "inductor-cuda": "not on a device, but from the upstream report",
     },
     "xtensor": {"xtensor": "0.24.3 and 0.27.1"},
     "NumPy": {"numpy": "1.24.2 and 2.5.4"},

@@ -55,6 +55,7 @@ Observation Examiner::run(const Trial& trial) {
 }
 
 std::pair<Observation, Verdict> Examiner::run_until_wrong(const Trial& trial) {
+  if (step_of_known_hang(trial, backend())) own_cases_.try_hangs();
   for (Index runs = 1;; ++runs) {
     Observation observed = run(trial);
     Verdict verdict = judge(trial, observed, backend());

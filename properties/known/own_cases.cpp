@@ -46,6 +46,16 @@ void OwnCases::try_all() {
   for (std::size_t i = 0; i < examiner_->backend().known_faults.size(); ++i) try_entry(i);
 }
 
+void OwnCases::try_hangs() {
+  const auto knows_a_hang = [](const FaultMatch& match) {
+    return match.kinds.contains(Mismatch::timeout);
+  };
+  for (std::size_t i = 0; i < examiner_->backend().known_faults.size(); ++i) {
+    if (std::ranges::any_of(examiner_->backend().known_faults[i].matches, knows_a_hang))
+      try_entry(i);
+  }
+}
+
 std::vector<FaultMatch>& OwnCases::matches_of(std::size_t position) {
   return examiner_->adapter().own_declaration().known_faults[position].matches;
 }

@@ -20,6 +20,10 @@ class OwnCases {
   /// The same for every known fault of the backend's version.
   void try_all();
 
+  /// The same for those that know a hang. A case that they match is given up early, so they must be
+  /// tried before it is run.
+  void try_hangs();
+
   /// The ids of those whose case passes, and that are therefore off.
   std::set<std::string> stale;
   /// Those whose case fails in another way. They are off, and the failure is a new fault.

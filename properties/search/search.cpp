@@ -67,6 +67,7 @@ class Search {
     const Deadline began = Deadline::clock::now();
     const bool had_stalled = examiner_->adapter().has_stalled();
     try {
+      examiner_->own_cases().try_hangs();
       run_batches();
     } catch (const Interrupted&) {
       salvage();

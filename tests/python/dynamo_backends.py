@@ -26,3 +26,16 @@ def negates_by_multiplying(module, example_inputs):
             node.target, node.args = operator.mul, (node.args[0], -1)
     module.recompile()
     return module.forward
+
+
+def flushes_subnormals(module, example_inputs):
+    """As Inductor's kernels do on a GPU."""
+
+    def flushed(x):
+        return torch.where(x.abs() < torch.finfo(x.dtype).tiny, 0 * x, x)
+
+    return lambda *operands: [flushed(x) for x in module(*operands)]
+
+
+def flushes_and_shifts(module, example_inputs):
+    return lambda *operands: [x + 1e-30 for x in flushes_subnormals(module, None)(*operands)]

@@ -18,7 +18,7 @@ def case_of(op, *values):
 class OwnCaseTest(CommandTest):
     def library(self, add, subtract="c"):
         """Each op gives this expression of its right result `c`."""
-        lines = ["import os, numpy as np\nfrom numpy import asarray, float32, float64"]
+        lines = ["import os, time, numpy as np\nfrom numpy import asarray, float32, float64"]
         for op, given in (("add", add), ("subtract", subtract)):
             lines.append(f"def {op}(a, b):\n    c = np.asarray(np.{op}(a, b))")
             lines.append(f"    return np.asarray({given}).astype(c.dtype)")
@@ -70,6 +70,13 @@ class Entries(OwnCaseTest):
         match = {"ops": ["add"], "kinds": ["value"], "gives": "42"}
         self.write_entry(by_processor=True, match=match)
         self.replay(case_of("add", -1), 0)
+
+    def test_a_hang_that_is_gone_makes_no_slow_case_a_fault(self):
+        self.write_entry(match={"ops": ["add"], "kinds": ["timeout"]})
+        self.library("(time.sleep(0.3 * (c.size > 1)), c)[1]")
+        self.assertIn("1 passed", self.replay(case_of("add", 1, 2), 0))
+        self.search("python:mine", "--suite=broadcast/pairs", "--cases=8", KNOWN)
+        self.assertEqual(self.report()["faults"], [])
 
     def test_a_case_that_fails_otherwise_is_a_fault_though_no_suite_meets_it(self):
         self.write_entry(case=case_of("add", 1234.25))

@@ -1,8 +1,9 @@
 """A sample of the backends torch and torch-compile, which is short enough for every change."""
 
 import json
+import shutil
 
-from harness import FAULTS, CommandTest, own_backend
+from harness import FAULTS, HERE, CommandTest, own_backend
 
 
 def altered(statements):
@@ -29,7 +30,25 @@ class Eager(TorchTest):
     def test_it_conforms_but_for_its_known_faults(self):
         self.search("torch", "--cases=5", "--timeout=60")
         self.assertGreater(self.report()["cases"], 300)
-        self.assertTrue(self.report()["backends"][0]["known_faults"])
+        known = self.report()["backends"][0]["known_faults"]
+        self.assertTrue(known)
+        self.assertEqual([each["id"] for each in known if each["stale"]], [])
+
+    def test_no_known_fault_hides_another(self):
+        self.spoil("torch", self.python)
+
+    def test_an_entry_that_is_stale_here_hides_no_wrong_vmap(self):
+        entries = json.loads((FAULTS / "torch/known-faults.json").read_text())["known_faults"]
+        (entry,) = (each for each in entries if each["id"] == "unmapped-result-axis")
+        entry |= {"id": "any-version", "until": None, "case": str(FAULTS / "torch" / entry["case"])}
+        (self.folder / "known.json").write_text(json.dumps({"format": 3, "known_faults": [entry]}))
+        backend = altered(
+            "real = torch.func.vmap; torch.func.vmap = lambda f, in_dims=0, out_dims=0: "
+            "real(f if out_dims == 0 else lambda *x: torch.full_like(f(*x), 1), in_dims, out_dims)"
+        )
+        flags = ("--suite=transforms/vmap", "--known-faults=known.json", "--fail-fast")
+        self.search(backend, *flags, status=1)
+        self.assertIn(("vmap", "value"), self.new_faults())
 
     def test_a_known_fault_shows_and_reproduces(self):
         case = FAULTS / "torch/empty-axes-reduce-all.json"
@@ -56,6 +75,14 @@ class Compiled(TorchTest):
         output = self.tensorcheck("replay", *cases, "--backend=torch-compile", "--strict", status=1)
         self.assertIn("1 passed", output)
         self.assertRegex(output, "stage +inductor")
+
+    def test_the_entry_for_a_gpu_covers_flushed_subnormals_and_nothing_else(self):
+        folder = FAULTS / "inductor-cuda"
+        words = ("replay", folder / "flushes-subnormals.json", f"--known-faults={folder}/known-faults.json")
+        shutil.copy(HERE / "dynamo_backends.py", self.folder)
+        backend = "--backend=torch-compile:dynamo_backends:"
+        self.assertIn("1 with a known", self.tensorcheck(*words, backend + "flushes_subnormals"))
+        self.tensorcheck(*words, backend + "flushes_and_shifts", status=1)
 
 
 class Oldest(TorchTest):

@@ -38,6 +38,8 @@ class TorchCompile(Compiler, Torch):
         else:
             self.declare_compiler(f"torch-compile:{backend}", stages, 10, (0.1, 0.08))
         self.add_known_faults("dynamo", *(stage for stage in stages if stage in (_AOT, _INDUCTOR)))
+        if backend == _INDUCTOR and device == "cuda":
+            self.add_known_faults("inductor-cuda")
         if backend not in (_AOT, _INDUCTOR):
             # It need not use AOTAutograd or the eager kernels, so their entries are never stale.
             self.known_faults = [each | {"by_processor": True} for each in self.known_faults]
