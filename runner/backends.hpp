@@ -13,7 +13,8 @@ struct BackendOptions {
   double timeout = 10;                    ///< Seconds without a reply, after which a case hangs.
   std::vector<std::string> conventions;   ///< `name=value`, over the backend's own.
   std::vector<std::string> known_faults;  ///< Files whose entries join the backend's own.
-  bool fills_memory = false;  ///< Its allocator puts a pattern into what it hands out and takes back.
+  bool fills_memory =
+      false;  ///< Its allocator puts a pattern into what it hands out and takes back.
 };
 
 /// libtorch and xtensor. If neither was built, the libraries that the interpreter has.

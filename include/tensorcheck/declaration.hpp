@@ -156,7 +156,7 @@ struct RecordedTensor {
 /// What a library gave for the case of a known fault.
 struct RecordedFailure {
   Mismatch kind = Mismatch::value;
-  std::string message;  ///< A part of what it said.
+  std::string message;                            ///< A part of what it said.
   std::map<std::string, RecordedTensor> tensors;  ///< By name.
 };
 

@@ -27,7 +27,8 @@ class Document {
     // After the comments on the last member.
     const std::size_t at = text_.find_last_not_of(blanks, above.end - 2) + 1;
     const std::string key = text_[above.begin] == '{' ? compact_json(place.back()) + ": " : "";
-    const std::string closing = text_.find('\n', at) >= above.end ? newline_ + indent.substr(2) : "";
+    const std::string closing =
+        text_.find('\n', at) >= above.end ? newline_ + indent.substr(2) : "";
     text_.insert(at, newline_ + indent + key + lines_of(value, indent) + closing);
     if (!others.empty() && text_[next_token(others.back().second.end)] != ',')
       text_.insert(others.back().second.end, ",");

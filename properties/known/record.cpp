@@ -45,7 +45,8 @@ std::vector<Index> disagreements(const Array& seen, const Array& recorded, const
   for (Index i = 0; i < std::ssize(balls); ++i) {
     const Real now = seen.values[i], then = recorded.values[i];
     const bool are_right = balls[i].contains(now) && balls[i].contains(then);
-    if (!are_right && !is_rounding_of(now, then, balls[i].radius, seen.dtype)) positions.push_back(i);
+    if (!are_right && !is_rounding_of(now, then, balls[i].radius, seen.dtype))
+      positions.push_back(i);
   }
   return positions;
 }
@@ -55,12 +56,15 @@ bool has_form_of(const Array& seen, const Array& recorded) {
 }
 
 bool is_same_result(const Array& seen, const RecordedTensor& recorded, const Tensor& right) {
-  return !recorded.array || (has_form_of(seen, *recorded.array) &&
-                             std::ranges::includes(recorded.varies, disagreements(seen, *recorded.array, right)));
+  return !recorded.array ||
+         (has_form_of(seen, *recorded.array) &&
+          std::ranges::includes(recorded.varies, disagreements(seen, *recorded.array, right)));
 }
 
 /// Stray memory may be right by chance.
-bool may_be_right(const RecordedTensor& recorded) { return !recorded.array || !recorded.varies.empty(); }
+bool may_be_right(const RecordedTensor& recorded) {
+  return !recorded.array || !recorded.varies.empty();
+}
 
 /// A file can hold neither a negative extent nor a value that its dtype lacks.
 bool can_be_written(const Array& array) {
@@ -75,13 +79,15 @@ void loosen(RecordedTensor& kept, const Array& seen, const Tensor& right) {
     return;
   }
   std::vector<Index> varies;
-  std::ranges::set_union(kept.varies, disagreements(seen, *kept.array, right), std::back_inserter(varies));
+  std::ranges::set_union(kept.varies, disagreements(seen, *kept.array, right),
+                         std::back_inserter(varies));
   kept.varies = std::move(varies);
   for (const Index position : kept.varies) kept.array->values[position] = 0;
 }
 
 /// Nothing, if the two runs fail in different kinds.
-std::optional<RecordedFailure> loosened(RecordedFailure record, const Failure& again, const Case& example) {
+std::optional<RecordedFailure> loosened(RecordedFailure record, const Failure& again,
+                                        const Case& example) {
   if (again.difference.kind != record.kind) return std::nullopt;
   if (record.message != lasting_message(again)) record.message.clear();
   const std::map<std::string, TensorId> wrong = wrong_tensors(again, example);
@@ -121,9 +127,12 @@ bool is_as_recorded(const Failure& failure, const Case& example, const RecordedF
   const auto is_recorded = [&](const auto& each) {
     const auto found = record.tensors.find(each.first);
     return found != record.tensors.end() &&
-           is_same_result(*failure.observed.tensors[each.second], found->second, failure.trial.expected.tensors[each.second]);
+           is_same_result(*failure.observed.tensors[each.second], found->second,
+                          failure.trial.expected.tensors[each.second]);
   };
-  const auto is_still_wrong = [&](const auto& each) { return wrong.contains(each.first) || may_be_right(each.second); };
+  const auto is_still_wrong = [&](const auto& each) {
+    return wrong.contains(each.first) || may_be_right(each.second);
+  };
   return std::ranges::all_of(wrong, is_recorded) &&
          std::ranges::all_of(record.tensors, is_still_wrong);
 }
@@ -135,7 +144,8 @@ std::optional<RecordedFailure> record_of(Examiner& examiner, Examiner& twin, con
       if (run == runs_to_record / 2) each->adapter().restart();
       const std::optional<Failure> failure = untraced_failure_of(*each, example);
       if (!failure) return std::nullopt;
-      record = record ? loosened(*std::move(record), *failure, example) : record_of_one_run(*failure, example);
+      record = record ? loosened(*std::move(record), *failure, example)
+                      : record_of_one_run(*failure, example);
       if (!record || record->kind == Mismatch::timeout) return record;
     }
   }

@@ -14,8 +14,8 @@ std::optional<Failure> untraced_failure_of(Examiner& examiner, const Case& conte
 /// For an untraced failure of the case `example`.
 bool is_as_recorded(const Failure& failure, const Case& example, const RecordedFailure& record);
 
-/// What several runs of the case have in common. Nothing, unless they all fail, and in one kind. The
-/// twin has the same backend in another process, where stray memory holds something else.
+/// What several runs of the case have in common. Nothing, unless they all fail, and in one kind.
+/// The twin has the same backend in another process, where stray memory holds something else.
 std::optional<RecordedFailure> record_of(Examiner& examiner, Examiner& twin, const Case& example);
 
 }  // namespace tensorcheck

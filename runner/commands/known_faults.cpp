@@ -37,7 +37,8 @@ void write_known_faults(const std::filesystem::path& path, const std::string& te
   write_file(path, with_value(text, Json::json_pointer("/format"), known_faults_format));
 }
 
-KnownFault entry_for(const Failure& given, Examiner& examiner, const Twin& twin, const KnownFaultOptions& entry) {
+KnownFault entry_for(const Failure& given, Examiner& examiner, const Twin& twin,
+                     const KnownFaultOptions& entry) {
   const Failure failure = shrunk_with_progress(examiner, given);
   const Failure::Signature& signature = failure.signature;
   if (signature.op == input_op)
@@ -49,7 +50,8 @@ KnownFault entry_for(const Failure& given, Examiner& examiner, const Twin& twin,
     id += fmt::format("-{}", tag);
   // The record names tensors as the file will.
   const CaseFile example = parse_case(format_case(case_file_of(failure, backend)));
-  const std::optional<RecordedFailure> record = record_of(examiner, *twin.examiner, example.content);
+  const std::optional<RecordedFailure> record =
+      record_of(examiner, *twin.examiner, example.content);
   return {.id = entry.id.empty() ? id : entry.id,
           .summary = entry.summary.empty()
                          ? fmt::format("{}: {}", subject(signature), summary(failure))
@@ -106,13 +108,16 @@ std::string_view renew(KnownFault& fault, Examiner& examiner, const Twin& twin) 
   };
   if (std::ranges::any_of(fault.observed, fits)) return "as recorded";
   const Failure traced = examiner.trace(*failure);
-  if (traced.signature.known.empty()) return "not recorded: no match covers the failure of its case";
+  if (traced.signature.known.empty())
+    return "not recorded: no match covers the failure of its case";
   // A formula is held against the case that tracing makes, which may show less than the entry's.
-  const bool is_whole = format_case({traced.trial.content}) == format_case({failure->trial.content});
+  const bool is_whole =
+      format_case({traced.trial.content}) == format_case({failure->trial.content});
   if (fault.observed.empty() && std::ranges::all_of(fault.matches, says_what_it_gives) &&
       (is_whole || failure->difference.tensor == no_tensor))
     return "needs no record: its matches say what it gives";
-  const std::optional<RecordedFailure> record = record_of(examiner, *twin.examiner, fault.example.content);
+  const std::optional<RecordedFailure> record =
+      record_of(examiner, *twin.examiner, fault.example.content);
   if (!record) return "not recorded: its case fails in another way from run to run";
   fault.observed.push_back(*record);
   return "recorded";

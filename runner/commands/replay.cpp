@@ -98,16 +98,19 @@ class Replay {
     return difference ? "under its conventions, which differ from " + *difference : "";
   }
 
-  /// Whether more is known of the result than that it is wrong: a match predicts it, the entry's
-  /// case still gives what was recorded, or this is that case.
-  [[nodiscard]] bool is_accounted_for(const Failure& failure, const Case& content) const {
-    const auto vouches = [&](const KnownFault& fault) {
-      return fault.id == failure.signature.known &&
-             (!fault.observed.empty() ||
-              format_case({fault.example.content}) == format_case({content}));
-    };
-    return failure.known_cause.is_predicted ||
-           std::ranges::any_of(examiner_.backend().known_faults, vouches);
+  /// Behind a match that predicts nothing, only the entry's own case is checked. For another one,
+  /// it at least counts that the entry's record still holds.
+  void note_known(const Failure& failure, const NamedCase& each) {
+    const std::vector<KnownFault>& entries = examiner_.backend().known_faults;
+    const KnownFault& entry = *std::ranges::find(entries, failure.signature.known, &KnownFault::id);
+    const bool is_checked =
+        failure.known_cause.is_predicted ||
+        format_case({entry.example.content}) == format_case({each.file.content});
+    ++totals_->known;
+    totals_->unpredicted += is_checked ? 0 : 1;
+    has_checked_ = has_checked_ || is_checked || !entry.observed.empty();
+    print_line(style_.mild("known fault"), each,
+               entry.id + (is_checked ? "" : " (not checked: its match predicts nothing)"));
   }
 
   void replay(const NamedCase& each) {
@@ -122,13 +125,7 @@ class Replay {
                                              : convention_remark(each.file));
       ++totals_->passed;
     } else if (!failure->signature.known.empty() && !options_->strict) {
-      ++totals_->known;
-      const bool is_predicted = failure->known_cause.is_predicted;
-      totals_->unpredicted += is_predicted ? 0 : 1;
-      has_checked_ = has_checked_ || is_accounted_for(*failure, each.file.content);
-      print_line(style_.mild("known fault"), each,
-                 failure->signature.known +
-                     (is_predicted ? "" : " (not checked: its match predicts nothing)"));
+      note_known(*failure, each);
     } else {
       has_checked_ = true;
       ++totals_->failed;

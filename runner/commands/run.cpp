@@ -81,8 +81,7 @@ void try_known_faults(Examiner& examiner, SearchResult& searched) {
     examiner.own_cases().try_all();
   } catch (const InputError& error) {
     searched.error = error.what();
-  } catch (
-      const Interrupted&) {  // NOLINT(bugprone-empty-catch): an entry that was not met hid nothing.
+  } catch (const Interrupted&) {  // NOLINT(bugprone-empty-catch): the rest have hidden nothing.
   }
 }
 

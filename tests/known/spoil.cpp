@@ -1,8 +1,8 @@
 // spoil-known-faults BACKEND NEIGHBOURS [PYTHON]: no known fault may hide another.
 //
 // The case of each entry is run, and what the library gave is spoiled in other ways. A library that
-// gave any of these must have a new fault. Where a match has only a condition, NEIGHBOURS/ID.json is
-// a case that just lacks the cause, and that one is spoiled too.
+// gave any of these must have a new fault. Where a match has only a condition, NEIGHBOURS/ID.json
+// is a case that just lacks the cause, and that one is spoiled too.
 
 #include <fmt/format.h>
 
@@ -97,11 +97,14 @@ bool point_at(const std::string& op, Failure& failure) {
   return position.has_value();
 }
 
-bool is_of_a_result(const FaultMatch& match) { return match.kinds.members().front() <= Mismatch::gradient; }
+bool is_of_a_result(const FaultMatch& match) {
+  return match.kinds.members().front() <= Mismatch::gradient;
+}
 
 /// One that strays covers any damage under its condition, whatever it predicts of its own values.
 bool has_only_a_condition(const FaultMatch& match) {
-  return match.strays || (!match.predicts() && (match.message.empty() || match.kinds.contains(Mismatch::crash)));
+  return match.strays ||
+         (!match.predicts() && (match.message.empty() || match.kinds.contains(Mismatch::crash)));
 }
 
 /// The library, but for one case, to which it gives another answer.
@@ -127,9 +130,10 @@ class SpoiledLibrary : public Adapter {
 bool has_lasting_values(const KnownFault& fault) {
   return std::ranges::all_of(fault.observed, [](const RecordedFailure& record) {
     return record.tensors.empty() || std::ranges::any_of(record.tensors, [](const auto& each) {
-      const RecordedTensor& tensor = each.second;
-      return tensor.array && (tensor.varies.empty() || tensor.varies.size() < tensor.array->values.size());
-    });
+             const RecordedTensor& tensor = each.second;
+             return tensor.array &&
+                    (tensor.varies.empty() || tensor.varies.size() < tensor.array->values.size());
+           });
   });
 }
 
@@ -171,13 +175,16 @@ class Spoiler {
   void check_record(const KnownFault& fault) {
     std::optional<Failure> own = untraced_failure_of(examiner_, fault.example.content);
     if (!own || own->trial.expected.refusal) return;
-    if (!has_lasting_values(fault) || (fault.observed.empty() && fault.by_processor && std::ranges::all_of(fault.matches, has_only_a_condition))) {
+    if (!has_lasting_values(fault) || (fault.observed.empty() && fault.by_processor &&
+                                       std::ranges::all_of(fault.matches, has_only_a_condition))) {
       fmt::print("{}: its case gives stray memory, so no result of it is new\n", fault.id);
       return;
     }
     for (const auto& [name, observed] : spoils_of(*own)) {
       // Another entry may know a hang of this step.
-      if (observed.outcome == Outcome::timed_out || !judge(own->trial, observed, examiner_.backend()).difference) continue;
+      if (observed.outcome == Outcome::timed_out ||
+          !judge(own->trial, observed, examiner_.backend()).difference)
+        continue;
       ++spoiled_;
       SpoiledLibrary library(*adapter_, own->trial.content, observed);
       Examiner examiner(library);

@@ -78,7 +78,11 @@ class Compiled(TorchTest):
 
     def test_the_entry_for_a_gpu_covers_flushed_subnormals_and_nothing_else(self):
         folder = FAULTS / "inductor-cuda"
-        words = ("replay", folder / "flushes-subnormals.json", f"--known-faults={folder}/known-faults.json")
+        words = (
+            "replay",
+            folder / "flushes-subnormals.json",
+            f"--known-faults={folder}/known-faults.json",
+        )
         shutil.copy(HERE / "dynamo_backends.py", self.folder)
         backend = "--backend=torch-compile:dynamo_backends:"
         self.assertIn("1 with a known", self.tensorcheck(*words, backend + "flushes_subnormals"))

@@ -149,7 +149,9 @@ class Domain(CommandTest):
         self.assertEqual({kind for _, kind in self.new_faults()}, {"value"})
 
     def test_a_condition_on_the_result_leaves_no_refusal_out(self):
-        case = self.write_case({"a": tensor([1, 2]), "b": tensor([1, 2, 3])}, [step("add", "a", "b")])
+        case = self.write_case(
+            {"a": tensor([1, 2]), "b": tensor([1, 2, 3])}, [step("add", "a", "b")]
+        )
         for habits, status in ((["says-no-gradient"], 0), (["says-no-gradient", "accepts"], 1)):
             backend = odd_adapter(*habits)
             self.tensorcheck("replay", case, "--backend", backend, status=status)

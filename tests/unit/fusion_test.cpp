@@ -79,7 +79,7 @@ TEST_F(Fusion, TheGradientOfAnOperandThatIsNotFiniteStaysUndecided) {
 
 TEST_F(Fusion, ACountOfOneTieOrZeroDecidesTheGradient) {
   for (const auto& [name, slope] : {std::pair("cumulative_max", 1.0), {"cumulative_prod", 4.0}}) {
-    const auto scan = [name](const Value& x) { return call({.op = op_named(name)}, {x}); };
+    const auto scan = [op = op_named(name)](const Value& x) { return call({.op = op}, {x}); };
     const Value x = given({2}, {0, 3}, true);
     backward(fused(scan, {x}), given({2}, {1, 1}));
     EXPECT_TRUE(first(grad(x)).contains(slope)) << name;

@@ -160,7 +160,9 @@ class Subject:
                 stack.enter_context(torch.enable_grad())
                 if dynamo := sys.modules.get("torch._dynamo"):
                     # Past its limits Dynamo runs a compiled function eagerly, which checks nothing.
-                    stack.enter_context(dynamo.config.patch(dict.fromkeys(_RECOMPILE_LIMITS, 1 << 20)))
+                    stack.enter_context(
+                        dynamo.config.patch(dict.fromkeys(_RECOMPILE_LIMITS, 1 << 20))
+                    )
                 if self.autocast:
                     device = torch.device(self.device).type
                     stack.enter_context(torch.autocast(device, self.autocast))
