@@ -12,6 +12,7 @@
 
 #include "adapters/protocol/interrupt.hpp"
 #include "program/functions.hpp"
+#include "program/schema.hpp"
 
 namespace tensorcheck {
 namespace {
@@ -67,6 +68,15 @@ bool has_lost_inputs(const Program& program, const Observation& observed) {
   const auto is_missing = [&](const Input& input) { return !observed.tensors[input.id]; };
   return std::ranges::none_of(observed.tensors, has_values) &&
          (observed.step < 0 || std::ranges::any_of(program.inputs, is_missing));
+}
+
+bool takes_indices(const Step& step) {
+  if (is_into(step)) return takes_indices(without_into(step));
+  for (std::size_t i = 0; i < step.args.size(); ++i) {
+    if (schema_of(step.op).operand(i).use == Operand::Use::index) return true;
+  }
+  return !step.at.empty() ||
+         (step.function && std::ranges::any_of(step.function->body.steps, takes_indices));
 }
 
 }  // namespace
@@ -261,7 +271,16 @@ Observation Worker::run(const Case& content) {
     restart();
     return run(content);
   }
-  return is_lost ? after_fatal_error(*program, std::move(observed)) : observed;
+  return is_lost && may_fail_device(content) ? after_fatal_error(*program, std::move(observed))
+                                             : observed;
+}
+
+// A GPU may fail in any step. A backend that is not known to be on one has that excuse only for an
+// index out of range, which a device cannot refuse in any other way.
+bool Worker::may_fail_device(const Case& content) const {
+  const auto* program = std::get_if<Program>(&content);
+  return std::ranges::count(command_.environment, "TENSORCHECK_DEVICE=cuda") > 0 ||
+         (program != nullptr && std::ranges::any_of(program->steps, takes_indices));
 }
 
 // A device reports an error late, and can then give no tensor. So the step that caused it, and the
@@ -302,7 +321,7 @@ Observation Worker::exchange(const Case& content) {
   has_compiled_ = has_compiled_ || to_compile_ > Seconds();
   try {
     Observation observed = protocol::decode_observation(content, payload);
-    has_erred_ = has_erred_ || observed.outcome != Outcome::completed;
+    has_erred_ = has_erred_ || (observed.outcome != Outcome::completed && may_fail_device(content));
     return observed;
   } catch (const InputError& error) {
     // The SDK wrote this reply, so if it makes no sense after a write, the write has damaged it.

@@ -41,6 +41,7 @@ class Worker : public Adapter {
   Observation ending(Process::Wait wait);
   Observation exchange(const Case& content);
   Observation after_fatal_error(const Program& program, Observation observed);
+  [[nodiscard]] bool may_fail_device(const Case& content) const;
   bool still_completes(const Case& content);
   [[noreturn]] void fail(std::string_view cause);
 
@@ -52,7 +53,7 @@ class Worker : public Adapter {
   protocol::Greeting greeting_;
   std::size_t announced_ = 0;
   bool used_ = false;       ///< Whether the present worker has been sent anything.
-  bool has_erred_ = false;  ///< Whether it has replied with an error.
+  bool has_erred_ = false;  ///< Whether it has replied with an error that may last.
   bool has_left_ = false;   ///< Whether it exited with status 0 in place of the latest reply.
   int hurried_ = 0;
   Index steps_ = 0;     ///< Of the case whose reply is awaited.

@@ -1,23 +1,17 @@
 #include "properties/blame/failure.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <numeric>
-#include <sstream>
 
 #include "properties/blame/in_call.hpp"
+#include "properties/blame/messages.hpp"
 #include "properties/judge/tags.hpp"
 #include "properties/judge/value_tags.hpp"
 #include "properties/known/match.hpp"
 
 namespace tensorcheck {
 namespace {
-
-/// How libraries spell dtypes and values without a digit.
-constexpr auto words_for_operands =
-    name_list("bool", "boolean", "byte", "char", "short", "int", "long", "signed", "unsigned",
-              "half", "float", "double", "true", "false", "nan", "inf", "none");
 
 bool is_about_a_tensor(Mismatch kind) { return kind <= Mismatch::dtype; }
 
@@ -227,30 +221,12 @@ Failure blame(Failure failure, std::optional<std::size_t> step, const Declaratio
   failure = is_in_call ? blame_in_call(std::move(failure), backend)
                        : blame_step(std::move(failure), step, backend);
   failure.signature.known = failure.known_cause.first();
-  if (failure.signature.kind == Mismatch::refusal)
-    failure.signature.refusal = gist_of_refusal(failure.observed.message, failure.signature.op);
+  // A known fault that damages memory may end in any signal.
+  if (failure.signature.known.empty() || failure.signature.kind == Mismatch::refusal) {
+    failure.signature.gist =
+        gist_of_message(failure.observed.message, failure.signature.kind, failure.signature.op);
+  }
   return failure;
-}
-
-std::string gist_of_refusal(std::string_view message, std::string_view op) {
-  constexpr std::size_t most_read = 1000;
-  std::string text(message.substr(0, most_read));
-  // A byte past ASCII is part of a letter.
-  for (char& letter : text) {
-    const auto byte = static_cast<unsigned char>(letter);
-    letter = std::isalnum(byte) != 0 || byte == '_' || byte >= 0x80
-                 ? static_cast<char>(std::tolower(byte))
-                 : ' ';
-  }
-  std::vector<std::string> words;
-  std::istringstream stream(text);
-  for (std::string word; stream >> word;) {
-    const bool varies = word.size() == 1 || word == op ||
-                        word.find_first_of("0123456789") != std::string::npos ||
-                        std::ranges::count(words_for_operands, word) > 0;
-    if (!varies && std::ranges::count(words, word) == 0) words.push_back(word);
-  }
-  return fmt::format("{}", fmt::join(words, " "));
 }
 
 std::string summary(const Failure& failure) {

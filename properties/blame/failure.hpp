@@ -35,7 +35,7 @@ struct Failure {
     Mismatch kind = Mismatch::value;
     std::string known;           ///< The id of the known fault that it matches, if any.
     std::vector<Op> transforms;  ///< Around the op, the outermost first. It may be `backward`.
-    std::string refusal;         ///< The `gist_of_refusal`, since other words mean another cause.
+    std::string gist;  ///< Of the library's message, since other words mean another cause.
 
     auto operator<=>(const Signature&) const = default;
   };
@@ -89,10 +89,6 @@ Index blamed_line(const Failure& failure);
 /// `where`, or with transforms such as "the jvp of where".
 std::string subject(const std::string& op, std::span<const std::string_view> transforms);
 std::string subject(const Failure::Signature& signature);
-
-/// The words of a library's message, less what differs between the cases of one cause: numbers,
-/// dtypes, the op's name, and names of one letter.
-std::string gist_of_refusal(std::string_view message, std::string_view op);
 
 /// One line on what is wrong, such as "2 of the 4 values of c are wrong".
 std::string summary(const Failure& failure);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "adapters/protocol/interrupt.hpp"
+#include "properties/blame/messages.hpp"
 #include "properties/judge/facts.hpp"
 #include "properties/known/conditions.hpp"
 #include "properties/known/guesses.hpp"
@@ -149,7 +150,7 @@ class Describer {
     FaultMatch broad =
         *std::ranges::find_if(guesses.begin(), guesses.end() - 1,
                               [&](const FaultMatch& each) { return covers_the_sure(each); });
-    broad.message = lasting_message(sure_[0]);
+    broad.message = lasting_message(sure_[0].observed.message, sure_[0].difference.kind);
     while (!broad.message.empty() && !covers_the_sure(broad)) broad.message.pop_back();
     return narrowed(broad, {});
   }

@@ -106,13 +106,4 @@ std::optional<FaultMatch> guess_of_mistakes(Examiner& examiner, const Failure& f
   return guess.mistakes.empty() ? std::nullopt : std::optional(guess);
 }
 
-std::string lasting_message(const Failure& failure) {
-  const std::string& message = failure.observed.message;
-  if (failure.difference.kind == Mismatch::crash) return message.substr(0, message.find('\n'));
-  if (failure.difference.kind != Mismatch::refusal) return "";
-  // A traceback ends with its cause. Numbers and brackets are most often shapes.
-  const std::string line = message.substr(message.rfind('\n') + 1, 200);
-  return line.substr(0, line.find_first_of("0123456789([{<"));
-}
-
 }  // namespace tensorcheck

@@ -14,7 +14,4 @@ std::vector<FaultMatch> broad_guesses();
 /// The mistakes that the diagnosis finds in a training loop, if it finds some.
 std::optional<FaultMatch> guess_of_mistakes(Examiner& examiner, const Failure& failure);
 
-/// The part of the backend's words that another case of the fault is likely to have too.
-std::string lasting_message(const Failure& failure);
-
 }  // namespace tensorcheck

@@ -209,7 +209,9 @@ KnownCause known_cause_of(const Failure& failure, std::span<const TagSet> by_ele
         remainder->has_tags(match) ? Claim::of(fault, match, failure, backend) : std::nullopt;
     if (!claim || !remainder->take(*claim)) return false;
     known_cause.ids.insert(fault.id);
-    if (match.predicts_nothing()) known_cause.is_predicted = false;
+    // A step that had to be refused has no right result for the match to hide.
+    if (match.predicts_nothing() && failure.signature.kind != Mismatch::missing_refusal)
+      known_cause.is_predicted = false;
     return remainder->is_empty();
   };
   if (any_match(backend, failure.signature.op, failure.signature.kind, finishes))

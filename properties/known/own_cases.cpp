@@ -6,7 +6,7 @@
 namespace tensorcheck {
 namespace {
 
-/// While it lives, no hang is called early, whatever work it interrupts.
+/// While it lives, the hurry of the work that it interrupts is lifted.
 class Patience {
  public:
   explicit Patience(PacedAdapter& adapter) : adapter_(&adapter), hurried_(adapter.hurried()) {
@@ -29,6 +29,15 @@ bool fits_the_record(const Failure& failure, const KnownFault& fault) {
          std::ranges::any_of(fault.observed, [&](const RecordedFailure& each) {
            return is_as_recorded(failure, fault.example.content, each);
          });
+}
+
+/// Another entry that comes first may cover the failure too.
+bool is_matched_by(const KnownFault& fault, const Failure& traced, const Declaration& backend) {
+  if (traced.signature.known.empty() || traced.known_cause.ids.contains(fault.id))
+    return !traced.signature.known.empty();
+  const Declaration alone{
+      backend.name, backend.version, backend.capabilities, backend.conventions, {fault}};
+  return !blame(traced, traced.step, alone).signature.known.empty();
 }
 
 }  // namespace
@@ -84,7 +93,7 @@ bool OwnCases::judge_entry(std::size_t position) {
     if (is_fresh) examiner_->adapter().restart();
     failure = untraced_failure_of(*examiner_, fault.example.content);
     if (failure && fits_the_record(*failure, fault) &&
-        !examiner_->trace(*failure).signature.known.empty())
+        is_matched_by(fault, examiner_->trace(*failure), examiner_->backend()))
       return true;
   }
   if (!failure && fault.by_processor) {
@@ -97,8 +106,8 @@ bool OwnCases::judge_entry(std::size_t position) {
   matches_of(position).clear();
   if (!failure) {
     stale.insert(fault.id);
-  } else if (Failure traced = examiner_->trace(*failure); traced.signature.known.empty()) {
-    changed.emplace(fault.id, std::move(traced));
+  } else {
+    changed.emplace(fault.id, examiner_->trace(*failure));
   }
   return false;
 }

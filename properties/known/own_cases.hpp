@@ -26,7 +26,8 @@ class OwnCases {
 
   /// The ids of those whose case passes, and that are therefore off.
   std::set<std::string> stale;
-  /// Those whose case fails in another way. They are off, and the failure is a new fault.
+  /// Those whose case fails in another way. They are off too, and the failure is a new fault
+  /// unless another entry knows it.
   std::map<std::string, Failure> changed;
 
  private:

@@ -1,7 +1,7 @@
 #include "properties/known/record.hpp"
 
 #include "properties/blame/examiner.hpp"
-#include "properties/known/guesses.hpp"
+#include "properties/blame/messages.hpp"
 
 namespace tensorcheck {
 namespace {
@@ -89,7 +89,8 @@ void loosen(RecordedTensor& kept, const Array& seen, const Tensor& right) {
 std::optional<RecordedFailure> loosened(RecordedFailure record, const Failure& again,
                                         const Case& example) {
   if (again.difference.kind != record.kind) return std::nullopt;
-  if (record.message != lasting_message(again)) record.message.clear();
+  if (record.message != lasting_message(again.observed.message, record.kind))
+    record.message.clear();
   const std::map<std::string, TensorId> wrong = wrong_tensors(again, example);
   for (const auto& [name, id] : wrong)
     loosen(record.tensors[name], *again.observed.tensors[id], again.trial.expected.tensors[id]);
@@ -100,7 +101,8 @@ std::optional<RecordedFailure> loosened(RecordedFailure record, const Failure& a
 }
 
 RecordedFailure record_of_one_run(const Failure& failure, const Case& example) {
-  RecordedFailure record{failure.difference.kind, lasting_message(failure)};
+  RecordedFailure record{failure.difference.kind,
+                         lasting_message(failure.observed.message, failure.difference.kind)};
   for (const auto& [name, id] : wrong_tensors(failure, example)) {
     const std::optional<Array>& seen = failure.observed.tensors[id];
     record.tensors[name].array = can_be_written(*seen) ? seen : std::nullopt;

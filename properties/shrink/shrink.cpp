@@ -33,7 +33,7 @@ bool keeps(const Failure& old, const Failure& smaller) {
   if (old.is_compiled() || smaller.is_compiled()) {
     return old.is_compiled() == smaller.is_compiled() &&
            old.signature.known == smaller.signature.known &&
-           old.signature.refusal == smaller.signature.refusal &&
+           old.signature.gist == smaller.signature.gist &&
            old.signature.transforms == smaller.signature.transforms;
   }
   const Failure::Signature& before = old.signature;

@@ -112,17 +112,34 @@ bool is_same_fault(const FaultReport& a, const FaultReport& b) {
   };
   if (a.backend != b.backend || a.known_fault != b.known_fault) return false;
   return a.known || (subject(a) == subject(b) && a.kind == b.kind && a.repeats == b.repeats &&
-                     is_refused_alike(a, b) && (needs_all_of(a, b) || needs_all_of(b, a)));
+                     is_worded_alike(a, b) && (needs_all_of(a, b) || needs_all_of(b, a)));
 }
 
 /// A report is input too, so a file that it names must lie inside its folder.
-void copy_case(const fs::path& from, const std::string& file, const fs::path& to) {
+void check_inside(const fs::path& from, const std::string& file) {
   const fs::path relative = fs::path(file).lexically_normal();
   if (relative.empty() || relative.is_absolute() || *relative.begin() == "..") {
     throw InputError(fmt::format("{}: the case file '{}' is outside that folder",
                                  (from / "report.json").string(), file));
   }
-  write_file(to / relative, read_file(from / relative));
+}
+
+/// A fault whose files cannot be copied is reported all the same.
+void copy_cases(FaultReport& fault, const fs::path& from, const fs::path& to) {
+  std::vector<std::string> files = fault.preceding;
+  files.push_back(fault.case_file);
+  for (const std::string& file : files) check_inside(from, file);
+  try {
+    for (const std::string& file : files) write_file(to / file, read_file(from / file));
+  } catch (const InputError& error) {
+    fault.unsaved = error.what();
+    fault.case_file.clear();
+    fault.preceding.clear();
+    return;
+  }
+  const fs::path place = to / fault.case_file;
+  fault.replay = replay_command_line(fault.preceding.empty() ? place : place.parent_path(),
+                                     fault.replay_flags);
 }
 
 std::vector<FaultReport> merged_faults(const std::vector<Shard>& shards, const fs::path& out) {
@@ -141,15 +158,7 @@ std::vector<FaultReport> merged_faults(const std::vector<Shard>& shards, const f
   }
   std::vector<FaultReport> faults;
   for (auto& [fault, shard] : kept) {
-    if (!fault.unsaved.empty()) {
-      faults.push_back(fault);
-      continue;
-    }
-    copy_case(shard->folder, fault.case_file, out);
-    for (const std::string& file : fault.preceding) copy_case(shard->folder, file, out);
-    const fs::path place = out / fault.case_file;
-    fault.replay = replay_command_line(fault.preceding.empty() ? place : place.parent_path(),
-                                       fault.replay_flags);
+    if (fault.unsaved.empty()) copy_cases(fault, shard->folder, out);
     faults.push_back(fault);
   }
   return faults;

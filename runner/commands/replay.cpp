@@ -98,8 +98,7 @@ class Replay {
     return difference ? "under its conventions, which differ from " + *difference : "";
   }
 
-  /// Behind a match that predicts nothing, only the entry's own case is checked. For another one,
-  /// it at least counts that the entry's record still holds.
+  /// Behind a match that predicts nothing, only the entry's own case is checked.
   void note_known(const Failure& failure, const NamedCase& each) {
     const std::vector<KnownFault>& entries = examiner_.backend().known_faults;
     const KnownFault& entry = *std::ranges::find(entries, failure.signature.known, &KnownFault::id);
@@ -108,7 +107,7 @@ class Replay {
         format_case({entry.example.content}) == format_case({each.file.content});
     ++totals_->known;
     totals_->unpredicted += is_checked ? 0 : 1;
-    has_checked_ = has_checked_ || is_checked || !entry.observed.empty();
+    has_checked_ = has_checked_ || is_checked;
     print_line(style_.mild("known fault"), each,
                entry.id + (is_checked ? "" : " (not checked: its match predicts nothing)"));
   }

@@ -87,6 +87,7 @@ void try_known_faults(Examiner& examiner, SearchResult& searched) {
 
 void record_changed(Examiner& examiner, SavedCases& saved, SearchResult& searched) {
   for (const auto& [id, failure] : examiner.own_cases().changed) {
+    if (!failure.signature.known.empty()) continue;
     saved.keep_at_once(failure, examiner.backend());
     record_saved(searched, failure, own_case_property, failure.trial.content);
     ++searched.tallies[std::string(own_case_property)].cases;

@@ -5,6 +5,7 @@
 
 #include <tensorcheck/listing.hpp>
 
+#include "properties/blame/messages.hpp"
 #include "properties/generate/op_sets.hpp"
 #include "properties/shrink/order.hpp"
 
@@ -119,9 +120,11 @@ std::string subject(const FaultReport& fault) {
                  std::vector<std::string_view>(fault.transforms.begin(), fault.transforms.end()));
 }
 
-bool is_refused_alike(const FaultReport& a, const FaultReport& b) {
-  return a.kind != name_of(Mismatch::refusal) ||
-         gist_of_refusal(a.message, a.op) == gist_of_refusal(b.message, b.op);
+bool is_worded_alike(const FaultReport& a, const FaultReport& b) {
+  const auto gist = [](const FaultReport& fault) {
+    return gist_of_message(fault.message, parse_name<Mismatch>("kind", fault.kind), fault.op);
+  };
+  return gist(a) == gist(b);
 }
 
 std::string stage_note(const FaultReport& fault) {

@@ -178,8 +178,8 @@ std::string_view verdict_of(const PropertyReport& property, bool strict);
 /// Its op, with its transforms: "the jvp of where". In collect.cpp.
 std::string subject(const FaultReport& fault);
 
-/// False for two refusals in different words. In collect.cpp.
-bool is_refused_alike(const FaultReport& a, const FaultReport& b);
+/// False for two refusals, or two crashes, whose messages name different causes. In collect.cpp.
+bool is_worded_alike(const FaultReport& a, const FaultReport& b);
 
 /// The first wrong stage, and those that are right. Empty for no compiler. In collect.cpp.
 std::string stage_note(const FaultReport& fault);

@@ -103,7 +103,7 @@ bool looks_like(const FaultReport& a, const FaultReport& b) {
       declarations.push_back(fault.listing[i].substr(0, fault.listing[i].find(" {")));
     return declarations;
   };
-  return is_refused_alike(a, b) && a.backend == b.backend && a.kind == b.kind && a.tags == b.tags &&
+  return is_worded_alike(a, b) && a.backend == b.backend && a.kind == b.kind && a.tags == b.tags &&
          a.op != b.op && a.transforms == b.transforms && a.known_fault.empty() &&
          b.known_fault.empty() && a.repeats && b.repeats && is_built_in(a.op) &&
          is_built_in(b.op) && inputs(a) == inputs(b);

@@ -189,7 +189,8 @@ class Spoiler {
       SpoiledLibrary library(*adapter_, own->trial.content, observed);
       Examiner examiner(library);
       examiner.own_cases().uphold({{fault.id}});
-      if (!examiner.own_cases().changed.contains(fault.id))
+      const auto changed = examiner.own_cases().changed.find(fault.id);
+      if (changed == examiner.own_cases().changed.end() || !changed->second.signature.known.empty())
         complain(fault, fmt::format("its own case may give '{}'", name));
     }
   }

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import signal
 import struct
 import subprocess
 import sys
@@ -37,6 +38,8 @@ def result_of(step, tensors):
     if "two-refusals" in habits and step["op"] == "add" and len(a["shape"]) in (1, 2):
         words = "a vector of {}" if len(a["shape"]) == 1 else "no kernel for a matrix {}"
         raise ValueError(words.format(a["shape"]))
+    if "two-signals" in habits and step["op"] == "add" and len(a["shape"]) in (1, 2):
+        os.kill(os.getpid(), (signal.SIGABRT, signal.SIGSEGV)[len(a["shape"]) - 1])
     result = base.apply(base.OPS[step["op"]], a, b) | {"dtype": a["dtype"]}
     if "wrong" in habits:
         result["values"] = [42.0] * len(result["values"])

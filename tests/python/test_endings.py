@@ -103,6 +103,18 @@ class Findings(EndingTest):
         messages = sorted(each["message"][:8] for each in self.report()["faults"])
         self.assertEqual(messages, ["a vector", "no kerne"])
 
+    def test_so_are_crashes_by_different_signals(self):
+        backend = odd_adapter("two-signals").replace("exec:", "exec:exec ", 1)
+        self.search(backend, PAIRS, "--cases=60", status=1)
+        endings = sorted(each["message"].split()[3] for each in self.report()["faults"])
+        self.assertEqual(endings, ["11", "6"])
+
+    def test_merge_reports_a_fault_whose_case_it_cannot_copy(self):
+        self.search(odd_adapter("wrong"), PAIRS, "--cases=20", status=1)
+        (self.folder / "merged").mkdir()
+        (self.folder / "merged/cases").touch()
+        self.assertIn("FAULT", self.start([self.command, "merge", "out", "--out=merged"], 1).stdout)
+
     def test_one_stall_is_noted_and_a_second_is_a_hang(self):
         flags = (PAIRS, "--cases=60", "--timeout=2")
         self.assertIn("It stalled past the timeout", self.search(odd_adapter("stalls"), *flags))

@@ -78,6 +78,29 @@ class Entries(OwnCaseTest):
         self.search("python:mine", "--suite=broadcast/pairs", "--cases=8", KNOWN)
         self.assertEqual(self.report()["faults"], [])
 
+    def test_a_case_that_only_another_entry_matches_upholds_nothing(self):
+        self.library("c + 1", "c * 0 + 42")
+        entries = [
+            {"id": op, "match": {"ops": [op], "kinds": ["value"]}, "case": case_of("add", 1)}
+            for op in ("add", "subtract")
+        ]
+        self.write("known.json", {"format": 2, "known_faults": entries})
+        self.search("python:mine", *PAIRS, KNOWN, status=1)
+        self.assertEqual(self.new_faults(), {("subtract", "value")})
+
+    def test_a_known_refusal_hides_none_with_another_cause_or_code(self):
+        def refusing(words):
+            self.library(f"c if c.ndim < 1 else exec('raise OSError(\"[Lib] {words}\")')")
+
+        for known, other in (("no such rank", "read past the end"), ("error 700", "error 209")):
+            refusing(known)
+            (self.folder / "known.json").unlink(missing_ok=True)
+            case = self.write("case.json", case_of("add", 1))
+            self.tensorcheck("add-known", case, "--backend=python:mine", "--out=known.json")
+            self.replay(case_of("add", 5, 6), 0)
+            refusing(other)
+            self.replay(case_of("add", 5, 6), 1)
+
     def test_a_case_that_fails_otherwise_is_a_fault_though_no_suite_meets_it(self):
         self.write_entry(case=case_of("add", 1234.25))
         self.library("np.where(c == 2468.5, os.abort() if (c == 2468.5).any() else 0, c)")
@@ -102,6 +125,8 @@ class Entries(OwnCaseTest):
         self.write_entry(match={"ops": ["add", "subtract"], "kinds": ["value"]})
         self.assertIn("Unchecked:", self.search("python:mine", *PAIRS, KNOWN, status=2))
         self.search("python:mine", *PAIRS, KNOWN, "--strict", status=1)
+        self.record()
+        self.replay(case_of("add", 1.5), 0)
         self.assertIn("Not checked: 1 case", self.replay(case_of("add", 7), 2))
 
 
@@ -114,15 +139,15 @@ class Records(OwnCaseTest):
         self.assertIn("mine: as recorded", self.record())
         for wrong, status in (("c + 1", 0), ("c + 2", 0), ("c + 3", 1)):
             self.library(wrong)
-            self.replay(case_of("add", 7), status)
+            self.replay(case_of("add", 1.5), status)
 
     def test_stray_memory_may_vary_and_the_values_beside_it_may_not(self):
         self.write_entry(case=case_of("add", 1, 2))
         self.library("np.where(c == 2, os.getpid(), c + 1)")
         self.record()
-        self.replay(case_of("add", 7), 0)
+        self.replay(case_of("add", 1, 2), 0)
         self.library("np.where(c == 2, os.getpid(), c + 2)")
-        self.replay(case_of("add", 7), 1)
+        self.replay(case_of("add", 1, 2), 1)
 
     def test_a_wrong_result_may_be_rounded_otherwise(self):
         self.write_entry(case=case_of("add", 0.1))
@@ -130,7 +155,7 @@ class Records(OwnCaseTest):
         self.record()
         for wrong, status in (("np.nextafter(c + 1, 9)", 0), ("c + 1 + 1e-12", 1)):
             self.library(wrong)
-            self.replay(case_of("add", 7), status)
+            self.replay(case_of("add", 0.1), status)
 
     def test_a_failure_that_no_match_covers_is_not_recorded(self):
         self.write_entry()

@@ -72,8 +72,10 @@ class Reproducers : public testing::TestWithParam<std::string> {
   void add_known_faults() {
     for (const KnownFault& fault : backend().known_faults) {
       // The reproducer of a hang is slow, and not wrong.
-      if (fault.matches.at(0).kinds == EnumSet{Mismatch::timeout} && fault.matches.size() == 1)
-        continue;
+      const auto only_hangs = [](const FaultMatch& match) {
+        return match.kinds == EnumSet{Mismatch::timeout};
+      };
+      if (std::ranges::all_of(fault.matches, only_hangs)) continue;
       // What stray memory holds differs from one program to the next.
       if (fault.by_processor && std::ranges::none_of(fault.matches, &FaultMatch::predicts))
         continue;
