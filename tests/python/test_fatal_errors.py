@@ -43,7 +43,7 @@ class FatalErrors(CommandTest):
         self.assertIn("did not return the tensor", self.check("never", "forgets", status=2))
 
     def test_a_library_that_breaks_after_an_error_about_shapes_has_a_fault(self):
-        for way in WAYS:
+        for way in ("on-reading", "on-next-input", "by-exit"):
             with self.subTest(way):
                 self.check(way, suite="broadcast/refusals", cases=20, status=0)
                 self.check(way, "breaks", suite="broadcast/refusals", cases=20, status=1)
