@@ -50,7 +50,7 @@ Examiner::Examiner(Adapter& adapter)
     : adapter_(std::make_unique<PacedAdapter>(adapter, with_decay_found(adapter))) {}
 
 Observation Examiner::run(const Trial& trial) {
-  const Hurry hurry(*adapter_, step_of_known_hang(trial, backend()).has_value());
+  const Hurry hurry(*adapter_, gives_up_known_hangs && step_of_known_hang(trial, backend()));
   return adapter_->run(trial.content);
 }
 

@@ -78,6 +78,8 @@ class Examiner {
   /// Runs the case again and again: a few times, and many if it does not fail each time.
   Frequency frequency(const Trial& trial);
 
+  bool gives_up_known_hangs = true;
+
   /// While it lives, a case passes only if it does so in this many runs.
   class Persistence {
    public:

@@ -9,19 +9,36 @@ namespace {
 /// While it lives, the hurry of the work that it interrupts is lifted.
 class Patience {
  public:
-  explicit Patience(PacedAdapter& adapter) : adapter_(&adapter), hurried_(adapter.hurried()) {
-    for (int i = 0; i < hurried_; ++i) adapter_->hurry(false);
+  Patience(Examiner& examiner, bool expects_hang)
+      : examiner_(&examiner),
+        hurried_(examiner.adapter().hurried()),
+        gave_up_(std::exchange(examiner.gives_up_known_hangs, expects_hang)) {
+    for (int i = 0; i < hurried_; ++i) examiner_->adapter().hurry(false);
   }
   Patience(const Patience&) = delete;
   Patience& operator=(const Patience&) = delete;
   ~Patience() {
-    for (int i = 0; i < hurried_; ++i) adapter_->hurry(true);
+    for (int i = 0; i < hurried_; ++i) examiner_->adapter().hurry(true);
+    examiner_->gives_up_known_hangs = gave_up_;
   }
 
  private:
-  PacedAdapter* adapter_;
+  Examiner* examiner_;
   int hurried_;
+  bool gave_up_;
 };
+
+bool knows_a_hang(const KnownFault& fault) {
+  return std::ranges::any_of(fault.matches, [](const FaultMatch& match) {
+    return match.kinds.contains(Mismatch::timeout);
+  });
+}
+
+bool has_hanging_case(const KnownFault& fault) {
+  return fault.observed.empty()
+             ? knows_a_hang(fault)
+             : std::ranges::count(fault.observed, Mismatch::timeout, &RecordedFailure::kind) > 0;
+}
 
 /// An entry with no record has only its matches to say how its case fails.
 bool fits_the_record(const Failure& failure, const KnownFault& fault) {
@@ -56,12 +73,8 @@ void OwnCases::try_all() {
 }
 
 void OwnCases::try_hangs() {
-  const auto knows_a_hang = [](const FaultMatch& match) {
-    return match.kinds.contains(Mismatch::timeout);
-  };
   for (std::size_t i = 0; i < examiner_->backend().known_faults.size(); ++i) {
-    if (std::ranges::any_of(examiner_->backend().known_faults[i].matches, knows_a_hang))
-      try_entry(i);
+    if (knows_a_hang(examiner_->backend().known_faults[i])) try_entry(i);
   }
 }
 
@@ -74,7 +87,7 @@ bool OwnCases::try_entry(std::size_t position) {
   if (!backend.known_faults[position].applies_to(backend.name, backend.version) ||
       !tried_.insert(position).second)
     return true;
-  const Patience patience(examiner_->adapter());
+  const Patience patience(*examiner_, has_hanging_case(backend.known_faults[position]));
   const Examiner::Persistence once(*examiner_, 1);
   try {
     return judge_entry(position);

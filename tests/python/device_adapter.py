@@ -38,7 +38,9 @@ class OnDevice(NumPy):
         reply = super().run(case)
         if reply["outcome"] == "refused" and mistake == "forgets":
             return reply | {"tensors": {}}
-        self.failed = reply.get("message", "").startswith("" if mistake == "breaks" and "message" in reply else "IndexError")
+        self.failed = reply.get("message", "").startswith(
+            "" if mistake == "breaks" and "message" in reply else "IndexError"
+        )
         return lost if self.failed and shows == "on-reading" else reply
 
 

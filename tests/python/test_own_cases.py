@@ -78,6 +78,13 @@ class Entries(OwnCaseTest):
         self.search("python:mine", "--suite=broadcast/pairs", "--cases=8", KNOWN)
         self.assertEqual(self.report()["faults"], [])
 
+    def test_a_slow_case_is_waited_for_if_its_record_is_no_hang(self):
+        self.write_entry(match={"ops": ["add"], "kinds": ["value", "timeout"]})
+        self.library("c + 1")
+        self.record()
+        self.library("(time.sleep(0.3), c + 1)[1]")
+        self.assertNotIn("is off", self.replay(case_of("add", 1.5), 0))
+
     def test_a_case_that_only_another_entry_matches_upholds_nothing(self):
         self.library("c + 1", "c * 0 + 42")
         entries = [
