@@ -88,6 +88,7 @@ void declare_domain(Ggml& ggml) {
   ggml.only_if({concat}, "operands == 2 && rank(a) == rank(b)", "joins but of two tensors");
   ggml.only_if({Op::matmul}, "rank(b) >= 2 && rank(a) >= rank(b) && size(result) / extent(b, -1) == size(a) / extent(a, -1)",
                "vectors in matmul, and broadcasts of its first operand (ggml_can_mul_mat)");
+  ggml.only_if({Op::broadcast_to, Op::matmul}, "!has(must-refuse)", "extents that do not broadcast, which ggml_repeat and ggml_mul_mat tile (ggml.h)");
   ggml.only_if({Op::backward}, "operands == 1 || rank(b) == 0 || stride(b, -1) == 1", gaps);
   ggml.only_if({Op::matmul}, "!has_gradient(b) || size(b) / extent(b, -1) / extent(b, -2) == size(a) / extent(a, -1) / extent(a, -2)",
                "the gradient of a matrix that is shared by a batch, for which ggml_compute_backward has one form only");
