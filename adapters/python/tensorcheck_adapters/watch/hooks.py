@@ -9,20 +9,21 @@ import itertools
 import os
 import threading
 import weakref
-from collections import Counter
 from typing import Any
 
 import torch
 
-from . import link
+from . import compiling, link
+from .against.snapshots import Snapshots
 from .backward import Arrivals
-from .journal import Journal
-from .link import Json
-from .losses import LOSSES, LossCall
-from .patching import Function, harmless, patch, watched
-from .samples import is_plain
+from .journal import Journal, place_among_ranks
+from .patching import Function, harmless, patch, remove_hooks
 from .step import Step
+from .terms.levels import describe_chunked_loss
+from .terms.loss import Loss, Memory
 
+_MODE = os.environ.get("TENSORCHECK_WATCH_MODE")
+"""After the last step, `stop` ends the script and `detach` lets it run on. `compare` stops too."""
 _LAST_STEP = int(os.environ.get("TENSORCHECK_WATCH_STEPS") or 0)
 _NO_LIMIT = 1e6
 """A clip at this norm or more is there to measure the norm."""
@@ -37,10 +38,11 @@ class Watcher:
         self._journals: weakref.WeakKeyDictionary[Any, Journal] = weakref.WeakKeyDictionary()
         self._numbers = itertools.count()
         self._clock = itertools.count(1)
-        self._passed: list[tuple[LossCall, Json]] | None = None
-        """The losses that the running backward call has passed."""
-        self._unused: Counter[int] = Counter()
-        """By caller, the losses since the last backward call that have got no gradient."""
+        self._memory = Memory()
+        self._snapshots = Snapshots() if _MODE == "compare" else None
+        self._is_in_backward = False
+        self._loss: Loss | None = None
+        """Of the running backward call."""
         self._scale = 1.0
         self._thread = threading.local()
 
@@ -48,7 +50,7 @@ class Watcher:
         return kind not in vars(self._thread)
 
     def _inside(self, kind: str, function: Function, /, *args: Any, **kwargs: Any) -> Any:
-        """One loss, clip or step may be made of others, which are then not recorded."""
+        """One clip or step may be made of others, which are then not recorded."""
         vars(self._thread)[kind] = True
         try:
             return function(*args, **kwargs)
@@ -61,50 +63,47 @@ class Watcher:
             if optimizer not in self._journals:
                 self._journals[optimizer] = Journal(next(self._numbers), optimizer)
             if not hasattr(type(optimizer).step, "is_watched"):
-                type(optimizer).step = watched(type(optimizer).step, self.step)
+                patch("step", self.step, type(optimizer))
+            if _MODE == "detach":
+                compiling.suspend()
+            self._begin_forward()
 
-    def loss(self, original: Function, /, *args: Any, **kwargs: Any) -> Any:
-        if not self._is_outermost("loss"):
-            return original(*args, **kwargs)
-        result = self._inside("loss", original, *args, **kwargs)
-        if is_plain(result) and result.grad_fn is not None and not _is_transformed():
+    def _begin_forward(self) -> None:
+        self._memory.begin_forward(max((x.windows for x in self._journals.values()), default=0))
+
+    def backward(self, original: Function, /, tensors: Any, *args: Any, **kwargs: Any) -> Any:
+        if self._is_in_backward:
             with harmless():
-                arguments = _signature(original).bind(*args, **kwargs)
-                arguments.apply_defaults()
-                call = LossCall(original.__name__, arguments.arguments, result)
-                result.grad_fn.register_prehook(functools.partial(self._pass, call))
-                self._unused[call.site["caller"]] += self._passed is None
-        return result
-
-    def _pass(self, call: LossCall, gradients: tuple[Any, ...]) -> None:
-        if self._passed is not None and gradients[0] is not None:
-            with harmless():
-                self._passed.append((call, call.record(gradients[0].detach())))
-
-    def backward(self, original: Function, /, *args: Any, **kwargs: Any) -> Any:
-        if self._passed is not None:
-            return original(*args, **kwargs)
+                if self._loss:
+                    self._loss.enter(tensors)
+            return original(tensors, *args, **kwargs)
         arrivals = []
         with harmless():
+            self._memory.origins.stop()
             for optimizer, journal in list(self._journals.items()):
                 arrivals.append(Arrivals(optimizer, journal))
-        passed: list[tuple[LossCall, Json]] = []
-        self._passed = passed
+            self._loss = Loss(tensors, self._memory) if arrivals else None
+        self._is_in_backward = True
         try:
-            result = original(*args, **kwargs)
+            result = original(tensors, *args, **kwargs)
         finally:
-            self._passed = None
-            for each in arrivals:
+            loss, self._loss, self._is_in_backward = self._loss, None, False
+            for each in (*arrivals, *filter(None, [loss])):
                 each.unhook()
-        with harmless():
-            self._unused.subtract(call.site["caller"] for call, _ in passed)
-            for call, record in passed:
-                record["unused"] = max(0, self._unused[call.site["caller"]])
-            for each in arrivals:
-                each.record(passed[::-1], self._scale)
-        self._unused.clear()
-        self._scale = 1.0
+        if arrivals:
+            self._record_backward(loss, arrivals)
         return result
+
+    def _record_backward(self, loss: Loss | None, arrivals: list[Arrivals]) -> None:
+        terms = []
+        with harmless():
+            terms = loss.records() if loss else []
+        with harmless():
+            reached = [each.journal for each in arrivals if each.record(terms, self._scale)]
+            if self._snapshots:
+                self._snapshots.after_backward(reached, [term for term, _ in terms], self._scale)
+            self._begin_forward()
+        self._scale = 1.0
 
     def clip(self, original: Function, /, *args: Any, **kwargs: Any) -> Any:
         if not self._is_outermost("clip"):
@@ -115,16 +114,34 @@ class Watcher:
         arguments.arguments["parameters"] = clipped
         pending = []
         with harmless():
-            chosen = {id(p) for p in clipped} if float(limit) < _NO_LIMIT else set()
-            for optimizer, journal in list(self._journals.items()):
-                sampler = journal.sampler(optimizer)
-                if reached := [i for i, p in enumerate(sampler.parameters) if id(p) in chosen]:
-                    pending.append((journal, sampler, reached, sampler.gradients()))
+            if float(limit) < _NO_LIMIT:
+                pending = self._before_clip(clipped)
         result = self._inside("clip", original, *arguments.args, **arguments.kwargs)
         with harmless():
-            for journal, sampler, reached, before in pending:
-                journal.add("clip", before=before, after=sampler.gradients(), reached=reached)
+            for journal, sampler, facts in pending:
+                journal.add("clip", **facts, after=sampler.gradients())
         return result
+
+    def _before_clip(self, clipped: list[Any]) -> list[tuple[Journal, Any, link.Json]]:
+        chosen, pending = set(map(id, clipped)), []
+        for optimizer, journal in list(self._journals.items()):
+            sampler = journal.sampler(optimizer)
+            if reached := [i for i, p in enumerate(sampler.parameters) if id(p) in chosen]:
+                pending.append((journal, sampler, {"before": sampler.gradients(), "reached": reached}))
+                self._take_snapshot(optimizer, journal)
+        if not clipped:
+            idle = [each for each in self._journals.values() if each.has_gradient()]
+        elif any(journal.has_gradient() for journal, _, _ in pending):
+            idle = []
+        else:
+            idle = [journal for journal, _, _ in pending]
+        for journal in idle:
+            journal.add("idle_clip")
+        return pending
+
+    def _take_snapshot(self, optimizer: Any, journal: Journal) -> None:
+        if self._snapshots and journal.has_gradient():
+            self._snapshots.take(optimizer, journal)
 
     def zero(self, original: Function, /, *args: Any, **kwargs: Any) -> Any:
         """Only for its line: the samples show what was zeroed, in this way or any other."""
@@ -146,6 +163,11 @@ class Watcher:
             self._scale = scaler.get_scale()
         return result
 
+    def unscale(self, original: Function, scaler: Any, /, optimizer: Any) -> Any:
+        if self._snapshots and (journal := self._journals.get(optimizer)):
+            self._snapshots.unscale(journal)
+        return original(scaler, optimizer)
+
     def scaled_step(
         self, original: Function, scaler: Any, /, optimizer: Any, *args: Any, **kwargs: Any
     ) -> Any:
@@ -157,39 +179,54 @@ class Watcher:
                 gradients = journal.sampler(optimizer).gradients()
                 journal.add("step", before=gradients, after=gradients)
                 journal.close("skipped")
+                if self._snapshots:
+                    self._snapshots.forget()
         return result
 
     def step(self, original: Function, optimizer: Any, /, *args: Any, **kwargs: Any) -> Any:
         journal = self._journals.get(optimizer)
         if journal is None or not self._is_outermost("step"):
             return original(optimizer, *args, **kwargs)
-        if self._passed is not None:
+        if self._is_in_backward:
             link.say_unfollowed("an optimizer steps inside backward")
             journal.unfollowed = "an optimizer steps inside backward"
             return original(optimizer, *args, **kwargs)
-        step = Step(optimizer, journal)
+        step = Step(optimizer, journal, functools.partial(self._take_snapshot, optimizer, journal))
         if callable(kwargs.get("closure")):
             kwargs["closure"] = step.following(kwargs["closure"])
         elif args and callable(args[0]):
             args = (step.following(args[0]), *args[1:])
         result = self._inside("step", original, optimizer, *args, **kwargs)
         step.record()
-        self._count_step(journal)
+        if self._snapshots and step.is_skipped():
+            self._snapshots.forget()
+        elif self._count_step(journal):
+            self._end()
         return result
 
-    def _count_step(self, journal: Journal) -> None:
-        """Ends the script after its last step, and that of each optimizer in turn with this one."""
+    def _count_step(self, journal: Journal) -> bool:
+        """True after its last step, and that of each optimizer in turn with this one."""
         previous, journal.latest_step = journal.latest_step, next(self._clock)
         journal.steps += 1
         journals = list(self._journals.values())
         with harmless():
+            if self._snapshots:
+                self._snapshots.send(journal)
             for other in journals:
                 if other.events:
                     other.add("other_step")
-        in_turn = [each for each in journals if each.latest_step > previous]
-        if _LAST_STEP and all(each.steps >= _LAST_STEP for each in in_turn):
-            link.send({"stopped": True})
+            self._begin_forward()
+        in_turn = [each for each in journals if each.latest_step > previous or not previous]
+        return bool(_LAST_STEP) and all(each.steps >= _LAST_STEP for each in in_turn)
+
+    def _end(self) -> None:
+        link.send({"stopped": True, **place_among_ranks()})
+        self._journals.clear()
+        self._memory.origins.stop()
+        if _MODE != "detach":
             raise SystemExit(0)
+        remove_hooks()
+        compiling.resume()
 
     def finish(self) -> None:
         with harmless():
@@ -198,16 +235,22 @@ class Watcher:
                     journal.close("exit")
 
 
-def _is_transformed() -> bool:
-    return torch._C._functorch.peek_interpreter_stack() is not None or torch.jit.is_tracing()
+def _chunked_loss(original: Function, /, *args: Any, **kwargs: Any) -> Any:
+    result = original(*args, **kwargs)
+    with harmless():
+        if result.grad_fn is not None and "linear_cross_entropy" in result.grad_fn.name():
+            arguments = _signature(original).bind(*args, **kwargs)
+            arguments.apply_defaults()
+            describe_chunked_loss(result.grad_fn, arguments.arguments)
+    return result
 
 
 def install() -> None:
     if torch.__version__ < "2.3":
         raise RuntimeError(f"the hooks need PyTorch 2.3 or later, and this is {torch.__version__}")
     watcher = Watcher()
-    for name in LOSSES:
-        patch(name, watcher.loss, torch.nn.functional)
+    patch("linear_cross_entropy", _chunked_loss, torch.nn.functional, is_needed=False)
+    patch("compile", compiling.with_loss_outside, torch, is_needed=False)
     for name in ("clip_grad_norm_", "clip_grad_value_"):
         patch(name, watcher.clip, torch.nn.utils.clip_grad, torch.nn.utils)
     patch("clip_grads_with_norm_", watcher.clip, torch.nn.utils)
@@ -218,5 +261,6 @@ def install() -> None:
     patch("_patch_step_function", watcher.adopt, torch.optim.Optimizer)
     patch("step", watcher.schedule, torch.optim.lr_scheduler.LRScheduler)
     patch("scale", watcher.scale, torch.amp.GradScaler)
+    patch("unscale_", watcher.unscale, torch.amp.GradScaler)
     patch("step", watcher.scaled_step, torch.amp.GradScaler)
     atexit.register(watcher.finish)

@@ -20,7 +20,7 @@ def _connection(process: int) -> socket.socket:
     runner = socket.socket(socket.AF_UNIX)
     runner.settimeout(None)
     with contextlib.suppress(OSError):
-        runner.connect(_ADDRESS)
+        runner.connect(f"\0{_ADDRESS}")  # An abstract socket, which has no file.
     return runner
 
 

@@ -9,10 +9,13 @@ import sysconfig
 import traceback
 import zlib
 from pathlib import Path
+from types import CodeType
 
 import torch
 
 from .link import Json
+
+Frame = tuple[CodeType, int]
 
 _UNSEEN = (str(Path(__file__).parent), f"{Path(torch.__file__).parent}/", "<frozen", "<eval_with")
 _STANDARD = sysconfig.get_path("stdlib")
@@ -27,11 +30,9 @@ def _owner(file: str) -> str:
     return "nobody" if file.startswith(_STANDARD) else "script"
 
 
-def _lines() -> list[tuple[str, int]]:
+def frames() -> list[Frame]:
     """The innermost first."""
-    frames = traceback.walk_stack(sys._getframe())
-    lines = [(frame.f_code.co_filename, line) for frame, line in frames]
-    return [line for line in lines if _owner(line[0]) != "nobody"]
+    return [(frame.f_code, line) for frame, line in traceback.walk_stack(sys._getframe())]
 
 
 def _described(lines: list[tuple[str, int]]) -> Json:
@@ -41,14 +42,19 @@ def _described(lines: list[tuple[str, int]]) -> Json:
     return {"file": file, "line": line, "text": linecache.getline(file, line or 0).strip()}
 
 
-def here() -> Json:
+def site_of(stack: list[Frame]) -> Json:
     """A trainer may reach one line by several paths, so `caller` leaves its frames out."""
-    lines = _lines()
+    lines = [(code.co_filename, line) for code, line in stack]
+    lines = [line for line in lines if _owner(line[0]) != "nobody"]
     own = [line for line in lines if _owner(line[0]) == "script"]
     path = [(Path(file).name, line) for file, line in (*lines[:1], *own)]
     caller = zlib.crc32(repr(path).encode(errors="replace"))
     return {"inner": _described(lines), "script": _described(own), "caller": caller}
 
 
+def here() -> Json:
+    return site_of(frames())
+
+
 def is_inside(package: str) -> bool:
-    return any(package in Path(file).parts for file, _ in _lines())
+    return any(f"/{package}/" in code.co_filename for code, _ in frames())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import importlib.util
 import sys
 from importlib.machinery import ModuleSpec
@@ -11,6 +12,7 @@ from typing import Any
 
 _HERE = Path(__file__).parent
 _PACKAGE = "_tensorcheck_watch"
+_LIBRARIES = ("torch", "jax", "keras", "tensorflow", "mlx")
 
 
 class _AfterTorch:
@@ -32,16 +34,25 @@ class _AfterTorch:
         return spec
 
 
-def _import_hooks() -> None:
-    if _PACKAGE in sys.modules:
-        return
+def _import(name: str) -> ModuleType:
     spec = ModuleSpec(_PACKAGE, None, is_package=True)
     spec.submodule_search_locations = [str(_HERE.parent)]
-    sys.modules[_PACKAGE] = importlib.util.module_from_spec(spec)
+    sys.modules.setdefault(_PACKAGE, importlib.util.module_from_spec(spec))
+    return importlib.import_module(f"{_PACKAGE}.{name}")
+
+
+def _import_hooks() -> None:
+    if f"{_PACKAGE}.hooks" in sys.modules:
+        return
     try:
-        importlib.import_module(f"{_PACKAGE}.hooks").install()
+        _import("hooks").install()
     except Exception as error:  # The script still runs.
-        print(f"tensorcheck: this process cannot be watched: {error!r}", file=sys.stderr)
+        _import("link").say_unfollowed(f"a process cannot be watched: {error}")
+
+
+def _say_what_was_imported() -> None:
+    """It is the reason if no step is seen."""
+    _import("link").send({"libraries": ["python", *filter(sys.modules.get, _LIBRARIES)]})
 
 
 def _run_the_one_that_this_hides() -> None:
@@ -54,5 +65,6 @@ def _run_the_one_that_this_hides() -> None:
         sys.modules.setdefault(__name__, own)
 
 
+atexit.register(_say_what_was_imported)
 sys.meta_path.insert(0, _AfterTorch())
 _run_the_one_that_this_hides()

@@ -1,0 +1,134 @@
+"""Takes the gradient of each optimizer's first step, before it is clipped."""
+
+from __future__ import annotations
+
+import os
+import threading
+from typing import Any
+
+import torch
+
+from .. import link
+from ..journal import Journal, parameters_of, place_among_ranks, replace_non_finite
+from ..link import Json
+from ..patching import Function, harmless, patch
+from ..samples import dtype_name, is_sharded, signs
+from ..terms.term import Term
+from . import dropout
+from .rows import Rows
+from .sketch import sketch_of
+
+_DISTURBANCE = float(os.environ.get("TENSORCHECK_WATCH_DISTURBANCE") or 0)
+_BUCKETS_OF_WEIGHTS = 16
+
+
+class Snapshots:
+    def __init__(self) -> None:
+        self._taken: dict[int, Json] = {}
+        """By optimizer, since its last backward call."""
+        self._scales: dict[int, float] = {}
+        """By optimizer, GradScaler's, while it is on the gradient."""
+        self._rows = Rows()
+        self._precision = "float64"
+        self._generators: list[Any] = []
+        """Their states as the forward pass began."""
+        self._draws = False
+        self._disturbed: set[int] = set()
+        self._thread = threading.local()
+        dropout.turn_off_functions()
+        patch("_call_impl", self._forward, torch.nn.Module, is_needed=False)
+
+    def _forward(self, original: Function, module: Any, /, *args: Any, **kwargs: Any) -> Any:
+        self._precision = min(self._precision, _precision_of(module))
+        if vars(self._thread):
+            return original(module, *args, **kwargs)
+        is_training = torch.is_grad_enabled() and torch._C._current_graph_task_id() == -1
+        with harmless():
+            dropout.turn_off_modules(module)
+            self._disturb(module if is_training else None)
+            if is_training:
+                self._rows.see(type(module).__name__, (args, kwargs))
+                self._generators = self._generators or _generator_states()
+        self._thread.is_inside = True
+        try:
+            return original(module, *args, **kwargs)
+        finally:
+            del self._thread.is_inside
+
+    def _disturb(self, model: Any) -> None:
+        """By about one rounding. What that does to a gradient, rounding can do too."""
+        for p in model.parameters() if _DISTURBANCE and model is not None else ():
+            if id(p) not in self._disturbed and p.is_floating_point():
+                self._disturbed.add(id(p))
+                x = p.data._local_tensor if is_sharded(p) else p.data
+                x += x * signs.__wrapped__(x.numel(), x.device).view(x.shape) * _DISTURBANCE
+
+    def after_backward(self, journals: list[Journal], terms: list[Term], scale: float) -> None:
+        for place, term in enumerate(terms):
+            if term.built_in and term.coupling.form == "none":
+                self._rows.see((term.form, place), term.built_in.target)
+        began, self._generators = self._generators, []
+        self._draws |= not all(map(torch.equal, began, _generator_states()))
+        for journal in journals:
+            self._taken.pop(journal.number, None)
+            self._scales[journal.number] = scale
+
+    def unscale(self, journal: Journal) -> None:
+        self._scales[journal.number] = 1
+
+    def take(self, optimizer: Any, journal: Journal) -> None:
+        if journal.steps or journal.number in self._taken:
+            return
+        models, trained = journal.models(optimizer), parameters_of(optimizer)
+        scale = self._scales.get(journal.number, 1)
+        tensors = [
+            _weights_of(name, p) | {"gradient": [x / scale for x in _gradient_of(p)]}
+            for name, p in zip(models.names_of(trained), trained, strict=True)
+            if p.requires_grad or p.grad is not None
+        ]
+        frozen = [_weights_of(*x) for x in models.named_parameters() if not x[1].requires_grad]
+        dtypes = (self._precision, *journal.sampler(optimizer).dtypes)
+        snapshot = {"tensors": tensors, "frozen": frozen, "precision": min(dtypes)}
+        snapshot |= {"rows": self._rows.records(), "draws_random_numbers": self._draws}
+        is_finite = replace_non_finite(snapshot)
+        self._taken[journal.number] = snapshot | {"is_finite": is_finite}
+
+    def send(self, journal: Journal) -> None:
+        if (snapshot := self._taken.pop(journal.number, None)) is not None:
+            link.send({"snapshot": snapshot, "optimizer": journal.number, **place_among_ranks()})
+
+    def forget(self) -> None:
+        """GradScaler has skipped the step, so the next one is the first."""
+        self._taken.clear()
+        self._rows = Rows()
+
+
+def _weights_of(name: str, p: Any) -> Json:
+    weights = sketch_of(p.data)[:_BUCKETS_OF_WEIGHTS]
+    return {"name": name, "elements": p.numel(), "dtype": dtype_name(p), "weights": weights}
+
+
+def _gradient_of(p: Any) -> list[float]:
+    return sketch_of(torch.zeros_like(p) if p.grad is None else p.grad)
+
+
+def _generator_states() -> list[Any]:
+    on_device = [torch.cuda.get_rng_state()] if torch.cuda.is_initialized() else []
+    return [torch.get_rng_state(), *on_device]
+
+
+def _precision_of(module: Any) -> str:
+    """The narrowest format that it computes in. TF32 has the digits of float16."""
+    weight = module._parameters.get("weight")
+    if weight is None or not weight.is_floating_point() or weight.element_size() == 1:
+        return "float64"
+    one = torch.ones(1, 1, dtype=weight.dtype, device=weight.device)
+    is_tf32 = weight.is_cuda and weight.dtype == torch.float32 and _allows_tf32(weight.dim() > 2)
+    return min(dtype_name(one @ one), "float16" if is_tf32 else "float64")  # Autocast shows.
+
+
+def _allows_tf32(is_convolution: bool) -> bool:
+    try:
+        return bool((torch.backends.cudnn if is_convolution else torch.backends.cuda.matmul).allow_tf32)
+    except RuntimeError:  # The script has asked for it with `fp32_precision`.
+        return True

@@ -1,0 +1,120 @@
+"""Recognises a term whose items depend on each other, so that no weights can split its batch."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+
+from .graph import (
+    ELEMENTWISE,
+    LEAF,
+    NORMS,
+    PRODUCTS,
+    SUMS,
+    Node,
+    kind_of,
+    nearby,
+    operands_of,
+    reduces_rows,
+    sees_no_data,
+    shape_of,
+)
+
+_AFTER_PAIRING = ELEMENTWISE | SUMS | {"LogSoftmax", "Softmax", "Logsumexp", "Diagonal", "Max", "Min"}
+_FROM_FEATURES = ELEMENTWISE | NORMS
+
+
+@dataclass
+class Coupling:
+    form: str = "none"
+    """One of `Coupling` in the judge's record.hpp."""
+    share: float = 1
+    """Of the rows that are paired, those that have a graph. The others are cached or gathered."""
+    shared: list[Any] = field(default_factory=list)
+    """The parameters that all rows reach, also the cached ones."""
+
+
+def coupling_of(node: Node, classes: Any) -> Coupling:
+    """`node` is where a term's linear part ends. `classes` are its targets, if it has such."""
+    if _pairs_rows(node, classes):
+        return _cached_part(node)
+    below = _near(node, ELEMENTWISE)
+    if not any(each is not node and _pools(each) for each in below):
+        return Coupling("statistic" if kind_of(node) in ("Var", "Std") and _pools(node) else "none")
+    is_statistic = any(_pools(each) for operand in map(_root_or_divisor, below) for each in operand)
+    return Coupling("statistic" if is_statistic else "unknown")
+
+
+def _near(node: Node, kinds: set[str]) -> list[Node]:
+    return nearby(node, lambda each: each is node or kind_of(each) in kinds)
+
+
+def _pools(node: Node) -> bool:
+    return reduces_rows(node) and not sees_no_data(node)
+
+
+def _root_or_divisor(node: Node) -> list[Node]:
+    """What it takes the root of, or divides by: a sum over the batch there is no mean of items."""
+    place = {"Div": 1, "Reciprocal": 0, "Sqrt": 0, "Rsqrt": 0}.get(kind_of(node))
+    operands = [] if place is None else node.next_functions[place : place + 1]
+    return [
+        each
+        for operand, _ in operands
+        if operand is not None
+        for each in nearby(operand, lambda x: kind_of(x) in ELEMENTWISE)
+    ]
+
+
+def _pairs_rows(node: Node, classes: Any) -> bool:
+    """Whether it scores rows against rows, where a classifier scores them against parameters."""
+    below = _near(node, _AFTER_PAIRING)
+    products = [each for each in below if kind_of(each) in PRODUCTS]
+    if not all(map(_has_rows_on_both_sides, products)):
+        return False
+    if classes is None:
+        return any(len(shape := shape_of(each)) == 2 and shape[0] == shape[1] > 1 for each in products)
+    is_scored = products or any(kind_of(each) == "Sum" for each in below)
+    return bool(is_scored) and _are_places(classes, shape_of(*node.next_functions[0])[-1])
+
+
+def _has_rows_on_both_sides(product: Node) -> bool:
+    operands = operands_of(product)
+    return kind_of(product) != "Addmm" and len(operands) == 2 and not any(map(sees_no_data, operands))
+
+
+def _are_places(classes: Any, columns: int) -> bool:
+    """Each row's target is the column of its partner: 0, 1, 2, or from an offset, or in strides."""
+    rows = classes.numel()
+    if classes.dim() != 1 or classes.is_floating_point() or rows < 2 or columns % rows:
+        return False
+    places = torch.arange(rows, device=classes.device)
+    offset = int(classes[0]) // rows * rows
+    return torch.equal(classes.sort().values - offset, places) or torch.equal(
+        classes, places * (columns // rows)
+    )
+
+
+def _cached_part(node: Node) -> Coupling:
+    """A `cat` of features in which only one piece has a graph."""
+    below = _near(node, _AFTER_PAIRING | PRODUCTS | _FROM_FEATURES)
+    products = [each for each in below if kind_of(each) in PRODUCTS]
+    sides = [
+        [each for each in _near_features(operand) if _is_partial(each)]
+        for operand in (operands_of(products[0]) if products else ())
+    ]
+    if not sides or not all(sides):
+        return Coupling("pairs")
+    joined = sides[0][0]
+    live = sum(shape_of(*edge)[0] for edge in joined.next_functions if edge[0] is not None)
+    shared = [each.variable for each in below if kind_of(each) == LEAF]
+    return Coupling("pairs", live / shape_of(joined)[0], shared)
+
+
+def _near_features(node: Node) -> list[Node]:
+    return nearby(node, lambda each: kind_of(each) in _FROM_FEATURES)
+
+
+def _is_partial(node: Node) -> bool:
+    return kind_of(node) == "Cat" and len(operands_of(node)) < len(node.next_functions)
