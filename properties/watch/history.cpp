@@ -1,6 +1,7 @@
 #include "properties/watch/history.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace tensorcheck::watch {
 namespace {
@@ -8,13 +9,31 @@ namespace {
 /// So many windows with the same uneven weights are no chance.
 constexpr Index repeats_of_a_pattern = 3;
 
+constexpr std::string_view follows_no_count =
+    "its weights follow no count. They may depend on the model's output, a reward or a schedule";
+constexpr std::string_view shows_no_division =
+    "nothing is seen to divide it by the window. Unless its coefficient does, it weighs too much";
+constexpr std::string_view may_be_gathered =
+    "its items depend on each other, and it is not seen whether they are those of all ranks";
+
+/// What a reading has to assume about a window. The reading that assumes least is taken.
+enum class Doubt : std::uint8_t {
+  none,
+  mistake,
+  far_fetched,
+  factor,
+  factor_and_mistake,
+  pattern,
+  unexplained
+};
+
 /// The most frequent of these, or the largest of several, and how often it comes.
-std::pair<double, Index> mode_of(std::vector<double> values, const Term& term) {
+std::pair<double, Index> mode_of(std::vector<double> values, const Reading& reading) {
   std::ranges::sort(values);
   std::pair<double, Index> best{1, 0};
   for (auto first = values.begin(); first != values.end();) {
     const auto last = std::find_if(first + 1, values.end(),
-                                   [&](double each) { return !term.is_near(each, *first); });
+                                   [&](double each) { return !reading.is_near(each, *first); });
     if (last - first >= best.second) best = {*first, last - first};
     first = last;
   }
@@ -22,7 +41,7 @@ std::pair<double, Index> mode_of(std::vector<double> values, const Term& term) {
 }
 
 /// Whether the micro-batches of two windows weigh the same, place by place.
-bool repeats(const Term& one, const Term& other) {
+bool repeats(const Reading& one, const Reading& other) {
   const auto same_by = [&](const auto& measure) {
     const auto is_near = [&](double x, double y) { return one.is_near(x, y); };
     return std::ranges::equal(one.parts, other.parts, is_near, measure, measure);
@@ -31,33 +50,69 @@ bool repeats(const Term& one, const Term& other) {
   const auto is_like = [&](const Part& x, const Part& y) {
     return one.is_near(x.weight, y.weight * growth);
   };
-  return one.is_even && other.is_even &&
-         (same_by([](const Part& part) { return part.weight * part.items; }) ||
-          std::ranges::equal(one.parts, other.parts, is_like));
+  return !one.parts.empty() && (same_by([](const Part& part) { return part.weight * part.items; }) ||
+                                std::ranges::equal(one.parts, other.parts, is_like));
 }
 
+/// Of one reading through all windows.
 class Historian {
  public:
-  Historian(std::span<const Term> windows, const Intent& intent)
+  Historian(std::span<const Term> windows, std::size_t place, const Intent& intent)
       : windows_(windows), intent_(&intent) {
-    for (const Term& term : windows) fits_.push_back(fit_of(term, intent));
+    static const Reading none;
+    for (const Term& term : windows) {
+      readings_.push_back(place < term.readings.size() ? &term.readings[place] : &none);
+      fits_.push_back(fit_of(*readings_.back(), intent));
+    }
     find_what_is_usual();
+    const bool inverted = is_inverted();
+    if (inverted) usual_.factor = 1;
+    for (std::size_t i = 0; i < windows.size(); ++i)
+      judged_.push_back(inverted ? Judged{Doubt::mistake, {inverted_boundary}} : judge(i));
+    // Where half are unexplained, the others fit by chance, unless their weights follow the counts.
+    if (2 * std::ranges::count(judged_, Doubt::unexplained, &Judged::doubt) >= std::ssize(windows)) {
+      for (std::size_t i = 0; i < windows.size(); ++i) {
+        if (!fits_[i] || fits_[i]->is_uniform) judged_[i] = {};
+      }
+    }
   }
 
-  History run() && {
+  [[nodiscard]] Index doubt() const {
+    Index sum = 0;
+    for (const Judged& each : judged_) sum += static_cast<Index>(each.doubt);
+    return sum;
+  }
+
+  [[nodiscard]] History history() const {
+    const auto is_single = [](const Term& term) { return term.parts == 1 && term.unused == 0; };
+    const bool accumulates = !std::ranges::all_of(windows_, is_single);
+    const bool is_divided = shows_division();
     History history{.factor = usual_.factor};
-    for (std::size_t i = 0; i < windows_.size(); ++i) history.windows.push_back(mistakes_of(i));
-    // Where half are unexplained, the others fit by chance, unless their weights follow the counts.
-    if (2 * std::ranges::count(history.windows, false, &std::optional<Names>::has_value) >=
-        std::ssize(windows_)) {
-      for (std::size_t i = 0; i < windows_.size(); ++i) {
-        if (!fits_[i] || fits_[i]->is_uniform) history.windows[i].reset();
+    for (std::size_t i = 0; i < windows_.size(); ++i) {
+      const Term& term = windows_[i];
+      Verdict verdict{readings_[i], judged_[i].mistakes};
+      if (term.is_split && term.length == 1) {
+        verdict.gap = may_be_gathered;
+      } else if (judged_[i].doubt == Doubt::unexplained) {
+        // A single micro-batch is its own joined batch, whatever its loss is.
+        if (accumulates) verdict.gap = term.gap.empty() ? follows_no_count : term.gap;
+      } else if (!is_divided && term.length > 1 && term.all_lack_division) {
+        verdict.mistakes = {name_for(diagnosis::Weighing::sum_of_means)};
+        history.factor = 1;
+      } else if (!is_divided && term.length > 1 && verdict.mistakes.empty()) {
+        verdict.gap = shows_no_division;
       }
+      history.windows.push_back(std::move(verdict));
     }
     return history;
   }
 
  private:
+  struct Judged {
+    Doubt doubt = Doubt::unexplained;
+    Names mistakes;
+  };
+
   template <class Choose, class Measure>
   [[nodiscard]] std::vector<double> measured(Choose choose, Measure measure) const {
     std::vector<double> values;
@@ -67,56 +122,97 @@ class Historian {
     return values;
   }
 
+  template <class Choose>
+  [[nodiscard]] std::size_t fitted(Choose choose) const {
+    return measured(choose, [](std::size_t) { return 0.0; }).size();
+  }
+
+  [[nodiscard]] std::optional<Names> explanation(std::size_t i) const {
+    return explanation_of(windows_[i], *readings_[i], *fits_[i], usual_, *intent_);
+  }
+
   void find_what_is_usual() {
-    const Term& some = windows_.front();
-    const auto length = [&](std::size_t i) { return Counts(windows_[i]).length; };
+    const auto length = [&](std::size_t i) { return static_cast<double>(windows_[i].length); };
     const auto factor = [&](std::size_t i) { return fits_[i]->factor; };
     std::vector<double> lengths = measured([&](std::size_t i) { return factor(i) == 1; }, length);
     if (lengths.empty()) lengths = measured([](std::size_t) { return true; }, length);
-    usual_.length = mode_of(lengths, Term()).first;
+    usual_.length = mode_of(lengths, Reading()).first;
     const auto is_usual = [&](std::size_t i) { return length(i) == usual_.length; };
-    const auto items = [&](std::size_t i) { return Counts(windows_[i]).items; };
-    usual_.items = mode_of(measured(is_usual, items), Term()).first;
+    const auto items = [&](std::size_t i) { return Counts(*readings_[i]).items; };
+    usual_.items = mode_of(measured(is_usual, items), Reading()).first;
 
     const std::vector<double> factors = measured(is_usual, factor);
-    const auto [most_common, times] = mode_of(factors, some);
-    const auto is_named = [&](std::size_t i) {
-      return is_usual(i) && explanation_of(windows_[i], *fits_[i], usual_, *intent_);
-    };
-    if (2 * measured(is_named, factor).size() > factors.size()) return;
+    const Reading* loosest = std::ranges::max(readings_, {}, &Reading::tolerance);
+    const auto [most_common, times] = mode_of(factors, *loosest);
+    if (2 * fitted([&](std::size_t i) { return is_usual(i) && explanation(i); }) > factors.size())
+      return;
     if (2 * times > std::ssize(factors)) {
       usual_.factor = most_common;
     } else {
-      const auto miscounts = [&](std::size_t i) { return is_usual(i) && is_miscounted(i); };
-      miscounts_ = 2 * measured(miscounts, factor).size() > factors.size();
+      miscounts_ = 2 * fitted([&](std::size_t i) { return is_usual(i) && is_miscounted(i); }) >
+                   factors.size();
     }
   }
 
-  [[nodiscard]] std::optional<Names> mistakes_of(std::size_t i) const {
-    const Term& term = windows_[i];
-    if (!fits_[i]) return has_pattern(term) ? std::optional(Names{weighed_by_place}) : std::nullopt;
+  /// `if i % window` gives windows of one and of two, which are all divided by the long one.
+  [[nodiscard]] bool is_inverted() const {
+    const double window = std::round(usual_.length / usual_.factor);
+    const auto of_length = [&](Index length) {
+      return fitted([&](std::size_t i) {
+        return windows_[i].length == length && windows_[i].is_in_every_call &&
+               readings_[i]->is_near(fits_[i]->factor * window, static_cast<double>(length));
+      });
+    };
+    return window > 2 && of_length(1) > 1 && of_length(2) > 1 &&
+           10 * (of_length(1) + of_length(2)) >= 9 * windows_.size();
+  }
+
+  [[nodiscard]] Judged judge(std::size_t i) const {
+    if (!fits_[i]) return has_pattern(i) ? Judged{Doubt::pattern, {weighed_by_place}} : Judged();
+    const auto with = [&](Names mistakes) {
+      Doubt doubt = mistakes.empty() ? Doubt::none : Doubt::mistake;
+      if (readings_[i]->is_far_fetched) doubt = Doubt::far_fetched;
+      if (usual_.factor != 1) doubt = mistakes.empty() ? Doubt::factor : Doubt::factor_and_mistake;
+      return Judged{doubt, std::move(mistakes)};
+    };
     const Fit& fit = *fits_[i];
-    if (term.is_near(fit.factor, usual_.factor)) return fit.mistakes;
-    if (miscounts_ && is_miscounted(i)) return Names{counted_too_many};
-    if (auto names = explanation_of(term, fit, usual_, *intent_)) return names;
-    return fit.mistakes.empty() ? std::nullopt : std::optional(fit.mistakes);
+    if (readings_[i]->is_near(fit.factor, usual_.factor)) return with(fit.mistakes);
+    if (miscounts_ && is_miscounted(i)) return with({counted_too_many});
+    if (const auto names = explanation(i)) return with(*names);
+    return fit.mistakes.empty() ? Judged() : Judged{Doubt::factor_and_mistake, fit.mistakes};
   }
 
   [[nodiscard]] bool is_miscounted(std::size_t i) const {
-    const Counts n(windows_[i]);
-    return n.parts > 1 && divides_by_more(windows_[i], *fits_[i], n.positions + n.sequences);
+    const Counts n(*readings_[i]);
+    return n.parts > 1 && divides_by_more(*readings_[i], *fits_[i], n.positions + n.sequences);
   }
 
-  [[nodiscard]] bool has_pattern(const Term& term) const {
+  [[nodiscard]] bool has_pattern(std::size_t i) const {
     const auto first =
-        windows_.first(std::min<std::size_t>(windows_.size(), repeats_of_a_pattern + 1));
-    return std::ranges::count_if(first, [&](const Term& other) { return repeats(term, other); }) >=
-           repeats_of_a_pattern;
+        std::span(readings_).first(std::min<std::size_t>(windows_.size(), repeats_of_a_pattern + 1));
+    return std::ranges::count_if(first, [&](const Reading* other) {
+             return repeats(*readings_[i], *other);
+           }) >= repeats_of_a_pattern;
+  }
+
+  /// With equal counts, `0.1 * loss` looks like `0.4 * loss / 4`. Only the divisor tells them apart.
+  [[nodiscard]] bool shows_division() const {
+    const auto is_long = [&](std::size_t i) { return windows_[i].length > 1; };
+    const auto shows = [&](std::size_t i) {
+      const Term& term = windows_[i];
+      const bool follows_counts = fits_[i]->is_uniform && !Counts(*readings_[i]).are_equal;
+      const bool is_cached = term.coupling == Coupling::pairs && !term.is_split;
+      return is_long(i) && ((term.is_alone && usual_.factor == 1) || readings_[i]->is_divided ||
+                            follows_counts || is_cached);
+    };
+    return 2 * fitted(shows) >= fitted(is_long);
   }
 
   std::span<const Term> windows_;
   const Intent* intent_;
+  std::vector<const Reading*> readings_;
   std::vector<std::optional<Fit>> fits_;
+  std::vector<Judged> judged_;
   Usual usual_;
   bool miscounts_ = false;  ///< The factor varies, and is mostly that of a count which is too high.
 };
@@ -124,7 +220,15 @@ class Historian {
 }  // namespace
 
 History history_of(std::span<const Term> windows, const Intent& intent) {
-  return windows.empty() ? History() : Historian(windows, intent).run();
+  if (windows.empty()) return {};
+  std::size_t readings = 0;
+  for (const Term& term : windows) readings = std::max(readings, term.readings.size());
+  Historian best(windows, 0, intent);
+  for (std::size_t place = 1; place < readings && best.doubt() > 0; ++place) {
+    if (Historian other(windows, place, intent); other.doubt() < best.doubt())
+      best = std::move(other);
+  }
+  return best.history();
 }
 
 }  // namespace tensorcheck::watch

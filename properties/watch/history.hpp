@@ -6,12 +6,20 @@
 
 namespace tensorcheck::watch {
 
+/// On the weights of one term in one window.
+struct Verdict {
+  const Reading* reading = nullptr;
+  Names mistakes;
+  std::string_view gap;  ///< Why it is not checked, if so.
+};
+
+/// It points into the windows.
 struct History {
-  /// For each window, its mistakes. Nothing if it is unchecked.
-  std::vector<std::optional<Names>> windows;
+  std::vector<Verdict> windows;
   double factor = 1;  ///< That the term has in most windows, and no mistake explains.
 };
 
+/// By the reading that leaves the least to explain.
 History history_of(std::span<const Term> windows, const Intent& intent);
 
 }  // namespace tensorcheck::watch

@@ -3,61 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 namespace tensorcheck::watch {
 namespace {
 
-/// A term is judged by up to twice as many windows at a time, and this many are reported whole.
+/// A term is judged by up to twice as many windows at a time.
 constexpr Index windows_kept = 500;
-
-constexpr const char* missing_ranks = "not every rank was seen: each must run under this command";
-constexpr const char* unknown_loss =
-    "no loss of torch.nn.functional was seen; one that is written by hand, or in TorchScript, is "
-    "not";
-
-std::vector<Weight> weights_of(const Term& term, const Intent& intent) {
-  const Counts counts(term);
-  std::vector<Index> places(term.ranks);
-  std::vector<Weight> weights;
-  for (const Part& part : term.parts) {
-    const Index place = ++places[part.rank];
-    if (part.items > 0)
-      weights.push_back(
-          {part.rank, place, part.items, part.weight, due_weight(part, counts, intent)});
-  }
-  return weights;
-}
-
-/// A mistake at one line is one finding, for however many steps and optimizers.
-void add_finding(Summary& summary, Finding finding, const Intent& intent) {
-  const bool is_intended = std::ranges::count(intent.mistakes, finding.name.id) > 0;
-  std::vector<Finding>& findings = is_intended ? summary.intended : summary.mistakes;
-  const auto same = std::ranges::find_if(findings, [&](const Finding& other) {
-    return other.name.id == finding.name.id && other.site.inner == finding.site.inner;
-  });
-  if (same == findings.end()) {
-    findings.push_back(std::move(finding));
-  } else {
-    same->steps += finding.steps;
-  }
-}
-
-void add_window(Summary& summary, TermSummary& total, const Term& term,
-                const std::optional<Names>& names, const Intent& intent) {
-  ++total.steps;
-  total.checked += names ? 1 : 0;
-  total.has_unequal_counts = total.has_unequal_counts || (names && !Counts(term).are_equal);
-  if (std::ssize(total.first_steps) < windows_kept && term.is_even) {
-    total.first_steps.push_back(
-        {term.step, names.has_value(), names && !names->empty(), weights_of(term, intent)});
-  }
-  for (const Name& name : names.value_or(Names())) {
-    add_finding(
-        summary,
-        {name, term.site, total.optimizer, term.function, term.step, 1, weights_of(term, intent)},
-        intent);
-  }
-}
 
 }  // namespace
 
@@ -72,12 +24,13 @@ Judge::Job& Judge::job_of(Index process, const Record& record) {
   return *job;
 }
 
+void Judge::take(const Notice& notice) {
+  if (!notice.unfollowed.empty()) settled_.unchecked.emplace(notice.unfollowed, 0);
+  if (notice.stopped && ++stopped_ranks_ >= notice.ranks) settled_.was_stopped = true;
+  settled_.libraries.insert(notice.libraries.begin(), notice.libraries.end());
+}
+
 void Judge::take(Index process, Record record) {
-  settled_.was_stopped = settled_.was_stopped || record.stopped;
-  if (record.ending == Record::Ending::none) {
-    if (!record.unfollowed.empty()) settled_.unchecked.emplace(record.unfollowed, 0);
-    return;
-  }
   if (record.ending == Record::Ending::exit) {
     if (const Job* job = by_process_[process];
         job != nullptr && job->optimizers.contains(record.optimizer))
@@ -85,8 +38,9 @@ void Judge::take(Index process, Record record) {
     return;
   }
   Job& job = job_of(process, record);
-  Optimizer& optimizer = job.optimizers[record.optimizer];
-  optimizer.name = record.name;
+  const Optimizer fresh{std::ssize(settled_.optimizers), record.name};
+  Optimizer& optimizer = job.optimizers.try_emplace(record.optimizer, fresh).first->second;
+  settled_.optimizers.try_emplace(optimizer.number);
   const Index step = record.step;
   std::vector<Record>& ranks = optimizer.waiting[step];
   if (std::ranges::count(ranks, record.rank, &Record::rank) == 0)
@@ -96,10 +50,15 @@ void Judge::take(Index process, Record record) {
     judge(optimizer, ranks);
     optimizer.waiting.erase(step);
   } else if (std::ssize(optimizer.waiting) > windows_kept) {
-    optimizer.waiting.erase(optimizer.waiting.begin());
-    ++settled_.steps;
-    ++settled_.unchecked[missing_ranks];
+    miss(optimizer);
   }
+}
+
+/// Gives up on the oldest window that waits.
+void Judge::miss(Optimizer& optimizer) {
+  optimizer.waiting.erase(optimizer.waiting.begin());
+  ++settled_.optimizers[optimizer.number].steps;
+  ++settled_.unchecked["not every rank was seen: each must run under this command"];
 }
 
 void Judge::count_unstepped(const Optimizer& optimizer, const Record& record) {
@@ -109,11 +68,16 @@ void Judge::count_unstepped(const Optimizer& optimizer, const Record& record) {
   settled_.unstepped = std::max(settled_.unstepped, calls);
 }
 
-void Judge::judge(Optimizer& optimizer, std::span<const Record> ranks) {
+void Judge::judge(Optimizer& optimizer, std::span<Record> ranks) {
   const Window window = window_of(ranks, intent_, optimizer.past);
-  const Index serial = settled_.steps++;
+  const Index serial = windows_++;
+  Tally& tally = settled_.optimizers[optimizer.number];
+  ++tally.steps;
+  tally.skipped += ranks[0].ending == Record::Ending::skipped ? 1 : 0;
+  tally.followed += window.is_followed ? 1 : 0;
   settled_.ranks = std::max(settled_.ranks, std::ssize(ranks));
-  settled_.followed += window.is_followed ? 1 : 0;
+  settled_.splits_batch_norm = settled_.splits_batch_norm || window.splits_batch_norm;
+  settled_.is_reduced_in_step = settled_.is_reduced_in_step || window.is_reduced_in_step;
   optimizer.windows += window.is_followed || !window.sightings.empty() ? 1 : 0;
   std::set<std::string_view> seen;
   for (const Sighting& sighting : window.sightings) {
@@ -126,44 +90,45 @@ void Judge::judge(Optimizer& optimizer, std::span<const Record> ranks) {
     optimizer.callers.insert(call.event->site.caller);
 
   std::map<std::string, Term> terms = terms_of(window.calls);
-  std::erase_if(terms, [](const auto& each) { return Counts(each.second).items == 0; });
   if (!window.unchecked.empty()) {
     ++settled_.unchecked[window.unchecked];
   } else if (terms.empty()) {
-    ++settled_.unchecked[unknown_loss];
+    ++settled_.unchecked["no term of the loss has an item that counts"];
   }
   for (auto& [key, term] : terms) {
     term.step = ranks[0].step;
     term.serial = serial;
+    term.may_be_summed = window.is_reduced_in_step;
     optimizer.terms[key].push_back(std::move(term));
   }
   if (serial % windows_kept == 0 && serial > windows_kept) forget_old_windows();
 }
 
 void Judge::add_weights(Summary& summary, Index end) const {
-  std::set<Index> weighed;
-  for (std::size_t launch = 0; launch < jobs_.size(); ++launch) {
-    for (const auto& [number, optimizer] : jobs_[launch].optimizers) {
+  for (const Job& job : jobs_) {
+    for (const Optimizer& optimizer : std::views::values(job.optimizers)) {
+      std::map<Index, bool> is_weighed;
       for (const auto& [key, windows] : optimizer.terms) {
         const History history = history_of(windows, intent_);
         for (std::size_t i = 0; i < windows.size() && windows[i].serial < end; ++i) {
-          const Term& term = windows[i];
-          const TermSummary first{optimizer.name, term.function, term.site};
+          const TermSummary first{optimizer.name, windows[i].origin};
           TermSummary& total =
-              summary.terms.try_emplace(fmt::format("{} {} {}", launch, number, key), first)
+              summary.terms.try_emplace(fmt::format("{} {}", optimizer.number, key), first)
                   .first->second;
           total.factor = history.factor;
-          add_window(summary, total, term, history.windows[i], intent_);
-          if (history.windows[i]) weighed.insert(term.serial);
+          summary.add(total, windows[i], history.windows[i], intent_);
+          is_weighed.try_emplace(windows[i].serial, true).first->second &=
+              history.windows[i].gap.empty();
         }
       }
+      summary.optimizers[optimizer.number].weighed +=
+          std::ranges::count(std::views::values(is_weighed), true);
     }
   }
-  summary.weighed += std::ssize(weighed);
 }
 
 void Judge::forget_old_windows() {
-  const Index end = settled_.steps - windows_kept;
+  const Index end = windows_ - windows_kept;
   add_weights(settled_, end);
   for (Job& job : jobs_) {
     for (auto& [number, optimizer] : job.optimizers) {
@@ -176,17 +141,14 @@ void Judge::forget_old_windows() {
 void Judge::finish() {
   for (Job& job : jobs_) {
     for (auto& [number, optimizer] : job.optimizers) {
-      if (optimizer.waiting.empty()) continue;
-      settled_.steps += std::ssize(optimizer.waiting);
-      settled_.unchecked[missing_ranks] += std::ssize(optimizer.waiting);
-      optimizer.waiting.clear();
+      while (!optimizer.waiting.empty()) miss(optimizer);
     }
   }
 }
 
 Summary Judge::summary() const {
   Summary summary = settled_;
-  add_weights(summary, settled_.steps);
+  add_weights(summary, windows_);
   for (const Job& job : jobs_) {
     for (const auto& [number, optimizer] : job.optimizers) {
       for (const auto& [id, habit] : optimizer.habits) {
@@ -194,7 +156,7 @@ Summary Judge::summary() const {
         const bool counts =
             !seen.needs_habit || (habit.is_from_the_start && 2 * habit.steps >= optimizer.windows);
         if (const Name& name = counts ? seen.name : seen.if_rare; !name.id.empty())
-          add_finding(summary, {name, seen.site, optimizer.name, "", habit.step, habit.steps},
+          summary.add({name, seen.site, optimizer.name, "", habit.step, habit.steps},
                       intent_);
       }
     }

@@ -2,62 +2,12 @@
 #pragma once
 
 #include <deque>
-#include <set>
 
-#include "properties/watch/history.hpp"
+#include "properties/watch/message.hpp"
+#include "properties/watch/summary.hpp"
 #include "properties/watch/window.hpp"
 
 namespace tensorcheck::watch {
-
-/// Of each item of one micro-batch.
-struct Weight {
-  Index rank = 0;
-  Index micro_batch = 0;  ///< From 1, on its rank.
-  double items = 0;
-  double is = 0;
-  double should_be = 0;
-};
-
-struct StepWeights {
-  Index step = 0;
-  bool is_checked = false;
-  bool differs = false;
-  std::vector<Weight> weights;
-};
-
-struct Finding {
-  Name name;
-  Site site;
-  std::string optimizer;
-  std::string loss;  ///< Empty if it is a mistake of the buffer or the order.
-  Index step = 0;    ///< The first that shows it.
-  Index steps = 0;
-  std::vector<Weight> weights;  ///< In that step.
-};
-
-struct TermSummary {
-  std::string optimizer;
-  std::string loss;
-  Site site;
-  Index steps = 0;
-  Index checked = 0;
-  bool has_unequal_counts = false;
-  double factor = 1;
-  std::vector<StepWeights> first_steps;
-};
-
-struct Summary {
-  Index steps = 0;     ///< Of all optimizers.
-  Index followed = 0;  ///< Those whose buffer and order were checked.
-  Index weighed = 0;   ///< Those in which the weights of some term were.
-  Index ranks = 1;
-  bool was_stopped = false;  ///< By `--steps`.
-  std::vector<Finding> mistakes;
-  std::vector<Finding> intended;
-  std::map<std::string, TermSummary> terms;
-  std::map<std::string, Index> unchecked;  ///< Steps, by cause. 0 if they cannot be counted.
-  Index unstepped = 0;                     ///< Backward calls at the end that no step took.
-};
 
 class Judge {
  public:
@@ -65,6 +15,7 @@ class Judge {
 
   /// `process` tells the senders apart.
   void take(Index process, Record record);
+  void take(const Notice& notice);
   /// Gives up on windows that some rank has not sent.
   void finish();
   [[nodiscard]] Summary summary() const;
@@ -77,6 +28,7 @@ class Judge {
     bool is_from_the_start = false;
   };
   struct Optimizer {
+    Index number = 0;  ///< Among those of all jobs.
     std::string name;
     Past past;
     std::map<Index, std::vector<Record>> waiting;  ///< By step, for the other ranks.
@@ -93,7 +45,8 @@ class Judge {
   };
 
   Job& job_of(Index process, const Record& record);
-  void judge(Optimizer& optimizer, std::span<const Record> ranks);
+  void judge(Optimizer& optimizer, std::span<Record> ranks);
+  void miss(Optimizer& optimizer);
   void count_unstepped(const Optimizer& optimizer, const Record& record);
   /// Of the windows before this serial number.
   void add_weights(Summary& summary, Index end) const;
@@ -102,6 +55,8 @@ class Judge {
   Intent intent_;
   std::deque<Job> jobs_;
   std::map<Index, Job*> by_process_;
+  Index windows_ = 0;
+  Index stopped_ranks_ = 0;
   Summary settled_;  ///< All but the habits, and the weights of the windows that are still kept.
 };
 

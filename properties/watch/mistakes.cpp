@@ -43,8 +43,8 @@ const Name clipped_twice{"clipped-twice",
     "It clips a parameter's gradient more than once in a window.",
     "Clip once, by the norm of the window's whole mean gradient, just before the step."};
 const Name clipped_before_synchronising{"clipped-before-synchronising",
-    "It clips each rank's part of the gradient on its own, and reduces afterwards.",
-    "Reduce the gradients over the ranks, and then clip."};
+    "It clips each rank's part of the gradient on its own.",
+    "Reduce the gradients over the ranks, and then clip them by the norm of the whole."};
 const Name parameters_moved{"parameters-moved",
     "It changes the parameters inside a window, so the micro-batches do not see the same model.",
     "Leave the parameters as they are until the window's last micro-batch, and change them once, with the step."};
@@ -57,6 +57,30 @@ const Name left_over{"never-zeroed",
 const Name rate_changed{"schedule-per-micro-batch",
     "It sets another learning rate between two micro-batches of a window, somewhere before this line.",
     "Set the rate once for each step, by the number of steps."};
+const Name clips_nothing{"never-clipped",
+    "This clip meets no gradient: its parameters are a generator that is used up, or it comes before the backward calls.",
+    "Pass model.parameters() afresh, or a list, between the window's last backward call and the step."};
+const Name inverted_boundary{"boundary-off-by-one",
+    "Its window boundary is inverted: it steps when it should wait, as `if i % window` does, so no window is as long as its divisor.",
+    name_for(diagnosis::Boundary::after_the_first).cure};
+const Name side_buffer_keeps_the_first{"first-micro-batch-only",
+    "It collects the gradient outside .grad, and some or all parameters get back only that of the first micro-batch.",
+    "Add every micro-batch's gradient to the window's."};
+const Name narrow_buffer{"half-precision-buffer",
+    "It accumulates in a 16-bit dtype, which rounds the later micro-batches away: the sum is off by more than one of them.",
+    "Keep the parameters in float32 and compute under autocast, or add the gradients up in a float32 buffer."};
+const Name rows_paired{"coupled-items",
+    "It scores each row against the others of its micro-batch, so a row meets fewer negatives than in the full batch.",
+    "Cache the features of the whole window, and take each backward call on the loss over all of them."};
+const Name statistic_of_rows{"coupled-items",
+    "It is a ratio or a spread of sums over the micro-batch, as a Dice loss is, so no weights give the full batch's gradient.",
+    "Take it for each row and average the rows, or sum its parts over the whole window first."};
+const Name experts_balanced{"coupled-items",
+    "It balances the experts over each micro-batch, which asks more than balance over the full batch.",
+    "Count the tokens of each expert over the whole window, and divide the term by the window."};
+const Name repeated_gradient{"repeated-gradient",
+    "Each backward call takes the loss of the whole window, with cached features, so a parameter that acts after them gets its whole gradient each time.",
+    "Detach that parameter in all but one of the window's backward calls."};
 // clang-format on
 
 Name name_for(const diagnosis::Habit& habit) {
@@ -80,7 +104,7 @@ void Intent::declare(std::string_view setting) {
   std::vector<std::string_view> ids{counted_before_shift.id, weighed_by_place.id,
                                     zeroed_inside_window.id, ranks_not_synchronised.id,
                                     clipped_twice.id,        clipped_before_synchronising.id,
-                                    parameters_moved.id};
+                                    parameters_moved.id, narrow_buffer.id, rows_paired.id, repeated_gradient.id};
   for (const diagnosis::Mistake& mistake : diagnosis::all_mistakes()) ids.push_back(mistake.id);
   if (std::ranges::count(ids, value) == 0) throw_unknown_name("mistake", value, ids);
   mistakes.push_back(value);

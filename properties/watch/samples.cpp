@@ -23,8 +23,8 @@ void Sum::scale(double factor) {
   roundings += factor == 1 ? 0 : 2;
 }
 
-bool Sampling::is_zero(const Samples& all, Index parameter) const {
-  return std::ranges::all_of(of(all, parameter), [](double each) { return each == 0; });
+bool are_zero(std::span<const double> samples) {
+  return std::ranges::all_of(samples, [](double each) { return each == 0; });
 }
 
 void Sampling::clear(Sum& sum, Index parameter) const {
@@ -43,11 +43,16 @@ double Sampling::tolerance(const Sum& sum, Index parameter, double factor) const
 
 bool Sampling::is_multiple(const Samples& seen, const Sum& sum, double factor) const {
   for (Index parameter = 0; parameter < parameters(); ++parameter) {
-    const double most = tolerance(sum, parameter, factor);
-    const auto is_near = [&](double x, double y) { return std::abs(x - (factor * y)) <= most; };
-    if (!std::ranges::equal(of(seen, parameter), of(sum.value, parameter), is_near)) return false;
+    if (!is_multiple_in(parameter, seen, sum, factor)) return false;
   }
   return true;
+}
+
+bool Sampling::is_multiple_in(Index parameter, const Samples& seen, const Sum& sum,
+                              double factor) const {
+  const double most = tolerance(sum, parameter, factor);
+  const auto is_near = [&](double x, double y) { return std::abs(x - (factor * y)) <= most; };
+  return std::ranges::equal(of(seen, parameter), of(sum.value, parameter), is_near);
 }
 
 // By least squares, in which a parameter counts the more the smaller its tolerance is.

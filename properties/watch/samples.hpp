@@ -31,6 +31,8 @@ struct Sum {
   void scale(double factor);
 };
 
+bool are_zero(std::span<const double> samples);
+
 class Sampling {
  public:
   /// Of a window that has a step.
@@ -41,10 +43,14 @@ class Sampling {
   [[nodiscard]] std::span<const double> of(const Samples& all, Index parameter) const {
     return std::span(all).subspan(parameter * each_, each_);
   }
-  [[nodiscard]] bool is_zero(const Samples& all, Index parameter) const;
+  [[nodiscard]] bool is_zero(const Samples& all, Index parameter) const {
+    return are_zero(of(all, parameter));
+  }
   void clear(Sum& sum, Index parameter) const;
 
   [[nodiscard]] bool is_multiple(const Samples& seen, const Sum& sum, double factor = 1) const;
+  [[nodiscard]] bool is_multiple_in(Index parameter, const Samples& seen, const Sum& sum,
+                                    double factor) const;
   /// The factor that makes the sum what is seen, if one does. Each of `usual` is taken as exact.
   [[nodiscard]] std::optional<Factor> factor_of(const Samples& seen, const Sum& sum,
                                                 std::initializer_list<double> usual) const;

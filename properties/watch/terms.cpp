@@ -3,171 +3,177 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 #include <ranges>
 
 namespace tensorcheck::watch {
 namespace {
 
-/// From the backward call to the loss, a script may multiply or divide this often.
-constexpr double roundings_of_a_weight = 4;
-/// A script may add up to this to a count, lest it divide by zero.
-constexpr double guard_on_a_count = 1e-5;
+/// The shares of a window's micro-batches add up to 1 within this.
+constexpr double slack_of_shares = 1e-6;
 
-struct Passed {
-  const LossCall* loss;
-  const Call* call;
-  Index rank;
-  bool is_last;  ///< In its rank's last backward call.
-};
-using Group = std::vector<Passed>;
-
-/// Its factors may be float32 even if the loss is float64, and a small gradient may be subnormal.
-double tolerance_of(const Passed& passed) {
-  const DTypeInfo& format = info(std::min(passed.loss->dtype, DType::float32));
-  const Real size = std::max<Real>(std::abs(passed.loss->gradient[0]), format.smallest_subnormal());
-  const Real roundoff = format.unit_roundoff + (format.smallest_subnormal() / size);
-  // A sum of class weights is rounded too.
-  const double sums = passed.loss->items == passed.loss->count ? 1 : 4;
-  return (sums * roundings_of_a_weight * static_cast<double>(roundoff)) +
-         passed.call->factor.error + (guard_on_a_count / std::max(passed.loss->count, 1.0));
+void add_coupling(const Group& group, Term& term) {
+  double shares = 0;
+  std::map<std::string, Index> uses;
+  for (const Passed& each : group) {
+    term.coupling = std::max(term.coupling, each.loss->coupling);
+    shares += each.loss->share;
+    for (const std::string& name : each.loss->shared) {
+      if (each.rank == 0 && ++uses[name] == 2) term.repeated.push_back(name);
+    }
+  }
+  const bool is_coupled = term.coupling != Coupling::none && term.coupling != Coupling::unknown;
+  term.is_split = is_coupled && shares > 1 + slack_of_shares;
+  if (term.is_split) term.repeated.clear();
 }
 
 Term term_of(const Group& group, Index ranks) {
-  const LossCall& first = *group[0].loss;
-  Term term{.function = first.function, .site = first.site, .ranks = ranks};
-  term.scale = group[0].call->event->scale;
-  term.is_mean = first.is_mean;
-  term.unused = first.unused;
-  term.is_first = group[0].rank == 0 && &first == group[0].call->event->losses.data();
+  const Passed& first = group[0];
+  Term term{.origin = first.loss->origin, .readings = readings_of(group, ranks)};
+  term.parts = std::ssize(group);
   for (const Passed& each : group) {
-    if (each.loss->gradient[0] != 0) term.tolerance = std::max(term.tolerance, tolerance_of(each));
+    if (term.gap.empty()) term.gap = each.loss->gap;
   }
-  const auto all_even = [&](Range LossCall::* range) {
-    return std::ranges::all_of(group, [&](const Passed& each) {
-      return term.is_near((each.loss->*range)[0], (each.loss->*range)[1]);
-    });
-  };
-  const auto has_rows = [](const Passed& each) {
-    return each.loss->rows > 0 || each.loss->count == 0;
-  };
-  const bool by_items = all_even(&LossCall::gradient);
-  term.is_even =
-      by_items || (std::ranges::all_of(group, has_rows) && all_even(&LossCall::row_gradient));
-  for (const auto& [loss, call, rank, is_last] : group) {
-    const double given = loss->gradient[0] / (loss->is_mean && loss->items > 0 ? loss->items : 1);
-    Part part{rank, loss->items, loss->count, loss->positions, loss->sequences, given};
-    if (!by_items) part = {rank, loss->rows, loss->rows, loss->rows, 0, loss->row_gradient[0]};
-    part.weight *= call->factor.value;
-    term.parts.push_back(part);
-  }
+  for (Index rank = 0; rank < ranks; ++rank)
+    term.length = std::max(term.length, std::ranges::count(group, rank, &Passed::rank));
+  term.is_by_class = first.loss->is_by_class;
+  term.is_first = first.rank == 0 && first.loss == first.call->event->losses.data();
+  term.multipliers = first.loss->multipliers;
+  term.has_coefficient =
+      !std::ranges::all_of(term.multipliers, [&](double each) { return first.is_common(each); });
+  term.scale = first.call->event->scale;
+  term.unused = first.loss->unused;
+  add_coupling(group, term);
   return term;
 }
 
-bool is_one_mean(const Term& term) {
+/// All its items are masked, or its coefficient is 0.
+bool is_void(const Group& group) {
+  return std::ranges::all_of(group, [](const Passed& each) {
+    return !each.loss->levels.empty() && each.loss->levels[0].count == 0;
+  });
+}
+
+bool is_one_mean(const Reading& reading) {
   const auto first =
-      std::ranges::find_if(term.parts, [](const Part& each) { return each.items > 0; });
-  return term.is_even && term.is_near(term.total_weight(), 1) &&
-         std::ranges::all_of(term.parts, [&](const Part& each) {
-           return each.items == 0 || term.is_near(each.weight, first->weight);
+      std::ranges::find_if(reading.parts, [](const Part& each) { return each.items > 0; });
+  return reading.is_near(reading.total_weight(), 1) &&
+         std::ranges::all_of(reading.parts, [&](const Part& each) {
+           return each.items == 0 || reading.is_near(each.weight, first->weight);
          });
 }
 
 /// As under `no_sync`, the last micro-batch may take the same loss on a line of its own.
-bool is_one_loop(const Group& early, const Group& late, const Term& joined) {
+bool is_one_loop(const Group& early, const Group& late, const Term& joined, Index ranks) {
   const auto is_last = &Passed::is_last;
   if (early[0].loss->head != late[0].loss->head || std::ranges::any_of(early, is_last) ||
-      !std::ranges::all_of(late, is_last) ||
-      joined.is_near(term_of(early, joined.ranks).total_weight(), 1))
+      !std::ranges::all_of(late, is_last) || term_of(early, ranks).weighs(1))
     return false;
-  return early.size() > late.size() ||
-         (joined.ranks > 1 && joined.is_near(joined.total_weight(), 1));
+  return early.size() > late.size() || (ranks > 1 && joined.weighs(1));
 }
 
 /// Micro-batches may share one backward call. Other losses are averaged so over layers or scales.
 bool is_averaged_in_a_loop(const Group& all, const Term& joined) {
   const auto is_alike = [&](const Passed& each) {
-    return each.loss->site.caller == joined.site.caller && each.loss->head == all[0].loss->head;
+    return each.loss->origin.site.caller == joined.origin.site.caller &&
+           each.loss->head == all[0].loss->head;
   };
-  return (joined.function == "cross_entropy" || joined.function == "nll_loss") &&
-         std::ranges::all_of(all, is_alike) && joined.is_near(joined.total_weight(), 1);
+  return joined.is_by_class && std::ranges::all_of(all, is_alike) && joined.weighs(1);
 }
 
 /// Whether each call has one target for all its items, as a critic's has for real and for fake.
-bool has_fixed_targets(const std::vector<Call>& calls, const std::string& function) {
+bool has_fixed_targets(const std::vector<Call>& calls, const std::string& form) {
   return std::ranges::all_of(calls, [&](const Call& call) {
-    return std::ranges::all_of(call.event->losses, [&](const LossCall& loss) {
-      return loss.function != function ||
+    return std::ranges::all_of(call.event->losses, [&](const Loss& loss) {
+      return loss.form != form ||
              (!loss.targets.empty() && loss.targets.front() == loss.targets.back());
     });
   });
 }
 
-/// The calls of one function are one term for each caller, unless they plainly belong together.
+/// The losses of one form are one term for each caller, unless they plainly belong together.
 void add_terms(const std::map<std::string, Group>& groups, Index ranks,
                std::map<std::string, Term>& terms) {
-  Group all;
-  for (const auto& [key, group] : groups) all.insert(all.end(), group.begin(), group.end());
-  std::ranges::stable_sort(all, {},
-                           [](const Passed& each) { return std::pair(each.rank, each.call); });
-  const Term joined = term_of(all, ranks);
-  const Group &one = groups.begin()->second, &other = groups.rbegin()->second;
-  const bool is_loop =
-      groups.size() == 2 && (is_one_loop(one, other, joined) || is_one_loop(other, one, joined));
-  if (groups.size() > 1 && (is_loop || is_one_mean(joined) || is_averaged_in_a_loop(all, joined))) {
-    terms[joined.function] = joined;
-    return;
+  if (groups.size() > 1) {
+    Group all;
+    for (const auto& [key, group] : groups) all.insert(all.end(), group.begin(), group.end());
+    std::ranges::stable_sort(all, {},
+                             [](const Passed& each) { return std::pair(each.rank, each.call); });
+    const Term joined = term_of(all, ranks);
+    const Group &one = groups.begin()->second, &other = groups.rbegin()->second;
+    const bool is_loop = groups.size() == 2 && (is_one_loop(one, other, joined, ranks) ||
+                                                is_one_loop(other, one, joined, ranks));
+    const bool is_mean =
+        std::ranges::any_of(joined.readings, is_one_mean) || is_averaged_in_a_loop(all, joined);
+    // A contrastive loss is the mean of its two directions, which are no micro-batches.
+    if (is_loop || (is_mean && joined.coupling == Coupling::none)) {
+      terms[all[0].loss->form] = joined;
+      return;
+    }
   }
-  for (const auto& [key, group] : groups) terms[key] = term_of(group, ranks);
+  for (const auto& [key, group] : groups) {
+    if (!is_void(group)) terms[key] = term_of(group, ranks);
+  }
+}
+
+/// By the innermost reading of each, or by the outermost.
+bool weigh_together(const std::map<std::string, Term>& terms, double total) {
+  Reading loosest;
+  double inner = 0, outer = 0;
+  for (const auto& [key, term] : terms) {
+    auto even = term.readings | std::views::filter([](const Reading& x) { return !x.parts.empty(); });
+    if (even.empty()) return false;
+    inner += even.front().total_weight();
+    outer += even.back().total_weight();
+    loosest.tolerance = std::max(loosest.tolerance, even.front().tolerance);
+  }
+  return loosest.is_near(inner, total) || loosest.is_near(outer, total);
 }
 
 /// The first term is taken for the main one: `loss + 0.25 * other` may lack its division by 4.
 void mark_coefficients(std::map<std::string, Term>& terms) {
-  double in_all = 0;
-  for (const auto& [key, term] : terms) in_all += term.total_weight();
+  const bool are_whole = weigh_together(terms, 1);
+  const auto wholes = std::ranges::count_if(std::views::values(terms),
+                                            [](const Term& each) { return each.weighs(1); });
+  const auto is_heavy = [](const Reading& each) { return each.total_weight() > 1; };
   for (Term& term : std::views::values(terms)) {
-    const auto is_whole = [&](const Term& other) {
-      return &other != &term && other.is_near(other.total_weight(), 1);
-    };
-    const bool may_lack_division = term.is_first && term.total_weight() > 1;
+    const auto length = static_cast<double>(term.length);
+    const bool may_lack_division =
+        term.is_first ? std::ranges::any_of(term.readings, is_heavy) : term.weighs(length);
+    const bool other_is_whole = wholes > (term.weighs(1) ? 1 : 0);
+    term.is_alone = false;
     term.has_coefficient =
-        terms.size() > 1 && !may_lack_division &&
-        (term.is_near(in_all, 1) || std::ranges::any_of(std::views::values(terms), is_whole));
+        term.has_coefficient || are_whole || (other_is_whole && !may_lack_division);
+    term.all_lack_division = weigh_together(terms, length) && !other_is_whole;
   }
 }
 
 }  // namespace
 
-double Term::total_weight() const {
-  double total = 0;
-  for (const Part& part : parts) total += part.items * part.weight;
-  return total;
-}
-
-bool Term::is_near(double x, double y) const {
-  return std::abs(x - y) <= 2 * tolerance * std::max(std::abs(x), std::abs(y));
+bool Term::weighs(double total) const {
+  return std::ranges::any_of(
+      readings, [&](const Reading& each) { return each.is_near(each.total_weight(), total); });
 }
 
 std::map<std::string, Term> terms_of(const std::vector<std::vector<Call>>& calls) {
-  std::map<std::string, std::map<std::string, Group>> by_function;
+  std::map<std::string, std::map<std::string, Group>> by_form;
   for (Index rank = 0; rank < std::ssize(calls); ++rank) {
     for (const Call& call : calls[rank]) {
       std::map<std::string, Index> repeats;  // One line may give a backward call several terms.
-      for (const LossCall& loss : call.event->losses) {
-        const double target = has_fixed_targets(calls[rank], loss.function) ? loss.targets[0] : 0;
-        const std::string line =
-            fmt::format("{} {} {} {}", loss.function, loss.site.caller, loss.head, target + 0.0);
-        by_function[loss.function][fmt::format("{} {}", line, repeats[line]++)].push_back(
+      for (const Loss& loss : call.event->losses) {
+        const double target = has_fixed_targets(calls[rank], loss.form) ? loss.targets[0] : 0;
+        const std::string line = fmt::format("{} {} {} {} {}", loss.form, loss.origin.site.caller,
+                                             loss.head, target + 0.0, loss.is_negated);
+        by_form[loss.form][fmt::format("{} {}", line, repeats[line]++)].push_back(
             {&loss, &call, rank, &call == &calls[rank].back()});
       }
     }
   }
   std::map<std::string, Term> terms;
-  for (const auto& [function, groups] : by_function) add_terms(groups, std::ssize(calls), terms);
-  mark_coefficients(terms);
-  std::size_t all_calls = 0;
-  for (const std::vector<Call>& own : calls) all_calls += own.size();
-  for (auto& [key, term] : terms) term.is_in_every_call = term.parts.size() == all_calls;
+  for (const auto& [form, groups] : by_form) add_terms(groups, std::ssize(calls), terms);
+  if (terms.size() > 1) mark_coefficients(terms);
+  Index all_calls = 0;
+  for (const std::vector<Call>& own : calls) all_calls += std::ssize(own);
+  for (auto& [key, term] : terms) term.is_in_every_call = term.parts == all_calls;
   return terms;
 }
 

@@ -8,7 +8,11 @@ namespace {
 class Tracer {
  public:
   Tracer(const Record& record, const Samples& left)
-      : record_(&record), sampling_(record), buffer_(left), clips_(record.dtypes.size()) {
+      : record_(&record),
+        sampling_(record),
+        buffer_(left),
+        clips_(record.dtypes.size()),
+        cleared_(record.dtypes.size()) {
     if (const std::size_t size = record.events.back().before.size(); left.size() != size)
       buffer_.assign(size, 0);
     trace_.sum = Sum::of(buffer_);
@@ -45,7 +49,9 @@ class Tracer {
       sampling_.clear(rest, i);
       is_stale_[i] = false;
       clips_[i] = nullptr;
-      if (!sampling_.is_zero(buffer_, i)) sampling_.clear(trace_.sum, i);
+      if (sampling_.is_zero(buffer_, i)) continue;
+      sampling_.clear(trace_.sum, i);
+      if (!trace_.kept.empty()) cleared_[i] = trace_.kept.back().event;
     }
     if (was_filled && !is_filled) {
       lose_calls(event);
@@ -55,6 +61,7 @@ class Tracer {
   }
 
   void lose_calls(const Event& next) {
+    std::ranges::fill(cleared_, nullptr);
     for (const Call& call : trace_.kept) trace_.lost.push_back(call.event);
     const Event* zeroing = latest_zero_ != nullptr ? latest_zero_ : &next;
     trace_ = {.lost = std::move(trace_.lost),
@@ -80,6 +87,8 @@ class Tracer {
     trace_.settled = nullptr;
     for (const Index i : backward.reached) {
       if (clips_[i] != nullptr) trace_.early_clip = clips_[i];
+      if (cleared_[i] != nullptr && cleared_[i]->site.caller == backward.site.caller)
+        trace_.partial_zeroing = latest_zero_ != nullptr ? latest_zero_ : &backward;
     }
     trace_.sum.add(Sum::of(backward.added));
     trace_.kept.push_back({&backward});
@@ -103,6 +112,7 @@ class Tracer {
   Samples buffer_;
   std::vector<const Event*> clips_;  ///< By parameter, the latest.
   std::vector<bool> is_stale_;       ///< Likewise: not zeroed since the step before.
+  std::vector<const Event*> cleared_;  ///< Likewise: the call after which it alone was zeroed.
   const Event* latest_zero_ = nullptr;
   Trace trace_;
 };

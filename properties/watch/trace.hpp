@@ -15,6 +15,7 @@ struct Trace {
   std::vector<Call> kept;          ///< The backward calls whose gradients reach the step,
   std::vector<const Event*> lost;  ///< and those that were zeroed before it,
   const Event* zeroing = nullptr;  ///< by this, or else just before this.
+  const Event* partial_zeroing = nullptr;  ///< Of some parameters, between two like calls.
   bool has_leftover = false;       ///< From the window before.
 
   const Event* settled = nullptr;  ///< The first clip after the last backward call, or the step.

@@ -6,23 +6,6 @@
 
 namespace tensorcheck::watch {
 
-using Names = std::vector<Name>;
-
-/// Sums over the micro-batches of all ranks.
-struct Counts {
-  explicit Counts(const Term& term);
-
-  double items = 0;
-  double count = 0;
-  double positions = 0;
-  double sequences = 0;
-  double parts = 0;
-  double filled = 0;            ///< The parts that have items.
-  double length = 0;            ///< The most parts on one rank.
-  std::vector<double> by_rank;  ///< Items.
-  bool are_equal = true;        ///< The items of each part.
-};
-
 /// What each item of the part should weigh.
 double due_weight(const Part& part, const Counts& counts, const Intent& intent);
 
@@ -34,7 +17,7 @@ struct Fit {
   bool is_of_means = false;  ///< All micro-batches do.
 };
 
-std::optional<Fit> fit_of(const Term& term, const Intent& intent);
+std::optional<Fit> fit_of(const Reading& reading, const Intent& intent);
 
 /// What the term's other windows are like.
 struct Usual {
@@ -44,10 +27,10 @@ struct Usual {
 };
 
 /// All the window's mistakes, if its factor is 1 or is that of a named mistake.
-std::optional<Names> explanation_of(const Term& term, const Fit& fit, const Usual& usual,
+std::optional<Names> explanation_of(const Term& term, const Reading& reading, const Fit& fit, const Usual& usual,
                                     const Intent& intent);
 
 /// Whether each item weighs 1/M, for a whole M above their number and up to `most`.
-bool divides_by_more(const Term& term, const Fit& fit, double most);
+bool divides_by_more(const Reading& reading, const Fit& fit, double most);
 
 }  // namespace tensorcheck::watch

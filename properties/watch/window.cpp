@@ -3,168 +3,123 @@
 #include <algorithm>
 #include <cmath>
 
+#include "properties/watch/order.hpp"
+#include "properties/watch/shards.hpp"
+
 namespace tensorcheck::watch {
 namespace {
 
 using namespace diagnosis;
 
-const Event* first_of(std::span<const Event> events, Event::Kind kind) {
-  const auto found = std::ranges::find(events, kind, &Event::kind);
-  return found == events.end() ? nullptr : &*found;
+constexpr std::string_view kept_elsewhere = "the optimizer does not take its gradient from .grad";
+
+/// A gradient that is zeroed may have been for something else, such as another optimizer or an
+/// input. It is lost only if it came by the same lines as one that is kept.
+std::vector<Call> lost_micro_batches(const Trace& trace) {
+  std::vector<Call> lost;
+  for (const Event* event : trace.lost) {
+    const auto is_like = [&](const Call& call) { return call.event->site.caller == event->site.caller; };
+    if (std::ranges::any_of(trace.kept, is_like)) lost.push_back({event});
+  }
+  return lost;
 }
 
-/// Every element of some parameter that is being trained, and not only rows that were looked up.
-bool has_moved(const Sampling& sampling, const Event& from, const Event& to) {
-  return std::ranges::any_of(from.reached, [&](Index i) {
-    const auto differs = [](double x, double y) { return x != y || x == 0; };
-    const auto before = sampling.of(from.parameters, i), after = sampling.of(to.parameters, i);
-    return !std::ranges::equal(before, after) && std::ranges::equal(before, after, differs);
-  });
-}
-
-/// As SAM does: it takes a gradient at other parameters, and puts them back for the step.
-bool perturbs(const Record& record) {
-  const Sampling sampling(record);
-  const Event* first = first_of(record.events, Event::Kind::backward);
-  if (first == nullptr) return false;
-  return std::ranges::any_of(record.events, [&](const Event& event) {
-    if (event.kind != Event::Kind::backward || event.parameters == first->parameters) return false;
-    Sum there_and_back = Sum::of(first->parameters);
-    there_and_back.add({Samples(event.parameters.size()), Sum::of(event.parameters).magnitude});
-    return sampling.is_multiple(record.events.back().parameters, there_and_back) &&
-           record.events.back().parameters != event.parameters;
-  });
+/// As if nothing had been zeroed.
+void bring_back_lost_calls(Trace& trace) {
+  std::vector<Call> all = lost_micro_batches(trace);
+  for (const Call& call : trace.kept) all.push_back({call.event});
+  trace.kept = std::move(all);
+  trace.lost.clear();
+  trace.sum = Sum::of(Samples(trace.sum.value.size()));
+  for (const Call& call : trace.kept) trace.sum.add(Sum::of(call.event->added));
 }
 
 class WindowJudge {
  public:
-  WindowJudge(std::span<const Record> ranks, const Intent& intent, Past& past)
+  WindowJudge(std::span<Record> ranks, const Intent& intent, Past& past)
       : ranks_(ranks), intent_(&intent), past_(&past) {}
 
   Window run() && {
+    const bool is_followed = can_be_followed();
     past_->left.resize(ranks_.size());
-    const std::vector<Samples> left = past_->left;
-    for (const Record& record : ranks_)
-      past_->left[record.rank] = record.events.empty() ? Samples() : record.events.back().after;
-    if (!can_be_followed()) return std::move(window_);
     for (const Record& record : ranks_) {
-      const Trace& trace = traces_.emplace_back(trace_of(record, left[record.rank]));
-      check_buffer(record, trace);
-      check_clips(trace);
-      check_stillness(record, trace);
+      const Samples left = record.events.empty() ? Samples() : record.events.back().after;
+      const Samples earlier = std::exchange(past_->left[record.rank], left);
+      if (is_followed) traces_.push_back(trace_of(record, earlier));
     }
+    if (!is_followed) return std::move(window_);
     window_.is_followed = !traces_[0].kept.empty() || !traces_[0].lost.empty();
-    if (traces_[0].kept.empty()) give_up("no backward call reaches the optimizer's parameters");
-    if (window_.unchecked.empty() && are_synchronised()) weigh_calls();
+    const bool has_side_buffer = !lost_micro_batches(traces_[0]).empty() && !factor_of_buffer();
+    for (const Record& record : ranks_) {
+      Trace& trace = traces_[record.rank];
+      if (has_side_buffer) bring_back_lost_calls(trace);
+      check_buffer(record, trace);
+      check_order(record, trace, window_);
+    }
+    if (window_.unchecked.empty() && has_samples() && are_synchronised())
+      weigh_calls(has_side_buffer);
     return std::move(window_);
   }
 
  private:
-  void see(const Name& name, const Event& event) {
-    window_.sightings.push_back({name, event.site});
-  }
-
-  void see_habit(const Name& name, const Event& event, const Name& if_rare = {}) {
-    window_.sightings.push_back({name, event.site, true, if_rare});
-  }
-
-  void give_up(std::string_view cause) {
-    if (window_.unchecked.empty()) window_.unchecked = cause;
+  void cannot_follow(std::string_view cause) {
+    window_.is_followed = false;
+    window_.give_up(cause);
   }
 
   bool can_be_followed() {
     for (const Record& record : ranks_) {
-      if (!record.unfollowed.empty()) {
-        give_up(record.unfollowed);
-      } else if (record.ending == Record::Ending::skipped) {
-        give_up("GradScaler skipped the step");
+      if (!record.unfollowed.empty()) window_.give_up(record.unfollowed);
+      if (record.dtypes != ranks_[0].dtypes) window_.give_up("the ranks hold different parameters");
+    }
+    if (window_.unchecked.empty() && ranks_[0].is_sharded) join_shards(ranks_, window_);
+    if (!window_.unchecked.empty()) return false;
+    for (const Record& record : ranks_) {
+      if (record.ending == Record::Ending::skipped) {
+        window_.give_up("GradScaler skipped the step");
       } else if (!std::ranges::all_of(record.events, &Event::is_finite)) {
         const auto is_scaled = [](const Event& each) { return each.scale != 1; };
         if (!record.events.back().is_finite && std::ranges::any_of(record.events, is_scaled))
-          see(name_for(Overflow::stepped), record.events.back());
-        give_up("the gradient is not finite");
-      } else if (record.dtypes != ranks_[0].dtypes) {
-        give_up("the ranks hold different parameters");
+          window_.see(name_for(Overflow::stepped), record.events.back());
+        window_.give_up("the gradient is not finite");
       } else if (perturbs(record)) {
-        give_up("a gradient is taken at other parameters, which are then put back, as in SAM");
+        window_.give_up(
+            "a gradient is taken at other parameters, which are then put back, as in SAM");
       }
     }
     return window_.unchecked.empty();
   }
 
-  /// A gradient that is zeroed may have been for something else, such as another optimizer or an
-  /// input. It is lost only if it came by the same lines as one that is kept.
   void check_buffer(const Record& record, const Trace& trace) {
     if (trace.kept.empty()) {
-      if (!trace.lost.empty()) see_habit(zeroed_before_step, *trace.zeroing);
+      if (trace.lost.empty()) {
+        window_.give_up("no backward call reaches the optimizer's parameters");
+      } else if (follows_a_gradient(record)) {
+        cannot_follow(kept_elsewhere);
+      } else {
+        window_.see_habit(zeroed_before_step, *trace.zeroing);
+        window_.give_up("the gradient was zeroed before the step");
+      }
       return;
     }
-    if (trace.has_leftover) see(left_over, record.events.back());
-    const auto lost = std::ranges::count_if(trace.lost, [&](const Event* event) {
-      return std::ranges::any_of(trace.kept, [&](const Call& call) {
-        return call.event->site.caller == event->site.caller;
-      });
-    });
-    const bool is_short = lost < std::ssize(trace.kept);
+    if (trace.has_leftover) window_.see(left_over, record.events.back());
+    const std::size_t lost = lost_micro_batches(trace).size();
+    const bool is_short = lost < trace.kept.size();
     if (lost == 0 || (is_short && intent_->conventions.last_window == LastWindow::dropped)) return;
-    see_habit(trace.kept.size() == 1 ? name_for(Weighing::last_mean) : zeroed_inside_window,
-              *trace.zeroing, is_short ? name_for(LeftOver::dropped) : Name());
-    give_up("micro-batches were zeroed before the step");
+    window_.see_habit(
+        trace.kept.size() == 1 ? name_for(Weighing::last_mean) : zeroed_inside_window,
+        *trace.zeroing, is_short ? name_for(LeftOver::dropped) : Name());
+    window_.give_up("micro-batches were zeroed before the step");
   }
 
-  void check_clips(const Trace& trace) {
-    if (trace.early_clip != nullptr) {
-      see(name_for(Clipping::running_gradient), *trace.early_clip);
-    } else if (trace.second_clip != nullptr) {
-      see(clipped_twice, *trace.second_clip);
+  /// Zeros would agree with anything.
+  bool has_samples() {
+    if (are_zero(added_by_ranks().magnitude)) {
+      cannot_follow("the gradient is zero wherever it is sampled");
+    } else if (are_zero(traces_[0].settled->before)) {
+      cannot_follow(kept_elsewhere);
     }
-    if (trace.kept.empty() || trace.settled->kind != Event::Kind::clip || !trace.late) return;
-    if (std::abs(trace.late->value - 1) <= trace.late->error) return;
-    // A loss scale of the script's own is a large power of two.
-    const Call& last = trace.kept.back();
-    const double octaves = -std::log2(trace.late->value);
-    if ((last.event->scale != 1 && last.factor.value == 1) ||
-        (octaves > 6 && std::abs(octaves - std::round(octaves)) <= trace.late->error)) {
-      see(name_for(ClipOrder::before_unscaling), *trace.settled);
-    } else {
-      see_habit(name_for(Clipping::before_dividing), *trace.settled);
-    }
-  }
-
-  /// The parameters and the learning rate stay as they are from the first call to the last.
-  void check_stillness(const Record& record, const Trace& trace) {
-    if (trace.kept.empty()) return;
-    const Event *first = trace.kept.front().event, *last = trace.kept.back().event;
-    const auto inside = std::span(first, last);
-    if (const Event* tick = first_of(inside, Event::Kind::schedule); tick != nullptr) {
-      see_habit(name_for(Schedule::after_each), *tick);
-    } else if (first->rates != last->rates) {
-      see_habit(rate_changed, *last);
-    } else if (const Event* early = first_of({last, &record.events.back()}, Event::Kind::schedule);
-               early != nullptr) {
-      see_habit(name_for(Schedule::early), *early);
-    }
-    const Sampling sampling(record);
-    if (!has_moved(sampling, *first, *last)) return;
-    if (first_of(inside, Event::Kind::other_step) != nullptr) {
-      give_up("another optimizer moves the same parameters inside the window");
-    } else {
-      see(only_shrinks(sampling, *first, *last) ? name_for(Decay::after_each) : parameters_moved,
-          *last);
-    }
-  }
-
-  /// Those that are not left as they are, by one factor.
-  static bool only_shrinks(const Sampling& sampling, const Event& from, const Event& to) {
-    Sum before = Sum::of(from.parameters), after = Sum::of(to.parameters);
-    for (Index i = 0; i < sampling.parameters(); ++i) {
-      if (!std::ranges::equal(sampling.of(before.value, i), sampling.of(after.value, i))) continue;
-      sampling.clear(before, i);
-      sampling.clear(after, i);
-    }
-    before.roundings = &to - &from;
-    const auto factor = sampling.factor_of(after.value, before, {});
-    return factor && factor->value < 1;
+    return window_.unchecked.empty();
   }
 
   template <class Take>
@@ -177,40 +132,111 @@ class WindowJudge {
     });
   }
 
+  [[nodiscard]] bool is_reduced() const {
+    return ranks_agree([&](Index rank) { return traces_[rank].settled->before; });
+  }
+
   bool are_synchronised() {
     const auto step = [&](Index rank) { return &ranks_[rank].events.back(); };
+    const auto ends_as_the_first = [&](const Record& record) {
+      return record.events.back().updated == step(0)->updated;
+    };
     if (ranks_agree([&](Index rank) { return step(rank)->parameters; })) past_->has_replicas = true;
     if (!past_->has_replicas) {
-      give_up("the ranks hold different parameters");
+      window_.give_up("the ranks hold different parameters");
     } else if (!ranks_agree([&](Index rank) { return step(rank)->before; })) {
-      see(ranks_not_synchronised, *traces_[0].kept.back().event);
-      give_up("the ranks step on different gradients");
-    } else if (!ranks_agree([&](Index rank) { return traces_[rank].settled->before; })) {
-      see(clipped_before_synchronising, *traces_[0].settled);
-      give_up("the ranks clip different gradients");
+      if (!std::ranges::all_of(ranks_, ends_as_the_first)) {
+        window_.see(ranks_not_synchronised, *traces_[0].kept.back().event);
+        window_.give_up("the ranks step on different gradients");
+      } else if (!follows_a_gradient(ranks_[0])) {
+        cannot_follow("the ranks hold different gradients, and the step does not use them");
+      }
+      window_.is_reduced_in_step = window_.unchecked.empty();
+    }
+    if (window_.unchecked.empty() && traces_[0].settled != step(0) && !is_reduced()) {
+      window_.see(clipped_before_synchronising, *traces_[0].settled);
+      window_.give_up("the ranks clip different gradients");
     }
     return window_.unchecked.empty();
   }
 
-  /// The optimizer must get a multiple of the sum of all that the ranks have added.
-  void weigh_calls() {
+  /// By those whose gradients are in the first rank's buffer when it has settled.
+  [[nodiscard]] Sum added_by_ranks() const {
     Sum total = traces_[0].sum;
+    if (!is_reduced()) return total;
     for (const Trace& trace : std::span(traces_).subspan(1)) total.add(trace.sum);
-    auto factor = Sampling(ranks_[0]).factor_of(traces_[0].settled->before, total,
-                                                {1 / static_cast<double>(ranks_.size()), 1});
-    if (!factor || !traces_[0].late) {
-      window_.is_followed = false;
-      give_up("the script changes the gradients in another way than by one factor");
+    return total;
+  }
+
+  [[nodiscard]] double share_of_a_rank() const { return 1 / static_cast<double>(ranks_.size()); }
+
+  [[nodiscard]] std::optional<Factor> factor_of_buffer() const {
+    return Sampling(ranks_[0]).factor_of(traces_[0].settled->before, added_by_ranks(),
+                                         {is_reduced() ? share_of_a_rank() : 1, 1});
+  }
+
+  /// Each parameter has the gradient of all micro-batches or of the first.
+  [[nodiscard]] bool keeps_only_the_first() const {
+    const Sampling sampling(ranks_[0]);
+    const Sum all = added_by_ranks();
+    Sum first = Sum::of(Samples(all.value.size()));
+    for (const Trace& trace : traces_) first.add(Sum::of(trace.kept.front().event->added));
+    for (Index i = 0; i < sampling.parameters(); ++i) {
+      const auto is_of = [&](const Sum& sum) {
+        return sampling.is_multiple_in(i, traces_[0].settled->before, sum, share_of_a_rank());
+      };
+      if (!is_of(all) && !is_of(first)) return false;
+    }
+    return true;
+  }
+
+  /// Roundings that fall at random grow with the root of their number. Lost terms add up faster.
+  void check_precision(const Factor& factor) {
+    const Sampling sampling(ranks_[0]);
+    const Samples &seen = traces_[0].settled->before, due = added_by_ranks().value;
+    double errors = 0, squares = 0, roundoff = 0;
+    for (Index i = 0; i < sampling.parameters(); ++i) {
+      if (ranks_[0].dtypes[i] >= DType::float32) continue;
+      roundoff = std::max(roundoff, static_cast<double>(info(ranks_[0].dtypes[i]).unit_roundoff));
+      for (std::size_t k = 0; k < sampling.of(due, i).size(); ++k) {
+        const double exact = factor.value * sampling.of(due, i)[k];
+        errors += std::pow(sampling.of(seen, i)[k] - exact, 2);
+        squares += exact * exact;
+      }
+    }
+    const auto calls = static_cast<double>(traces_[0].kept.size());
+    if (std::sqrt(errors) > std::sqrt(squares) * std::max(1 / calls, std::sqrt(calls) * roundoff))
+      window_.see_habit(narrow_buffer, *traces_[0].kept.back().event);
+  }
+
+  /// The optimizer must get a multiple of the sum of all that the ranks have added.
+  void weigh_calls(bool has_side_buffer) {
+    std::optional<Factor> factor = factor_of_buffer();
+    const Trace& first = traces_[0];
+    if (!factor && has_side_buffer && keeps_only_the_first()) {
+      window_.see(side_buffer_keeps_the_first, *first.settled);
+      window_.give_up("micro-batches are missing from the gradient");
       return;
     }
-    *factor *= *traces_[0].late;
+    if (!factor || !first.late) {
+      cannot_follow("the script changes the gradients in another way than by one factor");
+      return;
+    }
+    if (first.partial_zeroing != nullptr && !has_side_buffer)
+      window_.see_habit(zeroed_inside_window, *first.partial_zeroing);
+    check_precision(*factor);
+    *factor *= *first.late;
+    if (window_.is_reduced_in_step) factor->value *= share_of_a_rank();
+    const Record::BatchNorm norm = ranks_[0].batch_norm;
+    window_.splits_batch_norm = (norm != Record::BatchNorm::none && first.kept.size() > 1) ||
+                                (norm == Record::BatchNorm::rank && ranks_.size() > 1);
     for (Trace& trace : traces_) {
       for (Call& call : trace.kept) call.factor *= *factor;
       window_.calls.push_back(std::move(trace.kept));
     }
   }
 
-  std::span<const Record> ranks_;
+  std::span<Record> ranks_;
   const Intent* intent_;
   Past* past_;
   std::vector<Trace> traces_;
@@ -219,7 +245,7 @@ class WindowJudge {
 
 }  // namespace
 
-Window window_of(std::span<const Record> ranks, const Intent& intent, Past& past) {
+Window window_of(std::span<Record> ranks, const Intent& intent, Past& past) {
   return WindowJudge(ranks, intent, past).run();
 }
 

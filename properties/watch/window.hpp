@@ -21,6 +21,16 @@ struct Window {
   bool is_followed = false;
   /// By rank, with the factor that each has in what the optimizer gets.
   std::vector<std::vector<Call>> calls;
+  bool is_reduced_in_step = false;  ///< The factors then assume a mean over the ranks.
+  bool splits_batch_norm = false;
+
+  void see(const Name& name, const Event& event) { sightings.push_back({name, event.site}); }
+  void see_habit(const Name& name, const Event& event, const Name& if_rare = {}) {
+    sightings.push_back({name, event.site, true, if_rare});
+  }
+  void give_up(std::string_view cause) {
+    if (unchecked.empty()) unchecked = cause;
+  }
 };
 
 /// What is carried from one window of an optimizer to the next.
@@ -30,6 +40,6 @@ struct Past {
 };
 
 /// It points into the records, which are in the order of their ranks.
-Window window_of(std::span<const Record> ranks, const Intent& intent, Past& past);
+Window window_of(std::span<Record> ranks, const Intent& intent, Past& past);
 
 }  // namespace tensorcheck::watch

@@ -1,0 +1,81 @@
+#include "properties/watch/summary.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+namespace tensorcheck::watch {
+namespace {
+
+constexpr Index steps_reported_whole = 500;
+
+std::vector<Weight> weights_of(const Reading& reading, const Intent& intent) {
+  const Counts counts(reading);
+  std::vector<Index> places(reading.ranks);
+  std::vector<Weight> weights;
+  for (const Part& part : reading.parts) {
+    const Index place = ++places[part.rank];
+    if (part.items > 0)
+      weights.push_back(
+          {part.rank, place, part.items, part.weight, due_weight(part, counts, intent)});
+  }
+  return weights;
+}
+
+const Name& name_of(Coupling coupling) {
+  if (coupling == Coupling::pairs) return rows_paired;
+  return coupling == Coupling::balance ? experts_balanced : statistic_of_rows;
+}
+
+}  // namespace
+
+Tally Summary::total() const {
+  Tally all;
+  for (const Tally& each : std::views::values(optimizers)) {
+    for (const auto count : {&Tally::steps, &Tally::skipped, &Tally::followed, &Tally::weighed})
+      all.*count += each.*count;
+  }
+  return all;
+}
+
+bool Summary::is_complete() const {
+  using std::ranges::all_of;
+  using std::views::values;
+  return !optimizers.empty() &&
+         all_of(values(optimizers), [](const Tally& x) { return 2 * x.weighed > x.steps - x.skipped; }) &&
+         all_of(values(terms), [](const TermSummary& x) { return 2 * x.checked > x.steps; }) &&
+         all_of(values(unchecked), [](Index steps) { return steps > 0; });
+}
+
+void Summary::add(Finding finding, const Intent& intent) {
+  const bool is_intended = std::ranges::count(intent.mistakes, finding.name.id) > 0;
+  std::vector<Finding>& findings = is_intended ? intended : mistakes;
+  const auto same = std::ranges::find_if(findings, [&](const Finding& other) {
+    return other.name.id == finding.name.id && other.site.inner == finding.site.inner;
+  });
+  if (same == findings.end()) {
+    findings.push_back(std::move(finding));
+  } else {
+    same->steps += finding.steps;
+  }
+}
+
+void Summary::add(TermSummary& total, const Term& term, const Verdict& verdict,
+                  const Intent& intent) {
+  const bool is_checked = verdict.gap.empty();
+  const std::vector<Weight> weights = weights_of(*verdict.reading, intent);
+  ++total.steps;
+  ++(is_checked ? total.checked : total.gaps[std::string(verdict.gap)]);
+  if (is_checked && !Counts(*verdict.reading).are_equal) total.has_unequal_counts = true;
+  if (std::ssize(total.first_steps) < steps_reported_whole && !weights.empty())
+    total.first_steps.push_back({term.step, is_checked, !verdict.mistakes.empty(), weights});
+  const auto find = [&](const Name& name, const std::vector<Weight>& shown,
+                        const std::vector<std::string>& parameters) {
+    add({name, term.origin.site, total.optimizer, term.origin.function, term.step, 1, shown, parameters},
+        intent);
+  };
+  for (const Name& name : verdict.mistakes) find(name, weights, {});
+  if (term.is_split && term.length > 1) find(name_of(term.coupling), {}, {});
+  if (!term.repeated.empty()) find(repeated_gradient, {}, term.repeated);
+}
+
+}  // namespace tensorcheck::watch
