@@ -9,7 +9,8 @@ tensorcheck_library(runner
   commands/replay.cpp commands/run.cpp commands/trace.cpp commands/watch.cpp
   report/basis.cpp report/collect.cpp report/coverage.cpp report/html.cpp report/issue.cpp
   report/json.cpp report/junit.cpp report/report.cpp report/terminal.cpp
-  watch/files.cpp watch/page.cpp watch/report.cpp watch/script.cpp)
+  watch/files.cpp watch/inbox.cpp watch/page.cpp watch/report.cpp watch/script.cpp watch/secrets.cpp
+  watch/text.cpp)
 target_link_libraries(tensorcheck_runner PUBLIC tensorcheck::properties GMP::gmpxx Threads::Threads)
 
 tensorcheck_executable(tensorcheck main.cpp)

@@ -88,18 +88,6 @@ void add_users_declarations(Declaration& declaration, const BackendOptions& opti
   }
 }
 
-std::string shell_quoted(const std::string& word) {
-  const auto plain = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 ||
-           std::string_view("-_./:=+,@").find(letter) != std::string_view::npos;
-  };
-  if (!word.empty() && std::ranges::all_of(word, plain)) return word;
-  std::string quoted = "'";
-  for (const char letter : word)
-    quoted += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
-  return quoted + "'";
-}
-
 /// The shortest way to name this program from where the user is.
 std::string own_name() {
   const fs::path launcher = environment_value("TENSORCHECK_LAUNCHER");
@@ -116,6 +104,18 @@ std::string own_name() {
 }
 
 }  // namespace
+
+std::string shell_quoted(const std::string& word) {
+  const auto plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 ||
+           std::string_view("-_./:=+,@").find(letter) != std::string_view::npos;
+  };
+  if (!word.empty() && std::ranges::all_of(word, plain)) return word;
+  std::string quoted = "'";
+  for (const char letter : word)
+    quoted += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
+  return quoted + "'";
+}
 
 std::vector<std::string> default_backends(const BackendOptions& options) {
   if (fs::exists(worker_path("libtorch")) || fs::exists(worker_path("xtensor")))

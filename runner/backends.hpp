@@ -35,6 +35,8 @@ std::unique_ptr<Adapter> open_backend(const std::string& name, const BackendOpti
 /// The flags that choose this backend with these options.
 std::vector<std::string> backend_flags(const std::string& backend, const BackendOptions& options);
 
+std::string shell_quoted(const std::string& word);
+
 /// The command that replays the file or folder, quoted for a shell.
 std::string replay_command_line(const std::filesystem::path& path,
                                 const std::vector<std::string>& flags);

@@ -118,9 +118,23 @@ void add_watch(CLI::App& app, int& status, std::vector<std::string> script) {
   const auto [command, options] = add_command<WatchOptions>(
       app, status, "watch", "Check the gradient accumulation of a PyTorch training script",
       watch_command);
-  command->add_option("--steps", options->steps, "End the script after this many optimizer steps")
-      ->type_name("N")
-      ->check(number_from(1, 1e15));
+  CLI::Option* steps =
+      command
+          ->add_option("--steps", options->steps, "End the script after this many optimizer steps")
+          ->type_name("N")
+          ->check(number_from(1, 1e15));
+  CLI::Option* first = command
+                           ->add_option("--first", options->first,
+                                        "Check this many steps, report, and let the script run on")
+                           ->type_name("N")
+                           ->check(number_from(1, 1e15))
+                           ->excludes(steps);
+  command
+      ->add_option("--against", options->against,
+                   "Compare the first gradient with that of this shell command")
+      ->type_name("'COMMAND'")
+      ->excludes(steps)
+      ->excludes(first);
   command->add_option("--out", options->out, "For the reports (default tensorcheck-out)")
       ->type_name("DIR");
   add_repeatable(*command, "--convention", options->conventions, "NAME=VALUE",

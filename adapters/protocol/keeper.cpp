@@ -14,6 +14,20 @@
 namespace tensorcheck {
 namespace {
 
+/// Those of this thread. False if there are none.
+bool kill_children() {
+  std::array<char, 4096> list{};
+  const int file = open("/proc/thread-self/children", O_RDONLY);
+  const char* end = list.data() + std::max<ssize_t>(read(file, list.data(), list.size()), 0);
+  close(file);
+  for (const char* at = list.data(); at < end; ++at) {
+    pid_t child = 0;
+    at = std::from_chars(at, end, child).ptr;
+    if (child > 0 && at < end) kill(child, SIGKILL);  // The last may be cut short.
+  }
+  return end != list.data();
+}
+
 class Keeper {
  public:
   Keeper(pid_t command, int news) : command_(command), news_(news) { tell(command); }
@@ -52,20 +66,7 @@ class Keeper {
 
 }  // namespace
 
-bool kill_children() {
-  std::array<char, 4096> list{};
-  const int file = open("/proc/thread-self/children", O_RDONLY);
-  const char* end = list.data() + std::max<ssize_t>(read(file, list.data(), list.size()), 0);
-  close(file);
-  for (const char* at = list.data(); at < end; ++at) {
-    pid_t child = 0;
-    at = std::from_chars(at, end, child).ptr;
-    if (child > 0 && at < end) kill(child, SIGKILL);  // The last may be cut short.
-  }
-  return end != list.data();
-}
-
-void fork_under_keeper(pid_t runner, int news, int socket, int output) {
+void fork_under_keeper(pid_t runner, int news, int socket, int output, pid_t group) {
   sigset_t every_signal;
   sigset_t usual;
   sigfillset(&every_signal);
@@ -78,7 +79,7 @@ void fork_under_keeper(pid_t runner, int news, int socket, int output) {
 
   const pid_t command = fork();
   if (command < 0) _exit(1);
-  setpgid(command, command);
+  setpgid(command, group);
   if (command == 0) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     sigprocmask(SIG_SETMASK, &usual, nullptr);

@@ -83,24 +83,6 @@ void set_up_child(int socket, int output) {
   _exit(command.in_fork());
 }
 
-std::pair<Descriptor, Descriptor> pipe_pair() {
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) fail_to("make a pipe");
-  return {Descriptor(ends[0]), Descriptor(ends[1])};
-}
-
-/// The keeper's next number, if it comes in time.
-std::optional<int> read_news(const Descriptor& news, std::chrono::milliseconds patience) {
-  pollfd watched{news.get(), POLLIN, 0};
-  int ready = 0;
-  do {
-    ready = poll(&watched, 1, static_cast<int>(patience.count()));
-  } while (ready < 0 && errno == EINTR);
-  int number = 0;
-  if (ready <= 0 || read(news.get(), &number, sizeof number) != sizeof number) return std::nullopt;
-  return number;
-}
-
 long resident_bytes(pid_t pid) {
   long total = 0;
   long resident = 0;
@@ -119,6 +101,23 @@ std::pair<Descriptor, Descriptor> socket_pair() {
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
     fail_to("make a socket");
   return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+std::pair<Descriptor, Descriptor> pipe_pair() {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) fail_to("make a pipe");
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+std::optional<int> read_news(const Descriptor& news, std::chrono::milliseconds patience) {
+  pollfd watched{news.get(), POLLIN, 0};
+  int ready = 0;
+  do {
+    ready = poll(&watched, 1, static_cast<int>(patience.count()));
+  } while (ready < 0 && errno == EINTR);
+  int number = 0;
+  if (ready <= 0 || read(news.get(), &number, sizeof number) != sizeof number) return std::nullopt;
+  return number;
 }
 
 void Channel::flush() {

@@ -33,6 +33,10 @@ class Descriptor {
 };
 
 std::pair<Descriptor, Descriptor> socket_pair();
+std::pair<Descriptor, Descriptor> pipe_pair();
+
+/// The next number on a pipe, such as a keeper's, if it comes in time. -1 ms is for ever.
+std::optional<int> read_news(const Descriptor& news, std::chrono::milliseconds patience);
 
 /// Our end of a socket that carries frames.
 struct Channel {

@@ -7,6 +7,8 @@
 #include <map>
 #include <numeric>
 
+#include "properties/watch/samples.hpp"
+
 namespace tensorcheck::watch {
 namespace {
 
@@ -32,7 +34,8 @@ double distance_of(Samples x, const Samples& y) {
 using Pair = std::pair<const Sketched*, const Sketched*>;
 
 /// Those of one name. If the names differ, those in one place.
-std::vector<Pair> pairs_of(const std::vector<Sketched>& run, const std::vector<Sketched>& reference) {
+std::vector<Pair> pairs_of(const std::vector<Sketched>& run,
+                           const std::vector<Sketched>& reference) {
   std::map<std::string_view, const Sketched*> by_name;
   for (const Sketched& each : reference) by_name.emplace(each.name, &each);
   const bool has_names =
@@ -47,7 +50,7 @@ std::vector<Pair> pairs_of(const std::vector<Sketched>& run, const std::vector<S
 
 bool has_other_weights(const Pair& pair) {
   const auto [own, other] = pair;
-  const double roundoff = roundoff_of(std::min({own->dtype, other->dtype, DType::float32}));
+  const double roundoff = roundoff_of(narrower(narrower(own->dtype, other->dtype), DType::float32));
   return distance_of(own->weights, other->weights) > 4 * roundoff * norm_of(other->weights);
 }
 
@@ -56,7 +59,7 @@ bool is_same_stream(const Stream& x, const Stream& y) {
   const bool are_counts = x.dtype == DType::int64;
   if (x.sums.size() != y.sums.size() || x.sums.size() < 2) return false;
   const auto is_same = [&](double x_divisor, double y_divisor) {
-    const double tolerance = are_counts ? 1e-9 : 1e-6 + roundoff_of(std::min(x.dtype, y.dtype)) / 4;
+    const double tolerance = are_counts ? 1e-9 : 1e-6 + roundoff_of(narrower(x.dtype, y.dtype)) / 4;
     Index differences = 0;
     for (std::size_t i = 0; i < x.sums.size(); ++i) {
       // A sum of floats is judged by the sum of their sizes.
@@ -97,7 +100,8 @@ class Comparer {
     if (!disturbed.is_finite || disturbed.tensors.size() != reference.tensors.size()) return false;
     for (std::size_t i = 0; i < pairs_.size(); ++i) {
       const Sketched* own = pairs_[i].second;
-      shifts_[i] = distance_of(disturbed.tensors[own - reference.tensors.data()].gradient, own->gradient);
+      shifts_[i] =
+          distance_of(disturbed.tensors[own - reference.tensors.data()].gradient, own->gradient);
     }
     return true;
   }
@@ -116,7 +120,8 @@ class Comparer {
       const bool is_noise = (precision_ >= DType::float32 || 4 * shifts_[i] >= due) &&
                             size <= 4 * roundoff * typical * root_of_size(*own);
       if (size == 0 || is_noise) continue;
-      const Difference each{own->name, norm / due, distance_of(own->gradient, other->gradient) / size,
+      const Difference each{own->name, norm / due,
+                            distance_of(own->gradient, other->gradient) / size,
                             reordering + roundoff + (margin_on_a_sample * shifts_[i] / size)};
       if (each.distance > each.allowed) {
         result.differences.push_back(each);
@@ -151,17 +156,20 @@ Comparison compare(const Snapshot& run, const Snapshot& reference, bool has_mist
     }
   }
   if (!run.is_finite || !reference.is_finite) return {"a gradient is not finite"};
-  const auto is_zero = [](const Pair& x) { return norm_of(x.first->gradient) + norm_of(x.second->gradient) == 0; };
+  const auto is_zero = [](const Pair& x) {
+    return norm_of(x.first->gradient) + norm_of(x.second->gradient) == 0;
+  };
   if (std::ranges::all_of(pairs, is_zero)) return {"the first gradient of both runs is zero"};
 
-  const DType precision = std::min(run.precision, reference.precision);
+  const DType precision = narrower(run.precision, reference.precision);
   Comparer comparer(pairs, precision);
   if (Comparison plain = comparer.result(); plain.differences.empty()) return plain;
   if (std::string doubt = doubt_about_inputs(run, reference, has_mistake); !doubt.empty())
     return {std::move(doubt)};
   const std::optional<Snapshot> disturbed = rerun(2 * roundoff_of(precision));
   if (!disturbed || !comparer.calibrate(*disturbed, reference))
-    return {"the gradients differ, but the reference gave no second gradient to measure roundoff by"};
+    return {
+        "the gradients differ, but the reference gave no second gradient to measure roundoff by"};
   if (!doubt_about_inputs(*disturbed, reference, true).empty())
     return {"the reference sees other rows each time that it runs"};
   return comparer.result();

@@ -50,8 +50,9 @@ bool repeats(const Reading& one, const Reading& other) {
   const auto is_like = [&](const Part& x, const Part& y) {
     return one.is_near(x.weight, y.weight * growth);
   };
-  return !one.parts.empty() && (same_by([](const Part& part) { return part.weight * part.items; }) ||
-                                std::ranges::equal(one.parts, other.parts, is_like));
+  return !one.parts.empty() &&
+         (same_by([](const Part& part) { return part.weight * part.items; }) ||
+          std::ranges::equal(one.parts, other.parts, is_like));
 }
 
 /// Of one reading through all windows.
@@ -70,7 +71,8 @@ class Historian {
     for (std::size_t i = 0; i < windows.size(); ++i)
       judged_.push_back(inverted ? Judged{Doubt::mistake, {inverted_boundary}} : judge(i));
     // Where half are unexplained, the others fit by chance, unless their weights follow the counts.
-    if (2 * std::ranges::count(judged_, Doubt::unexplained, &Judged::doubt) >= std::ssize(windows)) {
+    if (2 * std::ranges::count(judged_, Doubt::unexplained, &Judged::doubt) >=
+        std::ssize(windows)) {
       for (std::size_t i = 0; i < windows.size(); ++i) {
         if (!fits_[i] || fits_[i]->is_uniform) judged_[i] = {};
       }
@@ -188,14 +190,15 @@ class Historian {
   }
 
   [[nodiscard]] bool has_pattern(std::size_t i) const {
-    const auto first =
-        std::span(readings_).first(std::min<std::size_t>(windows_.size(), repeats_of_a_pattern + 1));
+    const auto first = std::span(readings_).first(
+        std::min<std::size_t>(windows_.size(), repeats_of_a_pattern + 1));
     return std::ranges::count_if(first, [&](const Reading* other) {
              return repeats(*readings_[i], *other);
            }) >= repeats_of_a_pattern;
   }
 
-  /// With equal counts, `0.1 * loss` looks like `0.4 * loss / 4`. Only the divisor tells them apart.
+  /// With equal counts, `0.1 * loss` looks like `0.4 * loss / 4`. Only the divisor tells them
+  /// apart.
   [[nodiscard]] bool shows_division() const {
     const auto is_long = [&](std::size_t i) { return windows_[i].length > 1; };
     const auto shows = [&](std::size_t i) {

@@ -156,8 +156,7 @@ Summary Judge::summary() const {
         const bool counts =
             !seen.needs_habit || (habit.is_from_the_start && 2 * habit.steps >= optimizer.windows);
         if (const Name& name = counts ? seen.name : seen.if_rare; !name.id.empty())
-          summary.add({name, seen.site, optimizer.name, "", habit.step, habit.steps},
-                      intent_);
+          summary.add({name, seen.site, optimizer.name, "", habit.step, habit.steps}, intent_);
       }
     }
   }

@@ -104,7 +104,8 @@ void Intent::declare(std::string_view setting) {
   std::vector<std::string_view> ids{counted_before_shift.id, weighed_by_place.id,
                                     zeroed_inside_window.id, ranks_not_synchronised.id,
                                     clipped_twice.id,        clipped_before_synchronising.id,
-                                    parameters_moved.id, narrow_buffer.id, rows_paired.id, repeated_gradient.id};
+                                    parameters_moved.id,     narrow_buffer.id,
+                                    rows_paired.id,          repeated_gradient.id};
   for (const diagnosis::Mistake& mistake : diagnosis::all_mistakes()) ids.push_back(mistake.id);
   if (std::ranges::count(ids, value) == 0) throw_unknown_name("mistake", value, ids);
   mistakes.push_back(value);

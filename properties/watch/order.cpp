@@ -81,8 +81,10 @@ void check_stillness(const Record& record, const Trace& trace, Window& window) {
   if (first_of(inside, Event::Kind::other_step) != nullptr) {
     window.give_up("another optimizer moves the same parameters inside the window");
   } else {
-    window.see(only_shrinks(sampling, first->parameters, last->parameters, last - first) ? name_for(Decay::after_each) : parameters_moved,
-        *last);
+    window.see(only_shrinks(sampling, first->parameters, last->parameters, last - first)
+                   ? name_for(Decay::after_each)
+                   : parameters_moved,
+               *last);
   }
 }
 

@@ -34,8 +34,7 @@ bool is_divided(const Passed& passed, const Part& part, const Reading& reading, 
   const std::array counts{n.length, n.length * ranks, n.items, n.items / ranks,
                           n.length * part.items};
   const auto is_near = [&](double x, double y) { return reading.is_near(x, y); };
-  return part.items == 0 ||
-         std::ranges::find_first_of(divisors, counts, is_near) != divisors.end();
+  return part.items == 0 || std::ranges::find_first_of(divisors, counts, is_near) != divisors.end();
 }
 
 class LevelReader {
@@ -108,8 +107,9 @@ class LevelReader {
   }
 
   [[nodiscard]] bool has_rows() const {
-    return std::ranges::all_of(
-        *group_, [&](const Passed& each) { return level(each).rows > 0 || level(each).count == 0; });
+    return std::ranges::all_of(*group_, [&](const Passed& each) {
+      return level(each).rows > 0 || level(each).count == 0;
+    });
   }
 
   template <class PartOf>

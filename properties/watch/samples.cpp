@@ -23,6 +23,10 @@ void Sum::scale(double factor) {
   roundings += factor == 1 ? 0 : 2;
 }
 
+DType narrower(DType one, DType other) {
+  return info(one).unit_roundoff >= info(other).unit_roundoff ? one : other;
+}
+
 bool are_zero(std::span<const double> samples) {
   return std::ranges::all_of(samples, [](double each) { return each == 0; });
 }

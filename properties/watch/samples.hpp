@@ -31,6 +31,9 @@ struct Sum {
   void scale(double factor);
 };
 
+/// The one that rounds more.
+DType narrower(DType one, DType other);
+
 bool are_zero(std::span<const double> samples);
 
 class Sampling {

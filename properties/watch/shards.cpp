@@ -22,7 +22,8 @@ std::vector<Moment> moments_of(std::span<Record> ranks) {
   }
   const auto is_in_step = [&](const Moment& moment) {
     return moment.size() == ranks.size() && std::ranges::all_of(moment, [&](const Event* each) {
-             return each->kind == moment[0]->kind && each->before.size() == moment[0]->before.size() &&
+             return each->kind == moment[0]->kind &&
+                    each->before.size() == moment[0]->before.size() &&
                     each->parameters.size() == moment[0]->parameters.size() &&
                     each->updated.size() == moment[0]->updated.size();
            });

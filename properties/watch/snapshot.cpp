@@ -6,6 +6,8 @@
 #include <map>
 #include <set>
 
+#include "properties/watch/samples.hpp"
+
 namespace tensorcheck::watch {
 namespace {
 
@@ -18,7 +20,8 @@ void add_rank(Snapshot& first, const Snapshot& other, bool are_parts) {
     add_to(first.rows[i].sums, other.rows[i].sums);
     first.rows[i].batches += other.rows[i].batches;
   }
-  for (std::size_t i = 0; are_parts && i < std::min(first.tensors.size(), other.tensors.size()); ++i)
+  for (std::size_t i = 0; are_parts && i < std::min(first.tensors.size(), other.tensors.size());
+       ++i)
     add_to(first.tensors[i].gradient, other.tensors[i].gradient);
 }
 
@@ -33,7 +36,7 @@ std::optional<Snapshot> joined(std::vector<Snapshot> snapshots, bool are_parts) 
     if (!seen[each.optimizer].insert(each.rank).second) continue;  // The command ran a second job.
     if (const auto [first, is_new] = by_optimizer.try_emplace(each.optimizer, each); !is_new)
       add_rank(first->second, each, are_parts);
-    all.precision = std::min(all.precision, each.precision);
+    all.precision = narrower(all.precision, each.precision);
     all.draws_random_numbers = all.draws_random_numbers || each.draws_random_numbers;
     all.is_finite = all.is_finite && each.is_finite;
   }
@@ -41,7 +44,8 @@ std::optional<Snapshot> joined(std::vector<Snapshot> snapshots, bool are_parts) 
   for (auto& [number, own] : by_optimizer) {
     if (std::ssize(seen[number]) != own.ranks) return std::nullopt;
     for (Sketched& tensor : own.tensors) {
-      if (!names.insert(tensor.name).second) tensor.name += fmt::format(" of optimizer {}", number + 1);
+      if (!names.insert(tensor.name).second)
+        tensor.name += fmt::format(" of optimizer {}", number + 1);
       for (double& each : tensor.gradient) each /= are_parts ? static_cast<double>(own.ranks) : 1;
       all.tensors.push_back(std::move(tensor));
     }

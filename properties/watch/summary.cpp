@@ -41,7 +41,8 @@ bool Summary::is_complete() const {
   using std::ranges::all_of;
   using std::views::values;
   return !optimizers.empty() &&
-         all_of(values(optimizers), [](const Tally& x) { return 2 * x.weighed > x.steps - x.skipped; }) &&
+         all_of(values(optimizers),
+                [](const Tally& x) { return 2 * x.weighed > x.steps - x.skipped; }) &&
          all_of(values(terms), [](const TermSummary& x) { return 2 * x.checked > x.steps; }) &&
          all_of(values(unchecked), [](Index steps) { return steps > 0; });
 }
@@ -70,7 +71,8 @@ void Summary::add(TermSummary& total, const Term& term, const Verdict& verdict,
     total.first_steps.push_back({term.step, is_checked, !verdict.mistakes.empty(), weights});
   const auto find = [&](const Name& name, const std::vector<Weight>& shown,
                         const std::vector<std::string>& parameters) {
-    add({name, term.origin.site, total.optimizer, term.origin.function, term.step, 1, shown, parameters},
+    add({name, term.origin.site, total.optimizer, term.origin.function, term.step, 1, shown,
+         parameters},
         intent);
   };
   for (const Name& name : verdict.mistakes) find(name, weights, {});

@@ -120,7 +120,8 @@ bool weigh_together(const std::map<std::string, Term>& terms, double total) {
   Reading loosest;
   double inner = 0, outer = 0;
   for (const auto& [key, term] : terms) {
-    auto even = term.readings | std::views::filter([](const Reading& x) { return !x.parts.empty(); });
+    auto even =
+        term.readings | std::views::filter([](const Reading& x) { return !x.parts.empty(); });
     if (even.empty()) return false;
     inner += even.front().total_weight();
     outer += even.back().total_weight();

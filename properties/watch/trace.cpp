@@ -110,8 +110,8 @@ class Tracer {
   const Record* record_;
   Sampling sampling_;
   Samples buffer_;
-  std::vector<const Event*> clips_;  ///< By parameter, the latest.
-  std::vector<bool> is_stale_;       ///< Likewise: not zeroed since the step before.
+  std::vector<const Event*> clips_;    ///< By parameter, the latest.
+  std::vector<bool> is_stale_;         ///< Likewise: not zeroed since the step before.
   std::vector<const Event*> cleared_;  ///< Likewise: the call after which it alone was zeroed.
   const Event* latest_zero_ = nullptr;
   Trace trace_;

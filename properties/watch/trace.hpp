@@ -12,11 +12,11 @@ struct Call {
 
 /// It points into its record.
 struct Trace {
-  std::vector<Call> kept;          ///< The backward calls whose gradients reach the step,
-  std::vector<const Event*> lost;  ///< and those that were zeroed before it,
-  const Event* zeroing = nullptr;  ///< by this, or else just before this.
+  std::vector<Call> kept;                  ///< The backward calls whose gradients reach the step,
+  std::vector<const Event*> lost;          ///< and those that were zeroed before it,
+  const Event* zeroing = nullptr;          ///< by this, or else just before this.
   const Event* partial_zeroing = nullptr;  ///< Of some parameters, between two like calls.
-  bool has_leftover = false;       ///< From the window before.
+  bool has_leftover = false;               ///< From the window before.
 
   const Event* settled = nullptr;  ///< The first clip after the last backward call, or the step.
   Sum sum;                         ///< What this rank has put into the buffer by then.

@@ -69,8 +69,8 @@ struct Cause {
 };
 
 /// Of a loss that is not divided as it should be.
-std::vector<Cause> divisions(const Term& term, const Reading& reading, const Fit& fit, const Counts& n,
-                             const Usual& usual) {
+std::vector<Cause> divisions(const Term& term, const Reading& reading, const Fit& fit,
+                             const Counts& n, const Usual& usual) {
   std::vector<Cause> all;
   const auto ranks = static_cast<double>(reading.ranks);
   const Name summed_ranks = name_for(RankWeighing::sum);
@@ -99,8 +99,8 @@ std::vector<Cause> divisions(const Term& term, const Reading& reading, const Fit
 }
 
 /// Of a window that is divided as if it were of the usual size.
-std::vector<Cause> odd_sizes(const Term& term, const Reading& reading, const Counts& n, const Usual& usual,
-                             const Intent& intent) {
+std::vector<Cause> odd_sizes(const Term& term, const Reading& reading, const Counts& n,
+                             const Usual& usual, const Intent& intent) {
   Names names;
   if (n.length > usual.length) {
     names = {name_for(LeftOver::leaks_gradient)};
@@ -153,12 +153,12 @@ bool divides_by_more(const Reading& reading, const Fit& fit, double most) {
   const double items = Counts(reading).items, divisor = items / fit.factor,
                whole = std::round(divisor);
   const bool can_tell = reading.tolerance * divisor < 0.1;
-  return reading.ignores_targets && fit.is_uniform && reading.is_near(divisor, whole) && whole > items && whole <= most &&
-         can_tell;
+  return reading.ignores_targets && fit.is_uniform && reading.is_near(divisor, whole) &&
+         whole > items && whole <= most && can_tell;
 }
 
-std::optional<Names> explanation_of(const Term& term, const Reading& reading, const Fit& fit, const Usual& usual,
-                                    const Intent& intent) {
+std::optional<Names> explanation_of(const Term& term, const Reading& reading, const Fit& fit,
+                                    const Usual& usual, const Intent& intent) {
   const Counts n(reading);
   std::vector<Cause> causes{{1, {}},
                             {term.scale, {name_for(Unscaling::never)}},

@@ -27,8 +27,8 @@ struct Usual {
 };
 
 /// All the window's mistakes, if its factor is 1 or is that of a named mistake.
-std::optional<Names> explanation_of(const Term& term, const Reading& reading, const Fit& fit, const Usual& usual,
-                                    const Intent& intent);
+std::optional<Names> explanation_of(const Term& term, const Reading& reading, const Fit& fit,
+                                    const Usual& usual, const Intent& intent);
 
 /// Whether each item weighs 1/M, for a whole M above their number and up to `most`.
 bool divides_by_more(const Reading& reading, const Fit& fit, double most);

@@ -18,7 +18,9 @@ constexpr std::string_view kept_elsewhere = "the optimizer does not take its gra
 std::vector<Call> lost_micro_batches(const Trace& trace) {
   std::vector<Call> lost;
   for (const Event* event : trace.lost) {
-    const auto is_like = [&](const Call& call) { return call.event->site.caller == event->site.caller; };
+    const auto is_like = [&](const Call& call) {
+      return call.event->site.caller == event->site.caller;
+    };
     if (std::ranges::any_of(trace.kept, is_like)) lost.push_back({event});
   }
   return lost;
@@ -106,9 +108,8 @@ class WindowJudge {
     const std::size_t lost = lost_micro_batches(trace).size();
     const bool is_short = lost < trace.kept.size();
     if (lost == 0 || (is_short && intent_->conventions.last_window == LastWindow::dropped)) return;
-    window_.see_habit(
-        trace.kept.size() == 1 ? name_for(Weighing::last_mean) : zeroed_inside_window,
-        *trace.zeroing, is_short ? name_for(LeftOver::dropped) : Name());
+    window_.see_habit(trace.kept.size() == 1 ? name_for(Weighing::last_mean) : zeroed_inside_window,
+                      *trace.zeroing, is_short ? name_for(LeftOver::dropped) : Name());
     window_.give_up("micro-batches were zeroed before the step");
   }
 

@@ -29,6 +29,8 @@ void check_writable(const std::filesystem::path& folder);
 struct WatchOptions {
   std::vector<std::string> command;
   std::optional<Index> steps;
+  std::optional<Index> first;
+  std::optional<std::string> against;
   std::vector<std::string> conventions;
   std::string out{default_out};
 };

@@ -16,11 +16,11 @@ Json as_json(const Line& line);
 Json as_json(const Weight& weight);
 Json as_json(const StepWeights& step);
 Json as_json(const Finding& finding);
+Json as_json(const Difference& difference);
 
-template <class Item>
-Json as_json(const std::vector<Item>& items) {
+Json as_json(const std::ranges::range auto& items) {
   Json list = Json::array();
-  for (const Item& item : items) list.push_back(as_json(item));
+  for (const auto& item : items) list.push_back(as_json(item));
   return list;
 }
 
@@ -51,12 +51,20 @@ Json as_json(const Finding& finding) {
           {"loss", finding.loss},
           {"first_step", finding.step},
           {"steps", finding.steps},
-          {"weights", as_json(finding.weights)}};
+          {"weights", as_json(finding.weights)},
+          {"parameters", finding.parameters}};
+}
+
+Json as_json(const Difference& difference) {
+  return {{"parameter", difference.name},
+          {"ratio", std::isfinite(difference.ratio) ? Json(difference.ratio) : Json()},
+          {"off_by", difference.distance},
+          {"allowed", difference.allowed}};
 }
 
 Json as_json(const TermSummary& term) {
-  return {{"loss", term.loss},
-          {"at", as_json(term.site.inner)},
+  return {{"loss", term.origin.function},
+          {"at", as_json(term.origin.site.inner)},
           {"optimizer", term.optimizer},
           {"steps", term.steps},
           {"checked", term.checked},
@@ -88,27 +96,30 @@ std::string json_of(const WatchReport& report) {
   const Summary& summary = report.summary;
   Json terms = Json::array();
   for (const auto& [key, term] : summary.terms) terms.push_back(as_json(term));
-  return pretty_json({{"watch_format", watch_format},
-                      {"tensorcheck", TENSORCHECK_VERSION},
-                      {"command", report.command},
-                      {"status", status_of(report)},
-                      {"verdict", verdict_line(report)},
-                      {"seconds", report.seconds},
-                      {"ranks", summary.ranks},
-                      {"steps", summary.steps},
-                      {"weights_checked", summary.weighed},
-                      {"buffers_checked", summary.followed},
-                      {"mistakes", as_json(summary.mistakes)},
-                      {"intended", as_json(summary.intended)},
-                      {"unchecked", gaps_of(report)},
-                      {"notes", notes_of(report)},
-                      {"terms", terms}});
+  return pretty_json(
+      {{"watch_format", watch_format},
+       {"tensorcheck", TENSORCHECK_VERSION},
+       {"command", report.command},
+       {"against", report.comparison ? Json(report.against) : Json()},
+       {"status", status_of(report)},
+       {"verdict", verdict_line(report)},
+       {"seconds", report.seconds},
+       {"ranks", summary.ranks},
+       {"steps", summary.total().steps},
+       {"weights_checked", summary.total().weighed},
+       {"buffers_checked", summary.total().followed},
+       {"mistakes", as_json(mistakes_of(report))},
+       {"differences", as_json(report.comparison.value_or(Comparison()).differences)},
+       {"intended", as_json(summary.intended)},
+       {"unchecked", gaps_of(report)},
+       {"notes", notes_of(report)},
+       {"terms", terms}});
 }
 
 std::string junit_of(const WatchReport& report) {
   const Summary& summary = report.summary;
   TestCases cases;
-  for (const Finding& each : summary.mistakes) {
+  for (const Finding& each : mistakes_of(report)) {
     cases.add(fmt::format("{} at {}", each.name.id, place_of(each.site.inner)), "failure",
               each.name.does, finding_text(each));
   }
@@ -117,9 +128,16 @@ std::string junit_of(const WatchReport& report) {
     if (std::ranges::none_of(summary.mistakes, is_own))
       cases.add(name, steps > 0 ? "" : "skipped", "no step was checked");
   };
-  add_pass("weights", summary.weighed, true);
-  add_pass("buffer and order", summary.followed, false);
-  if (status_of(report) == bad_input) cases.add("verdict", "error", verdict_line(report));
+  if (!report.comparison) {
+    add_pass("weights", summary.total().weighed, true);
+    add_pass("buffer and order", summary.total().followed, false);
+  } else if (has_differences(report)) {
+    cases.add("first gradient", "failure", verdict_line(report),
+              differences_text(*report.comparison));
+  } else if (status_of(report) == conforms) {
+    cases.add("first gradient");
+  }
+  if (status_of(report) >= bad_input) cases.add("verdict", "error", verdict_line(report));
   return fmt::format(
       "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"tensorcheck\">\n"
       "  <testsuite name=\"watch\" tests=\"{}\" failures=\"{}\" errors=\"{}\" skipped=\"{}\" "

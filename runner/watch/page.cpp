@@ -91,13 +91,15 @@ std::string page_of(const WatchReport& report) {
   page += element("div", escaped(verdict_line(report)),
                   status_of(report) == conforms ? "pass" : "FAIL");
   page += element("code", escaped(fmt::format("{}", fmt::join(report.command, " "))));
-  if (!report.summary.mistakes.empty()) page += element("h2", "Mistakes");
-  for (const Finding& finding : report.summary.mistakes)
+  if (has_differences(report))
+    page += element("pre", escaped(differences_text(*report.comparison)));
+  if (!mistakes_of(report).empty()) page += element("h2", "Mistakes");
+  for (const Finding& finding : mistakes_of(report))
     page += element("pre", escaped(finding_text(finding)));
   page += listed("Not checked", gaps_of(report)) + listed("Notes", notes_of(report));
   std::string plots;
   for (const auto& [key, term] : report.summary.terms) {
-    if (term.first_steps.empty()) continue;
+    if (term.first_steps.empty() || report.comparison) continue;
     plots += element("article", element("h3", escaped(title_of(term) + ", " + term.optimizer)) +
                                     Plot(term.first_steps).svg());
   }

@@ -3,53 +3,10 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "properties/diagnosis/diagnosis.hpp"
+#include "runner/backends.hpp"
 
 namespace tensorcheck::watch {
 namespace {
-
-constexpr std::size_t most_rows = 16;
-
-std::string paragraph_of(std::string_view text, const std::string& indent) {
-  return fmt::format("{}\n", fmt::join(wrapped(printable(text), indent), "\n"));
-}
-
-/// `1/12` if it is as good as that.
-std::string fraction(double weight) {
-  const double divisor = 1 / weight, whole = std::round(divisor);
-  return whole >= 2 && std::abs(divisor - whole) < 1e-5 * whole ? fmt::format("1/{:.0f}", whole)
-                                                                : fmt::format("{:.4g}", weight);
-}
-
-std::string weights_table(const Finding& finding) {
-  const bool has_ranks = finding.weights.back().rank > 0;
-  const auto row = [&](const auto& rank, const auto& place, const auto& items, const auto& is,
-                       const auto& should_be, const auto& ratio) {
-    return fmt::format("    {}{:<13}{:<9}{:<11}{:<11}{}\n",
-                       has_ranks ? fmt::format("{:<6}", rank) : "", place, items, is, should_be,
-                       ratio);
-  };
-  std::string text = fmt::format("\n  Each item's weight in step {}:\n", finding.step) +
-                     row("rank", "micro-batch", "items", "is", "should be", "ratio");
-  for (const Weight& each :
-       std::span(finding.weights).first(std::min(most_rows, finding.weights.size()))) {
-    text += row(each.rank, each.micro_batch, fmt::format("{:g}", each.items), fraction(each.is),
-                fraction(each.should_be), fmt::format("{:.4g}", each.is / each.should_be));
-  }
-  if (finding.weights.size() > most_rows)
-    text += fmt::format("    and {} more, in report.json\n", finding.weights.size() - most_rows);
-  return text;
-}
-
-std::string line_text(const Line& line, std::string_view lead, const Style& style) {
-  return fmt::format("  {} {}\n      {}\n", lead, one_line(place_of(line)), style.bold(line.text));
-}
-
-std::string section(std::string_view title, const std::vector<std::string>& lines) {
-  std::string text = lines.empty() ? "" : fmt::format("{}\n", title);
-  for (const std::string& line : lines) text += paragraph_of(line, "    ").replace(2, 1, "-");
-  return text;
-}
 
 /// Several terms may be on one line.
 std::vector<std::string> each_once(const std::vector<std::string>& lines) {
@@ -60,25 +17,108 @@ std::vector<std::string> each_once(const std::vector<std::string>& lines) {
   return kept;
 }
 
-}  // namespace
-
-int status_of(const WatchReport& report) {
-  if (!report.summary.mistakes.empty()) return faulty;
-  return report.summary.weighed > 0 && report.failure.empty() ? conforms : bad_input;
+/// What one run cannot tell, and how to settle it.
+std::string reservations(const WatchReport& report) {
+  constexpr std::size_t most_factors = 3;
+  std::vector<std::string> factors;
+  for (const auto& [key, term] : report.summary.terms) {
+    if (term.checked > 0 && term.factor != 1)
+      factors.push_back(fmt::format("{:.4g} on {}", term.factor, title_of(term)));
+  }
+  factors = each_once(factors);
+  if (const std::size_t all = factors.size(); all > most_factors + 1) {
+    factors.resize(most_factors);
+    factors.push_back(fmt::format("and {} more", all - most_factors));
+  }
+  std::string text;
+  if (report.summary.splits_batch_norm)
+    text += " Batch norm in training mode sees one micro-batch at a time, unlike the full batch.";
+  if (!factors.empty())
+    text +=
+        fmt::format(" A constant factor is taken for a coefficient: {}.", fmt::join(factors, ", "));
+  const bool has_gaps = !report.summary.terms.empty() && !report.summary.is_complete();
+  if (!text.empty() || has_gaps) {
+    std::vector<std::string> words;
+    std::ranges::transform(report.command, std::back_inserter(words), shell_quoted);
+    text += fmt::format(
+        " To compare with the full batch: tensorcheck watch --against 'COMMAND WITHOUT "
+        "ACCUMULATION' -- {}",
+        fmt::join(words, " "));
+  }
+  if (!report.summary.is_reduced_in_step) return text;
+  return " The optimizer reduces over the ranks itself, where a sum looks like a mean." + text;
 }
 
-std::string verdict_line(const WatchReport& report) {
+std::string verdict_on_steps(const WatchReport& report) {
   const Summary& summary = report.summary;
-  std::string lead = summary.weighed > 0 ? "Conforms" : "No verdict";
+  const Tally total = summary.total();
+  std::string lead = total.followed > 0 ? "Partly checked" : "No verdict";
+  if (summary.is_complete()) lead = "Conforms";
   if (!report.failure.empty()) lead = "No verdict";
+  if (report.interrupt != 0) lead = "Interrupted";
   if (!summary.mistakes.empty()) lead = counted(std::ssize(summary.mistakes), "mistake");
   std::string line =
       fmt::format("{}: {}{}; the weights were checked in {}, and the buffer and the order in {}.",
-                  lead, counted(summary.steps, "step"),
+                  lead, counted(total.steps, "step"),
                   summary.ranks > 1 ? fmt::format(" on {} ranks", summary.ranks) : "",
-                  with_commas(summary.weighed), with_commas(summary.followed));
+                  with_commas(total.weighed), with_commas(total.followed));
   if (!report.failure.empty()) line += fmt::format(" The command {}.", report.failure);
-  return report.was_interrupted ? line + " It was interrupted." : line;
+  if (report.interrupt != 0 && !summary.mistakes.empty()) line += " It was interrupted.";
+  return line + reservations(report);
+}
+
+std::string verdict_on_gradients(const Comparison& comparison) {
+  if (!comparison.obstacle.empty()) return fmt::format("No verdict: {}.", comparison.obstacle);
+  const std::string parameters = counted(comparison.parameters, "parameter");
+  const std::string method = fmt::format(
+      "The runs are compared within the roundoff of {}, with dropout turned off in both.",
+      name(comparison.precision));
+  if (comparison.differences.empty()) {
+    return fmt::format("Conforms: the first gradient of {} agrees to {:.1g}. {}", parameters,
+                       comparison.worst_agreement, method);
+  }
+  return fmt::format("Differs: the first gradient of {} of {}. {}",
+                     with_commas(std::ssize(comparison.differences)), parameters, method);
+}
+
+}  // namespace
+
+bool has_differences(const WatchReport& report) {
+  return report.comparison && !report.comparison->differences.empty();
+}
+
+std::span<const Finding> mistakes_of(const WatchReport& report) {
+  if (report.comparison && !has_differences(report)) return {};
+  return report.summary.mistakes;
+}
+
+int status_of(const WatchReport& report) {
+  if (report.interrupt != 0) return 128 + report.interrupt;
+  if (has_differences(report) || !mistakes_of(report).empty()) return faulty;
+  if (report.comparison) return report.comparison->obstacle.empty() ? conforms : bad_input;
+  return report.summary.is_complete() && report.failure.empty() ? conforms : bad_input;
+}
+
+std::string verdict_line(const WatchReport& report) {
+  return report.comparison ? verdict_on_gradients(*report.comparison) : verdict_on_steps(report);
+}
+
+std::string why_no_step(const Summary& summary, const std::string& failure) {
+  if (!failure.empty())
+    return fmt::format("the command {} before any optimizer step was seen", failure);
+  for (const auto& [library, title] :
+       {std::pair("keras", "Keras"), std::pair("jax", "JAX"), std::pair("tensorflow", "TensorFlow"),
+        std::pair("mlx", "MLX")}) {
+    if (!summary.libraries.contains(library)) continue;
+    return fmt::format(
+        "the command uses {}, and watch follows only the optimizers of torch.optim. Check the loop "
+        "with tensorcheck run --backend loop:FILE",
+        title);
+  }
+  if (summary.libraries.contains("torch")) return "no optimizer of torch.optim took a step";
+  return std::string(summary.libraries.empty() ? "no Python got the hooks"
+                                               : "no Python that got the hooks imported PyTorch") +
+         ". They come in through PYTHONPATH, and so not under python -I or -E, or in a container";
 }
 
 std::string place_of(const Line& line) {
@@ -89,28 +129,21 @@ std::string place_of(const Line& line) {
 }
 
 std::string title_of(const TermSummary& term) {
-  return fmt::format("{} at {}", term.loss, place_of(term.site.inner));
+  return fmt::format("{} at {}", term.origin.function, place_of(term.origin.site.inner));
 }
 
 std::vector<std::string> gaps_of(const WatchReport& report) {
   std::vector<std::string> gaps;
-  if (report.summary.steps == 0 && report.summary.unchecked.empty()) {
-    gaps.push_back(
-        report.failure.empty()
-            ? "Everything: no optimizer of PyTorch took a step. The hooks come in through "
-              "PYTHONPATH, and so not under python -I or -E, or in a container."
-            : fmt::format("Everything: the command {} before any optimizer step was seen.",
-                          report.failure));
-  }
+  if (report.comparison) return gaps;
+  if (report.summary.total().steps == 0 && report.summary.unchecked.empty() &&
+      report.interrupt == 0)
+    gaps.push_back(fmt::format("Everything: {}.", why_no_step(report.summary, report.failure)));
   for (const auto& [cause, steps] : report.summary.unchecked) {
     gaps.push_back(fmt::format("{}: {}.", steps > 0 ? counted(steps, "step") : "A part", cause));
   }
   for (const auto& [key, term] : report.summary.terms) {
-    if (term.checked == term.steps) continue;
-    gaps.push_back(fmt::format(
-        "{}, in {}: its weights follow no count. They may depend on the model's output, a reward "
-        "or a schedule.",
-        title_of(term), counted(term.steps - term.checked, "step")));
+    for (const auto& [cause, steps] : term.gaps)
+      gaps.push_back(fmt::format("{}, in {}: {}.", title_of(term), counted(steps, "step"), cause));
   }
   return each_once(gaps);
 }
@@ -118,12 +151,24 @@ std::vector<std::string> gaps_of(const WatchReport& report) {
 std::vector<std::string> notes_of(const WatchReport& report) {
   std::vector<std::string> notes;
   const auto add = [&](std::string note) { notes.push_back(std::move(note)); };
+  if (report.comparison) {
+    for (const Finding& each : report.summary.mistakes) {
+      if (status_of(report) != conforms) break;
+      add(fmt::format("The step looks like {} at {}. Watch more steps, without --against.",
+                      each.name.id, place_of(each.site.inner)));
+    }
+    if (has_differences(report) && report.summary.splits_batch_norm)
+      add("Batch norm in training mode sees one micro-batch at a time, which changes the "
+          "gradient.");
+    for (const auto& [key, term] : report.summary.terms) {
+      if (has_differences(report) && term.factor != 1)
+        add(fmt::format("{} has a factor of {:.4g}.", title_of(term), term.factor));
+    }
+    return each_once(notes);
+  }
   std::vector<std::string> equal;
   for (const auto& [key, term] : report.summary.terms) {
-    if (term.checked == 0) continue;
-    if (term.factor != 1)
-      add(fmt::format("{} has a constant factor of {:.4g}.", title_of(term), term.factor));
-    if (!term.has_unequal_counts) equal.push_back(title_of(term));
+    if (term.checked > 0 && !term.has_unequal_counts) equal.push_back(title_of(term));
   }
   if (!equal.empty()) {
     add(fmt::format(
@@ -132,37 +177,11 @@ std::vector<std::string> notes_of(const WatchReport& report) {
   }
   for (const Finding& each : report.summary.intended)
     add(fmt::format("{} at {} is declared as intended.", each.name.id, place_of(each.site.inner)));
-  if (report.summary.unstepped > 0 && !report.was_interrupted && !report.summary.was_stopped) {
+  if (report.summary.unstepped > 0 && report.interrupt == 0 && !report.summary.was_stopped) {
     add(fmt::format("The script ended with {} that no step took: a last window is dropped.",
                     counted(report.summary.unstepped, "backward call")));
   }
   return each_once(notes);
-}
-
-std::string finding_text(const Finding& finding, const Style& style) {
-  const Name& name = finding.name;
-  std::string text =
-      fmt::format("{} {}: {}{}, in {} from step {}\n", style.bad("MISTAKE"), style.bold(name.id),
-                  finding.loss.empty() ? "" : one_line(finding.loss) + ", ",
-                  one_line(finding.optimizer), counted(finding.steps, "step"), finding.step);
-  text += line_text(finding.site.inner, "at", style);
-  if (const Line& script = finding.site.script; script != finding.site.inner && script != Line())
-    text += line_text(script, "from", style);
-  text += paragraph_of(name.does, "  ");
-  text += paragraph_of(fmt::format("To mend it: {}", name.cure), "  ");
-  text += fmt::format(
-      "  If it is intended, declare it: --convention {}\n",
-      name.convention.empty() ? fmt::format("intended={}", name.id) : std::string(name.convention));
-  return finding.weights.empty() ? text : text + weights_table(finding);
-}
-
-std::string whole_text(const WatchReport& report, const Style& style) {
-  std::string text = "\n";
-  for (const Finding& finding : report.summary.mistakes)
-    text += finding_text(finding, style) + "\n";
-  text += section("Not checked:", gaps_of(report)) + section("Notes:", notes_of(report));
-  const std::string verdict = verdict_line(report);
-  return text + (status_of(report) == conforms ? style.good(verdict) : style.bad(verdict)) + "\n";
 }
 
 }  // namespace tensorcheck::watch

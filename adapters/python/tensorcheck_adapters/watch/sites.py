@@ -39,7 +39,9 @@ def _described(lines: list[tuple[str, int]]) -> Json:
     if not lines:
         return {}
     file, line = lines[0]
-    return {"file": file, "line": line, "text": linecache.getline(file, line or 0).strip()}
+    # The code of `python -c` is on the command line, and may hold its secrets.
+    text = "" if file.startswith("<") else linecache.getline(file, line or 0).strip()
+    return {"file": file, "line": line or 0, "text": text}
 
 
 def site_of(stack: list[Frame]) -> Json:

@@ -95,7 +95,7 @@ class Snapshots:
 
     def send(self, journal: Journal) -> None:
         if (snapshot := self._taken.pop(journal.number, None)) is not None:
-            link.send({"snapshot": snapshot, "optimizer": journal.number, **place_among_ranks()})
+            link.send({**snapshot, "optimizer": journal.number, **place_among_ranks()})
 
     def forget(self) -> None:
         """GradScaler has skipped the step, so the next one is the first."""

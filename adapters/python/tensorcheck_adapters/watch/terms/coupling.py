@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,12 +19,14 @@ from .graph import (
     nearby,
     operands_of,
     reduces_rows,
+    saved,
     sees_no_data,
     shape_of,
 )
 
 _AFTER_PAIRING = ELEMENTWISE | SUMS | {"LogSoftmax", "Softmax", "Logsumexp", "Diagonal", "Max", "Min"}
 _FROM_FEATURES = ELEMENTWISE | NORMS
+_UP_TO_FEATURES = _AFTER_PAIRING | PRODUCTS | _FROM_FEATURES
 
 
 @dataclass
@@ -98,7 +101,7 @@ def _are_places(classes: Any, columns: int) -> bool:
 
 def _cached_part(node: Node) -> Coupling:
     """A `cat` of features in which only one piece has a graph."""
-    below = _near(node, _AFTER_PAIRING | PRODUCTS | _FROM_FEATURES)
+    below = _near(node, _UP_TO_FEATURES)
     products = [each for each in below if kind_of(each) in PRODUCTS]
     sides = [
         [each for each in _near_features(operand) if _is_partial(each)]
@@ -108,8 +111,18 @@ def _cached_part(node: Node) -> Coupling:
         return Coupling("pairs")
     joined = sides[0][0]
     live = sum(shape_of(*edge)[0] for edge in joined.next_functions if edge[0] is not None)
-    shared = [each.variable for each in below if kind_of(each) == LEAF]
-    return Coupling("pairs", live / shape_of(joined)[0], shared)
+    share = live / shape_of(joined)[0]
+    whole = nearby(node, lambda each: each is node or (kind_of(each) in _UP_TO_FEATURES and not _takes_share(each, share)))
+    return Coupling("pairs", share, [each.variable for each in whole if kind_of(each) == LEAF])
+
+
+def _takes_share(node: Node, share: float) -> bool:
+    """As `t / k` does in `t / k + (t - t / k).detach()`, which gives each call its part."""
+    if kind_of(node) not in ("Mul", "Div") or shape_of(node) or len(operands_of(node)) > 1:
+        return False
+    number = saved(node, "self" if node.next_functions[0][0] is None else "other")
+    due = share if kind_of(node) == "Mul" else 1 / share
+    return number is not None and math.isclose(number, due, rel_tol=1e-2)
 
 
 def _near_features(node: Node) -> list[Node]:

@@ -38,7 +38,7 @@ def _count_and_range(sizes: Any) -> tuple[int, list[float]]:
 
 def whole_level(gradient: Any) -> Json:
     """The micro-batch as one item."""
-    return {"positions": 1, "count": 1, "items": 1, "gradient": [abs(gradient.sum().item())] * 2}
+    return {"positions": 1, "count": 1, "items": 1, "gradient": [gradient.abs().max().item()] * 2}
 
 
 class BuiltInLoss:

@@ -30,7 +30,8 @@ class Term:
         self.node = node = path.edge.node
         self.built_in = BuiltInLoss(node) if saved(node, "reduction") is not None else None
         is_reduced = self.built_in is not None and self.built_in.reduction
-        self._levels = () if is_reduced else path.levels
+        self._sees_no_data = sees_no_data(node)
+        self._levels = () if is_reduced or self._sees_no_data else path.levels
         self.form = f"{kind_of(node)} {len(self._levels)}"
         self.coupling = self._coupling()
         self.heads = [x.variable for x in nearby(node, lambda _: True) if kind_of(x) == LEAF]
@@ -87,7 +88,8 @@ class Term:
         }
 
     def _is_negated(self, gradient: Any) -> bool:
-        return bool(self._gradients[self._levels[0].edge].sum() < 0 if self._levels else gradient < 0)
+        outermost = self._gradients[self._levels[0].edge] if self._levels else gradient
+        return bool(outermost.flatten()[:1].sum() < 0)
 
     def _gap(self, gradient: Any) -> str:
         """Why its items cannot be read, if so."""
@@ -101,7 +103,7 @@ class Term:
             return "it is a nonlinear function of a sum over the micro-batch"
         if kind == "Gather" and is_custom(self.node):
             return "DataParallel gathers it from several devices"
-        if self._levels or self.coupling.form != "none" or sees_no_data(self.node):
+        if self._levels or self.coupling.form != "none" or self._sees_no_data:
             return ""
         if kind == "CompiledFunction":
             return _COMPILED
