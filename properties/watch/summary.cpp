@@ -21,7 +21,7 @@ std::vector<Weight> weights_of(const Reading& reading, const Intent& intent) {
   return weights;
 }
 
-const Name& name_of(Coupling coupling) {
+const Name& mistake_of(Coupling coupling) {
   if (coupling == Coupling::pairs) return rows_paired;
   return coupling == Coupling::balance ? experts_balanced : statistic_of_rows;
 }
@@ -76,7 +76,7 @@ void Summary::add(TermSummary& total, const Term& term, const Verdict& verdict,
         intent);
   };
   for (const Name& name : verdict.mistakes) find(name, weights, {});
-  if (term.is_split && term.length > 1) find(name_of(term.coupling), {}, {});
+  if (term.is_split && term.length > 1) find(mistake_of(term.coupling), {}, {});
   if (!term.repeated.empty()) find(repeated_gradient, {}, term.repeated);
 }
 

@@ -72,7 +72,7 @@ std::string verdict_on_gradients(const Comparison& comparison) {
   const std::string parameters = counted(comparison.parameters, "parameter");
   const std::string method = fmt::format(
       "The runs are compared within the roundoff of {}, with dropout turned off in both.",
-      name(comparison.precision));
+      name_of(comparison.precision));
   if (comparison.differences.empty()) {
     return fmt::format("Conforms: the first gradient of {} agrees to {:.1g}. {}", parameters,
                        comparison.worst_agreement, method);

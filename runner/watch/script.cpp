@@ -31,7 +31,7 @@ void set_up_hooks(const Inbox& inbox, const Orders& orders) {
   const bool has_own = own != nullptr && *own != '\0';
   setenv("PYTHONPATH", (site.string() + (has_own ? std::string(":") + own : "")).c_str(), 1);
   setenv("TENSORCHECK_WATCH", inbox.address().c_str(), 1);
-  setenv("TENSORCHECK_WATCH_MODE", std::string(name(orders.mode)).c_str(), 1);
+  setenv("TENSORCHECK_WATCH_MODE", std::string(name_of(orders.mode)).c_str(), 1);
   setenv("TENSORCHECK_WATCH_STEPS", std::to_string(orders.steps).c_str(), 1);
   setenv("TENSORCHECK_WATCH_DISTURBANCE", fmt::format("{}", orders.disturbance).c_str(), 1);
 }
