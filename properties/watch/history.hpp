@@ -10,6 +10,7 @@ namespace tensorcheck::watch {
 struct Verdict {
   const Reading* reading = nullptr;
   Names mistakes;
+  bool is_split = false;  ///< Its micro-batches part rows that depend on each other.
   std::string_view gap;  ///< Why it is not checked, if so.
 };
 

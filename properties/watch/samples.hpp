@@ -46,6 +46,7 @@ class Sampling {
   [[nodiscard]] std::span<const double> of(const Samples& all, Index parameter) const {
     return std::span(all).subspan(parameter * each_, each_);
   }
+  [[nodiscard]] DType dtype_at(std::size_t sample) const { return dtypes_[sample / each_]; }
   [[nodiscard]] bool is_zero(const Samples& all, Index parameter) const {
     return are_zero(of(all, parameter));
   }

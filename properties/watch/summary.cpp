@@ -51,11 +51,12 @@ void Summary::add(Finding finding, const Intent& intent) {
   const bool is_intended = std::ranges::count(intent.mistakes, finding.name.id) > 0;
   std::vector<Finding>& findings = is_intended ? intended : mistakes;
   const auto same = std::ranges::find_if(findings, [&](const Finding& other) {
-    return other.name.id == finding.name.id && other.site.inner == finding.site.inner;
+    return other.name.id == finding.name.id && other.parameters == finding.parameters &&
+           (other.site.inner == finding.site.inner || !finding.parameters.empty());
   });
   if (same == findings.end()) {
     findings.push_back(std::move(finding));
-  } else {
+  } else if (same->site.inner == finding.site.inner) {
     same->steps += finding.steps;
   }
 }
@@ -76,7 +77,7 @@ void Summary::add(TermSummary& total, const Term& term, const Verdict& verdict,
         intent);
   };
   for (const Name& name : verdict.mistakes) find(name, weights, {});
-  if (term.is_split && term.length > 1) find(mistake_of(term.coupling), {}, {});
+  if (verdict.is_split) find(mistake_of(term.coupling), {}, {});
   if (!term.repeated.empty()) find(repeated_gradient, {}, term.repeated);
 }
 

@@ -191,23 +191,21 @@ class WindowJudge {
     return true;
   }
 
-  /// Roundings that fall at random grow with the root of their number. Lost terms add up faster.
+  /// A 16-bit buffer may be off by a few roundings of its sum, or by less than one micro-batch.
   void check_precision(const Factor& factor) {
     const Sampling sampling(ranks_[0]);
+    const std::vector<Call>& calls = traces_[0].kept;
     const Samples &seen = traces_[0].settled->before, due = added_by_ranks().value;
-    double errors = 0, squares = 0, roundoff = 0;
-    for (Index i = 0; i < sampling.parameters(); ++i) {
-      if (ranks_[0].dtypes[i] >= DType::float32) continue;
-      roundoff = std::max(roundoff, static_cast<double>(info(ranks_[0].dtypes[i]).unit_roundoff));
-      for (std::size_t k = 0; k < sampling.of(due, i).size(); ++k) {
-        const double exact = factor.value * sampling.of(due, i)[k];
-        errors += std::pow(sampling.of(seen, i)[k] - exact, 2);
-        squares += exact * exact;
-      }
+    double errors = 0, roundings = 0, terms = 0;  // Sums of squares.
+    for (std::size_t k = 0; k < due.size(); ++k) {
+      const DType dtype = sampling.dtype_at(k);
+      if (dtype >= DType::float32) continue;
+      errors += std::pow(seen[k] - (factor.value * due[k]), 2);
+      roundings += std::pow(4 * static_cast<double>(info(dtype).unit_roundoff) * seen[k], 2);
+      for (const Call& call : calls) terms += std::pow(call.factor.value * call.event->added[k], 2);
     }
-    const auto calls = static_cast<double>(traces_[0].kept.size());
-    if (std::sqrt(errors) > std::sqrt(squares) * std::max(1 / calls, std::sqrt(calls) * roundoff))
-      window_.see_habit(narrow_buffer, *traces_[0].kept.back().event);
+    if (errors > std::max(roundings, terms / static_cast<double>(calls.size())))
+      window_.see_habit(narrow_buffer, *calls.back().event);
   }
 
   /// The optimizer must get a multiple of the sum of all that the ranks have added.

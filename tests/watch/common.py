@@ -1,6 +1,7 @@
 """Data and models for the scripts. A file of them is run with the name of one."""
 
 import hashlib
+import os
 import sys
 
 import torch
@@ -65,7 +66,7 @@ def over_ranks(number):
 
 def main(scripts):
     """Prints a digest of the final weights and the next random number."""
-    torch.manual_seed(0)
+    torch.manual_seed(int(os.environ.get("WEIGHT_SEED", 0)))
     torch.set_num_threads(1)
     scripts[sys.argv[1]]()
     state = [x.flatten().tolist() for model in MODELS for x in model.state_dict().values()]

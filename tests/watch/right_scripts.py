@@ -270,6 +270,15 @@ def two_ranks_reduced_by_hand():
         optimizer.zero_grad()
 
 
+def two_ranks_sharded():
+    dist.init_process_group("gloo")
+    model = nn.Linear(4, 4)
+    fully_shard(model)
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+    functional.mse_loss(model(torch.ones(2, 4)), torch.ones(2, 4)).backward()
+    optimizer.step()
+
+
 # The weights of these cannot be checked.
 
 
@@ -335,15 +344,6 @@ def sam():
             for p in model.parameters():
                 p.data += -shifts[p] if p in shifts else shifts.setdefault(p, 0.05 * p.grad)
         optimizer.step()
-
-
-def two_ranks_sharded():
-    dist.init_process_group("gloo")
-    model = nn.Linear(4, 4)
-    fully_shard(model)
-    optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
-    functional.mse_loss(model(torch.ones(2, 4)), torch.ones(2, 4)).backward()
-    optimizer.step()
 
 
 if __name__ == "__main__":

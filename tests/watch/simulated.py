@@ -24,7 +24,8 @@ def event(kind, line, **facts):
 
 def loss(n, weight):
     counts = {"positions": n + 40, "count": n, "items": n}
-    return {"function": "nll_loss", "site": site(1), "gradient": [weight] * 2, **counts}
+    level = {"gradient": [weight] * 2, "is_bare": True, "ignores_targets": True, **counts}
+    return {"origin": {"function": "nll_loss", "site": site(1)}, "levels": [level]}
 
 
 def window(step, buffer, formula, habits):
@@ -34,20 +35,21 @@ def window(step, buffer, formula, habits):
         if "zeroes" in habits or (i == 0 and "keeps" not in habits):
             buffer = [0] * SIZE
         weight = eval(formula, globals(), {"n": n, "total": sum(counts), "k": 4, "step": step})
-        added = [random.gauss(0, 1) for _ in buffer]
+        added = [0 if "is-blank" in habits else random.gauss(0, 1) for _ in buffer]
         before, buffer = buffer, [x + y for x, y in zip(buffer, added, strict=True)]
         facts = {"before": before, "after": buffer, "added": added, "losses": [loss(n, weight)]}
         yield event("backward", 2, rates=[i if "schedules" in habits else 0], **facts, **still)
         if "clips" in habits or i == 3:
             before, buffer = buffer, [x / 3 for x in buffer]
             yield event("clip", 3, before=before, after=buffer, **still)
-    yield event("step", 4, before=buffer, after=buffer, parameters=still["parameters"])
+    moved = {"parameters": still["parameters"], "updated": [step + 1] * SIZE}
+    yield event("step", 4, before=buffer, after=buffer, **moved)
 
 
 def main(seed, steps, formula, *habits):
     random.seed(seed)
     runner = socket.socket(socket.AF_UNIX)
-    runner.connect(os.environ["TENSORCHECK_WATCH"])
+    runner.connect("\0" + os.environ["TENSORCHECK_WATCH"])
     buffer = [0] * SIZE
     for step in range(1, int(steps) + 1):
         events = list(window(step, buffer, formula, habits))
@@ -57,6 +59,8 @@ def main(seed, steps, formula, *habits):
         record = {"name": "SGD", "step": step, "ending": "step", "dtypes": ["float32"] * 2}
         record |= {"events": events, "ranks": 2 if "is-half" in habits else 1}
         runner.sendall(json.dumps(record).encode() + b"\n")
+    if os.environ["TENSORCHECK_WATCH_MODE"] == "detach":
+        runner.sendall(b'{"stopped": true}\n')
 
 
 if __name__ == "__main__":

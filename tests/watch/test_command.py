@@ -43,9 +43,18 @@ class Judging(WatchTest):
                     report = self.watch(*loop(*arguments, seed=seed), status=1)
                     self.assertEqual(names(report), {name})
 
-    def test_a_constant_factor_is_a_note(self):
+    def test_a_constant_factor_is_in_the_last_line(self):
         report = self.watch(*loop("0.3 / total"), status=0)
-        self.assertIn("constant factor of 0.3", report["notes"][0])
+        self.assertRegex(report["verdict"], "constant factor .* 0.3 on nll_loss .* --against")
+
+    def test_a_pass_needs_most_steps(self):
+        for checked, status in ((3, 2), (4, 0)):
+            report = self.watch(*loop(f"1 / total if step <= {checked} else random.random()"), status=status)
+            self.assertTrue(report["verdict"].startswith("Partly checked" if status else "Conforms"))
+
+    def test_samples_that_are_all_zero_check_nothing(self):
+        report = self.watch(*loop("1 / total", "is-blank"), status=2)
+        self.assertEqual(report["buffers_checked"], 0)
 
     def test_rewards_and_schedules_leave_a_term_unchecked(self):
         for weight in ("random.random() / total", "step / 7.3 / total"):
@@ -124,6 +133,7 @@ class Command(WatchTest):
             (["touch", "ran"], "then -- and a command"),
             (["--"], "then -- and a command"),
             (["--", "no-such-program"], "cannot run 'no-such-program'"),
+            (["--first=1", "--steps=1", "--", "touch", "ran"], "excludes"),
             (["--steps=0", "--", "touch", "ran"], "whole number"),
             (["--convention=intended=mean-of-mean", "--", "touch", "ran"], "mean-of-means"),
         ):
@@ -132,15 +142,70 @@ class Command(WatchTest):
             self.assertIn(words, done.stderr)
         self.assertFalse((self.folder / "ran").exists())
 
-    def test_an_interrupt_gives_the_report_and_leaves_no_process(self):
-        text = 'setsid sleep 600 & echo $! > pid; "$@"; exec sleep 600'
-        command = [COMMAND, "watch", "--", *map(str, self.shell(text, *loop("1 / n")))]
-        streams = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
-        with subprocess.Popen(command, cwd=self.folder, text=True, **streams) as run:
-            self.assertIn("sum-of-means in step 1", run.stderr.readline())
+    def test_the_reason_for_no_step_is_the_true_one(self):
+        for library in ("jax", "keras"):
+            (self.folder / f"{library}.py").touch()
+        for arguments, words in (
+            (["-c", "import jax"], "uses JAX.*loop:"),
+            (["-c", "import jax, keras"], "uses Keras.*loop:"),
+            (["-c", "pass"], "imported PyTorch"),
+            (["-I", "-c", "pass"], "no Python got the hooks"),
+        ):
+            self.assertRegex(self.watch(sys.executable, *arguments, status=2)["unchecked"][0], words)
+
+    def test_secrets_reach_no_output(self):
+        secrets = [
+            *("--api-key", "HIDDEN 1", "--hub_token=HIDDEN 2", "wandb.apiKey=HIDDEN", "-password", "HIDDEN"),
+            *("https://me:HIDDEN@host/data", "s3://host/data?token=HIDDEN", "sk-HIDDEN"),
+            *('{"lr": 1, "client_secret": "HIDDEN \\" HIDDEN"}', "Authorization: Bearer HIDDEN"),
+            *("cd x && PGPASSWORD='a HIDDEN' run --auth-token HIDDEN", "x" * 100_000),
+        ]
+        plain = ["--max-tokens", "512", "--tokenizer=gpt2", "--keep", "task-1"]
+        inner = ["env", "HF_TOKEN=HIDDEN", *loop("0.3 / total")]
+        for flags, status in (([], 0), (["--against", "true --api-key HIDDEN"], 2)):
+            report = self.watch(*inner, *secrets, *plain, flags=flags, status=status)
+            self.assertEqual(report["command"][-len(plain) :], plain)
+            files = [each.read_text() for each in (self.folder / "tensorcheck-out").iterdir()]
+            self.assertNotIn("HIDDEN", "".join([self.done.stdout, self.done.stderr, *files]))
+        refused = self.start(COMMAND, "watch", "--", "HF_TOKEN=HIDDEN", "python")
+        self.assertIn("cannot run 'HF_TOKEN=***'", refused.stderr)
+
+
+class Ending(WatchTest):
+    """Of a command that has left a process of its own behind, and that never ends."""
+
+    def begin(self, *flags):
+        text = 'setsid sleep 600 & echo $! $$ > pids; "$@"; exec sleep 600'
+        command = [COMMAND, "watch", *flags, "--", "sh", "-c", text, "sh", *map(str, loop("1 / n"))]
+        streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        run = self.enterContext(subprocess.Popen(command, cwd=self.folder, text=True, **streams))
+        self.addCleanup(run.kill)
+        self.assertIn("sum-of-means in step 1", run.stderr.readline())
+        return run
+
+    def check_that_nothing_is_left(self, run):
+        run.stdout.read()  # It ends with the last process that has it.
+        run.wait()
+        for pid in (self.folder / "pids").read_text().split():
+            self.assertFalse(Path("/proc", pid).exists())
+
+    def test_an_interrupt_gives_the_report_and_its_signal(self):
+        for number in (signal.SIGINT, signal.SIGTERM):
+            run = self.begin()
             while run.poll() is None:
-                run.send_signal(signal.SIGINT)
+                run.send_signal(number)
                 time.sleep(0.2)
-        self.assertEqual(run.returncode, 1)
-        self.assertIn("interrupted", self.report()["verdict"])
-        self.assertFalse(Path("/proc", (self.folder / "pid").read_text().strip()).exists())
+            self.assertEqual(run.returncode, 128 + number)
+            self.assertIn("interrupted", self.report()["verdict"])
+            self.check_that_nothing_is_left(run)
+
+    def test_a_kill_leaves_no_process(self):
+        run = self.begin()
+        run.kill()
+        self.check_that_nothing_is_left(run)
+
+    def test_first_reports_while_the_script_runs(self):
+        run = self.begin("--first=6")
+        self.assertTrue(any(line.startswith("Reports:") for line in run.stdout))
+        self.assertIsNone(run.poll())
+        self.assertEqual(names(self.report()), {"sum-of-means"})

@@ -4,25 +4,24 @@ import json
 import re
 import sys
 
-from watching import HERE, WatchTest, names
+from watching import HERE, WatchTest, launcher_of, names
 
 RIGHT = """
 plain means_by_their_counts mask_afterwards gradient_rescaled class_weights equal_sizes
 summed_without_accumulation constant_factor auxiliary_losses tasks_in_a_loop gan
 adversarial_inputs mean_of_each_sequence one_backward_call bfloat16_weights scaled
 scaled_and_fused checkpointed compiled_model compiled_with_its_loss copied_and_scripted
-two_ranks two_ranks_reduced_by_hand models_in_turn
+two_ranks two_ranks_reduced_by_hand two_ranks_sharded models_in_turn
 """
 
 UNCHECKED = {
     "focal_loss": "follow no count",
     "reinforce": "follow no count",
-    "own_loss": "written by hand",
+    "own_loss": "follow no count",
     "fullgraph": "compiled region",
     "lbfgs": "closure",
     "step_inside_backward": "inside backward",
     "sam": "SAM",
-    "two_ranks_sharded": "FSDP",
 }
 
 WRONG = {
@@ -62,9 +61,7 @@ WRONG = {
 
 
 def script(kind, name):
-    torchrun = ["-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1"]
-    launcher = [*torchrun, "--nproc-per-node=2"] if name.startswith("two_ranks") else []
-    return [sys.executable, *launcher, HERE / f"{kind}_scripts.py", name]
+    return [*launcher_of(name), HERE / f"{kind}_scripts.py", name]
 
 
 def digests(done):

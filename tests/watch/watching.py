@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 import tempfile
 import unittest
 from pathlib import Path
@@ -32,6 +33,12 @@ class WatchTest(unittest.TestCase):
 
     def report(self):
         return json.loads((self.folder / "tensorcheck-out/report.json").read_bytes())
+
+
+def launcher_of(name):
+    torchrun = ["-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1"]
+    has_ranks = name.startswith("two_ranks")
+    return [sys.executable, *([*torchrun, "--nproc-per-node=2"] if has_ranks else [])]
 
 
 def names(report):

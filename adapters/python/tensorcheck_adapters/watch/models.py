@@ -28,15 +28,29 @@ def _search() -> None:
     _outermost[:] = [weakref.ref(each) for each in modules if id(each) not in inner]
 
 
+def _sharded_parameters(module: Any) -> list[Any]:
+    """What `fully_shard` keeps of each parameter that it has split for this module."""
+    if not hasattr(module, "_get_fsdp_state"):
+        return []
+    state = module._get_fsdp_state()
+    groups = getattr(state, "_fsdp_param_groups", None) or [state._fsdp_param_group]
+    return [each for group in groups if group is not None for each in group.fsdp_params]
+
+
+def _held_by(model: Any) -> set[int]:
+    """By id. After a forward pass, a sharded module shows the whole tensor in a shard's place."""
+    shards = (x.sharded_param for module in model.modules() for x in _sharded_parameters(module))
+    return set(map(id, (*model.parameters(), *shards)))
+
+
 def _owners(parameters: list[Any]) -> list[Any]:
-    wanted = set(map(id, parameters))
     modules = (each for ref in _outermost if (each := ref()) is not None)
-    return [each for each in modules if not wanted.isdisjoint(map(id, each.parameters()))]
+    return [each for each in modules if not _held_by(each).isdisjoint(map(id, parameters))]
 
 
 class Models:
     def __init__(self, parameters: list[Any]) -> None:
-        owned = {id(p) for owner in _owners(parameters) for p in owner.parameters()}
+        owned = {each for owner in _owners(parameters) for each in _held_by(owner)}
         if not owned.issuperset(map(id, parameters)):
             _search()
         self._owners = weakref.WeakSet(_owners(parameters))
@@ -49,7 +63,8 @@ class Models:
             for each in modules
             if isinstance(each, (torch.nn.Embedding, torch.nn.EmbeddingBag))
         }
-        self._sharded = weakref.WeakSet(each for each in modules if hasattr(each, "_get_fsdp_state"))
+        self._sharded = weakref.WeakSet(each for each in modules if _sharded_parameters(each))
+        self.tables |= {key for key, leaf in self.unsharded().items() if id(leaf) in self.tables}
 
     def named_parameters(self) -> list[tuple[str, Any]]:
         """Without the prefixes that wrappers add, so that two runs of one model agree."""
@@ -78,15 +93,8 @@ class Models:
 
     def unsharded(self) -> dict[int, Any]:
         """By the id of a parameter that `fully_shard` has split, the leaf that autograd sees."""
-        states = [module._get_fsdp_state() for module in self._sharded]
-        groups = [
-            group
-            for state in states
-            for group in getattr(state, "_fsdp_param_groups", None) or [state._fsdp_param_group]
-            if group is not None
-        ]
         return {
             id(each.sharded_param): getattr(each, "_unsharded_param", None)
-            for group in groups
-            for each in group.fsdp_params
+            for module in self._sharded
+            for each in _sharded_parameters(module)
         }

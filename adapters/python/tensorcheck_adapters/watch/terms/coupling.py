@@ -24,9 +24,14 @@ from .graph import (
     shape_of,
 )
 
-_AFTER_PAIRING = ELEMENTWISE | SUMS | {"LogSoftmax", "Softmax", "Logsumexp", "Diagonal", "Max", "Min"}
+_AFTER_PAIRING = {
+    *ELEMENTWISE,
+    *SUMS,
+    *("LogSoftmax", "Softmax", "Logsumexp", "Max", "Min", "Amax", "Amin", "Topk"),
+    *("Diagonal", "DiagonalCopy", "Diag", "Index", "Gather", "IndexPut", "Cat"),
+}
 _FROM_FEATURES = ELEMENTWISE | NORMS
-_UP_TO_FEATURES = _AFTER_PAIRING | PRODUCTS | _FROM_FEATURES
+_UP_TO_FEATURES = (_AFTER_PAIRING | PRODUCTS | _FROM_FEATURES) - {"Cat"}
 
 
 @dataclass
@@ -76,10 +81,23 @@ def _pairs_rows(node: Node, classes: Any) -> bool:
     products = [each for each in below if kind_of(each) in PRODUCTS]
     if not all(map(_has_rows_on_both_sides, products)):
         return False
-    if classes is None:
-        return any(len(shape := shape_of(each)) == 2 and shape[0] == shape[1] > 1 for each in products)
-    is_scored = products or any(kind_of(each) == "Sum" for each in below)
-    return bool(is_scored) and _are_places(classes, shape_of(*node.next_functions[0])[-1])
+    if classes is not None:
+        is_scored = products or any(kind_of(each) == "Sum" for each in below)
+        return bool(is_scored) and _are_places(classes, shape_of(*node.next_functions[0])[-1])
+    shapes = [shape for each in products if len(shape := shape_of(each)) == 2 and shape[0] > 1]
+    picks = [picked for each in below if (picked := _picked_columns(each)) is not None]
+    return any(
+        any(_are_places(each, columns) for each in picks) if picks else rows == columns
+        for rows, columns in shapes
+    )
+
+
+def _picked_columns(node: Node) -> Any:
+    """The targets of a cross entropy that is written by hand. None if it picks none."""
+    if kind_of(node) == "Gather" and (index := saved(node, "index")) is not None:
+        return index.flatten()
+    indices = saved(node, "indices") if kind_of(node) == "Index" else None
+    return indices[1] if indices and len(indices) == 2 else None
 
 
 def _has_rows_on_both_sides(product: Node) -> bool:
@@ -101,7 +119,7 @@ def _are_places(classes: Any, columns: int) -> bool:
 
 def _cached_part(node: Node) -> Coupling:
     """A `cat` of features in which only one piece has a graph."""
-    below = _near(node, _UP_TO_FEATURES)
+    below = _near(node, _AFTER_PAIRING)
     products = [each for each in below if kind_of(each) in PRODUCTS]
     sides = [
         [each for each in _near_features(operand) if _is_partial(each)]

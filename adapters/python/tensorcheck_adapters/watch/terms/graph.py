@@ -58,7 +58,9 @@ def operands_of(node: Node) -> list[Node]:
 
 def is_packed(node: Node, name: str) -> bool:
     """By checkpointing or offloading. To unpack it would run the script's code once more."""
-    return getattr(getattr(node, f"_raw_saved_{name}", None), "unpack_hook", None) is not None
+    raw = getattr(node, f"_raw_saved_{name}", None)
+    tensors = raw if isinstance(raw, tuple) else [raw]
+    return any(getattr(each, "unpack_hook", None) is not None for each in tensors)
 
 
 def saved(node: Node, name: str) -> Any:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import torch
 
-from .graph import SUMS, VIEWS, Node, elements_of, kind_of, reduces_rows, saved, shape_of
+from .graph import SUMS, VIEWS, Node, elements_of, kind_of, nearby, reduces_rows, saved, shape_of
 
 _WEIGHING = {"Mul", "Div", "Where", "MaskedFill"}
 _LINEAR = VIEWS | SUMS | _WEIGHING | {"Neg", "Add", "Sub", "Rsub", "Select"}
@@ -89,6 +89,8 @@ def _onward(path: Path) -> list[Path]:
     joins_scalars = kind in ("Stack", "Cat") and all(elements_of(*e[2:]) == 1 for e in edges)
     if joins_scalars or (kind in ("Add", "Sub") and not path.levels):
         return [replace(path, edge=edge, levels=(), reduction=None) for edge in edges]
+    if kind == "Add" and _adds_batch_sums(node):
+        return [replace(path, edge=edge) for edge in edges]
     if kind not in _LINEAR or len(edges) != 1 or (kind == "Div" and edges[0].place == 1):
         return []
     if reduces_rows(node):
@@ -97,6 +99,12 @@ def _onward(path: Path) -> list[Path]:
     elif kind in ("Mul", "Div"):
         path = _times(path, saved(node, "self" if edges[0].place else "other"), kind == "Div")
     return [replace(path, edge=edges[0])]
+
+
+def _adds_batch_sums(node: Node) -> bool:
+    """As a mixture of experts adds up its layers' routing probabilities."""
+    below = nearby(node, lambda each: kind_of(each) == "Add")
+    return all(kind_of(each) == "Add" or reduces_rows(each) for each in below)
 
 
 def _times(path: Path, other: Any, divides: bool) -> Path:

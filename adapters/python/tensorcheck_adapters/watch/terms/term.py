@@ -34,7 +34,8 @@ class Term:
         self._levels = () if is_reduced or self._sees_no_data else path.levels
         self.form = f"{kind_of(node)} {len(self._levels)}"
         self.coupling = self._coupling()
-        self.heads = [x.variable for x in nearby(node, lambda _: True) if kind_of(x) == LEAF]
+        leaves = (x.variable for x in nearby(node, lambda _: True) if kind_of(x) == LEAF)
+        self.heads = [x for x in leaves if id(x) not in map(id, self.coupling.shared)]
         """The leaves that it was computed from, the nearest first."""
         self._gradients: dict[Edge, Any] = {}
         self._own_level: Json = {}
