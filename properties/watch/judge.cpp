@@ -130,6 +130,9 @@ void Judge::add_weights(Summary& summary, Index end) const {
 void Judge::forget_old_windows() {
   const Index end = windows_ - windows_kept;
   add_weights(settled_, end);
+  for (auto* findings : {&settled_.mistakes, &settled_.intended}) {
+    for (Finding& each : *findings) each.windows.clear();
+  }
   for (Job& job : jobs_) {
     for (auto& [number, optimizer] : job.optimizers) {
       for (auto& [key, windows] : optimizer.terms)

@@ -56,7 +56,7 @@ void Summary::add(Finding finding, const Intent& intent) {
   });
   if (same == findings.end()) {
     findings.push_back(std::move(finding));
-  } else if (same->site.inner == finding.site.inner) {
+  } else if (finding.windows.empty() || same->windows.insert(*finding.windows.begin()).second) {
     same->steps += finding.steps;
   }
 }
@@ -72,8 +72,7 @@ void Summary::add(TermSummary& total, const Term& term, const Verdict& verdict,
     total.first_steps.push_back({term.step, is_checked, !verdict.mistakes.empty(), weights});
   const auto find = [&](const Name& name, const std::vector<Weight>& shown,
                         const std::vector<std::string>& parameters) {
-    add({name, term.origin.site, total.optimizer, term.origin.function, term.step, 1, shown,
-         parameters},
+    add({name, term.origin.site, total.optimizer, term.origin.function, term.step, 1, shown, parameters, {term.serial}},
         intent);
   };
   for (const Name& name : verdict.mistakes) find(name, weights, {});

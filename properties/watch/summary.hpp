@@ -32,6 +32,7 @@ struct Finding {
   Index steps = 0;
   std::vector<Weight> weights;          ///< In that step.
   std::vector<std::string> parameters;  ///< If it concerns only these.
+  std::set<Index> windows;  ///< Those among `steps` that another term may yet show it in.
 };
 
 struct TermSummary {

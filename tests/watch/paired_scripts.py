@@ -17,7 +17,7 @@ from common import CLASSES, IGNORED, main, over_ranks, setup
 
 WRONG = sys.argv[2] == "wrong"
 K = int(sys.argv[3]) if sys.argv[3:] else 4
-ROWS, LENGTH, WIDTH = 16, 10, 6
+ROWS, LENGTH, WIDTH = 32, 10, 6
 
 
 def features(random):
@@ -177,9 +177,12 @@ def chunked_cross_entropy():
 
 def compiled_loss():
     model, optimizer = network()
-    loss_of = torch.compile(
-        lambda x, y: functional.cross_entropy(model(x), y), backend="aot_eager", fullgraph=True
-    )
+
+    @torch.compile(backend="aot_eager", fullgraph=True)
+    def loss_of(x, y):
+        with torch.autocast("cpu", torch.bfloat16):
+            return functional.cross_entropy(model(x), y)
+
     train(optimizer, features, lambda x, y, _: averaged(loss_of(x, y)))
 
 

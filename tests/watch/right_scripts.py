@@ -113,7 +113,7 @@ def auxiliary_losses():
             h = model.features(x)
             near_zero = functional.smooth_l1_loss(h, torch.zeros_like(h), reduction="sum") / size
             loss = summed(model.head(h), y) / counted(window)
-            (loss + 0.25 * near_zero + 1e-3 * h.pow(2).mean()).backward()
+            (loss + 0.25 * near_zero + 1e-3 * h.pow(2).sum() / size).backward()
         optimizer.step()
         optimizer.zero_grad()
 

@@ -49,7 +49,9 @@ class PairTest(WatchTest):
             report = self.watch(*paired(name, "right"), status=0)
             self.assertEqual(report["weights_checked"], report["steps"])
             mistakes = (NAMED | NOT_IN_THE_FIRST_GRADIENT)[name]
-            self.assertEqual(names(self.watch(*paired(name, "wrong"), status=1)), mistakes)
+            report = self.watch(*paired(name, "wrong"), status=1)
+            self.assertEqual(names(report), mistakes)
+            self.assertLessEqual(max(x["steps"] for x in report["mistakes"]), report["steps"])
 
     def against(self, name, form, status, reference=None):
         """By default, the right form on one rank and without accumulation."""
@@ -111,7 +113,7 @@ class Alone(PairTest):
 
 class Against(PairTest):
     def test_the_full_batch_bears_out_each_verdict(self):
-        for name in (*NAMED, *UNDIVIDED, "compiled_loss"):
+        for name in (*NAMED, *UNDIVIDED):
             with self.subTest(name):
                 self.against(name, "right", 0)
                 # A wrong form may have another loss, which is then its own reference.
@@ -119,6 +121,10 @@ class Against(PairTest):
                 whole = paired(name, "wrong", 1) if is_coupled else None
                 report = self.against(name, "wrong", 1, whole)
                 self.assertEqual(names(report), NAMED.get(name, set()))
+
+    def test_it_sees_the_rows_and_the_precision_of_a_compiled_function(self):
+        self.assertIn("bfloat16", self.against("compiled_loss", "right", 0)["verdict"])
+        self.against("compiled_loss", "wrong", 1)
 
     def test_it_settles_batch_norm_and_a_constant_factor(self):
         report = self.against("batch_norm", "wrong", 1, paired("batch_norm", "wrong", 1))

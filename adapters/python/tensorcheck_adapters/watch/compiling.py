@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from .patching import Function
+from .patching import Function, harmless
 
 _suspension = contextlib.ExitStack()
 
@@ -31,14 +31,23 @@ def with_loss_outside(original: Function, /, *args: Any, **kwargs: Any) -> Any:
 
 def aot_eager(graph: Any, inputs: list[Any]) -> Any:
     """Leaves uncompiled all from the first operation that gives one number with a gradient."""
-    compile_part = torch._dynamo.lookup_backend("aot_eager")
-    nodes = list(graph.graph.nodes)
-    operations = [node for node in nodes if node.op.startswith("call")]
+    needs_gradient = torch.is_grad_enabled()
+    operations = [node for node in graph.graph.nodes if node.op.startswith("call")]
     first = next(filter(_is_loss, operations), None)
-    if first is None:
-        return compile_part(graph, inputs)
-    if first is operations[0]:
+    if first in operations[:1]:
         return graph
+    if first is not None:
+        with harmless(), torch.set_grad_enabled(needs_gradient):
+            return _compiled_up_to(first, graph, inputs)
+    return _compiled(graph, inputs)
+
+
+def _compiled(graph: Any, inputs: list[Any]) -> Any:
+    return torch._dynamo.lookup_backend("aot_eager")(graph, inputs)
+
+
+def _compiled_up_to(first: Any, graph: Any, inputs: list[Any]) -> Any:
+    nodes = list(graph.graph.nodes)
     tail = set(nodes[nodes.index(first) :])
     split = torch.fx.passes.split_module.split_module(
         graph, graph, lambda node: int(node in tail), keep_original_order=True
@@ -46,7 +55,14 @@ def aot_eager(graph: Any, inputs: list[Any]) -> Any:
     given = dict(zip(split.graph.find_nodes(op="placeholder"), inputs, strict=True))
     call = next(node for node in split.graph.nodes if node.target == "submod_0")
     head = split._modules.pop("submod_0")
-    split.submod_0 = compile_part(head, [given[each] for each in call.args])
+    # The backend takes only graphs that give a tuple.
+    (output,) = head.graph.find_nodes(op="output")
+    is_single = isinstance(output.args[0], torch.fx.Node)
+    if is_single:
+        output.args = (output.args,)
+        head.recompile()
+    compiled = _compiled(head, [given[each] for each in call.args])
+    split.submod_0 = (lambda *args: compiled(*args)[0]) if is_single else compiled
     return split
 
 

@@ -66,12 +66,17 @@ class Watcher:
                 patch("step", self.step, type(optimizer))
             if _MODE == "detach":
                 compiling.suspend()
+            if self._snapshots:
+                self._snapshots.optimizers.add(optimizer)
             self._begin_forward()
 
     def _begin_forward(self) -> None:
         self._memory.begin_forward(max((x.windows for x in self._journals.values()), default=0))
 
     def backward(self, original: Function, /, tensors: Any, *args: Any, **kwargs: Any) -> Any:
+        if self._snapshots:
+            with harmless():
+                self._snapshots.before_backward(tensors)
         if self._is_in_backward:
             with harmless():
                 if self._loss:

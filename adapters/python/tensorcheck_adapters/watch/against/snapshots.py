@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import threading
+import weakref
+from collections.abc import Hashable, Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 import torch
@@ -11,10 +15,12 @@ import torch
 from .. import link
 from ..journal import Journal, parameters_of, place_among_ranks, replace_non_finite
 from ..link import Json
-from ..patching import Function, harmless, patch
+from ..patching import Function, harmless, patch, watched
 from ..samples import dtype_name, is_sharded, signs
+from ..terms.loss import roots_of
 from ..terms.term import Term
 from . import dropout
+from .precision import precision_of_graph, precision_of_products
 from .rows import Rows
 from .sketch import sketch_of
 
@@ -24,6 +30,7 @@ _BUCKETS_OF_WEIGHTS = 16
 
 class Snapshots:
     def __init__(self) -> None:
+        self.optimizers: weakref.WeakSet[Any] = weakref.WeakSet()
         self._taken: dict[int, Json] = {}
         """By optimizer, since its last backward call."""
         self._scales: dict[int, float] = {}
@@ -36,32 +43,54 @@ class Snapshots:
         self._disturbed: set[int] = set()
         self._thread = threading.local()
         dropout.turn_off_functions()
-        patch("_call_impl", self._forward, torch.nn.Module, is_needed=False)
+        patch("_call_impl", self._call_module, torch.nn.Module, is_needed=False)
+        patch("compile", self._compile, torch, is_needed=False)
 
-    def _forward(self, original: Function, module: Any, /, *args: Any, **kwargs: Any) -> Any:
-        self._precision = min(self._precision, _precision_of(module))
-        if vars(self._thread):
-            return original(module, *args, **kwargs)
-        is_training = torch.is_grad_enabled() and torch._C._current_graph_task_id() == -1
-        with harmless():
+    def _compile(self, original: Function, /, *args: Any, **kwargs: Any) -> Any:
+        """The modules that a compiled function calls are not seen, so it stands for them."""
+        compiled = original(*args, **kwargs)
+        if not args or isinstance(compiled, torch.nn.Module):
+            return compiled
+        return watched(compiled, self._call_function, is_needed=False)
+
+    def _call_function(self, function: Function, /, *args: Any, **kwargs: Any) -> Any:
+        with self._forward(id(function), (args, kwargs), ()):
+            return function(*args, **kwargs)
+
+    def _call_module(self, original: Function, module: Any, /, *args: Any, **kwargs: Any) -> Any:
+        if not vars(self._thread):
             dropout.turn_off_modules(module)
-            self._disturb(module if is_training else None)
-            if is_training:
-                self._rows.see(type(module).__name__, (args, kwargs))
+        with self._forward(type(module).__name__, (args, kwargs), module.parameters()):
+            return original(module, *args, **kwargs)
+
+    @contextlib.contextmanager
+    def _forward(self, source: Hashable, given: Any, parameters: Iterable[Any]) -> Iterator[None]:
+        """Only an outermost call gets the rows as the script has drawn them."""
+        if vars(self._thread):
+            yield
+            return
+        if torch.is_grad_enabled() and torch._C._current_graph_task_id() == -1:
+            with harmless():
+                self._disturb(chain(parameters, *map(parameters_of, self.optimizers)))
+                self._rows.see(source, given)
                 self._generators = self._generators or _generator_states()
         self._thread.is_inside = True
         try:
-            return original(module, *args, **kwargs)
+            yield
         finally:
             del self._thread.is_inside
 
-    def _disturb(self, model: Any) -> None:
+    def _disturb(self, parameters: Iterable[Any]) -> None:
         """By about one rounding. What that does to a gradient, rounding can do too."""
-        for p in model.parameters() if _DISTURBANCE and model is not None else ():
+        for p in parameters if _DISTURBANCE else ():
             if id(p) not in self._disturbed and p.is_floating_point():
                 self._disturbed.add(id(p))
                 x = p.data._local_tensor if is_sharded(p) else p.data
                 x += x * signs.__wrapped__(x.numel(), x.device).view(x.shape) * _DISTURBANCE
+
+    def before_backward(self, tensors: Any) -> None:
+        roots = [root.node for root in roots_of(tensors)]
+        self._precision = min(self._precision, precision_of_graph(roots))
 
     def after_backward(self, journals: list[Journal], terms: list[Term], scale: float) -> None:
         for place, term in enumerate(terms):
@@ -87,7 +116,7 @@ class Snapshots:
             if p.requires_grad or p.grad is not None
         ]
         frozen = [_weights_of(*x) for x in models.named_parameters() if not x[1].requires_grad]
-        dtypes = (self._precision, *journal.sampler(optimizer).dtypes)
+        dtypes = (self._precision, precision_of_products(trained), *journal.sampler(optimizer).dtypes)
         snapshot = {"tensors": tensors, "frozen": frozen, "precision": min(dtypes)}
         snapshot |= {"rows": self._rows.records(), "draws_random_numbers": self._draws}
         is_finite = replace_non_finite(snapshot)
@@ -115,20 +144,3 @@ def _gradient_of(p: Any) -> list[float]:
 def _generator_states() -> list[Any]:
     on_device = [torch.cuda.get_rng_state()] if torch.cuda.is_initialized() else []
     return [torch.get_rng_state(), *on_device]
-
-
-def _precision_of(module: Any) -> str:
-    """The narrowest format that it computes in. TF32 has the digits of float16."""
-    weight = module._parameters.get("weight")
-    if weight is None or not weight.is_floating_point() or weight.element_size() == 1:
-        return "float64"
-    one = torch.ones(1, 1, dtype=weight.dtype, device=weight.device)
-    is_tf32 = weight.is_cuda and weight.dtype == torch.float32 and _allows_tf32(weight.dim() > 2)
-    return min(dtype_name(one @ one), "float16" if is_tf32 else "float64")  # Autocast shows.
-
-
-def _allows_tf32(is_convolution: bool) -> bool:
-    try:
-        return bool((torch.backends.cudnn if is_convolution else torch.backends.cuda.matmul).allow_tf32)
-    except RuntimeError:  # The script has asked for it with `fp32_precision`.
-        return True

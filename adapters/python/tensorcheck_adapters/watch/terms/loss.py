@@ -43,7 +43,7 @@ class Memory:
 class Loss:
     def __init__(self, tensors: Any, memory: Memory) -> None:
         self._memory, self._site = memory, sites.here()
-        roots = _roots_of(tensors)
+        roots = roots_of(tensors)
         self.terms = [Term(path) for root in roots for path in paths_from(Path(root))]
         self._replaced: list[Term] = []
         self._unused = 0
@@ -70,7 +70,7 @@ class Loss:
         """A backward call inside this one, as reentrant checkpointing makes, shows what a node hid."""
         node = torch._C._current_autograd_node()
         for term in [each for each in self.terms if each.node is node and not each.path.levels]:
-            starts = (replace(term.path, edge=root) for root in _roots_of(tensors))
+            starts = (replace(term.path, edge=root) for root in roots_of(tensors))
             inner = [path for start in starts if not shape_of(*start.edge[2:]) for path in paths_from(start)]
             if inner:
                 place = self.terms.index(term)
@@ -100,7 +100,7 @@ class Loss:
         return records
 
 
-def _roots_of(tensors: Any) -> list[Edge]:
+def roots_of(tensors: Any) -> list[Edge]:
     listed = tensors if isinstance(tensors, (list, tuple)) else [tensors]
     roots = (
         (each.grad_fn, each.output_nr) if isinstance(each, torch.Tensor) else each[:2]
