@@ -1,7 +1,8 @@
 """What watching costs a model of 50 million parameters: watch.py TENSORCHECK
 
 It trains alone and watched at the same time, on one thread each, so that both meet the same noise.
-It gives the median time of a step, and the peak memory.
+It gives the median time of a step after the first two, and the peak memory. A pair of which neither
+is watched shows how far the figures can be trusted.
 """
 
 import resource
@@ -16,7 +17,7 @@ import torch
 from torch import nn
 
 WORDS, WIDTH, LAYERS, WINDOW, TOKENS = 12_000, 512, 12, 4, 64
-STEPS, ROUNDS = 6, 3
+STEPS, FIRST_STEPS, ROUNDS = 16, 2, 3
 
 
 def train() -> None:
@@ -34,24 +35,32 @@ def train() -> None:
         optimizer.zero_grad()
         seconds.append(time.perf_counter() - began)
     megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    print(statistics.median(seconds[1:]), megabytes, sum(p.numel() for p in model.parameters()))
+    parameters = sum(p.numel() for p in model.parameters())
+    print("measured", statistics.median(seconds[FIRST_STEPS:]), megabytes, parameters)
 
 
 def measure(launcher: tuple[str, ...]) -> list[float]:
     output = subprocess.check_output([*launcher, sys.executable, __file__], text=True)
-    return [float(word) for word in output.split()[:3]]
+    return [float(word) for word in output.partition("measured")[2].split()[:3]]
 
 
 def compare(tensorcheck: str) -> None:
     with tempfile.TemporaryDirectory() as out, ThreadPoolExecutor(2) as pool:
-        watch = (tensorcheck, "watch", "--out", out, "--")
-        rounds = [list(pool.map(measure, [(), watch])) for _ in range(ROUNDS)]
-    print(f"{rounds[0][0][2]:,.0f} parameters")
-    for alone, watched in rounds:
-        print(
-            f"a step: {alone[0]:.2f} s alone, {watched[0] / alone[0]:.2f} times that watched; "
-            f"memory: {alone[1]:.0f} MB alone, {watched[1] / alone[1] - 1:+.1%} watched"
-        )
+        watch = (tensorcheck, "watch", "--out", out)
+        launchers = {
+            "watched": (*watch, "--"),
+            "after --first": (*watch, f"--first={FIRST_STEPS}", "--"),
+            "not watched": (),
+        }
+        for title, launcher in launchers.items():
+            for _ in range(ROUNDS):
+                alone, other = pool.map(measure, [(), launcher])
+                print(
+                    f"{title}: {other[0] / alone[0]:.3f} times a step of {alone[0]:.2f} s, and "
+                    f"{other[1] / alone[1] - 1:+.1%} on {alone[1]:.0f} MB",
+                    flush=True,
+                )
+    print(f"{alone[2]:,.0f} parameters")
 
 
 if __name__ == "__main__":

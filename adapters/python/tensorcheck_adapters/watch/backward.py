@@ -5,10 +5,12 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
+import torch
+
 from .journal import Journal
 from .link import Json
-from .patching import harmless
-from .samples import dtype_name
+from .patching import report_failure
+from .samples import dtype_name, kept
 from .terms.term import Term
 
 
@@ -35,11 +37,15 @@ class Arrivals:
 
     def _add(self, i: int, gradient: Any) -> None:
         """Under reentrant checkpointing a parameter is reached several times."""
-        with harmless():
+        try:  # Not `harmless`, which would cost more than the sample.
             if (sample := self._sampler.of_gradient(i, gradient)) is not None:
-                self._added[i] = self._added[i] + sample if i in self._added else sample
+                if i in self._added:
+                    sample = sample + torch.as_tensor(self._added[i], dtype=torch.float64, device=sample.device)
+                self._added[i] = kept(sample)
                 if gradient.dtype != self._sampler.parameters[i].dtype:
                     self._sampler.dtypes[i] = min(self._sampler.dtypes[i], dtype_name(gradient))
+        except Exception as error:
+            report_failure(error)
 
     def unhook(self) -> None:
         for handle in self._handles:

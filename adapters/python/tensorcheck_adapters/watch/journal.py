@@ -36,7 +36,7 @@ class Journal:
     def sampler(self, optimizer: Any) -> Sampler:
         """The same for a whole window."""
         if self._sampler is None:
-            self._sampler = Sampler(parameters_of(optimizer), self.models(optimizer).tables)
+            self._sampler = Sampler(parameters_of(optimizer), self.models(optimizer).is_table)
         return self._sampler
 
     def has_gradient(self) -> bool:

@@ -58,13 +58,17 @@ class Models:
         self._batch_norms = weakref.WeakSet(
             each for each in modules if isinstance(each, torch.nn.modules.batchnorm._BatchNorm)
         )
-        self.tables = {
-            id(each.weight)
+        tables = (torch.nn.Embedding, torch.nn.EmbeddingBag)
+        self.is_table = {
+            id(each._parameters.get("weight")): kinds is tables
+            for kinds in ((torch.nn.Linear,), tables)
             for each in modules
-            if isinstance(each, (torch.nn.Embedding, torch.nn.EmbeddingBag))
+            if isinstance(each, kinds)
         }
         self._sharded = weakref.WeakSet(each for each in modules if _sharded_parameters(each))
-        self.tables |= {key for key, leaf in self.unsharded().items() if id(leaf) in self.tables}
+        for shard, whole in self.unsharded().items():
+            if whole is not None and id(whole) in self.is_table:
+                self.is_table[shard] = self.is_table[id(whole)]
 
     def named_parameters(self) -> list[tuple[str, Any]]:
         """Without the prefixes that wrappers add, so that two runs of one model agree."""

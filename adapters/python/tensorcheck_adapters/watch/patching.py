@@ -20,6 +20,10 @@ _replaced: list[tuple[Any, str, Any, Any]] = []
 """Each owner and name, what it held, and what it holds now. Empty once the hooks are removed."""
 
 
+def report_failure(error: Exception) -> None:
+    link.say_unfollowed(f"a hook failed with {type(error).__name__}: {str(error)[:200]}")
+
+
 @contextlib.contextmanager
 def harmless() -> Iterator[None]:
     """What a hook cannot record is reported, and the script goes on."""
@@ -27,7 +31,7 @@ def harmless() -> Iterator[None]:
         with torch.no_grad():
             yield
     except Exception as error:
-        link.say_unfollowed(f"a hook failed with {type(error).__name__}: {str(error)[:200]}")
+        report_failure(error)
 
 
 def _may_leave_graph() -> bool:

@@ -19,6 +19,9 @@ _ROWS_OF_A_TABLE = 64
 """With more, a batch may look up none of the rows that a few elements lie in."""
 
 
+_PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
+
+
 def is_plain(x: Any) -> bool:
     """Not sparse, complex, sharded or fake, and not waiting for its shape."""
     return _is_real(x) and x.layout == torch.strided
@@ -71,29 +74,47 @@ def _first_row(shard: Any) -> int | None:
     return first
 
 
+def kept(sample: Any) -> Any:
+    """On the CPU, a list: small tensors that live on would split the heap between the large ones.
+
+    On a device it stays a tensor, since reading it would wait for the device.
+    """
+    return sample.tolist() if isinstance(sample, torch.Tensor) and sample.is_cpu else sample
+
+
+def _is_tall(p: Any) -> bool:
+    is_matrix = not torch.nn.parameter.is_lazy(p) and p.dim() == 2
+    return is_matrix and len(p) >= max(_ROWS_OF_A_TABLE, 16 * p.shape[1])
+
+
 class Sampler:
-    def __init__(self, parameters: list[Any], tables: set[int]) -> None:
-        """`tables` are the ids of the parameters whose rows are looked up."""
+    def __init__(self, parameters: list[Any], is_table: dict[int, bool]) -> None:
+        """`is_table` says by id whether a parameter's rows are looked up, where that is known."""
         self.parameters = parameters
         self.count = max(4, min(16, _IN_ALL // max(1, len(self.parameters))))
         self.has_shards = any(map(is_sharded, self.parameters))
-        self._is_table = [
-            not torch.nn.parameter.is_lazy(p)
-            and p.dim() == 2
-            and (id(p) in tables or len(p) >= max(_ROWS_OF_A_TABLE, 16 * p.shape[1]))
-            for p in self.parameters
-        ]
         self.dtypes = list(map(dtype_name, self.parameters))
         """Of each parameter, or of its gradient if that is narrower."""
+        self._is_table = [is_table.get(id(p), _is_tall(p)) for p in self.parameters]
+        is_first = not self.has_shards or torch.distributed.get_rank() == 0
+        self._is_own = [is_first or is_sharded(p) for p in self.parameters]
+        """Beside sharded parameters, a whole one counts on the first rank alone."""
+        self._plain_places = [
+            _places(p.numel(), self.count, p.device) if is_plain(p) and p.numel() else None
+            for p in self.parameters
+        ]
+        """A step takes thousands of samples, so the usual ones skip all further questions."""
 
     def of_gradient(self, i: int, gradient: Any) -> Any:
         """None if there is nothing to take."""
         if gradient is None:
             return None
-        return self._of(gradient, self._is_table[i] or gradient.is_sparse)
+        return self._of(gradient, self._plain_places[i], self._is_table[i] or gradient.is_sparse)
 
-    def _of(self, x: Any, by_columns: bool) -> Any:
+    def _of(self, x: Any, plain_places: Any, by_columns: bool) -> Any:
         """Elements, or else sums of whole columns, in which each row has a sign of its own."""
+        if plain_places is not None and not by_columns and type(x) in _PLAIN_TYPES:
+            return x.take(plain_places)
         whole, first = x, 0
         if is_sharded(x):
             x, first = x._local_tensor, _first_row(x)
@@ -118,25 +139,24 @@ class Sampler:
 
     def joined(self, samples: Iterable[Any]) -> list[float]:
         """In one row, with zeros for those that are None, by one transfer from the device."""
-        samples = list(samples)
-        taken = [each for each in samples if each is not None]
-        if len({each.device for each in taken}) > 1:
-            taken = [each.cpu() for each in taken]
-        values: list[float] = torch.cat(taken).tolist() if taken else []
-        for i, each in enumerate(samples):
-            if each is None:
-                values[i * self.count : i * self.count] = [0] * self.count
+        samples = list(map(kept, samples))
+        waiting = [each for each in samples if isinstance(each, torch.Tensor)]
+        if len({each.device for each in waiting}) > 1:
+            waiting = [each.cpu() for each in waiting]
+        moved = iter(torch.cat(waiting).view(-1, self.count).tolist() if waiting else ())
+        values: list[float] = []
+        for each in samples:
+            values += next(moved) if isinstance(each, torch.Tensor) else each or [0] * self.count
         return values
 
     def gradients(self) -> list[float]:
         return self.joined(
-            self.of_gradient(i, p.grad) if self._speaks_for(p) and p.is_leaf else None
+            self.of_gradient(i, p.grad) if self._is_own[i] and p.is_leaf else None
             for i, p in enumerate(self.parameters)
         )
 
     def values(self) -> list[float]:
-        return self.joined(self._of(p, False) if self._speaks_for(p) else None for p in self.parameters)
-
-    def _speaks_for(self, p: Any) -> bool:
-        """Beside sharded parameters, a whole one counts on the first rank alone."""
-        return not self.has_shards or is_sharded(p) or torch.distributed.get_rank() == 0
+        return self.joined(
+            self._of(p, self._plain_places[i], False) if self._is_own[i] else None
+            for i, p in enumerate(self.parameters)
+        )
