@@ -88,7 +88,8 @@ class Historian {
   [[nodiscard]] History history() const {
     const auto is_single = [](const Term& term) { return term.parts == 1 && term.unused == 0; };
     const bool accumulates = !std::ranges::all_of(windows_, is_single);
-    const bool is_coupled = 2 * std::ranges::count(windows_, Coupling::none, &Term::coupling) < std::ssize(windows_);
+    const bool is_coupled =
+        2 * std::ranges::count(windows_, Coupling::none, &Term::coupling) < std::ssize(windows_);
     const bool is_divided = shows_division();
     History history{.factor = usual_.factor};
     for (std::size_t i = 0; i < windows_.size(); ++i) {

@@ -11,7 +11,7 @@ struct Verdict {
   const Reading* reading = nullptr;
   Names mistakes;
   bool is_split = false;  ///< Its micro-batches part rows that depend on each other.
-  std::string_view gap;  ///< Why it is not checked, if so.
+  std::string_view gap;   ///< Why it is not checked, if so.
 };
 
 /// It points into the windows.

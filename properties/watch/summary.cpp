@@ -72,7 +72,15 @@ void Summary::add(TermSummary& total, const Term& term, const Verdict& verdict,
     total.first_steps.push_back({term.step, is_checked, !verdict.mistakes.empty(), weights});
   const auto find = [&](const Name& name, const std::vector<Weight>& shown,
                         const std::vector<std::string>& parameters) {
-    add({name, term.origin.site, total.optimizer, term.origin.function, term.step, 1, shown, parameters, {term.serial}},
+    add({name,
+         term.origin.site,
+         total.optimizer,
+         term.origin.function,
+         term.step,
+         1,
+         shown,
+         parameters,
+         {term.serial}},
         intent);
   };
   for (const Name& name : verdict.mistakes) find(name, weights, {});

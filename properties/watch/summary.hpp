@@ -71,7 +71,8 @@ struct Summary {
   /// Every term, and the buffer and the order of every optimizer, were checked in most steps.
   [[nodiscard]] bool is_complete() const;
 
-  /// A mistake at one line, or of one parameter, is one finding, for however many steps and optimizers.
+  /// A mistake at one line, or of one parameter, is one finding, for however many steps and
+  /// optimizers.
   void add(Finding finding, const Intent& intent);
   void add(TermSummary& total, const Term& term, const Verdict& verdict, const Intent& intent);
 };

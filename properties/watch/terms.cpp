@@ -23,7 +23,8 @@ void add_coupling(const Group& group, Term& term) {
   }
   // The labels of a few rows may look like their places by chance.
   const auto is_plain = [](const Passed& each) { return each.loss->coupling == Coupling::none; };
-  if (2 * std::ranges::count_if(group, is_plain) >= std::ssize(group)) term.coupling = Coupling::none;
+  if (2 * std::ranges::count_if(group, is_plain) >= std::ssize(group))
+    term.coupling = Coupling::none;
   const bool is_coupled = term.coupling != Coupling::none && term.coupling != Coupling::unknown;
   term.is_split = is_coupled && shares > 1 + slack_of_shares;
   if (term.is_split) term.repeated.clear();

@@ -326,7 +326,7 @@ def inverted_boundary():
     model, optimizer = network()
     for i, (x, y) in enumerate(part for window in split(features) for part in window):
         (functional.cross_entropy(model(x), y) / K).backward()
-        if (i % K if WRONG else i % K == K - 1):
+        if i % K if WRONG else i % K == K - 1:
             optimizer.step()
             optimizer.zero_grad()
 

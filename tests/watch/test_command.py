@@ -49,8 +49,12 @@ class Judging(WatchTest):
 
     def test_a_pass_needs_most_steps(self):
         for checked, status in ((3, 2), (4, 0)):
-            report = self.watch(*loop(f"1 / total if step <= {checked} else random.random()"), status=status)
-            self.assertTrue(report["verdict"].startswith("Partly checked" if status else "Conforms"))
+            report = self.watch(
+                *loop(f"1 / total if step <= {checked} else random.random()"), status=status
+            )
+            self.assertTrue(
+                report["verdict"].startswith("Partly checked" if status else "Conforms")
+            )
 
     def test_samples_that_are_all_zero_check_nothing(self):
         report = self.watch(*loop("1 / total", "is-blank"), status=2)
@@ -151,11 +155,20 @@ class Command(WatchTest):
             (["-c", "pass"], "imported PyTorch"),
             (["-I", "-c", "pass"], "no Python got the hooks"),
         ):
-            self.assertRegex(self.watch(sys.executable, *arguments, status=2)["unchecked"][0], words)
+            self.assertRegex(
+                self.watch(sys.executable, *arguments, status=2)["unchecked"][0], words
+            )
 
     def test_secrets_reach_no_output(self):
         secrets = [
-            *("--api-key", "HIDDEN 1", "--hub_token=HIDDEN 2", "wandb.apiKey=HIDDEN", "-password", "HIDDEN"),
+            *(
+                "--api-key",
+                "HIDDEN 1",
+                "--hub_token=HIDDEN 2",
+                "wandb.apiKey=HIDDEN",
+                "-password",
+                "HIDDEN",
+            ),
             *("https://me:HIDDEN@host/data", "s3://host/data?token=HIDDEN", "sk-HIDDEN"),
             *('{"lr": 1, "client_secret": "HIDDEN \\" HIDDEN"}', "Authorization: Bearer HIDDEN"),
             *("cd x && PGPASSWORD='a HIDDEN' run --auth-token HIDDEN", "x" * 100_000),

@@ -92,7 +92,9 @@ class Alone(PairTest):
     def test_what_one_run_cannot_tell_is_in_the_last_line(self):
         for name, words in STATED.items():
             with self.subTest(name):
-                self.assertNotIn("--against", self.watch(*paired(name, "right"), status=0)["verdict"])
+                self.assertNotIn(
+                    "--against", self.watch(*paired(name, "right"), status=0)["verdict"]
+                )
                 verdict = self.watch(*paired(name, "wrong"), status=0)["verdict"]
                 self.assertIn(words, verdict)
                 self.assertIn("--against", verdict)

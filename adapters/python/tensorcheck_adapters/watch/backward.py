@@ -40,7 +40,9 @@ class Arrivals:
         try:  # Not `harmless`, which would cost more than the sample.
             if (sample := self._sampler.of_gradient(i, gradient)) is not None:
                 if i in self._added:
-                    sample = sample + torch.as_tensor(self._added[i], dtype=torch.float64, device=sample.device)
+                    sample = sample + torch.as_tensor(
+                        self._added[i], dtype=torch.float64, device=sample.device
+                    )
                 self._added[i] = kept(sample)
                 if gradient.dtype != self._sampler.parameters[i].dtype:
                     self._sampler.dtypes[i] = min(self._sampler.dtypes[i], dtype_name(gradient))

@@ -132,7 +132,9 @@ class Watcher:
         for optimizer, journal in list(self._journals.items()):
             sampler = journal.sampler(optimizer)
             if reached := [i for i, p in enumerate(sampler.parameters) if id(p) in chosen]:
-                pending.append((journal, sampler, {"before": sampler.gradients(), "reached": reached}))
+                pending.append(
+                    (journal, sampler, {"before": sampler.gradients(), "reached": reached})
+                )
                 self._take_snapshot(optimizer, journal)
         if not clipped:
             idle = [each for each in self._journals.values() if each.has_gradient()]

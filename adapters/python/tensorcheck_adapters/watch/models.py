@@ -89,7 +89,7 @@ class Models:
         ]
 
     def batch_norm(self) -> str:
-        """Which rows a batch norm takes its statistics from: `none`, a `rank`'s, or `all` ranks'."""
+        """Whose rows give a batch norm its statistics: `none`, a `rank`'s, or `all` ranks'."""
         active = [each for each in self._batch_norms if each.training or each.running_mean is None]
         if not active:
             return "none"

@@ -66,7 +66,9 @@ def signs(count: int, device: Any) -> Any:
 def _first_row(shard: Any) -> int | None:
     """None if another rank has the same shard, and speaks for both."""
     mesh, first = shard.device_mesh, 0
-    for dim, (placement, place) in enumerate(zip(shard.placements, mesh.get_coordinate(), strict=True)):
+    for dim, (placement, place) in enumerate(
+        zip(shard.placements, mesh.get_coordinate(), strict=True)
+    ):
         if placement.is_shard():
             first = place * math.ceil(len(shard) / mesh.size(dim))
         elif place > 0:

@@ -116,7 +116,11 @@ class Snapshots:
             if p.requires_grad or p.grad is not None
         ]
         frozen = [_weights_of(*x) for x in models.named_parameters() if not x[1].requires_grad]
-        dtypes = (self._precision, precision_of_products(trained), *journal.sampler(optimizer).dtypes)
+        dtypes = (
+            self._precision,
+            precision_of_products(trained),
+            *journal.sampler(optimizer).dtypes,
+        )
         snapshot = {"tensors": tensors, "frozen": frozen, "precision": min(dtypes)}
         snapshot |= {"rows": self._rows.records(), "draws_random_numbers": self._draws}
         is_finite = replace_non_finite(snapshot)

@@ -102,7 +102,9 @@ def _picked_columns(node: Node) -> Any:
 
 def _has_rows_on_both_sides(product: Node) -> bool:
     operands = operands_of(product)
-    return kind_of(product) != "Addmm" and len(operands) == 2 and not any(map(sees_no_data, operands))
+    return (
+        kind_of(product) != "Addmm" and len(operands) == 2 and not any(map(sees_no_data, operands))
+    )
 
 
 def _are_places(classes: Any, columns: int) -> bool:
@@ -130,7 +132,12 @@ def _cached_part(node: Node) -> Coupling:
     joined = sides[0][0]
     live = sum(shape_of(*edge)[0] for edge in joined.next_functions if edge[0] is not None)
     share = live / shape_of(joined)[0]
-    whole = nearby(node, lambda each: each is node or (kind_of(each) in _UP_TO_FEATURES and not _takes_share(each, share)))
+    whole = nearby(
+        node,
+        lambda each: (
+            each is node or (kind_of(each) in _UP_TO_FEATURES and not _takes_share(each, share))
+        ),
+    )
     return Coupling("pairs", share, [each.variable for each in whole if kind_of(each) == LEAF])
 
 

@@ -67,11 +67,16 @@ class Loss:
             self._unused = passes - 1
 
     def enter(self, tensors: Any) -> None:
-        """A backward call inside this one, as reentrant checkpointing makes, shows what a node hid."""
+        """The inner backward call of reentrant checkpointing shows what its node hid."""
         node = torch._C._current_autograd_node()
         for term in [each for each in self.terms if each.node is node and not each.path.levels]:
             starts = (replace(term.path, edge=root) for root in roots_of(tensors))
-            inner = [path for start in starts if not shape_of(*start.edge[2:]) for path in paths_from(start)]
+            inner = [
+                path
+                for start in starts
+                if not shape_of(*start.edge[2:])
+                for path in paths_from(start)
+            ]
             if inner:
                 place = self.terms.index(term)
                 self.terms[place : place + 1] = map(Term, inner)
