@@ -107,7 +107,7 @@ class WatchCommand {
       const watch::WatchReport report = run.report();
       herald.announce(report.summary);
       has_reported = first && report.summary.was_stopped;
-      if (has_reported) publish(report);
+      if (has_reported) static_cast<void>(publish(report));
     });
     const watch::WatchReport report = run.report();
     herald.withdraw(report.summary);
@@ -152,7 +152,7 @@ class WatchCommand {
                : unchecked.begin()->first;
   }
 
-  int publish(watch::WatchReport report) const {
+  [[nodiscard]] int publish(watch::WatchReport report) const {
     report.command = watch::without_secrets(options_->command);
     report.seconds = Seconds(Clock::now() - began_).count();
     return print_with_files(whole_text(report, Style::of(stdout)), status_of(report), folder_, [&] {

@@ -93,8 +93,10 @@ class Watcher:
             result = original(tensors, *args, **kwargs)
         finally:
             loss, self._loss, self._is_in_backward = self._loss, None, False
-            for each in (*arrivals, *filter(None, [loss])):
+            for each in arrivals:
                 each.unhook()
+            if loss:
+                loss.unhook()
         if arrivals:
             self._record_backward(loss, arrivals)
         return result

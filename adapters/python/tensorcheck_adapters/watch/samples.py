@@ -117,9 +117,8 @@ class Sampler:
         """Elements, or else sums of whole columns, in which each row has a sign of its own."""
         if plain_places is not None and not by_columns and type(x) in _PLAIN_TYPES:
             return x.take(plain_places)
-        whole, first = x, 0
-        if is_sharded(x):
-            x, first = x._local_tensor, _first_row(x)
+        whole = x
+        x, first = (x._local_tensor, _first_row(x)) if is_sharded(x) else (x, 0)
         if first is None or not _is_real(x) or x.numel() == 0:
             return None
         if by_columns:

@@ -121,7 +121,7 @@ class Snapshots:
             precision_of_products(trained),
             *journal.sampler(optimizer).dtypes,
         )
-        snapshot = {"tensors": tensors, "frozen": frozen, "precision": min(dtypes)}
+        snapshot: Json = {"tensors": tensors, "frozen": frozen, "precision": min(dtypes)}
         snapshot |= {"rows": self._rows.records(), "draws_random_numbers": self._draws}
         is_finite = replace_non_finite(snapshot)
         self._taken[journal.number] = snapshot | {"is_finite": is_finite}

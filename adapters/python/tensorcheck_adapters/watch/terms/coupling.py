@@ -114,9 +114,8 @@ def _are_places(classes: Any, columns: int) -> bool:
         return False
     places = torch.arange(rows, device=classes.device)
     offset = int(classes[0]) // rows * rows
-    return torch.equal(classes.sort().values - offset, places) or torch.equal(
-        classes, places * (columns // rows)
-    )
+    are_in_a_row = torch.equal(classes.sort().values - offset, places)
+    return bool(are_in_a_row or torch.equal(classes, places * (columns // rows)))
 
 
 def _cached_part(node: Node) -> Coupling:
