@@ -92,6 +92,7 @@ class Historian {
         2 * std::ranges::count(windows_, Coupling::none, &Term::coupling) < std::ssize(windows_);
     const bool is_divided = shows_division();
     History history{.factor = usual_.factor};
+    history.factor_varies = usual_.factor == 1 && std::ranges::count(judged_, Doubt::factor, &Judged::doubt) > 0;
     for (std::size_t i = 0; i < windows_.size(); ++i) {
       const Term& term = windows_[i];
       Verdict verdict{readings_[i], judged_[i].mistakes};
@@ -184,6 +185,10 @@ class Historian {
     if (readings_[i]->is_near(fit.factor, usual_.factor)) return with(fit.mistakes);
     if (miscounts_ && is_miscounted(i)) return with({counted_too_many});
     if (const auto names = explanation(i)) return with(*names);
+    // A coefficient on a schedule, or one that is learned.
+    if (windows_[i].has_same_multipliers && readings_[i]->is_divided && fit.mistakes.empty() &&
+        readings_[i]->is_near(fit.factor, windows_[i].coefficient()))
+      return {Doubt::factor};
     return fit.mistakes.empty() ? Judged() : Judged{Doubt::factor_and_mistake, fit.mistakes};
   }
 

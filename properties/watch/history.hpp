@@ -18,6 +18,7 @@ struct Verdict {
 struct History {
   std::vector<Verdict> windows;
   double factor = 1;  ///< That the term has in most windows, and no mistake explains.
+  bool factor_varies = false;  ///< From step to step, as a multiplier of the script does.
 };
 
 /// By the reading that leaves the least to explain.

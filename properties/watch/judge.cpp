@@ -85,6 +85,7 @@ void Judge::judge(Optimizer& optimizer, std::span<Record> ranks) {
     const Habit first{sighting, ranks[0].step, 0, optimizer.windows == 1};
     ++optimizer.habits.try_emplace(std::string(sighting.name.id), first).first->second.steps;
   }
+  if (!window.calls.empty() && window.calls[0].size() > 1) settled_.accumulates = true;
   optimizer.callers.clear();
   for (const Call& call : window.calls.empty() ? std::vector<Call>() : window.calls[0])
     optimizer.callers.insert(call.event->site.caller);
@@ -116,6 +117,7 @@ void Judge::add_weights(Summary& summary, Index end) const {
               summary.terms.try_emplace(fmt::format("{} {}", optimizer.number, key), first)
                   .first->second;
           total.factor = history.factor;
+          total.factor_varies = history.factor_varies;
           summary.add(total, windows[i], history.windows[i], intent_);
           is_weighed.try_emplace(windows[i].serial, true).first->second &=
               history.windows[i].gap.empty();

@@ -51,6 +51,7 @@ struct Passed {
   const Loss* loss;
   const Call* call;
   Index rank;
+  bool is_first;  ///< In its backward call.
   bool is_last;  ///< In its rank's last backward call.
 
   /// Whether each term of the call has this multiplier.

@@ -66,6 +66,7 @@ void Summary::add(TermSummary& total, const Term& term, const Verdict& verdict,
   const bool is_checked = verdict.gap.empty();
   const std::vector<Weight> weights = weights_of(*verdict.reading, intent);
   ++total.steps;
+  accumulates = accumulates || term.parts > 1;
   ++(is_checked ? total.checked : total.gaps[std::string(verdict.gap)]);
   if (is_checked && !Counts(*verdict.reading).are_equal) total.has_unequal_counts = true;
   if (std::ssize(total.first_steps) < steps_reported_whole && !weights.empty())

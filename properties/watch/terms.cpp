@@ -3,7 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 #include <ranges>
+
+#include "properties/watch/pieces.hpp"
 
 namespace tensorcheck::watch {
 namespace {
@@ -40,8 +43,9 @@ Term term_of(const Group& group, Index ranks) {
   for (Index rank = 0; rank < ranks; ++rank)
     term.length = std::max(term.length, std::ranges::count(group, rank, &Passed::rank));
   term.is_by_class = first.loss->is_by_class;
-  term.is_first = first.rank == 0 && first.loss == first.call->event->losses.data();
+  term.is_first = first.rank == 0 && first.is_first;
   term.multipliers = first.loss->multipliers;
+  term.has_same_multipliers = std::ranges::all_of(group, [&](const Passed& each) { return each.loss->multipliers == term.multipliers; });
   term.has_coefficient =
       !std::ranges::all_of(term.multipliers, [&](double each) { return first.is_common(each); });
   term.scale = first.call->event->scale;
@@ -81,7 +85,7 @@ bool is_averaged_in_a_loop(const Group& all, const Term& joined) {
     return each.loss->origin.site.caller == joined.origin.site.caller &&
            each.loss->head == all[0].loss->head;
   };
-  return joined.is_by_class && std::ranges::all_of(all, is_alike) && joined.weighs(1);
+  return joined.is_by_class && joined.has_same_multipliers && std::ranges::all_of(all, is_alike) && joined.weighs(1);
 }
 
 /// Whether each call has one target for all its items, as a critic's has for real and for fake.
@@ -92,6 +96,25 @@ bool has_fixed_targets(const std::vector<Call>& calls, const std::string& form) 
              (!loss.targets.empty() && loss.targets.front() == loss.targets.back());
     });
   });
+}
+
+/// What each line of the script gives each backward call.
+std::map<std::string, std::vector<Group>> by_line(const std::vector<std::vector<Call>>& calls) {
+  std::map<std::string, std::vector<Group>> lines;
+  for (Index rank = 0; rank < std::ssize(calls); ++rank) {
+    std::map<std::string, bool> is_fixed;
+    for (const Call& call : calls[rank]) {
+      for (const Loss& loss : call.event->losses) {
+        if (!is_fixed.contains(loss.form)) is_fixed[loss.form] = has_fixed_targets(calls[rank], loss.form);
+        const double target = is_fixed[loss.form] ? loss.targets[0] : 0;
+        std::vector<Group>& by_call = lines[fmt::format("{} {} {} {} {}", loss.form, loss.origin.site.caller,
+                                             loss.head, target + 0.0, loss.is_negated)];
+        if (by_call.empty() || by_call.back()[0].call != &call) by_call.emplace_back();
+        by_call.back().push_back({&loss, &call, rank, &loss == call.event->losses.data(), &call == &calls[rank].back()});
+      }
+    }
+  }
+  return lines;
 }
 
 /// The losses of one form are one term for each caller, unless they plainly belong together.
@@ -154,23 +177,24 @@ void mark_coefficients(std::map<std::string, Term>& terms) {
 
 }  // namespace
 
+double Term::coefficient() const {
+  return std::accumulate(multipliers.begin(), multipliers.end(), 1.0, std::multiplies());
+}
+
 bool Term::weighs(double total) const {
   return std::ranges::any_of(
       readings, [&](const Reading& each) { return each.is_near(each.total_weight(), total); });
 }
 
 std::map<std::string, Term> terms_of(const std::vector<std::vector<Call>>& calls) {
+  std::deque<Loss> store;
   std::map<std::string, std::map<std::string, Group>> by_form;
-  for (Index rank = 0; rank < std::ssize(calls); ++rank) {
-    for (const Call& call : calls[rank]) {
-      std::map<std::string, Index> repeats;  // One line may give a backward call several terms.
-      for (const Loss& loss : call.event->losses) {
-        const double target = has_fixed_targets(calls[rank], loss.form) ? loss.targets[0] : 0;
-        const std::string line = fmt::format("{} {} {} {} {}", loss.form, loss.origin.site.caller,
-                                             loss.head, target + 0.0, loss.is_negated);
-        by_form[loss.form][fmt::format("{} {}", line, repeats[line]++)].push_back(
-            {&loss, &call, rank, &call == &calls[rank].back()});
-      }
+  for (auto& [line, by_call] : by_line(calls)) {
+    join_pieces(by_call, store);
+    for (const Group& own : by_call) {
+      // One line may give a backward call several terms.
+      for (std::size_t i = 0; i < own.size(); ++i)
+        by_form[own[i].loss->form][fmt::format("{} {}", line, i)].push_back(own[i]);
     }
   }
   std::map<std::string, Term> terms;

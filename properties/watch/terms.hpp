@@ -19,7 +19,8 @@ struct Term {
   bool is_alone = true;          ///< Likewise.
   bool is_in_every_call = true;  ///< Otherwise its parts say nothing of the window's length.
 
-  std::vector<double> multipliers;
+  std::vector<double> multipliers;  ///< Of its first part.
+  bool has_same_multipliers = false;
   bool has_coefficient = false;    ///< Beside the other terms, its factor is plainly its own.
   bool all_lack_division = false;  ///< The terms together weigh 1 in each micro-batch.
   double scale = 1;                ///< GradScaler's.
@@ -33,6 +34,7 @@ struct Term {
   Index step = 0;
   Index serial = 0;  ///< The window's place among those of all optimizers.
 
+  [[nodiscard]] double coefficient() const;  ///< All its multipliers together.
   /// By some reading.
   [[nodiscard]] bool weighs(double total) const;
 };

@@ -86,7 +86,7 @@ std::vector<Cause> divisions(const Term& term, const Reading& reading, const Fit
   }
   if (!fit.is_uniform || n.length == 1) return all;
   for (const double items : {n.items / ranks, n.items}) {
-    if (!reading.is_bare) break;
+    if (!reading.is_bare || (reading.is_mean && term.multipliers.empty())) break;
     all.push_back({items, {name_for(Weighing::sum)}});
     all.push_back({items / n.length, {name_for(Weighing::sum_over_length)}});
     all.push_back({items / usual.length, {name_for(Weighing::sum_over_window)}});
@@ -118,12 +118,11 @@ std::vector<Cause> odd_sizes(const Term& term, const Reading& reading, const Cou
   return all;
 }
 
-/// As in `0.5 * loss`. But a script that multiplies by its window or its ranks undoes a division.
+/// As in `0.5 * loss`.
 bool is_coefficient(const Term& term, const Reading& reading, double factor) {
   const auto is_it = [&](double each) { return reading.is_near(each, factor); };
-  return term.has_coefficient ||
-         (std::ranges::any_of(term.multipliers, is_it) && !is_it(Counts(reading).length) &&
-          !is_it(static_cast<double>(reading.ranks)));
+  return term.has_coefficient || is_it(term.coefficient()) ||
+         std::ranges::any_of(term.multipliers, is_it);
 }
 
 }  // namespace

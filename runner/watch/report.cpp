@@ -24,6 +24,8 @@ std::string reservations(const WatchReport& report) {
   for (const auto& [key, term] : report.summary.terms) {
     if (term.checked > 0 && term.factor != 1)
       factors.push_back(fmt::format("{:.4g} on {}", term.factor, title_of(term)));
+    if (term.checked > 0 && term.factor_varies)
+      factors.push_back(fmt::format("one for each step on {}", title_of(term)));
   }
   factors = each_once(factors);
   if (const std::size_t all = factors.size(); all > most_factors + 1) {
@@ -64,6 +66,8 @@ std::string verdict_on_steps(const WatchReport& report) {
                   with_commas(total.weighed), with_commas(total.followed));
   if (!report.failure.empty()) line += fmt::format(" The command {}.", report.failure);
   if (report.interrupt != 0 && !summary.mistakes.empty()) line += " It was interrupted.";
+  if (total.weighed > 0 && !summary.accumulates)
+    line += " No step takes more than one backward call, so nothing is accumulated.";
   return line + reservations(report);
 }
 

@@ -12,7 +12,7 @@ struct Patterns {
   /// `--max-tokens` and `--tokenizer` are none.
   std::string name =
       R"([\w.-]*?(?:(?:secret|passw(?:or)?d|passphrase|credential|(?:api|access|private)[_-]?key)[\w.-]*)"
-      R"(|key|token|pwd|pass|auth|authorization|cookie|dsn|webhook(?:[_-]url)?))";
+      R"(|key|token|pwd|pass|auth|authorization|cookie|dsn|sig|signature|webhook(?:[_-]url)?))";
   std::string start = R"((?:^|[^\w.-]))";
   std::string value =
       R"((?:(?:bearer|basic|token) +)?(?:"(?:[^"\\]|\\.)*"?|'[^']*'?|(?:\\.|[^\s"'])+)+)";
@@ -20,9 +20,10 @@ struct Patterns {
   std::regex flag{"-" + name, std::regex::icase};
   std::regex assignment{"^(" + name + R"(=)[^]*)", std::regex::icase};
   std::regex in_text{
-      "(" + start + "(?:" + name + R"(\\?["']?\s*[=:]\s*|-)" + name + R"(\s+|bearer\s+)))" + value,
+      "(" + start + "(?:" + name + R"(\\?["']?\s*[=:]\s*|-)" + name + R"((?:\s|\\\n)+|bearer\s+)))" + value,
       std::regex::icase};
-  std::regex in_address{R"((://)[^/\s]*@)"};
+  std::regex in_address{R"((://)(?:[^/\s:]*:\S*|[^/\s]*)@)"};
+  std::regex webhook{R"((://\S*?hook[^/\s]*/)[^\s"']+)"};
   std::regex by_shape{
       "(" + start +
       R"()(?:hf_[A-Za-z0-9]{30,}|(?:sk-|gh[pousr]_|github_pat_|glpat-|xox[abp]-|AKIA|eyJ)[\w.-]+))"};
@@ -40,6 +41,7 @@ std::vector<std::string> without_secrets(const std::vector<std::string>& words) 
     // `HF_TOKEN=x python train.py` as a shell's command loses more than it must.
     word = std::regex_replace(word, patterns.assignment, "$1***");
     word = std::regex_replace(word, patterns.in_address, "$1***@");
+    word = std::regex_replace(word, patterns.webhook, "$1***");
     word = std::regex_replace(word, patterns.in_text, "$1***");
     word = std::regex_replace(word, patterns.by_shape, "$1***");
     if (whole.size() > longest_word) word += "...";

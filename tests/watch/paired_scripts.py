@@ -9,6 +9,7 @@ import sys
 import torch
 import torch.distributed as dist
 from torch import nn
+from torch.distributed.algorithms.ddp_comm_hooks.default_hooks import fp16_compress_hook
 from torch.distributed.device_mesh import init_device_mesh
 from torch.distributed.fsdp import fully_shard
 from torch.nn import functional
@@ -140,6 +141,50 @@ def summed_in_each_row():
     train(optimizer, two_views, lambda x, y, _: averaged((model(x) - y).abs().sum() / len(x)))
 
 
+def loop_over_rows():
+    model, optimizer = language_model()
+
+    def loss_of(x, y, mask, _):
+        rows = zip(model(x), y.masked_fill(~mask, IGNORED), strict=True)
+        return averaged(sum(functional.cross_entropy(*row) for row in rows) / len(x))
+
+    train(optimizer, sequences, loss_of)
+
+
+def loop_over_time():
+    model, optimizer = language_model()
+
+    def loss_of(x, y, mask, window):
+        steps = zip(*(each.split(1, 1) for each in (x, y, mask)), strict=True)
+        return by_tokens(sum(token_loss(model(a), b, c) for a, b, c in steps), mask, window)
+
+    train(optimizer, sequences, loss_of)
+
+
+def learned_coefficients():
+    model, optimizer = network(4)
+    model.noise = nn.Parameter(torch.tensor([0.1, -0.2]))
+    optimizer.add_param_group({"params": [model.noise]})
+
+    def loss_of(x, y, _):
+        outputs, (a, b) = model(x), (model.noise[0], model.noise[1])
+        losses = functional.cross_entropy(outputs[:, :3], y), outputs[:, 3].square().mean()
+        return averaged((-a).exp() * losses[0] + (-b).exp() * losses[1] + a + b)
+
+    train(optimizer, features, loss_of)
+
+
+def distillation():
+    """The square of its temperature is also the window."""
+    model, optimizer = network(WIDTH)
+
+    def loss_of(x, teacher, _):
+        logs, targets = (model(x) / 2).log_softmax(-1), (teacher / 2).softmax(-1)
+        return averaged(4 * functional.kl_div(logs, targets, reduction="batchmean"))
+
+    train(optimizer, two_views, loss_of)
+
+
 def auxiliary(term=lambda model, logits: 0.25 * logits.logsumexp(-1).square().mean()):
     """Its coefficient is also 1 over the window."""
     model, optimizer = network()
@@ -194,13 +239,13 @@ def contrast(scores):
     return sum(functional.cross_entropy(each, places) for each in (scores, scores.T)) / 2
 
 
-def negatives(loss_of_scores=contrast):
+def negatives(loss_of_scores=contrast, score=lambda a, b: a @ b.T):
     """Right, a row's negatives are its own."""
     model, optimizer = network(4)
 
     def loss_of(a, b, _):
         if WRONG:
-            return loss_of_scores(model(a) @ model(b).T) / K
+            return loss_of_scores(score(model(a), model(b))) / K
         scores = torch.stack([(model(a) * model(x)).sum(-1) for x in (b, -b)], 1)
         return functional.cross_entropy(scores, torch.zeros(len(a), dtype=torch.long)) / K
 
@@ -209,6 +254,28 @@ def negatives(loss_of_scores=contrast):
 
 def negatives_by_hand():
     negatives(lambda scores: (scores.logsumexp(1) - scores.diagonal()).mean())
+
+
+def negatives_by_broadcasting():
+    negatives(score=lambda a, b: functional.cosine_similarity(a[:, None], b, dim=-1))
+
+
+def negatives_without_a_gradient():
+    negatives(score=lambda a, b: a @ b.detach().T)
+
+
+def hardest_rows(reduce=lambda losses: losses.topk(len(losses) // 2).values.mean()):
+    model, optimizer = network()
+
+    def loss_of(x, y, _):
+        losses = functional.cross_entropy(model(x), y, reduction="none")
+        return (reduce(losses) if WRONG else losses.mean()) / K
+
+    train(optimizer, features, loss_of)
+
+
+def all_pairs_of_rows():
+    hardest_rows(lambda losses: functional.softplus(losses[:, None] - losses).mean())
 
 
 def cached_negatives():
@@ -233,6 +300,17 @@ def dice():
     def loss_of(x, y, _):
         p, mask, dims = model(x).sigmoid(), y > 0, (0, 1) if WRONG else 1
         return (1 - (2 * (p * mask).sum(dims) + 1) / (p.sum(dims) + mask.sum(dims) + 1)).mean() / K
+
+    train(optimizer, two_views, loss_of)
+
+
+def dice_in_a_loop():
+    model, optimizer = network(WIDTH)
+
+    def loss_of(x, y, _):
+        rows = zip(model(x).sigmoid(), y > 0, strict=True)
+        scores = [(2 * (p * mask).sum() + 1) / (p.sum() + mask.sum() + 1) for p, mask in rows]
+        return averaged(1 - torch.stack(scores).mean())
 
     train(optimizer, two_views, loss_of)
 
@@ -376,6 +454,14 @@ def two_ranks_sharded():
 
     clip = lambda: nn.utils.clip_grad_norm_(model.parameters(), 0.01)  # noqa: E731
     train(optimizer, sequences, loss_of, clip_own_shards if WRONG else clip)
+
+
+def two_ranks_compressed():
+    model, optimizer = network()
+    if join_ranks():
+        model = nn.parallel.DistributedDataParallel(model)
+        model.register_comm_hook(None, fp16_compress_hook)
+    train(optimizer, features, lambda x, y, _: averaged(functional.cross_entropy(model(x), y)))
 
 
 def two_ranks_reduced_in_step():

@@ -18,6 +18,12 @@ NAMED = {
     "chunked_cross_entropy": {"mean-of-means"},
     "negatives": {"coupled-items"},
     "negatives_by_hand": {"coupled-items"},
+    "negatives_by_broadcasting": {"coupled-items"},
+    "negatives_without_a_gradient": {"coupled-items"},
+    "dice_in_a_loop": {"sum-of-means"},
+    "loop_over_rows": {"sum-of-means"},
+    "loop_over_time": {"mean-of-means"},
+    "learned_coefficients": {"sum-of-means"},
     "cached_negatives": {"repeated-gradient"},
     "dice": {"coupled-items"},
     "expert_balance": {"coupled-items"},
@@ -35,7 +41,13 @@ NOT_IN_THE_FIRST_GRADIENT = {
     "inverted_boundary": {"boundary-off-by-one"},
     "large_table": {"never-zeroed"},
 }
-UNDIVIDED = ("auxiliary", "weight_penalty")
+UNCHECKED = {
+    "auxiliary": "nothing is seen to divide it",
+    "weight_penalty": "nothing is seen to divide it",
+    "distillation": "nothing is seen to divide it",
+    "hardest_rows": "depend on each other",
+    "all_pairs_of_rows": "depend on each other",
+}
 STATED = {"batch_norm": "Batch norm", "constant_factor": "0.3 on cross_entropy"}
 
 
@@ -81,13 +93,13 @@ class Alone(PairTest):
         for name in NAMED | NOT_IN_THE_FIRST_GRADIENT:
             self.check_alone(name)
 
-    def test_a_term_that_nothing_divides_is_not_passed(self):
-        for name in UNDIVIDED:
+    def test_a_term_that_cannot_be_judged_is_not_passed(self):
+        for name, cause in UNCHECKED.items():
             with self.subTest(name):
                 self.watch(*paired(name, "right"), status=0)
                 report = self.watch(*paired(name, "wrong"), status=2)
                 self.assertIn("Partly checked", report["verdict"])
-                self.assertIn("nothing is seen to divide it", report["unchecked"][0])
+                self.assertIn(cause, report["unchecked"][0])
 
     def test_what_one_run_cannot_tell_is_in_the_last_line(self):
         for name, words in STATED.items():
@@ -102,7 +114,8 @@ class Alone(PairTest):
     def test_coupled_items_can_be_declared_and_need_no_accumulation(self):
         flags = ["--convention", "intended=coupled-items"]
         self.watch(*paired("negatives", "wrong"), flags=flags, status=0)
-        self.watch(*paired("negatives", "wrong", 1), status=0)
+        report = self.watch(*paired("negatives", "wrong", 1), status=0)
+        self.assertIn("nothing is accumulated", report["verdict"])
 
     def test_first_checks_a_compiled_loss_and_lets_the_script_run_on(self):
         report = self.watch(*paired("compiled_loss", "wrong"), status=2)
@@ -115,11 +128,11 @@ class Alone(PairTest):
 
 class Against(PairTest):
     def test_the_full_batch_bears_out_each_verdict(self):
-        for name in (*NAMED, *UNDIVIDED):
+        for name in (*NAMED, *UNCHECKED):
             with self.subTest(name):
                 self.against(name, "right", 0)
                 # A wrong form may have another loss, which is then its own reference.
-                is_coupled = NAMED.get(name) == {"coupled-items"}
+                is_coupled = NAMED.get(name) == {"coupled-items"} or "depend" in UNCHECKED.get(name, "")
                 whole = paired(name, "wrong", 1) if is_coupled else None
                 report = self.against(name, "wrong", 1, whole)
                 self.assertEqual(names(report), NAMED.get(name, set()))
@@ -127,6 +140,10 @@ class Against(PairTest):
     def test_it_sees_the_rows_and_the_precision_of_a_compiled_function(self):
         self.assertIn("bfloat16", self.against("compiled_loss", "right", 0)["verdict"])
         self.against("compiled_loss", "wrong", 1)
+
+    def test_it_allows_for_gradients_that_ranks_exchange_in_16_bits(self):
+        self.assertIn("of float16", self.against("two_ranks_compressed", "right", 0)["verdict"])
+        self.against("two_ranks_compressed", "wrong", 1)
 
     def test_it_settles_batch_norm_and_a_constant_factor(self):
         report = self.against("batch_norm", "wrong", 1, paired("batch_norm", "wrong", 1))

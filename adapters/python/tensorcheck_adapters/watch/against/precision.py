@@ -7,8 +7,10 @@ from typing import Any
 
 import torch
 
-from ..samples import dtype_name
+from ..samples import dtype_name, is_plain
 from ..terms.graph import Node, is_custom, is_packed, nodes_below
+
+_ELEMENTS = 1024
 
 
 def precision_of_graph(roots: list[Node]) -> str:
@@ -33,3 +35,12 @@ def precision_of_products(parameters: list[Any]) -> str:
     except RuntimeError:  # The script has asked for it with `fp32_precision`.
         is_tf32 = True
     return "float16" if is_tf32 else "float64"
+
+
+def precision_of_gradients(parameters: list[Any]) -> str:
+    """Ranks may exchange them in 16 bits, which leaves their other digits zero."""
+    gradients = [p.grad.flatten()[:_ELEMENTS] for p in parameters if is_plain(p.grad)]
+    for dtype in (torch.bfloat16, torch.float16):
+        if gradients and all(torch.equal(x.to(dtype).to(x.dtype), x) for x in gradients):
+            return str(dtype).removeprefix("torch.")
+    return "float64"

@@ -20,7 +20,7 @@ from ..samples import dtype_name, is_sharded, signs
 from ..terms.loss import roots_of
 from ..terms.term import Term
 from . import dropout
-from .precision import precision_of_graph, precision_of_products
+from .precision import precision_of_gradients, precision_of_graph, precision_of_products
 from .rows import Rows
 from .sketch import sketch_of
 
@@ -118,7 +118,7 @@ class Snapshots:
         frozen = [_weights_of(*x) for x in models.named_parameters() if not x[1].requires_grad]
         dtypes = (
             self._precision,
-            precision_of_products(trained),
+            precision_of_products(trained), precision_of_gradients(trained),
             *journal.sampler(optimizer).dtypes,
         )
         snapshot: Json = {"tensors": tensors, "frozen": frozen, "precision": min(dtypes)}

@@ -15,6 +15,7 @@ from .graph import (
     PRODUCTS,
     SUMS,
     Node,
+    goes_along_rows,
     kind_of,
     nearby,
     operands_of,
@@ -29,6 +30,10 @@ _AFTER_PAIRING = {
     *SUMS,
     *("LogSoftmax", "Softmax", "Logsumexp", "Max", "Min", "Amax", "Amin", "Topk"),
     *("Diagonal", "DiagonalCopy", "Diag", "Index", "Gather", "IndexPut", "Cat"),
+}
+_MIXING = {
+    *("Softmax", "LogSoftmax", "Logsumexp", "Logcumsumexp", "Cumsum", "Cumprod"),
+    *("Topk", "Sort", "Kthvalue", "Max", "Min", "Amax", "Amin", "Median"),
 }
 _FROM_FEATURES = ELEMENTWISE | NORMS
 _UP_TO_FEATURES = (_AFTER_PAIRING | PRODUCTS | _FROM_FEATURES) - {"Cat"}
@@ -46,13 +51,37 @@ class Coupling:
 
 def coupling_of(node: Node, classes: Any) -> Coupling:
     """`node` is where a term's linear part ends. `classes` are its targets, if it has such."""
-    if _pairs_rows(node, classes):
+    if classes is not None:
+        return _cached_part(node) if _ranks_partners(node, classes) else Coupling()
+    if is_of_one_row(node):
+        return Coupling()
+    if _pairs_rows(node):
         return _cached_part(node)
     below = _near(node, ELEMENTWISE)
-    if not any(each is not node and _pools(each) for each in below):
-        return Coupling("statistic" if kind_of(node) in ("Var", "Std") and _pools(node) else "none")
-    is_statistic = any(_pools(each) for operand in map(_root_or_divisor, below) for each in operand)
-    return Coupling("statistic" if is_statistic else "unknown")
+    pools = [each for each in below if each is not node and _pools(each)]
+    divisors = (each for user in below for each in _root_or_divisor(user))
+    if any(map(_pools, divisors)) or (kind_of(node) in ("Var", "Std") and _pools(node)):
+        return Coupling("statistic")
+    return Coupling("unknown" if pools or any(map(_mixes_rows, below)) else "none")
+
+
+def is_of_one_row(node: Node) -> bool:
+    """Whether all that it sees of the data is `x[i]`, as in a loop over the batch."""
+    kinds = _UP_TO_FEATURES - {"Index", "Gather"} | {"NllLoss", "Gather"}
+    ends = [x for x in _near(node, kinds) if x is not node and kind_of(x) not in kinds | {LEAF}]
+    return bool(ends) and all(
+        kind_of(each) in ("Select", "Unbind") and goes_along_rows(each) for each in ends
+    )
+
+
+def _mixes_rows(node: Node) -> bool:
+    """As a softmax over the batch does, or `s[:, None] - s`."""
+    if kind_of(node) in _MIXING:
+        return goes_along_rows(node) and not sees_no_data(node)
+    if kind_of(node) not in ELEMENTWISE or len(shape := shape_of(node)) != 2:
+        return False
+    given = [shape_of(*edge) for edge in node.next_functions if edge[0] is not None]
+    return shape[0] == shape[1] > 1 and (shape[0], 1) in given and shape not in given
 
 
 def _near(node: Node, kinds: set[str]) -> list[Node]:
@@ -75,15 +104,25 @@ def _root_or_divisor(node: Node) -> list[Node]:
     ]
 
 
-def _pairs_rows(node: Node, classes: Any) -> bool:
+def _ranks_partners(node: Node, classes: Any) -> bool:
+    """Whether each row's class is its place, and no classifier's weights have given the scores."""
+
+    def is_dot_product(each: Node) -> bool:
+        return kind_of(each) == "Sum" and kind_of(operands_of(each)[0]) in ("Mul", "Pow")
+
+    below = nearby(node, lambda x: x is node or (kind_of(x) in _AFTER_PAIRING and not is_dot_product(x)))
+    scorers = [each for each in below if kind_of(each) in PRODUCTS or is_dot_product(each)]
+    if not scorers or any(map(_has_weights, scorers)):
+        return False
+    return _are_places(classes, shape_of(*node.next_functions[0])[-1])
+
+
+def _pairs_rows(node: Node) -> bool:
     """Whether it scores rows against rows, where a classifier scores them against parameters."""
     below = _near(node, _AFTER_PAIRING)
     products = [each for each in below if kind_of(each) in PRODUCTS]
-    if not all(map(_has_rows_on_both_sides, products)):
+    if any(_has_weights(each) or len(operands_of(each)) < 2 for each in products):
         return False
-    if classes is not None:
-        is_scored = products or any(kind_of(each) == "Sum" for each in below)
-        return bool(is_scored) and _are_places(classes, shape_of(*node.next_functions[0])[-1])
     shapes = [shape for each in products if len(shape := shape_of(each)) == 2 and shape[0] > 1]
     picks = [picked for each in below if (picked := _picked_columns(each)) is not None]
     return any(
@@ -100,11 +139,8 @@ def _picked_columns(node: Node) -> Any:
     return indices[1] if indices and len(indices) == 2 else None
 
 
-def _has_rows_on_both_sides(product: Node) -> bool:
-    operands = operands_of(product)
-    return (
-        kind_of(product) != "Addmm" and len(operands) == 2 and not any(map(sees_no_data, operands))
-    )
+def _has_weights(product: Node) -> bool:
+    return kind_of(product) == "Addmm" or any(map(sees_no_data, operands_of(product)))
 
 
 def _are_places(classes: Any, columns: int) -> bool:

@@ -74,11 +74,15 @@ def reduces_rows(node: Node) -> bool:
     """Whether it sums over the first dimension, which is taken for that of the batch."""
     if saved(node, "reduction"):
         return True
-    if kind_of(node) not in SUMS | {"Var", "Std"}:
-        return False
+    return kind_of(node) in SUMS | {"Var", "Std"} and goes_along_rows(node)
+
+
+def goes_along_rows(node: Node) -> bool:
+    """Of a node that takes a `dim`. Without one it goes along all."""
     rank = len(shape_of(*node.next_functions[0]))
-    dims = saved(node, "dim") or (0,)
-    return rank > 0 and any(dim in (0, -rank, 2**64 - rank) for dim in dims)
+    dims = saved(node, "dim") or 0
+    first = (0, -rank, 2**64 - rank)
+    return rank > 0 and any(dim in first for dim in (dims if isinstance(dims, tuple) else [dims]))
 
 
 def nodes_below(roots: Iterable[Node], enters: Callable[[Node], bool]) -> Iterator[Node]:
@@ -105,7 +109,7 @@ def sees_no_data(node: Node) -> bool:
         if kind_of(each) == LEAF:
             return isinstance(each.variable, torch.nn.Parameter)
         has_constant = len(operands_of(each)) < len(each.next_functions)
-        is_simple = kind_of(each) in ELEMENTWISE | SUMS | NORMS | {"Mm", "Stack", "Cat"}
+        is_simple = kind_of(each) in ELEMENTWISE | SUMS | NORMS | {"Mm", "Stack", "Cat", "Select"}
         return is_simple and not (has_constant and elements_of(each) > 1)
 
     return all(map(is_blind, nearby(node, is_blind)))

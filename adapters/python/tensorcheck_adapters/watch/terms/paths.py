@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import torch
 
-from .graph import SUMS, VIEWS, Node, elements_of, kind_of, nearby, reduces_rows, saved, shape_of
+from .graph import SUMS, VIEWS, Node, elements_of, kind_of, nearby, reduces_rows, saved, sees_no_data, shape_of
 
 _WEIGHING = {"Mul", "Div", "Where", "MaskedFill"}
 _LINEAR = VIEWS | SUMS | _WEIGHING | {"Neg", "Add", "Sub", "Rsub", "Select"}
@@ -91,6 +91,9 @@ def _onward(path: Path) -> list[Path]:
         return [replace(path, edge=edge, levels=(), reduction=None) for edge in edges]
     if kind == "Add" and _adds_batch_sums(node):
         return [replace(path, edge=edge) for edge in edges]
+    if kind in ("Mul", "Div") and len(edges) == 2 and not path.levels:
+        # A learned coefficient gets its right gradient if the term that it weighs does.
+        edges = [edge for edge in edges if not sees_no_data(edge.node)]
     if kind not in _LINEAR or len(edges) != 1 or (kind == "Div" and edges[0].place == 1):
         return []
     if reduces_rows(node):
@@ -110,7 +113,7 @@ def _adds_batch_sums(node: Node) -> bool:
 def _times(path: Path, other: Any, divides: bool) -> Path:
     if other is None or (isinstance(other, torch.Tensor) and other.dim() > 0 and path.levels):
         return replace(path, levels=tuple(each._replace(is_bare=False) for each in path.levels))
-    number = abs(float(other.flatten()[0] if isinstance(other, torch.Tensor) else other))
+    number = abs(float(other.detach().flatten()[0] if isinstance(other, torch.Tensor) else other))
     factor = 1 / number if divides and number else number
     levels = tuple(each._replace(factor=each.factor * factor) for each in path.levels)
     if divides:

@@ -8,7 +8,7 @@ from typing import Any
 from ..link import Json
 from ..patching import harmless
 from ..samples import dtype_name, is_plain
-from .coupling import Coupling, coupling_of
+from .coupling import Coupling, coupling_of, is_of_one_row
 from .graph import LEAF, is_custom, is_packed, kind_of, nearby, saved, sees_no_data
 from .levels import BuiltInLoss, level_of, whole_level
 from .paths import Edge, Path
@@ -30,10 +30,11 @@ class Term:
         self.node = node = path.edge.node
         self.built_in = BuiltInLoss(node) if saved(node, "reduction") is not None else None
         is_reduced = self.built_in is not None and self.built_in.reduction
-        self._sees_no_data = sees_no_data(node)
-        self._levels = () if is_reduced or self._sees_no_data else path.levels
-        self.form = f"{kind_of(node)} {len(self._levels)}"
         self.coupling = self._coupling()
+        self._is_of_one_row = is_of_one_row(node)
+        self._is_one_item = self.coupling.form == "statistic" or sees_no_data(node)
+        self._levels = () if is_reduced or self._is_one_item else path.levels
+        self.form = f"{kind_of(node)} {len(self._levels)}"
         leaves = (x.variable for x in nearby(node, lambda _: True) if kind_of(x) == LEAF)
         self.heads = [x for x in leaves if id(x) not in map(id, self.coupling.shared)]
         """The leaves that it was computed from, the nearest first."""
@@ -49,7 +50,8 @@ class Term:
             return Coupling("balance")
         is_by_class = self.built_in is not None and self.built_in.is_by_class
         classes = self.built_in.target if self.built_in and is_by_class else None
-        return Coupling() if is_custom(self.node) else coupling_of(self.node, classes)
+        is_opaque = is_custom(self.node) or (is_by_class and classes is None)
+        return Coupling() if is_opaque else coupling_of(self.node, classes)
 
     def _catch(self, edge: Edge) -> Any:
         """A node may have other users, so the gradient is taken where this one sends it."""
@@ -81,6 +83,7 @@ class Term:
             "levels": [] if gap else self._read_levels(gradient),
             "is_negated": not gap and self._is_negated(gradient),
             "is_by_class": self.built_in is not None and self.built_in.is_by_class,
+            "is_of_one_row": self._is_of_one_row,
             "multipliers": list(self.path.multipliers),
             "divisors": list(self.path.divisors),
             "targets": self.built_in.range_of_targets() if self.built_in else [],
@@ -97,14 +100,14 @@ class Term:
         kind = kind_of(self.node)
         if not is_plain(gradient):
             return "its gradient is not a dense tensor of floats"
+        if self.coupling.form == "unknown":
+            return "it pools, ranks or pairs the rows of a micro-batch, so they depend on each other"
         if self.built_in:
             is_hidden = self.built_in.is_by_class and is_packed(self.node, "weight")
             return "checkpointing hides its class weights" if is_hidden else ""
-        if self.coupling.form == "unknown":
-            return "it is a nonlinear function of a sum over the micro-batch"
         if kind == "Gather" and is_custom(self.node):
             return "DataParallel gathers it from several devices"
-        if self._levels or self.coupling.form != "none" or self._sees_no_data:
+        if self._levels or self.coupling.form != "none" or self._is_one_item or self._is_of_one_row:
             return ""
         if kind == "CompiledFunction":
             return _COMPILED
