@@ -94,6 +94,8 @@ def _onward(path: Path) -> list[Path]:
     if kind in ("Mul", "Div") and len(edges) == 2 and not path.levels:
         # A learned coefficient gets its right gradient if the term that it weighs does.
         edges = [edge for edge in edges if not sees_no_data(edge.node)]
+    if kind == "Select" and sees_no_data(node):
+        return []  # The same element may also be a coefficient, and get a gradient as that.
     if kind not in _LINEAR or len(edges) != 1 or (kind == "Div" and edges[0].place == 1):
         return []
     if reduces_rows(node):
