@@ -255,8 +255,8 @@ def _chunked_loss(original: Function, /, *args: Any, **kwargs: Any) -> Any:
 
 
 def install() -> None:
-    if torch.__version__ < "2.3":
-        raise RuntimeError(f"the hooks need PyTorch 2.3 or later, and this is {torch.__version__}")
+    if torch.__version__ < "2.5":  # Before that, a node of the graph does not tell its shape.
+        raise RuntimeError(f"the hooks need PyTorch 2.5 or later, and this is {torch.__version__}")
     watcher = Watcher()
     patch("linear_cross_entropy", _chunked_loss, torch.nn.functional, is_needed=False)
     patch("compile", compiling.with_loss_outside, torch, is_needed=False)

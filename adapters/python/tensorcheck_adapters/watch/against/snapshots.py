@@ -93,9 +93,9 @@ class Snapshots:
         self._precision = min(self._precision, precision_of_graph(roots))
 
     def after_backward(self, journals: list[Journal], terms: list[Term], scale: float) -> None:
-        for place, term in enumerate(terms):
+        for term in terms:
             if term.built_in and term.coupling.form == "none":
-                self._rows.see((term.form, place), term.built_in.target)
+                self._rows.see(term.form, term.built_in.target)
         began, self._generators = self._generators, []
         self._draws |= not all(map(torch.equal, began, _generator_states()))
         for journal in journals:
