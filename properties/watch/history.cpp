@@ -92,7 +92,8 @@ class Historian {
         2 * std::ranges::count(windows_, Coupling::none, &Term::coupling) < std::ssize(windows_);
     const bool is_divided = shows_division();
     History history{.factor = usual_.factor};
-    history.factor_varies = usual_.factor == 1 && std::ranges::count(judged_, Doubt::factor, &Judged::doubt) > 0;
+    history.factor_varies =
+        usual_.factor == 1 && std::ranges::count(judged_, Doubt::factor, &Judged::doubt) > 0;
     for (std::size_t i = 0; i < windows_.size(); ++i) {
       const Term& term = windows_[i];
       Verdict verdict{readings_[i], judged_[i].mistakes};

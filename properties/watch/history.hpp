@@ -17,7 +17,7 @@ struct Verdict {
 /// It points into the windows.
 struct History {
   std::vector<Verdict> windows;
-  double factor = 1;  ///< That the term has in most windows, and no mistake explains.
+  double factor = 1;           ///< That the term has in most windows, and no mistake explains.
   bool factor_varies = false;  ///< From step to step, as a multiplier of the script does.
 };
 

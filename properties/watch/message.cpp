@@ -40,8 +40,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Level, positions, count, items, 
                                                 rows, row_gradient, is_mean, is_bare,
                                                 ignores_targets)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Loss, origin, form, head, dtype, gap, levels,
-                                                is_negated, is_by_class, is_of_one_row, multipliers, divisors,
-                                                targets, unused, coupling, share, shared)
+                                                is_negated, is_by_class, is_of_one_row, multipliers,
+                                                divisors, targets, unused, coupling, share, shared)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Event, kind, site, is_finite, before, after, added,
                                                 parameters, updated, reached, rates, scale, losses)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Record, ending, unfollowed, optimizer, name, step,

@@ -59,7 +59,8 @@ void join_pieces(std::vector<Group>& by_call, std::deque<Loss>& store) {
   if (levels == 0 || !std::ranges::all_of(all, is_alike) ||
       std::ranges::distance(all) == std::ssize(by_call))
     return;
-  const bool are_rows = std::ranges::all_of(all, [](const Passed& x) { return x.loss->is_of_one_row; });
+  const bool are_rows =
+      std::ranges::all_of(all, [](const Passed& x) { return x.loss->is_of_one_row; });
   if (!are_rows && !are_chunks(by_call)) return;
   for (Group& pieces : by_call) {
     const Loss& whole = store.emplace_back(joined_loss(pieces, are_rows));

@@ -25,15 +25,16 @@ double tolerance_of(const Passed& passed, const Level& level) {
 }
 
 /// A multiplier of its own is taken for a coefficient, even if it is 1 over the window.
-bool is_divided(const Passed& passed, const Part& part, const Reading& reading, const Counts& n, double calls) {
+bool is_divided(const Passed& passed, const Part& part, const Reading& reading, const Counts& n,
+                double calls) {
   const auto ranks = static_cast<double>(reading.ranks);
   std::vector<double> divisors = passed.loss->divisors;
   for (const double each : passed.loss->multipliers) {
     if (passed.is_common(each) && each != 0) divisors.push_back(1 / each);
   }
   divisors.push_back(1 / (passed.call->factor.value * passed.call->event->scale * ranks));
-  const std::array counts{n.length, calls, n.length * ranks, n.items, n.items / ranks,
-                          n.length * part.items};
+  const std::array counts{n.length, calls,           n.length * ranks,
+                          n.items,  n.items / ranks, n.length * part.items};
   const auto is_near = [&](double x, double y) { return reading.is_near(x, y); };
   return part.items == 0 || std::ranges::find_first_of(divisors, counts, is_near) != divisors.end();
 }

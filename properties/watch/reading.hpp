@@ -52,7 +52,7 @@ struct Passed {
   const Call* call;
   Index rank;
   bool is_first;  ///< In its backward call.
-  bool is_last;  ///< In its rank's last backward call.
+  bool is_last;   ///< In its rank's last backward call.
 
   /// Whether each term of the call has this multiplier.
   [[nodiscard]] bool is_common(double multiplier) const;

@@ -59,7 +59,7 @@ struct Loss {
   std::vector<Level> levels;  ///< The outermost first.
   bool is_negated = false;
   bool is_by_class = false;
-  bool is_of_one_row = false;  ///< The script has picked that row from its batch.
+  bool is_of_one_row = false;       ///< The script has picked that row from its batch.
   std::vector<double> multipliers;  ///< The numbers between it and the backward call.
   std::vector<double> divisors;
   std::vector<double> targets;  ///< The least and the greatest, of a loss that goes by element.

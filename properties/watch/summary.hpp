@@ -64,7 +64,7 @@ struct Summary {
   std::map<std::string, Index> unchecked;  ///< Steps, by cause. 0 if they cannot be counted.
   Index unstepped = 0;                     ///< Backward calls at the end that no step took.
   bool was_stopped = false;                ///< The hooks have seen the steps that were asked for.
-  bool accumulates = false;  ///< Some term has had several micro-batches or ranks.
+  bool accumulates = false;                ///< Some term has had several micro-batches or ranks.
   bool splits_batch_norm = false;
   bool is_reduced_in_step = false;
   std::set<std::string> libraries;  ///< That the command has imported.

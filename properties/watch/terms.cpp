@@ -45,7 +45,8 @@ Term term_of(const Group& group, Index ranks) {
   term.is_by_class = first.loss->is_by_class;
   term.is_first = first.rank == 0 && first.is_first;
   term.multipliers = first.loss->multipliers;
-  term.has_same_multipliers = std::ranges::all_of(group, [&](const Passed& each) { return each.loss->multipliers == term.multipliers; });
+  term.has_same_multipliers = std::ranges::all_of(
+      group, [&](const Passed& each) { return each.loss->multipliers == term.multipliers; });
   term.has_coefficient =
       !std::ranges::all_of(term.multipliers, [&](double each) { return first.is_common(each); });
   term.scale = first.call->event->scale;
@@ -85,7 +86,8 @@ bool is_averaged_in_a_loop(const Group& all, const Term& joined) {
     return each.loss->origin.site.caller == joined.origin.site.caller &&
            each.loss->head == all[0].loss->head;
   };
-  return joined.is_by_class && joined.has_same_multipliers && std::ranges::all_of(all, is_alike) && joined.weighs(1);
+  return joined.is_by_class && joined.has_same_multipliers && std::ranges::all_of(all, is_alike) &&
+         joined.weighs(1);
 }
 
 /// Whether each call has one target for all its items, as a critic's has for real and for fake.
@@ -105,12 +107,15 @@ std::map<std::string, std::vector<Group>> by_line(const std::vector<std::vector<
     std::map<std::string, bool> is_fixed;
     for (const Call& call : calls[rank]) {
       for (const Loss& loss : call.event->losses) {
-        if (!is_fixed.contains(loss.form)) is_fixed[loss.form] = has_fixed_targets(calls[rank], loss.form);
+        if (!is_fixed.contains(loss.form))
+          is_fixed[loss.form] = has_fixed_targets(calls[rank], loss.form);
         const double target = is_fixed[loss.form] ? loss.targets[0] : 0;
-        std::vector<Group>& by_call = lines[fmt::format("{} {} {} {} {}", loss.form, loss.origin.site.caller,
-                                             loss.head, target + 0.0, loss.is_negated)];
+        std::vector<Group>& by_call =
+            lines[fmt::format("{} {} {} {} {}", loss.form, loss.origin.site.caller, loss.head,
+                              target + 0.0, loss.is_negated)];
         if (by_call.empty() || by_call.back()[0].call != &call) by_call.emplace_back();
-        by_call.back().push_back({&loss, &call, rank, &loss == call.event->losses.data(), &call == &calls[rank].back()});
+        by_call.back().push_back(
+            {&loss, &call, rank, &loss == call.event->losses.data(), &call == &calls[rank].back()});
       }
     }
   }

@@ -19,9 +19,9 @@ struct Patterns {
 
   std::regex flag{"-" + name, std::regex::icase};
   std::regex assignment{"^(" + name + R"(=)[^]*)", std::regex::icase};
-  std::regex in_text{
-      "(" + start + "(?:" + name + R"(\\?["']?\s*[=:]\s*|-)" + name + R"((?:\s|\\\n)+|bearer\s+)))" + value,
-      std::regex::icase};
+  std::regex in_text{"(" + start + "(?:" + name + R"(\\?["']?\s*[=:]\s*|-)" + name +
+                         R"((?:\s|\\\n)+|bearer\s+)))" + value,
+                     std::regex::icase};
   std::regex in_address{R"((://)(?:[^/\s:]*:\S*|[^/\s]*)@)"};
   std::regex webhook{R"((://\S*?hook[^/\s]*/)[^\s"']+)"};
   std::regex by_shape{

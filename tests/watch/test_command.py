@@ -171,7 +171,14 @@ class Command(WatchTest):
             ),
             *("https://me:HIDDEN@host/data", "s3://host/data?token=HIDDEN", "sk-HIDDEN"),
             *('{"lr": 1, "client_secret": "HIDDEN \\" HIDDEN"}', "Authorization: Bearer HIDDEN"),
-            *("cd x && PGPASSWORD='a HIDDEN' run --auth-token HIDDEN", "x" * 100_000, "run --token \\\n  HIDDEN", "db://me:a/HIDDEN@host/x", "s3://host/a?sig=HIDDEN", "https://hooks.host/HIDDEN"),
+            *(
+                "cd x && PGPASSWORD='a HIDDEN' run --auth-token HIDDEN",
+                "x" * 100_000,
+                "run --token \\\n  HIDDEN",
+                "db://me:a/HIDDEN@host/x",
+                "s3://host/a?sig=HIDDEN",
+                "https://hooks.host/HIDDEN",
+            ),
         ]
         plain = ["--max-tokens", "512", "--tokenizer=gpt2", "--keep", "task-1"]
         inner = ["env", "HF_TOKEN=HIDDEN", *loop("0.3 / total")]

@@ -132,7 +132,9 @@ class Against(PairTest):
             with self.subTest(name):
                 self.against(name, "right", 0)
                 # A wrong form may have another loss, which is then its own reference.
-                is_coupled = NAMED.get(name) == {"coupled-items"} or "depend" in UNCHECKED.get(name, "")
+                is_coupled = NAMED.get(name) == {"coupled-items"} or "depend" in UNCHECKED.get(
+                    name, ""
+                )
                 whole = paired(name, "wrong", 1) if is_coupled else None
                 report = self.against(name, "wrong", 1, whole)
                 self.assertEqual(names(report), NAMED.get(name, set()))

@@ -118,7 +118,8 @@ class Snapshots:
         frozen = [_weights_of(*x) for x in models.named_parameters() if not x[1].requires_grad]
         dtypes = (
             self._precision,
-            precision_of_products(trained), precision_of_gradients(trained),
+            precision_of_products(trained),
+            precision_of_gradients(trained),
             *journal.sampler(optimizer).dtypes,
         )
         snapshot: Json = {"tensors": tensors, "frozen": frozen, "precision": min(dtypes)}

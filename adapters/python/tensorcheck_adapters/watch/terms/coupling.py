@@ -110,7 +110,9 @@ def _ranks_partners(node: Node, classes: Any) -> bool:
     def is_dot_product(each: Node) -> bool:
         return kind_of(each) == "Sum" and kind_of(operands_of(each)[0]) in ("Mul", "Pow")
 
-    below = nearby(node, lambda x: x is node or (kind_of(x) in _AFTER_PAIRING and not is_dot_product(x)))
+    below = nearby(
+        node, lambda x: x is node or (kind_of(x) in _AFTER_PAIRING and not is_dot_product(x))
+    )
     scorers = [each for each in below if kind_of(each) in PRODUCTS or is_dot_product(each)]
     if not scorers or any(map(_has_weights, scorers)):
         return False

@@ -8,7 +8,18 @@ from typing import Any, NamedTuple
 
 import torch
 
-from .graph import SUMS, VIEWS, Node, elements_of, kind_of, nearby, reduces_rows, saved, sees_no_data, shape_of
+from .graph import (
+    SUMS,
+    VIEWS,
+    Node,
+    elements_of,
+    kind_of,
+    nearby,
+    reduces_rows,
+    saved,
+    sees_no_data,
+    shape_of,
+)
 
 _WEIGHING = {"Mul", "Div", "Where", "MaskedFill"}
 _LINEAR = VIEWS | SUMS | _WEIGHING | {"Neg", "Add", "Sub", "Rsub", "Select"}

@@ -101,7 +101,9 @@ class Term:
         if not is_plain(gradient):
             return "its gradient is not a dense tensor of floats"
         if self.coupling.form == "unknown":
-            return "it pools, ranks or pairs the rows of a micro-batch, so they depend on each other"
+            return (
+                "it pools, ranks or pairs the rows of a micro-batch, so they depend on each other"
+            )
         if self.built_in:
             is_hidden = self.built_in.is_by_class and is_packed(self.node, "weight")
             return "checkpointing hides its class weights" if is_hidden else ""
