@@ -12,7 +12,7 @@ bool is_about(double x, double y) { return std::abs(x - y) <= 0.01 * std::max(x,
 
 double weight_of(const Loss& loss) { return loss.levels[0].items * loss.levels[0].gradient[1]; }
 
-void add_to(Level& whole, const Level& piece) {
+void add_piece(Level& whole, const Level& piece) {
   whole.positions += piece.positions;
   whole.ignores_targets = whole.ignores_targets || piece.ignores_targets;
   if (piece.count == 0) return;
@@ -29,9 +29,9 @@ Loss joined_loss(const Group& pieces, bool are_rows) {
   Level rows;
   for (const Passed& piece : pieces) {
     for (std::size_t i = 0; i < whole.levels.size(); ++i)
-      add_to(whole.levels[i], piece.loss->levels[i]);
+      add_piece(whole.levels[i], piece.loss->levels[i]);
     const double weight = weight_of(*piece.loss), count = weight > 0 ? 1 : 0;
-    add_to(rows, {1, count, count, {weight, weight}});
+    add_piece(rows, {1, count, count, {weight, weight}});
   }
   if (are_rows) whole.levels.insert(whole.levels.begin(), rows);
   return whole;

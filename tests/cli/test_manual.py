@@ -76,7 +76,7 @@ class Pages(CommandTest):
             (name, option, page.name)
             for page in PAGES
             for name, rest in command.findall(page.read_text())
-            for option in re.findall(r" (--[a-z-]+)", rest)
+            for option in re.findall(r" (--[a-z-]+)", re.sub(r"'.*?'", "", rest))
             if not name.startswith("-")
         }
         self.assertGreater(len(options), 30)
