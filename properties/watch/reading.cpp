@@ -185,4 +185,14 @@ std::vector<Reading> readings_of(const Group& group, Index ranks) {
   return readings;
 }
 
+bool has_row_weights(const Group& group) {
+  return std::ranges::any_of(group, [](const Passed& passed) {
+    return std::ranges::any_of(passed.loss->levels, [&](const Level& level) {
+      const Reading scale{.tolerance = tolerance_of(passed, level)};
+      const auto is_even = [&](Range range) { return scale.is_near(range[0], range[1]); };
+      return !is_even(level.gradient) && (level.rows == 0 || !is_even(level.row_gradient));
+    });
+  });
+}
+
 }  // namespace tensorcheck::watch

@@ -62,4 +62,7 @@ using Group = std::vector<Passed>;
 /// Those of the innermost level first. A place in the list means the same in each window.
 std::vector<Reading> readings_of(const Group& group, Index ranks);
 
+/// Whether a tensor without a gradient, such as the advantages, weighs rows unequally.
+bool has_row_weights(const Group& group);
+
 }  // namespace tensorcheck::watch

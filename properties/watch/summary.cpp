@@ -69,6 +69,7 @@ void Summary::add(TermSummary& total, const Term& term, const Verdict& verdict,
   accumulates = accumulates || term.parts > 1;
   ++(is_checked ? total.checked : total.gaps[std::string(verdict.gap)]);
   if (is_checked && !Counts(*verdict.reading).are_equal) total.has_unequal_counts = true;
+  if (is_checked && term.has_row_weights && term.parts > 1) total.splits_row_weights = true;
   if (std::ssize(total.first_steps) < steps_reported_whole && !weights.empty())
     total.first_steps.push_back({term.step, is_checked, !verdict.mistakes.empty(), weights});
   const auto find = [&](const Name& name, const std::vector<Weight>& shown,

@@ -43,6 +43,7 @@ Term term_of(const Group& group, Index ranks) {
   for (Index rank = 0; rank < ranks; ++rank)
     term.length = std::max(term.length, std::ranges::count(group, rank, &Passed::rank));
   term.is_by_class = first.loss->is_by_class;
+  term.has_row_weights = has_row_weights(group);
   term.is_first = first.rank == 0 && first.is_first;
   term.multipliers = first.loss->multipliers;
   term.has_same_multipliers = std::ranges::all_of(

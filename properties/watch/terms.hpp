@@ -15,6 +15,7 @@ struct Term {
   Index parts = 0;   ///< Its micro-batches on all ranks,
   Index length = 0;  ///< and the most on one.
   bool is_by_class = false;
+  bool has_row_weights = false;
   bool is_first = false;         ///< Of the window's terms.
   bool is_alone = true;          ///< Likewise.
   bool is_in_every_call = true;  ///< Otherwise its parts say nothing of the window's length.

@@ -20,8 +20,9 @@ std::vector<std::string> each_once(const std::vector<std::string>& lines) {
 /// What one run cannot tell, and how to settle it.
 std::string reservations(const WatchReport& report) {
   constexpr std::size_t most_factors = 3;
-  std::vector<std::string> factors;
+  std::vector<std::string> factors, weighed;
   for (const auto& [key, term] : report.summary.terms) {
+    if (term.splits_row_weights) weighed.push_back(title_of(term));
     if (term.checked > 0 && term.factor != 1)
       factors.push_back(fmt::format("{:.4g} on {}", term.factor, title_of(term)));
     if (term.checked > 0 && term.factor_varies)
@@ -38,6 +39,12 @@ std::string reservations(const WatchReport& report) {
   if (!factors.empty())
     text +=
         fmt::format(" A constant factor is taken for a coefficient: {}.", fmt::join(factors, ", "));
+  if (!weighed.empty()) {
+    text += fmt::format(
+        " Rows have weights from outside the graph in {}. If those are normalised over each "
+        "micro-batch, the full batch differs.",
+        fmt::join(each_once(weighed), ", "));
+  }
   const bool has_gaps = !report.summary.terms.empty() && !report.summary.is_complete();
   if (!text.empty() || has_gaps) {
     std::vector<std::string> words;

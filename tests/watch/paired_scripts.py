@@ -343,6 +343,17 @@ def constant_factor():
     train(optimizer, features, lambda x, y, _: factor * functional.cross_entropy(model(x), y) / K)
 
 
+def normalised_row_weights():
+    model, optimizer = network()
+
+    def loss_of(x, y, _):
+        losses = functional.cross_entropy(model(x), y, reduction="none")
+        weights = x[:, 0].exp() if WRONG else torch.ones(len(x))
+        return (losses * (weights / weights.mean())).mean() / K
+
+    train(optimizer, features, loss_of)
+
+
 def autocast():
     model, optimizer = language_model()
 

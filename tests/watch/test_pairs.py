@@ -48,7 +48,11 @@ UNCHECKED = {
     "hardest_rows": "depend on each other",
     "all_pairs_of_rows": "depend on each other",
 }
-STATED = {"batch_norm": "Batch norm", "constant_factor": "0.3 on cross_entropy"}
+STATED = {
+    "batch_norm": "Batch norm",
+    "constant_factor": "0.3 on cross_entropy",
+    "normalised_row_weights": "weights from outside the graph",
+}
 
 
 def paired(name, form, *more):
@@ -153,6 +157,12 @@ class Against(PairTest):
         self.assertNotIn("0.bias", [each["parameter"] for each in report["differences"]])
         for each in self.against("constant_factor", "wrong", 1)["differences"]:
             self.assertAlmostEqual(each["ratio"], 0.3, places=4)
+
+    def test_it_settles_weights_that_are_normalised_over_a_micro_batch(self):
+        self.against("normalised_row_weights", "right", 0)
+        self.against(
+            "normalised_row_weights", "wrong", 1, paired("normalised_row_weights", "wrong", 1)
+        )
 
     def test_runs_that_are_unlike_get_no_verdict_and_no_mistake(self):
         whole = paired("preference", "right", 1)
