@@ -103,8 +103,7 @@ class LevelReader {
 
   [[nodiscard]] bool is_even(Range Level::* range, std::size_t depth) const {
     return std::ranges::all_of(*group_, [&](const Passed& each) {
-      const auto [least, most] = each.loss->levels[depth].*range;
-      return blank_.is_near(least, most);
+      return blank_.is_even(each.loss->levels[depth].*range);
     });
   }
 
@@ -188,9 +187,10 @@ std::vector<Reading> readings_of(const Group& group, Index ranks) {
 bool has_row_weights(const Group& group) {
   return std::ranges::any_of(group, [](const Passed& passed) {
     return std::ranges::any_of(passed.loss->levels, [&](const Level& level) {
-      const Reading scale{.tolerance = tolerance_of(passed, level)};
-      const auto is_even = [&](Range range) { return scale.is_near(range[0], range[1]); };
-      return !is_even(level.gradient) && (level.rows == 0 || !is_even(level.row_gradient));
+      const Reading reading{.tolerance = tolerance_of(passed, level)};
+      // A mask makes only the rows uneven, and a mean over each row only the elements.
+      return !reading.is_even(level.gradient) &&
+             (level.rows == 0 || !reading.is_even(level.row_gradient));
     });
   });
 }

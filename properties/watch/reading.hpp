@@ -29,6 +29,7 @@ struct Reading {
 
   [[nodiscard]] double total_weight() const;
   [[nodiscard]] bool is_near(double x, double y) const;
+  [[nodiscard]] bool is_even(Range range) const { return is_near(range[0], range[1]); }
 };
 
 /// Sums over the micro-batches of all ranks.

@@ -42,7 +42,7 @@ struct TermSummary {
   Index checked = 0;
   std::map<std::string, Index, std::less<>> gaps;  ///< The other steps, by cause.
   bool has_unequal_counts = false;
-  bool splits_row_weights = false;  ///< The graph does not show which rows they are computed from.
+  bool splits_row_weights = false;  ///< It has row weights, and several micro-batches or ranks.
   double factor = 1;
   bool factor_varies = false;
   std::vector<StepWeights> first_steps;
