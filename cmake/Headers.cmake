@@ -1,36 +1,37 @@
-# The public headers are include/tensorcheck and reference/core. This lays out the rest of what a
-# user includes under the build folder, and installs it all.
+# The public headers are include/tensorcheck, reference/core, and the list of ops that is written here.
 
 set(generated ${PROJECT_BINARY_DIR}/include/tensorcheck)
-set(public_includes ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/include ${generated}/release-1)
+set(public_includes ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/include)
 
 # The core's headers stay beside their sources, to be read together.
 file(MAKE_DIRECTORY ${generated})
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/reference/core ${generated}/core SYMBOLIC)
 
-# Makes release 1's header OLD include the public header NEW.
-function(tensorcheck_forward old new)
-  file(CONFIGURE OUTPUT ${generated}/release-1/${old}.hpp
-       CONTENT "#pragma once\n#include <tensorcheck/${new}.hpp>\n")
+# Sets RESULT to the word after each PREFIX in reference/ops/NAME.cpp.
+function(tensorcheck_words_after prefix name result)
+  set(path ${PROJECT_SOURCE_DIR}/reference/ops/${name}.cpp)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+  file(READ ${path} text)
+  string(REGEX MATCHALL "${prefix}[a-z0-9_]+" words "${text}")
+  list(TRANSFORM words REPLACE "^${prefix}" "")
+  set(${result} ${words} PARENT_SCOPE)
 endfunction()
 
-foreach(old adapters/adapter adapters/library adapters/loop adapters/serve
-            program/case program/conventions program/declaration program/dtype program/error
-            program/files program/limits program/listing program/names program/op program/program
-            program/shape program/tag program/training properties/conformance properties/gtest
-            reference/accumulation reference/engine reference/evaluate reference/value)
-  cmake_path(GET old FILENAME name)
-  tensorcheck_forward(${old} ${name})
+# An op's entry is the only place that declares it: each `define(Op::NAME` becomes an enumerator.
+set(enumerators)
+tensorcheck_words_after("define_" table files)
+list(REMOVE_DUPLICATES files)
+foreach(file IN LISTS files)
+  tensorcheck_words_after("define\\(Op::" ${file} ops)
+  list(APPEND enumerators ${ops})
 endforeach()
-foreach(name arithmetic ball broadcast promotion rules tensor)
-  tensorcheck_forward(reference/${name} core/${name})
-endforeach()
-# What was public in these is now in the engine's header.
-foreach(name autograd ops)
-  tensorcheck_forward(reference/${name} engine)
-endforeach()
+list(TRANSFORM enumerators REPLACE ".+" "\"\\0\"" OUTPUT_VARIABLE names)
+list(JOIN enumerators ",\n  " enumerators)
+list(JOIN names ",\n      " names)
+configure_file(${CMAKE_CURRENT_LIST_DIR}/op_list.hpp.in ${generated}/op_list.hpp @ONLY)
 
 if(TENSORCHECK_INSTALL)
-  install(DIRECTORY include/tensorcheck/ reference/core ${generated}/release-1
-          DESTINATION include/tensorcheck FILES_MATCHING PATTERN *.hpp)
+  install(DIRECTORY include/tensorcheck/ reference/core DESTINATION include/tensorcheck
+          FILES_MATCHING PATTERN *.hpp)
+  install(FILES ${generated}/op_list.hpp DESTINATION include/tensorcheck)
 endif()

@@ -105,7 +105,7 @@ endif()
 # find_package
 
 set(build_include ${public_includes})
-set(install_include "\${prefix}/include" "\${prefix}/include/tensorcheck/release-1")
+set(install_include "\${prefix}/include")
 set(build_folder ${PROJECT_BINARY_DIR}/lib/cmake/tensorcheck)
 set(install_folder ${PROJECT_BINARY_DIR}/CMakeFiles/package)
 include(CMakePackageConfigHelpers)

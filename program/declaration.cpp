@@ -49,16 +49,12 @@ void validate(const Restriction& restriction) {
 }
 
 void Capabilities::allow(OpSet ops, DTypeSet dtypes) {
-  for (const Op op : ops.members()) {
-    (is_of_release_1(op) ? dtypes_by_op[static_cast<std::size_t>(op)] : dtypes_by_later_op[op]) |=
-        dtypes;
-  }
+  for (const Op op : ops.members()) dtypes_by_op[static_cast<std::size_t>(op)] |= dtypes;
 }
 
 DTypeSet Capabilities::dtypes() const {
   DTypeSet all;
   for (const DTypeSet each : dtypes_by_op) all |= each;
-  for (const auto& each : dtypes_by_later_op) all |= each.second;
   for (const UserOp& op : kernels) all |= op.dtypes;
   return all;
 }
@@ -68,7 +64,6 @@ OpSet Capabilities::ops() const {
   for (std::size_t i = 0; i < dtypes_by_op.size(); ++i) {
     result.insert_if(!dtypes_by_op[i].empty(), static_cast<Op>(i));
   }
-  for (const auto& [op, each] : dtypes_by_later_op) result.insert_if(!each.empty(), op);
   return result;
 }
 
@@ -76,13 +71,6 @@ const UserOp* Capabilities::kernel_for(const FunctionDef& function) const {
   const auto found = std::ranges::find_if(
       kernels, [&](const UserOp& op) { return op.definition->name == function.name; });
   return function.kernel && found != kernels.end() ? &*found : nullptr;
-}
-
-Capabilities Capabilities::everything() {
-  Capabilities result;
-  result.allow(OpSet::all(), DTypeSet::all());
-  result.mixed_dtypes = OpSet::all();
-  return result;
 }
 
 std::strong_ordering compare_versions(std::string_view a, std::string_view b) {

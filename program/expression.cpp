@@ -91,12 +91,12 @@ Node named_node(std::string_view name, std::vector<Node> args) {
     return {.number = name == "nan" ? not_a_number : infinity};
   }
   std::vector<std::string_view> valid(names_of<Word>.begin() + 2, names_of<Word>.end());
-  for (const Op op : every_op().members()) {
+  for (const Op op : OpSet::all().members()) {
     const Family family = family_of(op);
     if (family != Family::view && !computes(op)) continue;
     valid.push_back(name_of(op));
     if (name_of(op) != name) continue;
-    expect_arguments(name, info(op).arity + (op == Op::astype ? 1 : 0), args.size());
+    expect_arguments(name, schema_of(op).arity() + (op == Op::astype ? 1 : 0), args.size());
     return op_node(op, std::move(args));
   }
   throw_unknown_name("name", name, valid);

@@ -52,6 +52,16 @@ struct ExpressionNode {
   std::vector<ExpressionNode> args;
   /// Otherwise it is one number, which follows from shapes, dtypes, layouts and attributes.
   bool reads_values = false;
+
+  /// Whether it is an `||` (for true) or an `&&` (for false): one such operand settles it.
+  [[nodiscard]] bool is_settled_by(bool truth) const {
+    return word == Word::op && op == (truth ? Op::logical_or : Op::logical_and);
+  }
+  /// Whether it is `!x`, which is held as `x == 0`.
+  [[nodiscard]] bool is_negation() const {
+    return word == Word::op && op == Op::equal && args[1].word == Word::number &&
+           args[1].number == 0;
+  }
 };
 
 /// What the op gives for plain numbers; null if it has to be taken as a step.

@@ -101,7 +101,7 @@ std::string short_name(std::size_t number) {
 }
 
 Step call_of(FunctionRef function, std::vector<Arg> args) {
-  static const Op call = op_named("call");
+  static const Op call = Op::call;
   return {.op = call, .args = std::move(args), .function = std::move(function)};
 }
 

@@ -3,7 +3,6 @@
 
 #include <tensorcheck/listing.hpp>
 
-#include "program/attributes.hpp"
 #include "program/functions.hpp"
 
 namespace tensorcheck {
@@ -49,9 +48,9 @@ std::string format_expression(const Step& step, std::vector<std::string> args,
   if (step.op == Op::assign) args[0] += "[...]";
   if (!op.symbol.empty() && into.empty())
     return fmt::format("{} {} {}", args[0], op.symbol, args[1]);
-  for (const Attribute attribute : op.attributes) {
-    std::string text = form_of(attribute).print(step);
-    if (attribute == Attribute::subscripts) return fmt::format("{}[{}]", args[0], text);
+  for (const Attribute& attribute : op.attributes) {
+    std::string text = attribute.print(step);
+    if (attribute.role == Role::subscripts) return fmt::format("{}[{}]", args[0], text);
     if (!text.empty()) args.push_back(std::move(text));
   }
   if (!into.empty()) args.push_back(into);

@@ -28,11 +28,9 @@ void Step::set_outs(const std::vector<TensorId>& ids) {
 
 std::string_view op_name(const Step& step) {
   if (calls_kernel(step)) return step.function->name;
-  const Schema& op = schema_of(is_into(step) ? step.inner : step.op);
+  const Schema& op = schema_of(inner_op(step));
   return op.written_as ? name_of(*op.written_as) : op.name;
 }
-
-bool is_into(const Step& step) { return !is_of_release_1(step.op) && name_of(step.op) == "into"; }
 
 Step without_into(Step step) {
   if (!is_into(step) || step.args.empty()) return step;
@@ -43,7 +41,7 @@ Step without_into(Step step) {
 }
 
 Step into_its_out(Step step) {
-  step.inner = std::exchange(step.op, op_named("into"));
+  step.inner = std::exchange(step.op, Op::into);
   step.args.insert(step.args.begin(), Arg::of(std::exchange(step.out, no_tensor)));
   return step;
 }

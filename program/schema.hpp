@@ -2,7 +2,7 @@
 // generation, tags and shrinking read this, and so name no op. The entries are in reference/ops.
 #pragma once
 
-#include <tensorcheck/program.hpp>
+#include "program/attribute.hpp"
 
 namespace tensorcheck {
 
@@ -41,57 +41,30 @@ inline Operand indices(std::string_view name, Operand::Count count = Operand::Co
   return {.name = name, .use = Operand::Use::index, .count = count};
 }
 
-/// The kinds of attribute. No switch on them has a `default`, so the compiler lists the places that
-/// a new kind needs: the files `attributes.cpp` of program/, generate/ and shrink/, and the tags.
-enum class Attribute : std::uint8_t {
-  reduced_axes,     ///< All of them, if absent.
-  keepdims,         ///< Whether the reduced axes stay, as 1.
-  permutation,      ///< Of the operand's axes.
-  lane_axis,        ///< An axis of the operand, which the result has too.
-  joined_axis,      ///< The one axis on which the operands may differ.
-  new_axis,         ///< An axis that the result gains.
-  unit_axis,        ///< An axis of extent 1 that the result loses.
-  broadcast_shape,  ///< One that the operand stretches to.
-  regrouped_shape,  ///< One with as many elements, in which one extent may be -1.
-  subscripts,
-  dtype,
-  reduced_axis,  ///< One, or all of them if absent. It is held in `axes`.
-  flipped_axes,  ///< All of them, if absent.
-  taken_axis,    ///< The axes of the indices take its place.
-  paired_axis,   ///< On every other axis, the indices go with the operand.
-  key,           ///< Subscripts, some of which may be tensors.
-  shift,
-  diagonal,
-  repetitions,
-  widths,
-  correction,
-  epsilon,
-  reduction,
-  ignore_index,
-  causal,
-  wrt,
-  in_axes,
-  out_axis,
-};
-
 struct Schema {
-  std::string_view name;
   std::string_view symbol;  ///< The infix operator of listings, if it has one.
   std::vector<Operand> operands;
   std::vector<Attribute> attributes;
   DTypeSet dtypes = DTypeSet::all();  ///< It is unspecified if its values promote to another.
-  bool has_result = true;
-  Index least_rank = 0;                 ///< Of the first operand.
-  std::optional<Op> written_as;         ///< A case file has it as this op, with a key.
-  Family family = Family::elementwise;  ///< Set by the form of the entry.
+  std::size_t results = 1;
+  Index least_rank = 0;          ///< Of the first operand.
+  std::optional<Op> written_as;  ///< A case file has it as this op, with a key.
+
+  // The table fills these in.
+  std::string_view name;
+  Family family = Family::elementwise;
+  std::optional<Op> combines;  ///< Of an update such as `+=`: the op that gives the new values.
 
   /// What the argument at `position` is.
   [[nodiscard]] const Operand& operand(std::size_t position) const {
     return operands[std::min(position, operands.size() - 1)];
   }
-  [[nodiscard]] bool has(Attribute attribute) const {
-    return std::ranges::find(attributes, attribute) != attributes.end();
+  [[nodiscard]] bool has(Role role) const {
+    return std::ranges::find(attributes, role, &Role::role) != attributes.end();
   }
+  [[nodiscard]] bool has_result() const { return results > 0; }
+  /// How many operands a step needs at least.
+  [[nodiscard]] Index arity() const { return std::ranges::count_if(operands, &Operand::is_needed); }
   [[nodiscard]] bool takes_indices() const {
     return std::ranges::count(operands, Operand::Use::index, &Operand::use) > 0;
   }
@@ -100,9 +73,8 @@ struct Schema {
 /// In a known fault of a transform, it stands for every op.
 inline constexpr std::string_view any_op = "*";
 
-/// Both are defined beside the entries.
+/// It is defined beside the entries.
 const Schema& schema_of(Op op);
-OpSet every_op();
 
 /// The op that takes a key, and is written as this one.
 std::optional<Op> keyed_form(Op op);
@@ -119,16 +91,28 @@ inline bool computes(Op op) {
          family != Family::call && family != Family::transform;
 }
 
-inline bool has_key(const Step& step) { return schema_of(step.op).has(Attribute::key); }
+/// Whether a step may put the op's result into a given tensor.
+inline bool takes_into(Op op) {
+  return computes(op) && !schema_of(op).written_as && schema_of(op).results == 1;
+}
+
+/// The op whose attributes the step has: with `into`, that is the inner one.
+inline Op inner_op(const Step& step) { return is_into(step) ? step.inner : step.op; }
+
+inline bool has_key(const Step& step) { return schema_of(step.op).has(Role::key); }
 inline bool is_write(const Step& step) { return family_of(step.op) == Family::write; }
 inline bool is_view(const Step& step) { return family_of(step.op) == Family::view; }
-inline bool is_call(const Step& step) { return family_of(step.op) == Family::call; }
+inline bool is_call(const Step& step) { return step.op == Op::call; }
 inline bool calls_kernel(const Step& step) {
   return step.function && step.function->kernel && is_call(step);
 }
 inline bool is_transform(const Step& step) { return family_of(step.op) == Family::transform; }
-/// `vjp` or `jvp`. Its last argument is the seed: the cotangent, or the tangent.
-inline bool is_derivative(Op op) { return schema_of(op).has(Attribute::wrt); }
-inline bool is_autograd(const Step& step) { return family_of(step.op) == Family::autograd; }
+/// `vjp` or `jvp`. Its last argument is the cotangent, or the tangent.
+inline bool is_derivative(Op op) { return op == Op::vjp || op == Op::jvp; }
+inline bool is_reverse_mode(Op op) { return op == Op::vjp; }
+inline bool is_autograd(const Step& step) { return autograd_ops.contains(step.op); }
+inline bool is_backward(const Step& step) { return step.op == Op::backward; }
+inline bool reads_gradient(const Step& step) { return step.op == Op::grad; }
+inline bool clears_gradient(const Step& step) { return step.op == Op::zero_grad; }
 
 }  // namespace tensorcheck

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <tensorcheck/error.hpp>
 #include <tensorcheck/limits.hpp>
 
-#include "program/attributes.hpp"
 #include "program/functions.hpp"
 
 namespace tensorcheck {
@@ -65,20 +65,36 @@ void check_arguments(const Step& step) {
   if (!has_tensor) throw InputError("needs a tensor among its values, and has only host scalars");
 }
 
+void check_transform(const Step& step) {
+  if (const Index last = std::ssize(step.args) - 2; is_derivative(step.op)) {
+    if (step.wrt >= 0 && step.wrt <= last) return;
+    throw InputError(fmt::format("'wrt' takes a position from 0 to {}, not {}", last, step.wrt));
+  }
+  if (step.in_axes.size() != step.args.size()) {
+    throw InputError(fmt::format("'in_axes' needs an axis or null for each of {} arguments, not {}",
+                                 step.args.size(), step.in_axes.size()));
+  }
+  if (std::ranges::none_of(step.in_axes, &std::optional<Index>::has_value))
+    throw InputError("'in_axes' must map at least one argument");
+}
+
 void check_keys(const Step& step) {
   const Schema& op = schema_of(step.op);
-  if (!is_call(step) && (op.has_result != (step.out != no_tensor)))
-    throw InputError(op.has_result ? "needs an 'out'" : "takes no 'out'");
-  if (!is_call(step) && !step.more_outs.empty()) throw InputError("takes one name as its 'out'");
+  if (!is_call(step) && (op.has_result() != (step.out != no_tensor)))
+    throw InputError(op.has_result() ? "needs an 'out'" : "takes no 'out'");
+  if (!is_call(step) && op.has_result() && 1 + step.more_outs.size() != op.results) {
+    throw InputError(fmt::format("takes {} as its 'out'",
+                                 op.results == 1 ? "one name" : counted(op.results, "name")));
+  }
   if (step.lazy && (step.outs().size() != 1 || is_autograd(step) || is_transform(step)))
     throw InputError("cannot be lazy");
-  for (const Attribute attribute : op.attributes) form_of(attribute).check(step);
+  for (const Attribute& attribute : op.attributes) attribute.check(step);
+  if (is_transform(step)) check_transform(step);
 }
 
 void check_step(const Step& step) {
   if (is_into(step)) {
-    if (!computes(step.inner) || schema_of(step.inner).written_as)
-      throw InputError("takes no 'into'");
+    if (!takes_into(step.inner)) throw InputError("takes no 'into'");
     if (step.out != no_tensor) throw InputError("takes 'out' or 'into', and not both");
     check_step(without_into(step));
   }

@@ -17,7 +17,7 @@ bool bears_out(const Failure& failure, Adapter& witness) {
   // A composed gradient is our own derivative, and so no second opinion.
   const auto* program = std::get_if<Program>(&failure.trial.content);
   if (program == nullptr ||
-      (program->uses(every::autograd) && !witness.declaration().capabilities.has_autograd()))
+      (program->uses(autograd_ops) && !witness.declaration().capabilities.has_autograd()))
     return false;
   try {
     const Trial trial = trials_for(failure.trial.content, witness.declaration()).front();

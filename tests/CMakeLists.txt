@@ -4,8 +4,8 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 include(GoogleTest)
 
 tensorcheck_library(planted
-  planted/axis.cpp planted/gradients.cpp planted/hunt.cpp planted/indexing.cpp planted/later_ops.cpp
-  planted/later_variants.cpp planted/numeric.cpp planted/planted.cpp planted/sharing.cpp planted/sizes.cpp
+  planted/axis.cpp planted/gradients.cpp planted/hunt.cpp planted/indexing.cpp planted/functions.cpp
+  planted/function_variants.cpp planted/numeric.cpp planted/planted.cpp planted/sharing.cpp planted/sizes.cpp
   planted/transforms.cpp planted/variants.cpp)
 target_link_libraries(tensorcheck_planted PUBLIC tensorcheck::runner)
 target_compile_definitions(tensorcheck_planted PUBLIC TENSORCHECK_SOURCE="${PROJECT_SOURCE_DIR}")

@@ -68,8 +68,10 @@ std::string step_source(const Step& step, const std::string& source,
                 {"shape", braced(step.shape)},
                 {"dtype", dtype_source(idiom, step.dtype)}});
   holes.merge(attribute_holes(step));
-  return fmt::format("{}{};", step.out == no_tensor ? "" : "auto " + names[step.out] + " = ",
-                     filled(source, holes));
+  std::string outs;
+  for (const TensorId id : step.outs()) outs += (outs.empty() ? "" : ", ") + names[id];
+  if (!step.more_outs.empty()) outs = "[" + outs + "]";
+  return fmt::format("{}{};", outs.empty() ? "" : "auto " + outs + " = ", filled(source, holes));
 }
 
 }  // namespace

@@ -127,7 +127,9 @@ std::string filled(std::string_view expression, const Holes& holes) {
   std::string text;
   while (!expression.empty()) {
     const auto length = std::ranges::find_if_not(expression, in_name) - expression.begin();
-    const std::string_view word = expression.substr(0, std::max<Index>(length, 1));
+    std::string_view word = expression.substr(0, std::max<Index>(length, 1));
+    const std::string_view call = expression.substr(0, expression.find(')') + 1);
+    if (word == "step" && holes.contains(call)) word = call;
     expression.remove_prefix(word.size());
     const auto hole = holes.find(word);
     const bool is_free = !text.ends_with('.') && !text.ends_with("::") && !text.ends_with("->");
@@ -147,16 +149,24 @@ Holes operand_holes(const std::vector<std::string>& operands) {
 
 Holes attribute_holes(const Step& step) {
   Holes holes;
-  const auto add = [&](Attribute attribute, const char* name, std::string text) {
-    if (schema_of(step.op).has(attribute)) holes[name] = std::move(text);
-  };
-  add(Attribute::shift, "shift", literal(DType::int64, step.shift));
-  add(Attribute::diagonal, "k", literal(DType::int64, step.k));
-  add(Attribute::repetitions, "repetitions", braced(step.repetitions));
-  add(Attribute::correction, "correction", typed_literal(DType::float64, step.correction));
-  add(Attribute::epsilon, "epsilon", typed_literal(DType::float64, step.epsilon));
-  add(Attribute::ignore_index, "ignore_index", literal(DType::int64, step.ignore_index));
-  add(Attribute::causal, "causal", fmt::format("{}", step.causal));
+  for (const Attribute& attribute : schema_of(step.op).attributes) {
+    const AttributeValue value = attribute.get(step);
+    std::string text, accessor;
+    if (const auto* flag = std::get_if<bool>(&value)) {
+      text = fmt::format("{}", *flag), accessor = "flag";
+    } else if (attribute.type == Attribute::Type::choice) {
+      text = fmt::format("\"{}\"", step.choice(attribute.key)), accessor = "choice";
+    } else if (const auto* integer = std::get_if<Index>(&value)) {
+      text = literal(DType::int64, *integer), accessor = "integer";
+    } else if (const auto* number = std::get_if<double>(&value)) {
+      text = typed_literal(DType::float64, *number), accessor = "number";
+    } else if (const auto* list = std::get_if<List>(&value)) {
+      text = braced(*list), accessor = "list";
+    }
+    if (text.empty()) continue;
+    if (accessor != "choice") holes[std::string(attribute.key)] = text;
+    holes[fmt::format("step.{}(\"{}\")", accessor, attribute.key)] = text;
+  }
   return holes;
 }
 

@@ -35,8 +35,7 @@ std::string filled(std::string_view expression, const Holes& holes);
 /// `a`, `b` and so on for each operand, and `operands` for them all.
 Holes operand_holes(const std::vector<std::string>& operands);
 
-/// `shift`, `k`, `repetitions`, `correction`, `epsilon`, `ignore_index` and `causal`, where the
-/// step's op has them.
+/// Each attribute of the step under two names: its key, and a call such as `step.list("widths")`.
 Holes attribute_holes(const Step& step);
 
 /// The statement as indented lines, broken after commas where it is too long.

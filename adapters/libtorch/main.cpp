@@ -67,27 +67,28 @@ class Torch : public Library<at::Tensor> {
     no_rule("derivative for");
     no_rule("Nested forward mode AD is not supported");
     capabilities().mixed_dtypes =
-        (OpSet::all() - OpSet{Op::matmul}) | ops_named({"concat", "stack", "logaddexp"});
+        ops_of(Family::elementwise) | ops_of(Family::join) | write_ops | autograd_ops;
     capabilities().hints = {{"layout", "column_major", {}},
                             {"set_to_none", "false", {Op::zero_grad}}};
-    const OpSet keyed = ops_named({"index", "index_tensors", "assign_at", "add_assign_at",
-                                   "subtract_assign_at", "multiply_assign_at", "divide_assign_at"});
+    const OpSet keyed = OpSet{Op::index,           Op::index_tensors,      Op::assign_at,
+                              Op::add_assign_at,   Op::subtract_assign_at, Op::multiply_assign_at,
+                              Op::divide_assign_at};
     only_if(keyed, "!has(negative-step)",
             "negative steps, which it refuses: \"step must be greater than zero\"");
     only_if(keyed - OpSet{Op::index}, "subscripts > 0 || has(ellipsis) || has(new-axis)",
             "an empty key: \"Passing an empty index list is not valid syntax\"");
     only_if({Op::prod}, "axes > 0 || rank(a) == 0",
             "prod over an empty list of axes, as it takes no list");
-    only_if(ops_named({"take_along_axis", "scatter_add", "nll_loss", "cross_entropy"}),
+    only_if({Op::take_along_axis, Op::scatter_add, Op::nll_loss, Op::cross_entropy},
             "dtype(b) == int64", "indices other than int64 (docs: a LongTensor)");
-    only_if(ops_named({"attention"}), "operands == 3 || !has(causal)",
+    only_if({Op::attention}, "operands == 3 || !has(causal)",
             "a mask beside causal (docs, scaled_dot_product_attention: an error)");
     if (TORCH_VERSION_MAJOR < 2) {
-      only_if(ops_named({"any", "all"}), "axes == 1 && !every_axis",
+      only_if({Op::any, Op::all}, "axes == 1 && !every_axis",
               "any and all over other than one axis, as they take no list");
-      only_if(ops_named({"var", "std"}), "correction % 1 == 0", "a correction that is no integer");
+      only_if({Op::var, Op::std}, "correction % 1 == 0", "a correction that is no integer");
       const std::string in_a_key = "int32 indices in a key (docs, index_put_: LongTensors)";
-      only_if(ops_named({"index_tensors"}), "dtype(b) != int32", in_a_key);
+      only_if({Op::index_tensors}, "dtype(b) != int32", in_a_key);
       only_if(keyed, "(operands < 3 || dtype(c) != int32) && (operands < 4 || dtype(d) != int32)",
               in_a_key);
       only_if(keyed, "operands < 5", "keys with more tensors than a condition can name");

@@ -153,7 +153,7 @@ class Statements {
 
  private:
   [[nodiscard]] bool is_on_a_leaf(TensorId id) const {
-    const Input* base = program_->input(base_of(*program_, id, ops_named({"flip"})));
+    const Input* base = program_->input(base_of(*program_, id, OpSet{Op::flip}));
     return base != nullptr && base->requires_grad;
   }
 

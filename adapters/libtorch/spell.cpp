@@ -24,7 +24,8 @@ at::indexing::TensorIndex tensor_index(const Subscript& subscript) {
 }  // namespace
 
 Attributes::Attributes(X x, at::Tensor destination)
-    : axes(x.step().axes ? at::IntArrayRef(*x.step().axes) : at::IntArrayRef()),
+    : step(x.step()),
+      axes(x.step().axes ? at::IntArrayRef(*x.step().axes) : at::IntArrayRef()),
       axis(axes.empty() ? x.step().axis : axes.front()),
       keepdims(x.step().keepdims),
       shape(x.step().shape),

@@ -14,6 +14,7 @@ using X = const Operands<at::Tensor>&;
 struct Attributes {
   Attributes(X x, at::Tensor destination);
 
+  const Step& step;  ///< For an attribute that has no name below: `step.list("sizes")`.
   at::IntArrayRef axes;
   Index axis;  ///< The step's `axis`, or else the first of its `axes`.
   bool keepdims;
@@ -103,7 +104,7 @@ inline Spelling when(bool (*applies)(const Step&), Spelling spelling) {
 #define TORCH_SPELLING(form, ...)                                                                    \
   form(#__VA_ARGS__, [](Attributes& given, [[maybe_unused]] auto&& a,                          \
                         [[maybe_unused]] auto&& b, [[maybe_unused]] auto&& c) {                      \
-    [[maybe_unused]] auto& [axes, axis, keepdims, shape, dtype, subscripts, shift, k, repetitions, \
+    [[maybe_unused]] auto& [step, axes, axis, keepdims, shape, dtype, subscripts, shift, k, repetitions, \
         widths, correction, epsilon, reduction, ignore_index, causal, d, out, partial, primal, seed] = given; \
     return __VA_ARGS__;                                                                              \
   })

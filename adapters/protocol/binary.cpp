@@ -4,11 +4,10 @@
 
 #include <tensorcheck/error.hpp>
 
+#include "program/schema.hpp"
+
 namespace tensorcheck::protocol {
 namespace {
-
-/// In the place of an op's number: its name follows.
-constexpr std::uint8_t by_name = 0xff;
 
 using FunctionRef = std::shared_ptr<const FunctionDef>;
 
@@ -26,12 +25,10 @@ void fields(auto& io, Is<Arg> auto& x) {
 }
 void fields(auto& io, Is<Subscript> auto& x) { io(x.type, x.position, x.start, x.stop, x.step); }
 void fields(auto& io, Is<Step> auto& x) {
-  io(x.op, x.out, x.args, x.axes, x.keepdims, x.shape, x.axis, x.at, x.dtype, x.lazy, x.hints);
-  if (family_of(x.op) == Family::call) io(x.more_outs, x.function);
-  if (family_of(x.op) == Family::transform) io(x.function, x.wrt, x.in_axes, x.out_axis);
-  if (is_of_release_1(x.op)) return;
-  io(x.shift, x.k, x.repetitions, x.widths, x.correction, x.epsilon, x.ignore_index, x.reduction,
-     x.causal, x.inner);
+  io(x.op, x.out, x.more_outs, x.args, x.lazy, x.hints);
+  if (is_into(x)) io(x.inner);
+  if (is_call(x) || is_transform(x)) io(x.function);
+  for (const Attribute& each : schema_of(inner_op(x)).attributes) io.attribute(each, x);
 }
 void fields(auto& io, Is<FunctionDef> auto& x) {
   io(x.name, x.body, x.params, x.returns, x.kernel);
@@ -45,11 +42,16 @@ std::int64_t bits_of(bool floating, Real value) {
                   : static_cast<std::int64_t>(value);
 }
 
-class Packer {
+class ByteWriter {
  public:
-  explicit Packer(std::size_t numbers) { bytes_.reserve(1024 + (numbers * sizeof(double))); }
+  explicit ByteWriter(std::size_t numbers) { bytes_.reserve(1024 + (numbers * sizeof(double))); }
 
   void operator()(const auto&... values) { (put(values), ...); }
+  void attribute(const Attribute& attribute, const Step& step) {
+    const AttributeValue value = attribute.get(step);
+    put(value.index() != 0);
+    std::visit([&](const auto& each) { put(each); }, value);
+  }
 
   void number(bool floating, Real value) { put(bits_of(floating, value)); }
 
@@ -69,11 +71,8 @@ class Packer {
  private:
   void put_size(const auto& range) { put(static_cast<std::uint32_t>(range.size())); }
 
-  void put(Op op) {
-    put(is_of_release_1(op) ? static_cast<std::uint8_t>(op) : by_name);
-    if (!is_of_release_1(op)) put(name_of(op));
-  }
-
+  void put(Op op) { put(name_of(op)); }
+  void put(std::monostate /*unused*/) {}
   /// Its place among those met so far, and at the first meeting the function itself.
   void put(const FunctionRef& function) {
     const auto [place, is_new] = functions_.emplace(function, functions_.size());
@@ -102,11 +101,17 @@ class Packer {
   std::map<FunctionRef, std::uint32_t> functions_;
 };
 
-class Unpacker {
+class ByteReader {
  public:
-  explicit Unpacker(std::string_view payload) : rest_(payload) { static_cast<void>(raw<char>()); }
+  explicit ByteReader(std::string_view payload) : rest_(payload) { static_cast<void>(raw<char>()); }
 
   void operator()(auto&... values) { (get(values), ...); }
+  void attribute(const Attribute& attribute, Step& step) {
+    if (raw<char>() == 0) return;
+    AttributeValue value = attribute.zero();
+    std::visit([&](auto& each) { get(each); }, value);
+    attribute.set(step, std::move(value));
+  }
 
   void number(bool floating, Real& value) {
     value = floating ? static_cast<Real>(raw<double>()) : static_cast<Real>(raw<std::int64_t>());
@@ -141,13 +146,10 @@ class Unpacker {
     return count;
   }
 
+  void get(std::monostate& /*unused*/) {}
   void get(bool& value) { value = raw<char>() != 0; }
 
   void get(Op& op) {
-    const auto code = raw<std::uint8_t>();
-    op = static_cast<Op>(code);
-    if (is_of_release_1(op)) return;
-    if (code != by_name) throw InputError("a binary message holds an unknown code");
     std::string name;
     get(name);
     op = op_named(name);
@@ -194,14 +196,14 @@ class Unpacker {
 };
 
 std::string written(const auto& value, std::size_t numbers) {
-  Packer writer(numbers);
+  ByteWriter writer(numbers);
   writer(value);
   return std::move(writer).finish();
 }
 
 template <class T>
 T parsed(std::string_view payload) {
-  Unpacker reader(payload);
+  ByteReader reader(payload);
   T value;
   reader(value);
   reader.finish();

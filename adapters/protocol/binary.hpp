@@ -1,13 +1,13 @@
-// The compact form of programs and observations that the C++ SDK uses in place of JSON. A worker
-// built against one release must work with the next, so the bytes of what it can declare never
-// change. An op that came after release 1 goes by its name, and only to a worker that declared it.
+// The compact form of programs and observations that the C++ SDK uses in place of JSON. Its name
+// must change with its bytes, also with an op's attributes: a worker that declares another gets
+// JSON.
 #pragma once
 
 #include <tensorcheck/adapter.hpp>
 
 namespace tensorcheck::protocol {
 
-inline constexpr std::string_view binary_encoding = "binary-1";
+inline constexpr std::string_view binary_encoding = "binary-2";
 
 /// JSON starts with a brace or a space, and this with a zero byte.
 inline bool is_binary(std::string_view payload) { return payload.starts_with('\0'); }

@@ -12,7 +12,7 @@ if(NOT XTENSOR_BLAS_INCLUDE_DIR)
 endif()
 
 tensorcheck_executable(tensorcheck-xtensor
-  fused.cpp later.cpp main.cpp matmul.cpp mixed.cpp reproducer.cpp scaffold.cpp spelling.cpp)
+  fused.cpp functions.cpp main.cpp matmul.cpp mixed.cpp reproducer.cpp scaffold.cpp spelling.cpp)
 set(parts tensorcheck-xtensor)
 foreach(element double float int64_t int32_t int16_t int8_t uint8_t bool)
   set(part tensorcheck_xtensor_${element})

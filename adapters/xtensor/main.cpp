@@ -13,7 +13,7 @@ const std::vector<Kernel>& kernels_for(DType dtype) {
   return with_type(dtype, [&]<class T>(std::type_identity<T>) -> const std::vector<Kernel>& {
     static const std::vector<Kernel> all = [&] {
       std::vector<Kernel> kernels = Typed<T>::kernels();
-      std::ranges::copy(later_kernels(dtype), std::back_inserter(kernels));
+      std::ranges::copy(function_kernels(dtype), std::back_inserter(kernels));
       return kernels;
     }();
     return all;
@@ -75,13 +75,14 @@ class XTensor : public Library<Tensor> {
     capabilities().host_scalars = true;
     capabilities().lazy_steps = true;
     restrict_lazy_steps(*this);
-    restrict_later_ops(*this);
-    only_if(reduction_ops, "sorted_axes",
+    restrict_functions(*this);
+    const OpSet reducers = OpSet::range(Op::sum, Op::min);
+    only_if(reducers, "sorted_axes",
             "axes out of order, which it refuses: \"Reducing axes should be sorted.\"");
     capabilities().mixed_dtypes = mixed_ops;
     capabilities().mixed_dtypes_on_views = false;
     capabilities().hints = {{"layout", "column_major", {}},
-                            {"evaluation", "immediate", reduction_ops},
+                            {"evaluation", "immediate", reducers},
                             {"view", "static", {Op::index}},
                             {"type", "unnamed", {Op::mean}}};
   }

@@ -43,7 +43,7 @@ bool keeps_type(Type type, const Forms& forms) {
 
 /// The ops that give a view with strides of their operand's container.
 const OpSet& strided_ops() {
-  static const OpSet ops = view_ops | ops_named({"flip"});
+  static const OpSet ops = ops_of(Family::view) - OpSet{Op::diagonal};
   return ops;
 }
 
@@ -51,8 +51,8 @@ Index result_rank(const Step& step, Index widest) {
   if (family_of(step.op) == Family::reduction && !step.keepdims)
     return step.axes ? widest - std::ssize(*step.axes) : 0;
   if (step.op == Op::broadcast_to || step.op == Op::reshape) return std::ssize(step.shape);
-  if (schema_of(step.op).has(Attribute::new_axis)) return widest + 1;
-  if (step.op == Op::squeeze || step.op == op_named("diagonal")) return widest - 1;
+  if (schema_of(step.op).has(Role::new_axis)) return widest + 1;
+  if (step.op == Op::squeeze || step.op == Op::diagonal) return widest - 1;
   if (has_key(step)) return 1;
   if (!step.repetitions.empty()) return std::max(widest, std::ssize(step.repetitions));
   return widest + std::ranges::count(step.at, Subscript::Type::new_axis, &Subscript::type) -
@@ -143,7 +143,7 @@ class Writer {
     if (step.op == Op::sum || step.op == Op::prod)
       result.dtype = std::max(result.dtype, DType::int32);
     if (step.op == Op::astype) result.dtype = step.dtype;
-    if (comparison_ops.contains(step.op)) result.dtype = DType::boolean;
+    if (OpSet::range(Op::equal, Op::greater_equal).contains(step.op)) result.dtype = DType::boolean;
     const auto check = std::ranges::find(reproduction_.checks, step.out, &Check::tensor);
     if (check != reproduction_.checks.end()) result.dtype = check->dtype;
     result.dtype_is_sure = check != reproduction_.checks.end() || is_float(result.dtype);
@@ -220,7 +220,7 @@ class Writer {
     for (std::size_t i = 0; i < step.args.size(); ++i)
       texts.push_back(operands.emplace_back(operand(step, i, fused)).text);
     if (write_ops.contains(step.op)) return write(step, operands[0], operands[1]);
-    if (ops_named({"var", "std"}).contains(step.op) && texts[0] != names_[step.args[0].tensor])
+    if (OpSet{Op::var, Op::std}.contains(step.op) && texts[0] != names_[step.args[0].tensor])
       texts[0] = fmt::format("lvalue({})", texts[0]);
 
     Variable result = result_of(step);

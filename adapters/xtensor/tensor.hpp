@@ -61,11 +61,11 @@ struct Typed {
   static std::vector<Kernel> kernels();
 };
 
-std::vector<Kernel> later_kernels(DType dtype);
+std::vector<Kernel> function_kernels(DType dtype);
 template <class T>
 std::vector<Kernel> matmul_kernels();
 /// Leaves out of the library's domain the steps for which those have no parameters.
-void restrict_later_ops(Library<Tensor>& library);
+void restrict_functions(Library<Tensor>& library);
 
 inline constexpr DTypeSet dtypes = DTypeSet::all() - half_dtypes;
 
@@ -98,7 +98,7 @@ inline std::size_t from_front(Index position, std::size_t extent) {
 
 /// The axes among which the step's `axis` counts.
 inline std::size_t axis_count(const Step& step, std::size_t rank) {
-  return schema_of(step.op).has(Attribute::new_axis) ? rank + 1 : rank;
+  return schema_of(step.op).has(Role::new_axis) ? rank + 1 : rank;
 }
 
 /// The step's one axis as it was given, for the functions that count from the end themselves.

@@ -71,8 +71,8 @@ void add_ops(Ggml& ggml, Arena& arena) {
 
 void declare_domain(Ggml& ggml) {
   const OpSet arithmetic = OpSet::range(Op::add, Op::divide) | OpSet::range(Op::add_assign, Op::divide_assign);
-  const Op softmax = op_named("softmax");
-  const Op concat = op_named("concat");
+  const Op softmax = Op::softmax;
+  const Op concat = Op::concat;
   const std::string dense_rows = "rank(a) == 0 || stride(a, -1) == 1";
   const std::string gaps = "rows with gaps, on which the kernels assert";
   const std::string last_axis = "axes == 1 && reduces(-1) && keepdims";

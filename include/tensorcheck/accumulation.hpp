@@ -1,6 +1,7 @@
 // Gradient accumulation: a training case as steps of an engine. Rule A1.
 #pragma once
 
+#include <tensorcheck/declaration.hpp>
 #include <tensorcheck/evaluate.hpp>
 #include <tensorcheck/training.hpp>
 
@@ -11,6 +12,9 @@ struct LoopStyle {
   bool matmul = true;    ///< Or else a broadcast product and a sum.
   bool in_place = true;  ///< Or else each step makes new parameters.
 };
+
+/// Nothing, if the backend cannot multiply in this dtype.
+std::optional<LoopStyle> loop_style_for(const Capabilities& can, DType dtype);
 
 struct LoweredTraining {
   Program program;

@@ -9,8 +9,7 @@
 
 namespace tensorcheck {
 
-inline constexpr int case_format = 1;  ///< That of a case with only the ops of release 1.
-inline constexpr int newest_case_format = 2;
+inline constexpr int case_format = 2;
 
 using Case = std::variant<Program, Training>;
 

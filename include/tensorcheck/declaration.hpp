@@ -71,7 +71,6 @@ struct Capabilities {
   TrainingCapabilities training;
   double seconds_per_case = 0;       ///< Roughly, where above a millisecond: it gets fewer cases.
   double seconds_per_new_shape = 0;  ///< Likewise: it gets shapes from a small pool.
-  std::map<Op, DTypeSet> dtypes_by_later_op;  ///< Set and read through the functions below.
   std::vector<UserOp> kernels;
   std::vector<Restriction> domain;
   OpSet into;                         ///< The ops that can put their result into a given tensor.
@@ -80,11 +79,7 @@ struct Capabilities {
   CompilerCapabilities compiler;
 
   void allow(OpSet ops, DTypeSet dtypes);
-  [[nodiscard]] DTypeSet dtypes(Op op) const {
-    if (is_of_release_1(op)) return dtypes_by_op[static_cast<std::size_t>(op)];
-    const auto found = dtypes_by_later_op.find(op);
-    return found == dtypes_by_later_op.end() ? DTypeSet() : found->second;
-  }
+  [[nodiscard]] DTypeSet dtypes(Op op) const { return dtypes_by_op[static_cast<std::size_t>(op)]; }
   [[nodiscard]] bool has(Op op) const { return !dtypes(op).empty(); }
   [[nodiscard]] DTypeSet dtypes() const;
   [[nodiscard]] OpSet ops() const;
@@ -93,10 +88,8 @@ struct Capabilities {
   /// A training loop does not.
   [[nodiscard]] bool takes_programs() const { return !ops().empty() || !kernels.empty(); }
   [[nodiscard]] bool compiles() const { return !compiler.stages.empty(); }
+  [[nodiscard]] bool takes_calls() const { return has(Op::call); }
   [[nodiscard]] bool has_autograd() const { return has(Op::backward); }
-
-  /// Every op of release 1, on every dtype.
-  static Capabilities everything();
 };
 
 /// How an observation differs from the expectation.

@@ -5,6 +5,7 @@
 
 #include <tensorcheck/core/arithmetic.hpp>
 #include <tensorcheck/core/indexing.hpp>
+#include <tensorcheck/recorder.hpp>
 #include <tensorcheck/value.hpp>
 
 namespace tensorcheck {
@@ -13,20 +14,28 @@ class Autograd;
 class GradientTape;
 class Transformer;
 
-/// What an engine writes down as it goes.
-enum class Transcript : std::uint8_t {
-  none,
-  as_given,  ///< The inputs and steps that it was given.
-  composed,  ///< The same, but gradients as the forward steps that compute them.
-  traced,    ///< The steps alone: it computes nothing, and so knows no shape.
+/// What a step may lie within. With the conventions, that decides its liberties.
+enum class Within : std::uint8_t {
+  formula,       ///< Our own definition of an op, or of a derivative.
+  open_formula,  ///< Code in whose place a library may have any formula.
+  kernel,        ///< The formula of a user's op.
+  compiled,      ///< A function that a compiler may take as a whole.
+  fusion,        ///< A function in which a later step takes its result.
+  transform,     ///< A function that is transformed, or its derivative.
 };
+constexpr auto names(Within /*unused*/) {
+  return name_list("formula", "open_formula", "kernel", "compiled", "fusion", "transform");
+}
+using Surroundings = EnumSet<Within>;
+
+Liberties liberties_of(const Step& step, Surroundings within, const Conventions& conventions);
 
 /// Gets each step inside a transform, in place of the engine, and must define its results.
 using Interceptor = std::function<void(Engine&, const Step&)>;
 
 struct EngineOptions {
-  Transcript transcript = Transcript::none;
-  bool wary = false;  ///< Every step is conservative: see `Arithmetic`.
+  Recorder* recorder = nullptr;  ///< It must outlive the engine.
+  Surroundings within;           ///< Of every step.
   Interceptor inside;
   /// The steps are what a known fault makes of a case, so `backward` may send nothing but zeros.
   bool predicts = false;
@@ -43,20 +52,23 @@ class Engine {
                   EngineOptions options = {});
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
-  ~Engine();
+  virtual ~Engine();
 
   Value input(Array data, bool requires_grad = false, Hints hints = {});
   Value leaf(Array data) { return input(std::move(data), true); }
   Value filled(DType dtype, const Shape& shape, Real value);
-  /// A tensor that is no step's result, and so is in no transcript.
+  /// A tensor that is no step's result, and so is not recorded.
   Value hold(Tensor tensor);
 
   /// Defines the program's inputs under their own ids, so that its steps can be taken as they are.
   void load_inputs(const Program& program);
 
-  /// Takes a step, and names its result if it has no `out`. Throws a Refusal or Unspecified, and
-  /// then has changed nothing, unless it is a call that had written. A call gives its first result.
-  Value take(const Step& step);
+  /// Takes a step and gives its first result. Results that the step does not name get the next ids.
+  /// Throws a Refusal or Unspecified, and then has changed nothing, unless a call had written.
+  virtual Value take(const Step& step);
+
+  /// False for the engine that traces a formula, whose tensors have no shape and no values.
+  [[nodiscard]] virtual bool evaluates() const { return true; }
 
   [[nodiscard]] const Tensor& tensor(TensorId id) const { return tensors_[id]; }
   [[nodiscard]] const std::deque<Tensor>& tensors() const { return tensors_; }
@@ -68,11 +80,16 @@ class Engine {
   /// How often so far a gradient has passed a tensor that was written to after its use.
   [[nodiscard]] Index passed_writes() const;
   [[nodiscard]] const Conventions& conventions() const { return *conventions_; }
-  [[nodiscard]] bool composes() const { return options_.transcript == Transcript::composed; }
-  [[nodiscard]] bool traces() const { return options_.transcript == Transcript::traced; }
-  [[nodiscard]] Arithmetic arithmetic(DType dtype) const;
-  [[nodiscard]] const Program& transcript() const { return transcript_; }
-  [[nodiscard]] Program& transcript() { return transcript_; }
+  /// Whether derivatives are being recorded as steps. Each must then keep to one formula.
+  [[nodiscard]] bool composes() const {
+    return options_.recorder != nullptr && options_.recorder->composes();
+  }
+  [[nodiscard]] Liberties liberties(const Step& step = {}) const {
+    return liberties_of(step, mode_.within, *conventions_);
+  }
+  [[nodiscard]] Arithmetic arithmetic(DType dtype) const {
+    return {conventions_, dtype, liberties()};
+  }
 
   /// Every tensor by id, but those of its own making, after which the engine is spent.
   [[nodiscard]] std::deque<Tensor> release();
@@ -85,28 +102,25 @@ class Engine {
 
   /// How steps are being taken. A Scope changes it for a while.
   struct Mode {
-    bool recorded = false;  ///< They go into the transcript.
-    bool derived = false;   ///< They are a formula of ours, which a library need not follow.
-    bool conservative = false;
-    bool in_kernel = false;        ///< They are the formula of a user's op.
+    Surroundings within;
+    Recorder* recorder = nullptr;
     bool counted = true;           ///< Towards the limit on a case's elements.
     GradientTape* tape = nullptr;  ///< Where they are noted for a derivative.
-    bool transformed = false;      ///< They are a function that is transformed, or its derivative.
     std::size_t vjp_began = 0;     ///< How many tensors there were when the VJP in hand began.
-    bool fused = false;  ///< A later step of the same call takes the result, perhaps unrounded.
   };
 
   TensorId store(TensorId id, Tensor tensor);
   void define(const Input& input);
+  void record(const Step& step, const std::vector<TensorId>& outs) const;
   [[nodiscard]] const OpConventions* conventions_of(Op op) const;
-  Tensor compute(const Step& step);
+  Tensor compute(const Step& step, std::size_t result = 0);
+  TensorId keep(const Step& step, std::size_t result, Tensor tensor);
   [[nodiscard]] std::uint64_t mapped_by(const Step& step) const;
   /// The tensors from this one on are not the program's own.
   void hide_from(TensorId first);
   void take_write(const Step& step);
   Value take_forward(const Step& step);
   Value take_autograd(const Step& step);
-  Value take_traced(const Step& step);
   std::vector<TensorId> take_call(const Step& step);
   std::vector<TensorId> take_body(const Step& call);
   std::vector<TensorId> take_inside(Step step);
@@ -114,13 +128,12 @@ class Engine {
   const Conventions* conventions_;
   EngineOptions options_;
   std::deque<Tensor> tensors_;
-  std::vector<TensorId> inside_calls_;
+  std::vector<TensorId> hidden_;
   Index elements_ = 0;
-  Program transcript_;
   std::unique_ptr<Autograd> autograd_;
   Mode mode_;
   std::vector<const Step*> transforms_;
-  Real path_error_ = 0;  ///< Of the function being transformed: see transforms.cpp.
+  Transformer* transformer_ = nullptr;  ///< That of the innermost.
   Index transformed_steps_ = 0;
 };
 

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <numeric>
+#include <tuple>
 
 #include <tensorcheck/error.hpp>
 #include <tensorcheck/spelling.hpp>
@@ -59,8 +60,6 @@ class Library : public Adapter {
  public:
   using ToTensor = std::function<Tensor(const Input&)>;
   using ToArray = std::function<Array(const Tensor&)>;
-  using WayIn = ToTensor;  // Their first names.
-  using WayOut = ToArray;
 
   Library(std::string name, std::string version, DTypeSet dtypes, ToTensor to_tensor,
           ToArray to_array)
@@ -71,13 +70,14 @@ class Library : public Adapter {
     capabilities().host_scalars = false;
   }
 
-  /// `kernel(operands)` gives the step's result, or nothing if it has none. It may be `Spelled`.
+  /// `kernel(operands)` gives the step's result, a tuple if it has several, or nothing if it has
+  /// none. It may be `Spelled`.
   template <class Kernel>
   void on(OpSet ops, DTypeSet dtypes, Kernel kernel) {
     for (const Op op : ops.members()) {
       if (family_of(op) == Family::call)
         throw InputError("a Library takes one step at a time, and gets a call as its steps");
-      if (is_into({.op = op})) throw InputError("an op takes a destination through on_into");
+      if (op == Op::into) throw InputError("an op takes a destination through on_into");
       kernels_[op] = erased(name_of(op), kernel);
     }
     capabilities().allow(ops, dtypes);
@@ -121,7 +121,7 @@ class Library : public Adapter {
   void on_into(Op op, Kernel kernel) {
     into_kernels_[op] = std::move(kernel);
     capabilities().into.insert(op);
-    capabilities().allow({op_named("into")}, dtypes_);
+    capabilities().allow({Op::into}, dtypes_);
   }
 
   /// The library takes a step of these ops only if the condition holds, which docs/expressions.md
@@ -164,7 +164,7 @@ class Library : public Adapter {
       return {.outcome = Outcome::unsupported, .message = "it takes no training case whole"};
     if (before_each_case_) before_each_case_();
     Observation observation;
-    std::vector<std::optional<Tensor>> tensors(program->names.size());
+    Tensors tensors(program->names.size());
     attempt(observation, [&] {
       for (const Input& input : program->inputs) tensors[input.id].emplace(to_tensor_(input));
       for (const Step& step : program->steps) {
@@ -201,7 +201,9 @@ class Library : public Adapter {
   }
 
  private:
-  using AnyKernel = std::function<std::optional<Tensor>(const Operands<Tensor>&)>;
+  using Tensors = std::vector<std::optional<Tensor>>;
+  /// It puts the step's results among the tensors.
+  using AnyKernel = std::function<void(const Operands<Tensor>&, Tensors&)>;
 
   template <class Kernel>
   AnyKernel erased(std::string_view op, const Spelled<Kernel>& spelled) {
@@ -213,12 +215,18 @@ class Library : public Adapter {
   template <class Kernel>
   AnyKernel erased(std::string_view op, const Kernel& kernel) {
     sources_.erase(std::string(op));
-    return [kernel](const Operands<Tensor>& x) -> std::optional<Tensor> {
-      if constexpr (std::is_void_v<decltype(kernel(x))>) {
+    return [kernel](const Operands<Tensor>& x, Tensors& tensors) {
+      using Result = decltype(kernel(x));
+      if constexpr (std::is_void_v<Result>) {
         kernel(x);
-        return std::nullopt;
+      } else if constexpr (std::is_convertible_v<Result, std::optional<Tensor>>) {
+        std::optional<Tensor> result = kernel(x);
+        if (result && x.step().out != no_tensor) tensors[x.step().out].emplace(*std::move(result));
       } else {
-        return kernel(x);
+        const std::vector<TensorId> outs = x.step().outs();
+        std::size_t next = 0;
+        std::apply([&](auto... each) { (tensors[outs.at(next++)].emplace(std::move(each)), ...); },
+                   kernel(x));
       }
     };
   }
@@ -231,7 +239,7 @@ class Library : public Adapter {
     return found->second;
   }
 
-  void take_step(const Step& step, std::vector<std::optional<Tensor>>& tensors) const {
+  void take_step(const Step& step, Tensors& tensors) const {
     if (is_into(step)) {
       const Step inner = without_into(step);
       kernel_in(into_kernels_, inner.op, step)(Operands<Tensor>(inner, tensors),
@@ -243,16 +251,15 @@ class Library : public Adapter {
                                   : kernel_in(kernels_, step.op, step);
     typename Operands<Tensor>::Function function;
     if (step.function) function = std::bind_front(&Library::take_function, this, step.function);
-    std::optional<Tensor> result = kernel(Operands<Tensor>(step, tensors, std::move(function)));
-    if (step.out == no_tensor) return;
-    if (!result)
+    kernel(Operands<Tensor>(step, tensors, std::move(function)), tensors);
+    const TensorId last = step.more_outs.empty() ? step.out : step.more_outs.back();
+    if (last != no_tensor && !tensors[last])
       throw Unsupported("its kernel for " + std::string(op_name(step)) + " returns no tensor");
-    tensors[step.out].emplace(*std::move(result));
   }
 
   [[nodiscard]] Tensor take_function(const std::shared_ptr<const FunctionDef>& function,
                                      std::vector<Tensor> arguments) const {
-    std::vector<std::optional<Tensor>> tensors(function->body.names.size());
+    Tensors tensors(function->body.names.size());
     for (std::size_t i = 0; i < function->params.size(); ++i)
       tensors[function->params[i]].emplace(std::move(arguments.at(i)));
     for (const Step& step : function->body.steps) take_step(step, tensors);
@@ -260,8 +267,7 @@ class Library : public Adapter {
     return std::move(Operands<Tensor>(returning, tensors)[0]);
   }
 
-  void read_back(const Program& program, std::vector<std::optional<Tensor>>& tensors,
-                 Observation& observation) const {
+  void read_back(const Program& program, Tensors& tensors, Observation& observation) const {
     for (const Step& step : program.steps) {
       if (step.lazy) tensors[step.out].reset();
     }

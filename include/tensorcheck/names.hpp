@@ -7,6 +7,7 @@
 #include <bit>
 #include <compare>
 #include <cstdint>
+#include <functional>
 #include <initializer_list>
 #include <span>
 #include <string>
@@ -69,9 +70,11 @@ class EnumSet {
     return (words_[position(member) / 64] & bit(member)) != 0;
   }
   [[nodiscard]] constexpr bool includes(EnumSet other) const { return (other - *this).empty(); }
-  [[nodiscard]] constexpr bool empty() const { return size() == 0; }
+  [[nodiscard]] constexpr bool empty() const { return *this == EnumSet(); }
   [[nodiscard]] constexpr int size() const {
-    return std::popcount(words_[0]) + std::popcount(words_[1]);
+    int count = 0;
+    for (const std::uint64_t word : words_) count += std::popcount(word);
+    return count;
   }
 
   [[nodiscard]] std::vector<E> members() const {
@@ -90,29 +93,22 @@ class EnumSet {
     return result;
   }
 
-  friend constexpr EnumSet operator|(EnumSet a, EnumSet b) {
-    return from_words(a.words_[0] | b.words_[0], a.words_[1] | b.words_[1]);
-  }
-  friend constexpr EnumSet operator&(EnumSet a, EnumSet b) {
-    return from_words(a.words_[0] & b.words_[0], a.words_[1] & b.words_[1]);
-  }
-  friend constexpr EnumSet operator-(EnumSet a, EnumSet b) {
-    return from_words(a.words_[0] & ~b.words_[0], a.words_[1] & ~b.words_[1]);
-  }
+  friend constexpr EnumSet operator|(EnumSet a, EnumSet b) { return a.with(b, std::bit_or()); }
+  friend constexpr EnumSet operator&(EnumSet a, EnumSet b) { return a.with(b, std::bit_and()); }
+  friend constexpr EnumSet operator-(EnumSet a, EnumSet b) { return a.with(a & b, std::bit_xor()); }
   constexpr EnumSet& operator|=(EnumSet other) { return *this = *this | other; }
   auto operator<=>(const EnumSet&) const = default;
 
  private:
-  static_assert(count_of<E> <= 128);
   static constexpr std::size_t position(E member) { return static_cast<std::size_t>(member); }
   static constexpr std::uint64_t bit(E member) { return 1ULL << (position(member) % 64); }
-  static constexpr EnumSet from_words(std::uint64_t low, std::uint64_t high) {
-    EnumSet set;
-    set.words_ = {low, high};
-    return set;
+  template <class Combine>
+  constexpr EnumSet with(EnumSet other, Combine combine) {
+    for (std::size_t i = 0; i < words_.size(); ++i) words_[i] = combine(words_[i], other.words_[i]);
+    return *this;
   }
 
-  std::array<std::uint64_t, 2> words_{};
+  std::array<std::uint64_t, (count_of<E> + 63) / 64> words_{};
 };
 
 }  // namespace tensorcheck

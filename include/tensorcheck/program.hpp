@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include <tensorcheck/op.hpp>
@@ -58,14 +59,23 @@ struct Subscript {
   [[nodiscard]] bool takes_an_axis() const {
     return type != Type::new_axis && type != Type::ellipsis;
   }
+  bool operator==(const Subscript&) const = default;
 };
 
 /// What a loss makes of the losses of its items.
 enum class Reduce : std::uint8_t { mean, sum, none };
 constexpr auto names(Reduce /*unused*/) { return name_list("mean", "sum", "none"); }
 
+using List = std::vector<Index>;
+
+/// The value of an attribute, or nothing. A choice is held as its position among the choices.
+using AttributeValue =
+    std::variant<std::monostate, bool, Index, double, List, std::vector<Subscript>>;
+
 struct FunctionDef;
 
+/// An op's entry says which attributes its steps have. Any can be read by its key in a case file,
+/// as `step.number("epsilon")`. Those that are members here can also be written in braces.
 struct Step {
   Op op = Op::add;
   TensorId out = no_tensor;
@@ -83,12 +93,12 @@ struct Step {
   Hints hints;
 
   std::shared_ptr<const FunctionDef> function;  ///< `call`, `vjp`, `jvp`, `vmap`.
-  std::vector<TensorId> more_outs;              ///< `call`: its results after the first.
+  std::vector<TensorId> more_outs;              ///< The results after the first.
 
   Index shift = 0;                  ///< `roll`.
   Index k = 0;                      ///< `tril`, `triu`, `diagonal`: how far above the main one.
-  std::vector<Index> repetitions;   ///< `tile`.
-  std::vector<Index> widths;        ///< `pad`: before and after the first axis, then the second...
+  List repetitions;                 ///< `tile`.
+  List widths;                      ///< `pad`: before and after the first axis, then the second...
   double correction = 0;            ///< `var`, `std`.
   double epsilon = 1e-5;            ///< `layer_norm`, `rms_norm`.
   Index ignore_index = -100;        ///< The losses.
@@ -99,6 +109,15 @@ struct Step {
   Index wrt = 0;                              ///< `vjp`, `jvp`: the position of a parameter.
   std::vector<std::optional<Index>> in_axes;  ///< `vmap`: none for an argument that is not mapped.
   Index out_axis = 0;                         ///< `vmap`.
+
+  std::map<std::string, AttributeValue, std::less<>> attributes;  ///< Every other one, by key.
+
+  // Each throws an InputError unless the op has an attribute of that key and type.
+  [[nodiscard]] bool flag(std::string_view key) const;
+  [[nodiscard]] Index integer(std::string_view key) const;
+  [[nodiscard]] double number(std::string_view key) const;
+  [[nodiscard]] std::string_view choice(std::string_view key) const;
+  [[nodiscard]] List list(std::string_view key) const;
 
   /// Every tensor that the step defines.
   [[nodiscard]] std::vector<TensorId> outs() const;
@@ -143,7 +162,7 @@ struct FunctionDef {
 std::string_view op_name(const Step& step);
 
 /// In a program, `into` is a write: its arguments are the destination and those of the inner op.
-bool is_into(const Step& step);
+inline bool is_into(const Step& step) { return step.op == Op::into; }
 /// The inner op's own step, with the destination as its `out`. Any other step stays as it is.
 Step without_into(Step step);
 /// The reverse.

@@ -37,7 +37,7 @@ std::string reproducer_from(const Reproduction& reproduction, const Idiom& idiom
 }  // namespace tensorcheck
 
 /// For `Library::on`: `TENSORCHECK_SPELL(mylib::add(a, b))`. The expression may name `a` to `d`,
-/// which must be tensors, and the attributes below.
+/// which must be tensors, and the attributes below. Any other is read as `step.list("sizes")`.
 #define TENSORCHECK_SPELL(...)                                                              \
   ::tensorcheck::Spelled {                                                                  \
     #__VA_ARGS__, [](const auto& tensorcheck_x) {                                           \
@@ -46,16 +46,17 @@ std::string reproducer_from(const Reproduction& reproduction, const Idiom& idiom
       [[maybe_unused]] auto& b = tensorcheck_x[std::min<std::size_t>(1, tensorcheck_last)]; \
       [[maybe_unused]] auto& c = tensorcheck_x[std::min<std::size_t>(2, tensorcheck_last)]; \
       [[maybe_unused]] auto& d = tensorcheck_x[std::min<std::size_t>(3, tensorcheck_last)]; \
-      [[maybe_unused]] const auto& axis = tensorcheck_x.step().axis;                        \
-      [[maybe_unused]] const auto& keepdims = tensorcheck_x.step().keepdims;                \
-      [[maybe_unused]] const auto& shape = tensorcheck_x.step().shape;                      \
-      [[maybe_unused]] const auto& shift = tensorcheck_x.step().shift;                      \
-      [[maybe_unused]] const auto& k = tensorcheck_x.step().k;                              \
-      [[maybe_unused]] const auto& repetitions = tensorcheck_x.step().repetitions;          \
-      [[maybe_unused]] const auto& correction = tensorcheck_x.step().correction;            \
-      [[maybe_unused]] const auto& epsilon = tensorcheck_x.step().epsilon;                  \
-      [[maybe_unused]] const auto& ignore_index = tensorcheck_x.step().ignore_index;        \
-      [[maybe_unused]] const auto& causal = tensorcheck_x.step().causal;                    \
+      [[maybe_unused]] const auto& step = tensorcheck_x.step();                             \
+      [[maybe_unused]] const auto& axis = step.axis;                                        \
+      [[maybe_unused]] const auto& keepdims = step.keepdims;                                \
+      [[maybe_unused]] const auto& shape = step.shape;                                      \
+      [[maybe_unused]] const auto& shift = step.shift;                                      \
+      [[maybe_unused]] const auto& k = step.k;                                              \
+      [[maybe_unused]] const auto& repetitions = step.repetitions;                          \
+      [[maybe_unused]] const auto& correction = step.correction;                            \
+      [[maybe_unused]] const auto& epsilon = step.epsilon;                                  \
+      [[maybe_unused]] const auto& ignore_index = step.ignore_index;                        \
+      [[maybe_unused]] const auto& causal = step.causal;                                    \
       return __VA_ARGS__;                                                                   \
     }                                                                                       \
   }

@@ -13,30 +13,30 @@ enum class Tag : std::uint8_t {
   high_rank, vector_length, large, must_refuse,
   // Operands
   view_operand, offset, non_contiguous, negative_stride, stretched_operand, column_major,
-  lazy_operand, lazy_reducer, lazy_keepdims,
+  lazy_operand, lazy_reducer, lazy_keepdims, kept_axis_stretched,
   // Dtypes
   boolean, integer, float16, bfloat16, float32, float64, mixed_dtypes,
-  // Reductions and indices
-  keepdims, no_axes, several_axes, immediate, negative_step, stepped_slice, clamped_slice,
-  empty_slice, new_axis, ellipsis,
+  // Attributes
+  keepdims, no_axes, several_axes, negative_axis, immediate, causal, ignored_target,
+  // Indices
+  negative_step, stepped_slice, clamped_slice, empty_slice, crossed_slice, lone_step, new_axis, ellipsis,
+  integer_index, negative_index, keyed, index_tensor, bool_mask, repeated_index,
   // Writes
-  view_destination, view_source, larger_source, overlap,
+  view_destination, view_source, larger_source, overlap, into,
   // Values
   nan, infinity, zero, negative_zero, subnormal, extreme, huge_quotient,
   // Gradients
   backward, seeded, repeated_backward, zeroed, viewed_leaf, reused_operand, many_terms, unused_leaf,
+  recorded_write,
+  // Transforms
+  vjp, jvp, vmap, higher_order, inner_axis, out_axis,
+  // Compiled calls
+  compiled, dynamic_shapes, called_again, shared_arguments, written_argument, written_after,
   // Training: partitions
   unequal, single_row, short_window, several_windows, fully_masked, skipped_window,
   // Training: options
   bias, two_layer, cross_entropy, sum_reduction, masks, epochs, ranks, momentum, weight_decay,
   adam, schedule, clipping, loss_scale, batch_norm, dropout,
-  // More of indices and operands. They come last, so that the others keep their numbers.
-  integer_index, negative_index, lone_step, crossed_slice, kept_axis_stretched,
-  keyed, index_tensor, bool_mask, repeated_index, into, negative_axis, causal, ignored_target,
-  // Writes under a gradient, and transforms
-  recorded_write, vjp, jvp, vmap, higher_order, inner_axis, out_axis,
-  // Compiled calls
-  compiled, dynamic_shapes, called_again, shared_arguments, written_argument, written_after,
 };
 
 constexpr auto names(Tag /*unused*/) {
@@ -44,27 +44,25 @@ constexpr auto names(Tag /*unused*/) {
       "zero-size", "single-element", "zero-dim", "host-scalar", "scalar-first", "broadcast",
       "missing-axes", "alternating", "high-rank", "vector-length", "large", "must-refuse",
       "view-operand", "offset", "non-contiguous", "negative-stride", "stretched-operand",
-      "column-major", "lazy-operand", "lazy-reducer", "lazy-keepdims",
+      "column-major", "lazy-operand", "lazy-reducer", "lazy-keepdims", "kept-axis-stretched",
       "bool", "integer", "float16", "bfloat16", "float32", "float64", "mixed-dtypes",
-      "keepdims", "no-axes", "several-axes", "immediate", "negative-step", "stepped-slice",
-      "clamped-slice", "empty-slice", "new-axis", "ellipsis",
-      "view-destination", "view-source", "larger-source", "overlap",
+      "keepdims", "no-axes", "several-axes", "negative-axis", "immediate", "causal", "ignored-target",
+      "negative-step", "stepped-slice", "clamped-slice", "empty-slice", "crossed-slice", "lone-step",
+      "new-axis", "ellipsis",
+      "integer-index", "negative-index", "keyed", "index-tensor", "bool-mask", "repeated-index",
+      "view-destination", "view-source", "larger-source", "overlap", "into",
       "nan", "infinity", "zero", "negative-zero", "subnormal", "extreme", "huge-quotient",
       "backward", "seeded", "repeated-backward", "zeroed", "viewed-leaf", "reused-operand",
-      "many-terms", "unused-leaf",
+      "many-terms", "unused-leaf", "recorded-write",
+      "vjp", "jvp", "vmap", "higher-order", "inner-axis", "out-axis",
+      "compiled", "dynamic-shapes", "called-again", "shared-arguments", "written-argument",
+      "written-after",
       "unequal", "single-row", "short-window", "several-windows", "fully-masked", "skipped-window",
       "bias", "two-layer", "cross-entropy", "sum-reduction", "masks", "epochs", "ranks", "momentum",
-      "weight-decay", "adam", "schedule", "clipping", "loss-scale", "batch-norm", "dropout",
-      "integer-index", "negative-index", "lone-step", "crossed-slice", "kept-axis-stretched",
-      "keyed", "index-tensor", "bool-mask", "repeated-index", "into", "negative-axis", "causal",
-      "ignored-target",
-      "recorded-write", "vjp", "jvp", "vmap", "higher-order", "inner-axis", "out-axis",
-      "compiled", "dynamic-shapes", "called-again", "shared-arguments", "written-argument",
-      "written-after");
+      "weight-decay", "adam", "schedule", "clipping", "loss-scale", "batch-norm", "dropout");
 }
 // clang-format on
-static_assert(name_of(Tag::dropout) == "dropout" &&
-              count_of<Tag> == static_cast<int>(Tag::written_after) + 1);
+static_assert(name_of(Tag::dropout) == "dropout", "the two lists must be in step");
 
 using TagSet = EnumSet<Tag>;
 

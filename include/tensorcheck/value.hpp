@@ -87,12 +87,15 @@ inline Value subscript(const Value& x, std::vector<Subscript> at) {
   return call({.op = Op::index, .at = std::move(at)}, {x});
 }
 
-/// Undoes a broadcast: sums over the axes that were stretched.
+/// Undoes a broadcast: sums over the axes that were broadcast.
 Value sum_to_shape(const Value& gradient, const Shape& shape);
 
+inline Value copy(const Value& x) { return call(Op::copy, {x}); }
 inline Value detach(const Value& x) { return call(Op::detach, {x}); }
 inline void backward(const Value& loss) { call(Op::backward, {loss}); }
-inline void backward(const Value& output, const Value& seed) { call(Op::backward, {output, seed}); }
+inline void backward(const Value& output, const Value& upstream) {
+  call(Op::backward, {output, upstream});
+}
 inline Value grad(const Value& leaf) { return call(Op::grad, {leaf}); }
 inline void zero_grad(const Value& leaf) { call(Op::zero_grad, {leaf}); }
 

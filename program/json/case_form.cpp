@@ -2,7 +2,6 @@
 
 #include <tensorcheck/files.hpp>
 
-#include "program/history.hpp"
 #include "program/json/forms.hpp"
 
 namespace tensorcheck {
@@ -56,23 +55,13 @@ Json stated_json(const StatedTensor& stated) {
   return json;
 }
 
-/// The oldest that can hold it, so that older releases and workers read all that they can.
-int format_for(const Case& content) {
-  const auto* program = std::get_if<Program>(&content);
-  const auto is_old = [](const Step& step) { return is_of_release_1(step.op); };
-  if (program == nullptr) return case_format;
-  const bool fits = std::ranges::all_of(program->steps, is_old) &&
-                    (program->is_format_1 || !may_write_under_gradient(*program));
-  return fits ? case_format : newest_case_format;
-}
-
 }  // namespace
 
 CaseFile case_from(const Field& field) {
   // A newer format may have new keys, so it is named before they are.
-  if (field.find("format")) field.check_format("case", newest_case_format);
+  if (field.find("format")) field.check_format("case", case_format);
   field.allow_keys({"format", "note", "functions", "inputs", "steps", "training", "expect"});
-  field.check_format("case", newest_case_format);
+  field.check_format("case", case_format);
   CaseFile file;
   if (const auto training = field.find("training")) {
     if (field.find("inputs") || field.find("steps") || field.find("functions")) {
@@ -81,7 +70,7 @@ CaseFile case_from(const Field& field) {
     file.content = training_from(*training);
   } else {
     Program& program = file.content.emplace<Program>(program_from(field));
-    program.is_format_1 = field["format"].integer() == case_format;
+    program.is_format_1 = field["format"].integer() == 1;
   }
   field.read("note", file.note);
   if (const auto expect = field.find("expect")) read_expect(*expect, file);
@@ -89,14 +78,14 @@ CaseFile case_from(const Field& field) {
 }
 
 Json json_of(const CaseFile& file, Reader reader) {
-  Json json{{"format", format_for(file.content)}};
+  // A write under a gradient means something else in format 1, so such a case stays in it.
+  const auto* program = std::get_if<Program>(&file.content);
+  Json json{{"format", program != nullptr && program->is_format_1 ? 1 : case_format}};
   if (!file.note.empty()) json["note"] = file.note;
   if (const auto* training = std::get_if<Training>(&file.content)) {
     json["training"] = json_of(*training);
   } else {
-    add_program(json, std::get<Program>(file.content), reader);
-    const auto is_compact = [](const Json& input) { return input["values"].is_object(); };
-    if (std::ranges::any_of(json["inputs"], is_compact)) json["format"] = newest_case_format;
+    add_program(json, *program, reader);
   }
   if (file.expects_refusal) json["expect"] = "refusal";
   for (const StatedTensor& stated : file.expect) json["expect"][stated.name] = stated_json(stated);

@@ -122,7 +122,7 @@ Capabilities capabilities_from(const Field& field) {
   if (const auto training = field.find("training"))
     result.training = training_capabilities_from(*training);
   if (const auto compiler = field.find("compiler")) {
-    if (!result.has(op_named("call"))) compiler->fail("a compiler must list call among its ops");
+    if (!result.has(Op::call)) compiler->fail("a compiler must list call among its ops");
     result.compiler = compiler_capabilities_from(*compiler);
   }
   return result;

@@ -63,10 +63,6 @@ class Field {
     return set;
   }
 
-  void read_into(bool& value) const { value = boolean(); }
-  void read_into(Index& value) const { value = integer(); }
-  void read_into(double& value) const { value = static_cast<double>(number()); }
-
   // Each leaves `value` as it is when the key is absent.
   void read(std::string_view key, std::string& value) const;
   void read(std::string_view key, bool& value) const;

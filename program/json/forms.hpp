@@ -9,6 +9,7 @@
 namespace tensorcheck {
 
 Array array_from(const Field& field);
+AttributeValue attribute_from(const Field& field, const Attribute& attribute);
 Program program_from(const Field& file);  ///< From its keys `functions`, `inputs` and `steps`.
 /// One that calls no other. Its keys are the caller's to check.
 FunctionDef function_from(const std::string& name, const Field& field);
@@ -26,6 +27,7 @@ enum class Reader : std::uint8_t { person, program };
 Json value_json(DType dtype, Real value, Reader reader);
 Json values_json(DType dtype, const std::vector<Real>& values, Reader reader);
 Json json_of(const Array& array, Reader reader);
+Json json_of(const AttributeValue& value, const Attribute& attribute);
 void add_program(Json& file, const Program& program, Reader reader);
 Json json_of(const FunctionDef& function);
 Json json_of(const Training& training);

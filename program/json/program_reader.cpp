@@ -5,7 +5,6 @@
 
 #include <tensorcheck/limits.hpp>
 
-#include "program/attributes.hpp"
 #include "program/json/forms.hpp"
 
 namespace tensorcheck {
@@ -25,11 +24,10 @@ Hints hints_from(const Field& owner) {
 std::vector<std::string_view> step_keys(OpSet ops) {
   std::vector<std::string_view> keys{"out", "op", "args", "lazy", "hints", "into"};
   for (const Op op : ops.members()) {
-    const bool has_function = is_call({.op = op}) || is_transform({.op = op});
+    const bool has_function = op == Op::call || family_of(op) == Family::transform;
     if (has_function && std::ranges::count(keys, "function") == 0) keys.emplace_back("function");
-    for (const Attribute attribute : schema_of(op).attributes) {
-      const std::string_view key = form_of(attribute).key;
-      if (std::ranges::count(keys, key) == 0) keys.push_back(key);
+    for (const Attribute& attribute : schema_of(op).attributes) {
+      if (std::ranges::count(keys, attribute.key) == 0) keys.push_back(attribute.key);
     }
   }
   return keys;
@@ -46,7 +44,7 @@ Op op_of_step(const Field& step) {
   if (const auto plain = schema_of(op).written_as) {
     step["op"].fail(fmt::format("a case has '{}' as '{}' with 'at'", name_of(op), name_of(*plain)));
   }
-  if (is_into({.op = op})) step["op"].fail("'into' is a key, which stands in the place of 'out'");
+  if (op == Op::into) step["op"].fail("'into' is a key, which stands in the place of 'out'");
   const bool keyed =
       family_of(op) == Family::write ? step.find("at").has_value() : has_index_tensor(step);
   return keyed ? keyed_form(op).value_or(op) : op;
@@ -54,9 +52,9 @@ Op op_of_step(const Field& step) {
 
 void read_attributes(const Field& field, Step& step) {
   field.allow_keys(step_keys({step.op}));
-  for (const Attribute attribute : schema_of(step.op).attributes) {
-    const AttributeForm form = form_of(attribute);
-    if (form.required || field.find(form.key)) form.read(field[form.key], step);
+  for (const Attribute& each : schema_of(step.op).attributes) {
+    const bool is_left_out = each.usual && !field.find(each.key);
+    each.set(step, is_left_out ? *each.usual : attribute_from(field[each.key], each));
   }
   field.read("lazy", step.lazy);
   step.hints = hints_from(field);
@@ -173,7 +171,7 @@ class StepReader {
   }
 
   Step read_step(const Field& field) {
-    if (!field.find("op")) field.allow_keys(step_keys(every_op()));
+    if (!field.find("op")) field.allow_keys(step_keys(OpSet::all()));
     Step step{.op = op_of_step(field)};
     read_attributes(field, step);
     if (is_call(step) || is_transform(step))

@@ -1,4 +1,3 @@
-#include "program/attributes.hpp"
 #include "program/json/forms.hpp"
 
 namespace tensorcheck {
@@ -29,9 +28,9 @@ Json step_json(const Program& program, const Step& step, const char* result_key 
                                : Json(program.name(arg.tensor)));
   }
   if (step.function) json["function"] = step.function->name;
-  for (const Attribute attribute : schema_of(step.op).attributes) {
-    const AttributeForm form = form_of(attribute);
-    if (Json value = form.write(step); !value.is_null()) json[form.key] = std::move(value);
+  for (const Attribute& attribute : schema_of(step.op).attributes) {
+    const AttributeValue value = attribute.get(step);
+    if (!attribute.is_implied(value)) json[attribute.key] = json_of(value, attribute);
   }
   if (has_key(step)) name_index_tensors(program, step, json["at"]);
   if (step.lazy) json["lazy"] = true;

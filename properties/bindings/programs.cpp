@@ -106,6 +106,6 @@ rc::Gen<Program> program(OpSet ops, DTypeSet dtypes) {
   return program(backend);
 }
 
-rc::Gen<Program> program() { return program(every_op()); }
+rc::Gen<Program> program() { return program(OpSet::all()); }
 
 }  // namespace tensorcheck::gen

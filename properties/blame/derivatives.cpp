@@ -2,9 +2,10 @@
 
 #include "program/functions.hpp"
 #include "program/history.hpp"
+#include "program/steps.hpp"
 #include "properties/blame/examiner.hpp"
 #include "properties/blame/probes.hpp"
-#include "properties/generate/op_sets.hpp"
+#include "reference/ops/sets.hpp"
 
 namespace tensorcheck {
 namespace {
@@ -14,16 +15,16 @@ std::size_t position_of(const Step& step, const Program& program) {
 }
 
 bool can_be_probed(const Step& step, const Failure& failed) {
-  const bool has_one_result = step.out != no_tensor && step.more_outs.empty();
-  return (is_differentiable(step.op) || step.function) && has_one_result && !step.lazy &&
+  const bool has_derivative = step.function ? step.more_outs.empty() : is_differentiable(step.op);
+  return has_derivative && step.out != no_tensor && !step.lazy &&
          is_float(failed.trial.expected.tensors[step.out].dtype);
 }
 
 /// Whether the program already is what a probe would be: one backward call, from this tensor.
 bool is_one_call_from(const Program& program, TensorId output) {
-  return std::ranges::count(program.steps, Op::backward, &Step::op) == 1 &&
-         !program.uses({Op::zero_grad}) &&
-         std::ranges::find(program.steps, Op::backward, &Step::op)->args[0].tensor == output;
+  return std::ranges::count_if(program.steps, is_backward) == 1 &&
+         std::ranges::none_of(program.steps, clears_gradient) &&
+         std::ranges::find_if(program.steps, is_backward)->args[0].tensor == output;
 }
 
 /// The steps back from this one, each the last that an operand of the one before comes from.
@@ -44,7 +45,7 @@ std::vector<TensorId> way_back(TensorId output, const Failure& failed) {
 Program with_calls(Program program, std::size_t first, std::size_t last) {
   std::size_t number = 0;
   std::erase_if(program.steps, [&](const Step& step) {
-    if (step.op != Op::backward) return false;
+    if (!is_backward(step)) return false;
     ++number;
     return number <= first || number > last;
   });
@@ -57,7 +58,7 @@ std::optional<Failure> Examiner::wrong_derivative(const Failure& failed) {
   const Program& program = program_of(failed);
   const Step* wrong_result = program.producer(failed.difference.tensor);
   if (failed.difference.tensor != no_tensor &&
-      (wrong_result == nullptr || wrong_result->op != Op::grad))
+      (wrong_result == nullptr || !reads_gradient(*wrong_result)))
     return std::nullopt;
   std::vector<const Step*> steps;
   for (const Step& step : program.steps) {
@@ -75,11 +76,10 @@ std::optional<Failure> Examiner::wrong_derivative(const Failure& failed) {
     const bool is_the_case =
         is_one_call_from(program, output) &&
         std::none_of(&step + 1, std::to_address(program.steps.end()), is_write);
-    auto wrong =
-        is_the_case
-            ? failed
-            : attempt(gradient_probe(program, position_of(step, program),
-                                     plain_seed(failed.trial.expected.tensors[output]), output));
+    auto wrong = is_the_case ? failed
+                             : attempt(gradient_probe(
+                                   program, position_of(step, program),
+                                   plain_upstream(failed.trial.expected.tensors[output]), output));
     if (wrong) {
       earliest = std::move(wrong);
       failing = i;
@@ -111,7 +111,7 @@ std::optional<Failure> Examiner::stale_derivative(const Failure& failed) {
     const Step& step = program.steps[i];
     if (!computes(step.op) || !can_be_probed(step, failed)) continue;
     const Step& next = program.steps[i + 1];
-    const bool is_copied = next.op == Op::copy && takes(next, step.out);
+    const bool is_copied = traits_of(next.op).algebra == Algebra::identity && takes(next, step.out);
     const TensorId output = is_copied ? next.out : step.out;
     if (is_one_call_from(program, output) && expected.tensors[output].storage->writes == 0)
       return blame(failed, i, backend());
@@ -119,9 +119,9 @@ std::optional<Failure> Examiner::stale_derivative(const Failure& failed) {
     Program probe = program;
     const TensorId copy = probe.new_tensor();
     probe.steps.insert(probe.steps.begin() + static_cast<Index>(i) + 1,
-                       {.op = Op::copy, .out = copy, .args = {Arg::of(step.out)}});
+                       steps::copy(copy, step.out));
     if (auto wrong =
-            attempt(gradient_probe(probe, end, plain_seed(expected.tensors[step.out]), copy)))
+            attempt(gradient_probe(probe, end, plain_upstream(expected.tensors[step.out]), copy)))
       return blame(*std::move(wrong), i, backend());
   }
   return std::nullopt;
@@ -130,7 +130,7 @@ std::optional<Failure> Examiner::stale_derivative(const Failure& failed) {
 Failure Examiner::with_fewer_calls(Failure failed) {
   for (;;) {
     const Program& program = program_of(failed);
-    const std::size_t calls = std::ranges::count(program.steps, Op::backward, &Step::op);
+    const std::size_t calls = std::ranges::count_if(program.steps, is_backward);
     if (calls <= short_program) return failed;
     auto fewer = attempt(with_calls(program, 0, calls / 2));
     if (!fewer) fewer = attempt(with_calls(program, calls / 2, calls));
@@ -143,7 +143,7 @@ std::optional<Failure> Examiner::wrong_call(const Failure& failed) {
   const Program& program = program_of(failed);
   std::set<std::pair<TensorId, TensorId>> tried;
   for (const Step& call : program.steps) {
-    if (call.op != Op::backward || call.args.size() != 2 || tried.size() > short_program) continue;
+    if (!is_backward(call) || call.args.size() != 2 || tried.size() > short_program) continue;
     const TensorId output = call.args[0].tensor, seed = call.args[1].tensor;
     const Step* step = program.producer(output);
     if (step == nullptr || !can_be_probed(*step, failed) || !tried.emplace(output, seed).second)

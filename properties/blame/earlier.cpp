@@ -1,5 +1,7 @@
 #include "properties/blame/earlier.hpp"
 
+#include "program/steps.hpp"
+
 namespace tensorcheck {
 namespace {
 
@@ -32,7 +34,7 @@ void add_steps_inside(const Step& transform, std::vector<Op> around,
 std::optional<Failure> known_of_earlier_step(const Failure& failure, const Declaration& backend) {
   const Program& program = program_of(failure);
   const bool is_hard_to_probe =
-      has_transform(program) || (writes(program) && program.uses({Op::backward}));
+      has_transform(program) || (writes(program) && has_backward(program));
   if (!is_hard_to_probe || failure.trial.expected.refusal ||
       program.steps.size() > longest_case_searched)
     return std::nullopt;

@@ -34,7 +34,7 @@ bool shows_damage(const Trial& trial, const Observation& observed, const Verdict
 
 bool may_have_damaged(const Trial& trial, const Observation& observed, const Verdict& verdict,
                       const Declaration& backend) {
-  // A stray write crashes only by luck. Unseen, it would be blamed on some later case.
+  // A write out of bounds crashes only by luck. Unseen, it would be blamed on some later case.
   return shows_damage(trial, observed, verdict) || risks_known_crash(trial, backend);
 }
 
@@ -300,7 +300,7 @@ Failure Examiner::locate(Failure failed) {
   if (blamed && is_autograd(program.steps.back())) {
     failure = wrong_derivative(failed);
     const auto call =
-        std::ranges::find(program.steps.rbegin(), program.steps.rend(), Op::backward, &Step::op);
+        std::ranges::find_if(program.steps.rbegin(), program.steps.rend(), is_backward);
     if (call != program.steps.rend()) blamed = program.steps.rend() - call - 1;
   }
   if (!failure) failure = blame(std::move(failed), blamed, backend());

@@ -4,6 +4,7 @@
 
 #include <numeric>
 
+#include "program/steps.hpp"
 #include "properties/blame/in_call.hpp"
 #include "properties/blame/messages.hpp"
 #include "properties/judge/tags.hpp"
@@ -15,22 +16,18 @@ namespace {
 
 bool is_about_a_tensor(Mismatch kind) { return kind <= Mismatch::dtype; }
 
-Rule rule_of_transform(Op op) {
-  if (!is_derivative(op)) return rule::mapping;
-  return name_of(op) == "vjp" ? rule::reverse_mode : rule::forward_mode;
-}
-
 Rule rule_of_gradient(const Failure& failure, const Step& step) {
-  if (is_transform(step) && &step == &program_of(failure).steps.back())
-    return rule_of_transform(step.op);
+  if (const auto own = traits_of(step.op).rule; own && &step == &program_of(failure).steps.back())
+    return *own;
   if (is_write(step)) return rule::recorded_write;
   if (!failure.trial.expected.refusable.empty()) return rule::used_values;
-  return step.op == Op::backward ? rule::accumulation : rule::derivative;
+  return is_backward(step) ? rule::accumulation : rule::derivative;
 }
 
 Rule rule_of_result(const Step& step, Mismatch kind, TagSet tags) {
   if (is_into(step)) return rule_of_result(without_into(step), kind, tags);
   if (kind == Mismatch::dtype && !is_write(step)) return rule::promotion;
+  if (const auto own = traits_of(step.op).rule) return *own;
   switch (family_of(step.op)) {
     case Family::elementwise: return kind == Mismatch::shape ? rule::alignment : rule::element;
     case Family::reduction: return kind == Mismatch::shape ? rule::reduced_shape : rule::lane;
@@ -42,8 +39,8 @@ Rule rule_of_result(const Step& step, Mismatch kind, TagSet tags) {
     case Family::normalisation:
     case Family::loss:
     case Family::attention: return rule::layer;
-    case Family::call: return rule::function;
-    case Family::transform: return rule_of_transform(step.op);
+    case Family::call:
+    case Family::transform: return rule::function;
     case Family::view: return rule::selection;
     case Family::write:
     case Family::autograd: break;
@@ -85,14 +82,14 @@ Mismatch kind_of_failure(const Failure& failure, const Program& program) {
   if (!is_about_a_tensor(difference.kind)) return difference.kind;
   if (failure.inside && failure.inside->spoils_another) return Mismatch::aliasing;
   const Step* producer = program.producer(difference.tensor);
-  if (producer != nullptr && producer->op == Op::grad) return Mismatch::gradient;
+  if (producer != nullptr && reads_gradient(*producer)) return Mismatch::gradient;
   const Step& blamed = program.steps[failure.step.value_or(0)];
   const bool own = !failure.trial.expected.refusal &&
                    (difference.tensor == target_of(blamed) || blamed.defines(difference.tensor));
   if (!own) return Mismatch::aliasing;
   const bool differentiates =
       is_transform(blamed) &&
-      (is_derivative(blamed.op) || blamed.function->body.uses(ops_named({"vjp", "jvp"})));
+      (is_derivative(blamed.op) || blamed.function->body.uses(every::derivative));
   return differentiates && difference.kind == Mismatch::value ? Mismatch::gradient
                                                               : difference.kind;
 }
@@ -126,7 +123,7 @@ TagSet name_inside(Failure& failure, const Failure::Inside& inside,
   failure.signature.transforms = inside.transforms;
   failure.tags = failure.tags & transform_tags;
   if (is_autograd(program.steps.back())) {
-    failure.signature.transforms.insert(failure.signature.transforms.begin(), Op::backward);
+    failure.signature.transforms.insert(failure.signature.transforms.begin(), steps::gradient);
     failure.tags.insert(Tag::backward);
     failure.tags.insert_if(std::ranges::any_of(inside.transforms, is_derivative),
                            Tag::higher_order);
@@ -200,7 +197,7 @@ Index blamed_line(const Failure& failure) {
 std::string subject(const std::string& op, std::span<const std::string_view> transforms) {
   std::string text;
   for (const std::string_view each : transforms) {
-    const std::string_view noun = each == name_of(Op::backward) ? "gradient" : each;
+    const std::string_view noun = each == name_of(steps::gradient) ? "gradient" : each;
     text += each == "call" ? "compiled " : fmt::format("the {} of ", noun);
   }
   return text + op;

@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include "program/steps.hpp"
 #include "properties/judge/tags.hpp"
 #include "properties/judge/value_tags.hpp"
 #include "properties/known/match.hpp"
@@ -36,7 +37,7 @@ Mismatch kind_in_call(const Failure& failure) {
   if (wrong.tensor == no_tensor || wrong.kind != Mismatch::value) return wrong.kind;
   const Program& program = program_of(failure);
   const Step* producer = program.producer(wrong.tensor);
-  if (producer != nullptr && producer->op == Op::grad) return Mismatch::gradient;
+  if (producer != nullptr && reads_gradient(*producer)) return Mismatch::gradient;
   const Step& last = program.steps.back();
   const Tensors& tensors = failure.trial.expected.tensors;
   const bool is_bystander =
@@ -73,7 +74,7 @@ class OpenedFailure {
     opened_.signature.op = op_name(step);
     opened_.tags = step_tags(program, step, expected) | TagSet{Tag::compiled} |
                    (step_tags(whole, call, whole_->trial.expected) & call_tags);
-    if (program.uses({Op::backward}) && !expected.refusal)
+    if (has_backward(program) && !expected.refusal)
       opened_.tags |= gradient_tags(program, expected.tensors);
     const std::array values{tags_of_operands(step, tensors_before(&step - steps().data()))};
     opened_.known_cause = known_cause_of(opened_, values, *backend_);
@@ -136,7 +137,7 @@ Failure blame_in_call(Failure failure, const Declaration& backend) {
   failure.rule = rule_in_call(failure.signature.kind);
   failure.signature.transforms = {program_of(failure).steps[chosen.first].op};
   if (failure.signature.kind == Mismatch::gradient)
-    failure.signature.transforms.insert(failure.signature.transforms.begin(), Op::backward);
+    failure.signature.transforms.insert(failure.signature.transforms.begin(), steps::gradient);
   return at_step_of_call(std::move(failure), chosen.first, chosen.second);
 }
 

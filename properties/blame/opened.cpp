@@ -131,7 +131,7 @@ TensorId OpenedTransform::argument_for(const NestOperand& operand, const Input* 
   const bool fits = old != nullptr && old->dtype == operand.dtype && old->shape == operand.shape;
   if (fits && (example == nullptr || is_same_array(example->data, values_.at(operand.id))))
     return given_.at(operand.id);
-  Array data = plain_seed({.dtype = operand.dtype, .shape = operand.shape});
+  Array data = plain_upstream({.dtype = operand.dtype, .shape = operand.shape});
   const Array* values = example != nullptr ? &example->data : nullptr;
   if (values == nullptr && old != nullptr && values_.at(operand.id).shape == operand.shape &&
       old->dtype == operand.dtype)
@@ -156,8 +156,9 @@ Program OpenedTransform::closed(const Nest& changed) const {
   nested.step.out = program.new_tensor();
   program.steps.push_back(std::move(nested.step));
   if (!is_differentiated) return program;
-  return gradient_probe(program, program.steps.size() - 1,
-                        plain_seed({.dtype = nested.result.dtype, .shape = nested.result.shape}));
+  return gradient_probe(
+      program, program.steps.size() - 1,
+      plain_upstream({.dtype = nested.result.dtype, .shape = nested.result.shape}));
 }
 
 std::vector<Program> OpenedTransform::plain_programs() const {
@@ -174,13 +175,13 @@ std::vector<Program> OpenedTransform::plain_programs() const {
     if (!is_derivative(level.op)) continue;
     const Array& seed = values_.at(level.seed);
     const bool is_cotangent =
-        name_of(level.op) == "vjp" && seed.shape == result.shape && seed.dtype == result.dtype;
+        is_reverse_mode(level.op) && seed.shape == result.shape && seed.dtype == result.dtype;
     add_backward([&](TensorId id) { return id == level.wrt; },
-                 is_cotangent ? seed : plain_seed(result));
+                 is_cotangent ? seed : plain_upstream(result));
   }
   if (is_differentiated)
     add_backward([&](TensorId id) { return tensors_[given_.at(id)].has_gradient; },
-                 plain_seed(result));
+                 plain_upstream(result));
   return programs;
 }
 

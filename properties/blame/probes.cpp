@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "program/steps.hpp"
 #include "properties/generate/attributes.hpp"
 
 namespace tensorcheck {
@@ -19,7 +20,7 @@ Program valid_twin(const Step& refused, const Expectation& expected) {
     arg.tensor = twin.new_tensor();
     twin.inputs.push_back({arg.tensor, {dtype, shape, std::vector<Real>(element_count(shape), 1)}});
   }
-  if (schema_of(step.op).has_result) step.out = twin.new_tensor();
+  name_results(twin, step);
   twin.steps.push_back(step);
   return twin;
 }
@@ -27,17 +28,14 @@ Program valid_twin(const Step& refused, const Expectation& expected) {
 Program gradient_probe(const Program& program, std::size_t position, Array seed, TensorId output) {
   if (output == no_tensor) output = program.steps[position].out;
   Program probe = program.prefix(position + 1);
-  std::erase_if(probe.steps, [](const Step& step) {
-    return step.op == Op::backward || step.op == Op::zero_grad;
-  });
-  const TensorId seed_id = probe.new_tensor();
-  probe.steps.push_back({.op = Op::backward, .args = {Arg::of(output), Arg::of(seed_id)}});
+  std::erase_if(probe.steps,
+                [](const Step& step) { return is_backward(step) || clears_gradient(step); });
+  const TensorId upstream_id = probe.new_tensor();
+  probe.steps.push_back(steps::backward(output, upstream_id));
   for (const Input& input : program.inputs) {
-    if (input.requires_grad)
-      probe.steps.push_back(
-          {.op = Op::grad, .out = probe.new_tensor(), .args = {Arg::of(input.id)}});
+    if (input.requires_grad) probe.steps.push_back(steps::grad(probe.new_tensor(), input.id));
   }
-  probe.inputs.push_back({seed_id, std::move(seed)});
+  probe.inputs.push_back({upstream_id, std::move(seed)});
   return probe;
 }
 
@@ -50,12 +48,12 @@ Program lone_derivative(const Step& step, const Expectation& expected) {
     arg.tensor = alone.new_tensor();
     alone.inputs.push_back({arg.tensor, operand.to_array(), operand.has_gradient});
   }
-  copy.out = alone.new_tensor();
+  name_results(alone, copy);
   alone.steps.push_back(std::move(copy));
-  return gradient_probe(alone, 0, plain_seed(expected.tensors[step.out]));
+  return gradient_probe(alone, 0, plain_upstream(expected.tensors[step.out]));
 }
 
-Array plain_seed(const Tensor& output) {
+Array plain_upstream(const Tensor& output) {
   Array seed{output.dtype, output.shape, {}};
   for (Index i = 0; i < output.size(); ++i) seed.values.push_back(static_cast<Real>(1 + (i % 7)));
   return seed;
@@ -67,7 +65,7 @@ std::optional<Array> gradient_into(TensorId id, const Trial& trial,
   std::erase_if(cut.steps, [&](const Step& step) { return step.out == id; });
   cut.inputs.push_back({id, trial.expected.tensors[id].to_array(), true});
   const TensorId out = cut.new_tensor();
-  cut.steps.push_back({.op = Op::grad, .out = out, .args = {Arg::of(id)}});
+  cut.steps.push_back(steps::grad(out, id));
   try {
     const Expectation expected = evaluate(cut, conventions);
     if (expected.refusal) return std::nullopt;

@@ -17,7 +17,7 @@ Program gradient_probe(const Program& program, std::size_t position, Array seed,
 Program lone_derivative(const Step& step, const Expectation& expected);
 
 /// A seed of small positive integers.
-Array plain_seed(const Tensor& output);
+Array plain_upstream(const Tensor& output);
 
 /// The gradient that the program's backward call sends into a step's result, if it is finite.
 std::optional<Array> gradient_into(TensorId id, const Trial& trial, const Conventions& conventions);

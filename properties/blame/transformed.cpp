@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "program/history.hpp"
+#include "program/steps.hpp"
 #include "properties/blame/examiner.hpp"
 #include "properties/blame/opened.hpp"
 #include "properties/shrink/order.hpp"
@@ -21,8 +22,8 @@ Nest up_to(Nest nest, std::size_t position) {
 }
 
 Nest with_result_squared(Nest nest) {
-  const Arg result = Arg::of(std::exchange(nest.result, nest.body.new_tensor()));
-  nest.body.steps.push_back({.op = Op::multiply, .out = nest.result, .args = {result, result}});
+  const TensorId result = std::exchange(nest.result, nest.body.new_tensor());
+  nest.body.steps.push_back(steps::square(nest.result, result));
   return nest;
 }
 

@@ -41,17 +41,18 @@ std::vector<Index> draw_repetitions(Draft& draft, const Value& x) {
   return repetitions;
 }
 
-std::vector<Index> draw_widths(Dice& dice, const Value& x) {
-  std::vector<Index> widths(2 * x.rank());
-  for (Index left = x.rank() == 0 ? 0 : dice.weighted({1, 6, 6, 3, 2}); left > 0; --left)
-    widths[dice.below(std::ssize(widths))] = dice.between(1, x.rank() > 3 ? 1 : 3);
-  return widths;
+/// The plainest, with a few numbers raised.
+List draw_list(Dice& dice, const ListForm& form, Index rank) {
+  List list(form.per_axis > 0 ? form.per_axis * rank : form.length, form.least);
+  const Index most = form.per_axis > 0 && rank > 3 ? form.least + 1 : form.most;
+  for (Index left = list.empty() ? 0 : dice.weighted({1, 6, 6, 3, 2}); left > 0; --left)
+    list[dice.below(std::ssize(list))] = dice.between(form.least + 1, most);
+  return list;
 }
 
-double draw_correction(Draft& draft, const Value& x, const Step& step) {
+/// With no degree of freedom left, no value would be judged.
+double below_lane_length(double correction, Draft& draft, const Value& x, const Step& step) {
   const Axes axes = reduced_axes(step, x.rank(), draft.conventions());
-  const double correction = draft.dice().pick({0.0, 0.0, 0.0, 1.0, 1.0, 1.0, 2.0, 0.5});
-  // With no degree of freedom left, no value would be judged.
   return correction < static_cast<double>(lane_length(x.shape(), axes)) ? correction : 0;
 }
 
@@ -60,15 +61,62 @@ Index draw_axis(Draft& draft, const Value& x) {
   return *draft.aimed_axis - (draft.dice().chance(0.25) ? x.rank() : 0);
 }
 
-std::optional<Axes> draw_axes(Draft& draft, const Value& x) {
-  if (!draft.aimed_axis) return draft.shapes().axes(x.rank(), draft.conventions());
+AttributeValue draw_axes(Draft& draft, const Value& x) {
+  if (!draft.aimed_axis) {
+    const std::optional<Axes> axes = draft.shapes().axes(x.rank(), draft.conventions());
+    return axes ? *axes : AttributeValue();
+  }
   // A library may take every axis and nothing else.
   const bool all = draft.dice().chance(x.rank() == 1 || draft.attempt > 0 ? 0.5 : 0.1);
-  return all ? std::nullopt : std::optional(Axes{draw_axis(draft, x)});
+  return all ? AttributeValue() : Axes{draw_axis(draft, x)};
 }
 
 Index extent_along(const Value& x, Index axis) {
   return x.rank() == 0 ? 1 : x.shape()[resolve_axis(axis, x.rank(), rule::bad_axes)];
+}
+
+AttributeValue draw_by_type(Dice& dice, const Attribute& attribute, const Value& x,
+                            const Step& step) {
+  if (!attribute.samples.empty()) return dice.pick(attribute.samples);
+  switch (attribute.type) {
+    case Attribute::Type::flag: return dice.chance(attribute.chance);
+    case Attribute::Type::integer: return draw_offset(dice, extent_along(x, step.axis));
+    case Attribute::Type::choice: return dice.below(std::ssize(attribute.choices));
+    case Attribute::Type::list: return draw_list(dice, attribute.form, x.rank());
+    default: return attribute.get(step);
+  }
+}
+
+/// The step has the attributes that come before this one.
+AttributeValue draw_attribute(Draft& draft, const Attribute& attribute, const Value& x,
+                              const Step& step) {
+  Shapes& shapes = draft.shapes();
+  Dice& dice = draft.dice();
+  switch (attribute.role) {
+    case Role::none: return draw_by_type(dice, attribute, x, step);
+    case Role::flipped_axes:
+    case Role::reduced_axes: return draw_axes(draft, x);
+    case Role::reduced_axis:
+      return x.rank() > 0 && dice.chance(0.85) ? draw_axis(draft, x) : AttributeValue();
+    case Role::permutation: return shapes.permutation(x.rank());
+    case Role::lane_axis:
+    case Role::taken_axis:
+    case Role::paired_axis:
+    case Role::joined_axis: return draw_axis(draft, x);
+    case Role::new_axis: return shapes.axis(x.rank() + 1);
+    case Role::unit_axis: return draw_unit_axis(draft, x);
+    case Role::broadcast_shape: return shapes.beyond(x.shape());
+    case Role::regrouped_shape: return draw_regrouped_shape(draft, x);
+    case Role::repetitions: return draw_repetitions(draft, x);
+    case Role::diagonal: return draw_offset(dice, extent_along(x, -1) / 2);
+    case Role::correction:
+      return below_lane_length(std::get<double>(dice.pick(attribute.samples)), draft, x, step);
+    case Role::subscripts: return shapes.subscripts(x.shape(), draft.conventions());
+    case Role::dtype: return static_cast<Index>(draw_target_dtype(draft, x, step.op));
+    case Role::key:  // It is drawn with its tensors.
+    case Role::of_function: break;
+  }
+  return attribute.get(step);
 }
 
 }  // namespace
@@ -76,87 +124,36 @@ Index extent_along(const Value& x, Index axis) {
 bool has_attributes_for(Op op, const Value& x) {
   const Schema& schema = schema_of(op);
   if (x.rank() < schema.least_rank) return false;
-  if (schema.has(Attribute::lane_axis) || schema.has(Attribute::joined_axis)) return x.rank() > 0;
-  return !schema.has(Attribute::unit_axis) || std::ranges::count(x.shape(), 1) > 0;
+  if (schema.has(Role::lane_axis) || schema.has(Role::joined_axis)) return x.rank() > 0;
+  return !schema.has(Role::unit_axis) || std::ranges::count(x.shape(), 1) > 0;
 }
 
 void draw_attributes(Draft& draft, const Value& x, Step& step) {
-  Shapes& shapes = draft.shapes();
-  Dice& dice = draft.dice();
-  for (const Attribute attribute : schema_of(step.op).attributes) {
-    switch (attribute) {
-      case Attribute::flipped_axes:
-      case Attribute::reduced_axes: step.axes = draw_axes(draft, x); break;
-      case Attribute::keepdims: step.keepdims = draft.dice().chance(0.4); break;
-      case Attribute::permutation: step.axes = shapes.permutation(x.rank()); break;
-      case Attribute::lane_axis:
-      case Attribute::taken_axis:
-      case Attribute::paired_axis:
-      case Attribute::joined_axis: step.axis = draw_axis(draft, x); break;
-      case Attribute::new_axis: step.axis = shapes.axis(x.rank() + 1); break;
-      case Attribute::unit_axis: step.axis = draw_unit_axis(draft, x); break;
-      case Attribute::broadcast_shape: step.shape = shapes.beyond(x.shape()); break;
-      case Attribute::regrouped_shape: step.shape = draw_regrouped_shape(draft, x); break;
-      case Attribute::subscripts:
-        step.at = shapes.subscripts(x.shape(), draft.conventions());
-        break;
-      case Attribute::dtype: step.dtype = draw_target_dtype(draft, x, step.op); break;
-      case Attribute::reduced_axis:
-        if (x.rank() > 0 && dice.chance(0.85)) step.axes = {draw_axis(draft, x)};
-        break;
-      case Attribute::key: break;  // It is drawn with its tensors.
-      case Attribute::shift: step.shift = draw_offset(dice, extent_along(x, step.axis)); break;
-      case Attribute::diagonal: step.k = draw_offset(dice, extent_along(x, -1) / 2); break;
-      case Attribute::repetitions: step.repetitions = draw_repetitions(draft, x); break;
-      case Attribute::widths: step.widths = draw_widths(dice, x); break;
-      case Attribute::correction: step.correction = draw_correction(draft, x, step); break;
-      case Attribute::epsilon: step.epsilon = dice.pick({1e-5, 1e-5, 1e-6, 1e-3, 0.25}); break;
-      case Attribute::reduction: step.reduction = static_cast<Reduce>(dice.below(3)); break;
-      case Attribute::ignore_index:
-        step.ignore_index = dice.pick<Index>({-100, -100, -1, 0, 1});
-        break;
-      case Attribute::causal: step.causal = dice.chance(0.35); break;
-      case Attribute::wrt:
-      case Attribute::in_axes:
-      case Attribute::out_axis: break;  // They are drawn with their function.
-    }
-  }
+  for (const Attribute& each : schema_of(step.op).attributes)
+    each.set(step, draw_attribute(draft, each, x, step));
 }
 
 Shape set_plain_attributes(Step& step) {
   Shape shape{2, 2};
-  for (const Attribute attribute : schema_of(step.op).attributes) {
-    switch (attribute) {
-      case Attribute::flipped_axes:
-      case Attribute::reduced_axis:
-      case Attribute::reduced_axes: step.axes = Axes{0}; break;
-      case Attribute::permutation: step.axes = Axes{1, 0}; break;
-      case Attribute::unit_axis: shape.front() = 1; break;
-      case Attribute::broadcast_shape:
-      case Attribute::regrouped_shape: step.shape = shape; break;
-      case Attribute::subscripts: step.at = {Subscript::at(0)}; break;
-      case Attribute::key:
+  for (const Attribute& each : schema_of(step.op).attributes) {
+    const ListForm& form = each.form;
+    if (each.role != Role::dtype) each.set(step, each.usual.value_or(each.zero()));
+    switch (each.role) {
+      case Role::flipped_axes:
+      case Role::reduced_axis:
+      case Role::reduced_axes: step.axes = Axes{0}; break;
+      case Role::permutation: step.axes = Axes{1, 0}; break;
+      case Role::unit_axis: shape.front() = 1; break;
+      case Role::broadcast_shape:
+      case Role::regrouped_shape: step.shape = shape; break;
+      case Role::subscripts: step.at = {Subscript::at(0)}; break;
+      case Role::key:
         step.at.assign(step.args.size() - (is_write(step) ? 2 : 1), Subscript::tensor());
         break;
-      case Attribute::repetitions: step.repetitions = {1}; break;
-      case Attribute::widths: step.widths = {0, 0, 0, 0}; break;
-      case Attribute::keepdims:
-      case Attribute::lane_axis:
-      case Attribute::joined_axis:
-      case Attribute::new_axis:
-      case Attribute::taken_axis:
-      case Attribute::paired_axis:
-      case Attribute::dtype:
-      case Attribute::shift:
-      case Attribute::diagonal:
-      case Attribute::correction:
-      case Attribute::epsilon:
-      case Attribute::reduction:
-      case Attribute::ignore_index:
-      case Attribute::wrt:
-      case Attribute::in_axes:
-      case Attribute::out_axis:
-      case Attribute::causal: break;  // A new step has them plain.
+      case Role::repetitions: each.set(step, List{1}); break;
+      default:
+        if (each.type == Attribute::Type::list)
+          each.set(step, List((form.per_axis * std::ssize(shape)) + form.length, form.least));
     }
   }
   return shape;

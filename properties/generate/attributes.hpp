@@ -1,4 +1,4 @@
-// How each kind of attribute is drawn.
+// How an attribute is drawn: by its role if it has one, and otherwise by its type.
 #pragma once
 
 #include "properties/generate/draft.hpp"

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "program/steps.hpp"
 #include "properties/generate/boundary.hpp"
 #include "properties/generate/outline.hpp"
 
@@ -19,7 +20,7 @@ Draft::Draft(Dice& dice, Dice& value_dice, const Declaration& backend)
       value_dice_(&value_dice),
       backend_(&backend),
       shapes_(dice, backend.capabilities),
-      engine_(backend.conventions, {.transcript = Transcript::as_given}),
+      engine_(backend.conventions, {.recorder = &recorder_}),
       tie_draw_(value_dice.fraction()) {}
 
 Op Draft::pick_op(OpSet choices, DTypeSet dtypes) {
@@ -175,18 +176,21 @@ Value Draft::view(DType dtype, const Shape& shape, Domain domain, bool writable)
 
 Value Draft::take(Step step, const std::vector<Value>& args) {
   for (const Value& arg : args) step.args.push_back(arg.arg);
-  step.hints = hints_for(is_into(step) ? step.inner : step.op);
+  step.hints = hints_for(inner_op(step));
   try {
     const Value result = engine_.take(step);
     check_last_step(false);
-    if (schema_of(step.op).has_result && !step.lazy) tensors_.push_back(result);
+    if (step.lazy) return result;
+    const Step& taken = program().steps.back();
+    if (taken.out != no_tensor) tensors_.push_back(result);
+    for (const TensorId id : taken.more_outs) tensors_.emplace_back(engine_, id);
     return result;
   } catch (const Refusal& refusal) {
     if (step.lazy) throw Unspecified("a lazy step must be refused");
-    Program& program = engine_.transcript();
+    Program& program = recorder_.program;
     const ExpectedRefusal expected{program.steps.size(), refusal.rule, refusal.what(),
                                    on_error(refusal.rule, conventions())};
-    if (schema_of(step.op).has_result) step.out = program.new_tensor();
+    name_results(program, step);
     program.steps.push_back(std::move(step));
     check_last_step(!expected.is_optional());
     refusal_ = expected;
@@ -195,20 +199,20 @@ Value Draft::take(Step step, const std::vector<Value>& args) {
 }
 
 Step Draft::take_back(const Value& result) {
-  Step step = std::move(engine_.transcript().steps.back());
-  engine_.transcript().steps.pop_back();
+  Step step = std::move(recorder_.program.steps.back());
+  recorder_.program.steps.pop_back();
   forgotten_.push_back(result.arg.tensor);
   tensors_.pop_back();
   return step;
 }
 
 void Draft::check_last_step(bool must_refuse) {
-  const Program& program = engine_.transcript();
+  const Program& program = recorder_.program;
   check_domain({program, program.steps.back(), engine_.tensors(), must_refuse}, can());
 }
 
 Draft::Mark Draft::marked() {
-  const Program& program = engine_.transcript();
+  const Program& program = recorder_.program;
   return {engine_.tensors().size(), program.inputs.size(), program.steps.size(),
           tensors_.size(),          leaves_.size(),        odds.view};
 }
@@ -216,15 +220,15 @@ Draft::Mark Draft::marked() {
 void Draft::go_back_to(const Mark& mark) {
   for (std::size_t id = mark.ids; id < engine_.tensors().size(); ++id)
     forgotten_.push_back(static_cast<TensorId>(id));
-  engine_.transcript().inputs.resize(mark.inputs);
-  engine_.transcript().steps.resize(mark.steps);
+  recorder_.program.inputs.resize(mark.inputs);
+  recorder_.program.steps.resize(mark.steps);
   tensors_.resize(mark.tensors);
   leaves_.resize(mark.leaves);
   odds.view = mark.view_odds;
 }
 
 std::vector<Trial> Draft::finish_with_function() {
-  Program& program = engine_.transcript();
+  Program& program = recorder_.program;
   const Index forward = std::ranges::find_if(program.steps, is_autograd) - program.steps.begin();
   if (forward == 0) throw Unspecified("there is no step to make a function of");
   const Index first = dice_->below(forward);
@@ -234,7 +238,7 @@ std::vector<Trial> Draft::finish_with_function() {
 
 Step Draft::make_function(Hints hints) {
   if (refusal_) throw Unspecified("a compiler gets no step that must be refused");
-  Program& program = engine_.transcript();
+  Program& program = recorder_.program;
   Step& call = program.steps[draw_boundary(*dice_, program, conventions().slices == Slices::views)];
   call.hints = std::move(hints);
   has_function_ = true;
@@ -261,7 +265,7 @@ std::vector<Value> Draft::call_again(const Step& call, const std::vector<Value>&
 }
 
 Program Draft::with_other_values(Regime other) {
-  Program program = engine_.transcript();
+  Program program = recorder_.program;
   for (Input& input : program.inputs) {
     const auto domain = domains_.find(input.id);
     if (domain == domains_.end()) continue;
@@ -293,7 +297,7 @@ std::vector<Trial> Draft::finish_with_value_sets() {
 std::vector<Trial> Draft::finish() && {
   if (training_ && can().compiles()) throw Unsupported("a compiler gets no training case");
   if (training_) return trials_for(*std::move(training_), *backend_);
-  Program& program = engine_.transcript();
+  Program& program = recorder_.program;
   if (program.steps.empty()) throw Unsupported("it has none of the ops that this needs");
   if (can().compiles() && !has_function_) make_function();
   if (has_function_) return finish_with_value_sets();

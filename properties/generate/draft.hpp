@@ -57,7 +57,7 @@ class Draft {
   /// The same, with each value from `draw`.
   Value operand_with(DType dtype, const Shape& shape, std::function<Real()> draw);
 
-  /// Calls `work`, which draws no write. If that strays outside the backend's domain, it forgets
+  /// Calls `work`, which draws no write. If that goes outside the backend's domain, it forgets
   /// what was drawn, and gives nothing.
   template <class Work>
   std::optional<Value> within_domain(Work work) {
@@ -80,7 +80,7 @@ class Draft {
 
   /// Every tensor so far that a later step may use.
   [[nodiscard]] const std::vector<Value>& tensors() const { return tensors_; }
-  [[nodiscard]] const Program& program() const { return engine_.transcript(); }
+  [[nodiscard]] const Program& program() const { return recorder_.program; }
   [[nodiscard]] const std::vector<Value>& leaves() const { return leaves_; }
   [[nodiscard]] bool tracks(const Value& x) const { return engine_.requires_grad(x.arg.tensor); }
 
@@ -120,6 +120,7 @@ class Draft {
   Dice* value_dice_;
   const Declaration* backend_;
   Shapes shapes_;
+  Recorder recorder_;
   Engine engine_;
   std::vector<Value> tensors_;
   std::vector<Value> leaves_;

@@ -133,7 +133,7 @@ void abbreviate(Dice& dice, std::vector<Subscript>& at) {
 /// axes.
 Value paired_indices(Draft& draft, const Value& x, const Step& step, Index axis) {
   Dice& dice = draft.dice();
-  const Op argmax = op_named("argmax");
+  const Op argmax = Op::argmax;
   if (draft.can().dtypes(argmax).contains(x.dtype()) && x.dtype() != DType::boolean &&
       x.tensor().size() > 0 && dice.chance(0.05))
     return draft.take({.op = argmax, .axes = Axes{step.axis}, .keepdims = true}, {x});
@@ -193,8 +193,7 @@ Shape selected_shape(Draft& draft, const Step& step, const std::vector<Value>& a
   const Call call{args[0].engine, &step, pointers, {&draft.conventions()}};
   try {
     if (has_key(step)) return keyed_places(call).shape;
-    return (schema_of(step.op).has(Attribute::taken_axis) ? taken_places : paired_places)(call)
-        .shape;
+    return (schema_of(step.op).has(Role::taken_axis) ? taken_places : paired_places)(call).shape;
   } catch (const Refusal& refusal) {
     throw Unspecified(refusal.what());
   }
@@ -207,7 +206,7 @@ std::vector<Value> gathering_operands(Draft& draft, const Value& x, Step& step) 
     return args;
   }
   const Index axis = resolve_axis(step.axis, x.rank(), rule::bad_axes), extent = x.shape()[axis];
-  args.push_back(schema_of(step.op).has(Attribute::taken_axis)
+  args.push_back(schema_of(step.op).has(Role::taken_axis)
                      ? draw_indices(draft, step.op, draw_index_shape(draft, x, extent, 0), extent)
                      : paired_indices(draft, x, step, axis));
   if (schema_of(step.op).operands.size() > 2)

@@ -5,7 +5,7 @@
 
 #include <utility>
 
-#include "properties/generate/op_sets.hpp"
+#include "reference/ops/sets.hpp"
 
 namespace tensorcheck {
 namespace {

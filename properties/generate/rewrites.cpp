@@ -9,11 +9,6 @@ namespace {
 
 using Pattern = Value (*)(Draft&, const Value&);
 
-Value take_named(Draft& draft, std::string_view op, Step step, const std::vector<Value>& args) {
-  step.op = op_named(op);
-  return draft.take(std::move(step), args);
-}
-
 void require_rank(const Value& x, Index least) {
   if (x.rank() < least) throw Unspecified("the operand has too few axes");
 }
@@ -48,11 +43,12 @@ Value with_idle_attributes(Draft& draft, const Value& x) {
     case 3: return draft.take({.op = Op::broadcast_to, .shape = x.shape()}, {x});
     case 4: return draft.take({.op = Op::maximum}, {x, x});
     case 5: return draft.take({.op = Op::permute_dims, .axes = axes_in_order(x.rank())}, {x});
-    case 6: return take_named(draft, "concat", {.axis = draft.shapes().axis(x.rank())}, {x});
-    case 7: return take_named(draft, "tile", {.repetitions = ones}, {x});
-    case 8: return take_named(draft, "pad", {.widths = zeros}, {x});
+    case 6: return draft.take({.op = Op::concat, .axis = draft.shapes().axis(x.rank())}, {x});
+    case 7: return draft.take({.op = Op::tile, .repetitions = ones}, {x});
+    case 8: return draft.take({.op = Op::pad, .widths = zeros}, {x});
     default:
-      return take_named(draft, "roll", {.shift = draft.dice().pick({Index{0}, x.shape()[0]})}, {x});
+      return draft.take({.op = Op::roll, .shift = draft.dice().pick({Index{0}, x.shape()[0]})},
+                        {x});
   }
 }
 
@@ -64,7 +60,7 @@ Value there_and_back(Draft& draft, const Value& x) {
   Axes inverse(order.size());
   for (Index axis = 0; axis < x.rank(); ++axis) inverse[order[axis]] = axis;
   const Index place = draft.dice().between(0, x.rank());
-  const Step flip{.op = op_named("flip")}, unit_axis{.op = Op::expand_dims, .axis = place};
+  const Step flip{.op = Op::flip}, unit_axis{.op = Op::expand_dims, .axis = place};
   switch (draft.dice().below(6)) {
     case 0: return twice({.op = Op::negative}, {.op = Op::negative});
     case 1: return twice(flip, flip);
@@ -107,17 +103,17 @@ Value with_constants(Draft& draft, const Value& start) {
 }
 
 Value nearly_inverse(Draft& draft, const Value& x) {
-  using Pair = std::array<std::string_view, 2>;
-  Pair ops = draft.dice().pick<Pair>({{"exp", "log"},
-                                      {"square", "sqrt"},
-                                      {"abs", "negative"},
-                                      {"sqrt", "reciprocal"},
-                                      {"reciprocal", "reciprocal"},
-                                      {"expm1", "log1p"},
-                                      {"relu", "abs"},
-                                      {"softmax", "log"}});
+  using Pair = std::array<Op, 2>;
+  Pair ops = draft.dice().pick<Pair>({{Op::exp, Op::log},
+                                      {Op::square, Op::sqrt},
+                                      {Op::abs, Op::negative},
+                                      {Op::sqrt, Op::reciprocal},
+                                      {Op::reciprocal, Op::reciprocal},
+                                      {Op::expm1, Op::log1p},
+                                      {Op::relu, Op::abs},
+                                      {Op::softmax, Op::log}});
   if (draft.dice().chance(0.5)) std::swap(ops[0], ops[1]);
-  return grow(draft, {op_named(ops[1])}, grow(draft, {op_named(ops[0])}, x));
+  return grow(draft, {ops[1]}, grow(draft, {ops[0]}, x));
 }
 
 Value transposed(Draft& draft, const Value& x) {
@@ -147,7 +143,7 @@ Value transposed_product(Draft& draft, const Value& start) {
   if (draft.dice().chance(0.2))
     x = draft.take({.op = Op::multiply}, {x, constant_beside(draft, x, 3)});
   if (draft.dice().chance(0.3)) x = grow(draft, {Op::add, Op::subtract}, x);
-  return draft.dice().chance(0.2) ? grow(draft, ops_named({"relu", "gelu", "tanh"}), x) : x;
+  return draft.dice().chance(0.2) ? grow(draft, OpSet{Op::relu, Op::gelu, Op::tanh}, x) : x;
 }
 
 Value stretched_then_reduced(Draft& draft, const Value& x) {
@@ -216,15 +212,14 @@ void write_rearranged(Draft& draft, const Value& x) {
   } else if (kind == 3 && x.rank() > 1) {
     source = transposed(draft, x);
   } else {
-    source = kind == 4 ? take_named(draft, "flip", {.axes = Axes{axis}}, {x})
-                       : take_named(draft, "roll", {.axis = axis, .shift = 1}, {x});
+    source = kind == 4 ? draft.take({.op = Op::flip, .axes = Axes{axis}}, {x})
+                       : draft.take({.op = Op::roll, .axis = axis, .shift = 1}, {x});
   }
   if (source.tensor().is_view || draft.dice().chance(0.3)) {
     source = draft.dice().chance(0.6) ? draft.take({.op = Op::copy}, {source})
                                       : grow(draft, {Op::add, Op::multiply, Op::negative}, source);
   }
-  const Op op =
-      draft.dice().chance(0.6) ? op_named("assign_at") : draft.pick_op(every::keyed_write);
+  const Op op = draft.dice().chance(0.6) ? Op::assign_at : draft.pick_op(every::keyed_write);
   draft.take({.op = op, .at = to}, {x, source});
 }
 

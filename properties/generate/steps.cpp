@@ -87,7 +87,7 @@ std::vector<Value> matmul_operands(Draft& draft, Op op, const Value& x, std::siz
 /// Mostly a few, which differ from `x` on the joined axis alone. One may be `x` again.
 std::vector<Value> joined_operands(Draft& draft, const Step& step, const Value& x) {
   std::vector<Value> parts{x};
-  const bool may_differ = schema_of(step.op).has(Attribute::joined_axis);
+  const bool may_differ = schema_of(step.op).has(Role::joined_axis);
   if (may_differ && x.rank() == 0) return parts;
   Dice& dice = draft.dice();
   const bool many = x.tensor().size() <= 16 && dice.chance(0.05);
@@ -176,7 +176,7 @@ DType operand_dtype(Op op, std::size_t position, DType of_values) {
 Value step_on(Draft& draft, Op op, const Value& x, std::size_t position, bool lazy) {
   if (x.rank() < schema_of(op).least_rank) throw Unspecified("the operand has too few axes");
   const auto draw = [&] {
-    Step step{.op = op, .lazy = lazy};
+    Step step{.op = op, .lazy = lazy && schema_of(op).results == 1};
     draw_attributes(draft, x, step);
     const std::vector<Value> args = operands_around(draft, step, x, position);
     return draft.take(step, args);

@@ -84,15 +84,10 @@ bool names_result(const ExpressionNode& node) {
 /// Whether the condition can have this truth, if what it says of the result may be either.
 bool can_be(bool truth, const Facts& facts, const ExpressionNode& node) {
   if (!names_result(node)) return (facts.number(node) != 0) == truth;
-  if (node.word != Word::op) return true;
-  const bool negates =
-      node.op == Op::equal && node.args[1].word == Word::number && node.args[1].number == 0;
-  if (negates) return can_be(!truth, facts, node.args[0]);
+  if (node.is_negation()) return can_be(!truth, facts, node.args[0]);
   const auto can = [&](const ExpressionNode& part) { return can_be(truth, facts, part); };
-  if (node.op == (truth ? Op::logical_or : Op::logical_and))
-    return std::ranges::any_of(node.args, can);
-  if (node.op == (truth ? Op::logical_and : Op::logical_or))
-    return std::ranges::all_of(node.args, can);
+  if (node.is_settled_by(truth)) return std::ranges::any_of(node.args, can);
+  if (node.is_settled_by(!truth)) return std::ranges::all_of(node.args, can);
   return true;
 }
 

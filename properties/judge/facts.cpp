@@ -47,7 +47,7 @@ bool has_sorted_axes(const Step& step, Index rank) {
 bool is_reshaped(const Program& program, Arg x) {
   for (const Step& step : std::views::reverse(program.steps)) {
     if (x.is_scalar() || step.out != x.tensor || step.args.empty()) continue;
-    if (step.op == Op::reshape) return true;
+    if (schema_of(step.op).has(Role::regrouped_shape)) return true;
     x = step.args[0];
   }
   return false;
@@ -93,10 +93,8 @@ Index fact_of_step(const Facts& facts, const ExpressionNode& node) {
     case Word::lazy: return static_cast<Index>(step.lazy);
     case Word::keepdims: return static_cast<Index>(step.keepdims);
     case Word::axis:
-      return from_the_front(
-          static_cast<Real>(step.axis),
-          rank() +
-              (schema_of(is_into(step) ? step.inner : step.op).has(Attribute::new_axis) ? 1 : 0));
+      return from_the_front(static_cast<Real>(step.axis),
+                            rank() + (schema_of(inner_op(step)).has(Role::new_axis) ? 1 : 0));
     case Word::axes:
       if (!step.repetitions.empty()) return std::ssize(step.repetitions);
       return step.axes ? std::ssize(*step.axes) : rank();
@@ -110,7 +108,7 @@ Index fact_of_step(const Facts& facts, const ExpressionNode& node) {
     case Word::lazy_operands: return std::ranges::count_if(step.args, is_lazy);
     case Word::elements: return most_elements(facts);
     case Word::feeds_itself: return static_cast<Index>(feeds_itself(facts));
-    case Word::calls: return std::ranges::count(facts.program.steps, Op::backward, &Step::op);
+    case Word::calls: return std::ranges::count_if(facts.program.steps, is_backward);
     case Word::leaves: return std::ranges::count_if(facts.program.inputs, &Input::requires_grad);
     case Word::follows:
     case Word::precedes:
@@ -178,7 +176,7 @@ Real Facts::number(const ExpressionNode& node) const {
   if (node.word >= Word::rank) return fact_of_tensor(*this, node);
   if (node.word != Word::op) return static_cast<Real>(fact_of_step(*this, node));
   const Real first = number(node.args[0]);
-  if (node.op == (first != 0 ? Op::logical_or : Op::logical_and)) return first != 0 ? 1 : 0;
+  if (node.is_settled_by(first != 0)) return first != 0 ? 1 : 0;
   return fold_of(node.op)(first, node.args.size() > 1 ? number(node.args[1]) : 0);
 }
 

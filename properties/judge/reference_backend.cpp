@@ -37,9 +37,9 @@ Array joined(const Observation& observation, const std::vector<TensorId>& ids, D
 ReferenceBackend::ReferenceBackend()
     : declaration_{.name = "reference", .version = TENSORCHECK_VERSION} {
   Capabilities& can = declaration_.capabilities;
-  can.allow(every_op(), DTypeSet::all());
-  can.mixed_dtypes = every_op();
-  can.into = every::computation - every::op_with(Attribute::key);
+  can.allow(OpSet::all(), DTypeSet::all());
+  can.mixed_dtypes = OpSet::all();
+  for (const Op op : OpSet::all().members()) can.into.insert_if(takes_into(op), op);
   can.lazy_steps = can.recorded_writes = can.writes_in_transforms = true;
   can.max_rank = limits::rank;
   can.training = {float_dtypes, training_options};

@@ -163,43 +163,27 @@ TagSet reduced_axes_tags(const Step& step, const Tensor& operand, const Tensors&
 
 TagSet attribute_tags(const Step& step, const Tensors& tensors) {
   TagSet tags;
-  for (const Attribute attribute : schema_of(step.op).attributes) {
-    const Tensor& operand = tensors[step.args[0].tensor];
-    switch (attribute) {
-      case Attribute::reduced_axis:
-      case Attribute::reduced_axes: tags |= reduced_axes_tags(step, operand, tensors); break;
-      case Attribute::keepdims: tags.insert_if(step.keepdims, Tag::keepdims); break;
-      case Attribute::broadcast_shape: tags |= pair_tags(operand.shape, step.shape); break;
-      case Attribute::subscripts: tags |= slice_tags(step.at, operand); break;
-      case Attribute::key: tags |= key_tags(step, tensors); break;
-      case Attribute::taken_axis:
-      case Attribute::paired_axis: tags |= index_tensor_tags(tensors[step.args[1].tensor]); break;
-      case Attribute::flipped_axes:
-        tags.insert_if(step.axes && step.axes->empty(), Tag::no_axes);
-        break;
-      case Attribute::ignore_index:
-        for (const Ball& target : tensors[step.args[1].tensor])
-          tags.insert_if(target.is(static_cast<Real>(step.ignore_index)), Tag::ignored_target);
-        break;
-      case Attribute::causal: tags.insert_if(step.causal, Tag::causal); break;
-      case Attribute::permutation:
-      case Attribute::lane_axis:
-      case Attribute::joined_axis:
-      case Attribute::new_axis:
-      case Attribute::unit_axis:
-      case Attribute::regrouped_shape:
-      case Attribute::dtype:
-      case Attribute::shift:
-      case Attribute::diagonal:
-      case Attribute::repetitions:
-      case Attribute::widths:
-      case Attribute::correction:
-      case Attribute::epsilon:
-      case Attribute::wrt:
-      case Attribute::in_axes:
-      case Attribute::out_axis:
-      case Attribute::reduction: break;
+  for (const Attribute& attribute : schema_of(step.op).attributes) {
+    const auto operand = [&](std::size_t i) -> const Tensor& {
+      return tensors[step.args[i].tensor];
+    };
+    switch (attribute.role) {
+      case Role::reduced_axis:
+      case Role::reduced_axes: tags |= reduced_axes_tags(step, operand(0), tensors); break;
+      case Role::broadcast_shape: tags |= pair_tags(operand(0).shape, step.shape); break;
+      case Role::subscripts: tags |= slice_tags(step.at, operand(0)); break;
+      case Role::key: tags |= key_tags(step, tensors); break;
+      case Role::taken_axis:
+      case Role::paired_axis: tags |= index_tensor_tags(operand(1)); break;
+      case Role::flipped_axes: tags.insert_if(step.axes && step.axes->empty(), Tag::no_axes); break;
+      default: break;
     }
+  }
+  tags.insert_if(step.keepdims, Tag::keepdims);
+  tags.insert_if(step.causal, Tag::causal);
+  if (family_of(step.op) == Family::loss) {
+    for (const Ball& target : tensors[step.args[1].tensor])
+      tags.insert_if(target.is(static_cast<Real>(step.ignore_index)), Tag::ignored_target);
   }
   const auto is_negative = [](Index axis) { return axis < 0; };
   tags.insert_if(step.axis < 0 || (step.axes && std::ranges::any_of(*step.axes, is_negative)),
@@ -226,14 +210,13 @@ TagSet tags_of_transform(const Step& step) {
 /// unchanged.
 bool only_rearranges(const Step& step, const Tensors& tensors) {
   return is_view(step) || family_of(step.op) == Family::join ||
-         ((step.op == Op::sum || step.op == Op::prod) &&
+         (family_of(step.op) == Family::reduction && traits_of(step.op).algebra != Algebra::none &&
           tensors[step.out].size() == tensors[step.args[0].tensor].size());
 }
 
 /// Then the operand's gradient is a sum over several axes.
 bool stretches_several_axes(const Step& step, TensorId operand, const Tensors& tensors) {
-  if (family_of(step.op) != Family::elementwise &&
-      !schema_of(step.op).has(Attribute::broadcast_shape))
+  if (family_of(step.op) != Family::elementwise && !schema_of(step.op).has(Role::broadcast_shape))
     return false;
   return stretched_axes(tensors[operand].shape, tensors[step.out].shape).size() > 1;
 }
@@ -300,9 +283,9 @@ TagSet gradient_tags(const Program& program, const Tensors& tensors) {
   Index backward_calls = 0;
   Index largest = 0;
   for (const Step& step : program.steps) {
-    backward_calls += step.op == Op::backward ? 1 : 0;
-    tags.insert_if(step.op == Op::backward && step.args.size() == 2, Tag::seeded);
-    tags.insert_if(step.op == Op::zero_grad, Tag::zeroed);
+    backward_calls += is_backward(step) ? 1 : 0;
+    tags.insert_if(is_backward(step) && step.args.size() == 2, Tag::seeded);
+    tags.insert_if(clears_gradient(step), Tag::zeroed);
     if (is_autograd(step)) continue;
     for (const Arg& arg : step.args) {
       if (!arg.is_scalar()) ++uses[arg.tensor];
@@ -348,7 +331,7 @@ Profile profile_of(const Trial& trial) {
     profile.trivial = size(*std::ranges::min_element(program.inputs, {}, size)) == 0 ||
                       size(*std::ranges::max_element(program.inputs, {}, size)) == 1;
   }
-  if (program.uses(every::autograd) && !trial.expected.refusal)
+  if (program.uses(autograd_ops) && !trial.expected.refusal)
     profile.tags |= gradient_tags(program, trial.expected.tensors);
   for (const Input& input : program.inputs) {
     const bool floating = is_float(input.data.dtype);

@@ -8,6 +8,7 @@
 
 #include <tensorcheck/accumulation.hpp>
 
+#include "program/steps.hpp"
 #include "properties/judge/call_tags.hpp"
 #include "properties/judge/capabilities.hpp"
 #include "properties/judge/tags.hpp"
@@ -46,15 +47,13 @@ Trial checked(Program program, Expectation expected, const Declaration& backend)
 
 bool needs_composing(const Program& program, const Declaration& backend) {
   const auto has_leaf = [&] { return std::ranges::any_of(program.inputs, &Input::requires_grad); };
-  return !backend.capabilities.has_autograd() && (program.uses(every::autograd) || has_leaf());
+  return !backend.capabilities.has_autograd() && (program.uses(autograd_ops) || has_leaf());
 }
 
 Program with_declared_calls(Program program, const Capabilities& can) {
   return inlined(std::move(program), [&](const FunctionDef& function) {
-    if (function.body.uses({Op::backward}))
-      throw Unspecified("backward is called inside a function");
-    return function.kernel ? can.kernel_for(function) == nullptr
-                           : (can.ops() & every::call).empty();
+    if (has_backward(function.body)) throw Unspecified("backward is called inside a function");
+    return function.kernel ? can.kernel_for(function) == nullptr : !can.takes_calls();
   });
 }
 
@@ -96,13 +95,9 @@ Trial whole_trial(Training training, const Declaration& backend) {
 }
 
 Trial lowered_trial(const Training& training, const Declaration& backend) {
-  const Capabilities& can = backend.capabilities;
-  if (!can.dtypes(Op::multiply).contains(training.dtype)) {
-    throw Unsupported(fmt::format("it has no multiply for {}", name_of(training.dtype)));
-  }
-  const LoopStyle style{.matmul = can.dtypes(Op::matmul).contains(training.dtype),
-                        .in_place = can.has(Op::subtract_assign)};
-  Trial trial = program_trial(lower(training, backend.conventions, style).program, backend);
+  const auto style = loop_style_for(backend.capabilities, training.dtype);
+  if (!style) throw Unsupported(fmt::format("it has no multiply for {}", name_of(training.dtype)));
+  Trial trial = program_trial(lower(training, backend.conventions, *style).program, backend);
   trial.origin = tags_of(training);
   return trial;
 }

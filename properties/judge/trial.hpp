@@ -4,7 +4,7 @@
 #include <tensorcheck/adapter.hpp>
 #include <tensorcheck/evaluate.hpp>
 
-#include "properties/generate/op_sets.hpp"
+#include "reference/ops/sets.hpp"
 
 namespace tensorcheck {
 

@@ -39,8 +39,7 @@ std::vector<TagSet> broadcast_element_tags(const Step& step, const Expectation& 
       tags[at] |= tags_of_value(
           step.args[i].is_scalar() && is_float(dtype) ? dtype : operands[i].dtype, element.mid);
       if (i == 0) first[at] = element.mid;
-      const bool divides =
-          i == 1 && (step.op == Op::remainder || step.op == Op::floor_divide) && element.mid != 0;
+      const bool divides = i == 1 && traits_of(step.op).floors_quotient && element.mid != 0;
       const Real roundoff = info(is_float(dtype) ? dtype : operands[i].dtype).unit_roundoff;
       tags[at].insert_if(divides && std::abs(first[at] / element.mid) * roundoff > 1,
                          Tag::huge_quotient);

@@ -5,7 +5,7 @@
 
 #include "properties/diagnosis/inquiry.hpp"
 #include "properties/diagnosis/mistakes.hpp"
-#include "properties/generate/op_sets.hpp"
+#include "reference/ops/sets.hpp"
 
 namespace tensorcheck {
 namespace {
@@ -39,7 +39,7 @@ void add_mix_ups(const Step& step, std::vector<std::string>& formulas) {
     formulas.emplace_back("where(a != a, b, a)");
   }
   for (const Op op : (every::computation - OpSet{step.op, Op::astype}).members()) {
-    if (family_of(op) == family_of(step.op) && info(op).arity == std::ssize(step.args))
+    if (family_of(op) == family_of(step.op) && schema_of(op).arity() == std::ssize(step.args))
       formulas.push_back(fmt::format("{}({})", name_of(op), fmt::join(operands, ", ")));
   }
 }

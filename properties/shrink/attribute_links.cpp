@@ -63,21 +63,6 @@ void link_key(Links& links, const Step& step) {
   for (Index axis = 0; axis < links.rank(mask); ++axis) links.join({mask, axis}, {x, first + axis});
 }
 
-/// The batch axes, and the queries, keys and widths.
-void link_attention(Links& links, const Step& step) {
-  const auto axis = [&](std::size_t i, Index back) {
-    return links.axis(step.args[i].tensor, back);
-  };
-  for (const Arg& arg : step.args) links.align(arg.tensor, step.out, 2);
-  links.join(axis(0, -1), axis(1, -1));
-  links.join(axis(1, -2), axis(2, -2));
-  links.join(axis(0, -2), links.axis(step.out, -2));
-  links.join(axis(2, -1), links.axis(step.out, -1));
-  if (step.args.size() < 4) return;
-  links.join(axis(3, -2), axis(0, -2));
-  links.join(axis(3, -1), axis(1, -2));
-}
-
 void link_examples(Links& links, const Step& step) {
   for (std::size_t i = 0; i < step.args.size(); ++i) {
     if (const auto axis = step.in_axes[i])
@@ -85,13 +70,16 @@ void link_examples(Links& links, const Step& step) {
   }
 }
 
-/// What stands for each axis, as `each` numbers of a list.
-void remove_from_counts(const Removal& removal, TensorId id, std::vector<Index>& counts,
-                        Index each) {
-  for (Index back = std::ssize(counts) / each; back > 0; --back) {
+/// For a list with so many numbers for each axis.
+void remove_from_list(const Removal& removal, const Attribute& attribute, Step& step) {
+  const TensorId id = attribute.role == Role::repetitions ? step.out : step.args[0].tensor;
+  const Index each = attribute.form.per_axis;
+  List list = std::get<List>(attribute.get(step));
+  for (Index back = std::ssize(list) / each; back > 0; --back) {
     if (back <= removal.links->rank(id) && removal.goes(id, -back))
-      counts.erase(counts.end() - (back * each), counts.end() - ((back - 1) * each));
+      list.erase(list.end() - (back * each), list.end() - ((back - 1) * each));
   }
+  attribute.set(step, std::move(list));
 }
 
 void remove_from_axes(const Removal& removal, Step& step) {
@@ -117,52 +105,39 @@ void remove_from_subscripts(const Removal& removal, Step& step) {
 
 bool link_by_attributes(Links& links, const Step& step, const Conventions& conventions) {
   const TensorId x = step.args[0].tensor;
-  for (const Attribute attribute : schema_of(step.op).attributes) {
-    switch (attribute) {
-      case Attribute::reduced_axis:
-      case Attribute::reduced_axes:
+  for (const Attribute& attribute : schema_of(step.op).attributes) {
+    switch (attribute.role) {
+      case Role::reduced_axis:
+      case Role::reduced_axes:
         links.in_order(x, step.keepdims ? Axes{} : reduced_axes(step, links.rank(x), conventions),
                        step.out, {});
         return true;
-      case Attribute::permutation:
+      case Role::permutation:
         for (Index to = 0; to < links.rank(x); ++to)
           links.join(links.axis(x, (*step.axes)[to]), {step.out, to});
         return true;
-      case Attribute::new_axis:
+      case Role::new_axis:
         for (const Arg& arg : step.args)
           links.in_order(arg.tensor, {}, step.out, {links.axis(step.out, step.axis).second});
         return true;
-      case Attribute::unit_axis:
+      case Role::unit_axis:
         links.in_order(x, {links.axis(x, step.axis).second}, step.out, {});
         return true;
-      case Attribute::subscripts: link_subscripts(links, step); return true;
-      case Attribute::joined_axis: link_joined(links, step); return true;
-      case Attribute::taken_axis: link_taken(links, step); return true;
-      case Attribute::paired_axis: link_paired(links, step); return true;
-      case Attribute::causal: link_attention(links, step); return true;
-      case Attribute::key: link_key(links, step); return true;
-      case Attribute::reduction:
-        links.in_order(x, {1}, step.args[1].tensor, {});
-        links.align(step.args[1].tensor, step.out);
-        return true;
-      case Attribute::diagonal:
+      case Role::subscripts: link_subscripts(links, step); return true;
+      case Role::joined_axis: link_joined(links, step); return true;
+      case Role::taken_axis: link_taken(links, step); return true;
+      case Role::paired_axis: link_paired(links, step); return true;
+
+      case Role::key: link_key(links, step); return true;
+      case Role::diagonal:
         links.in_order(x, is_view(step) ? Axes{links.rank(x) - 1} : Axes{}, step.out, {});
         return true;
-      case Attribute::in_axes: link_examples(links, step); return true;
-      case Attribute::regrouped_shape: return true;
-      case Attribute::wrt:
-      case Attribute::out_axis:
-      case Attribute::lane_axis:
-      case Attribute::keepdims:
-      case Attribute::broadcast_shape:
-      case Attribute::dtype:
-      case Attribute::flipped_axes:
-      case Attribute::shift:
-      case Attribute::repetitions:
-      case Attribute::widths:
-      case Attribute::correction:
-      case Attribute::epsilon:
-      case Attribute::ignore_index: break;
+      case Role::of_function:
+        if (is_derivative(step.op)) break;
+        link_examples(links, step);
+        return true;
+      case Role::regrouped_shape: return true;
+      default: break;
     }
   }
   return false;
@@ -175,48 +150,34 @@ void remove_from_attributes(const Removal& removal, Step& step) {
     step = into_its_out(std::move(inner));
   }
   const TensorId x = step.args[0].tensor;
-  for (const Attribute attribute : schema_of(step.op).attributes) {
-    switch (attribute) {
-      case Attribute::reduced_axes:
-      case Attribute::reduced_axis:
-      case Attribute::flipped_axes:
-      case Attribute::permutation: remove_from_axes(removal, step); break;
-      case Attribute::new_axis: step.axis = removal.renumbered(step.out, step.axis); break;
-      case Attribute::lane_axis:
-      case Attribute::joined_axis:
-      case Attribute::taken_axis:
-      case Attribute::paired_axis:
-      case Attribute::unit_axis: step.axis = removal.renumbered(x, step.axis); break;
-      case Attribute::broadcast_shape:
-      case Attribute::regrouped_shape: step.shape = removal.without(step.out, step.shape); break;
-      case Attribute::key:
+  for (const Attribute& attribute : schema_of(step.op).attributes) {
+    switch (attribute.role) {
+      case Role::reduced_axes:
+      case Role::reduced_axis:
+      case Role::flipped_axes:
+      case Role::permutation: remove_from_axes(removal, step); break;
+      case Role::new_axis: step.axis = removal.renumbered(step.out, step.axis); break;
+      case Role::lane_axis:
+      case Role::joined_axis:
+      case Role::taken_axis:
+      case Role::paired_axis:
+      case Role::unit_axis: step.axis = removal.renumbered(x, step.axis); break;
+      case Role::broadcast_shape:
+      case Role::regrouped_shape: step.shape = removal.without(step.out, step.shape); break;
+      case Role::key:
         if (!has_mask(*removal.links, step)) remove_from_subscripts(removal, step);
         break;
-      case Attribute::subscripts: remove_from_subscripts(removal, step); break;
-      case Attribute::repetitions:
-        remove_from_counts(removal, step.out, step.repetitions, 1);
-        break;
-      case Attribute::widths: remove_from_counts(removal, x, step.widths, 2); break;
-      case Attribute::keepdims:
-      case Attribute::dtype:
-      case Attribute::shift:
-      case Attribute::diagonal:
-      case Attribute::correction:
-      case Attribute::epsilon:
-      case Attribute::reduction:
-      case Attribute::ignore_index:
-      case Attribute::wrt:
-      case Attribute::in_axes:
-      case Attribute::out_axis:
-      case Attribute::causal: break;
+      case Role::subscripts: remove_from_subscripts(removal, step); break;
+      default:
+        if (attribute.form.per_axis > 0) remove_from_list(removal, attribute, step);
     }
   }
 }
 
 void refit_attributes(Step& step, const Shape& operand) {
   const Schema& op = schema_of(step.op);
-  if (op.has(Attribute::broadcast_shape)) step.shape = fitted(step.shape, operand);
-  if (op.has(Attribute::regrouped_shape) && element_count(step.shape) != element_count(operand)) {
+  if (op.has(Role::broadcast_shape)) step.shape = fitted(step.shape, operand);
+  if (op.has(Role::regrouped_shape) && element_count(step.shape) != element_count(operand)) {
     step.shape.assign(std::max<std::size_t>(step.shape.size(), 1), 1);
     step.shape.back() = element_count(operand);
   }

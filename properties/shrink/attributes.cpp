@@ -21,27 +21,6 @@ void replace_index_tensor(Proposals& p, std::size_t i, Index entry) {
   }
 }
 
-void simplify_number(Proposals& p, std::size_t i, Index Step::* member) {
-  if (p.program.steps[i].*member == 0) return;
-  for (const auto number : simpler_numbers(p.program.steps[i].*member))
-    p.vary_step(i, [&](Step& own) { own.*member = number.value_or(0); });
-}
-
-void simplify_counts(Proposals& p, std::size_t i, std::vector<Index> Step::* member) {
-  const std::vector<Index>& counts = p.program.steps[i].*member;
-  if (counts.size() > 1)
-    p.vary_step(i, [&](Step& own) { (own.*member).erase((own.*member).begin()); });
-  for (std::size_t k = 0; k < counts.size(); ++k) {
-    for (const Index count : {Index{0}, Index{1}, counts[k] - 1})
-      p.vary_step(i, [&](Step& own) { (own.*member)[k] = count; });
-  }
-}
-
-template <class T>
-void propose_usual(Proposals& p, std::size_t i, T Step::* member) {
-  p.vary_step(i, [&](Step& own) { own.*member = Step().*member; });
-}
-
 void simplify_subscripts(Proposals& p, std::size_t i) {
   const std::vector<Subscript>& at = p.program.steps[i].at;
   for (Index k = 0; k < std::ssize(at); ++k) {
@@ -64,66 +43,85 @@ void simplify_subscripts(Proposals& p, std::size_t i) {
   }
 }
 
-void simplify_shape(Proposals& p, std::size_t i) {
-  const Shape& shape = p.program.steps[i].shape;
-  for (Index k = 0; k < std::ssize(shape); ++k) {
-    p.vary_step(i, [&](Step& own) { own.shape.erase(own.shape.begin() + k); });
-    for (const auto extent : simpler_numbers(shape[k]))
-      p.vary_step(i, [&](Step& own) { own.shape[k] = extent.value_or(1); });
+/// `rank` is that of the operand, for a list of its axes.
+std::vector<AttributeValue> simpler_lists(const List& list, const Attribute& attribute,
+                                          Index rank) {
+  const bool holds_axes = attribute.key == "axes";
+  const Index group = std::max<Index>(attribute.form.per_axis, 1);
+  std::vector<AttributeValue> lists;
+  const auto vary = [&](auto change) { change(std::get<List>(lists.emplace_back(list))); };
+  if (holds_axes) vary(std::ranges::sort);
+  for (Index k = 0; k < std::ssize(list); ++k) {
+    if (k % group == 0 && k + group <= std::ssize(list))
+      vary([&](List& own) { own.erase(own.begin() + k, own.begin() + k + group); });
+    if (holds_axes) vary([&](List& own) { own[k] += rank; });
+    for (const auto number : simpler_numbers(list[k]))
+      vary([&](List& own) { own[k] = number.value_or(holds_axes ? 0 : 1); });
   }
+  return lists;
 }
 
-void simplify_axes(Proposals& p, std::size_t i) {
-  const Step& step = p.program.steps[i];
-  if (!step.axes) return;
-  p.vary_step(i, [](Step& own) { own.axes.reset(); });
-  p.vary_step(i, [](Step& own) { std::ranges::sort(*own.axes); });
-  for (Index k = 0; k < std::ssize(*step.axes); ++k) {
-    p.vary_step(i, [&](Step& own) { own.axes->erase(own.axes->begin() + k); });
-    p.vary_step(i, [&](Step& own) {
-      (*own.axes)[k] += p.expected.tensors[step.args.back().tensor].rank();
-    });
-    for (const auto axis : simpler_numbers((*step.axes)[k]))
-      p.vary_step(i, [&](Step& own) { (*own.axes)[k] = axis.value_or(0); });
+std::vector<AttributeValue> simpler_values(const AttributeValue& value, const Attribute& attribute,
+                                           Index rank) {
+  std::vector<AttributeValue> values;
+  if (attribute.usual) values.push_back(*attribute.usual);
+  if (const auto* list = std::get_if<List>(&value))
+    std::ranges::move(simpler_lists(*list, attribute, rank), std::back_inserter(values));
+  const auto* integer = std::get_if<Index>(&value);
+  if (integer == nullptr || attribute.type != Attribute::Type::integer ||
+      !attribute.samples.empty())
+    return values;
+  if (attribute.role == Role::reduced_axis) values.emplace_back(*integer + rank);
+  for (const auto number : simpler_numbers(*integer)) values.emplace_back(number.value_or(0));
+  return values;
+}
+
+Index number_cost(std::optional<Index> number) {
+  if (!number || number == Attribute::null) return 0;
+  return 1 + (2 * std::abs(std::clamp<Index>(*number, -1'000'000, 1'000'000))) +
+         (*number < 0 ? 1 : 0);
+}
+
+Index cost_of(const AttributeValue& value, const Attribute& attribute) {
+  if (attribute.role == Role::dtype || value == attribute.usual) return 0;
+  Index cost = attribute.usual ? 1 : 0;
+  if (const auto* list = std::get_if<List>(&value)) {
+    // An empty tensor is the stranger case.
+    const bool gives_extents = attribute.key == "shape" || attribute.role == Role::repetitions;
+    for (const Index each : *list) cost += number_cost(gives_extents && each == 0 ? 2 : each);
+  } else if (const auto* at = std::get_if<std::vector<Subscript>>(&value)) {
+    for (const Subscript& each : *at) {
+      cost += each.type == Subscript::Type::slice ? 1 : 2 + number_cost(each.position);
+      cost += number_cost(each.start) + number_cost(each.stop) + number_cost(each.step);
+    }
+  } else if (attribute.type == Attribute::Type::integer && attribute.samples.empty()) {
+    cost += number_cost(std::get<Index>(value));
   }
+  return cost;
 }
 
 }  // namespace
 
 void propose_simpler_attributes(Proposals& p, std::size_t position) {
   const Step& step = p.program.steps[position];
-  for (const Attribute attribute : schema_of(is_into(step) ? step.inner : step.op).attributes) {
-    switch (attribute) {
-      case Attribute::reduced_axes:
-      case Attribute::reduced_axis:
-      case Attribute::flipped_axes:
-      case Attribute::permutation: simplify_axes(p, position); break;
-      case Attribute::keepdims: propose_usual(p, position, &Step::keepdims); break;
-      case Attribute::lane_axis:
-      case Attribute::joined_axis:
-      case Attribute::taken_axis:
-      case Attribute::paired_axis:
-      case Attribute::new_axis:
-      case Attribute::unit_axis: simplify_number(p, position, &Step::axis); break;
-      case Attribute::broadcast_shape:
-      case Attribute::regrouped_shape: simplify_shape(p, position); break;
-      case Attribute::key:
-      case Attribute::subscripts: simplify_subscripts(p, position); break;
-      case Attribute::dtype: break;  // It goes with those of the inputs.
-      case Attribute::shift: simplify_number(p, position, &Step::shift); break;
-      case Attribute::diagonal: simplify_number(p, position, &Step::k); break;
-      case Attribute::repetitions: simplify_counts(p, position, &Step::repetitions); break;
-      case Attribute::widths: simplify_counts(p, position, &Step::widths); break;
-      case Attribute::correction: propose_usual(p, position, &Step::correction); break;
-      case Attribute::epsilon: propose_usual(p, position, &Step::epsilon); break;
-      case Attribute::reduction: propose_usual(p, position, &Step::reduction); break;
-      case Attribute::ignore_index: propose_usual(p, position, &Step::ignore_index); break;
-      case Attribute::causal: propose_usual(p, position, &Step::causal); break;
-      case Attribute::wrt:
-      case Attribute::in_axes:
-      case Attribute::out_axis: break;  // They go with the shapes: see transforms.cpp.
+  const Arg& last = step.args.back();
+  const Index rank = last.is_scalar() ? 0 : p.expected.tensors[last.tensor].rank();
+  for (const Attribute& attribute : schema_of(inner_op(step)).attributes) {
+    // These are shrunk with the inputs' dtypes, and in transforms.cpp.
+    if (attribute.role == Role::dtype || attribute.role == Role::of_function) continue;
+    if (attribute.type == Attribute::Type::subscripts) simplify_subscripts(p, position);
+    const AttributeValue value = attribute.get(step);
+    for (const AttributeValue& simpler : simpler_values(value, attribute, rank)) {
+      if (simpler != value) p.vary_step(position, [&](Step& own) { attribute.set(own, simpler); });
     }
   }
+}
+
+Index cost_of_attributes(const Step& step) {
+  Index cost = 0;
+  for (const Attribute& each : schema_of(inner_op(step)).attributes)
+    cost += cost_of(each.get(step), each);
+  return cost;
 }
 
 }  // namespace tensorcheck

@@ -1,4 +1,4 @@
-// How each kind of attribute is shrunk, and follows the shapes as they shrink.
+// How attributes are shrunk, by their type, and how those with a role follow the shapes.
 #pragma once
 
 #include "properties/shrink/links.hpp"
@@ -7,6 +7,9 @@ namespace tensorcheck {
 
 /// Proposes the step at `position` with each attribute simpler.
 void propose_simpler_attributes(Proposals& p, std::size_t position);
+
+/// Less for attributes that are simpler to read.
+Index cost_of_attributes(const Step& step);
 
 /// Links the axes of the step's operands and result. False if no attribute says how.
 bool link_by_attributes(Links& links, const Step& step, const Conventions& conventions);

@@ -12,6 +12,8 @@ Links::Links(const Program& program, const Expectation& expected, const Conventi
     // The attributes of a refused step may name axes that there are not.
     if (refused && !schema_of(step.op).attributes.empty()) continue;
     if (!link_by_attributes(*this, step, conventions)) link_operands(step);
+    for (const TensorId id : step.function ? std::vector<TensorId>() : step.more_outs)
+      align(step.out, id);
   }
 }
 
@@ -52,14 +54,32 @@ void Links::link_matmul(const Step& step) {
   align(a, b, 2);
 }
 
+/// The batch axes, and the queries, keys and widths.
+void Links::link_attention(const Step& step) {
+  const auto of = [&](std::size_t i, Index back) { return axis(step.args[i].tensor, back); };
+  for (const Arg& arg : step.args) align(arg.tensor, step.out, 2);
+  join(of(0, -1), of(1, -1));
+  join(of(1, -2), of(2, -2));
+  join(of(0, -2), axis(step.out, -2));
+  join(of(2, -1), axis(step.out, -1));
+  if (step.args.size() < 4) return;
+  join(of(3, -2), of(0, -2));
+  join(of(3, -1), of(1, -2));
+}
+
 void Links::link_operands(const Step& step) {
-  if (family_of(step.op) == Family::matmul) {
-    link_matmul(step);
-    return;
-  }
-  for (const Arg& arg : step.args) {
-    align(arg.tensor, step.out);
-    for (const Arg& other : step.args) align(arg.tensor, other.tensor);
+  switch (family_of(step.op)) {
+    case Family::matmul: link_matmul(step); break;
+    case Family::attention: link_attention(step); break;
+    case Family::loss:
+      in_order(step.args[0].tensor, {1}, step.args[1].tensor, {});
+      align(step.args[1].tensor, step.out);
+      break;
+    default:
+      for (const Arg& arg : step.args) {
+        align(arg.tensor, step.out);
+        for (const Arg& other : step.args) align(arg.tensor, other.tensor);
+      }
   }
 }
 

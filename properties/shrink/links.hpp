@@ -29,6 +29,7 @@ class Links {
 
  private:
   void link_matmul(const Step& step);
+  void link_attention(const Step& step);
   void link_operands(const Step& step);
 
   const Expectation* expected_;

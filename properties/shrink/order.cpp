@@ -6,6 +6,7 @@
 
 #include "adapters/protocol/messages.hpp"
 #include "program/functions.hpp"
+#include "properties/shrink/attributes.hpp"
 
 namespace tensorcheck {
 namespace {
@@ -23,36 +24,8 @@ Real value_rank(DType dtype, Real value) {
 
 Real quick_rank(Real value) { return std::isnan(value) ? infinity : std::abs(value); }
 
-Index number_cost(std::optional<Index> number) {
-  return number ? 1 + (2 * std::abs(std::clamp<Index>(*number, -1'000'000, 1'000'000))) +
-                      (*number < 0 ? 1 : 0)
-                : 0;
-}
-
 Index dtype_cost(DType dtype) {
   return std::ranges::find(dtypes_by_simplicity, dtype) - dtypes_by_simplicity.begin();
-}
-
-Index attribute_cost(const Step& step) {
-  Index cost = (step.keepdims ? 1 : 0) + (step.lazy ? 1 : 0) + std::ssize(step.hints) +
-               std::ssize(step.args);
-  cost += number_cost(step.axis) + (step.axes ? 1 : 0);
-  for (const Index axis : step.axes.value_or(Axes{})) cost += number_cost(axis);
-  for (const Index extent : step.shape) cost += number_cost(extent == 0 ? 2 : extent);
-  cost += number_cost(step.shift) + number_cost(step.k) + step.wrt + number_cost(step.out_axis);
-  for (const std::optional<Index> axis : step.in_axes) cost += number_cost(axis);
-  for (const Index count : step.repetitions) cost += number_cost(count == 0 ? 3 : count);
-  for (const Index width : step.widths) cost += number_cost(width);
-  const Step usual;
-  for (const bool unusual :
-       {step.correction != 0, step.epsilon != usual.epsilon, step.causal,
-        step.ignore_index != usual.ignore_index, step.reduction != usual.reduction})
-    cost += unusual ? 1 : 0;
-  for (const Subscript& each : step.at) {
-    cost += each.type == Subscript::Type::slice ? 1 : 2 + number_cost(each.position);
-    cost += number_cost(each.start) + number_cost(each.stop) + number_cost(each.step);
-  }
-  return cost;
 }
 
 /// Two short operands that stretch each other into a long result are no simpler than a long one.
@@ -91,7 +64,8 @@ Complexity measure(const Program& program) {
   Index steps = 0;
   for_each_step(program, 0, [&](const Step& step, Index depth) {
     ++steps;
-    keys += attribute_cost(step) + depth + std::ssize(step.more_outs);
+    keys += cost_of_attributes(step) + (step.lazy ? 1 : 0) + std::ssize(step.hints) +
+            std::ssize(step.args) + depth + std::ssize(step.more_outs);
     dtypes += dtype_cost(step.dtype);
     ops += static_cast<Index>(step.op);
     for (const Arg& arg : step.args) {

@@ -6,7 +6,7 @@
 
 #include <tensorcheck/evaluate.hpp>
 
-#include "properties/generate/op_sets.hpp"
+#include "reference/ops/sets.hpp"
 
 namespace tensorcheck {
 

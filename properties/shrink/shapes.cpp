@@ -24,7 +24,7 @@ void refit_step(Program& program, Step& step, const Engine& engine) {
     return arg.is_scalar() ? Shape() : engine.tensor(arg.tensor).shape;
   };
   refit_attributes(step, shape_of(step.args[0]));
-  if (schema_of(is_into(step) ? step.inner : step.op).takes_indices()) halve_indices(program);
+  if (schema_of(inner_op(step)).takes_indices()) halve_indices(program);
   const bool broadcasts = every::elementwise.contains(step.op) || write_ops.contains(step.op) ||
                           is_autograd(step) || step.function;
   if (step.args.size() < 2 || !broadcasts) return;
@@ -206,7 +206,7 @@ void lower_single_axes(Proposals& p) {
 
 // A bound that lies just outside its axis must move with the axis's end.
 void lower_with_slices(Proposals& p) {
-  if (p.program.inputs.size() != 1 || !p.program.uses({Op::index})) return;
+  if (p.program.inputs.size() != 1 || !p.program.uses(every::op_with(Role::subscripts))) return;
   const auto nearer = [](Index bound) { return bound - std::clamp<Index>(bound / 2, -1, 1); };
   vary_shapes(p, [&](Program& v) {
     Shape shape = v.inputs[0].data.shape;
@@ -258,8 +258,7 @@ void try_tiny_shapes(Proposals& p) {
         v.inputs.front().data = resized(v.inputs.front().data, first);
         v.inputs.back().data = resized(v.inputs.back().data, last);
       });
-      if (inputs > 1 || !schema_of(p.program.steps.front().op).has(Attribute::reduced_axes))
-        continue;
+      if (inputs > 1 || !schema_of(p.program.steps.front().op).has(Role::reduced_axes)) continue;
       const Program base = p.variations.back();
       for (const auto& axes :
            std::initializer_list<std::optional<Axes>>{std::nullopt, Axes{0}, Axes{1}}) {

@@ -38,15 +38,13 @@ bool keeps(const Failure& old, const Failure& smaller) {
   }
   const Failure::Signature& before = old.signature;
   Failure::Signature after = smaller.signature;
-  if (after.kind == Mismatch::aliasing && after.op == name_of(Op::assign) &&
-      before.op.ends_with("_assign"))
-    after.op = before.op;
+  if (after.kind == Mismatch::aliasing && before.op.ends_with("_" + after.op)) after.op = before.op;
   if (after.transforms.size() < before.transforms.size()) after.transforms = before.transforms;
   return after == before;
 }
 
 /// A pointer, read as a float64, is subnormal. So a case that comes to fail by a subnormal value
-/// is likely to show stray memory, which differs from run to run.
+/// is likely to show unrelated memory, which differs from run to run.
 bool involves_subnormals(const Failure& failure) {
   if (failure.tags.contains(Tag::subnormal)) return true;
   const Difference& difference = failure.difference;

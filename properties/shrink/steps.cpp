@@ -1,5 +1,7 @@
 // Passes that make steps fewer or plainer.
 
+#include "program/steps.hpp"
+
 #include "properties/shrink/attributes.hpp"
 
 namespace tensorcheck {
@@ -31,7 +33,7 @@ void remove_steps(Program& program, std::size_t first, std::size_t last) {
 struct Usage {
   bool at_all = false;
   bool as_operand = false;  ///< Of a forward step.
-  bool as_seed = false;
+  bool as_upstream = false;
 };
 
 std::vector<Usage> usage_in(const Program& program) {
@@ -42,7 +44,7 @@ std::vector<Usage> usage_in(const Program& program) {
       usage[arg.tensor].at_all = true;
       usage[arg.tensor].as_operand |= !is_autograd(step);
     }
-    if (step.op == Op::backward && step.args.size() == 2) usage[step.args[1].tensor].as_seed = true;
+    if (is_backward(step) && step.args.size() == 2) usage[step.args[1].tensor].as_upstream = true;
   }
   return usage;
 }
@@ -57,7 +59,7 @@ Program suffix(const Proposals& p, std::size_t first) {
       .steps = {p.program.steps.begin() + static_cast<Index>(first), p.program.steps.end()}};
   const std::vector<Usage> usage = usage_in(result);
   const std::vector<const Input*> originals = inputs_by_id(p.program);
-  const bool differentiates = result.uses({Op::backward});
+  const bool differentiates = has_backward(result);
   for (TensorId id = 0; id < std::ssize(state.tensors); ++id) {
     if (!state.tensors[id].storage || !usage[id].at_all) continue;
     Input& input =
@@ -65,14 +67,14 @@ Program suffix(const Proposals& p, std::size_t first) {
     input.data = state.tensors[id].to_array();
     // The result of an earlier step becomes a leaf, whose gradient is asked for at the end.
     if (originals[id] != nullptr || !differentiates || !is_float(input.data.dtype) ||
-        usage[id].as_seed)
+        usage[id].as_upstream)
       continue;
     input.requires_grad = true;
-    result.steps.push_back({.op = Op::grad, .out = result.new_tensor(), .args = {Arg::of(id)}});
+    result.steps.push_back(steps::grad(result.new_tensor(), id));
   }
   // Gradients of leaves that now feed nothing only take up room.
   std::erase_if(result.steps, [&](const Step& step) {
-    return step.op == Op::grad && !usage[step.args[0].tensor].as_operand;
+    return reads_gradient(step) && !usage[step.args[0].tensor].as_operand;
   });
   return result;
 }
@@ -82,7 +84,8 @@ Op plainest_like(Op op) {
   const Schema& own = schema_of(op);
   return every::op_where([&](const OpEntry& other) {
            return other.family == own.family && other.schema.attributes == own.attributes &&
-                  other.schema.operands.size() == own.operands.size();
+                  other.schema.operands.size() == own.operands.size() &&
+                  other.schema.results == own.results;
          })
       .members()
       .front();
@@ -111,14 +114,14 @@ void repeat_arguments(Proposals& p, std::size_t i) {
 void simplify_write(Proposals& p, std::size_t i) {
   p.vary([&](Program& v) {
     Step& own = v.steps[i];
-    if (!is_into(own)) own.op = has_key(own) ? op_named("assign_at") : Op::assign;
+    if (!is_into(own)) own.op = steps::assignment_like(own.op);
     if (!is_into(own)) return;
     own = without_into(own);
     own.out = v.new_tensor();
   });
   for (TensorId id = 0; id < std::ssize(p.program.names) && p.program.steps.size() <= 4; ++id) {
     p.vary([&](Program& v) {
-      v.steps[i] = {.op = Op::assign, .args = {Arg::of(id), Arg::integer(1)}};
+      v.steps[i] = steps::fill_with_ones(id);
       for (Input& input : v.inputs) std::ranges::fill(input.data.values, 0);
     });
   }
@@ -126,12 +129,11 @@ void simplify_write(Proposals& p, std::size_t i) {
 
 /// The plainest views with this shape, each with the shape of the input that it needs.
 std::vector<std::pair<Step, Shape>> plain_views(const Shape& shape) {
-  std::vector<std::pair<Step, Shape>> views{
-      {{.op = Op::index, .at = {Subscript::ellipsis()}}, shape}};
+  std::vector<std::pair<Step, Shape>> views{{steps::index({Subscript::ellipsis()}), shape}};
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     const auto sliced = [&](const Subscript& slice, Index extent) {
-      auto& [step, base] = views.emplace_back(
-          Step{.op = Op::index, .at = std::vector(axis, Subscript::slice())}, shape);
+      auto& [step, base] =
+          views.emplace_back(steps::index(std::vector(axis, Subscript::slice())), shape);
       step.at.push_back(slice);
       base[axis] = extent;
     };
@@ -141,11 +143,9 @@ std::vector<std::pair<Step, Shape>> plain_views(const Shape& shape) {
     sliced(Subscript::slice({}, -1), shape[axis] + 1);
     sliced(Subscript::slice({}, {}, 2), std::max<Index>((2 * shape[axis]) - 1, 0));
   }
-  if (shape.size() == 2)
-    views.emplace_back(Step{.op = Op::permute_dims, .axes = Axes{1, 0}}, Shape{shape[1], shape[0]});
-  views.emplace_back(Step{.op = Op::broadcast_to, .shape = shape}, Shape{});
-  if (shape.size() == 2)
-    views.emplace_back(Step{.op = Op::broadcast_to, .shape = shape}, Shape{shape[1]});
+  if (shape.size() == 2) views.emplace_back(steps::permute({1, 0}), Shape{shape[1], shape[0]});
+  views.emplace_back(steps::broadcast(shape), Shape{});
+  if (shape.size() == 2) views.emplace_back(steps::broadcast(shape), Shape{shape[1]});
   return views;
 }
 

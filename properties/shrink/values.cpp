@@ -34,7 +34,7 @@ void convert(Array& array, DType dtype) {
   array.dtype = dtype;
 }
 
-bool names_a_dtype(const Step& step) { return schema_of(step.op).has(Attribute::dtype); }
+bool names_a_dtype(const Step& step) { return schema_of(step.op).has(Role::dtype); }
 
 Real with_digits(Real value, int digits) {
   return std::strtod(fmt::format("{:.{}g}", static_cast<double>(value), digits).c_str(), nullptr);
@@ -101,7 +101,7 @@ constexpr auto plain_values = std::to_array<Real>(
 std::vector<bool> index_sources(const Program& program) {
   std::vector<bool> is_index(program.names.size());
   for (const Step& given : std::views::reverse(program.steps)) {
-    const Schema& op = schema_of(is_into(given) ? given.inner : given.op);
+    const Schema& op = schema_of(inner_op(given));
     const auto args = std::span(given.args).subspan(is_into(given) ? 1 : 0);
     for (std::size_t i = 0; i < args.size(); ++i) {
       const bool shown = is_view(given) && is_index[given.out];

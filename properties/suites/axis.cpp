@@ -21,8 +21,7 @@ void joins(Draft& draft) {
 /// Scores as attention has them: far from zero, where a naive `exp` overflows, and masked by -inf.
 void softmax(Draft& draft) {
   draft.regime = std::min(draft.regime, Regime::bounded);
-  const Op op = draft.pick_op({op_named("softmax"), op_named("log_softmax"), op_named("logsumexp"),
-                               op_named("cross_entropy")});
+  const Op op = draft.pick_op({Op::softmax, Op::log_softmax, Op::logsumexp, Op::cross_entropy});
   const DType dtype = draft.pick_dtype(op);
   const Shape shape = every::loss.contains(op) ? draft.shapes().small(2) : small_or_long(draft);
   Dice& dice = draft.value_dice();
@@ -54,7 +53,7 @@ void empty(Draft& draft) {
     return;
   }
   // A library may return early from an empty tensor, before it has looked at the axis.
-  const Op op = draft.pick_op(every::op_with(Attribute::lane_axis));
+  const Op op = draft.pick_op(every::op_with(Role::lane_axis));
   const Value x = draft.operand(draft.pick_dtype(op), shape);
   draft.take({.op = op, .axis = missing_axis(draft, x)}, {x});
   expect_refusal();
@@ -62,7 +61,7 @@ void empty(Draft& draft) {
 
 void refusals(Draft& draft) {
   Step step{.op = draft.pick_op(draft.dice().chance(0.5) ? every::join
-                                                         : every::op_with(Attribute::lane_axis))};
+                                                         : every::op_with(Role::lane_axis))};
   const bool joined = every::join.contains(step.op);
   const Value x = draft.operand(draft.pick_dtype(step.op), draft.shapes().small(1));
   const bool bad_shape = joined && draft.dice().chance(0.8);
@@ -99,7 +98,7 @@ void large(Draft& draft) {
   const Op op = draft.pick_op(every::lanewise | every::join | every::rearrangement);
   const DType dtype = draft.pick_dtype(op);
   Shape shape = draft.shapes().large();
-  if (op == op_named("cumulative_prod") && is_float(dtype)) {
+  if (op == Op::cumulative_prod && is_float(dtype)) {
     running_product(draft, op, dtype, shape);
     return;
   }

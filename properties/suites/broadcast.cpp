@@ -165,7 +165,7 @@ void refusals(Draft& draft) {
     expect_refusal();
   }
   std::vector<Shape> shapes{shape, other};
-  if (info(op).arity == 3) shapes.push_back(draft.shapes().within(shape));
+  if (schema_of(op).arity() == 3) shapes.push_back(draft.shapes().within(shape));
   draft.dice().shuffle(shapes);
   std::vector<Value> args;
   args.reserve(shapes.size());

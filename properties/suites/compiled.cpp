@@ -14,7 +14,8 @@ using Sources = std::vector<const Property*>;
 constexpr double most_in_an_argument = 100'000;
 
 void require_calls(const Draft& draft) {
-  if ((draft.can().ops() & every::call).empty()) throw Unsupported("it does not take calls whole");
+  if ((draft.can().ops() & OpSet{Op::call}).empty())
+    throw Unsupported("it does not take calls whole");
 }
 
 void draw_from(Draft& draft, const Sources& sources) {
@@ -168,7 +169,7 @@ void vary_layouts(Draft& draft, std::vector<Value>& args, bool extents_too) {
 Hints dynamic_shapes(const Draft& draft) {
   Hints hints;
   for (const HintChoice& choice : draft.can().hints) {
-    if (!(choice.ops & every::call).empty()) hints[choice.key] = choice.value;
+    if (!(choice.ops & OpSet{Op::call}).empty()) hints[choice.key] = choice.value;
   }
   return hints;
 }

@@ -207,8 +207,18 @@ constexpr auto properties = std::to_array<Property>({
 }  // namespace
 
 OpSet kinked_ops() {
-  return ops_named({"maximum", "minimum", "clip", "abs", "max", "min", "prod", "where", "relu",
-                    "logaddexp", "cumulative_prod", "cumulative_max"});
+  return OpSet{Op::maximum,
+               Op::minimum,
+               Op::clip,
+               Op::abs,
+               Op::max,
+               Op::min,
+               Op::prod,
+               Op::where,
+               Op::relu,
+               Op::logaddexp,
+               Op::cumulative_prod,
+               Op::cumulative_max};
 }
 
 void read_gradients(Draft& draft) {

@@ -4,7 +4,7 @@
 namespace tensorcheck {
 namespace {
 
-const OpSet keyed_reads = every::gather & every::op_with(Attribute::key);
+const OpSet keyed_reads = every::gather & every::op_with(Role::key);
 
 Shape shape_to_index(Draft& draft) {
   return draft.dice().chance(0.2) ? draft.shapes().vectors() : draft.shapes().roomy();
@@ -16,8 +16,7 @@ void tensors(Draft& draft) { one_of(draft, keyed_reads, shape_to_index(draft)); 
 
 void write_at(Draft& draft, const Shape& shape) {
   draft.odds.scalar = 0.25;
-  const Op op =
-      draft.pick_op(draft.dice().chance(0.4) ? OpSet{op_named("assign_at")} : every::keyed_write);
+  const Op op = draft.pick_op(draft.dice().chance(0.4) ? OpSet{Op::assign_at} : every::keyed_write);
   write_into(draft, draft.operand(draft.pick_dtype(op), shape, Domain::any, true), {op});
 }
 
@@ -50,9 +49,8 @@ void refusals(Draft& draft) {
   const Index axis = dice.below(x.rank()), extent = x.shape()[axis];
   Shape shape = x.shape();
   shape[axis] = dice.between(1, 3);
-  Array indices{DType::int64,
-                schema_of(step.op).has(Attribute::paired_axis) ? shape : Shape{shape[axis]},
-                {}};
+  Array indices{
+      DType::int64, schema_of(step.op).has(Role::paired_axis) ? shape : Shape{shape[axis]}, {}};
   indices.values.resize(element_count(indices.shape));
   if (indices.values.empty()) expect_refusal();
   indices.values[dice.below(std::ssize(indices.values))] =

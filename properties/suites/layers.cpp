@@ -29,7 +29,7 @@ void norms(Draft& draft) { one_of(draft, every::normalisation, features(draft));
 
 /// Where the mean of the squares less the square of the mean loses every digit.
 void far_from_zero(Draft& draft) {
-  const Op op = draft.pick_op(every::normalisation | every::op_with(Attribute::correction));
+  const Op op = draft.pick_op(every::normalisation | every::op_with(Role::correction));
   const DType dtype = draft.pick_dtype(op, float_dtypes - half_dtypes);
   Dice& dice = draft.value_dice();
   const Real centre = dice.pick<Real>({30, -300}) * (dtype == DType::float64 ? 1e4L : 1);

@@ -41,8 +41,8 @@ Step gradients_of_rows(Draft& draft, const Regression& model, Index rows) {
   const std::vector<Value> in = model.inputs(row, {}, 1);
   const Value loss = model.loss(row, in);
   Nest nest{row.program(), loss.arg.tensor};
-  nest.levels = {{.op = op_named("vjp"), .wrt = in[0].arg.tensor, .seed = nest.body.new_tensor()},
-                 {.op = op_named("vmap"),
+  nest.levels = {{.op = Op::vjp, .wrt = in[0].arg.tensor, .seed = nest.body.new_tensor()},
+                 {.op = Op::vmap,
                   .in_axes = {{in[1].arg.tensor, 0}, {in[2].arg.tensor, 0}},
                   .examples = rows}};
   return nested_step(nest, loss.tensor(), draft.program()).step;
@@ -51,14 +51,14 @@ Step gradients_of_rows(Draft& draft, const Regression& model, Index rows) {
 }  // namespace
 
 void per_example_gradients(Draft& draft) {
-  if (!draft.can().ops().includes(ops_named({"vjp", "vmap", "backward"})))
+  if (!draft.can().ops().includes(OpSet{Op::vjp, Op::vmap, Op::backward}))
     throw Unsupported("it does not have all of vjp, vmap and backward");
   Dice& dice = draft.dice();
   draft.regime = std::min(draft.regime, Regime::bounded);
   Regression model{draft.pick_dtype(Op::matmul, float_dtypes - half_dtypes), dice.between(1, 4),
                    dice.between(1, 3)};
   if (dice.chance(0.6))
-    model.activation = draft.pick_op(ops_named({"tanh", "sigmoid", "relu", "gelu", "silu"}));
+    model.activation = draft.pick_op(OpSet{Op::tanh, Op::sigmoid, Op::relu, Op::gelu, Op::silu});
   const Index rows = dice.chance(0.1) ? dice.between(8, 33) : dice.between(1, 5);
   const Step by_rows = gradients_of_rows(draft, model, rows);
 

@@ -65,7 +65,7 @@ void refusals(Draft& draft) {
   const Index bad =
       draft.dice().pick({axes[0], axes[0] - x.rank(), x.rank(), x.rank() + 1, -x.rank() - 1});
   if (std::abs(bad) > x.rank() || bad == x.rank()) axes.resize(draft.dice().below(2));
-  if (schema_of(op).has(Attribute::reduced_axis)) axes.clear();
+  if (schema_of(op).has(Role::reduced_axis)) axes.clear();
   axes.push_back(bad);
   draft.take({.op = op, .axes = axes, .keepdims = draft.dice().chance(0.3)}, {x});
   expect_refusal();

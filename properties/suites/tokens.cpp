@@ -21,14 +21,14 @@ class TokenModel {
  public:
   explicit TokenModel(Draft& draft)
       : draft_(&draft),
-        dtype_(draft.pick_dtype(op_named("take"), float_dtypes - half_dtypes)),
+        dtype_(draft.pick_dtype(Op::take, float_dtypes - half_dtypes)),
         vocabulary_(draft.dice().between(3, 7)) {
     const Index width = draft.dice().between(3, 5);
     draft.regime = Regime::bounded;
     draft.odds = {.view = 0, .leaf = 1};
     embedding_ = draft.input(dtype_, {vocabulary_, width}, Domain::factor);
     weight_ = draft.input(dtype_, {width}, Domain::factor);
-    if (has("layer_norm") && draft.dice().chance(0.5))
+    if (has(Op::layer_norm) && draft.dice().chance(0.5))
       bias_ = draft.input(dtype_, {width}, Domain::factor);
     draft.odds.leaf = 0;
   }
@@ -40,21 +40,19 @@ class TokenModel {
     for (const Tokens& batch : batches) counted += batch.counted();
     if (counted == 0) throw Unspecified("every target of the window is ignored");
     for (const Tokens& batch : batches)
-      take("backward", {share_of_loss(batch, static_cast<Real>(counted))});
-    for (const Value& leaf : draft_->leaves()) take("grad", {leaf});
+      take(Op::backward, {share_of_loss(batch, static_cast<Real>(counted))});
+    for (const Value& leaf : draft_->leaves()) take(Op::grad, {leaf});
   }
 
   void zero_gradients() {
-    for (const Value& leaf : draft_->leaves()) take("zero_grad", {leaf});
+    for (const Value& leaf : draft_->leaves()) take(Op::zero_grad, {leaf});
   }
 
  private:
-  [[nodiscard]] bool has(std::string_view op) const {
-    return draft_->can().dtypes(op_named(op)).contains(dtype_);
-  }
+  [[nodiscard]] bool has(Op op) const { return draft_->can().dtypes(op).contains(dtype_); }
 
-  Value take(std::string_view op, const std::vector<Value>& args, Step step = {}) {
-    step.op = op_named(op);
+  Value take(Op op, const std::vector<Value>& args, Step step = {}) {
+    step.op = op;
     return draft_->take(std::move(step), args);
   }
 
@@ -76,12 +74,12 @@ class TokenModel {
   // Where a library lacks a layer, its users write the formula.
 
   Value normalised(const Value& x) {
-    if (bias_) return take("layer_norm", {x, weight_, *bias_});
-    if (has("rms_norm")) return take("rms_norm", {x, weight_});
+    if (bias_) return take(Op::layer_norm, {x, weight_, *bias_});
+    if (has(Op::rms_norm)) return take(Op::rms_norm, {x, weight_});
     const Value squares =
-        take("mean", {take("multiply", {x, x})}, {.axes = Axes{1}, .keepdims = true});
-    const Value root = take("sqrt", {take("add", {squares, constant(1e-5L)})});
-    return take("multiply", {take("divide", {x, root}), weight_});
+        take(Op::mean, {take(Op::multiply, {x, x})}, {.axes = Axes{1}, .keepdims = true});
+    const Value root = take(Op::sqrt, {take(Op::add, {squares, constant(1e-5L)})});
+    return take(Op::multiply, {take(Op::divide, {x, root}), weight_});
   }
 
   Value cross_entropy_by_formula(const Value& scores, const Array& targets) {
@@ -90,26 +88,27 @@ class TokenModel {
       if (target != ignored) chosen.values[(row * vocabulary_) + static_cast<Index>(target)] = 1;
       ++row;
     }
-    const Value total = take("sum", {take("exp", {scores})}, {.axes = Axes{1}, .keepdims = true});
-    const Value losses = take("subtract", {take("log", {total}), scores});
-    return take("sum", {take("multiply", {losses, draft_->input(std::move(chosen))})});
+    const Value total =
+        take(Op::sum, {take(Op::exp, {scores})}, {.axes = Axes{1}, .keepdims = true});
+    const Value losses = take(Op::subtract, {take(Op::log, {total}), scores});
+    return take(Op::sum, {take(Op::multiply, {losses, draft_->input(std::move(chosen))})});
   }
 
   /// The micro-batch's part in the mean over the window's targets: from its sum, or from its mean.
   Value share_of_loss(const Tokens& tokens, Real in_window) {
-    const Value hidden = normalised(take("take", {embedding_, draft_->input(tokens.inputs)}));
+    const Value hidden = normalised(take(Op::take, {embedding_, draft_->input(tokens.inputs)}));
     const Value scores =
-        take("matmul", {hidden, take("permute_dims", {embedding_}, {.axes = Axes{1, 0}})});
+        take(Op::matmul, {hidden, take(Op::permute_dims, {embedding_}, {.axes = Axes{1, 0}})});
     const bool by_mean = tokens.counted() > 0 && draft_->dice().chance(0.5);
     const auto by_the_library = [&] {
-      const Value loss = take("cross_entropy", {scores, draft_->input(tokens.targets)},
+      const Value loss = take(Op::cross_entropy, {scores, draft_->input(tokens.targets)},
                               {.reduction = by_mean ? Reduce::mean : Reduce::sum});
-      return by_mean ? take("multiply", {loss, constant(static_cast<Real>(tokens.counted()))})
+      return by_mean ? take(Op::multiply, {loss, constant(static_cast<Real>(tokens.counted()))})
                      : loss;
     };
-    const auto loss = has("cross_entropy") ? draft_->within_domain(by_the_library) : std::nullopt;
-    return take("divide", {loss ? *loss : cross_entropy_by_formula(scores, tokens.targets),
-                           constant(in_window)});
+    const auto loss = has(Op::cross_entropy) ? draft_->within_domain(by_the_library) : std::nullopt;
+    return take(Op::divide, {loss ? *loss : cross_entropy_by_formula(scores, tokens.targets),
+                             constant(in_window)});
   }
 
   Draft* draft_;

@@ -21,7 +21,7 @@ Shape shape_of_example(Draft& draft) {
 
 /// The usual formulas divide by each factor, and have special cases for one zero and for several.
 Value product_with_zeros(Draft& draft, DTypeSet dtypes) {
-  const Op op = draft.pick_op(ops_named({"prod", "cumulative_prod"}), dtypes);
+  const Op op = draft.pick_op(OpSet{Op::prod, Op::cumulative_prod}, dtypes);
   Shape shape = shape_of_example(draft);
   if (shape.empty()) shape = {3};
   return step_on(draft, op, draft.operand_with(draft.pick_dtype(op, dtypes), shape, [&] {
@@ -83,7 +83,7 @@ Value any_body(Draft& draft) {
 /// One op on one tensor twice, and then on two tensors: a rule that is traced for the first use
 /// must not serve the second.
 Value repeated_op(Draft& draft) {
-  const Op op = draft.pick_op(ops_named({"multiply", "add", "subtract", "divide"}), wide_floats);
+  const Op op = draft.pick_op(OpSet{Op::multiply, Op::add, Op::subtract, Op::divide}, wide_floats);
   const DType dtype = draft.pick_dtype(op, wide_floats);
   const Value x = idle_step(draft, draft.input(dtype, shape_of_example(draft), Domain::factor));
   return draft.take({.op = op}, {draft.take({.op = op}, {x, x}), x});
@@ -98,11 +98,11 @@ Value curved_body(Draft& draft) {
   return draft.dice().chance(0.5) ? squared(draft, y) : y;
 }
 
-Op any_derivative(Draft& draft) { return draft.pick_op(ops_named({"vjp", "jvp"})); }
+Op any_derivative(Draft& draft) { return draft.pick_op(OpSet{Op::vjp, Op::jvp}); }
 Op any_transform(Draft& draft) { return draft.pick_op(every::transform); }
 
-void reverse(Draft& draft) { transformed(draft, {op_named("vjp")}, any_body); }
-void forward(Draft& draft) { transformed(draft, {op_named("jvp")}, any_body); }
+void reverse(Draft& draft) { transformed(draft, {Op::vjp}, any_body); }
+void forward(Draft& draft) { transformed(draft, {Op::jvp}, any_body); }
 
 void second_order(Draft& draft) {
   const Op inner = any_derivative(draft);
@@ -110,7 +110,7 @@ void second_order(Draft& draft) {
 }
 
 void mapped(Draft& draft) {
-  const Transforms levels(draft.dice().chance(0.15) ? 2 : 1, op_named("vmap"));
+  const Transforms levels(draft.dice().chance(0.15) ? 2 : 1, Op::vmap);
   transformed(draft, levels, [](Draft& body) {
     if (body.dice().chance(0.2)) return graph(body);
     const OpSet ops = body.dice().chance(0.15) ? every::gather : every::computation | every::view;
@@ -120,7 +120,7 @@ void mapped(Draft& draft) {
 
 /// As for per-example gradients and Jacobians, and the derivatives of a mapped function.
 void mapped_derivatives(Draft& draft) {
-  Transforms levels{any_derivative(draft), op_named("vmap")};
+  Transforms levels{any_derivative(draft), Op::vmap};
   if (draft.dice().chance(0.35)) std::ranges::reverse(levels);
   if (draft.dice().chance(0.1)) levels.push_back(any_transform(draft));
   transformed(draft, levels, curved_body);

@@ -53,7 +53,7 @@ void fresh_results(Draft& draft) {
     shape.insert(shape.begin() + step.axes->front(), 1);
   }
   std::vector args{draft.operand(dtype, shape, Domain::positive, true)};
-  if (info(op).arity == 2)
+  if (schema_of(op).arity() == 2)
     args.push_back(op == Op::maximum || !draft.can().host_scalars
                        ? args[0]
                        : Value(op == Op::add || op == Op::subtract ? 0 : 1));
@@ -72,9 +72,9 @@ void idle_steps(Draft& draft) {
   if (every::lanewise.contains(step.op) && !shape.empty()) shape.front() = 1;
   const Value x = draft.operand(draft.pick_dtype(step.op), shape, Domain::positive, true);
   step.dtype = x.dtype();
-  if (schema_of(step.op).has(Attribute::repetitions)) step.repetitions = {1};
-  if (schema_of(step.op).has(Attribute::widths)) step.widths.resize(2 * shape.size());
-  if (schema_of(step.op).has(Attribute::diagonal)) step.k = draft.dice().pick({-100, 100});
+  if (schema_of(step.op).has(Role::repetitions)) step.repetitions = {1};
+  if (schema_of(step.op).has(Role::widths)) step.widths.resize(2 * shape.size());
+  if (schema_of(step.op).has(Role::diagonal)) step.k = draft.dice().pick({-100, 100});
   const Value result = draft.take(step, {x});
   write_into(draft, draft.dice().chance(0.5) ? result : x);
 }

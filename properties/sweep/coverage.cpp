@@ -33,12 +33,13 @@ Layout layout_of(const Tensor& x) {
 
 /// Where a library's views are copies, it is the step that made the operand that tells.
 Layout layout_made_by(const Step& view) {
-  if (view.op == Op::permute_dims) return Layout::transposed;
-  if (view.op == Op::broadcast_to) return Layout::stretched;
+  const Schema& op = schema_of(view.op);
+  if (op.has(Role::permutation)) return Layout::transposed;
+  if (op.has(Role::broadcast_shape)) return Layout::stretched;
   for (const Subscript& each : view.at) {
     if (each.step.value_or(1) != 1) return *each.step < 0 ? Layout::reversed : Layout::stepped;
   }
-  return view.op == Op::index ? Layout::padded : Layout::dense;
+  return op.has(Role::subscripts) ? Layout::padded : Layout::dense;
 }
 
 Classes size_classes(const Shape& shape) {
@@ -57,7 +58,8 @@ Classes size_classes(const Shape& shape) {
 }
 
 bool is_tiled(const Step& step, const Tensors& tensors) {
-  return step.op == Op::matmul && std::ranges::all_of(step.args, [&](const Arg& arg) {
+  return every::contraction.contains(step.op) &&
+         std::ranges::all_of(step.args, [&](const Arg& arg) {
            const Shape& shape = tensors[arg.tensor].shape;
            return shape.size() > 1 && std::min(shape.back(), shape.end()[-2]) > tile;
          });
@@ -95,7 +97,7 @@ Coverage wanted_of(const Declaration& backend) {
       if (layout != Layout::stretched || !every::write.contains(op)) row[layout_class(layout)] = 0;
     }
     if (commonest_ops(can).contains(op)) row[past_million] = 0;
-    if (op == Op::matmul) row[tiled] = row[tiled_transposed] = 0;
+    if (every::contraction.contains(op)) row[tiled] = row[tiled_transposed] = 0;
   }
   return wanted;
 }
@@ -114,8 +116,8 @@ void count_cells(const Trial& trial, Coverage& coverage) {
       const bool copied = made != nullptr && is_view(*made) && !x.is_view;
       add_operand(step, tensors, x.shape, copied ? layout_made_by(*made) : layout_of(x), met);
     }
-    if (step.op == Op::matmul && tensors[step.out].storage)
-      met["matmul"].merge(size_classes(tensors[step.out].shape));
+    if (every::contraction.contains(step.op) && tensors[step.out].storage)
+      met[std::string(name_of(step.op))].merge(size_classes(tensors[step.out].shape));
   }
   for (const auto& [row, classes] : met) {
     for (const std::string& each : classes) ++coverage[row][each];

@@ -1,5 +1,7 @@
 #include "properties/sweep/operands.hpp"
 
+#include "program/steps.hpp"
+
 namespace tensorcheck::sweep {
 namespace {
 
@@ -12,10 +14,10 @@ std::pair<Shape, std::optional<Step>> base_for(Shape shape, Index axis, Layout l
     case Layout::transposed: {
       Axes axes(shape.size());
       std::iota(axes.rbegin(), axes.rend(), 0);
-      return {{shape.rbegin(), shape.rend()}, Step{.op = Op::permute_dims, .axes = axes}};
+      return {{shape.rbegin(), shape.rend()}, steps::permute(axes)};
     }
     case Layout::stretched: {
-      const Step stretch{.op = Op::broadcast_to, .shape = shape};
+      const Step stretch = steps::broadcast(shape);
       shape[axis == 0 ? shape.size() - 1 : 0] = 1;
       return {shape, stretch};
     }
@@ -23,7 +25,7 @@ std::pair<Shape, std::optional<Step>> base_for(Shape shape, Index axis, Layout l
     case Layout::padded: shape.back() += *(at.back().start = 1); break;
     case Layout::reversed: at[axis].step = -1; break;
   }
-  return {shape, Step{.op = Op::index, .at = at}};
+  return {shape, steps::index(at)};
 }
 
 /// Where one element settles the result of a lane: what the others are, and that element.
@@ -33,20 +35,19 @@ struct Haystack {
 };
 
 std::optional<Haystack> haystack_for(Op op, DType dtype) {
-  const auto is = [&](std::initializer_list<std::string_view> names) {
-    return std::ranges::count(names, name_of(op)) > 0;
-  };
   const auto always = [](Real value) { return [=](Dice&) { return value; }; };
   const auto small = [](Dice& dice) { return static_cast<Real>(dice.between(2, 9)); };
   const bool is_bool = dtype == DType::boolean;
-  if (is({"any"}) || (is_bool && is({"max"}))) return Haystack{always(0), 1};
-  if (is({"all"}) || (is_bool && is({"min", "prod"}))) return Haystack{always(1), 0};
-  if (is_bool) return std::nullopt;
-  if (is({"max", "argmax", "cumulative_max", "logsumexp"})) return Haystack{small, 20};
-  if (is({"min", "argmin"})) return Haystack{small, 1};
-  if (is({"prod", "cumulative_prod"})) {
-    const Real other = info(dtype).lowest < 0 ? -1 : 1;
-    return Haystack{[=](Dice& dice) { return dice.chance(0.3) ? other : 1; }, 3};
+  const Real other = info(dtype).lowest < 0 ? -1 : 1;
+  switch (traits_of(op).needle) {
+    case Needle::none: break;
+    case Needle::nonzero: return Haystack{always(0), 1};
+    case Needle::zero: return Haystack{always(1), 0};
+    case Needle::largest: return is_bool ? Haystack{always(0), 1} : Haystack{small, 20};
+    case Needle::smallest: return is_bool ? Haystack{always(1), 0} : Haystack{small, 1};
+    case Needle::factor:
+      if (is_bool) return Haystack{always(1), 0};
+      return Haystack{[=](Dice& dice) { return dice.chance(0.3) ? other : 1; }, 3};
   }
   return std::nullopt;
 }
@@ -109,11 +110,12 @@ Value laid_out(Draft& draft, Op op, DType dtype, const Shape& shape, Index axis,
 EnumSet<Layout> layouts_of(const Declaration& backend) {
   EnumSet<Layout> layouts;
   Dice dice{rc::Random()};
+  const Op some_op{};
   for (const Layout layout : EnumSet<Layout>::all().members()) {
     for (const DType dtype : backend.capabilities.dtypes().members()) {
       Draft draft(dice, dice, backend);
       try {
-        laid_out(draft, Op::copy, dtype, {2, 3}, 1, layout);
+        laid_out(draft, some_op, dtype, {2, 3}, 1, layout);
         layouts.insert(layout);
       } catch (const Unsupported&) {  // NOLINT(bugprone-empty-catch): another dtype may do.
       }

@@ -1,6 +1,6 @@
 #include "properties/sweep/plan.hpp"
 
-#include "properties/generate/op_sets.hpp"
+#include "reference/ops/sets.hpp"
 
 namespace tensorcheck::sweep {
 namespace {
@@ -26,15 +26,13 @@ bool has_direction(Op op) {
 }  // namespace
 
 OpSet swept_ops(const Capabilities& can) {
-  // A flip or a reshape of strided elements is a copy in some libraries.
-  static const OpSet ops =
-      every::computation | write_ops | ops_named({"assign_at", "add_assign_at", "flip", "reshape"});
-  return can.ops() & ops;
+  static const OpSet also = every::op_where([](const OpEntry& op) { return op.traits.is_swept; });
+  return can.ops() & (every::computation | also);
 }
 
 OpSet commonest_ops(const Capabilities& can) {
-  return can.ops() & OpSet{Op::add,  Op::multiply, Op::where,  Op::exp,    Op::copy,      Op::sum,
-                           Op::mean, Op::max,      Op::matmul, Op::astype, Op::add_assign};
+  static const OpSet ops = every::op_where([](const OpEntry& op) { return op.traits.is_common; });
+  return can.ops() & ops;
 }
 
 std::vector<Cell> at_edges(const Capabilities& can, Index turn) {
@@ -71,7 +69,7 @@ std::vector<Cell> past_threads(const Capabilities& can, Index turn) {
 std::vector<Cell> past_a_million(const Capabilities& can, Index turn) {
   std::vector<Cell> cells;
   for (const Op op : commonest_ops(can).members()) {
-    const bool in_a_row = op != Op::matmul && ++turn % 2 == 0;
+    const bool in_a_row = !every::contraction.contains(op) && ++turn % 2 == 0;
     cells.push_back(
         {op, in_a_row ? million + 1 : million_side, in_a_row ? Place::alone : Place::last_of_two});
   }
@@ -81,13 +79,12 @@ std::vector<Cell> past_a_million(const Capabilities& can, Index turn) {
 std::vector<Cell> of_gradients(const Capabilities& can, Index turn) {
   std::vector<Cell> cells;
   for (const Op op : (swept_ops(can) & every::differentiable).members()) {
-    if (op == Op::floor_divide) continue;
-    // The derivative of a running maximum takes the square of its lane's length.
-    const bool is_quadratic = op == op_named("cumulative_max");
+    const Index longest = traits_of(op).longest_gradient;
+    if (longest == 0) continue;
     for (const Index extent : {17, 33, 65, 129, 257, 1025}) {
       for (const Place place : {Place::first, Place::last}) {
         const Layout layout = ++turn % 3 == 0 ? strided_layout(turn) : Layout::dense;
-        if (!is_quadratic || extent < tile) cells.push_back({op, extent, place, layout, true});
+        if (extent <= longest) cells.push_back({op, extent, place, layout, true});
       }
     }
   }

@@ -39,26 +39,27 @@ void Autograd::write(const Step& step, const std::function<void()>& take) {
   has_overwritten = has_overwritten || !twins.empty();
 }
 
-Value Autograd::seed_of(const Step& step) const {
+Value Autograd::upstream_of(const Step& step) const {
   const Value output(*engine_, step.args[0].tensor);
   if (!tape.tracks(output.arg.tensor))
     throw Unspecified("backward is called on a tensor without a gradient");
   if (step.args.size() == 1) {
-    if (output.tensor().size() != 1) throw Unspecified("backward on several elements has no seed");
+    if (output.tensor().size() != 1)
+      throw Unspecified("backward on several elements has no upstream gradient");
     return engine_->filled(output.dtype(), output.shape(), 1);
   }
-  const Value seed(*engine_, step.args[1].tensor);
-  if (seed.shape() != output.shape() || seed.dtype() != output.dtype() ||
-      tape.tracks(seed.arg.tensor)) {
-    throw Unspecified("a seed is not a plain tensor of its output's shape and dtype");
+  const Value upstream(*engine_, step.args[1].tensor);
+  if (upstream.shape() != output.shape() || upstream.dtype() != output.dtype() ||
+      tape.tracks(upstream.arg.tensor)) {
+    throw Unspecified("an upstream gradient is not a plain tensor of its output's shape and dtype");
   }
-  return seed;
+  return upstream;
 }
 
 void Autograd::backward(const Step& step) {
   const Index before = tape.passed_writes, transformed = tape.passed_transformed;
   GradientTape::Contributions by_leaf;
-  for (auto& [id, shares] : tape.pull_back({*engine_, step.args[0].tensor}, seed_of(step))) {
+  for (auto& [id, shares] : tape.pull_back({*engine_, step.args[0].tensor}, upstream_of(step))) {
     std::vector<Share>& all = by_leaf[leaf_of_.contains(id) ? leaf_of_.at(id) : id];
     std::ranges::move(shares, std::back_inserter(all));
   }

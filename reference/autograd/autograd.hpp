@@ -36,7 +36,7 @@ class Autograd {
     std::optional<Value> composed;
   };
 
-  [[nodiscard]] Value seed_of(const Step& step) const;
+  [[nodiscard]] Value upstream_of(const Step& step) const;
   void backward(const Step& step);
   void accumulate(TensorId id, std::vector<Share> shares);
   Value gradient_of(TensorId id);

@@ -51,10 +51,12 @@ Value in_any_order(const std::vector<Value>& terms) {
 /// The values that must be finite for a gradient to be decided. Formulas have infinities and NaN
 /// to choose from, as masks and limits, so in a kernel an operand that is passed over is not one.
 std::vector<Value> needed_finite(const Vjp& d) {
-  const Op op = d.step->op;
-  if (d.in_kernel && op == Op::where) return {d.x[d.wrt], d.g};
-  if (d.in_kernel && (op == Op::maximum || op == Op::minimum)) return {d.x[d.wrt], d.g, d.y};
-  if (d.in_kernel && (op == Op::max || op == Op::min)) return {d.g, d.y};
+  if (d.liberties.contains(Liberty::fused_backward) && traits_of(d.step->op).selects) {
+    const Schema& op = schema_of(d.step->op);
+    if (op.family != Family::elementwise) return {d.g, d.y};
+    if (op.operand(0).use == Operand::Use::condition) return {d.x[d.wrt], d.g};
+    return {d.x[d.wrt], d.g, d.y};
+  }
   std::vector<Value> all = d.x;
   all.insert(all.end(), {d.g, d.y});
   return all;
@@ -161,7 +163,7 @@ Value any_part_of(const Value& all, const std::function<Value()>& usual) {
 
 Value adjusted(const Value& x, const std::function<Ball(const Ball&)>& change) {
   const Scope::Mode& mode = Scope::mode_of(*x.engine);
-  if (mode.recorded || mode.tape != nullptr) return x;
+  if (mode.recorder != nullptr || mode.tape != nullptr) return x;
   return changed(x, x, [&](const Ball& own, const Ball&) { return change(own); });
 }
 

@@ -10,11 +10,11 @@ namespace tensorcheck {
 namespace {
 
 /// What the step's derivative sends to this operand, in the operand's shape and dtype.
-Share share_of(const Value& operand, Vjp& d, bool transformed) {
+Share share_of(const Value& operand, Vjp& d) {
   const OpEntry& op = entry_of(d.step->op);
   // Forward mode may give a constant factor a tangent of zero, and multiply the other by that.
-  const bool is_product = d.step->op == Op::multiply || d.step->op == Op::matmul;
-  const bool is_settled = op.linear && !(transformed && is_product);
+  const bool is_product = op.traits.algebra == Algebra::product;
+  const bool is_settled = op.linear && !(is_product && d.liberties.contains(Liberty::path_order));
   std::vector<Value> parts;
   d.parts = &parts;
   Value whole = op.vjp(d);
@@ -35,12 +35,11 @@ bool GradientTape::reaches(TensorId id) const {
   return tracks(id) || (outer_ != nullptr && outer_->reaches(id));
 }
 
-void GradientTape::add(const Step& step, TensorId out, const Periods& made) {
-  if (outer_ != nullptr) outer_->add(step, out, made);
+void GradientTape::add(const Step& step, TensorId out, const Periods& made, std::size_t result) {
+  if (outer_ != nullptr) outer_->add(step, out, made, result);
   if (std::ranges::none_of(step.args, [&](const Arg& arg) { return tracks(arg.tensor); })) return;
   track(out);
-  const Scope::Mode& mode = Scope::mode_of(*engine_);
-  uses_.push_back({step, engine_->tensors().size(), made, mode.in_kernel, mode.transformed});
+  uses_.push_back({step, engine_->tensors().size(), made, engine_->liberties(step), result});
   uses_.back().step.out = out;
   engine_->tensor(out).storage->is_on_a_tape = true;
   for (const Arg& arg : step.args) {
@@ -48,15 +47,16 @@ void GradientTape::add(const Step& step, TensorId out, const Periods& made) {
   }
 }
 
-void GradientTape::note(const Step& step, TensorId out) {
-  if (is_differentiable(step.op) && is_float(engine_->tensor(out).dtype)) add(step, out, {});
+void GradientTape::note(const Step& step, TensorId out, std::size_t result) {
+  if (is_differentiable(step.op) && is_float(engine_->tensor(out).dtype))
+    add(step, out, {}, result);
 }
 
 void GradientTape::note_any_of(std::span<const Value> alternatives, const Periods& made,
                                TensorId out) {
   Step step;
   for (const Value& each : alternatives) step.args.push_back(each.arg);
-  add(step, out, made);
+  add(step, out, made, 0);
 }
 
 void GradientTape::rename(const std::map<TensorId, TensorId>& names) {
@@ -104,17 +104,19 @@ std::vector<Value> GradientTape::operands_in(DType dtype, const Step& step) cons
 // its own shape. The uses of both are then one sum, in any order.
 bool GradientTape::may_be_dropped(const Use& use) const {
   const auto tensors = std::ranges::count(use.step.args, false, &Arg::is_scalar);
-  return tensors == 1 && entry_of(use.step.op).linear && !use.in_kernel && !engine_->composes() &&
+  return tensors == 1 && entry_of(use.step.op).linear &&
+         !use.liberties.contains(Liberty::fused_backward) && !engine_->composes() &&
          !is_taped(*engine_);
 }
 
 // One formula may take the result, and another the operands. Their own derivatives agree only by
 // the operands, so to the outer tapes the step is taken again as a part of its VJP.
-Value GradientTape::result_anew(const Step& step) const {
+Value GradientTape::result_anew(const Use& use) const {
+  const Step& step = use.step;
   const Value result(*engine_, step.out);
   if (entry_of(step.op).linear || !is_differentiated(result)) return result;
   const Value again = engine_->hold(result.tensor());
-  Scope::mode_of(*engine_).tape->note(step, again.arg.tensor);
+  Scope::mode_of(*engine_).tape->note(step, again.arg.tensor, use.result);
   return again;
 }
 
@@ -122,10 +124,12 @@ void GradientTape::propagate(const Use& use, const std::vector<Share>& shares,
                              Contributions& pending) {
   const Step& step = use.step;
   passed_writes += was_overwritten(step) ? 1 : 0;
-  passed_transformed += use.transformed ? 1 : 0;
+  const bool is_transformed = use.liberties.contains(Liberty::path_order);
+  passed_transformed += is_transformed ? 1 : 0;
   Scope::Mode mode = Scope::mode_of(*engine_);
-  mode.conservative = mode.conservative || use.in_kernel;
-  mode.transformed = use.transformed;
+  mode.within = mode.within - Surroundings{Within::transform};
+  mode.within.insert_if(is_transformed, Within::transform);
+  mode.within.insert_if(use.liberties.contains(Liberty::fused_backward), Within::open_formula);
   const Scope as_it_was_taken(*engine_, mode, Scope::Tensors::kept);
   const Value gradient = total(shares);
   mode.vjp_began = engine_->tensors().size();
@@ -134,13 +138,14 @@ void GradientTape::propagate(const Use& use, const std::vector<Share>& shares,
         .conventions = &engine_->conventions(),
         .wrt = 0,
         .g = gradient,
-        .y = result_anew(step),
+        .y = result_anew(use),
         .x = operands_in(gradient.dtype(), step),
-        .in_kernel = use.in_kernel};
+        .liberties = use.liberties,
+        .result = use.result};
   for (; d.wrt < step.args.size(); ++d.wrt) {
     const TensorId id = step.args[d.wrt].tensor;
     if (!tracks(id)) continue;
-    Share share = share_of({*engine_, id}, d, use.transformed);
+    Share share = share_of({*engine_, id}, d);
     const bool has_several_terms = shares.size() > 1 || !shares[0].parts.empty();
     if (may_be_dropped(use) && has_several_terms && is_same(share.whole, gradient)) {
       pending[id].insert(pending[id].end(), shares.begin(), shares.end());
@@ -184,8 +189,8 @@ void GradientTape::go_back(const Periods& periods, Contributions& pending) {
   }
 }
 
-GradientTape::Contributions GradientTape::pull_back(const Value& output, const Value& seed) {
-  Contributions pending{{output.arg.tensor, {Share{.whole = seed}}}};
+GradientTape::Contributions GradientTape::pull_back(const Value& output, const Value& upstream) {
+  Contributions pending{{output.arg.tensor, {Share{.whole = upstream}}}};
   go_back({{0, engine_->tensors().size()}}, pending);
   return pending;
 }

@@ -26,17 +26,19 @@ class GradientTape {
     return id >= 0 && id < std::ssize(tracked_) && tracked_[id];
   }
 
-  // These four hold for the outer tapes too.
+  // These five hold for the outer tapes too.
   [[nodiscard]] bool reaches(TensorId id) const;
   /// Remembers the step if a gradient can flow through it.
-  void note(const Step& step, TensorId out);
+  void note(const Step& step, TensorId out, std::size_t result = 0);
+  /// `out` is another name for `x`.
+  void note_alias(TensorId x, TensorId out) { note({.op = Op::copy, .args = {Arg::of(x)}}, out); }
   /// `out` is any of the alternatives, as from `hull_of`.
   void note_any_of(std::span<const Value> alternatives, const Periods& made, TensorId out);
   /// Each key's history, and its place in later steps, pass to its value.
   void rename(const std::map<TensorId, TensorId>& names);
 
   /// What reaches the tracked tensors that no step here has made.
-  [[nodiscard]] Contributions pull_back(const Value& output, const Value& seed);
+  [[nodiscard]] Contributions pull_back(const Value& output, const Value& upstream);
 
   /// How often that has passed a tensor which was written to after its use. Rule G4.
   Index passed_writes = 0;
@@ -47,15 +49,15 @@ class GradientTape {
     Step step;
     std::size_t time;
     Periods made;  ///< If there are any, the step's arguments are alternatives.
-    bool in_kernel;
-    bool transformed;
+    Liberties liberties;
+    std::size_t result;  ///< Which of the step's results its `out` is.
   };
 
-  void add(const Step& step, TensorId out, const Periods& made);
+  void add(const Step& step, TensorId out, const Periods& made, std::size_t result);
   [[nodiscard]] std::vector<Value> operands_in(DType dtype, const Step& step) const;
   [[nodiscard]] bool may_be_dropped(const Use& use) const;
   [[nodiscard]] bool was_overwritten(const Step& step) const;
-  [[nodiscard]] Value result_anew(const Step& step) const;
+  [[nodiscard]] Value result_anew(const Use& use) const;
   void propagate(const Use& use, const std::vector<Share>& shares, Contributions& pending);
   void propagate_any_of(const Use& use, const Value& gradient, Contributions& pending);
   void go_back(const Periods& periods, Contributions& pending);

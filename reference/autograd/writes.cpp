@@ -12,7 +12,7 @@ Value flattened(const Value& x) { return reshape(x, {x.tensor().size()}); }
 
 Value taken_at(const Value& vector, const Places& places) {
   const Array indices = Array::from(DType::int64, places.shape, places.positions);
-  return call(op_named("take"), {vector, vector.engine->input(indices)});
+  return call(Op::take, {vector, vector.engine->input(indices)});
 }
 
 Places places_written(Engine& engine, const Step& write) {
@@ -65,9 +65,9 @@ Value Overwriting::as_it_was(const Arg& arg) const {
 Value Overwriting::storage_after_write() const {
   const Value before = flattened(call(Op::copy, {as_it_was(Arg::of(base_))}));
   const Places places = places_written(*engine_, *write_);
-  const Op op = schema_of(write_->op).written_as.value_or(write_->op);
   Value values = as_it_was(write_->args[1]);
-  if (op != Op::assign) values = call(arithmetic_of(op), {taken_at(before, places), values});
+  if (const auto op = schema_of(write_->op).combines)
+    values = call(*op, {taken_at(before, places), values});
   if (values.arg.is_scalar()) values = engine_->filled(before.dtype(), {}, 0) + values;
   values = flattened(astype(broadcast_to(values, places.shape), before.dtype()));
 
@@ -75,14 +75,14 @@ Value Overwriting::storage_after_write() const {
   std::iota(sources.positions.begin(), sources.positions.end(), 0);
   for (Index next = before.tensor().size(); const Index position : places.positions)
     sources.positions[position] = next++;
-  return taken_at(call(op_named("concat"), {before, values}), sources);
+  return taken_at(call(Op::concat, {before, values}), sources);
 }
 
 void Overwriting::take_history(TensorId id, const Value& storage) const {
   const Value same = taken_at(storage, places_of(engine_->tensor(id)));
   // The step that made the view had an operand that has been written to.
   same.tensor().storage->is_past = engine_->tensor(id).is_view;
-  Scope::mode_of(*engine_).tape->note({.op = Op::copy, .args = {same.arg}}, id);
+  Scope::mode_of(*engine_).tape->note_alias(same.arg.tensor, id);
 }
 
 std::map<TensorId, TensorId> Overwriting::finish(TensorId leaf) {
@@ -92,7 +92,7 @@ std::map<TensorId, TensorId> Overwriting::finish(TensorId leaf) {
       storage->elements.size() != past_->elements.size())
     throw Unspecified("a write resizes a tensor that a gradient needs");
   GradientTape* tape = Scope::mode_of(*engine_).tape;
-  const Scope unseen(*engine_, {.derived = true, .tape = tape}, Scope::Tensors::kept);
+  const Scope unseen(*engine_, {.within = {Within::formula}, .tape = tape}, Scope::Tensors::kept);
   for (const TensorId id : sharers_) {
     Tensor twin = engine_->tensor(id);
     twin.storage = past_;

@@ -8,7 +8,8 @@ namespace {
 /// The relative error of `count` roundings in a row: nu / (1 - nu).
 Real relative_error(const Arithmetic& arithmetic, Index count) {
   const Real each =
-      (info(arithmetic.dtype).unit_roundoff * (arithmetic.conservative ? 2 : 1)) + 0x1p-61L;
+      (info(arithmetic.dtype).unit_roundoff * (arithmetic.may(Liberty::own_formula) ? 2 : 1)) +
+      0x1p-61L;
   const Real total = static_cast<Real>(count) * each;
   return total < 1 ? total / (1 - total) : infinity;
 }
@@ -50,7 +51,7 @@ Ball Arithmetic::sum(std::span<const Ball> terms, Index folded) const {
 
   const bool flushes = conventions->subnormals == Subnormals::flushed;
   const bool exact =
-      total.is_exact() && !conservative && folded == 0 && std::isfinite(total.mid) &&
+      total.is_exact() && !may(Liberty::own_formula) && folded == 0 && std::isfinite(total.mid) &&
       add_up_exactly(terms, magnitudes, dtype) &&
       (!flushes || magnitudes * info(dtype).unit_roundoff > info(dtype).smallest_normal);
   const Real error = exact ? 0 : relative_error(*this, count - 1) * magnitudes;

@@ -57,10 +57,9 @@ Ball flushed(const Arithmetic& arithmetic, const Ball& x, DType dtype) {
   return may_flush ? hull(x, Ball{0}) : x;
 }
 
-/// Our own midpoint overflowed, which proves nothing about a library that has another formula, or
-/// that never stores this result.
+/// Our own midpoint overflowed, which proves nothing about a library that never stores this result.
 bool leaves_our_range(const Arithmetic& arithmetic, Real mid, bool special) {
-  return (arithmetic.conservative || arithmetic.intermediate) && std::isinf(mid) && !special;
+  return arithmetic.may(Liberty::unrounded) && std::isinf(mid) && !special;
 }
 
 }  // namespace
@@ -68,16 +67,17 @@ bool leaves_our_range(const Arithmetic& arithmetic, Real mid, bool special) {
 Ball Arithmetic::round(Ball x, bool exact, Real units) const {
   if (!x.is_finite())
     return std::isfinite(x.mid) ? Ball::undecided() : Ball{x.mid, 0, false, x.or_nan};
-  if (exact && x.is(0)) return intermediate ? Ball::any_zero() : x;
-  if (exact && x.is_exact() && !conservative && holds(dtype, x.mid))
+  if (exact && x.is(0)) return may(Liberty::unrounded) ? Ball::any_zero() : x;
+  if (exact && x.is_exact() && !may(Liberty::own_formula) && holds(dtype, x.mid))
     return flushed(*this, x, dtype);
 
   const DTypeInfo& format = info(dtype);
-  if (conservative) units *= 2;
+  if (may(Liberty::own_formula)) units *= 2;
   const Real error = ((units * format.unit_roundoff) + own_roundoff) * x.magnitude();
   const Ball result{x.mid, x.radius + error + (units * underflow_error(*this))};
   if (result.magnitude() <= format.highest) return result;
-  const bool must_overflow = !intermediate && std::abs(x.mid) - result.radius > format.highest;
+  const bool must_overflow =
+      !may(Liberty::unrounded) && std::abs(x.mid) - result.radius > format.highest;
   return must_overflow ? Ball{std::copysign(infinity, x.mid)} : Ball::undecided();
 }
 
@@ -101,7 +101,7 @@ Ball Arithmetic::convert(const Ball& x, DType from) const {
 Ball Arithmetic::operand(const Ball& x, DType from) const {
   if (x.or_nan) return Ball::undecided();
   if (from == dtype) return flushed(*this, x, dtype);
-  return x.is(0) && is_float(dtype) ? x : loosely().convert(x, from);
+  return x.is(0) && is_float(dtype) ? x : unrounded().convert(x, from);
 }
 
 // Where subnormals are flushed, one compares as zero and may still be the operand that is returned.
@@ -123,7 +123,8 @@ Ball Arithmetic::multiply(const Ball& a, const Ball& b) const {
   const Real mid = a.mid * b.mid;
   const bool known_sign = a.has_known_sign() && b.has_known_sign();
   if (!a.is_finite() || !b.is_finite()) {
-    const bool settled = intermediate ? !a.may_be_zero() && !b.may_be_zero() : known_sign;
+    const bool settled =
+        may(Liberty::unrounded) ? !a.may_be_zero() && !b.may_be_zero() : known_sign;
     return settled ? Ball{mid} : Ball::undecided();
   }
   if (a.is(0) || b.is(0)) return round({mid, 0, !known_sign}, true);

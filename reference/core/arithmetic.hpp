@@ -7,6 +7,7 @@
 
 #include <tensorcheck/conventions.hpp>
 #include <tensorcheck/core/ball.hpp>
+#include <tensorcheck/core/liberties.hpp>
 
 namespace tensorcheck {
 
@@ -16,16 +17,14 @@ __extension__ using WideInt = __int128;
 struct Arithmetic {
   const Conventions* conventions;
   DType dtype = DType::float64;
-  /// The value is never stored, so it may be held wider or got by another formula: an overflow,
-  /// or zero times infinity, proves nothing.
-  bool intermediate = false;
-  /// The formula is the library's own, so nothing is exact and each rounding counts twice.
-  bool conservative = false;
+  Liberties liberties;
 
-  [[nodiscard]] Arithmetic in(DType other) const {
-    return {conventions, other, intermediate, conservative};
+  [[nodiscard]] bool may(Liberty liberty) const { return liberties.contains(liberty); }
+  [[nodiscard]] Arithmetic in(DType other) const { return {conventions, other, liberties}; }
+  /// For a value that the library need not store.
+  [[nodiscard]] Arithmetic unrounded() const {
+    return {conventions, dtype, liberties | Liberties{Liberty::unrounded}};
   }
-  [[nodiscard]] Arithmetic loosely() const { return {conventions, dtype, true, conservative}; }
 
   /// `x` after an error of `units` unit roundoffs. `exact` says that its midpoint is the true
   /// result, which a library must then give if the dtype holds it.

@@ -2,7 +2,7 @@
 #include <tensorcheck/error.hpp>
 
 #include "reference/autograd/autograd.hpp"
-#include "reference/engine/chains.hpp"
+#include "reference/engine/regrouping.hpp"
 #include "reference/engine/scope.hpp"
 #include "reference/engine/transforms.hpp"
 
@@ -58,7 +58,7 @@ Tensor take_as_declared(Call call) {
   if (declared == own.result_dtype.end()) return result;
   // The library may have computed in either dtype.
   const Arithmetic stored = call.arithmetic.in(declared->second);
-  call.arithmetic = call.arithmetic.loosely();
+  call.arithmetic = call.arithmetic.unrounded();
   return converted(kernel(call), stored);
 }
 
@@ -71,7 +71,7 @@ OnError on_error(const Rule& broken, const Conventions& conventions) {
   return about_index ? conventions.bad_index : conventions.bad_shape;
 }
 
-bool Value::is_traced() const { return engine != nullptr && engine->traces(); }
+bool Value::is_traced() const { return engine != nullptr && !engine->evaluates(); }
 
 const Tensor& Value::tensor() const {
   if (is_traced())
@@ -98,19 +98,13 @@ Engine::Engine(const Conventions& conventions, EngineOptions options)
     : conventions_(&conventions),
       options_(std::move(options)),
       autograd_(std::make_unique<Autograd>(*this)),
-      mode_{.recorded = options_.transcript != Transcript::none,
-            .conservative = options_.wary,
-            .tape = &autograd_->tape} {}
+      mode_{.within = options_.within, .recorder = options_.recorder, .tape = &autograd_->tape} {}
 
 Engine::~Engine() = default;
 
 const Conventions& Engine::default_conventions() {
   static const Conventions defaults;
   return defaults;
-}
-
-Arithmetic Engine::arithmetic(DType dtype) const {
-  return {conventions_, dtype, mode_.derived || mode_.conservative, mode_.conservative};
 }
 
 bool Engine::requires_grad(TensorId id) const {
@@ -127,7 +121,6 @@ TensorId Engine::store(TensorId id, Tensor tensor) {
   if (mode_.counted) limits::check_case_elements(elements_ += tensor.size());
   if (id == no_tensor) id = static_cast<TensorId>(tensors_.size());
   if (id >= std::ssize(tensors_)) tensors_.resize(id + 1);
-  if (mode_.recorded) transcript_.names.resize(tensors_.size());
   tensors_[id] = std::move(tensor);
   return id;
 }
@@ -151,8 +144,7 @@ Value Engine::input(Array data, bool requires_grad, Hints hints) {
               std::move(hints)};
   define(input);
   const Value result(*this, input.id);
-  input.requires_grad = requires_grad && !composes();
-  if (mode_.recorded) transcript_.inputs.push_back(std::move(input));
+  if (mode_.recorder != nullptr) mode_.recorder->note(std::move(input));
   return result;
 }
 
@@ -165,20 +157,26 @@ Value Engine::hold(Tensor tensor) { return {*this, store(no_tensor, std::move(te
 void Engine::load_inputs(const Program& program) {
   tensors_.resize(program.names.size());
   for (const Input& input : program.inputs) define(input);
-  if (!mode_.recorded) return;
-  transcript_ = {.names = program.names, .inputs = program.inputs};
-  for (Input& input : transcript_.inputs) input.requires_grad = input.requires_grad && !composes();
+  if (mode_.recorder == nullptr) return;
+  mode_.recorder->program = {.names = program.names};
+  for (const Input& input : program.inputs) mode_.recorder->note(input);
+}
+
+void Engine::record(const Step& step, const std::vector<TensorId>& outs) const {
+  if (mode_.recorder == nullptr) return;
+  Step named = step;
+  named.set_outs(outs);
+  mode_.recorder->note(*this, std::move(named));
 }
 
 // They hold for the steps that the backend takes, and not inside a formula of ours.
 const OpConventions* Engine::conventions_of(Op op) const {
-  if (conventions_->by_op.empty() || (mode_.derived && !mode_.recorded) || options_.wary)
-    return nullptr;
+  if (mode_.within.contains(Within::formula) && mode_.recorder == nullptr) return nullptr;
   const auto found = conventions_->by_op.find(op);
   return found == conventions_->by_op.end() ? nullptr : &found->second;
 }
 
-Tensor Engine::compute(const Step& step) {
+Tensor Engine::compute(const Step& step, std::size_t result) {
   std::vector<Tensor> scalars;
   std::vector<Tensor*> operands;
   scalars.reserve(std::ranges::count_if(step.args, &Arg::is_scalar));
@@ -187,22 +185,21 @@ Tensor Engine::compute(const Step& step) {
     if (arg.is_scalar()) scalars.push_back(Tensor::from({arg.scalar_dtype(), {}, {arg.scalar}}));
     operands.push_back(arg.is_scalar() ? &scalars.back() : &tensors_[arg.tensor]);
   }
-  Call call{this, &step, operands, arithmetic(DType::float64), conventions_of(step.op)};
-  call.arithmetic.intermediate |= step.lazy || mode_.fused;
+  const Arithmetic in{conventions_, DType::float64, liberties(step)};
+  const Call call{this, &step, operands, in, conventions_of(step.op), result};
 
-  Tensor result = call.own != nullptr ? take_as_declared(call) : entry_of(step.op).kernel(call);
-  if (is_write(step)) return result;
-  if (conventions_->reassociation == Reassociation::allowed && is_compiled_away(step))
-    leave_signs_of_zeros_open(result);
+  Tensor tensor = call.own != nullptr ? take_as_declared(call) : entry_of(step.op).kernel(call);
+  if (in.may(Liberty::signless_zero)) drop_signs_of_zeros(is_write(step) ? *operands[0] : tensor);
+  if (is_write(step)) return tensor;
   if (is_view(step)) {
     const Slices slices = call.own != nullptr ? call.own->slices.value_or(conventions_->slices)
                                               : conventions_->slices;
-    if (mode_.derived) return result;
-    result = shared_as(slices, std::move(result));
-    if (slices != Slices::copies || is_of_release_1(step.op)) return result;
+    if (mode_.within.contains(Within::formula)) return tensor;
+    tensor = shared_as(slices, std::move(tensor));
+    if (slices != Slices::copies || !traits_of(step.op).copy_keeps_layout) return tensor;
   }
-  note_layout(result, call);
-  return result;
+  note_layout(tensor, call);
+  return tensor;
 }
 
 std::uint64_t Engine::mapped_by(const Step& step) const {
@@ -226,29 +223,37 @@ void Engine::take_write(const Step& step) {
 
 void Engine::hide_from(TensorId first) {
   for (TensorId id = first; id < std::ssize(tensors_) && transforms_.empty(); ++id)
-    inside_calls_.push_back(id);
+    hidden_.push_back(id);
+}
+
+TensorId Engine::keep(const Step& step, std::size_t result, Tensor tensor) {
+  TensorId out = result == 0 ? step.out : no_tensor;
+  if (result > 0 && result <= step.more_outs.size()) out = step.more_outs[result - 1];
+  out = store(out, std::move(tensor));
+  if (mode_.tape != nullptr) mode_.tape->note(step, out, result);
+  tensors_[out].is_lazy = step.lazy;
+  tensors_[out].has_gradient = requires_grad(out);
+  tensors_[out].mapped_by = mapped_by(step);
+  return out;
 }
 
 Value Engine::take_forward(const Step& step) {
   if (!transforms_.empty()) limits::check_transformed_steps(++transformed_steps_);
-  Tensor result;
-  if (is_write(step) && !mode_.derived) {
-    take_write(step);
-  } else {
-    result = compute(step);
+  if (is_write(step)) {
+    mode_.within.contains(Within::formula) ? static_cast<void>(compute(step)) : take_write(step);
+    record(step, {});
+    return {*this, no_tensor};
   }
-  const TensorId out = is_write(step) ? no_tensor : store(step.out, std::move(result));
-  if (out != no_tensor && mode_.tape != nullptr) mode_.tape->note(step, out);
-  if (out != no_tensor) {
-    tensors_[out].is_lazy = step.lazy;
-    tensors_[out].has_gradient = requires_grad(out);
-    tensors_[out].mapped_by = mapped_by(step);
-  }
-  if (mode_.recorded) {
-    Step& recorded = transcript_.steps.emplace_back(step);
-    recorded.out = out;
-    recorded.lazy = step.lazy && !(composes() && requires_grad(out));
-  }
+  Tensor first = compute(step);
+  std::vector<Tensor> others;
+  while (1 + others.size() < schema_of(step.op).results)
+    others.push_back(compute(step, 1 + others.size()));
+
+  const TensorId out = keep(step, 0, std::move(first));
+  if (others.empty() && mode_.recorder == nullptr) return {*this, out};
+  std::vector outs{out};
+  for (Tensor& each : others) outs.push_back(keep(step, outs.size(), std::move(each)));
+  record(step, outs);
   return {*this, out};
 }
 
@@ -257,30 +262,24 @@ Value Engine::take_autograd(const Step& step) {
     throw Unspecified(std::string(name_of(step.op)) + " is called inside a transform");
   Tensor gradient;
   {
-    const Scope derivative(
-        *this, {.recorded = composes(), .derived = true, .conservative = mode_.conservative});
+    const Surroundings open = mode_.within & Surroundings{Within::open_formula};
+    const Scope derivative(*this, {.within = open | Surroundings{Within::formula},
+                                   .recorder = composes() ? options_.recorder : nullptr});
     const Value result = autograd_->take(step);
     if (composes()) return result;
     if (result.engine != nullptr) gradient = result.tensor();
   }
   const TensorId out = gradient.storage ? store(step.out, std::move(gradient)) : no_tensor;
-  if (mode_.recorded) transcript_.steps.emplace_back(step).out = out;
+  record(step, {out});
   return {*this, out};
 }
 
-Value Engine::take_traced(const Step& step) {
-  Step& recorded = transcript_.steps.emplace_back(step);
-  if (schema_of(step.op).has_result) recorded.out = store(step.out, {});
-  return {*this, recorded.out};
-}
-
 std::deque<Tensor> Engine::release() {
-  for (const TensorId id : inside_calls_) tensors_[id] = {};
+  for (const TensorId id : hidden_) tensors_[id] = {};
   return std::move(tensors_);
 }
 
 Value Engine::take(const Step& step) {
-  if (traces()) return take_traced(step);
   if (is_call(step)) {
     const std::vector<TensorId> results = take_call(step);
     return {*this, results.empty() ? no_tensor : results.front()};

@@ -52,11 +52,12 @@ Expectation evaluate(const Program& program, const Conventions& conventions, Int
 }
 
 Program compose(const Program& program, const Conventions& conventions) {
-  Engine engine(conventions, {.transcript = Transcript::composed});
+  Recorder recorder(Recorder::Gradients::composed);
+  Engine engine(conventions, {.recorder = &recorder});
   std::vector<std::size_t> refusable;
   if (const auto refusal = run(program, engine, refusable))
-    engine.transcript().steps.push_back(program.steps[refusal->step]);
-  return std::move(engine.transcript());
+    recorder.program.steps.push_back(program.steps[refusal->step]);
+  return std::move(recorder.program);
 }
 
 }  // namespace tensorcheck

@@ -7,9 +7,34 @@
 #include "program/functions.hpp"
 
 namespace tensorcheck {
+namespace {
+
+/// Records steps and computes nothing, since a formula holds for any operands.
+class Tracer : public Engine {
+ public:
+  explicit Tracer(Recorder& recorder)
+      : Engine(default_conventions(), {.recorder = &recorder}), recorder_(&recorder) {}
+
+  [[nodiscard]] bool evaluates() const override { return false; }
+
+  Value take(const Step& step) override {
+    std::vector<TensorId> outs(schema_of(step.op).results);
+    for (TensorId& id : outs) id = hold({}).arg.tensor;
+    Step named = step;
+    named.set_outs(outs);
+    recorder_->note(*this, std::move(named));
+    return {*this, outs.empty() ? no_tensor : outs.front()};
+  }
+
+ private:
+  Recorder* recorder_;
+};
+
+}  // namespace
 
 FunctionDef Formula::traced() const {
-  Engine engine(Engine::default_conventions(), {.transcript = Transcript::traced});
+  Recorder recorder;
+  Tracer engine(recorder);
   FunctionDef function;
   std::vector<Value> operands;
   operands.reserve(arity_);
@@ -17,7 +42,8 @@ FunctionDef Formula::traced() const {
     function.params.push_back(operands.emplace_back(engine.hold({})).arg.tensor);
   const Value result = apply_(operands);
   if (result.engine == &engine) function.returns = {result.arg.tensor};
-  function.body = std::move(engine.transcript());
+  function.body = std::move(recorder.program);
+  function.body.names.resize(engine.tensors().size());
   for (std::size_t i = 0; i < function.body.names.size(); ++i)
     function.body.names[i] = short_name(i);
   return function;

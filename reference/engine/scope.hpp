@@ -10,7 +10,7 @@ namespace tensorcheck {
 class Scope {
  public:
   using Mode = Engine::Mode;
-  /// What becomes of those steps' tensors. Any that are in the transcript stay.
+  /// What becomes of those steps' tensors. Any that are recorded stay.
   enum class Tensors : std::uint8_t { freed, kept };
 
   static const Mode& mode_of(const Engine& engine) { return engine.mode_; }
@@ -24,7 +24,7 @@ class Scope {
         outer_(std::exchange(engine.mode_, mode)),
         tensors_(engine.tensors_.size()),
         elements_(engine.elements_),
-        frees_(tensors == Tensors::freed && !mode.recorded) {}
+        frees_(tensors == Tensors::freed && mode.recorder == nullptr) {}
   Scope(const Scope&) = delete;
   Scope& operator=(const Scope&) = delete;
 

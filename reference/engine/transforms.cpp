@@ -1,35 +1,28 @@
-// A derivative is a sum over the paths through the function, each a product of slopes. Libraries
-// group that sum in their own ways: forward or back, example by example or all at once. Every
-// grouping is off by at most the roundings of the longest path, times the sum of the paths' sizes.
-// Ball arithmetic comes to just that bound if the seed is given those roundings as its radius.
-
 #include "reference/engine/transforms.hpp"
 
 #include <fmt/format.h>
 
 #include "reference/autograd/autograd.hpp"
 #include "reference/engine/scope.hpp"
+#include "reference/ops/notation.hpp"
 
 namespace tensorcheck {
 namespace {
 
-/// The longest usual formula for one slope, such as that of gelu, multiplies so often.
-constexpr Real roundings_of_a_slope = 6;
-
 /// Steps of ours that a tape may note.
 Scope::Mode derived(const Engine& engine, GradientTape* tape) {
   Scope::Mode mode = Scope::mode_of(engine);
-  mode.derived = true;
+  mode.within.insert(Within::formula);
   mode.tape = tape;
   return mode;
 }
 
 /// The gradient that reaches `source` from `output`. Its steps are noted on `outer`.
-Value pulled_back(GradientTape& tape, const Value& output, const Value& seed, const Value& source,
-                  GradientTape* outer) {
+Value pulled_back(GradientTape& tape, const Value& output, const Value& upstream,
+                  const Value& source, GradientTape* outer) {
   Engine& engine = *source.engine;
   const Scope derivative(engine, derived(engine, outer), Scope::Tensors::kept);
-  const auto reached = tape.pull_back(output, seed);
+  const auto reached = tape.pull_back(output, upstream);
   const auto shares = reached.find(source.arg.tensor);
   return shares == reached.end() ? engine.filled(source.dtype(), source.shape(), 0)
                                  : total(shares->second);
@@ -42,35 +35,16 @@ void leave_sharing_open(const Tensor& x) {
 
 }  // namespace
 
-Real path_error_of(const Engine& engine, const Step& step, TensorId out) {
-  Real roundoff = 0;
-  Index most = 1, least = limits::tensor_elements;
-  const auto meet = [&](TensorId id) {
-    if (id == no_tensor) return;
-    const Tensor& x = engine.tensor(id);
-    roundoff = std::max(roundoff, is_float(x.dtype) ? info(x.dtype).unit_roundoff : 0);
-    most = std::max(most, x.size());
-    least = std::min(least, std::max<Index>(x.size(), 1));
-  };
-  meet(out);
-  for (const Arg& arg : step.args) meet(arg.tensor);
-  // How many paths may be added up in one element, in either direction.
-  const Family family = family_of(step.op);
-  const bool is_regular = family == Family::elementwise || family == Family::reduction ||
-                          family == Family::view || family == Family::write;
-  const Index terms = is_regular ? most / least : most;
-  return roundoff * (static_cast<Real>(terms) + (is_view(step) ? 0 : roundings_of_a_slope));
-}
-
 Transformer::Transformer(Engine& engine, const Step& step)
-    : engine_(&engine), step_(&step), outer_error_(std::exchange(engine.path_error_, 0)) {
+    : engine_(&engine), step_(&step), outer_(std::exchange(engine.transformer_, this)) {
   for (const Arg& arg : step.args) arguments_.emplace_back(engine, arg.tensor);
   engine.transforms_.push_back(&step);
 }
 
 Transformer::~Transformer() {
   engine_->transforms_.pop_back();
-  engine_->path_error_ += outer_error_;
+  engine_->transformer_ = outer_;
+  if (outer_ != nullptr) outer_->path_error += path_error;
 }
 
 Value Transformer::result_for(const std::vector<Value>& arguments) {
@@ -92,9 +66,9 @@ Transformer::Linearised Transformer::linearised() {
   if (!is_float(parameter.dtype())) throw Unspecified("a derivative is asked by what is no float");
   // Under another name, it is independent of any other argument that is the same tensor.
   Scope::Mode mode = Scope::mode_of(*engine_);
-  const Step alias{.op = Op::copy, .args = {parameter.arg}};
+  const TensorId given = parameter.arg.tensor;
   parameter = engine_->hold(parameter.tensor());
-  if (mode.tape != nullptr) mode.tape->note(alias, parameter.arg.tensor);
+  if (mode.tape != nullptr) mode.tape->note_alias(given, parameter.arg.tensor);
   engine_->tensors_[parameter.arg.tensor].has_gradient = true;
 
   auto tape = std::make_unique<GradientTape>(*engine_, mode.tape);
@@ -106,26 +80,29 @@ Transformer::Linearised Transformer::linearised() {
   return {std::move(tape), parameter, result};
 }
 
+// With the roundings of the longest path as the radius of the cotangent, ball arithmetic gives just
+// the bound that holds for every order of the paths.
 Value Transformer::loosened(const Value& x) const {
   const Scope ours(*engine_, derived(*engine_, Scope::mode_of(*engine_).tape),
                    Scope::Tensors::kept);
   const Tensor about_one = Tensor::zeros(x.dtype(), {});
-  *about_one.begin() = {1, std::expm1(engine_->path_error_)};
+  *about_one.begin() = {1, std::expm1(path_error)};
   return x * engine_->hold(about_one);
 }
 
-Value Transformer::seed_like(const Value& x) const {
-  const Value& seed = arguments_.back();
-  if (seed.shape() == x.shape() && seed.dtype() == x.dtype()) return loosened(seed);
+Value Transformer::last_argument_like(const Value& x) const {
+  const Value& last = arguments_.back();
+  if (last.shape() == x.shape() && last.dtype() == x.dtype()) return loosened(last);
   throw Unspecified(fmt::format("the {} is {}{}, and not {}{}",
-                                schema_of(step_->op).operands.back().name, name_of(seed.dtype()),
-                                format_list(seed.shape()), name_of(x.dtype()),
+                                schema_of(step_->op).operands.back().name, name_of(last.dtype()),
+                                format_list(last.shape()), name_of(x.dtype()),
                                 format_list(x.shape())));
 }
 
 Value Transformer::vjp() {
   const auto [tape, x, y] = linearised();
-  const Value gradient = pulled_back(*tape, y, seed_like(y), x, Scope::mode_of(*engine_).tape);
+  const Value gradient =
+      pulled_back(*tape, y, last_argument_like(y), x, Scope::mode_of(*engine_).tape);
   engine_->autograd_->tape.passed_writes += tape->passed_writes;
   return gradient;
 }
@@ -138,9 +115,9 @@ Value Transformer::jvp() {
   GradientTape linear(*engine_, outer);
   linear.track(cotangent.arg.tensor);
   const Value gradient = pulled_back(*tape, y, cotangent, x, &linear);
-  const Value tangent = pulled_back(linear, gradient, seed_like(x), cotangent, outer);
+  const Value tangent = pulled_back(linear, gradient, last_argument_like(x), cotangent, outer);
   const Scope ours(*engine_, derived(*engine_, outer), Scope::Tensors::kept);
-  const Value result = call(Op::copy, {only_where_finite(tangent, y)});
+  const Value result = copy(only_where_finite(tangent, y));
   // The way back through this tangent passes the steps whose tensors were written to. Rule G4.
   result.tensor().storage->is_past = tape->passed_writes > 0;
   return result;
@@ -181,28 +158,27 @@ Value Transformer::vmap() {
   const Index count = examples();
   std::vector<Value> results;
   for (Index number = 0; number < count; ++number) {
-    engine_->path_error_ = 0;  // Each path runs through one example.
+    path_error = 0;  // Each path runs through one example.
     results.push_back(result_for(example(number)));
     if (results.back().shape() != results.front().shape())
       throw Unspecified("the examples give results of different shapes");
   }
   const DType dtype = results.front().dtype();
-  engine_->path_error_ +=
-      static_cast<Real>(count) * (is_float(dtype) ? info(dtype).unit_roundoff : 0);
+  path_error += static_cast<Real>(count) * (is_float(dtype) ? info(dtype).unit_roundoff : 0);
   const Scope ours(*engine_, derived(*engine_, Scope::mode_of(*engine_).tape),
                    Scope::Tensors::kept);
-  return call({.op = op_named("stack"), .axis = step_->out_axis}, results);
+  return entries::stacked(results, step_->out_axis);
 }
 
 Value Transformer::by_its_rule() {
   if (!is_derivative(step_->op)) return vmap();
-  Value result = name_of(step_->op) == "vjp" ? vjp() : jvp();
+  Value result = is_reverse_mode(step_->op) ? vjp() : jvp();
   // Where the derivative is constant, a library may still carry a zero from each argument to it.
   const Scope ours(*engine_, derived(*engine_, Scope::mode_of(*engine_).tape),
                    Scope::Tensors::kept);
   for (const Value& each : arguments_) {
     if (!is_differentiated(each)) continue;
-    const Value flat = astype(sum(call(op_named("sign"), {each})), result.dtype());
+    const Value flat = entries::flat_in(each, result.dtype());
     result = carried_by(result + flat, result);
   }
   return result;
@@ -218,9 +194,9 @@ Value Transformer::stored(Tensor result, const Arg& history) {
     allow_for_underflow(result);
   }
   const TensorId out = engine_->store(step_->out, std::move(result));
-  if (!history.is_scalar()) engine_->mode_.tape->note({.op = Op::copy, .args = {history}}, out);
+  if (!history.is_scalar()) engine_->mode_.tape->note_alias(history.tensor, out);
   engine_->tensors_[out].has_gradient = engine_->requires_grad(out);
-  if (engine_->mode_.recorded) engine_->transcript_.steps.emplace_back(*step_).out = out;
+  engine_->record(*step_, {out});
   return {*engine_, out};
 }
 
@@ -229,8 +205,8 @@ Value Transformer::take() {
   const bool is_tracked = std::ranges::any_of(arguments_, is_differentiated);
   if (is_tracked && engine_->composes())
     throw Unspecified("a gradient is composed through a transform");
-  inside.recorded = false;
-  inside.transformed = true;
+  inside.recorder = nullptr;
+  inside.within.insert(Within::transform);
   if (!is_tracked) inside.tape = nullptr;
 
   const auto first_inside = static_cast<TensorId>(engine_->tensors_.size());
@@ -240,11 +216,11 @@ Value Transformer::take() {
     const Scope scope(*engine_, inside, is_tracked ? Scope::Tensors::kept : Scope::Tensors::freed);
     result = by_its_rule();
     tensor = result.tensor().copy();
-    // A gradient that comes from outside is a seed too.
+    // A gradient that comes from outside takes those paths too.
     if (is_differentiated(result)) result = loosened(result);
   }
   for (TensorId id = first_inside; id < std::ssize(engine_->tensors_) && is_outermost(); ++id)
-    engine_->inside_calls_.push_back(id);
+    engine_->hidden_.push_back(id);
   return stored(std::move(tensor), is_tracked ? result.arg : Arg());
 }
 

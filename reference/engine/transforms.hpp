@@ -17,6 +17,9 @@ class Transformer {
 
   Value take();
 
+  /// The relative error that a derivative's path through the function may gather in a library.
+  Real path_error = 0;
+
  private:
   /// The function's result, on a tape that begins at the parameter `wrt`.
   struct Linearised {
@@ -27,7 +30,7 @@ class Transformer {
 
   Value result_for(const std::vector<Value>& arguments);
   Linearised linearised();
-  [[nodiscard]] Value seed_like(const Value& x) const;
+  [[nodiscard]] Value last_argument_like(const Value& x) const;
   [[nodiscard]] Value loosened(const Value& x) const;
   Value vjp();
   Value jvp();
@@ -41,10 +44,7 @@ class Transformer {
   Engine* engine_;
   const Step* step_;
   std::vector<Value> arguments_;
-  Real outer_error_;
+  Transformer* outer_;
 };
-
-/// The relative error that a derivative's path through the step may gather in a library.
-Real path_error_of(const Engine& engine, const Step& step, TensorId out);
 
 }  // namespace tensorcheck

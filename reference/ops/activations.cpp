@@ -28,13 +28,13 @@ Value relu_vjp(D d) {
 
 Value silu_vjp(D d) {
   const Value& x = d.x[0];
-  const Value s = of("sigmoid", x);
+  const Value s = of(Op::sigmoid, x);
   return any_of({[&] { return product(d.g, s, 1 + (x * (1 - s))); },
                  [&] { return d.g * (d.y + (s * (1 - d.y))); }});
 }
 
 /// Twice the normal distribution's share below x.
-Value twice_phi(const Value& x) { return 1 + of("erf", x / std::numbers::sqrt2); }
+Value twice_phi(const Value& x) { return 1 + of(Op::erf, x / std::numbers::sqrt2); }
 
 Value gelu_vjp(D d) {
   const Value& x = d.x[0];
@@ -46,47 +46,47 @@ Value logaddexp(S /*unused*/, Args x) {
   const Value top = maximum(x[0], x[1]);
   const Value lesser = exp(-abs(x[0] - x[1]));
   const Value finite =
-      any_of({[&] { return top + of("log1p", lesser); }, [&] { return top + log(1 + lesser); }});
+      any_of({[&] { return top + of(Op::log1p, lesser); }, [&] { return top + log(1 + lesser); }});
   return where(equal(abs(top), HUGE_VAL), top, finite);
 }
 
 Value logaddexp_vjp(D d) {
   const Value &own = d.x[d.wrt], &other = d.x[1 - d.wrt];
   const auto share = [&](const Value& of_one, const Value& of_other) {
-    return of("sigmoid", of_one - of_other);
+    return of(Op::sigmoid, of_one - of_other);
   };
   return any_of({[&] { return d.g * exp(own - d.y); }, [&] { return d.g * share(own, other); },
                  [&] { return d.g * (1 - share(other, own)); }});
 }
 
-Schema activation(std::string_view name) {
-  return {.name = name, .operands = {tensor("x", Domain::moderate)}, .dtypes = float_dtypes};
+Schema activation() {
+  return {.operands = {tensor("x", Domain::moderate)}, .dtypes = float_dtypes};
 }
 
 }  // namespace
 
 // clang-format off
 void define_activations(OpTable& ops) {
-  ops.define(activation("sigmoid"), Elementwise{
+  ops.define(Op::sigmoid, activation(), Elementwise{
       .value = sigmoid,
       .vjp = [](D d) { return product(d.g, d.y, 1 - d.y); }});
 
-  ops.define({.name = "relu", .operands = {tensor("x")}, .dtypes = numeric_dtypes}, Elementwise{
+  ops.define(Op::relu, {.operands = {tensor("x")}, .dtypes = numeric_dtypes}, Elementwise{
       .value = [](A in, X x) { return unsigned_zero(in.maximum(x[0], {0})); },
       .vjp = relu_vjp});
 
-  ops.define(activation("silu"), Defined{
+  ops.define(Op::silu, activation(), Defined{
       .family = Family::elementwise,
-      .body = [](S, Args x) { return x[0] * of("sigmoid", x[0]); },
+      .body = [](S, Args x) { return x[0] * of(Op::sigmoid, x[0]); },
       .usual_vjp = silu_vjp});
 
-  ops.define(activation("gelu"), Defined{
+  ops.define(Op::gelu, activation(), Defined{
       .family = Family::elementwise,
       .body = [](S, Args x) { return product(x[0], twice_phi(x[0]), 0.5); },
       .usual_vjp = gelu_vjp});
 
   const Operand term = tensor_or_scalar("x", Domain::moderate);
-  ops.define({.name = "logaddexp", .operands = {term, term}, .dtypes = float_dtypes}, Defined{
+  ops.define(Op::logaddexp, {.operands = {term, term}, .dtypes = float_dtypes}, Defined{
       .family = Family::elementwise,
       .body = logaddexp,
       .usual_vjp = logaddexp_vjp,

@@ -76,53 +76,58 @@ void define_arithmetic(OpTable& ops) {
   const std::vector terms{tensor_or_scalar("a"), tensor_or_scalar("b")};
   const std::vector ratio{tensor_or_scalar("dividend"), tensor_or_scalar("divisor", Domain::divisor)};
 
-  ops.define({.name = "add", .symbol = "+", .operands = terms, .dtypes = numeric_dtypes}, Elementwise{
+  ops.define(Op::add, {.symbol = "+", .operands = terms, .dtypes = numeric_dtypes}, Elementwise{
       .dtype = promote::arithmetic,
       .value = [](A in, X x) { return in.add(x[0], x[1]); },
       .integers = [](A in, WideInt a, WideInt b) { return in.integer(a + b); },
       .vjp = [](D d) { return d.g; },
-      .linear = true});
+      .linear = true},
+      {.algebra = Algebra::sum, .is_common = true});
 
-  ops.define({.name = "subtract", .symbol = "-", .operands = terms, .dtypes = numeric_dtypes}, Elementwise{
+  ops.define(Op::subtract, {.symbol = "-", .operands = terms, .dtypes = numeric_dtypes}, Elementwise{
       .dtype = promote::difference,
       .value = [](A in, X x) { return in.add(x[0], negated(x[1])); },
       .integers = [](A in, WideInt a, WideInt b) { return in.integer(a - b); },
       .vjp = [](D d) { return d.wrt == 0 ? d.g : -d.g; },
-      .linear = true});
+      .linear = true},
+      {.algebra = Algebra::difference});
 
-  ops.define({.name = "multiply", .symbol = "*", .operands = terms, .dtypes = numeric_dtypes}, Elementwise{
+  ops.define(Op::multiply, {.symbol = "*", .operands = terms, .dtypes = numeric_dtypes}, Elementwise{
       .dtype = promote::arithmetic,
       .value = [](A in, X x) { return in.multiply(x[0], x[1]); },
       .integers = [](A in, WideInt a, WideInt b) { return in.integer(a * b); },
       .vjp = [](D d) { return d.g * d.x[1 - d.wrt]; },
-      .linear = true});
+      .linear = true},
+      {.algebra = Algebra::product, .is_common = true});
 
-  ops.define({.name = "divide", .symbol = "/", .operands = ratio, .dtypes = numeric_dtypes}, Elementwise{
+  ops.define(Op::divide, {.symbol = "/", .operands = ratio, .dtypes = numeric_dtypes}, Elementwise{
       .dtype = promote::quotient,
       .value = [](A in, X x) { return in.divide(x[0], x[1]); },
       .integers = [](A in, WideInt a, WideInt b) { return divide_integers(in, a, b, false).quotient; },
-      .vjp = divide_vjp});
+      .vjp = divide_vjp},
+      {.algebra = Algebra::quotient});
 
-  ops.define({.name = "pow",
-              .operands = {tensor_or_scalar("base", Domain::positive), tensor_or_scalar("exponent", Domain::exponent)},
+  ops.define(Op::pow, {.operands = {tensor_or_scalar("base", Domain::positive), tensor_or_scalar("exponent", Domain::exponent)},
               .dtypes = numeric_dtypes}, Elementwise{
       .dtype = promote::power,
       .value = [](A in, X x) { return in.pow(x[0], x[1]); },
       .integers = integer_power,
       .vjp = pow_vjp});
 
-  ops.define({.name = "remainder", .operands = ratio, .dtypes = numeric_dtypes}, Elementwise{
+  ops.define(Op::remainder, {.operands = ratio, .dtypes = numeric_dtypes}, Elementwise{
       .dtype = promote::arithmetic,
       .value = [](A in, X x) { return in.remainder(x[0], x[1]); },
       .integers = [](A in, WideInt a, WideInt b) {
         return divide_integers(in, a, b, in.conventions->remainder_sign == RemainderSign::divisor).remainder; },
-      .vjp = remainder_vjp});
+      .vjp = remainder_vjp},
+      {.floors_quotient = true});
 
-  ops.define({.name = "floor_divide", .operands = ratio, .dtypes = numeric_dtypes}, Elementwise{
+  ops.define(Op::floor_divide, {.operands = ratio, .dtypes = numeric_dtypes}, Elementwise{
       .dtype = promote::arithmetic,
       .value = [](A in, X x) { return in.floor_divide(x[0], x[1]); },
       .integers = [](A in, WideInt a, WideInt b) { return divide_integers(in, a, b, true).quotient; },
-      .vjp = [](D) -> Value { throw Unspecified("the gradient of floor_divide is zero or an error"); }});
+      .vjp = [](D) -> Value { throw Unspecified("the gradient of floor_divide is zero or an error"); }},
+      {.floors_quotient = true, .longest_gradient = 0});
 }
 // clang-format on
 

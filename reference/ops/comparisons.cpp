@@ -76,33 +76,34 @@ void define_comparisons(OpTable& ops) {
   std::vector truths = two;
   for (Operand& each : truths) each.use = Operand::Use::truth;
 
-  ops.define({"equal",         "==", two}, predicate([](A, X x) { return is_equal(x[0], x[1]); }));
-  ops.define({"not_equal",     "!=", two}, predicate([](A, X x) { return opposite(is_equal(x[0], x[1])); }));
-  ops.define({"less",          "<",  two}, predicate([](A, X x) { return is_less(x[0], x[1]); }));
-  ops.define({"less_equal",    "<=", two}, predicate([](A, X x) { return is_less(x[0], x[1], true); }));
-  ops.define({"greater",       ">",  two}, predicate([](A, X x) { return is_less(x[1], x[0]); }));
-  ops.define({"greater_equal", ">=", two}, predicate([](A, X x) { return is_less(x[1], x[0], true); }));
+  ops.define(Op::maximum, {.operands = two}, Elementwise{
+      .value = [](A in, X x) { return in.maximum(x[0], x[1]); },
+      .vjp = maximum_vjp},
+      {.selects = true});
 
-  ops.define({.name = "logical_and", .operands = truths},
+  ops.define(Op::minimum, {.operands = two}, Elementwise{
+      .value = [](A in, X x) { return in.minimum(x[0], x[1]); },
+      .vjp = minimum_vjp},
+      {.selects = true});
+
+  ops.define(Op::equal,         {"==", two}, predicate([](A, X x) { return is_equal(x[0], x[1]); }));
+  ops.define(Op::not_equal,     {"!=", two}, predicate([](A, X x) { return opposite(is_equal(x[0], x[1])); }));
+  ops.define(Op::less,          {"<",  two}, predicate([](A, X x) { return is_less(x[0], x[1]); }));
+  ops.define(Op::less_equal,    {"<=", two}, predicate([](A, X x) { return is_less(x[0], x[1], true); }));
+  ops.define(Op::greater,       {">",  two}, predicate([](A, X x) { return is_less(x[1], x[0]); }));
+  ops.define(Op::greater_equal, {">=", two}, predicate([](A, X x) { return is_less(x[1], x[0], true); }));
+
+  ops.define(Op::logical_and, {.operands = truths},
              predicate([](A, X x) { return both(is_nonzero(x[0]), is_nonzero(x[1])); }));
-  ops.define({.name = "logical_or", .operands = truths},
+  ops.define(Op::logical_or, {.operands = truths},
              predicate([](A, X x) { return opposite(both(is_equal(x[0], {0}), is_equal(x[1], {0}))); }));
 
-  ops.define({.name = "maximum", .operands = two}, Elementwise{
-      .value = [](A in, X x) { return in.maximum(x[0], x[1]); },
-      .vjp = maximum_vjp});
-
-  ops.define({.name = "minimum", .operands = two}, Elementwise{
-      .value = [](A in, X x) { return in.minimum(x[0], x[1]); },
-      .vjp = minimum_vjp});
-
-  ops.define({.name = "where",
-              .operands = {{.name = "condition", .use = Operand::Use::condition}, two[0], two[1]}}, Elementwise{
+  ops.define(Op::where, {.operands = {{.name = "condition", .use = Operand::Use::condition}, two[0], two[1]}}, Elementwise{
       .value = [](A, X x) { return choose(x[0], x[1], x[2]); },
-      .vjp = [](D d) { return d.wrt == 1 ? where(d.x[0], d.g, 0) : where(d.x[0], 0, d.g); }});
+      .vjp = [](D d) { return d.wrt == 1 ? where(d.x[0], d.g, 0) : where(d.x[0], 0, d.g); }},
+      {.selects = true, .is_common = true});
 
-  ops.define({.name = "clip",
-              .operands = {tensor("x"), tensor_or_scalar("low", Domain::lower_bound), tensor_or_scalar("high", Domain::upper_bound)},
+  ops.define(Op::clip, {.operands = {tensor("x"), tensor_or_scalar("low", Domain::lower_bound), tensor_or_scalar("high", Domain::upper_bound)},
               .dtypes = numeric_dtypes}, Elementwise{
       .value = clipped,
       .check = check_bounds,

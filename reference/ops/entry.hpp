@@ -1,4 +1,4 @@
-// An op is one entry: its schema, and in one of the forms below, what it means.
+// An op is one entry: its schema, what it means in one of the forms below, and its traits.
 #pragma once
 
 #include <functional>
@@ -10,6 +10,7 @@
 #include <tensorcheck/formula.hpp>
 
 #include "program/schema.hpp"
+#include "reference/ops/traits.hpp"
 
 namespace tensorcheck {
 
@@ -20,6 +21,7 @@ struct Call {
   std::span<Tensor* const> operands;
   Arithmetic arithmetic;  ///< Each op sets the dtype.
   const OpConventions* own = nullptr;
+  std::size_t result = 0;  ///< Which is asked for, if the op has several.
 
   [[nodiscard]] const Tensor& operand(std::size_t i = 0) const { return *operands[i]; }
   [[nodiscard]] const Conventions& conventions() const { return *arithmetic.conventions; }
@@ -44,7 +46,8 @@ struct Vjp {
   Value g;               ///< The gradient of the result.
   Value y;               ///< The result.
   std::vector<Value> x;  ///< The operands, the values among them as tensors of the result's dtype.
-  bool in_kernel;        ///< The step is part of the formula of a user's op.
+  Liberties liberties;   ///< Those of the step, where it was taken.
+  std::size_t result = 0;               ///< Which one `y` is, if the op has several.
   std::vector<Value>* parts = nullptr;  ///< For a formula to leave those of its Share.
 };
 
@@ -143,9 +146,8 @@ struct Defined {
   Value (*body)(const Step&, std::span<const Value>) = nullptr;
   /// What libraries usually compute in place of the body's own VJP. Both are right.
   Value (*usual_vjp)(const Vjp&) = nullptr;
-  /// Libraries have more formulas than can be listed, so nothing is exact, and roundings count
-  /// twice.
-  bool conservative = false;
+  /// Libraries have more formulas than can be listed: see `Liberty::own_formula`.
+  bool is_open = false;
   bool body_has_vjp = true;  ///< Otherwise `usual_vjp` alone counts.
 };
 
@@ -157,47 +159,37 @@ struct Primitive {
   bool linear = false;
 };
 
-/// An entry as the engine uses it. Each form comes down to a Primitive.
+// Each form comes down to a Primitive. They are in forms/.
+inline Primitive as_primitive(Primitive form, const Schema& /*unused*/) { return form; }
+Primitive as_primitive(const Elementwise& form, const Schema& schema);
+Primitive as_primitive(const Reduction& form, const Schema& schema);
+Primitive as_primitive(const Scan& form, const Schema& schema);
+Primitive as_primitive(const Gather& form, const Schema& schema);
+Primitive as_primitive(const View& form, const Schema& schema);
+Primitive as_primitive(const Write& form, Schema& schema);
+Primitive as_primitive(const Defined& form, const Schema& schema);
+
 struct OpEntry : Primitive {
   Schema schema;
+  Traits traits;
 };
 
-class OpTable {
- public:
-  void define(Schema schema, Primitive form);
-  void define(Schema schema, const Elementwise& form);
-  void define(Schema schema, const Reduction& form);
-  void define(Schema schema, const Scan& form);
-  void define(Schema schema, const Gather& form);
-  void define(Schema schema, const View& form);
-  void define(Schema schema, const Write& form);
-  void define(Schema schema, const Defined& form);
+struct OpTable {
+  /// The build makes an enumerator of the name in each `define(Op::name`.
+  void define(Op op, Schema schema, const auto& form, Traits traits = {}) {
+    Primitive primitive = as_primitive(form, schema);
+    schema.name = name_of(op);
+    schema.family = primitive.family;
+    entries[static_cast<std::size_t>(op)] = {std::move(primitive), std::move(schema), traits};
+  }
 
-  std::vector<OpEntry> entries = std::vector<OpEntry>(op_table.size());  ///< By op.
+  std::array<OpEntry, count_of<Op>> entries;
 };
 
 const OpEntry& entry_of(Op op);
 
+inline const Traits& traits_of(Op op) { return entry_of(op).traits; }
 inline bool is_differentiable(Op op) { return entry_of(op).vjp != nullptr; }
-
-// One for each file of entries.
-void define_arithmetic(OpTable& ops);
-void define_comparisons(OpTable& ops);
-void define_unary(OpTable& ops);
-void define_reductions(OpTable& ops);
-void define_matmul(OpTable& ops);
-void define_views(OpTable& ops);
-void define_writes(OpTable& ops);
-void define_joins(OpTable& ops);
-void define_lanewise(OpTable& ops);
-void define_control(OpTable& ops);
-void define_functions(OpTable& ops);
-void define_activations(OpTable& ops);
-void define_statistics(OpTable& ops);
-void define_scans(OpTable& ops);
-void define_rearrangements(OpTable& ops);
-void define_gathers(OpTable& ops);
-void define_layers(OpTable& ops);
 
 // Short names for the entries' parameters.
 namespace entries {

@@ -65,62 +65,60 @@ Value erf_vjp(D d) {
 /// A library may carry that zero along, to where it meets an infinite slope.
 Value no_slope(D d) { return is_differentiated(d.g) ? d.g * 0 : filled_like(d.g, 0); }
 
-Schema of_floats(std::string_view name, Domain domain) {
-  return {.name = name, .operands = {tensor("x", domain)}, .dtypes = float_dtypes};
+Schema of_floats(Domain domain) {
+  return {.operands = {tensor("x", domain)}, .dtypes = float_dtypes};
 }
 
-Schema of_numbers(std::string_view name) {
-  return {.name = name, .operands = {tensor("x")}, .dtypes = numeric_dtypes};
-}
+Schema of_numbers() { return {.operands = {tensor("x")}, .dtypes = numeric_dtypes}; }
 
 }  // namespace
 
 // clang-format off
 void define_functions(OpTable& ops) {
-  ops.define(of_floats("reciprocal", Domain::divisor), Elementwise{
+  ops.define(Op::reciprocal, of_floats(Domain::divisor), Elementwise{
       .value = [](A in, X x) { return in.divide({1}, x[0]); },
       .vjp = reciprocal_vjp});
 
-  ops.define(of_numbers("square"), Elementwise{
+  ops.define(Op::square, of_numbers(), Elementwise{
       .dtype = promote::arithmetic,
       .value = [](A in, X x) { return in.multiply(x[0], x[0]); },
       .integers = [](A in, WideInt a, WideInt) { return in.integer(a * a); },
       .vjp = [](D d) { return product(d.g, d.x[0], 2); }});
 
-  ops.define(of_floats("rsqrt", Domain::positive), Elementwise{.value = inverse_root, .vjp = rsqrt_vjp});
+  ops.define(Op::rsqrt, of_floats(Domain::positive), Elementwise{.value = inverse_root, .vjp = rsqrt_vjp});
 
-  ops.define(of_floats("expm1", Domain::moderate), Elementwise{
+  ops.define(Op::expm1, of_floats(Domain::moderate), Elementwise{
       .value = [](A in, X x) { return in.increasing(ieee::expm1, x[0], in.conventions->math_ulps); },
       .vjp = [](D d) { return any_of({[&] { return d.g * (d.y + 1); }, [&] { return d.g * exp(d.x[0]); }}); }});
 
-  ops.define(of_floats("log1p", Domain::increment), Elementwise{
+  ops.define(Op::log1p, of_floats(Domain::increment), Elementwise{
       .value = [](A in, X x) { return in.increasing(ieee::log1p, x[0], in.conventions->math_ulps); },
       .vjp = [](D d) { return d.g / (1 + d.x[0]); }});
 
-  ops.define(of_floats("sin", Domain::any), Elementwise{
+  ops.define(Op::sin, of_floats(Domain::any), Elementwise{
       .value = [](A in, X x) { return periodic(in, ieee::sin, x[0]); },
-      .vjp = [](D d) { return d.g * of("cos", d.x[0]); }});
+      .vjp = [](D d) { return d.g * of(Op::cos, d.x[0]); }});
 
-  ops.define(of_floats("cos", Domain::any), Elementwise{
+  ops.define(Op::cos, of_floats(Domain::any), Elementwise{
       .value = [](A in, X x) { return periodic(in, ieee::cos, x[0]); },
-      .vjp = [](D d) { return -d.g * of("sin", d.x[0]); }});
+      .vjp = [](D d) { return -d.g * of(Op::sin, d.x[0]); }});
 
-  ops.define(of_floats("erf", Domain::moderate), Elementwise{.value = error_function, .vjp = erf_vjp});
+  ops.define(Op::erf, of_floats(Domain::moderate), Elementwise{.value = error_function, .vjp = erf_vjp});
 
-  ops.define(of_numbers("sign"), Elementwise{
+  ops.define(Op::sign, of_numbers(), Elementwise{
       .value = [](A, X x) { return unsigned_zero(stepwise(sign_of, x[0])); },
       .vjp = no_slope});
 
-  ops.define(of_numbers("floor"), Elementwise{
+  ops.define(Op::floor, of_numbers(), Elementwise{
       .value = [](A, X x) { return stepwise([](Real each) { return std::floor(each); }, x[0]); },
       .vjp = no_slope,
       .may_return_integers = true});
 
-  ops.define(of_numbers("isnan"), Elementwise{
+  ops.define(Op::isnan, of_numbers(), Elementwise{
       .gives = DType::boolean,
       .value = [](A in, X x) { return truth(x[0].is_nan(), x[0].is_nan() || (x[0].is_undecided() && is_float(in.dtype))); }});
 
-  ops.define({.name = "logical_not", .operands = {{.name = "x", .domain = Domain::tied, .use = Operand::Use::truth}}}, Elementwise{
+  ops.define(Op::logical_not, {.operands = {{.name = "x", .domain = Domain::tied, .use = Operand::Use::truth}}}, Elementwise{
       .gives = DType::boolean,
       .value = [](A, X x) { return opposite(x[0]); }});
 }

@@ -56,19 +56,18 @@ Places scattered_places(const Call& call) {
   return places;
 }
 
-Value gathered_back(std::string_view gather, D d) {
-  return d.wrt == 0 ? d.g : call({.op = op_named(gather), .axis = d.step->axis}, {d.g, d.x[1]});
+Value gathered_back(Op gather, D d) {
+  return d.wrt == 0 ? d.g : call({.op = gather, .axis = d.step->axis}, {d.g, d.x[1]});
 }
 
-Schema reading(std::string_view name, Attribute axis) {
-  return {.name = name,
-          .operands = {tensor("x"), indices("indices")},
-          .attributes = {axis},
+Schema reading(Role axis) {
+  return {.operands = {tensor("x"), indices("indices")},
+          .attributes = {attribute::of(axis)},
           .least_rank = 1};
 }
 
-Schema adding(std::string_view name, Attribute axis) {
-  Schema schema = reading(name, axis);
+Schema adding(Role axis) {
+  Schema schema = reading(axis);
   schema.operands.push_back(tensor("values"));
   schema.dtypes = numeric_dtypes;
   return schema;
@@ -78,24 +77,23 @@ Schema adding(std::string_view name, Attribute axis) {
 
 // clang-format off
 void define_gathers(OpTable& ops) {
-  ops.define(reading("take",            Attribute::taken_axis),  Gather{Family::gather, taken_places});
-  ops.define(reading("take_along_axis", Attribute::paired_axis), Gather{Family::gather, paired_places});
+  ops.define(Op::take,            reading(Role::taken_axis),  Gather{Family::gather, taken_places});
+  ops.define(Op::take_along_axis, reading(Role::paired_axis), Gather{Family::gather, paired_places});
 
-  ops.define(adding("index_add", Attribute::taken_axis), Primitive{
+  ops.define(Op::index_add, adding(Role::taken_axis), Primitive{
       .family = Family::gather,
       .kernel = added_at<taken_places>,
-      .vjp = [](D d) { return gathered_back("take", d); },
+      .vjp = [](D d) { return gathered_back(Op::take, d); },
       .linear = true});
 
-  ops.define(adding("scatter_add", Attribute::paired_axis), Primitive{
+  ops.define(Op::scatter_add, adding(Role::paired_axis), Primitive{
       .family = Family::gather,
       .kernel = added_at<scattered_places>,
-      .vjp = [](D d) { return gathered_back("take_along_axis", d); },
+      .vjp = [](D d) { return gathered_back(Op::take_along_axis, d); },
       .linear = true});
 
-  ops.define({.name = "index_tensors",
-              .operands = {tensor("x"), indices("indices", Operand::Count::list)},
-              .attributes = {Attribute::key},
+  ops.define(Op::index_tensors, {.operands = {tensor("x"), indices("indices", Operand::Count::list)},
+              .attributes = {attribute::of(Role::key)},
               .least_rank = 1,
               .written_as = Op::index}, Gather{Family::gather, indexed_places});
 }

@@ -83,9 +83,11 @@ Value concat_vjp(const Vjp& d) {
 
 void define_joins(OpTable& ops) {
   ops.define(
-      {.name = "concat", .operands = {tensors("parts")}, .attributes = {Attribute::joined_axis}},
+      Op::concat,
+      {.operands = {tensors("parts")}, .attributes = {attribute::of(Role::joined_axis)}},
       Primitive{.family = Family::join, .kernel = concat, .vjp = concat_vjp, .linear = true});
-  ops.define({.name = "stack", .operands = {tensors("parts")}, .attributes = {Attribute::new_axis}},
+  ops.define(Op::stack,
+             {.operands = {tensors("parts")}, .attributes = {attribute::of(Role::new_axis)}},
              Primitive{.family = Family::join, .kernel = stack, .vjp = stack_vjp, .linear = true});
 }
 

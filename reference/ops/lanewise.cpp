@@ -47,13 +47,12 @@ Value log_softmax(S step, Args operands) {
 Value log_softmax_vjp(D d) {
   const Value total = sum(d.g, Axes{d.step->axis}, true);
   return any_of({[&] { return d.g - (exp(d.y) * total); },
-                 [&] { return d.g - (along("softmax", d.x[0], d.step->axis) * total); }});
+                 [&] { return d.g - (along(Op::softmax, d.x[0], d.step->axis) * total); }});
 }
 
-Schema on_scores(std::string_view name) {
-  return {.name = name,
-          .operands = {tensor("x", Domain::moderate)},
-          .attributes = {Attribute::lane_axis},
+Schema on_scores() {
+  return {.operands = {tensor("x", Domain::moderate)},
+          .attributes = {attribute::of(Role::lane_axis)},
           .dtypes = float_dtypes};
 }
 
@@ -75,12 +74,12 @@ Value entries::back_through_softmax(const Value& y, const Value& g, Index axis) 
 
 // clang-format off
 void define_lanewise(OpTable& ops) {
-  ops.define(on_scores("softmax"), Defined{
+  ops.define(Op::softmax, on_scores(), Defined{
       .family = Family::lanewise,
       .body = softmax,
       .usual_vjp = [](D d) { return back_through_softmax(d.y, d.g, d.step->axis); }});
 
-  ops.define(on_scores("log_softmax"), Defined{.family = Family::lanewise, .body = log_softmax, .usual_vjp = log_softmax_vjp});
+  ops.define(Op::log_softmax, on_scores(), Defined{.family = Family::lanewise, .body = log_softmax, .usual_vjp = log_softmax_vjp});
 }
 // clang-format on
 

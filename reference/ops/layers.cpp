@@ -24,7 +24,7 @@ bool has_features(Args x) {
 Value scaled(const Value& x, const Value& mean_square, const Value& weight, double epsilon) {
   const Value padded = mean_square + epsilon;
   return any_of({[&] { return (x / sqrt(padded)) * weight; },
-                 [&] { return product(x, of("rsqrt", padded), weight); }});
+                 [&] { return product(x, of(Op::rsqrt, padded), weight); }});
 }
 
 Value layer_norm(S step, Args x) {
@@ -50,8 +50,8 @@ Value norm_vjp(D d) {
   const auto count = static_cast<double>(x.shape().back());
   const bool centres = d.x.size() > 2;
   const Value centre = centres ? mean(x, last, true) : filled_like(mean(x, last, true), 0);
-  const Value scale =
-      of("rsqrt", (centres ? variance(x, last, count) : mean(x * x, last, true)) + d.step->epsilon);
+  const Value scale = of(
+      Op::rsqrt, (centres ? variance(x, last, count) : mean(x * x, last, true)) + d.step->epsilon);
   if (d.wrt == 1) return sum_to_shape(d.g * ((x * scale) - (centre * scale)), weight.shape());
   const Value total = sum(d.g * weight, last, true);
   const Value moment = sum(product(d.g, weight, x), last, true);
@@ -87,10 +87,10 @@ Value total_of(const Value& losses) {
   Engine& engine = *losses.engine;
   const Index count = losses.tensor().size();
   const auto narrowly = [&] {
-    return reshape(call(op_named("index_add"),
-                        {engine.filled(losses.dtype(), {1}, 0),
-                         engine.filled(DType::int64, {count}, 0), reshape(losses, {count})}),
-                   {});
+    return reshape(
+        call(Op::index_add, {engine.filled(losses.dtype(), {1}, 0),
+                             engine.filled(DType::int64, {count}, 0), reshape(losses, {count})}),
+        {});
   };
   return any_of({[&] { return sum(losses); }, narrowly});
 }
@@ -98,8 +98,7 @@ Value total_of(const Value& losses) {
 Value nll_loss(S step, Args x) {
   Engine& engine = *x[0].engine;
   const auto [classes, counted] = classes_of(step, x[0], x[1]);
-  const Value picked =
-      call({.op = op_named("take_along_axis"), .axis = 1}, {x[0], engine.input(classes)});
+  const Value picked = call({.op = Op::take_along_axis, .axis = 1}, {x[0], engine.input(classes)});
   const Value losses = where(engine.input(counted), -reshape(picked, counted.shape), 0);
   if (step.reduction != Reduce::mean)
     return step.reduction == Reduce::sum ? total_of(losses) : losses;
@@ -111,9 +110,8 @@ Value nll_loss(S step, Args x) {
 
 Value cross_entropy(S step, Args x) {
   classes_of(step, x[0], x[1]);
-  return call(
-      {.op = op_named("nll_loss"), .ignore_index = step.ignore_index, .reduction = step.reduction},
-      {along("log_softmax", x[0], 1), x[1]});
+  return call({.op = Op::nll_loss, .ignore_index = step.ignore_index, .reduction = step.reduction},
+              {along(Op::log_softmax, x[0], 1), x[1]});
 }
 
 void check_attention(Args x) {
@@ -158,7 +156,7 @@ Value scaled_product(const Value& a, const Value& b, Index width) {
 
 Value attention_weights(S step, Args x) {
   const Value scores = scaled_product(x[0], transposed(x[1]), x[1].shape().back());
-  return along("softmax", scores + x[0].engine->input(bias_of(step, x, scores)), -1);
+  return along(Op::softmax, scores + x[0].engine->input(bias_of(step, x, scores)), -1);
 }
 
 /// A fused kernel adds the values up with weights of up to 1 each, and divides only then.
@@ -199,18 +197,18 @@ Value attention_vjp(D d) {
                         d.x[1].shape().back());
 }
 
-Schema norm(std::string_view name, std::vector<Operand> operands) {
-  return {.name = name,
-          .operands = std::move(operands),
-          .attributes = {Attribute::epsilon},
+Schema norm(std::vector<Operand> operands) {
+  return {.operands = std::move(operands),
+          .attributes = {attribute::number("epsilon", 1e-5, {1e-5, 1e-5, 1e-6, 1e-3, 0.25})},
           .dtypes = float_dtypes,
           .least_rank = 1};
 }
 
-Schema loss(std::string_view name) {
-  return {.name = name,
-          .operands = {tensor("scores", Domain::moderate), indices("targets")},
-          .attributes = {Attribute::reduction, Attribute::ignore_index},
+Schema loss() {
+  return {.operands = {tensor("scores", Domain::moderate), indices("targets")},
+          .attributes = {attribute::choice("reduction",
+                                           {names_of<Reduce>.begin(), names_of<Reduce>.end()}),
+                         attribute::integer("ignore_index", -100, {-100, -100, -1, 0, 1})},
           .dtypes = float_dtypes,
           .least_rank = 2};
 }
@@ -220,22 +218,21 @@ Schema loss(std::string_view name) {
 // clang-format off
 void define_layers(OpTable& ops) {
   const Operand weight = tensor("weight", Domain::moderate), bias = tensor("bias", Domain::moderate);
-  ops.define(norm("layer_norm", {tensor("x"), weight, bias}), Defined{.family = Family::normalisation, .body = layer_norm, .usual_vjp = norm_vjp, .conservative = true});
-  ops.define(norm("rms_norm",   {tensor("x"), weight}),       Defined{.family = Family::normalisation, .body = rms_norm,   .usual_vjp = norm_vjp, .conservative = true});
+  ops.define(Op::layer_norm, norm({tensor("x"), weight, bias}), Defined{.family = Family::normalisation, .body = layer_norm, .usual_vjp = norm_vjp, .is_open = true});
+  ops.define(Op::rms_norm,   norm({tensor("x"), weight}),       Defined{.family = Family::normalisation, .body = rms_norm,   .usual_vjp = norm_vjp, .is_open = true});
 
-  ops.define(loss("nll_loss"),      Defined{.family = Family::loss, .body = nll_loss});
-  ops.define(loss("cross_entropy"), Defined{.family = Family::loss, .body = cross_entropy, .conservative = true});
+  ops.define(Op::nll_loss, loss(),      Defined{.family = Family::loss, .body = nll_loss});
+  ops.define(Op::cross_entropy, loss(), Defined{.family = Family::loss, .body = cross_entropy, .is_open = true});
 
   const Operand mask{.name = "mask", .use = Operand::Use::condition, .count = Operand::Count::optional};
-  ops.define({.name = "attention",
-              .operands = {tensor("query", Domain::factor), tensor("key", Domain::factor), tensor("value", Domain::moderate), mask},
-              .attributes = {Attribute::causal},
+  ops.define(Op::attention, {.operands = {tensor("query", Domain::factor), tensor("key", Domain::factor), tensor("value", Domain::moderate), mask},
+              .attributes = {attribute::flag("causal", 0.35)},
               .dtypes = float_dtypes,
               .least_rank = 2}, Defined{
       .family = Family::attention,
       .body = attention,
       .usual_vjp = attention_vjp,
-      .conservative = true,
+      .is_open = true,
       .body_has_vjp = false});  // The way back through a score of -inf is undecided.
 }
 // clang-format on

@@ -28,7 +28,7 @@ Tensor with_last_axes_swapped(Tensor x) {
 }
 
 Ball term(const Arithmetic& in, const Ball& a, const Ball& b) {
-  if (is_float(in.dtype)) return in.loosely().multiply(a, b);
+  if (is_float(in.dtype)) return in.unrounded().multiply(a, b);
   return a.is_exact() && b.is_exact() ? in.integer(wide(a) * wide(b)) : Ball::undecided();
 }
 
@@ -71,7 +71,7 @@ std::optional<std::vector<float>> as_sixteenths(const Tensor& x, Real& largest) 
 /// `a` and `b` have one batch shape, and the inner axis last.
 bool multiply_exactly(const Arithmetic& in, const Tensor& a, const Tensor& b,
                       const Tensor& result) {
-  if (in.conservative || a.dtype != in.dtype || b.dtype != in.dtype) return false;
+  if (in.may(Liberty::own_formula) || a.dtype != in.dtype || b.dtype != in.dtype) return false;
   Real largest_a = 0, largest_b = 0;
   const auto rows = as_sixteenths(a, largest_a), columns = as_sixteenths(b, largest_b);
   if (!rows || !columns) return false;
@@ -183,11 +183,12 @@ Value entries::transposed(const Value& x) {
 }
 
 void define_matmul(OpTable& ops) {
-  ops.define({.name = "matmul", .operands = {tensor("a"), tensor("b")}, .dtypes = numeric_dtypes},
+  ops.define(Op::matmul, {.operands = {tensor("a"), tensor("b")}, .dtypes = numeric_dtypes},
              Primitive{.family = Family::matmul,
                        .kernel = matrix_product,
                        .vjp = matrix_product_vjp,
-                       .linear = true});
+                       .linear = true},
+             {.algebra = Algebra::product, .is_common = true});
 }
 
 }  // namespace tensorcheck

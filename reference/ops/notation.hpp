@@ -1,4 +1,4 @@
-// Short ways to take the later ops inside a formula.
+// Short ways to take an op inside a formula.
 #pragma once
 
 #include <tensorcheck/engine.hpp>
@@ -7,9 +7,9 @@
 
 namespace tensorcheck::entries {
 
-inline Value of(std::string_view op, const Value& x) { return call(op_named(op), {x}); }
-inline Value along(std::string_view op, const Value& x, Index axis) {
-  return call({.op = op_named(op), .axis = axis}, {x});
+inline Value of(Op op, const Value& x) { return call(op, {x}); }
+inline Value along(Op op, const Value& x, Index axis) {
+  return call({.op = op, .axis = axis}, {x});
 }
 inline Value filled_like(const Value& x, Real value) {
   return x.engine->filled(x.dtype(), x.shape(), value);
@@ -20,6 +20,13 @@ inline Value product(const Value& a, const Value& b, const Value& c) {
   return any_of(
       {[&] { return a * (b * c); }, [&] { return (a * b) * c; }, [&] { return (a * c) * b; }});
 }
+
+inline Value stacked(std::span<const Value> parts, Index axis) {
+  return call({.op = Op::stack, .axis = axis}, parts);
+}
+
+/// A scalar that depends on `x` with a slope of zero.
+inline Value flat_in(const Value& x, DType dtype) { return astype(sum(of(Op::sign, x)), dtype); }
 
 /// With its last two axes swapped.
 Value transposed(const Value& x);

@@ -240,10 +240,9 @@ Value adjoint(const Vjp& d, Places (*places)(const Call&)) {
   // What came from no place goes to one more, which is cut off.
   const Index size = element_count(shape), count = std::ssize(to);
   std::ranges::replace(to, Places::none, size);
-  const Value sums =
-      call(op_named("index_add"),
-           {engine.filled(d.g.dtype(), {size + 1}, 0),
-            engine.input(Array::from(DType::int64, Shape{count}, to)), reshape(d.g, {count})});
+  const Value sums = call(Op::index_add, {engine.filled(d.g.dtype(), {size + 1}, 0),
+                                          engine.input(Array::from(DType::int64, Shape{count}, to)),
+                                          reshape(d.g, {count})});
   return reshape(subscript(sums, {Subscript::slice(0, size)}), shape);
 }
 

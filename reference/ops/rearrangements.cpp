@@ -82,19 +82,24 @@ Places triangle(const Call& call) {
   });
 }
 
+Schema rearranging(Index least_rank, std::vector<Attribute> attributes) {
+  return {.operands = {tensor("x")}, .attributes = std::move(attributes), .least_rank = least_rank};
+}
+
 }  // namespace
 
 // clang-format off
 void define_rearrangements(OpTable& ops) {
-  const auto define = [&](std::string_view name, std::vector<Attribute> attributes, Index least_rank, Places (*places)(const Call&), bool is_mask = false) {
-    ops.define({.name = name, .operands = {tensor("x")}, .attributes = std::move(attributes), .least_rank = least_rank},
-               Gather{Family::rearrangement, places, is_mask});
-  };
-  define("roll", {Attribute::lane_axis, Attribute::shift}, 1, rolled);
-  define("tile", {Attribute::repetitions},                 0, tiled);
-  define("pad",  {Attribute::widths},                      1, padded);
-  define("tril", {Attribute::diagonal},                    2, triangle<std::less_equal<>>, true);
-  define("triu", {Attribute::diagonal},                    2, triangle<std::greater_equal<>>, true);
+  ops.define(Op::roll, rearranging(1, {attribute::of(Role::lane_axis), attribute::integer("shift")}),
+             Gather{Family::rearrangement, rolled});
+  ops.define(Op::tile, rearranging(0, {attribute::list("repetitions", {.per_axis = 1}).with_role(Role::repetitions).positional()}),
+             Gather{Family::rearrangement, tiled});
+  ops.define(Op::pad, rearranging(1, {attribute::list("widths", {.per_axis = 2}).positional()}),
+             Gather{Family::rearrangement, padded});
+  ops.define(Op::tril, rearranging(2, {attribute::of(Role::diagonal)}),
+             Gather{.family = Family::rearrangement, .places = triangle<std::less_equal<>>, .is_mask = true});
+  ops.define(Op::triu, rearranging(2, {attribute::of(Role::diagonal)}),
+             Gather{.family = Family::rearrangement, .places = triangle<std::greater_equal<>>, .is_mask = true});
 }
 // clang-format on
 

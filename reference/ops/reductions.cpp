@@ -27,8 +27,8 @@ Ball mean_of(const Arithmetic& in, Lane lane) {
   std::vector<Ball> shares;
   shares.reserve(lane.size());
   for (const Ball& element : lane) shares.push_back(in.divide(element, count));
-  const Ball divided_last = unsigned_zero(in.divide(sum_of(in.loosely(), lane), count));
-  return lane.empty() ? Ball{not_a_number} : hull(divided_last, sum_of(in.loosely(), shares));
+  const Ball divided_last = unsigned_zero(in.divide(sum_of(in.unrounded(), lane), count));
+  return lane.empty() ? Ball{not_a_number} : hull(divided_last, sum_of(in.unrounded(), shares));
 }
 
 Value mean_vjp(Lanes d) { return broadcast_to(d.g / std::max<Index>(d.length, 1), d.x.shape()); }
@@ -65,8 +65,8 @@ Value by_other_factors(Lanes d) {
           static_cast<Real>(lanes[i - own + k + (k < own ? 0 : 1)]);
     }
   }
-  const Value factors = call(
-      op_named("take"), {reshape(d.x, {std::ssize(lanes)}), d.x.engine->input(std::move(others))});
+  const Value factors =
+      call(Op::take, {reshape(d.x, {std::ssize(lanes)}), d.x.engine->input(std::move(others))});
   return d.g * reduce(Op::prod, factors, Axes{-1});
 }
 
@@ -113,21 +113,25 @@ Value lane_extremum_vjp(Lanes d) {
   return where(count(possibly(attains)) < 1.5, all, tied);
 }
 
-Schema reduction(std::string_view name, Domain domain = Domain::any) {
-  return {.name = name,
-          .operands = {tensor("x", domain)},
-          .attributes = {Attribute::reduced_axes, Attribute::keepdims}};
+Schema reduction(Domain domain = Domain::any) {
+  return {.operands = {tensor("x", domain)},
+          .attributes = {attribute::of(Role::reduced_axes), attribute::flag("keepdims")}};
 }
 
 }  // namespace
 
 // clang-format off
 void define_reductions(OpTable& ops) {
-  ops.define(reduction("sum"),  Reduction{.dtype = promote::accumulated, .value = sum_of, .vjp = sum_vjp, .linear = true});
-  ops.define(reduction("mean"), Reduction{.dtype = promote::to_float, .value = mean_of, .vjp = mean_vjp, .linear = true});
-  ops.define(reduction("prod", Domain::factor), Reduction{.dtype = promote::accumulated, .value = prod_of, .vjp = prod_vjp});
-  ops.define(reduction("max"),  Reduction{.value = max_of, .empty = Reduction::Empty::as_empty_max, .vjp = lane_extremum_vjp});
-  ops.define(reduction("min"),  Reduction{.value = min_of, .empty = Reduction::Empty::as_empty_max, .vjp = lane_extremum_vjp});
+  ops.define(Op::sum, reduction(),  Reduction{.dtype = promote::accumulated, .value = sum_of, .vjp = sum_vjp, .linear = true},
+      {.algebra = Algebra::sum, .is_common = true});
+  ops.define(Op::mean, reduction(), Reduction{.dtype = promote::to_float, .value = mean_of, .vjp = mean_vjp, .linear = true},
+      {.is_common = true});
+  ops.define(Op::prod, reduction(Domain::factor), Reduction{.dtype = promote::accumulated, .value = prod_of, .vjp = prod_vjp},
+      {.algebra = Algebra::product, .needle = Needle::factor});
+  ops.define(Op::max, reduction(),  Reduction{.value = max_of, .empty = Reduction::Empty::as_empty_max, .vjp = lane_extremum_vjp},
+      {.selects = true, .is_common = true, .needle = Needle::largest});
+  ops.define(Op::min, reduction(),  Reduction{.value = min_of, .empty = Reduction::Empty::as_empty_max, .vjp = lane_extremum_vjp},
+      {.selects = true, .needle = Needle::smallest});
 }
 // clang-format on
 

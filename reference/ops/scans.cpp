@@ -41,7 +41,7 @@ void running_sum(A in, std::span<Ball> lane) {
       total = i < first.size() ? accumulator.sum(std::span(first).first(i + 1))
                                : accumulator.sum(by_sign, static_cast<Index>(i));
     }
-    lane[i] = in.loosely().convert(total, accumulator.dtype);
+    lane[i] = in.unrounded().convert(total, accumulator.dtype);
   }
 }
 
@@ -63,7 +63,7 @@ void running_product(A in, std::span<Ball> lane) {
     if (i == 0) continue;
     const bool in_range =
         largest <= info(in.dtype).highest && smallest >= info(in.dtype).smallest_normal;
-    lane[i] = in_range || lane[i - 1].is_nan() ? in.loosely().multiply(lane[i - 1], factor)
+    lane[i] = in_range || lane[i - 1].is_nan() ? in.unrounded().multiply(lane[i - 1], factor)
                                                : Ball::undecided();
   }
 }
@@ -75,9 +75,9 @@ void running_maximum(A in, std::span<Ball> lane) {
 
 Value sums_to_the_end(const Value& x, Index axis) {
   const auto flipped = [&](const Value& each) {
-    return call({.op = op_named("flip"), .axes = Axes{axis}}, {each});
+    return call({.op = Op::flip, .axes = Axes{axis}}, {each});
   };
-  return flipped(along("cumulative_sum", flipped(x), axis));
+  return flipped(along(Op::cumulative_sum, flipped(x), axis));
 }
 
 /// Before a lane's first zero, the products that hold a factor, over that factor. At the zero,
@@ -86,13 +86,13 @@ Value sums_to_the_end(const Value& x, Index axis) {
 Value by_running_quotients(D d) {
   const Index axis = d.step->axis;
   const Value is_zero = equal(d.x[0], 0);
-  const Value zeros_so_far = along("cumulative_sum", astype(is_zero, d.g.dtype()), axis);
+  const Value zeros_so_far = along(Op::cumulative_sum, astype(is_zero, d.g.dtype()), axis);
   const Value is_first_zero = logical_and(is_zero, zeros_so_far < 1.5);
-  const Value without_it = along("cumulative_prod", where(is_first_zero, 1, d.x[0]), axis);
+  const Value without_it = along(Op::cumulative_prod, where(is_first_zero, 1, d.x[0]), axis);
   const auto term_by_term = [&] { return sums_to_the_end(d.g * without_it, axis); };
   const auto factored = [&] {
     const Value later = where(logical_or(is_first_zero, equal(zeros_so_far, 0)), 1, d.x[0]);
-    return without_it * sums_to_the_end(d.g * along("cumulative_prod", later, axis), axis);
+    return without_it * sums_to_the_end(d.g * along(Op::cumulative_prod, later, axis), axis);
   };
   const Value before = sums_to_the_end(d.g * d.y, axis) / where(is_zero, 1, d.x[0]);
   return where(is_first_zero, any_of({term_by_term, factored}),
@@ -113,7 +113,7 @@ Value by_running_products(D d) {
   const Value at = positions_along(d.g, axis);
   const Value own = expand_dims(at, axis + 1), other = expand_dims(at, axis);
   const Value products =
-      along("cumulative_prod", where(equal(own, other), 1, expand_dims(d.x[0], axis)), axis + 1);
+      along(Op::cumulative_prod, where(equal(own, other), 1, expand_dims(d.x[0], axis)), axis + 1);
   return sum(where(other >= own, expand_dims(d.g, axis) * products, 0), Axes{axis + 1});
 }
 
@@ -142,10 +142,9 @@ Value running_maximum_vjp(D d) {
   return sum(where(ties < 1.5, all, part), Axes{axis});
 }
 
-Schema scan(std::string_view name, Domain domain = Domain::any) {
-  return {.name = name,
-          .operands = {tensor("x", domain)},
-          .attributes = {Attribute::lane_axis},
+Schema scan(Domain domain = Domain::any) {
+  return {.operands = {tensor("x", domain)},
+          .attributes = {attribute::of(Role::lane_axis)},
           .dtypes = numeric_dtypes};
 }
 
@@ -153,18 +152,21 @@ Schema scan(std::string_view name, Domain domain = Domain::any) {
 
 // clang-format off
 void define_scans(OpTable& ops) {
-  ops.define(scan("cumulative_sum"), Scan{
+  ops.define(Op::cumulative_sum, scan(), Scan{
       .dtype = promote::accumulated,
       .in_place = running_sum,
       .vjp = [](D d) { return sums_to_the_end(d.g, d.step->axis); },
       .linear = true});
 
-  ops.define(scan("cumulative_prod", Domain::factor), Scan{
+  ops.define(Op::cumulative_prod, scan(Domain::factor), Scan{
       .dtype = promote::accumulated,
       .in_place = running_product,
-      .vjp = running_product_vjp});
+      .vjp = running_product_vjp},
+      {.needle = Needle::factor});
 
-  ops.define(scan("cumulative_max"), Scan{.in_place = running_maximum, .vjp = running_maximum_vjp});
+  // Its derivative takes the square of the lane's length.
+  ops.define(Op::cumulative_max, scan(), Scan{.in_place = running_maximum, .vjp = running_maximum_vjp},
+      {.needle = Needle::largest, .longest_gradient = 127});
 }
 // clang-format on
 

@@ -99,23 +99,22 @@ Ball first_smallest(A in, std::span<const Ball> lane) {
   return first_largest(in, opposites);
 }
 
-Schema over_axes(std::string_view name, Domain domain, DTypeSet dtypes) {
-  return {.name = name,
-          .operands = {tensor("x", domain)},
-          .attributes = {Attribute::reduced_axes, Attribute::keepdims},
+Schema over_axes(Domain domain, DTypeSet dtypes) {
+  return {.operands = {tensor("x", domain)},
+          .attributes = {attribute::of(Role::reduced_axes), attribute::flag("keepdims")},
           .dtypes = dtypes};
 }
 
-Schema spread(std::string_view name) {
-  Schema schema = over_axes(name, Domain::any, float_dtypes);
-  schema.attributes.push_back(Attribute::correction);
+Schema spread() {
+  Schema schema = over_axes(Domain::any, float_dtypes);
+  schema.attributes.push_back(
+      attribute::number("correction", 0, {0, 0, 0, 1, 1, 1, 2, 0.5}).with_role(Role::correction));
   return schema;
 }
 
-Schema position(std::string_view name) {
-  return {.name = name,
-          .operands = {tensor("x")},
-          .attributes = {Attribute::reduced_axis, Attribute::keepdims},
+Schema position() {
+  return {.operands = {tensor("x")},
+          .attributes = {attribute::of(Role::reduced_axis), attribute::flag("keepdims")},
           .dtypes = numeric_dtypes};
 }
 
@@ -134,27 +133,32 @@ void define_statistics(OpTable& ops) {
   constexpr DTypeRule as_truth = [](const OperandTypes&) { return DType::boolean; };
   using enum Reduction::Empty;
 
-  ops.define(spread("var"), Defined{
+  ops.define(Op::var, spread(), Defined{
       .family = Family::reduction,
       .body = var,
       .usual_vjp = [](D d) { return through_variance(d, d.g); },
-      .conservative = true});
+      .is_open = true});
 
-  ops.define(spread("std"), Defined{
+  ops.define(Op::std, spread(), Defined{
       .family = Family::reduction,
       .body = deviation,
       .usual_vjp = [](D d) { return through_variance(d, d.g / (2 * d.y)); },
-      .conservative = true});
+      .is_open = true});
 
-  ops.define(over_axes("logsumexp", Domain::moderate, float_dtypes), Defined{
+  ops.define(Op::logsumexp, over_axes(Domain::moderate, float_dtypes), Defined{
       .family = Family::reduction,
       .body = logsumexp,
-      .usual_vjp = logsumexp_vjp});
+      .usual_vjp = logsumexp_vjp},
+      {.needle = Needle::largest});
 
-  ops.define(over_axes("any", Domain::tied, DTypeSet::all()), Reduction{.dtype = as_truth, .value = any_of_lane});
-  ops.define(over_axes("all", Domain::tied, DTypeSet::all()), Reduction{.dtype = as_truth, .value = all_of_lane});
-  ops.define(position("argmax"), Reduction{.gives = DType::int64, .value = first_largest, .empty = refusal});
-  ops.define(position("argmin"), Reduction{.gives = DType::int64, .value = first_smallest, .empty = refusal});
+  ops.define(Op::any, over_axes(Domain::tied, DTypeSet::all()), Reduction{.dtype = as_truth, .value = any_of_lane},
+      {.needle = Needle::nonzero});
+  ops.define(Op::all, over_axes(Domain::tied, DTypeSet::all()), Reduction{.dtype = as_truth, .value = all_of_lane},
+      {.needle = Needle::zero});
+  ops.define(Op::argmax, position(), Reduction{.gives = DType::int64, .value = first_largest, .empty = refusal},
+      {.needle = Needle::largest});
+  ops.define(Op::argmin, position(), Reduction{.gives = DType::int64, .value = first_smallest, .empty = refusal},
+      {.needle = Needle::smallest});
 }
 // clang-format on
 

@@ -31,7 +31,7 @@ Value tanh_vjp(D d) {
 /// A kernel with a sigmoid in it may take the derivative from its result, as s * (1 - s). That is
 /// as if it had got the exponential back from 1 plus it.
 Value exp_vjp(D d) {
-  if (!d.in_kernel) return d.g * d.y;
+  if (!d.liberties.contains(Liberty::fused_backward)) return d.g * d.y;
   return any_of({[&] { return d.g * d.y; }, [&] { return d.g * ((1 + d.y) - 1); }});
 }
 
@@ -44,49 +44,53 @@ Value sqrt_vjp(D d) {
 
 // clang-format off
 void define_unary(OpTable& ops) {
-  ops.define({.name = "negative", .operands = {tensor("x")}, .dtypes = numeric_dtypes}, Elementwise{
+  ops.define(Op::negative, {.operands = {tensor("x")}, .dtypes = numeric_dtypes}, Elementwise{
       .dtype = promote::arithmetic,
       .value = [](A, X x) { return negated(x[0]); },
       .integers = [](A in, WideInt a, WideInt) { return in.integer(-a); },
       .vjp = [](D d) { return -d.g; },
-      .linear = true});
+      .linear = true},
+      {.algebra = Algebra::negation});
 
-  ops.define({.name = "abs", .operands = {tensor("x")}, .dtypes = numeric_dtypes}, Elementwise{
+  ops.define(Op::abs, {.operands = {tensor("x")}, .dtypes = numeric_dtypes}, Elementwise{
       .dtype = promote::arithmetic,
       .value = [](A, X x) { return Ball{std::abs(x[0].mid), x[0].radius}; },
       .integers = [](A in, WideInt a, WideInt) { return in.integer(a < 0 ? -a : a); },
       .vjp = abs_vjp});
 
-  ops.define({.name = "exp", .operands = {tensor("x", Domain::moderate)}}, Elementwise{
+  ops.define(Op::exp, {.operands = {tensor("x", Domain::moderate)}}, Elementwise{
       .dtype = promote::to_narrow_float,
       .value = [](A in, X x) { return in.increasing(ieee::exp, x[0], in.conventions->exp_ulps); },
-      .vjp = exp_vjp});
+      .vjp = exp_vjp},
+      {.is_common = true});
 
-  ops.define({.name = "log", .operands = {tensor("x", Domain::positive)}}, Elementwise{
+  ops.define(Op::log, {.operands = {tensor("x", Domain::positive)}}, Elementwise{
       .dtype = promote::to_narrow_float,
       .value = [](A in, X x) { return in.increasing(ieee::log, x[0], in.conventions->log_ulps); },
       .vjp = [](D d) { return d.g / d.x[0]; }});
 
-  ops.define({.name = "sqrt", .operands = {tensor("x", Domain::positive)}}, Elementwise{
+  ops.define(Op::sqrt, {.operands = {tensor("x", Domain::positive)}}, Elementwise{
       .dtype = promote::to_narrow_float,
       .value = [](A in, X x) { return in.sqrt(x[0]); },
       .vjp = sqrt_vjp});
 
-  ops.define({.name = "tanh", .operands = {tensor("x", Domain::moderate)}}, Elementwise{
+  ops.define(Op::tanh, {.operands = {tensor("x", Domain::moderate)}}, Elementwise{
       .dtype = promote::to_narrow_float,
       .value = [](A in, X x) { return in.increasing(ieee::tanh, x[0], in.conventions->tanh_ulps); },
       .vjp = tanh_vjp});
 
-  ops.define({.name = "copy", .operands = {tensor("x")}}, Elementwise{
+  ops.define(Op::copy, {.operands = {tensor("x")}}, Elementwise{
       .value = [](A, X x) { return x[0]; },
       .vjp = [](D d) { return d.g; },
-      .linear = true});
+      .linear = true},
+      {.algebra = Algebra::identity, .is_common = true});
 
-  ops.define({.name = "astype", .operands = {{.name = "x", .use = Operand::Use::cast}}, .attributes = {Attribute::dtype}}, Elementwise{
+  ops.define(Op::astype, {.operands = {{.name = "x", .use = Operand::Use::cast}}, .attributes = {attribute::of(Role::dtype)}}, Elementwise{
       .dtype = promote::as_asked,
       .value = [](A, X x) { return x[0]; },
       .vjp = [](D d) { return d.g; },
-      .linear = true});
+      .linear = true},
+      {.is_common = true});
 }
 // clang-format on
 

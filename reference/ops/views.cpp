@@ -134,9 +134,7 @@ Value permute_vjp(D d) {
 
 Value reshaped_back(D d) { return reshape(d.g, d.x[0].shape()); }
 
-Schema view(std::string_view name, std::vector<Attribute> attributes) {
-  return {.name = name, .operands = {tensor("x")}, .attributes = std::move(attributes)};
-}
+Schema view(Role role) { return {.operands = {tensor("x")}, .attributes = {attribute::of(role)}}; }
 
 }  // namespace
 
@@ -144,39 +142,43 @@ Schema view(std::string_view name, std::vector<Attribute> attributes) {
 void define_views(OpTable& ops) {
   using C = const Call&;
 
-  ops.define(view("broadcast_to", {Attribute::broadcast_shape}), View{
+  ops.define(Op::broadcast_to, view(Role::broadcast_shape), View{
       .select = [](C c) { return broadcast_view(c.operand(), c.step->shape); },
       .vjp = [](D d) { return d.g; }});
 
-  ops.define(view("reshape", {Attribute::regrouped_shape}), View{
+  // A reshape or a flip of strided elements is a copy in some libraries, so the sweep takes them.
+  ops.define(Op::reshape, view(Role::regrouped_shape), View{
       .select = [](C c) { return reshape_view(c.operand(), c.step->shape); },
-      .vjp = reshaped_back});
+      .vjp = reshaped_back},
+      {.is_swept = true});
 
-  ops.define(view("permute_dims", {Attribute::permutation}), View{
+  ops.define(Op::permute_dims, view(Role::permutation), View{
       .select = [](C c) { return permuted_view(c.operand(), c.step->axes.value_or(Axes{})); },
       .vjp = permute_vjp});
 
-  ops.define(view("expand_dims", {Attribute::new_axis}), View{
+  ops.define(Op::expand_dims, view(Role::new_axis), View{
       .select = [](C c) { return expanded_view(c.operand(), c.step->axis); },
       .vjp = reshaped_back});
 
-  ops.define(view("squeeze", {Attribute::unit_axis}), View{
+  ops.define(Op::squeeze, view(Role::unit_axis), View{
       .select = [](C c) { return squeezed_view(c.operand(), c.step->axis); },
       .vjp = reshaped_back});
 
-  ops.define(view("index", {Attribute::subscripts}), View{
+  ops.define(Op::index, view(Role::subscripts), View{
       .select = view_at,
       .vjp = index_vjp});
 
-  ops.define(view("flip", {Attribute::flipped_axes}), View{
+  ops.define(Op::detach, {.operands = {tensor("x")}}, View{.select = detached_view});
+  ops.define(Op::flip, view(Role::flipped_axes), View{
       .select = flipped_view,
-      .vjp = [](D d) { return call({.op = d.step->op, .axes = d.step->axes}, {d.g}); }});
+      .vjp = [](D d) { return call({.op = d.step->op, .axes = d.step->axes}, {d.g}); }},
+      {.copy_keeps_layout = true, .is_swept = true});
 
-  ops.define({.name = "diagonal", .operands = {tensor("x")}, .attributes = {Attribute::diagonal}, .least_rank = 2}, View{
+  ops.define(Op::diagonal, {.operands = {tensor("x")}, .attributes = {attribute::of(Role::diagonal)}, .least_rank = 2}, View{
       .select = diagonal_view,
-      .vjp = diagonal_vjp});
+      .vjp = diagonal_vjp},
+      {.copy_keeps_layout = true});
 
-  ops.define(view("detach", {}), View{.select = detached_view});
 }
 // clang-format on
 

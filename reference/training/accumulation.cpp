@@ -185,10 +185,18 @@ Real unscaling_error(double loss_scale) {
   return std::abs((held / loss_scale) - 1) + std::abs((held * inverse) - 1);
 }
 
+std::optional<LoopStyle> loop_style_for(const Capabilities& can, DType dtype) {
+  if (!can.dtypes(Op::multiply).contains(dtype))
+    return std::nullopt;
+  return LoopStyle{.matmul = can.dtypes(Op::matmul).contains(dtype),
+          .in_place = can.has(Op::subtract_assign)};
+}
+
 LoweredTraining lower(const Training& training, const Conventions& conventions, LoopStyle style) {
-  Engine engine(conventions, {.transcript = Transcript::as_given});
+  Recorder recorder;
+  Engine engine(conventions, {.recorder = &recorder});
   const Loop loop(engine, training, Form::micro_batches, style);
-  LoweredTraining lowered{std::move(engine.transcript()), ids_of(loop.parameters), {}};
+  LoweredTraining lowered{std::move(recorder.program), ids_of(loop.parameters), {}};
   std::ranges::transform(loop.gradients, std::back_inserter(lowered.gradients), ids_of);
   return lowered;
 }
@@ -196,7 +204,9 @@ LoweredTraining lower(const Training& training, const Conventions& conventions, 
 Expectation evaluate(const Training& training, const Conventions& conventions, DType precision) {
   Training narrowed = training;
   if (info(precision).precision < info(training.dtype).precision) narrowed.dtype = precision;
-  Engine engine(conventions, {.wary = true});
+  Conventions of_any_loop = conventions;  // A loop need not use the ops that we take here.
+  of_any_loop.by_op.clear();
+  Engine engine(of_any_loop, {.within = {Within::open_formula}});
   const Loop loop(engine, narrowed, Form::joined, {});
   Expectation expectation;
   expectation.tensors.push_back(flattened(loop.parameters, training));

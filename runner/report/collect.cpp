@@ -6,8 +6,8 @@
 #include <tensorcheck/listing.hpp>
 
 #include "properties/blame/messages.hpp"
-#include "properties/generate/op_sets.hpp"
 #include "properties/shrink/order.hpp"
+#include "reference/ops/sets.hpp"
 
 namespace tensorcheck {
 namespace {
@@ -108,7 +108,7 @@ void add_capabilities(BackendReport& report, const Capabilities& can) {
     return;
   }
   // A call that a backend does not declare reaches it as its steps, so it lacks nothing.
-  for (const Op op : ((every_op() - every::call) | can.ops()).members())
+  for (const Op op : ((OpSet::all() - OpSet{Op::call}) | can.ops()).members())
     report.cases_by_op[std::string(name_of(op))] = 0;
   for (const UserOp& op : can.kernels) report.cases_by_op[op.definition->name] = 0;
 }

@@ -90,7 +90,7 @@ std::string heading(const FaultReport& fault) {
 }
 
 bool is_built_in(const std::string& op) {
-  return std::ranges::any_of(every_op().members(), [&](Op each) { return name_of(each) == op; });
+  return std::ranges::any_of(OpSet::all().members(), [&](Op each) { return name_of(each) == op; });
 }
 
 /// One cause often shows in many ops. Then their shrunk cases differ in nothing but the op.

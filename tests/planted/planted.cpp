@@ -93,7 +93,7 @@ void Site::differentiate_as(const std::function<Value()>& expression) {
 std::vector<Plant> all_faults() {
   std::vector<Plant> all;
   for (const auto group : {indexing_faults(), numeric_faults(), sharing_faults(), gradient_faults(),
-                           axis_faults(), later_op_faults(), size_faults(), transform_faults()})
+                           axis_faults(), function_faults(), size_faults(), transform_faults()})
     all.insert(all.end(), group.begin(), group.end());
   return all;
 }

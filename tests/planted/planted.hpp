@@ -15,7 +15,7 @@ class Site {
   /// Whether it is this op, with tensors for operands.
   [[nodiscard]] bool is(Op op) const;
   [[nodiscard]] bool is(Op op, DType dtype) const;
-  [[nodiscard]] bool is(std::string_view op) const { return name_of(step.op) == op; }
+  [[nodiscard]] bool is(Op op) const { return step.op == op; }
   [[nodiscard]] Value value(std::size_t i = 0) const;
   [[nodiscard]] const Tensor& operand(std::size_t i = 0) const { return value(i).tensor(); }
   [[nodiscard]] std::vector<Real> values(std::size_t i = 0) const {
@@ -62,11 +62,11 @@ std::span<const Plant> numeric_faults();
 std::span<const Plant> sharing_faults();
 std::span<const Plant> gradient_faults();
 std::span<const Plant> axis_faults();
-std::span<const Plant> later_op_faults();
+std::span<const Plant> function_faults();
 std::span<const Plant> size_faults();
 std::span<const Plant> transform_faults();
 std::span<const Plant> variants_of_transforms();
-std::span<const Plant> variants_of_later_ops();
+std::span<const Plant> variants_of_functions();
 std::span<const Plant> valid_variants();
 
 /// All but the variants.

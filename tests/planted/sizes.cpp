@@ -55,7 +55,7 @@ void first_axis_of_513(Site& s) {
 }
 
 void exactly_1024(Site& s) {
-  if (s.is("layer_norm") && last_extent(s) == 1024) lose_last_element(s);
+  if (s.is(Op::layer_norm) && last_extent(s) == 1024) lose_last_element(s);
 }
 
 void max_skips_past_256(Site& s) {
@@ -68,12 +68,12 @@ void max_skips_past_256(Site& s) {
 }
 
 void argmax_in_16_bits(Site& s) {
-  if (s.is("argmax") && s.operand().size() > 65536)
+  if (s.is(Op::argmax) && s.operand().size() > 65536)
     s.spoil([](Index, Real x) { return std::fmod(x, 65536.0L); });
 }
 
 void scan_drops_the_carry(Site& s) {
-  if (!s.is("cumulative_sum") || s.operand().size() <= 512 || s.operand().dtype == DType::boolean)
+  if (!s.is(Op::cumulative_sum) || s.operand().size() <= 512 || s.operand().dtype == DType::boolean)
     return;
   s.along([](Numbers lane) {
     for (std::size_t i = 1; i < lane.size(); ++i) lane[i] += i % 512 == 0 ? 0 : lane[i - 1];
@@ -82,7 +82,7 @@ void scan_drops_the_carry(Site& s) {
 }
 
 void all_skips_the_tail(Site& s) {
-  if (!s.is("all") || s.operand().size() < 255) return;
+  if (!s.is(Op::all) || s.operand().size() < 255) return;
   s.fold([](Numbers lane) {
     if (lane.size() >= 255) lane.resize(lane.size() / 64 * 64);
     return std::ranges::count(lane, 0) == 0 ? 1 : 0;
@@ -91,11 +91,11 @@ void all_skips_the_tail(Site& s) {
 
 void two_long_axes(Site& s) {
   const auto is_long = [](Index extent) { return extent > 128; };
-  if (s.is("tril") && std::ranges::count_if(s.operand().shape, is_long) > 1) lose_last_element(s);
+  if (s.is(Op::tril) && std::ranges::count_if(s.operand().shape, is_long) > 1) lose_last_element(s);
 }
 
 void threads_ignore_strides(Site& s) {
-  if (s.is("sigmoid") && s.operand().size() > 65536 && !s.operand().is_contiguous())
+  if (s.is(Op::sigmoid) && s.operand().size() > 65536 && !s.operand().is_contiguous())
     lose_last_element(s);
 }
 
@@ -107,7 +107,7 @@ void threads_lose_a_term(Site& s) {
 }
 
 void many_indices(Site& s) {
-  if (s.is("take") && s.operand(1).size() > 1000) lose_last_element(s);
+  if (s.is(Op::take) && s.operand(1).size() > 1000) lose_last_element(s);
 }
 
 void past_a_million(Site& s) {
@@ -116,7 +116,7 @@ void past_a_million(Site& s) {
 }
 
 void long_softmax_gradient(Site& s) {
-  if (!s.is("log_softmax") || last_extent(s) <= 1024) return;
+  if (!s.is(Op::log_softmax) || last_extent(s) <= 1024) return;
   s.differentiate_as([&] { return s.value() * 1; });
 }
 

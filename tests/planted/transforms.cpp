@@ -10,14 +10,14 @@ namespace {
 
 using namespace entries;
 
-Index levels_of(const Site& s, std::string_view transform) {
-  return std::ranges::count(s.engine.transforms(), op_named(transform), &Step::op);
+Index levels_of(const Site& s, Op transform) {
+  return std::ranges::count(s.engine.transforms(), transform, &Step::op);
 }
 
-bool is_forward(const Site& s, std::string_view op) { return s.is(op) && levels_of(s, "jvp") > 0; }
+bool is_forward(const Site& s, Op op) { return s.is(op) && levels_of(s, Op::jvp) > 0; }
 
-bool is_second(const Site& s, std::string_view op) {
-  return s.is(op) && levels_of(s, "jvp") + levels_of(s, "vjp") > 1;
+bool is_second(const Site& s, Op op) {
+  return s.is(op) && levels_of(s, Op::jvp) + levels_of(s, Op::vjp) > 1;
 }
 
 bool varies(const Site& s, std::size_t i) { return s.engine.requires_grad(s.step.args[i].tensor); }
@@ -38,11 +38,11 @@ void scale_derivative(Site& s, double factor) {
 }
 
 void constant_statistics(Site& s) {
-  if (!is_second(s, "layer_norm") || s.operand().size() == 0) return;
+  if (!is_second(s, Op::layer_norm) || s.operand().size() == 0) return;
   s.differentiate_as([&] {
     const Value x = s.value(), fixed = detach(x);
-    const Value slope = detach(
-        of("rsqrt", variance(fixed, {-1}, static_cast<double>(x.shape().back())) + s.step.epsilon));
+    const Value slope = detach(of(
+        Op::rsqrt, variance(fixed, {-1}, static_cast<double>(x.shape().back())) + s.step.epsilon));
     const Value centred = x - mean(x, Axes{-1}, true), unit = detach(centred) * slope;
     return (((centred - (unit * mean(unit * centred, Axes{-1}, true))) * slope) + unit) *
                s.value(1) +
@@ -58,7 +58,7 @@ void misaligned_examples(Site& s) {
 }
 
 void negative_in_axis(Site& s) {
-  if (!s.is("vmap")) return;
+  if (!s.is(Op::vmap)) return;
   Step step = s.step;
   for (std::size_t i = 0; i < step.args.size(); ++i) {
     const Shape& shape = s.operand(i).shape;
@@ -68,7 +68,7 @@ void negative_in_axis(Site& s) {
   s.take(step);
 }
 
-void stretched_seed(Site& s, std::string_view transform) {
+void stretched_seed(Site& s, Op transform) {
   if (!s.is(transform)) return;
   Tensor seed = s.operand(s.step.args.size() - 1);
   if (seed.size() == 0 || seed.rank() == 0 || seed.shape[0] < 2 || seed.strides[0] != 0) return;
@@ -87,7 +87,7 @@ void write_from(Site& s, const std::function<Value()>& source) {
   s.take(step);
 }
 
-bool has_varying_source(const Site& s, std::string_view op) { return s.is(op) && varies(s, 1); }
+bool has_varying_source(const Site& s, Op op) { return s.is(op) && varies(s, 1); }
 
 void keeps_old_history(Site& s) {
   if (!s.is(Op::assign) || !varies(s, 0) || s.operand(0).dtype != s.operand(1).dtype ||
@@ -114,39 +114,39 @@ void refuse_after_write(Site& s) {
 // clang-format off
 constexpr auto transform_plants = std::to_array<Plant>({
     {.name = "tangent-unmasked", .op = "where", .at_step = [](Site& s) {
-       if (is_forward(s, "where") && varies(s, 2)) s.differentiate_as([&] { return where(s.value(0), s.value(1), 0) + s.value(2); }); }},
+       if (is_forward(s, Op::where) && varies(s, 2)) s.differentiate_as([&] { return where(s.value(0), s.value(1), 0) + s.value(2); }); }},
     {.name = "one-tangent-of-two", .op = "multiply", .at_step = [](Site& s) {
-       if (is_forward(s, "multiply") && varies(s, 0) && varies(s, 1)) s.differentiate_as([&] { return s.value(0) * detach(s.value(1)); }); }},
-    {.name = "constant-dividend-sign", .op = "divide", .at_step = [](Site& s) { if (is_forward(s, "divide") && !varies(s, 0)) scale_derivative(s, -1); }},
+       if (is_forward(s, Op::multiply) && varies(s, 0) && varies(s, 1)) s.differentiate_as([&] { return s.value(0) * detach(s.value(1)); }); }},
+    {.name = "constant-dividend-sign", .op = "divide", .at_step = [](Site& s) { if (is_forward(s, Op::divide) && !varies(s, 0)) scale_derivative(s, -1); }},
     {.name = "tangent-not-stretched", .op = "subtract", .at_step = [](Site& s) {
-       if (is_forward(s, "subtract") && s.is(Op::subtract) && !varies(s, 0) && s.operand(0).size() > s.operand(1).size()) scale_derivative(s, 0.5); }},
+       if (is_forward(s, Op::subtract) && s.is(Op::subtract) && !varies(s, 0) && s.operand(0).size() > s.operand(1).size()) scale_derivative(s, 0.5); }},
     {.name = "tangent-stops-at-zero", .op = "cumulative_prod", .at_step = [](Site& s) {
-       if (is_forward(s, "cumulative_prod")) s.differentiate_as([&] { return with_first(s, where(equal(s.value(), 0), 0, s.value())); }); }},
+       if (is_forward(s, Op::cumulative_prod)) s.differentiate_as([&] { return with_first(s, where(equal(s.value(), 0), 0, s.value())); }); }},
     {.name = "tangent-of-diagonal-only", .op = "softmax", .at_step = [](Site& s) {
-       if (is_forward(s, "softmax")) s.differentiate_as([&] { const Value y = detach(with_first(s, s.value())); return s.value() * (y * (1 - y)); }); }},
-    {.name = "stretched-tangent", .op = "jvp", .at_step = [](Site& s) { stretched_seed(s, "jvp"); }},
-    {.name = "stretched-cotangent", .op = "vjp", .at_step = [](Site& s) { stretched_seed(s, "vjp"); }},
+       if (is_forward(s, Op::softmax)) s.differentiate_as([&] { const Value y = detach(with_first(s, s.value())); return s.value() * (y * (1 - y)); }); }},
+    {.name = "stretched-tangent", .op = "jvp", .at_step = [](Site& s) { stretched_seed(s, Op::jvp); }},
+    {.name = "stretched-cotangent", .op = "vjp", .at_step = [](Site& s) { stretched_seed(s, Op::vjp); }},
 
     {.name = "slope-is-constant", .op = "tanh", .at_step = [](Site& s) {
-       if (is_second(s, "tanh")) s.differentiate_as([&] { const Value y = detach(tanh(s.value())); return s.value() * (1 - (y * y)); }); }},
+       if (is_second(s, Op::tanh)) s.differentiate_as([&] { const Value y = detach(tanh(s.value())); return s.value() * (1 - (y * y)); }); }},
     {.name = "second-order-at-zero", .op = "prod", .at_step = [](Site& s) {
-       if (is_second(s, "prod")) s.differentiate_as([&] { return with_first(s, where(equal(s.value(), 0), 0, s.value())); }); }},
+       if (is_second(s, Op::prod)) s.differentiate_as([&] { return with_first(s, where(equal(s.value(), 0), 0, s.value())); }); }},
     {.name = "plus-zero-counts-twice", .op = "add", .at_step = [](Site& s) {
-       if (is_second(s, "add") && s.step.args[1].is_scalar() && s.step.args[1].scalar == 0) scale_derivative(s, 2); }},
+       if (is_second(s, Op::add) && s.step.args[1].is_scalar() && s.step.args[1].scalar == 0) scale_derivative(s, 2); }},
     {.name = "constant-statistics", .op = "layer_norm", .at_step = constant_statistics},
 
     {.name = "mapped-negative-axis", .op = "cumulative_sum", .at_step = [](Site& s) {
-       if (!s.is("cumulative_sum") || !is_mapped(s, 0) || s.step.axis >= 0 || s.step.axis == -s.operand().rank()) return;
+       if (!s.is(Op::cumulative_sum) || !is_mapped(s, 0) || s.step.axis >= 0 || s.step.axis == -s.operand().rank()) return;
        Step step = s.step;
        --step.axis;
        s.take(step); }},
     {.name = "misaligned-examples", .op = "add", .at_step = misaligned_examples},
     {.name = "mapped-index-alone", .op = "take", .at_step = [](Site& s) {
-       if (s.is("take") && is_mapped(s, 1) && !is_mapped(s, 0)) s.take_with(1, Tensor::zeros(s.operand(1).dtype, s.operand(1).shape)); }},
+       if (s.is(Op::take) && is_mapped(s, 1) && !is_mapped(s, 0)) s.take_with(1, Tensor::zeros(s.operand(1).dtype, s.operand(1).shape)); }},
     {.name = "negative-in-axis", .op = "vmap", .at_step = negative_in_axis},
-    {.name = "out-axis-ignored", .op = "vmap", .at_step = [](Site& s) { if (s.is("vmap")) { Step step = s.step; step.out_axis = 0; s.take(step); } }},
+    {.name = "out-axis-ignored", .op = "vmap", .at_step = [](Site& s) { if (s.is(Op::vmap)) { Step step = s.step; step.out_axis = 0; s.take(step); } }},
     {.name = "per-example-weights-halved", .op = "matmul", .at_step = [](Site& s) {
-       if (s.is(Op::matmul) && levels_of(s, "vjp") > 0 && is_mapped(s, 0) && !is_mapped(s, 1) && varies(s, 1)) scale_derivative(s, 0.5); }},
+       if (s.is(Op::matmul) && levels_of(s, Op::vjp) > 0 && is_mapped(s, 0) && !is_mapped(s, 1) && varies(s, 1)) scale_derivative(s, 0.5); }},
 
     {.name = "replaced-keeps-gradient", .op = "assign", .at_step = keeps_old_history},
     {.name = "view-write-unrecorded", .op = "add_assign", .at_step = [](Site& s) {
@@ -163,7 +163,7 @@ constexpr auto transform_variants = std::to_array<Plant>({
     {.name = "ties-go-to-first", .at_step = [](Site& s) {
        if (s.is(Op::maximum) && !s.engine.transforms().empty()) s.differentiate_as([&] { return where(s.value(0) >= s.value(1), s.value(0), s.value(1)); }); }},
     {.name = "softmax-by-logarithm", .at_step = [](Site& s) {
-       if (s.is("softmax") && !s.engine.transforms().empty()) s.differentiate_as([&] { return exp(along("log_softmax", s.value(), s.step.axis)); }); }},
+       if (s.is(Op::softmax) && !s.engine.transforms().empty()) s.differentiate_as([&] { return exp(along(Op::log_softmax, s.value(), s.step.axis)); }); }},
 });
 // clang-format on
 

@@ -185,7 +185,7 @@ constexpr auto variants = std::to_array<Plant>({
 std::span<const Plant> valid_variants() {
   static const std::vector<Plant> all = [] {
     std::vector<Plant> both(variants.begin(), variants.end());
-    std::ranges::copy(variants_of_later_ops(), std::back_inserter(both));
+    std::ranges::copy(variants_of_functions(), std::back_inserter(both));
     std::ranges::copy(variants_of_transforms(), std::back_inserter(both));
     return both;
   }();

@@ -56,4 +56,4 @@ inline constexpr const char* build_folder = R"text(@PROJECT_BINARY_DIR@)text";
   add_dependencies(ggml_test spoil-known-faults)
 endif()
 
-add_subdirectory(../release_1 ../release_1)
+add_subdirectory(../stored ../stored)

@@ -26,7 +26,7 @@ std::string mistake_in(const std::string& text) {
 
 TEST(CaseFile, EveryGeneratedCaseReadsBackBitForBit) {
   ReferenceBackend backend;
-  backend.declaration().capabilities.hints = {{"shapes", "dynamic", {op_named("call")}}};
+  backend.declaration().capabilities.hints = {{"shapes", "dynamic", {Op::call}}};
   backend.declaration().capabilities.kernels = {
       define_op("cube", [](const Value& x) { return x * x * x; }, {.dtypes = float_dtypes})};
   for (const Property& property : all_properties()) {

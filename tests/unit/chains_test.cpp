@@ -9,9 +9,10 @@ namespace {
 /// The first element of what `formula` gives for `x`, with its steps inside a call.
 Ball compiled(Reassociation liberty, DType dtype, Real x, Value (*formula)(const Value&)) {
   const Conventions conventions{.reassociation = liberty};
-  Engine engine(conventions, {.transcript = Transcript::as_given});
+  Recorder recorder;
+  Engine engine(conventions, {.recorder = &recorder});
   const TensorId result = formula(engine.input(array_of({1}, {x}, dtype))).arg.tensor;
-  Program program = engine.transcript();
+  Program program = recorder.program;
   outline(program, 0, program.steps.size(), [](TensorId) { return false; });
   return *evaluate(program, conventions).tensors[result].begin();
 }

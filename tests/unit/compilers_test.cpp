@@ -87,7 +87,7 @@ using Stages = std::vector<std::string>;
 TEST_F(Compilers, ARightOnePassesInFewGraphsOnSeveralSetsOfValues) {
   for (const Property* property : select_properties({"compiled"})) {
     MockCompiler compiler(copy_for_product);
-    compiler.declaration().capabilities.hints = {{"shapes", "dynamic", every::call}};
+    compiler.declaration().capabilities.hints = {{"shapes", "dynamic", OpSet{Op::call}}};
     const bool is_large = property->name == "compiled/large";
     const Tally tally = run(compiler, std::string(property->name), is_large ? 4 : 60);
     EXPECT_EQ(tally.failed, 0) << ::testing::PrintToString(

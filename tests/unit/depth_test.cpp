@@ -31,8 +31,8 @@ class Depth : public ::testing::Test {
   Depth() {
     hidden = random({2, 64});
     for (int layer = 0; layer < 4; ++layer) {
-      hidden = call(op_named("layer_norm"), {call(Op::tanh, {matmul(hidden, random({64, 64}))}),
-                                             random({64}), random({64})});
+      hidden = call(Op::layer_norm, {call(Op::tanh, {matmul(hidden, random({64, 64}))}),
+                                     random({64}), random({64})});
     }
   }
 
@@ -44,17 +44,18 @@ class Depth : public ::testing::Test {
 
   std::optional<Failure> failure_with(Real factor) {
     Scaled backend(factor);
-    return Examiner(backend).examine_case(engine.transcript(), &verdict);
+    return Examiner(backend).examine_case(recorder.program, &verdict);
   }
 
   Dice dice{rc::Random(5)};
-  Engine engine{Engine::default_conventions(), {.transcript = Transcript::as_given}};
+  Recorder recorder;
+  Engine engine{Engine::default_conventions(), {.recorder = &recorder}};
   Value hidden;
   Verdict verdict;
 };
 
 TEST_F(Depth, ALateStepIsJudgedFromItsObservedOperands) {
-  const Value result = call({.op = op_named("softmax"), .axis = 1}, {hidden});
+  const Value result = call({.op = Op::softmax, .axis = 1}, {hidden});
   ASSERT_TRUE((*result.tensor().begin()).is_undecided());
   EXPECT_FALSE(failure_with(1));
   EXPECT_EQ(verdict.undecided, 0);
@@ -72,7 +73,7 @@ TEST_F(Depth, SoIsAViewOfAVagueTensor) {
 }
 
 TEST_F(Depth, NotSoIfTheOperandIsWrittenLater) {
-  call({.op = op_named("softmax"), .axis = 1}, {hidden});
+  call({.op = Op::softmax, .axis = 1}, {hidden});
   assign(hidden, 0);
   EXPECT_FALSE(failure_with(1));
   EXPECT_GE(verdict.undecided, 128);
@@ -86,8 +87,8 @@ Index vague_among(std::vector<Ball> balls, Op op, Real operand) {
 }
 
 TEST(Vagueness, IsMeasuredAgainstTheTensorAndItsOperands) {
-  EXPECT_EQ(vague_among({{0.0003L, 0.4L}, {0.9L, 1e-6L}}, op_named("softmax"), 1000), 1);
-  EXPECT_EQ(vague_among({{1e-9L, 1e-7L}, {0.9L, 1e-6L}}, op_named("softmax"), 1000), 0);
+  EXPECT_EQ(vague_among({{0.0003L, 0.4L}, {0.9L, 1e-6L}}, Op::softmax, 1000), 1);
+  EXPECT_EQ(vague_among({{1e-9L, 1e-7L}, {0.9L, 1e-6L}}, Op::softmax, 1000), 0);
   EXPECT_EQ(vague_among({{0, 600}}, Op::sum, 1e9L), 0);
   EXPECT_EQ(vague_among({{0, 0.001L}}, Op::sum, 0.001L), 1);
 }

@@ -13,10 +13,11 @@ namespace {
 
 /// Of the last step: the sum of a transposed matrix that has a gradient.
 bool holds_of_a_sum(const Expression& condition) {
-  Engine engine(Engine::default_conventions(), {.transcript = Transcript::as_given});
+  Recorder recorder;
+  Engine engine(Engine::default_conventions(), {.recorder = &recorder});
   sum(permute_dims(engine.leaf(array_of({2, 3}, Values(6, 1), DType::float32)), {1, 0}), Axes{-1},
       true);
-  const Program& program = engine.transcript();
+  const Program& program = recorder.program;
   return Facts{program, program.steps.back(), engine.tensors()}.satisfy(condition);
 }
 
@@ -36,22 +37,24 @@ TEST(Conditions, KnowTheStep) {
 }
 
 TEST(Conditions, FollowAReshapeThroughFirstOperands) {
-  Engine engine(Engine::default_conventions(), {.transcript = Transcript::as_given});
+  Recorder recorder;
+  Engine engine(Engine::default_conventions(), {.recorder = &recorder});
   const Value plain = engine.input(array_of({2}, {1, 2})), reshaped = reshape(plain, {2, 1});
   static_cast<void>((reshaped + plain) * (plain + reshaped));
-  const Program& program = engine.transcript();
+  const Program& program = recorder.program;
   const auto last = std::ranges::find(program.steps, Op::multiply, &Step::op);
   EXPECT_TRUE(
       (Facts{program, *last, engine.tensors()}.satisfy("is_reshaped(a) && !is_reshaped(b)")));
 }
 
-TEST(Conditions, FollowTheDataToEarlierAndLaterOps) {
-  Engine engine(Engine::default_conventions(), {.transcript = Transcript::as_given});
+TEST(Conditions, FollowTheDataToEarlierAndOps) {
+  Recorder recorder;
+  Engine engine(Engine::default_conventions(), {.recorder = &recorder});
   const Value x = engine.input(array_of({2}, {1, 2}));
   const Value product = reshape(x + x, {2, 1}) * x;
   static_cast<void>(x / 2);
   static_cast<void>(-(product - x));
-  const Program& program = engine.transcript();
+  const Program& program = recorder.program;
   const Facts facts{program, *std::ranges::find(program.steps, Op::multiply, &Step::op),
                     engine.tensors()};
   EXPECT_TRUE(facts.satisfy("follows(add) && follows(reshape) && precedes(negative)"));

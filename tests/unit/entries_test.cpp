@@ -8,43 +8,30 @@
 namespace tensorcheck {
 namespace {
 
-TEST(Entries, AgreeWithTheTableOfRelease1) {
-  const auto fields = [](const OpInfo& op) {
-    return std::tie(op.name, op.family, op.arity, op.symbol, op.key);
-  };
-  for (const Op op : OpSet::all().members()) {
-    const Schema& schema = schema_of(op);
-    EXPECT_EQ(fields(info_from_entry(op)), fields(info(op)));
-    EXPECT_EQ(schema.has_result, has_output(op)) << name_of(op);
-    for (std::size_t i = 0; i < schema.operands.size(); ++i)
-      EXPECT_EQ(schema.operands[i].may_be_scalar, takes_scalar(op, i)) << name_of(op);
-  }
-}
-
 TEST(Entries, AreAllInTheManualAndFoundByName) {
   const std::string manual = read_file(TENSORCHECK_SOURCE "/docs/case-format.md");
-  for (const Op op : every_op().members()) {
+  for (const Op op : OpSet::all().members()) {
     EXPECT_TRUE(mentions(manual, "`" + std::string(name_of(op)) + "`"));
     EXPECT_EQ(op_named(name_of(op)), op);
   }
   EXPECT_TRUE(mentions(error_of([] { op_named("sofmax"); }), "did you mean 'softmax'?"));
 }
 
-struct LaterOps : ::testing::Test {
+struct Ops : ::testing::Test {
   Value given(Shape shape, Values values, DType dtype = DType::float64) {
     return engine.input(array_of(std::move(shape), std::move(values), dtype));
   }
   static Value softmax(const Value& x, Index axis) {
-    return call({.op = op_named("softmax"), .axis = axis}, {x});
+    return call({.op = Op::softmax, .axis = axis}, {x});
   }
   static Value concat(std::initializer_list<Value> parts, Index axis) {
-    return call({.op = op_named("concat"), .axis = axis}, parts);
+    return call({.op = Op::concat, .axis = axis}, parts);
   }
 
   Engine engine;
 };
 
-TEST_F(LaterOps, SoftmaxHasItsOwnRefusalsAndSpecialValues) {
+TEST_F(Ops, SoftmaxHasItsOwnRefusalsAndSpecialValues) {
   EXPECT_EQ(softmax(given({2, 0}, {}), 1).shape(), (Shape{2, 0}));
   EXPECT_EQ(refusal_of([&] { softmax(given({2, 0}, {}), 2); }), "R3");
   EXPECT_THROW(softmax(given({1}, {1}, DType::int32), 0), Unspecified);
@@ -58,13 +45,13 @@ TEST_F(LaterOps, SoftmaxHasItsOwnRefusalsAndSpecialValues) {
   EXPECT_TRUE(balls[6].is_nan() && balls[7].is_undecided());
 }
 
-TEST_F(LaterOps, TheIntermediatesOfADefinedOpAreFreed) {
+TEST_F(Ops, TheIntermediatesOfADefinedOpAreFreed) {
   const Value x = given({2}, {1, 2});
   EXPECT_EQ(softmax(x, 0).arg.tensor, x.arg.tensor + 1);
   EXPECT_EQ(engine.release().size(), 2U);
 }
 
-TEST_F(LaterOps, ConcatPromotesAndRefuses) {
+TEST_F(Ops, ConcatPromotesAndRefuses) {
   const Value joined =
       concat({given({1, 2}, {1, 2}, DType::uint8), given({1, 1}, {-3}, DType::int8)}, -1);
   EXPECT_EQ(joined.dtype(), DType::int16);

@@ -85,7 +85,7 @@ const std::vector<Textbook> textbook{
 
 Ball last_of(Op op, const Value& x) {
   const Index length = x.shape()[0];
-  std::vector args(info(op).arity, x);
+  std::vector args(schema_of(op).arity(), x);
   if (family_of(op) == Family::attention) args.assign(3, reshape(x, {length, 1}));
   if (family_of(op) == Family::loss)
     args = {reshape(x, {1, length}), x.engine->filled(DType::int64, {1}, 0)};

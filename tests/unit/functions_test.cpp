@@ -50,8 +50,8 @@ std::string tower(int height, int width) {
 
 Declaration without_calls() {
   Declaration backend;
-  backend.capabilities.allow(every_op() - every::call, DTypeSet::all());
-  backend.capabilities.mixed_dtypes = every_op();
+  backend.capabilities.allow(OpSet::all() - OpSet{Op::call}, DTypeSet::all());
+  backend.capabilities.mixed_dtypes = OpSet::all();
   backend.capabilities.max_rank = limits::rank;
   return backend;
 }
@@ -100,7 +100,7 @@ TEST(Functions, MeanTheSameAsTheirStepsInlined) {
     const Trial called =
         draw_case(*select_properties({"functions/calls"}).front(), whole, 1, i)->front();
     const Trial inlined = trials_for(called.content, without_calls()).front();
-    ASSERT_TRUE(std::get<Program>(called.content).uses(every::call));
+    ASSERT_TRUE(std::get<Program>(called.content).uses(OpSet{Op::call}));
     ASSERT_EQ(called.expected.refusal.has_value(), inlined.expected.refusal.has_value());
     for (const TensorId id : observed_tensors(called)) {
       ASSERT_TRUE(std::ranges::equal(called.expected.tensors[id].copy().storage->elements,
@@ -191,7 +191,7 @@ TEST(Functions, AFaultOfAnOpIsBlamedOnItAndNotOnTheCall) {
   Miscompiles backend(true);
   const Failure failure = smallest_failure_of_calls(backend);
   EXPECT_EQ(failure.signature.op, "subtract");
-  EXPECT_FALSE(std::get<Program>(failure.trial.content).uses(every::call));
+  EXPECT_FALSE(std::get<Program>(failure.trial.content).uses(OpSet{Op::call}));
 }
 
 TEST(Functions, NestedOnesAreShrunkToOne) {

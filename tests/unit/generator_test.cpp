@@ -9,8 +9,8 @@ namespace {
 Declaration full_backend() {
   Declaration backend = ReferenceBackend().declaration();
   backend.capabilities.hints = {{"layout", "column_major", {}},
-                                {"evaluation", "immediate", reduction_ops},
-                                {"shapes", "dynamic", every::call}};
+                                {"evaluation", "immediate", ops_of(Family::reduction)},
+                                {"shapes", "dynamic", OpSet{Op::call}}};
   backend.capabilities.kernels = {
       define_op("hypot", [](const Value& a, const Value& b) { return sqrt((a * a) + (b * b)); },
                 {.dtypes = float_dtypes})};
@@ -106,7 +106,7 @@ TEST(Generators, StayWithinASmallLibrary) {
     for (Index i = 0; i < 100; ++i) {
       const Trials trials = draw_case(*property, tiny, 1, i);
       ASSERT_FALSE(
-          std::get<Program>(trials->front().content).uses(every_op() - tiny.capabilities.ops()));
+          std::get<Program>(trials->front().content).uses(OpSet::all() - tiny.capabilities.ops()));
       ASSERT_TRUE(std::ranges::all_of(trials->front().expected.tensors, fits));
     }
   }

@@ -11,7 +11,7 @@ namespace {
 
 Declaration float64_backend() {
   Declaration backend;
-  backend.capabilities.allow(every_op(), {DType::float64, DType::int64, DType::boolean});
+  backend.capabilities.allow(OpSet::all(), {DType::float64, DType::int64, DType::boolean});
   backend.capabilities.recorded_writes = true;
   return backend;
 }
@@ -93,7 +93,7 @@ TEST(Derivatives, MatchFiniteDifferences) {
     for (Index i = 0; i < (name == "gradient/steps" ? 900 : 200); ++i)
       compare_with_differences(draw_case(property_named(name), backend, 3, i)->front(), i, checked);
   }
-  for (const Op op : (every_op() - ops_named({"floor_divide", "floor", "sign"})).members())
+  for (const Op op : (OpSet::all() - OpSet{Op::floor_divide, Op::floor, Op::sign}).members())
     EXPECT_TRUE(!is_differentiable(op) || checked.contains(op)) << name_of(op);
   EXPECT_TRUE(checked.includes(write_ops | every::keyed_write));
 }

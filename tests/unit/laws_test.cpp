@@ -58,7 +58,7 @@ RC_GTEST_PROP(Laws, SummingBackIsTheAdjointOfStretching, ()) {
 RC_GTEST_PROP(Laws, AViewOfAViewIsAView, ()) {
   // A reshape, and an index that leaves no axis, may copy.
   Declaration backend;
-  backend.capabilities.allow(view_ops - OpSet{Op::reshape}, {DType::float64});
+  backend.capabilities.allow(ops_of(Family::view) - OpSet{Op::reshape}, {DType::float64});
   backend.capabilities.min_rank = 1;
   const Program program = *gen::program(backend, {"views/chains"});
   const Expectation expected = evaluate(program, {});

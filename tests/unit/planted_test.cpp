@@ -109,12 +109,13 @@ class Blame : public ::testing::Test {
     grad(leaf);
     LosesNegativeGradients backend;
     return Examiner(backend)
-        .examine(trial_as_is(engine.transcript(), backend.declaration()))
+        .examine(trial_as_is(recorder.program, backend.declaration()))
         .value()
         .signature.op;
   }
 
-  Engine engine{Engine::default_conventions(), {.transcript = Transcript::as_given}};
+  Recorder recorder;
+  Engine engine{Engine::default_conventions(), {.recorder = &recorder}};
   Value leaf = engine.leaf({DType::float64, {}, {1}});
 };
 

@@ -31,18 +31,18 @@ const std::vector<Reference> references{{Op::add, mpfr_add, 1},
                                         {Op::log, of_first<mpfr_log>, 8},
                                         {Op::sqrt, of_first<mpfr_sqrt>, 1},
                                         {Op::tanh, of_first<mpfr_tanh>, 8},
-                                        {op_named("square"), of_first<mpfr_sqr>, 1},
-                                        {op_named("rsqrt"), inverse_root, 8},
-                                        {op_named("expm1"), of_first<mpfr_expm1>, 8},
-                                        {op_named("log1p"), of_first<mpfr_log1p>, 8},
-                                        {op_named("sin"), of_first<mpfr_sin>, 8},
-                                        {op_named("cos"), of_first<mpfr_cos>, 8}};
+                                        {Op::square, of_first<mpfr_sqr>, 1},
+                                        {Op::rsqrt, inverse_root, 8},
+                                        {Op::expm1, of_first<mpfr_expm1>, 8},
+                                        {Op::log1p, of_first<mpfr_log1p>, 8},
+                                        {Op::sin, of_first<mpfr_sin>, 8},
+                                        {Op::cos, of_first<mpfr_cos>, 8}};
 
 struct Radii : ::testing::TestWithParam<DType> {
   Radii() { conventions.remainder_sign = RemainderSign::dividend; }
 
   static Value take(const Reference& each, const Value& a, const Value& b) {
-    return info(each.op).arity == 1 ? call(each.op, {a}) : call(each.op, {a, b});
+    return schema_of(each.op).arity() == 1 ? call(each.op, {a}) : call(each.op, {a, b});
   }
   Values draw(Regime regime, Domain domain, Index count) {
     return draw_values(dice, regime, domain, GetParam(), count);
@@ -134,7 +134,7 @@ TEST_P(Radii, HoldASoftmaxAndGrowOnlyWithItsLengthAndScores) {
     Engine engine(conventions);
     const Values lane = draw(Regime::bounded, Domain::moderate, dice.between(1, 12));
     const Value x = engine.input(array_of({std::ssize(lane)}, lane, GetParam()));
-    const Ball ball = *call({.op = op_named("softmax")}, {x}).tensor().begin();
+    const Ball ball = *call({.op = Op::softmax}, {x}).tensor().begin();
     ASSERT_TRUE(ball.contains(softmax_by_mpfr(lane, GetParam()))) << "round " << round;
     const Real largest = std::ranges::max(lane, {}, [](Real each) { return std::abs(each); });
     const Real roundings = 40 + (12 * static_cast<Real>(lane.size())) + (5 * std::abs(largest));

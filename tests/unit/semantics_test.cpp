@@ -170,7 +170,7 @@ TEST(UnderConventions, TheDeviationOfEqualValuesIsJudgedWhereSubnormalsAreFlushe
   const Conventions flushing{.subnormals = Subnormals::flushed};
   Engine engine(flushing);
   const Value equal = engine.input({DType::float32, {3}, {0.1F, 0.1F, 0.1F}});
-  const Ball deviation = *reduce(op_named("std"), equal).tensor().begin();
+  const Ball deviation = *reduce(Op::std, equal).tensor().begin();
   EXPECT_TRUE(deviation.contains(0));
   EXPECT_FALSE(deviation.contains(0.001));
 }
@@ -230,7 +230,7 @@ TEST_F(Semantics, G1TheDerivativeOfSqrtMayDivideBeforeItHalves) {
 TEST_F(Semantics, G1SoMayThatOfRsqrtMultiplyFirst) {
   const auto gradient = [&](Real seed) {
     const Value x = engine.leaf({float32, {}, {0.875}});
-    backward(call(op_named("rsqrt"), {x}), engine.filled(float32, {}, seed));
+    backward(call(Op::rsqrt, {x}), engine.filled(float32, {}, seed));
     return first(grad(x));
   };
   EXPECT_TRUE(gradient(info(float32).highest).contains(-infinity));
@@ -241,7 +241,7 @@ TEST_F(Semantics, G1ThatOfANormMayScaleTheSeedBeforeItMeetsTheWeight) {
   const auto gradient = [&](Real seed) {
     const Value x = engine.leaf({float32, {2}, {0, 0}});
     const Value zeros = engine.filled(float32, {2}, 0);
-    backward(call(op_named("layer_norm"), {x, zeros, zeros}), engine.filled(float32, {2}, seed));
+    backward(call(Op::layer_norm, {x, zeros, zeros}), engine.filled(float32, {2}, seed));
     return first(grad(x));
   };
   EXPECT_TRUE(gradient(0x1p121).contains(not_a_number));
@@ -252,8 +252,7 @@ TEST_F(Semantics, G1ThatOfANormMayScaleTheSeedBeforeItMeetsTheWeight) {
 TEST_F(Semantics, G1ThatOfARunningProductMayTakeTheEarlierFactorsOutOfItsSum) {
   conventions.half_accumulator = HalfAccumulator::float32;
   const Value x = engine.leaf({bfloat16, {5}, {3, 0, 5, 8, 8}});
-  backward(call({.op = op_named("cumulative_prod"), .axis = 0}, {x}),
-           vector({0, 0, 1, 1, 1}, bfloat16));
+  backward(call({.op = Op::cumulative_prod, .axis = 0}, {x}), vector({0, 0, 1, 1, 1}, bfloat16));
   const Ball at_zero = first(subscript(grad(x), {Subscript::at(1)}));
   // 15 + 120 + 960 rounds to 1096. But 5 + 40 + 320 rounds to 364, and three times that to 1088.
   EXPECT_TRUE(at_zero.contains(1096) && at_zero.contains(1088));
@@ -263,8 +262,7 @@ TEST_F(Semantics, G1ThatOfARunningProductMayTakeTheEarlierFactorsOutOfItsSum) {
 TEST_F(Semantics, N1AttentionMayAddItsValuesUpBeforeItDivides) {
   const auto over = [&](const Values& values) {
     const Value zeros = engine.filled(float32, {2, 1}, 0);
-    return first(
-        call(op_named("attention"), {zeros, zeros, engine.input({float32, {2, 2}, values})}));
+    return first(call(Op::attention, {zeros, zeros, engine.input({float32, {2, 2}, values})}));
   };
   EXPECT_TRUE(over({0x1p127, 0, 0x1p127, 0}).contains(infinity));
   const Ball in_other_columns = over({0x1p127, 0, 0, 0x1p127});
@@ -327,7 +325,7 @@ TEST_F(Semantics, G2TheUsesInsideAFormulaMayJoinTheOthersOneByOne) {
   for (const bool copied : {false, true}) {
     const Value a = engine.leaf(array_of({1}, {993}));
     const Value x = copied ? call({.op = Op::copy}, {a}) : a;
-    backward(a - call({.op = op_named("rms_norm")}, {x, vector({1})}), vector({0.01}));
+    backward(a - call({.op = Op::rms_norm}, {x, vector({1})}), vector({0.01}));
     // PyTorch's result, which is two roundings off. One that leaves out the norm is still wrong.
     EXPECT_TRUE(first(grad(a)).contains(0.0099999999999999)) << copied;
     EXPECT_FALSE(first(grad(a)).contains(0.01)) << copied;

@@ -12,7 +12,7 @@ namespace {
 
 Declaration with_only(OpSet ops) {
   Declaration backend;
-  backend.capabilities.allow(ops | view_ops, float_dtypes);
+  backend.capabilities.allow(ops | ops_of(Family::view), float_dtypes);
   return backend;
 }
 
@@ -38,7 +38,7 @@ std::vector<std::string> unmet_cells(const Declaration& backend, std::uint64_t s
 
 TEST(Sweep, MeetsEveryCellOfAnOpFromAnySeed) {
   for (std::uint64_t seed = 1; seed <= 3; ++seed)
-    EXPECT_EQ(unmet_cells(with_only(ops_named({"tanh", "cumulative_max", "rms_norm"})), seed),
+    EXPECT_EQ(unmet_cells(with_only(OpSet{Op::tanh, Op::cumulative_max, Op::rms_norm}), seed),
               std::vector<std::string>());
 }
 
@@ -60,9 +60,10 @@ TEST(Sweep, GivesASlowBackendAShare) {
 }
 
 Program exp_of(Array data) {
-  Engine engine(Engine::default_conventions(), {.transcript = Transcript::as_given});
+  Recorder recorder;
+  Engine engine(Engine::default_conventions(), {.recorder = &recorder});
   call(Op::exp, {engine.input(std::move(data))});
-  return engine.transcript();
+  return recorder.program;
 }
 
 Values values_in(std::string_view text) {

@@ -30,12 +30,13 @@ class Damaged : public ReferenceBackend {
 };
 
 std::string known_fault_for(Op op, bool strays, Outcome outcome = Outcome::completed) {
-  Engine engine(Engine::default_conventions(), {.transcript = Transcript::as_given});
+  Recorder recorder;
+  Engine engine(Engine::default_conventions(), {.recorder = &recorder});
   call(op, {engine.input(array_of({2}, {1, 2})), engine.input(array_of({2}, {3, 4}))});
   Damaged backend(strays, outcome);
-  backend.declaration().known_faults.back().example = {engine.transcript()};
+  backend.declaration().known_faults.back().example = {recorder.program};
   Examiner examiner(backend);
-  const auto failure = examiner.examine(trial_as_is(engine.transcript(), examiner.backend()));
+  const auto failure = examiner.examine(trial_as_is(recorder.program, examiner.backend()));
   return failure ? failure->signature.known : "no failure";
 }
 

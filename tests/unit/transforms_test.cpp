@@ -168,11 +168,12 @@ TEST(RecordedWrite, G4BackwardTakesTheValuesThatWereUsedOrIsRefused) {
 }
 
 TEST(RecordedWrite, NeedsFormat2AndADeclaredCapability) {
-  Declaration of_release_1{.capabilities = Capabilities::everything()};
+  Declaration undeclared;
+  undeclared.capabilities.allow(OpSet::all(), DTypeSet::all());
   for (const std::string_view steps : {through_a_view, after_a_write}) {
     EXPECT_TRUE(mentions(why_unspecified(case_of(steps, 1)), "format 1"));
     EXPECT_TRUE(mentions(format_case({case_of(steps)}), R"("format": 2)"));
-    EXPECT_THROW(trials_for(case_of(steps), of_release_1), Unsupported);
+    EXPECT_THROW(trials_for(case_of(steps), undeclared), Unsupported);
   }
   const Program update = case_of(
       R"({"op": "backward", "args": ["a", "v"]}, {"op": "subtract_assign", "args": ["a", "v"]})");

@@ -9,10 +9,9 @@ namespace {
 
 Tensor evaluate_body(const Defined& op, const Call& call) {
   const DType dtype = call.promoted(op.dtype).dtype;
-  const Scope intermediates(*call.engine,
-                            {.derived = true,
-                             .conservative = call.arithmetic.conservative || op.conservative,
-                             .counted = false});
+  Surroundings within{Within::formula};
+  within.insert_if(op.is_open || call.arithmetic.may(Liberty::own_formula), Within::open_formula);
+  const Scope intermediates(*call.engine, {.within = within, .counted = false});
   std::vector<Value> operands;
   for (const Tensor* operand : call.operands) {
     const Value held = call.engine->hold(*operand);
@@ -58,7 +57,7 @@ Value defined_vjp(const Defined& op, const Vjp& d) {
   };
   if (engine.composes()) return by_any();
   Scope::Mode inside = Scope::mode_of(engine);
-  inside.conservative = inside.conservative || op.conservative;
+  inside.within.insert_if(op.is_open, Within::open_formula);
   if (is_taped(engine)) {
     const Scope differentiated_again(engine, inside, Scope::Tensors::kept);
     return by_any();
@@ -77,9 +76,8 @@ Value defined_vjp(const Defined& op, const Vjp& d) {
 
 }  // namespace
 
-void OpTable::define(Schema schema, const Defined& form) {
-  define(std::move(schema), Primitive{form.family, std::bind_front(evaluate_body, form),
-                                      std::bind_front(defined_vjp, form)});
+Primitive as_primitive(const Defined& form, const Schema& /*unused*/) {
+  return {form.family, std::bind_front(evaluate_body, form), std::bind_front(defined_vjp, form)};
 }
 
 }  // namespace tensorcheck

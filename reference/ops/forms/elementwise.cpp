@@ -82,12 +82,11 @@ Tensor map_elements(const Elementwise& op, const std::vector<Operand>& operands,
 
 }  // namespace
 
-void OpTable::define(Schema schema, const Elementwise& form) {
+Primitive as_primitive(const Elementwise& form, const Schema& schema) {
   auto kernel = [form, operands = schema.operands](const Call& call) {
     return map_elements(form, operands, call);
   };
-  define(std::move(schema),
-         Primitive{Family::elementwise, std::move(kernel), form.vjp, form.linear});
+  return {Family::elementwise, std::move(kernel), form.vjp, form.linear};
 }
 
 }  // namespace tensorcheck

@@ -4,7 +4,7 @@
 
 namespace tensorcheck {
 
-void OpTable::define(Schema schema, const Gather& form) {
+Primitive as_primitive(const Gather& form, const Schema& /*unused*/) {
   const auto kernel = [form](const Call& call) {
     const Arithmetic in = call.promoted(promote::common);
     Tensor result = gathered(call.operand(), form.places(call));
@@ -13,7 +13,7 @@ void OpTable::define(Schema schema, const Gather& form) {
     return result;
   };
   const auto vjp = [form](const Vjp& d) { return adjoint(d, form.places); };
-  define(std::move(schema), Primitive{form.family, kernel, vjp, !form.is_mask});
+  return {form.family, kernel, vjp, !form.is_mask};
 }
 
 }  // namespace tensorcheck

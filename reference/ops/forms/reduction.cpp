@@ -45,12 +45,12 @@ Value spread_over_lanes(const Reduction& op, const Vjp& d) {
 
 }  // namespace
 
-void OpTable::define(Schema schema, const Reduction& form) {
+Primitive as_primitive(const Reduction& form, const Schema& /*unused*/) {
   Primitive primitive{.family = Family::reduction,
                       .kernel = std::bind_front(fold_lanes, form),
                       .linear = form.linear};
   if (form.vjp != nullptr) primitive.vjp = std::bind_front(spread_over_lanes, form);
-  define(std::move(schema), std::move(primitive));
+  return primitive;
 }
 
 }  // namespace tensorcheck

@@ -21,9 +21,8 @@ Tensor scan_lanes(const Scan& op, const Call& call) {
 
 }  // namespace
 
-void OpTable::define(Schema schema, const Scan& form) {
-  define(std::move(schema),
-         Primitive{Family::lanewise, std::bind_front(scan_lanes, form), form.vjp, form.linear});
+Primitive as_primitive(const Scan& form, const Schema& /*unused*/) {
+  return {Family::lanewise, std::bind_front(scan_lanes, form), form.vjp, form.linear};
 }
 
 }  // namespace tensorcheck

@@ -14,14 +14,14 @@ Tensor view_or_copy(const Tensor& x) {
   return result;
 }
 
-void OpTable::define(Schema schema, const View& form) {
+Primitive as_primitive(const View& form, const Schema& /*unused*/) {
   const auto kernel = [form](const Call& call) {
     Tensor result = form.select(call);
     check_shape(result.shape);
     result.is_view = true;
     return result;
   };
-  define(std::move(schema), Primitive{Family::view, kernel, form.vjp, true});
+  return {Family::view, kernel, form.vjp, true};
 }
 
 }  // namespace tensorcheck

@@ -136,7 +136,7 @@ Tensor write_result_into(const Call& call) {
   Tensor result;
   {
     Scope::Mode unseen = Scope::mode_of(*call.engine);
-    unseen.recorded = false;
+    unseen.recorder = nullptr;
     const Scope scope(*call.engine, unseen);
     result = call.engine->take(inner).tensor();
   }
@@ -147,14 +147,14 @@ Tensor write_result_into(const Call& call) {
   return {};
 }
 
-void OpTable::define(Schema schema, const Write& form) {
-  const auto kernel = [form,
-                       take = schema.has(Attribute::key) ? write_at : write](const Call& call) {
+Primitive as_primitive(const Write& form, Schema& schema) {
+  const auto kernel = [form, take = schema.has(Role::key) ? write_at : write](const Call& call) {
     take(form, call);
     return Tensor();
   };
-  schema.has_result = false;
-  define(std::move(schema), Primitive{Family::write, kernel});
+  schema.results = 0;
+  schema.combines = form.combine;
+  return {Family::write, kernel};
 }
 
 }  // namespace tensorcheck

@@ -1,4 +1,4 @@
-// Right ways to compute the ops of format 2, with each operation rounded as a library's would be.
+// Right ways to compute functions and layers, with each operation rounded as a library's would be.
 
 #include <numeric>
 
@@ -61,18 +61,18 @@ Moments moments_by(Method method, auto in, std::span<const Real> lane) {
 
 template <Method How>
 void spreads(Site& s) {
-  if (!s.is("var") && !s.is("std")) return;
+  if (!s.is(Op::var) && !s.is(Op::std)) return;
   const auto in = rounding_of(s);
   s.fold([&](const Terms& lane) {
     const Moments m = moments_by(How, in, lane);
     const Real variance = in(m.squares / std::max<Real>(m.count - s.step.correction, 0));
-    return s.is("var") ? variance : std::sqrt(variance);
+    return s.is(Op::var) ? variance : std::sqrt(variance);
   });
 }
 
 /// As fused kernels do it: the scale and the shift first, and then one product and one sum.
 void norm_by_welford(Site& s) {
-  if (!s.is("layer_norm") || s.operand().size() == 0) return;
+  if (!s.is(Op::layer_norm) || s.operand().size() == 0) return;
   const auto in = rounding_of(s);
   const Terms x = s.values(0), weight = s.values(1), bias = s.values(2);
   Moments m;
@@ -116,7 +116,7 @@ void scan_in_blocks(Site& s) {
 }
 
 void logsumexp_online(Site& s) {
-  if (!s.is("logsumexp")) return;
+  if (!s.is(Op::logsumexp)) return;
   const auto in = rounding_of(s);
   s.fold([&](const Terms& lane) {
     Real top = -infinity, total = 0;
@@ -133,7 +133,7 @@ void logsumexp_online(Site& s) {
 
 /// Abramowitz and Stegun, 7.1.26.
 void erf_by_polynomial(Site& s) {
-  if (!s.is("erf") || s.operand().dtype == DType::float64) return;
+  if (!s.is(Op::erf) || s.operand().dtype == DType::float64) return;
   const auto in = rounding_of(s);
   s.map([&](Real x, Real) {
     const Real t = in(1 / in(1 + in(0.3275911L * std::abs(x))));
@@ -145,7 +145,7 @@ void erf_by_polynomial(Site& s) {
   });
 }
 
-constexpr auto later_variants = std::to_array<Plant>({
+constexpr auto function_variants = std::to_array<Plant>({
     {"var-by-welford", "", spreads<Method::welford>},
     {"var-in-merged-blocks", "", spreads<Method::blocks>},
     {"var-in-two-passes", "", spreads<Method::two_passes>},
@@ -158,6 +158,6 @@ constexpr auto later_variants = std::to_array<Plant>({
 
 }  // namespace
 
-std::span<const Plant> variants_of_later_ops() { return later_variants; }
+std::span<const Plant> variants_of_functions() { return function_variants; }
 
 }  // namespace tensorcheck::planted

@@ -82,7 +82,7 @@ std::vector<Kernel> of_bools() {
 
 }  // namespace
 
-std::vector<Kernel> later_kernels(DType dtype) {
+std::vector<Kernel> function_kernels(DType dtype) {
   std::vector<Kernel> all;
   const auto also = [&](DType wanted, std::vector<Kernel> (*more)()) {
     if (dtype == wanted) std::ranges::copy(more(), std::back_inserter(all));
@@ -98,27 +98,30 @@ std::vector<Kernel> later_kernels(DType dtype) {
   return all;
 }
 
-void restrict_later_ops(Library<Tensor>& library) {
-  const auto only_if = [&](std::initializer_list<std::string_view> ops, const char* condition,
-                           const char* source) {
-    library.only_if(ops_named(ops), condition, source);
-  };
-  only_if({"argmax", "argmin", "var", "std", "any", "all"}, "!has(keepdims)",
-          "keepdims, for which these have no parameter");
-  only_if({"any", "all"}, "every_axis", "any and all over some axes, as they take none");
-  only_if({"var", "std"}, "sorted_axes", "axes out of order, as for the other reducers");
-  only_if({"var"}, "correction % 1 == 0", "a correction that is no integer");
-  only_if({"std"}, "correction == 0", "a correction, for which stddev has no parameter");
-  only_if({"flip"}, "every_axis || axes == 1", "a flip of several axes, as it takes one or all");
-  only_if({"tril", "triu"}, "rank(a) == 2", "batches (docs, xbuilder: of a matrix)");
-  only_if({"tile"}, "axes == rank(a)",
-          "repetitions that are not one for each axis (docs, xt::tile)");
-  only_if({"matmul"}, "rank(a) > 0 && rank(b) > 0", "0-d operands, which linalg::dot multiplies");
-  only_if({"stack"}, "operands <= 3", "a stack of more than three, which is not compiled");
-  only_if({"take"}, "rank(b) == 1 && dtype(b) == int64", "indices other than a list for xt::keep");
-  only_if({"index_tensors"}, "has(bool-mask) && rank(b) == rank(a) && !has(new-axis)",
-          "keys other than a mask of the whole operand, which xt::filter takes");
-  only_if({"matmul"}, "rank(a) <= 2 && rank(b) <= 2", "batches, where linalg::dot is another op");
+void restrict_functions(Library<Tensor>& library) {
+  library.only_if({Op::argmax, Op::argmin, Op::var, Op::std, Op::any, Op::all}, "!has(keepdims)",
+                  "keepdims, for which these have no parameter");
+  library.only_if({Op::any, Op::all}, "every_axis",
+                  "any and all over some axes, as they take none");
+  library.only_if({Op::var, Op::std}, "sorted_axes",
+                  "axes out of order, as for the other reducers");
+  library.only_if({Op::var}, "correction % 1 == 0", "a correction that is no integer");
+  library.only_if({Op::std}, "correction == 0", "a correction, for which stddev has no parameter");
+  library.only_if({Op::flip}, "every_axis || axes == 1",
+                  "a flip of several axes, as it takes one or all");
+  library.only_if({Op::tril, Op::triu}, "rank(a) == 2", "batches (docs, xbuilder: of a matrix)");
+  library.only_if({Op::tile}, "axes == rank(a)",
+                  "repetitions that are not one for each axis (docs, xt::tile)");
+  library.only_if({Op::matmul}, "rank(a) > 0 && rank(b) > 0",
+                  "0-d operands, which linalg::dot multiplies");
+  library.only_if({Op::stack}, "operands <= 3",
+                  "a stack of more than three, which is not compiled");
+  library.only_if({Op::take}, "rank(b) == 1 && dtype(b) == int64",
+                  "indices other than a list for xt::keep");
+  library.only_if({Op::index_tensors}, "has(bool-mask) && rank(b) == rank(a) && !has(new-axis)",
+                  "keys other than a mask of the whole operand, which xt::filter takes");
+  library.only_if({Op::matmul}, "rank(a) <= 2 && rank(b) <= 2",
+                  "batches, where linalg::dot is another op");
 }
 
 }  // namespace tensorcheck::xtensor

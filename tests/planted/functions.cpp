@@ -1,4 +1,4 @@
-// Faults of the ops of format 2, of the kinds that public reports show.
+// Faults of functions, layers and rearrangements, of the kinds that public reports show.
 
 #include <numeric>
 
@@ -27,12 +27,12 @@ std::optional<Tensor> without_strides(Tensor x) {
 }
 
 void log1p_adds_first(Site& s) {
-  if (s.is("log1p") && s.operand().dtype == DType::float32)
+  if (s.is(Op::log1p) && s.operand().dtype == DType::float32)
     s.map([](Real x, Real) { return std::log(round_to(DType::float32, 1 + x)); });
 }
 
 void logaddexp_unshifted(Site& s) {
-  if (!s.is(op_named("logaddexp"), DType::float32)) return;
+  if (!s.is(Op::logaddexp, DType::float32)) return;
   const auto exp = [](Real x) { return round_to(DType::float32, std::exp(x)); };
   s.map([&](Real a, Real b) {
     const Real top = std::max(a, b);
@@ -41,14 +41,14 @@ void logaddexp_unshifted(Site& s) {
 }
 
 void gelu_by_tanh(Site& s) {
-  if (!s.is("gelu") || is_half(s.operand().dtype)) return;
+  if (!s.is(Op::gelu) || is_half(s.operand().dtype)) return;
   s.map([](Real x, Real) {
     return 0.5L * x * (1 + std::tanh(0.7978845608028654L * (x + (0.044715L * x * x * x))));
   });
 }
 
 void variance_by_squares(Site& s) {
-  if (!s.is("var") || s.operand().dtype != DType::float32) return;
+  if (!s.is(Op::var) || s.operand().dtype != DType::float32) return;
   const auto single = [](Real x) { return round_to(DType::float32, x); };
   s.fold([&](const std::vector<Real>& lane) {
     const auto count = static_cast<Real>(lane.size());
@@ -60,7 +60,7 @@ void variance_by_squares(Site& s) {
 }
 
 void argmax_takes_the_last(Site& s) {
-  if (!s.is("argmax")) return;
+  if (!s.is(Op::argmax)) return;
   s.fold([](const std::vector<Real>& lane) {
     const auto nan = std::ranges::find_if(lane, [](Real x) { return std::isnan(x); });
     if (nan != lane.end()) return static_cast<Real>(nan - lane.begin());
@@ -70,7 +70,7 @@ void argmax_takes_the_last(Site& s) {
 }
 
 void cumsum_ignores_reversal(Site& s) {
-  if (!s.is("cumulative_sum") || s.operand().size() == 0) return;
+  if (!s.is(Op::cumulative_sum) || s.operand().size() == 0) return;
   Tensor forwards = s.operand();
   for (Index axis = 0; axis < forwards.rank(); ++axis) {
     if (forwards.strides[axis] >= 0) continue;
@@ -81,7 +81,7 @@ void cumsum_ignores_reversal(Site& s) {
 }
 
 void cumprod_gradient_skips_zeros(Site& s) {
-  if (!s.is("cumulative_prod")) return;
+  if (!s.is(Op::cumulative_prod)) return;
   s.differentiate_as([&] {
     const Value x = where(equal(s.value(), 0), detach(s.value()), s.value());
     return call({.op = s.step.op, .axis = s.step.axis}, {x});
@@ -89,24 +89,24 @@ void cumprod_gradient_skips_zeros(Site& s) {
 }
 
 void roll_clamps_its_shift(Site& s) {
-  if (!s.is("roll") || s.operand().rank() == 0) return;
+  if (!s.is(Op::roll) || s.operand().rank() == 0) return;
   const Index extent =
       s.operand().shape[resolve_axis(s.step.axis, s.operand().rank(), rule::bad_axes)];
   take_changed(s, [&](Step& step) { step.shift = std::clamp(step.shift, -extent, extent); });
 }
 
 void batched_triangle_ignores_k(Site& s) {
-  if (s.is("triu") && s.operand().rank() > 2 && s.step.k < 0)
+  if (s.is(Op::triu) && s.operand().rank() > 2 && s.step.k < 0)
     take_changed(s, [](Step& step) { step.k = 0; });
 }
 
 void indices_read_densely(Site& s) {
-  if (!s.is("take_along_axis") || s.operand(1).offset != 0 || s.operand(1).is_broadcast) return;
+  if (!s.is(Op::take_along_axis) || s.operand(1).offset != 0 || s.operand(1).is_broadcast) return;
   if (const auto dense = without_strides(s.operand(1))) s.take_with(1, *dense);
 }
 
 void negative_index_is_zero(Site& s) {
-  if (!s.is("take")) return;
+  if (!s.is(Op::take)) return;
   const Tensor indices = s.operand(1).copy();
   for (Ball& each : indices) each.mid = each.mid == -1 ? 0 : each.mid;
   s.take_with(1, indices);
@@ -114,7 +114,7 @@ void negative_index_is_zero(Site& s) {
 
 /// Of the values for a repeated index, only the last is added.
 void repeated_indices_overwrite(Site& s) {
-  if (!s.is("index_add") || s.operand().rank() != 1 || s.operand(1).shape != s.operand(2).shape)
+  if (!s.is(Op::index_add) || s.operand().rank() != 1 || s.operand(1).shape != s.operand(2).shape)
     return;
   const std::vector<Real> indices = s.values(1);
   const Tensor values = s.operand(2).copy();
@@ -126,7 +126,7 @@ void repeated_indices_overwrite(Site& s) {
 }
 
 void keyed_source_read_densely(Site& s) {
-  if (!s.is("assign_at") || s.step.args[1].is_scalar() || index_tensors(s.step).empty()) return;
+  if (!s.is(Op::assign_at) || s.step.args[1].is_scalar() || index_tensors(s.step).empty()) return;
   if (const auto dense = without_strides(s.operand(1))) s.take_with(1, *dense);
 }
 
@@ -136,11 +136,11 @@ void into_ignores_strides(Site& s) {
 }
 
 void norm_ignores_epsilon_given(Site& s) {
-  if (s.is("rms_norm")) take_changed(s, [](Step& step) { step.epsilon = 1e-5; });
+  if (s.is(Op::rms_norm)) take_changed(s, [](Step& step) { step.epsilon = 1e-5; });
 }
 
 void mean_counts_ignored_targets(Site& s) {
-  if (!s.is("cross_entropy") || s.step.reduction != Reduce::mean) return;
+  if (!s.is(Op::cross_entropy) || s.step.reduction != Reduce::mean) return;
   const std::vector<Real> targets = s.values(1);
   const auto ignored = static_cast<Real>(std::ranges::count(targets, s.step.ignore_index));
   if (ignored > 0)
@@ -148,12 +148,12 @@ void mean_counts_ignored_targets(Site& s) {
 }
 
 void mask_turns_causal_off(Site& s) {
-  if (s.is("attention") && s.step.args.size() == 4)
+  if (s.is(Op::attention) && s.step.args.size() == 4)
     take_changed(s, [](Step& step) { step.causal = false; });
 }
 
 void norm_gradient_holds_the_scale(Site& s) {
-  if (!s.is("rms_norm") || s.operand().size() == 0 ||
+  if (!s.is(Op::rms_norm) || s.operand().size() == 0 ||
       s.operand(1).shape != Shape{s.operand().shape.back()})
     return;
   s.differentiate_as([&] {
@@ -163,7 +163,7 @@ void norm_gradient_holds_the_scale(Site& s) {
   });
 }
 
-constexpr auto later_plants = std::to_array<Plant>({
+constexpr auto function_plants = std::to_array<Plant>({
     {"log1p-adds-first", "log1p", log1p_adds_first},
     {"logaddexp-unshifted", "logaddexp", logaddexp_unshifted},
     {"gelu-by-tanh", "gelu", gelu_by_tanh},
@@ -186,6 +186,6 @@ constexpr auto later_plants = std::to_array<Plant>({
 
 }  // namespace
 
-std::span<const Plant> later_op_faults() { return later_plants; }
+std::span<const Plant> function_faults() { return function_plants; }
 
 }  // namespace tensorcheck::planted
