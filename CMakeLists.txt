@@ -27,6 +27,7 @@ find_package(nlohmann_json 3.11 REQUIRED)
 
 add_subdirectory(reference)
 add_subdirectory(adapters)
+add_subdirectory(python)
 if(TENSORCHECK_RUNNER)
   add_subdirectory(properties)
   add_subdirectory(runner)

@@ -6,8 +6,6 @@ target_link_libraries(tensorcheck_adapter PUBLIC tensorcheck::reference)
 
 tensorcheck_data(template template)
 
-add_subdirectory(python)
-
 foreach(backend libtorch xtensor)
   string(TOUPPER TENSORCHECK_${backend} option)
   if(${option})

@@ -54,7 +54,7 @@ class Entry(NamedTuple):
 
 
 def entries_of(library: str) -> Iterator[Entry]:
-    folder = FOLDERS.get(library, f"adapters/python/tensorcheck_adapters/faults/{library}")
+    folder = FOLDERS.get(library, f"python/tensorcheck_adapters/faults/{library}")
     for fault in json.loads((ROOT / folder / "known-faults.json").read_bytes())["known_faults"]:
         yield Entry(library, fault)
 

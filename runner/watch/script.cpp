@@ -26,7 +26,7 @@ constexpr auto pause_interval = 250ms;
 constexpr int rest_after_a_pause = 50;
 
 void set_up_hooks(const Inbox& inbox, const Orders& orders) {
-  const std::filesystem::path site = data_folder() / "python/tensorcheck_adapters/watch/site";
+  const std::filesystem::path site = data_folder() / "python/tensorcheck_watch/site";
   const char* own = std::getenv("PYTHONPATH");
   const bool has_own = own != nullptr && *own != '\0';
   setenv("PYTHONPATH", (site.string() + (has_own ? std::string(":") + own : "")).c_str(), 1);

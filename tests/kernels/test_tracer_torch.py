@@ -17,7 +17,7 @@ import tracing
 from aten_samples import MATRIX, POSITIVE, ROW
 from checking import CheckTest
 from tensorcheck import Floats, Integers, check_function
-from tensorcheck.function.reference import Open
+from tensorcheck.function.judge.reference import Open
 from tensorcheck.function.trace.graph import Untraceable
 from tensorcheck.function.trace.of_torch import RULES, rule_of
 from tensorcheck.function.trace.rules import Rule

@@ -278,7 +278,8 @@ class Saved(NumPyTest):
         def total(x):
             return x.sum(-1) + (x.strides == (0,) and len(x) == 6)
 
-        self.cache(json.loads(Path(__file__).with_name("saved_by_release_2.json").read_text()))
+                stored = Path(__file__).parents[1] / "stored/release_2/check_function_failure.json"
+        self.cache(json.loads(stored.read_text()))
         self.fails(total, lambda x: x.sum(-1), saying=["saved when it failed", "[6]", "stretched"])
 
     def test_a_saved_case_keeps_its_use_and_yields_to_an_option(self):

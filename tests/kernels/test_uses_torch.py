@@ -13,7 +13,7 @@ import triton.language as tl
 import custom
 from checking import CheckTest, openmp_total
 from tensorcheck import Integers, Unchecked
-from tensorcheck.function.subject import Subject
+from tensorcheck.function.run.subject import Subject
 
 
 def double(x):

@@ -73,9 +73,7 @@ class Installed(unittest.TestCase):
         for factor, status in [(2, 0), (2.001, 1)]:
             (self.folder / "kernel.py").write_text(KERNEL.format(factor))
             self.assertEqual("AssertionError" in self.use("python kernel.py", status), status == 1)
-        hooked = (
-            "import sys; print('tensorcheck_adapters' in sys.modules['sitecustomize'].__file__)"
-        )
+        hooked = "import sys; print('tensorcheck_watch' in sys.modules['sitecustomize'].__file__)"
         self.assertIn("True", self.use(f'tensorcheck watch -- python -c "{hooked}"', 2))
 
         loaded = self.build("ldd", self.site / "tensorcheck/bin/tensorcheck")

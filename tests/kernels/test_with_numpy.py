@@ -11,7 +11,7 @@ import numpy as np
 
 from checking import CheckTest
 from tensorcheck import Booleans, Floats, Integers, Unchecked, check_function
-from tensorcheck.function import pickling
+from tensorcheck.function.run import pickling
 
 
 def softmax(x):

@@ -12,7 +12,7 @@ import custom
 import formulas
 from checking import CheckTest
 from tensorcheck import Floats, check_function
-from tensorcheck.function.subject import Subject
+from tensorcheck.function.run.subject import Subject
 
 MANUAL = Path(__file__).resolve().parents[2] / "docs" / "kernels.md"
 

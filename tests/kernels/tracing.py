@@ -14,9 +14,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tensorcheck.function import reference
 from tensorcheck.function.dtypes import rounded
-from tensorcheck.function.program import Input, Program, add_formula, operand_error
+from tensorcheck.function.judge import reference
+from tensorcheck.function.judge.program import Input, Program, add_formula, operand_error
 from tensorcheck.function.trace.graph import Graph
 
 DEVICE = os.environ.get("TENSORCHECK_TEST_DEVICE", "cpu")

@@ -14,7 +14,7 @@ BASICS = HERE.parent / "cases" / "basics"
 FORMAT_2 = HERE.parent / "cases" / "format-2"
 VERDICTS = HERE.parent / "cases" / "verdicts"
 SOURCE = HERE.parents[1]
-FAULTS = SOURCE / "adapters" / "python" / "tensorcheck_adapters" / "faults"
+FAULTS = SOURCE / "python" / "tensorcheck_adapters" / "faults"
 PROGRAM_SUITES = [
     f"--suite={name}"
     for name in ("broadcast", "reduce", "axis", "views", "inplace", "index", "layers", "gradient")
@@ -27,7 +27,7 @@ def odd_adapter(*habits):
 
 def own_backend(script, *words):
     """One of this folder that is built on tensorcheck_adapters."""
-    path = shlex.quote(str(SOURCE / "adapters" / "python"))
+    path = shlex.quote(str(SOURCE / "python"))
     return f"exec:PYTHONPATH={path} " + shlex.join(
         [sys.executable, "-B", str(HERE / script), *words]
     )

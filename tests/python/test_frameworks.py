@@ -1,4 +1,4 @@
-"""PyTorch, TensorFlow, JAX and MLX, in the environment of adapters/python/environment.yml."""
+"""PyTorch, TensorFlow, JAX and MLX, in the environment of python/environments/frameworks."""
 
 import json
 

@@ -63,7 +63,7 @@ class OwnOp(CommandTest):
         manual = (SOURCE / "docs" / "python-backends.md").read_text()
         source = manual.split("```python\n")[1].split("```")[0]
         (self.folder / "mine.py").write_text(source.replace("np.square({a} + {b})", line))
-        package = shlex.quote(str(SOURCE / "adapters" / "python"))
+        package = shlex.quote(str(SOURCE / "python"))
         return f"exec:PYTHONPATH={package} {shlex.quote(self.python)} -B mine.py"
 
     def test_right_kernel_passes(self):

@@ -1,8 +1,0 @@
-"""Checks a kernel against its plain formula, and runs tensorcheck's suites under pytest."""
-
-from tensorcheck.function.check import check_function
-from tensorcheck.function.tally import Checked, Unchecked
-from tensorcheck.function.terms import Booleans, Floats, Integers
-from tensorcheck.suites import Suites
-
-__all__ = ["Booleans", "Checked", "Floats", "Integers", "Suites", "Unchecked", "check_function"]

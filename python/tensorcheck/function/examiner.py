@@ -1,0 +1,200 @@
+"""Takes one case through the formula, the reference and the function."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tensorcheck.function.case import Case
+from tensorcheck.function.dtypes import HALVES, coarser
+from tensorcheck.function.judge import nans, reference
+from tensorcheck.function.judge.bounds import Bounds
+from tensorcheck.function.judge.program import program_of
+from tensorcheck.function.judge.verdict import Fault, Kind, Passed, Trial, first_fault, passed
+from tensorcheck.function.options import Terms
+from tensorcheck.function.plan import Plan
+from tensorcheck.function.run import triton_interpreter
+from tensorcheck.function.run.hosts import Ended
+from tensorcheck.function.run.script import Script
+from tensorcheck.function.run.subject import NoFormula, Run
+from tensorcheck.function.run.worker import Worker
+from tensorcheck.function.trace.graph import Formula, TooMuchWork, Untraceable
+
+_SECONDS_TO_TRACE = 120
+
+
+@dataclass(frozen=True)
+class Skipped:
+    cause: str
+    detail: str = ""
+    tensors: tuple[str, ...] = ()
+    """The labels of those of which the reference says nothing."""
+    is_fatal: bool = False
+    """It may hide a fault, so the run cannot pass."""
+
+
+TOO_MUCH_WORK = Skipped("too much work for the reference, at this effort")
+_LOST = Skipped(
+    "The function runs in this process, and has left it unusable. "
+    "Define it at the top level of a module, so that it can have a process of its own",
+    is_fatal=True,
+)
+
+
+class Examiner:
+    def __init__(
+        self, terms: Terms, worker: Worker, engine: reference.Reference, timeout: float
+    ) -> None:
+        self.terms = terms
+        self.worker = worker
+        self.widest = "float64"
+        """The dtype as which float64 is judged."""
+        self._reference = engine
+        self._timeout = timeout
+        self._first_pass: Trial | None = None
+        self._first_formula: Formula | None = None
+        """Of a plain case. At an extent of 1 a product may be traced as other ops."""
+
+    def formula(self, case: Case, most_work: float = math.inf) -> Formula | Skipped:
+        """Raises ValueError if it leaves our ops."""
+        if self.worker.is_lost:
+            return _LOST
+        pairs = zip(self.terms.parameters, case.arguments, strict=True)
+        arguments = [(p.name, p.dtype(case.dtype), np.array(x.shown)) for p, x in pairs]
+        traced = self.worker.ask(
+            "trace", case.dtype, arguments, most_work, timeout=_SECONDS_TO_TRACE
+        )
+        if isinstance(traced, Ended):
+            return Skipped("the formula fails", f"like {traced.how}")
+        if isinstance(traced, NoFormula) and traced.error is Untraceable:
+            raise ValueError(
+                f"like calls {traced.cause}: that is outside the ops of tensorcheck's reference. "
+                "Write that part of the formula with other calls"
+            )
+        if isinstance(traced, NoFormula) and traced.error is TooMuchWork:
+            return TOO_MUCH_WORK
+        if isinstance(traced, NoFormula):
+            self._survives()
+            return Skipped("the formula raises an error", traced.cause)
+        if not traced.results and not traced.written:
+            if self._first_formula:
+                return Skipped("the formula gives no tensor")
+            raise ValueError("like returns no tensor, and writes to no argument")
+        formula: Formula = traced
+        self._first_formula = self._first_formula or formula
+        return formula
+
+    def examine(
+        self, case: Case, formula: Formula | None = None, patience: float = 1
+    ) -> Fault | Passed | Skipped:
+        """The timeout is multiplied by `patience`."""
+        traced = formula or self.formula(case)
+        if isinstance(traced, Skipped):
+            return traced
+        plan = Plan(case, traced, self.terms)
+        script = Script(plan, self.terms)
+        try:
+            expected = self.expected(plan, self.widest)
+        except reference.Open as cause:
+            labels = tuple(x.label for stage in script.stages for x in stage.reads if x.label)
+            return Skipped("the reference does not say what is right", str(cause), labels)
+        trial = self._run(case, plan, script, patience)
+        if fault := first_fault(trial, expected, self.widest != "float64"):
+            return self._unless_excused(fault, expected)
+        self._first_pass = self._first_pass or trial
+        return passed(trial, expected, len(script.stages))
+
+    def fault_in(self, case: Case) -> Fault | None:
+        verdict = self.examine(case)
+        return verdict if isinstance(verdict, Fault) else None
+
+    def passes(self, case: Case) -> bool:
+        return isinstance(self.examine(case), Passed)
+
+    def expected(self, plan: Plan, widest: str) -> dict[str, Bounds]:
+        if not plan.case.has_nan:
+            return self._bounds(plan, widest)
+        formula = self._first_formula or plan.formula
+        (name,) = (each.name for each in plan.arguments if np.isnan(each.operand.shown).any())
+        return nans.expected(
+            plan.case,
+            lambda case: self._bounds(Plan(case, plan.formula, self.terms), widest),
+            may_drop=nans.of_scores(formula, name),
+        )
+
+    def _bounds(self, plan: Plan, widest: str) -> dict[str, Bounds]:
+        dtype, narrowest = plan.case.dtype, self.terms.precision(widest)
+        settings = reference.settings(coarser(dtype, narrowest), self.terms.exp_error)
+        gave_nan = plan.formula.gave_nan
+        found = self._reference.bounds(program_of(plan, narrowest), settings, gave_nan)
+        widens = any(step.get("dtype") in ("float32", "float64") for step in plan.formula.steps)
+        if dtype in HALVES and widens and plan.leaves:
+            # However wide the formula computes, a backward may start from what was saved in half.
+            program = program_of(plan, dtype)
+            in_half = self._reference.bounds(program, settings, gave_nan)
+            found |= {name: in_half[name] for name in program.gradients}
+        return found
+
+    def _run(
+        self, case: Case, plan: Plan, script: Script, patience: float = 1, of_formula: bool = False
+    ) -> Trial:
+        stages = [
+            ("\n".join(x.lines), [read.expression for read in x.reads]) for x in script.stages
+        ]
+        request = case.dtype, stages, script.data, case.one_thread, of_formula
+        outcome = self.worker.ask("run", *request, timeout=self._timeout * patience * script.calls)
+        seconds = 0 if self.worker.was_new else self.worker.host.seconds
+        return Trial(case, plan, script, outcome, seconds)
+
+    def _unless_excused(
+        self, fault: Fault, expected: dict[str, Bounds]
+    ) -> Fault | Passed | Skipped:
+        trial = fault.trial
+        if isinstance(trial.outcome, Ended):
+            return fault
+        if trial.outcome.error and not self._survives():
+            return replace(fault, is_lasting=True)
+        if trial.outcome.doubt:
+            return self._without_the_interpreters_fault(fault, trial.outcome.doubt)
+        stage = trial.script.stages[fault.stage]
+        if fault.kind is Kind.ERROR and stage.may_raise:
+            return passed(trial, expected, fault.stage)
+        if fault.kind is Kind.ERROR and (refusal := stage.refusal or _refusal(trial, expected)):
+            return Skipped(f"the function {refusal}", fault.text)
+        if stage.follows_formula and self._formula_fails_too(fault, expected):
+            return passed(trial, expected, fault.stage)
+        return fault
+
+    def _formula_fails_too(self, fault: Fault, expected: dict[str, Bounds]) -> bool:
+        """As the library itself runs it, in the function's place."""
+        own = self._run(fault.case, fault.trial.plan, fault.trial.script, of_formula=True)
+        other = first_fault(own, expected, may_narrow=True)
+        return other is not None and other.stage <= fault.stage
+
+    def _without_the_interpreters_fault(self, fault: Fault, doubt: str) -> Fault | Skipped:
+        """A mistake that shows in float32 too is the kernel's."""
+        if doubt == triton_interpreter.BFLOAT16 and fault.case.dtype == "bfloat16":
+            wide = self.fault_in(fault.case.as_dtype("float32"))
+            if wide and wide.kind is fault.kind:
+                return wide
+        return Skipped(doubt, is_fatal=True)
+
+    def _survives(self) -> bool:
+        """After an error. Some, such as CUDA's illegal access, make every later call fail too."""
+        answer = self.worker.ask("health", timeout=_SECONDS_TO_TRACE)
+        if isinstance(answer, Run) and not answer.error and (first := self._first_pass):
+            answer = self._run(first.case, first.plan, first.script).outcome
+        if isinstance(answer, Run) and not answer.error:
+            return True
+        self.worker.discard()
+        return False
+
+
+def _refusal(trial: Trial, expected: dict[str, Bounds]) -> str:
+    """A function may raise an error where that cannot mislead anyone."""
+    if trial.case.has_nan:
+        return "refuses NaN"
+    results = [expected[name] for call in trial.plan.calls for name in call.results]
+    if trial.plan.formula.gave_nan or any(np.isnan(each.mid).any() for each in results):
+        return "raises an error where the formula gives NaN"
+    return ""

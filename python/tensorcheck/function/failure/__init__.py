@@ -1,0 +1,1 @@
+"""Shrinks a failing case, looks for its cause, and writes the report."""

@@ -1,0 +1,187 @@
+"""What a fault depends on, found by changing one thing about its case."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from tensorcheck.function.case import Case, Mode
+from tensorcheck.function.dtypes import rounded
+from tensorcheck.function.examiner import Examiner
+from tensorcheck.function.judge.reference import Open
+from tensorcheck.function.judge.verdict import Fault, Kind, first_fault
+from tensorcheck.function.layouts import CONTIGUOUS, Layout
+from tensorcheck.function.options import Terms
+from tensorcheck.function.run.stage import Role
+from tensorcheck.function.run.subject import Run
+
+ONLY_SLOW = "If it is only slow, raise timeout, or limit its extents."
+
+_FAR = 8
+"""Values lie far from zero if they are this many times as large as their spread."""
+_EXPONENTIALS = {"exp", "softmax", "log_softmax", "logsumexp", "logaddexp", "sigmoid", "silu"}
+
+
+def refuses_float64(fault: Fault, examiner: Examiner) -> bool:
+    if fault.case.dtype != "float64" or fault.kind is not Kind.ERROR:
+        return False
+    narrow = examiner.fault_in(fault.case.as_dtype("float32"))
+    return narrow is None or narrow.kind is not Kind.ERROR
+
+
+def is_rounding_of_float32(fault: Fault, examiner: Examiner) -> bool:
+    """Whether a float64 result is as good as one in float32, and is not just unstable."""
+    if fault.case.dtype != "float64" or examiner.widest != "float64" or fault.read is None:
+        return False
+    try:
+        narrow = examiner.expected(fault.trial.plan, "float32")
+    except Open:
+        return False
+    other = first_fault(fault.trial, narrow, may_narrow=True)
+    if other and (other.stage, other.read) == (fault.stage, fault.read):
+        return False
+    if fault.expected is None or fault.observed is None:
+        return True
+    wrong = fault.expected.excludes(fault.observed)
+    return not narrow[fault.read.name].undecided[wrong].all() and not _far_argument(fault, examiner)
+
+
+def true_fault_in(case: Case, examiner: Examiner) -> Fault | None:
+    fault = examiner.fault_in(case)
+    return None if fault is None or is_rounding_of_float32(fault, examiner) else fault
+
+
+def with_threads(fault: Fault, examiner: Examiner) -> Fault:
+    """Notes the number of threads, if the case passes on the other and then fails again."""
+    case, terms = fault.case, examiner.terms
+    if terms.library != "torch" or terms.threads == 1 or not isinstance(fault.trial.outcome, Run):
+        return fault
+    other = replace(case, one_thread=not case.one_thread)
+    depends = examiner.passes(other) and examiner.fault_in(case)
+    return replace(fault, threads=fault.trial.outcome.threads) if depends else fault
+
+
+def of_the_case(fault: Fault, terms: Terms) -> Iterator[str]:
+    """The explanations that need no further call."""
+    yield from _of_the_read(fault)
+    yield from _of_calls(fault, terms)
+    yield from _of_shapes(fault, terms)
+
+
+def explanations(fault: Fault, examiner: Examiner) -> Iterator[str]:
+    """Sentences, each with the option that would make it a term of the function."""
+    yield from of_the_case(fault, examiner.terms)
+    yield from _of_layouts(fault, examiner)
+    if fault.kind is Kind.HANG:
+        yield ONLY_SLOW
+        if examiner.worker.suspects_fork():
+            yield "It ran in a fork, which lacks the other threads of this process."
+        return
+    if name := _far_argument(fault, examiner):
+        yield f"Here {name} lies far from zero, and it passes once that is moved to around zero."
+        yield from _of_far_values(fault)
+    elif fault.case.dtype == "float64" and examiner.passes(fault.case.as_dtype("float32")):
+        yield 'It passes in float32. If that is all it takes, say dtypes=["float32"].'
+    elif _is_nearly_right(fault):
+        yield "If it is less accurate on purpose, state that with tf32, exp_error or intermediates."
+
+
+def _of_far_values(fault: Fault) -> Iterator[str]:
+    if not _EXPONENTIALS & {step["op"] for step in fault.trial.plan.formula.steps}:
+        yield "So it loses digits to cancellation, as a one-pass variance does."
+        yield "For mean(x * x) - mean(x) ** 2, subtract the mean first, or use Welford's method."
+    elif fault.observed is not None and not np.isfinite(fault.observed).all():
+        yield "An exponential may leave the dtype's range: subtract the largest value first."
+
+
+def _is_nearly_right(fault: Fault) -> bool:
+    """And the formula has a step that kernels take roughly."""
+    if fault.expected is None or fault.observed is None or fault.case.dtype == "float64":
+        return False
+    is_near = np.allclose(fault.observed, fault.expected.mid, rtol=0.02, atol=0, equal_nan=True)
+    ops = {step["op"] for step in fault.trial.plan.formula.steps}
+    return is_near and bool(ops & {"matmul", *_EXPONENTIALS})
+
+
+def _of_the_read(fault: Fault) -> Iterator[str]:
+    seeds = [each.name for each in fault.trial.plan.seeds]
+    if fault.case.overwritten is not None:
+        yield (
+            "A result shares its memory with an argument, another result or something that the "
+            "function keeps, and the formula's does not. If that is meant, say aliases=True."
+        )
+    elif fault.read and fault.read.role is Role.UNCHANGED:
+        option = f'arguments={{"{fault.read.name}": Floats(written=True)}}'
+        option = "consumes_upstream=True" if fault.read.name in seeds else option
+        yield f"If that is meant, say {option}."
+    if fault.kind is Kind.ERROR and "does not require grad" in fault.text:
+        yield "If it has no backward, say gradients=False. If a result has none, detach it in like."
+
+
+def _of_layouts(fault: Fault, examiner: Examiner) -> Iterator[str]:
+    case = fault.case
+    dense = {
+        parameter.name: (x.layout, case.with_argument(place, values=x.shown, layout=Layout()))
+        for place, (parameter, x) in enumerate(
+            zip(examiner.terms.parameters, case.arguments, strict=True)
+        )
+    }
+    upstream = replace(case.upstream, layout=Layout())
+    dense["the upstream gradient"] = case.upstream.layout, replace(case, upstream=upstream)
+    for name, (layout, other) in dense.items():
+        if layout.name != CONTIGUOUS and examiner.passes(other):
+            yield (
+                f"Here {name} is {layout.name}, and it passes if that is contiguous. "
+                'If it takes nothing else, say layouts=["contiguous"].'
+            )
+
+
+def _of_calls(fault: Fault, terms: Terms) -> Iterator[str]:
+    if fault.is_lasting:
+        yield "After this error every call fails, as after an illegal access on a GPU."
+    if fault.threads == 1:
+        yield "It shows on one thread, and passes on several."
+    if fault.threads > 1:
+        yield f"It shows on {fault.threads} threads, and passes on one."
+    for parameter, each in zip(terms.parameters, fault.case.arguments, strict=True):
+        if each.changed:
+            yield (
+                f"It shows only if {parameter.name} has changed in place since an earlier call, "
+                "as after an optimizer's step. So it keeps something that is stale."
+            )
+    if fault.case.has_nan:
+        yield "It treats NaN otherwise than the formula does. If it never gets one, say nan=False."
+    mode = fault.case.mode
+    if mode in (Mode.TWICE, Mode.TWO_CALLS):
+        yield f"It shows only after {mode.value}."
+    if mode is Mode.SECOND_ORDER:
+        yield "This is a second derivative."
+
+
+def _of_shapes(fault: Fault, terms: Terms) -> Iterator[str]:
+    if len(fault.case.leading_shapes(terms)) > 1:
+        yield "The leading axes broadcast. If they must be equal, say broadcast=False."
+    if any(each.values.size == 0 for each in fault.case.arguments):
+        yield "The batch is empty. If it never is, say empty=False."
+
+
+def _far_argument(fault: Fault, examiner: Examiner) -> str:
+    if fault.kind is not Kind.VALUES:
+        return ""
+    for place, parameter in enumerate(examiner.terms.parameters):
+        if parameter.floats and any(map(examiner.passes, _centred(fault.case, place))):
+            return parameter.name
+    return ""
+
+
+def _centred(case: Case, place: int) -> Iterator[Case]:
+    values = case.arguments[place].shown
+    for axis in [*reversed(range(values.ndim)), None] if values.size > 1 else []:
+        if axis is not None and values.shape[axis] == 1:
+            continue
+        centre = values.mean(axis, keepdims=True)
+        spread = np.abs(values - centre).max(axis, keepdims=True)
+        is_far = (np.abs(centre) > _FAR * spread) & (np.abs(centre) > 1)
+        if is_far.any():
+            moved = rounded(np.where(is_far, values - centre, values), case.dtype)
+            yield case.with_argument(place, values=moved)

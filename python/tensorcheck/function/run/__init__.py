@@ -1,0 +1,1 @@
+"""Runs the user's function on a case, in a process of its own."""
