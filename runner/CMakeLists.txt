@@ -4,7 +4,8 @@ find_package(Threads REQUIRED)
 
 tensorcheck_library(runner
   backends.cpp campaign.cpp saved_cases.cpp witnesses.cpp explain/exact.cpp
-  commands/bounds.cpp commands/case_input.cpp commands/doctor.cpp commands/explain.cpp commands/export.cpp
+  commands/case_input.cpp commands/doctor.cpp commands/explain.cpp commands/export.cpp
+  commands/judge_function.cpp
   commands/known_faults.cpp commands/list.cpp commands/merge.cpp commands/new_adapter.cpp commands/one_case.cpp
   commands/replay.cpp commands/run.cpp commands/trace.cpp commands/watch.cpp
   report/basis.cpp report/collect.cpp report/coverage.cpp report/html.cpp report/issue.cpp

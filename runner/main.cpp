@@ -291,7 +291,7 @@ void check_command_name(const CLI::App& app, std::string_view given) {
 
 int run_program(int argc, char** argv) {
   // No command for people, so it is in no help and no suggestion.
-  if (argc == 2 && std::string_view(argv[1]) == "--bounds") return bounds_command();
+  if (argc == 2 && std::string_view(argv[1]) == "--judge-function") return judge_function_command();
   int status = conforms;
   CLI::App app(
       "Checks tensor broadcasting, views, gradients and gradient accumulation against a reference.",

@@ -25,21 +25,35 @@ Real scale_of_operands(const Step* step, const Tensors& tensors) {
   return entry_of(step->op).linear || is_write(*step) ? scale : std::min<Real>(scale, 1);
 }
 
+bool is_wide_for_its_size(const Ball& ball) {
+  return !ball.is_exact() && ball.radius > share_of_tensor * std::abs(ball.mid);
+}
+
+Real widest_decided_radius(const Tensor& tensor, Real operand_scale) {
+  return std::max({share_of_tensor * scale_of(tensor.storage->elements),
+                   share_of_operands * operand_scale,
+                   is_float(tensor.dtype) ? 16 * info(tensor.dtype).smallest_normal : 0});
+}
+
 }  // namespace
 
 Index count_vague(const Tensor& tensor, const Step* step, const Tensors& tensors) {
   std::optional<Real> widest;
   Index count = 0;
   for (const Ball& each : tensor) {
-    if (each.is_exact() || each.radius <= share_of_tensor * std::abs(each.mid)) continue;
-    if (!widest) {
-      widest = std::max({share_of_tensor * scale_of(tensor.storage->elements),
-                         share_of_operands * scale_of_operands(step, tensors),
-                         is_float(tensor.dtype) ? 16 * info(tensor.dtype).smallest_normal : 0});
-    }
+    if (!is_wide_for_its_size(each)) continue;
+    if (!widest) widest = widest_decided_radius(tensor, scale_of_operands(step, tensors));
     count += each.radius > *widest ? 1 : 0;
   }
   return count;
+}
+
+std::vector<bool> vague_elements(const Tensor& tensor, Real operand_scale) {
+  const Real widest = widest_decided_radius(tensor, operand_scale);
+  std::vector<bool> vague;
+  for (const Ball& each : tensor)
+    vague.push_back(each.radius > widest && is_wide_for_its_size(each));
+  return vague;
 }
 
 }  // namespace tensorcheck

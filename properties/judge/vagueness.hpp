@@ -9,4 +9,7 @@ namespace tensorcheck {
 /// `step` gave the tensor, if any did, and its operands are among `tensors`.
 Index count_vague(const Tensor& tensor, const Step* step, const Tensors& tensors);
 
+/// The same elements, in row-major order, where the caller knows the size of the operands.
+std::vector<bool> vague_elements(const Tensor& tensor, Real operand_scale);
+
 }  // namespace tensorcheck

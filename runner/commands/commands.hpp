@@ -77,7 +77,7 @@ struct ExportOptions {
 int export_command(const ExportOptions& options);
 
 /// Answers the requests of Python's `check_function` on stdin, until that ends.
-int bounds_command();
+int judge_function_command();
 
 int merge_command(const std::vector<std::string>& folders, const std::string& out);
 

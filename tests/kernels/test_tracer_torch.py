@@ -17,7 +17,7 @@ import tracing
 from aten_samples import MATRIX, POSITIVE, ROW
 from checking import CheckTest
 from tensorcheck import Floats, Integers, check_function
-from tensorcheck.function.judge.reference import Open
+from tensorcheck.function.judge.client import UnspecifiedError
 from tensorcheck.function.trace.graph import Untraceable
 from tensorcheck.function.trace.of_torch import RULES, rule_of
 from tensorcheck.function.trace.rules import Rule
@@ -76,7 +76,9 @@ class Calls(TorchTest):
         def at_the_peak(x):
             return x.gather(0, (x * 0 + 1).argmax(0, keepdim=True))
 
-        with self.assertRaisesRegex(Open, r"not known exactly, at .*torch.py:\d+: return x.gather"):
+        with self.assertRaisesRegex(
+            UnspecifiedError, r"not known exactly, at .*torch.py:\d+: return x.gather"
+        ):
             self.agrees(at_the_peak, [ROW])
 
     def test_either_gradient_passes_where_binary_cross_entropy_limits_its_own(self):
@@ -119,7 +121,7 @@ class Writes(TorchTest):
                 return run_in_torch(function, arguments)
 
             arguments = tracing.drawn([ROW, tracing.floats(5)])
-            return tracing.compare("torch", like, run, arguments).wrong()
+            return tracing.compare("torch", like, run, arguments).wrong
 
         for like in (lambda x, v: x.scatter(0, index, v), lambda x, v: x.index_put((index,), v)):
             for right in (like, *map(in_order, [range(5), range(4, -1, -1), (0, 1, 4, 3, 2)])):

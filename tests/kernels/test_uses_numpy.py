@@ -278,7 +278,7 @@ class Saved(NumPyTest):
         def total(x):
             return x.sum(-1) + (x.strides == (0,) and len(x) == 6)
 
-                stored = Path(__file__).parents[1] / "stored/release_2/check_function_failure.json"
+        stored = Path(__file__).parents[1] / "stored/release_2/check_function_failure.json"
         self.cache(json.loads(stored.read_text()))
         self.fails(total, lambda x: x.sum(-1), saying=["saved when it failed", "[6]", "stretched"])
 

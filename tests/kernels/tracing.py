@@ -15,8 +15,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tensorcheck.function.dtypes import rounded
-from tensorcheck.function.judge import reference
-from tensorcheck.function.judge.program import Input, Program, add_formula, operand_error
+from tensorcheck.function.judge.client import Judge, Observation
+from tensorcheck.function.judge.program import Accuracy, Input, Program, add_formula
 from tensorcheck.function.trace.graph import Graph
 
 DEVICE = os.environ.get("TENSORCHECK_TEST_DEVICE", "cpu")
@@ -48,17 +48,11 @@ def floats(*shape, within=()):
 
 
 class Seen(NamedTuple):
-    """What the library gives, and what the reference expects, by the names of tensors."""
+    """What the library gives, and what the judge says of it, by the names of tensors."""
 
     observed: dict
     expected: dict
-
-    def wrong(self):
-        return [
-            f"{name}: {got.tolist()} is not {bounds.mid.tolist()} +- {bounds.radius.tolist()}"
-            for name, got in self.observed.items()
-            if got.shape != (bounds := self.expected[name]).mid.shape or bounds.excludes(got).any()
-        ]
+    wrong: list
 
     def undecided(self):
         """Where the library gives a finite number."""
@@ -101,32 +95,45 @@ def compare(library, like, run, arguments):
     results, gradients = run(like, arguments)
 
     named = _named(arguments)
-    inputs = {name: Input(dtype, x, operand_error(dtype), True) for name, dtype, x in named}
-    program = Program(inputs, results=[f"result {k}" for k in range(len(formula.results))])
-    add_formula(program, formula, [*inputs], "float64")
+    inputs = {name: Input("argument", dtype, x, True) for name, dtype, x in named}
+    program = Program(Accuracy(arguments[0][0], gave_nan=bool(formula.gave_nan)), inputs)
+    program.results = [f"result {k}" for k in range(len(formula.results))]
+    add_formula(program, formula, [*inputs])
     outs = [*program.results, *(f"{name} afterwards" for name in formula.written)]
     operands = program.functions["formula"]["params"]
     program.steps.append({"out": outs, "op": "call", "args": operands, "function": "formula"})
     for k, result in enumerate(formula.results):
         if result.gradients and gradients is not None:
-            seed = upstream(k, result.shape, result.dtype)
-            inputs[f"seed {k}"] = Input(result.dtype, seed, operand_error(result.dtype))
-            program.steps.append({"op": "backward", "args": [outs[k], f"seed {k}"]})
+            values = upstream(k, result.shape, result.dtype)
+            inputs[f"upstream {k}"] = Input("upstream", result.dtype, values)
+            program.steps.append({"op": "backward", "args": [outs[k], f"upstream {k}"]})
     for name, _, _ in named if gradients is not None else []:
         program.gradients.append(f"gradient of {name}")
         program.steps.append({"out": program.gradients[-1], "op": "grad", "args": [name]})
 
-    settings = reference.settings(arguments[0][0], 0)
-    expected = _reference().bounds(program, settings, formula.gave_nan)
+    expected = _judge().take_case(program)
     names = program.results + program.gradients
-    return Seen(dict(zip(names, results + (gradients or []), strict=True)), expected)
+    observed = dict(zip(names, results + (gradients or []), strict=True))
+    wrong = [
+        f"{name}: {difference}"
+        for name, values in observed.items()
+        if (difference := _difference(name, values, expected[name].shape))
+    ]
+    return Seen(observed, expected, wrong)
+
+
+def _difference(name, values, shape):
+    if values.shape != shape:
+        return f"the shape is {values.shape}, and not {shape}"
+    found = _judge().first_wrong([Observation(name, values)])
+    return found and found[1].worst
 
 
 @cache
-def _reference():
-    engine = reference.Reference()
-    atexit.register(engine.close)
-    return engine
+def _judge():
+    judge = Judge()
+    atexit.register(judge.close)
+    return judge
 
 
 def combinations(samples, optional):

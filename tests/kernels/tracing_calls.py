@@ -25,7 +25,7 @@ class TracerTest(unittest.TestCase):
         for tied in (True, False):
             arguments = tracing.drawn(operands, dtype, tied)
             seen = tracing.compare(self.library, like, self.run_in_library, arguments)
-            self.assertFalse(seen.wrong(), arguments)
+            self.assertFalse(seen.wrong, arguments)
         if decided:
             self.assertEqual(seen.undecided(), [])
         return seen

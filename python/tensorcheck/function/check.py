@@ -15,7 +15,7 @@ from tensorcheck.function.dtypes import HALVES
 from tensorcheck.function.examiner import Examiner
 from tensorcheck.function.failure import report
 from tensorcheck.function.failure.minimize import smallest
-from tensorcheck.function.judge.reference import Reference
+from tensorcheck.function.judge.client import Judge
 from tensorcheck.function.judge.verdict import Fault
 from tensorcheck.function.layouts import LAYOUTS
 from tensorcheck.function.options import Kind, Terms
@@ -150,9 +150,9 @@ def _verdict(
     with ExitStack() as stack:
         worker = Worker(subject)
         stack.callback(worker.stop)
-        reference = Reference()
-        stack.callback(reference.close)
-        examiner = Examiner(terms, worker, reference, timeout)
+        judge = Judge()
+        stack.callback(judge.close)
+        examiner = Examiner(terms, worker, judge, timeout)
         search = Search(examiner, checked, effort, timeout)
 
         key = f"{checked.function} {terms.key}"

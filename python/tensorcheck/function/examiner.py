@@ -6,10 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tensorcheck.function.case import Case
-from tensorcheck.function.dtypes import HALVES, coarser
-from tensorcheck.function.judge import nans, reference
-from tensorcheck.function.judge.bounds import Bounds
-from tensorcheck.function.judge.program import program_of
+from tensorcheck.function.judge.attention import is_query_or_key
+from tensorcheck.function.judge.client import Expected, Judge, UnspecifiedError
+from tensorcheck.function.judge.program import Accuracy, program_of
 from tensorcheck.function.judge.verdict import Fault, Kind, Passed, Trial, first_fault, passed
 from tensorcheck.function.options import Terms
 from tensorcheck.function.plan import Plan
@@ -42,14 +41,12 @@ _LOST = Skipped(
 
 
 class Examiner:
-    def __init__(
-        self, terms: Terms, worker: Worker, engine: reference.Reference, timeout: float
-    ) -> None:
+    def __init__(self, terms: Terms, worker: Worker, judge: Judge, timeout: float) -> None:
         self.terms = terms
         self.worker = worker
         self.widest = "float64"
         """The dtype as which float64 is judged."""
-        self._reference = engine
+        self._judge = judge
         self._timeout = timeout
         self._first_pass: Trial | None = None
         self._first_formula: Formula | None = None
@@ -94,12 +91,12 @@ class Examiner:
         plan = Plan(case, traced, self.terms)
         script = Script(plan, self.terms)
         try:
-            expected = self.expected(plan, self.widest)
-        except reference.Open as cause:
+            expected = self._show_to_judge(plan, self.widest)
+        except UnspecifiedError as cause:
             labels = tuple(x.label for stage in script.stages for x in stage.reads if x.label)
             return Skipped("the reference does not say what is right", str(cause), labels)
         trial = self._run(case, plan, script, patience)
-        if fault := first_fault(trial, expected, self.widest != "float64"):
+        if fault := first_fault(self._judge, trial, expected, self.widest != "float64"):
             return self._unless_excused(fault, expected)
         self._first_pass = self._first_pass or trial
         return passed(trial, expected, len(script.stages))
@@ -111,29 +108,25 @@ class Examiner:
     def passes(self, case: Case) -> bool:
         return isinstance(self.examine(case), Passed)
 
-    def expected(self, plan: Plan, widest: str) -> dict[str, Bounds]:
-        if not plan.case.has_nan:
-            return self._bounds(plan, widest)
-        formula = self._first_formula or plan.formula
-        (name,) = (each.name for each in plan.arguments if np.isnan(each.operand.shown).any())
-        return nans.expected(
-            plan.case,
-            lambda case: self._bounds(Plan(case, plan.formula, self.terms), widest),
-            may_drop=nans.of_scores(formula, name),
-        )
+    def fault_as_float32(self, trial: Trial) -> tuple[Fault | None, dict[str, Expected]]:
+        """Judges a float64 trial again, by the roundings of float32. Raises `UnspecifiedError`."""
+        expected = self._show_to_judge(trial.plan, "float32")
+        return first_fault(self._judge, trial, expected, may_narrow=True), expected
 
-    def _bounds(self, plan: Plan, widest: str) -> dict[str, Bounds]:
-        dtype, narrowest = plan.case.dtype, self.terms.precision(widest)
-        settings = reference.settings(coarser(dtype, narrowest), self.terms.exp_error)
-        gave_nan = plan.formula.gave_nan
-        found = self._reference.bounds(program_of(plan, narrowest), settings, gave_nan)
-        widens = any(step.get("dtype") in ("float32", "float64") for step in plan.formula.steps)
-        if dtype in HALVES and widens and plan.leaves:
-            # However wide the formula computes, a backward may start from what was saved in half.
-            program = program_of(plan, dtype)
-            in_half = self._reference.bounds(program, settings, gave_nan)
-            found |= {name: in_half[name] for name in program.gradients}
-        return found
+    def _show_to_judge(self, plan: Plan, widest: str) -> dict[str, Expected]:
+        may_drop_nan = any(
+            is_query_or_key(self._first_formula or plan.formula, each.name)
+            for each in plan.arguments
+            if np.isnan(each.operand.shown).any()
+        )
+        accuracy = Accuracy(
+            plan.case.dtype,
+            self.terms.precision(widest),
+            float(self.terms.exp_error),
+            bool(plan.formula.gave_nan),
+            may_drop_nan,
+        )
+        return self._judge.take_case(program_of(plan, accuracy))
 
     def _run(
         self, case: Case, plan: Plan, script: Script, patience: float = 1, of_formula: bool = False
@@ -147,7 +140,7 @@ class Examiner:
         return Trial(case, plan, script, outcome, seconds)
 
     def _unless_excused(
-        self, fault: Fault, expected: dict[str, Bounds]
+        self, fault: Fault, expected: dict[str, Expected]
     ) -> Fault | Passed | Skipped:
         trial = fault.trial
         if isinstance(trial.outcome, Ended):
@@ -165,10 +158,10 @@ class Examiner:
             return passed(trial, expected, fault.stage)
         return fault
 
-    def _formula_fails_too(self, fault: Fault, expected: dict[str, Bounds]) -> bool:
+    def _formula_fails_too(self, fault: Fault, expected: dict[str, Expected]) -> bool:
         """As the library itself runs it, in the function's place."""
         own = self._run(fault.case, fault.trial.plan, fault.trial.script, of_formula=True)
-        other = first_fault(own, expected, may_narrow=True)
+        other = first_fault(self._judge, own, expected, may_narrow=True)
         return other is not None and other.stage <= fault.stage
 
     def _without_the_interpreters_fault(self, fault: Fault, doubt: str) -> Fault | Skipped:
@@ -190,11 +183,11 @@ class Examiner:
         return False
 
 
-def _refusal(trial: Trial, expected: dict[str, Bounds]) -> str:
+def _refusal(trial: Trial, expected: dict[str, Expected]) -> str:
     """A function may raise an error where that cannot mislead anyone."""
     if trial.case.has_nan:
         return "refuses NaN"
     results = [expected[name] for call in trial.plan.calls for name in call.results]
-    if trial.plan.formula.gave_nan or any(np.isnan(each.mid).any() for each in results):
+    if trial.plan.formula.gave_nan or any(each.has_nan for each in results):
         return "raises an error where the formula gives NaN"
     return ""

@@ -8,8 +8,8 @@ import numpy as np
 from tensorcheck.function.case import Case, Mode
 from tensorcheck.function.dtypes import rounded
 from tensorcheck.function.examiner import Examiner
-from tensorcheck.function.judge.reference import Open
-from tensorcheck.function.judge.verdict import Fault, Kind, first_fault
+from tensorcheck.function.judge.client import UnspecifiedError
+from tensorcheck.function.judge.verdict import Fault, Kind
 from tensorcheck.function.layouts import CONTIGUOUS, Layout
 from tensorcheck.function.options import Terms
 from tensorcheck.function.run.stage import Role
@@ -34,16 +34,15 @@ def is_rounding_of_float32(fault: Fault, examiner: Examiner) -> bool:
     if fault.case.dtype != "float64" or examiner.widest != "float64" or fault.read is None:
         return False
     try:
-        narrow = examiner.expected(fault.trial.plan, "float32")
-    except Open:
+        other, expected = examiner.fault_as_float32(fault.trial)
+    except UnspecifiedError:
         return False
-    other = first_fault(fault.trial, narrow, may_narrow=True)
     if other and (other.stage, other.read) == (fault.stage, fault.read):
         return False
-    if fault.expected is None or fault.observed is None:
+    if fault.wrong is None:
         return True
-    wrong = fault.expected.excludes(fault.observed)
-    return not narrow[fault.read.name].undecided[wrong].all() and not _far_argument(fault, examiner)
+    undecided = expected[fault.read.name].undecided.ravel()[fault.wrong.positions]
+    return not undecided.all() and not _far_argument(fault, examiner)
 
 
 def true_fault_in(case: Case, examiner: Examiner) -> Fault | None:
@@ -90,17 +89,16 @@ def _of_far_values(fault: Fault) -> Iterator[str]:
     if not _EXPONENTIALS & {step["op"] for step in fault.trial.plan.formula.steps}:
         yield "So it loses digits to cancellation, as a one-pass variance does."
         yield "For mean(x * x) - mean(x) ** 2, subtract the mean first, or use Welford's method."
-    elif fault.observed is not None and not np.isfinite(fault.observed).all():
+    elif fault.wrong and not np.isfinite(fault.wrong.observed).all():
         yield "An exponential may leave the dtype's range: subtract the largest value first."
 
 
 def _is_nearly_right(fault: Fault) -> bool:
     """And the formula has a step that kernels take roughly."""
-    if fault.expected is None or fault.observed is None or fault.case.dtype == "float64":
+    if fault.wrong is None or fault.case.dtype == "float64":
         return False
-    is_near = np.allclose(fault.observed, fault.expected.mid, rtol=0.02, atol=0, equal_nan=True)
     ops = {step["op"] for step in fault.trial.plan.formula.steps}
-    return is_near and bool(ops & {"matmul", *_EXPONENTIALS})
+    return fault.wrong.relative_error <= 0.02 and bool(ops & {"matmul", *_EXPONENTIALS})
 
 
 def _of_the_read(fault: Fault) -> Iterator[str]:

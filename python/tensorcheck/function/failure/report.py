@@ -10,13 +10,12 @@ from typing import Any
 import numpy as np
 
 from tensorcheck.function.dtypes import Array
-from tensorcheck.function.judge.bounds import Bounds
+from tensorcheck.function.judge.client import WrongValues
 from tensorcheck.function.judge.verdict import Fault, Kind
 from tensorcheck.function.run.script import CONSTANTS, DATA, FUNCTION, IMPORTS
 from tensorcheck.function.run.stage import Read, Role
 from tensorcheck.function.run.subject import Subject
 
-_SHOWN_ELEMENTS = 5
 _LONGEST_SCRIPT = 3000
 _HOLES = re.compile(
     rf"\b{FUNCTION}\b|, \*\*{CONSTANTS}|"
@@ -36,8 +35,8 @@ def function_name(function: Any) -> str:
 def message(fault: Fault, subject: Subject, notes: Sequence[str], origin: str) -> str:
     name = function_name(subject.function)
     parts = [f"{name} {_headline(fault)}", _indented(_case(fault))]
-    if fault.read and fault.expected and fault.observed is not None:
-        parts.append(_indented(_table(fault.read, fault.expected, fault.observed)))
+    if fault.read and fault.wrong:
+        parts.append(_indented(_table(fault.read, fault.wrong)))
     parts.append("\n".join(textwrap.fill(each, 100) for each in [*notes, origin]))
     lines = _reproducer(fault, subject, name)
     if len(lines) <= _LONGEST_SCRIPT:
@@ -99,34 +98,19 @@ def _number(value: float, dtype: str) -> str:
     return str(np.float32(value)) if dtype != "float64" and abs(value) < 3e38 else repr(value)
 
 
-def _wrong_places(expected: Bounds, observed: Array) -> list[tuple[int, ...]]:
-    """The worst first."""
-    wrong = expected.excludes(observed)
-    excess = np.nan_to_num(np.abs(observed - expected.mid) / expected.radius, nan=np.inf)
-    order = np.argsort(-excess[wrong], kind="stable")
-    return [tuple(place) for place in np.argwhere(wrong)[order].tolist()]
-
-
 def _element(read: Read, place: tuple[int, ...]) -> str:
     return read.expression + (str(list(place)) if place else "")
 
 
-def _table(read: Read, expected: Bounds, observed: Array) -> str:
-    places = _wrong_places(expected, observed)
+def _table(read: Read, wrong: WrongValues) -> str:
     rows = [["", "expected", "observed"]]
     digits = 17 if read.dtype == "float64" else 9
-    for place in sorted(places[:_SHOWN_ELEMENTS]):
-        radius = f" +- {expected.radius[place]:.1e}" if expected.radius[place] else ""
-        rows.append(
-            [
-                _element(read, place),
-                f"{expected.mid[place]:.{digits}g}{radius}",
-                f"{observed[place]:.{digits}g}",
-            ]
-        )
+    for place, observed, mid, radius in sorted(wrong.worst):
+        expected = f"{mid:.{digits}g}" + (f" +- {radius:.1e}" if radius else "")
+        rows.append([_element(read, place), expected, f"{observed:.{digits}g}"])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ["   ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-    return "\n".join([*lines, f"wrong: {len(places)} of {observed.size} elements"])
+    return "\n".join([*lines, f"wrong: {wrong.positions.size} of {wrong.observed.size} elements"])
 
 
 def _reproducer(fault: Fault, subject: Subject, name: str) -> str:
@@ -151,17 +135,15 @@ def _reproducer(fault: Fault, subject: Subject, name: str) -> str:
 
 
 def _assertion(fault: Fault) -> list[str]:
-    read, expected = fault.read, fault.expected
-    if read is None or expected is None:
+    if (read := fault.read) is None:
         return []
-    if fault.observed is None:
-        x, shape = read.expression, expected.mid.shape
+    if fault.wrong is None:
+        x, shape = read.expression, fault.shape
         return [
             f'assert getattr({x}, "shape", None) == {shape}',
             f'assert str({x}.dtype).endswith("{read.dtype}")',
         ]
-    place = _wrong_places(expected, fault.observed)[0]
-    mid, radius = float(expected.mid[place]), float(expected.radius[place])
+    place, _, mid, radius = fault.wrong.worst[0]
     element = f"{_element(read, place)}.item()"
     if np.isnan(mid):
         return [f"assert np.isnan({element})"]

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from tensorcheck.function.case import Case
 from tensorcheck.function.dtypes import FLOATS
 from tensorcheck.function.examiner import TOO_MUCH_WORK, Skipped
-from tensorcheck.function.judge.bounds import Bounds, Evidence
+from tensorcheck.function.judge.client import Evidence, Expected
 from tensorcheck.function.options import ROWS, Terms
 from tensorcheck.function.summary import Checked
 
@@ -32,17 +32,17 @@ class Coverage:
         self.obstacles: dict[str, str] = {}
         """For the name of an extent, why its large case was not judged."""
 
-    def add(self, case: Case, extents: Mapping[str, int], tensors: Mapping[str, Bounds]) -> None:
+    def add(self, case: Case, extents: Mapping[str, int], tensors: Mapping[str, Expected]) -> None:
         self._expect(tensors)
-        for label, bounds in tensors.items():
-            key, evidence = (label, case.dtype), bounds.evidence
+        for label, expected in tensors.items():
+            key, evidence = (label, case.dtype), expected.evidence
             if evidence is not Evidence.UNDECIDED and label in self._largest:
                 self._largest[label] |= Counter(extents)
             if case.is_tiny:
                 continue  # It shows a lost tile, but little about the formula.
             self._cases[key][evidence] += 1
             if evidence is Evidence.JUDGED:
-                self._resolutions[key] = min(self._resolutions.get(key, 1), bounds.resolution)
+                self._resolutions[key] = min(self._resolutions.get(key, 1), expected.resolution)
 
     def skip(self, dtype: str, skipped: Skipped) -> None:
         self._expect(skipped.tensors)

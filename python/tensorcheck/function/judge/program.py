@@ -1,58 +1,62 @@
 """A case as a program for the reference, in which the formula defines a user's op."""
 
 from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from tensorcheck.function.case import Mode
-from tensorcheck.function.dtypes import FLOATS, HALVES, Array, coarser
+from tensorcheck.function.dtypes import FLOATS, Array
 from tensorcheck.function.plan import Plan, gradient_name, written_name
 from tensorcheck.function.trace.graph import Formula
 from tensorcheck_adapters.protocol import Json
 
 
+class Accuracy(NamedTuple):
+    """What the judge must know beside the program. See `FunctionCase` in function_case.hpp."""
+
+    dtype: str
+    widest: str = "float64"
+    exp_error: float = 0
+    gave_nan: bool = False
+    may_drop_nan: bool = False
+
+
 @dataclass(frozen=True)
 class Input:
+    role: Literal["argument", "upstream", "constant"]
     dtype: str
     values: Array
-    error: float
     requires_grad: bool = False
+    error: float = 0
+    roundoffs: int = 0
+    """This and `error` are those of a `Constant`."""
 
 
 @dataclass
 class Program:
+    accuracy: Accuracy
     inputs: dict[str, Input] = field(default_factory=dict)
     functions: dict[str, Json] = field(default_factory=dict)
     steps: list[Json] = field(default_factory=list)
     results: list[str] = field(default_factory=list)
     gradients: list[str] = field(default_factory=list)
 
-    def scale(self) -> float:
-        """The size of its smallest operand that is not all zeros, and at most 1."""
-        sizes = (float(np.abs(each.values).max(initial=0)) for each in self.inputs.values())
-        return min([1, *filter(None, sizes)])
 
-
-def operand_error(dtype: str) -> float:
-    """A stable algorithm gives the formula's result for operands that are off by this much."""
-    return FLOATS[dtype].roundoff * (2 if dtype in HALVES else 4) if dtype in FLOATS else 0
-
-
-def program_of(plan: Plan, narrowest: str) -> Program:
-    """No float in it is wider than `narrowest`. Raises ValueError if it cannot be written."""
-    program, formula = Program(), plan.formula
+def program_of(plan: Plan, accuracy: Accuracy) -> Program:
+    """Raises ValueError if the reference cannot differentiate the formula as often as needed."""
+    program, formula = Program(accuracy), plan.formula
     order = 2 if plan.mode is Mode.SECOND_ORDER else int(bool(plan.backwards))
     if order in formula.unfollowed:
         raise ValueError(
             f"like calls {formula.unfollowed[order]}: that is outside the ops of tensorcheck's "
             "reference. Write that part of the formula without a custom rule"
         )
-    for tensor in [*plan.arguments, *plan.seeds]:
-        dtype, operand = _narrowed(tensor.dtype, narrowest), tensor.operand
-        program.inputs[tensor.name] = Input(
-            dtype, operand.shown, operand_error(dtype), operand.gradient
-        )
-    add_formula(program, formula, _floats(plan, 0), narrowest)
+    for x in plan.arguments:
+        program.inputs[x.name] = Input("argument", x.dtype, x.operand.shown, x.operand.gradient)
+    for x in plan.seeds:
+        program.inputs[x.name] = Input("upstream", x.dtype, x.operand.shown)
+    add_formula(program, formula, _floats(plan, 0))
     _add_calls(program, plan)
     if plan.mode is Mode.SECOND_ORDER:
         _add_second_order(program, plan)
@@ -65,31 +69,16 @@ def program_of(plan: Plan, narrowest: str) -> Program:
     return program
 
 
-def add_formula(program: Program, formula: Formula, arguments: list[str], narrowest: str) -> None:
-    """As the function "formula", of the float arguments and then the constants."""
-    for name, constant in formula.constants.items():
-        dtype = _narrowed(constant.dtype, narrowest)
-        # A small whole number may be an exponent, and is the same in every kernel.
-        is_whole = np.all(
-            (constant.values == np.rint(constant.values)) & (abs(constant.values) <= 256)
-        )
-        error = constant.error + (0 if is_whole else operand_error(dtype))
-        if constant.roundoffs:
-            error += constant.roundoffs * FLOATS["float32" if dtype in HALVES else dtype].roundoff
-        program.inputs[name] = Input(dtype, constant.values, error)
+def add_formula(program: Program, formula: Formula, arguments: list[str]) -> None:
+    """Adds the function "formula", which takes the float arguments and then the constants."""
+    for name, x in formula.constants.items():
+        program.inputs[name] = Input("constant", x.dtype, x.values, False, x.error, x.roundoffs)
     program.functions["formula"] = {
         "kernel": True,
         "params": [*arguments, *formula.constants],
         "returns": [each.name for each in [*formula.results, *formula.written.values()]],
-        "steps": [
-            x | {"dtype": _narrowed(x["dtype"], narrowest)} if "dtype" in x else x
-            for x in formula.steps
-        ],
+        "steps": formula.steps,
     }
-
-
-def _narrowed(dtype: str, narrowest: str) -> str:
-    return coarser(dtype, narrowest) if dtype in FLOATS else dtype
 
 
 def _floats(plan: Plan, call: int) -> list[str]:
@@ -127,7 +116,7 @@ def _add_second_order(program: Program, plan: Plan) -> None:
         total = f"{name}*total"
     params = [*_operands(plan, 0), *seeds.values()]
     program.functions["weighed"] = {"params": params, "returns": [total], "steps": steps}
-    program.inputs["#one"] = Input(dtype, np.ones(()), 0)
+    program.inputs["#one"] = Input("constant", dtype, np.ones(()))
     inner = {"function": "weighed", "wrt": params.index(plan.inner.name)}
     program.steps += [
         {"out": "#first", "op": "vjp", "args": [*params, "#one"], **inner},

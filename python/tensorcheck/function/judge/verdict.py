@@ -1,14 +1,13 @@
-"""Compares what the function gave with what the formula allows."""
+"""Hands the tensors of a run to the judge, and turns its answer into a fault or a pass."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
 
 import numpy as np
 
 from tensorcheck.function.case import Case
-from tensorcheck.function.dtypes import Array
-from tensorcheck.function.judge.bounds import Bounds
+from tensorcheck.function.judge.client import Expected, Judge, Observation, WrongValues
 from tensorcheck.function.plan import Plan
 from tensorcheck.function.run.hosts import Ended
 from tensorcheck.function.run.script import Script
@@ -45,8 +44,9 @@ class Fault:
     text: str = ""
     """What happened, unless values are wrong."""
     read: Read | None = None
-    expected: Bounds | None = None
-    observed: Array | None = None
+    shape: tuple[int, ...] = ()
+    """The one that `read` should have."""
+    wrong: WrongValues | None = None
     is_lasting: bool = False
     """After it, nothing works in that process."""
     threads: int = 0
@@ -67,54 +67,62 @@ class Passed:
     decided: Counter[Role] = field(default_factory=Counter)
     """Elements."""
     undecided: Counter[Role] = field(default_factory=Counter)
-    tensors: dict[str, Bounds] = field(default_factory=dict)
+    tensors: dict[str, Expected] = field(default_factory=dict)
     """By their labels."""
 
 
-def first_fault(trial: Trial, expected: dict[str, Bounds], may_narrow: bool) -> Fault | None:
-    """With `may_narrow`, float32 may stand for float64."""
+def first_fault(
+    judge: Judge, trial: Trial, expected: dict[str, Expected], may_narrow: bool
+) -> Fault | None:
+    """The judge must hold the trial's case. With `may_narrow`, float32 may stand for float64."""
     outcome, stages = trial.outcome, trial.script.stages
     if isinstance(outcome, Ended):
         return Fault(trial, Kind.HANG if outcome.hung else Kind.CRASH, len(stages) - 1, outcome.how)
-    for number, (stage, tensors) in enumerate(zip(stages, outcome.seen, strict=False)):
-        for read, seen in zip(stage.reads, tensors, strict=True):
-            bounds = expected[read.name] if read.held is None else _exactly(read.held)
-            if (
-                seen == "NoneType"
-                and read.role is Role.GRADIENT
-                and not np.any(bounds.excludes(np.zeros(())))
-            ):
-                continue
-            if text := _other_form(read, seen, bounds, may_narrow):
-                return Fault(trial, Kind.FORM, number, text, read, bounds)
-            if not isinstance(seen, str) and bounds.excludes(seen[1]).any():
-                return Fault(trial, Kind.VALUES, number, "", read, bounds, seen[1])
-    return Fault(trial, Kind.ERROR, len(outcome.seen), outcome.error) if outcome.error else None
+    last = Fault(trial, Kind.ERROR, len(outcome.seen), outcome.error) if outcome.error else None
+    reads = [
+        (number, read, seen)
+        for number, (stage, tensors) in enumerate(zip(stages, outcome.seen, strict=False))
+        for read, seen in zip(stage.reads, tensors, strict=True)
+    ]
+    observations, faults_if_wrong = [], []
+    for number, read, seen in reads:
+        shape = expected[read.name].shape if read.held is None else read.held.shape
+        text = _other_form(read, seen, shape, may_narrow)
+        fault = Fault(trial, Kind.FORM if text else Kind.VALUES, number, text, read, shape)
+        is_missing_gradient = seen == "NoneType" and read.role is Role.GRADIENT
+        if text and not is_missing_gradient:
+            last = fault
+            break
+        # Autograd gives None for a gradient of zeros.
+        values = np.zeros(shape) if isinstance(seen, str) else seen[1]
+        observations.append(Observation(read.name, values, read.held))
+        faults_if_wrong.append(fault)
+    if (found := judge.first_wrong(observations)) is None:
+        return last
+    fault = faults_if_wrong[found[0]]
+    return replace(fault, wrong=found[1]) if fault.kind is Kind.VALUES else fault
 
 
-def passed(trial: Trial, expected: dict[str, Bounds], stages: int) -> Passed:
-    """What the first so many stages have judged. A case with a NaN says little about the rest."""
+def passed(trial: Trial, expected: dict[str, Expected], stages: int) -> Passed:
+    """Counts what the first so many stages have checked. A case with a NaN does not count."""
     found = Passed(trial)
     reads = {x.name: x for stage in trial.script.stages[:stages] for x in stage.reads if x.label}
     for name, read in reads.items():
-        if expected[name].mid.size > 0 and not trial.case.has_nan:
-            undecided = int(expected[name].undecided.sum())
+        mask = expected[name].undecided
+        if mask.size > 0 and not trial.case.has_nan:
+            undecided = int(np.count_nonzero(mask))
             found.undecided[read.role] += undecided
-            found.decided[read.role] += expected[name].mid.size - undecided
+            found.decided[read.role] += mask.size - undecided
             found.tensors[read.label] = expected[name]
     return found
 
 
-def _exactly(values: Array) -> Bounds:
-    return Bounds(values.astype(np.float64), np.zeros(values.shape))
-
-
-def _other_form(read: Read, seen: Seen, bounds: Bounds, may_narrow: bool) -> str:
+def _other_form(read: Read, seen: Seen, shape: tuple[int, ...], may_narrow: bool) -> str:
     if isinstance(seen, str):
         return f"is {'None' if seen == 'NoneType' else 'a ' + seen}, and should be a tensor"
     dtype, values = seen
-    if values.shape != bounds.mid.shape:
-        return f"has the shape {list(values.shape)}, and should have {list(bounds.mid.shape)}"
+    if values.shape != shape:
+        return f"has the shape {list(values.shape)}, and should have {list(shape)}"
     if dtype != read.dtype and not (may_narrow and (dtype, read.dtype) == ("float32", "float64")):
         return f"is {dtype}, and should be {read.dtype}"
     return ""
