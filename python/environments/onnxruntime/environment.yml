@@ -4,5 +4,4 @@ dependencies:
   - python=3.11
   - numpy
   - onnxruntime=1.26.0=*cpu*
-  # The tests give each model to its checker.
   - onnx

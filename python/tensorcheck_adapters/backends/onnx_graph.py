@@ -1,99 +1,75 @@
-"""Helpers that build ONNX graphs of NumPy arrays, and run them on ONNX Runtime.
-
-A model is written as protobuf, by the field numbers of onnx.proto, so that the `onnx` package is
-not needed.
-"""
+"""Helpers that build ONNX graphs of NumPy arrays, and run them on ONNX Runtime."""
 
 from __future__ import annotations
 
-import struct
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import onnx
 import onnxruntime as ort
 
 HEADER = """\
-import struct
-
 import numpy as np
+import onnx
 import onnxruntime as ort
 
 ort.set_default_logger_severity(4)
-TYPES = dict(float32=1, uint8=2, int8=3, int16=5, int32=6, int64=7, bool=9, float16=10, float64=11)
 traced = []  # While a function is traced: its nodes so far.
 weights = []  # The inputs that are constants of a graph.
 """
 
-TYPES: dict[str, int] = {}
 traced: list[Any] = []
 weights: list[Any] = []
 
 
-def varint(number: int) -> bytes:
-    number &= 2**64 - 1
-    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
+def name_of(x: Any) -> str:
+    """In a graph, an array is named after its identity."""
+    return f"t{id(x)}"
 
 
-def message(*fields: tuple[int, Any]) -> bytes:
-    encoded = []
-    for number, value in fields:
-        if isinstance(value, int):
-            encoded += [varint(number << 3), varint(value)]
-        elif isinstance(value, float):
-            encoded += [varint(number << 3 | 5), struct.pack("<f", value)]
-        else:
-            data = value.encode() if isinstance(value, str) else value
-            encoded += [varint(number << 3 | 2), varint(len(data)), data]
-    return b"".join(encoded)
+def value_info(x: Any, dynamic: bool) -> Any:
+    element_type = onnx.helper.np_dtype_to_tensor_dtype(x.dtype)
+    shape = [None] * x.ndim if dynamic else x.shape
+    return onnx.helper.make_tensor_value_info(name_of(x), element_type, shape)
 
 
-def attribute(name: str, value: Any) -> bytes:
-    if isinstance(value, list):
-        return message((1, name), *((8, each) for each in value), (20, 7))
-    field, kind = (2, 1) if isinstance(value, float) else (3, 2)
-    field, kind = (4, 3) if isinstance(value, str) else (field, kind)
-    return message((1, name), (field, value), (20, kind))
+def node_proto(kind: str, operands: list[Any], attributes: dict[str, Any], result: Any) -> Any:
+    proto = onnx.helper.make_node(kind, [name_of(x) for x in operands], [name_of(result)])
+    for name, value in attributes.items():
+        of_list = onnx.AttributeProto.INTS if isinstance(value, list) else None  # It may be empty.
+        proto.attribute.append(onnx.helper.make_attribute(name, value, attr_type=of_list))
+    return proto
 
 
-def value_info(x: Any, dynamic: bool) -> bytes:
-    shape = message(*((1, b"" if dynamic else message((1, extent))) for extent in x.shape))
-    tensor_type = message((1, message((1, TYPES[x.dtype.name]), (2, shape))))
-    return message((1, f"t{id(x)}"), (2, tensor_type))
-
-
-def model(nodes: list[Any], inputs: list[Any], outputs: list[Any], dynamic: bool) -> bytes:
-    """A node is its type, operands, attributes and result. An array goes by its identity."""
-    graph: list[tuple[int, Any]] = [(2, "graph")]
-    known = {id(x) for x in inputs} | {id(node[3]) for node in nodes}
-    used = [*(x for node in nodes for x in node[1]), *outputs]
-    constants = {id(x): x for x in used if id(x) not in known}
-    for kind, operands, attributes, result in nodes:
-        names = [(1, f"t{id(x)}") for x in operands] + [(2, f"t{id(result)}")]
-        fields = [(5, attribute(*each)) for each in attributes.items()]
-        graph.append((1, message(*names, (4, kind), *fields)))
-    for key, x in constants.items():
-        extents = [(1, extent) for extent in x.shape]
-        fields = [(8, f"t{key}".encode()), (9, x.tobytes())]
-        graph.append((5, message(*extents, (2, TYPES[x.dtype.name]), *fields)))
-    graph += [(11, value_info(x, dynamic)) for x in inputs]
-    graph += [(12, value_info(x, True)) for x in {id(x): x for x in outputs}.values()]
-    return message((1, 10), (7, message(*graph)), (8, message((2, 21))))
+def model(nodes: list[Any], inputs: list[Any], outputs: list[Any], dynamic: bool) -> Any:
+    """Each node is the arguments of `node_proto`. Any other array that is used is a constant."""
+    known = {name_of(x) for x in [*inputs, *(node[3] for node in nodes)]}
+    used = {name_of(x): x for x in [*(x for node in nodes for x in node[1]), *outputs]}
+    graph = onnx.helper.make_graph(
+        [node_proto(*node) for node in nodes],
+        "graph",
+        [value_info(x, dynamic) for x in inputs],
+        [value_info(x, True) for x in {name_of(x): x for x in outputs}.values()],
+        [onnx.numpy_helper.from_array(x, name) for name, x in used.items() if name not in known],
+    )
+    opset = onnx.helper.make_opsetid("", 21)
+    return onnx.helper.make_model(graph, ir_version=10, opset_imports=[opset])
 
 
 def run(nodes: list[Any], inputs: list[Any], outputs: list[Any], level: str, dynamic: bool) -> Any:
     options = ort.SessionOptions()
     options.graph_optimization_level = getattr(ort.GraphOptimizationLevel, level)
     options.intra_op_num_threads = 1
-    feeds = {f"t{id(x)}": x for x in inputs}
-    names = [f"t{id(x)}" for x in outputs]
-    data = model(nodes, list(feeds.values()), outputs, dynamic)
-    return ort.InferenceSession(data, options, ["CPUExecutionProvider"]).run(names, feeds)
+    feeds = {name_of(x): x for x in inputs}
+    data = model(nodes, list(feeds.values()), outputs, dynamic).SerializeToString()
+    session = ort.InferenceSession(data, options, ["CPUExecutionProvider"])
+    return session.run([name_of(x) for x in outputs], feeds)
 
 
 def result_dtype(kind: str, operands: list[Any], attributes: dict[str, Any]) -> Any:
     if kind == "Cast":
-        return next(name for name, number in TYPES.items() if number == attributes["to"])
+        return onnx.helper.tensor_dtype_to_np_dtype(attributes["to"])
     if kind.startswith(("Equal", "Less", "Greater", "IsNaN")):
         return "bool"
     return "int64" if kind.startswith("Arg") else operands[kind == "Where"].dtype
@@ -156,5 +132,5 @@ def weight(x: Any) -> Any:
     return x
 
 
-HELPERS: list[object] = [varint, message, attribute, value_info, model, run]
+HELPERS: list[object] = [name_of, value_info, node_proto, model, run]
 HELPERS += [result_dtype, result_rank, node, as_graph, weight]

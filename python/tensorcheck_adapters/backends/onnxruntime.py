@@ -4,10 +4,11 @@ import re
 from typing import Any
 
 import numpy as np
+import onnx
 import onnxruntime as ort
 
 from tensorcheck_adapters import ops
-from tensorcheck_adapters.backends.onnx_graph import HEADER, HELPERS, TYPES, node
+from tensorcheck_adapters.backends.onnx_graph import HEADER, HELPERS, node
 from tensorcheck_adapters.compiler import Compiler
 from tensorcheck_adapters.library import Contents, Library
 from tensorcheck_adapters.protocol import Json
@@ -31,7 +32,7 @@ def read(x: Any) -> Contents:
 
 
 def cast(x: Any, dtype: Any) -> Any:
-    return node("Cast", x, to=TYPES[np.dtype(dtype).name])
+    return node("Cast", x, to=onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
 
 
 def reduce(kind: str, x: Any, axes: tuple[int, ...] | None, keepdims: bool) -> Any:
