@@ -14,6 +14,7 @@ dependencies:
   - mpfr=4.2
   - python=3.13
   - numpy=2.5.4
+  - cloudpickle
   # Tools
   - cxx-compiler=2.0
   - gxx=15

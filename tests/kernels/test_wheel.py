@@ -89,7 +89,7 @@ class Installed(unittest.TestCase):
         with zipfile.ZipFile(wheel) as files:
             names = files.namelist()
             metadata = files.read(next(x for x in names if x.endswith("/METADATA"))).decode()
-        self.assertEqual(re.findall(r"Requires-Dist: (\w+)", metadata), ["numpy"])
+        self.assertEqual(re.findall(r"Requires-Dist: (\w+)", metadata), ["numpy", "cloudpickle"])
         self.assertTrue(
             any(".dist-info/licenses/" in x and x.endswith("LGPL-3.0.txt") for x in names)
         )

@@ -2,6 +2,7 @@
 
 import ctypes
 import re
+import threading
 import unittest.mock
 from pathlib import Path
 
@@ -189,4 +190,7 @@ class Isolation(CheckTest):
                 gradients=False,
                 saying="crashed",
             )
-            self.assertIn("in this process", str(self.passes(cube(), lambda x: x**3)))
+            self.assertEqual(self.passes(cube(), lambda x: x**3).notes, [])
+            lock = threading.Lock()
+            locked = self.passes(lambda x: x * x * x + lock.locked(), lambda x: x**3)
+            self.assertIn("in this process", str(locked))

@@ -3,6 +3,7 @@ channels: [conda-forge, nodefaults]
 dependencies:
   - python=3.12
   - numpy=2.5.4
+  - cloudpickle
   # Later builds of pytorch do not solve together with the other three.
   - pytorch=2.10.0=cpu*
   - jax=0.10.2

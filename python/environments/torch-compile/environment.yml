@@ -4,6 +4,7 @@ channels: [conda-forge, nodefaults]
 dependencies:
   - python=3.13
   - numpy
+  - cloudpickle
   - pytorch=2.14.1=cpu*
   - triton=3.6.0
   - pytest

@@ -172,7 +172,8 @@ def _verdict(
         checked.notes.append("One call stalled, and answered when it was made again.")
     if not worker.host.is_isolated:
         checked.notes.append(
-            "It ran in this process, since it works in no fork and cannot be pickled."
+            "It ran in this process, since it does not work in a fork, "
+            "and cloudpickle is missing or cannot pickle it."
         )
     return checked
 

@@ -9,7 +9,6 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
-from tensorcheck.function.run import pickling
 from tensorcheck.function.run.hosts import (
     BLOCKED,
     Ended,
@@ -105,6 +104,9 @@ class Worker:
             with suppress(NoStartError):
                 return start, start()
         with suppress(Exception):  # Each object has its own way of refusing to be pickled.
+            # Imported late, since a Python that has us on its PYTHONPATH may lack cloudpickle.
+            from tensorcheck.function.run import pickling
+
             start = partial(NewInterpreter, pickling.dumps(self._subject))
             return start, start()
         if not may_stay:
