@@ -15,7 +15,7 @@ _FELL_BACK = "it fell back to eager mode"
 
 
 class Compiler(Library):
-    """A backend names this as a base before its eager one, and then calls `declare_compiler`."""
+    """A backend derives from this and then its eager class, and calls `declare_compiler`."""
 
     is_compiling: str
     """An expression that is true only while a function is being compiled."""
@@ -23,7 +23,7 @@ class Compiler(Library):
     def declare_compiler(
         self, name: str, stages: list[str], per_graph: int, seconds: tuple[float, float]
     ) -> None:
-        """`seconds` are those for the smallest graph, and for each further program in it."""
+        """`seconds` is the time to compile the smallest graph, and each further program in it."""
         self.name = name
         self.stages = stages
         self._functions: dict[str, Any] = {}
@@ -68,7 +68,7 @@ class Compiler(Library):
         return list(sources.values())
 
     def preamble(self, script: Script, scope: dict[str, Any]) -> Iterator[str]:
-        """A case that differs from the last in nothing but its values takes its functions."""
+        """A case that differs from the last only in its values reuses the compiled functions."""
         if not script.calls:
             return
         if (outline := _outline_of(script)) != self._outline:

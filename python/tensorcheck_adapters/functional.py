@@ -1,4 +1,4 @@
-"""Gradients in libraries that return them, and leave the adding up to their user."""
+"""Autograd for libraries that return gradients, and leave it to the user to accumulate them."""
 
 from typing import Any
 
@@ -24,9 +24,9 @@ def gradient_lines(xp: str) -> dict[str, str]:
 
 
 class Functional(Library):
-    """Differentiates a function, which takes again the steps from the leaves to the output.
+    """For `backward`, it differentiates a function that repeats the steps from the leaves on.
 
-    Its helpers include `accumulate`, and `pull_back(function, leaves, seed)`.
+    Its helpers include `accumulate`, and `pull_back(function, leaves, upstream)`.
     """
 
     def opening(self, script: Script) -> str:
@@ -39,23 +39,23 @@ class Functional(Library):
         if not calls:
             return ""
         outputs = [each["args"][0] for each in calls]
-        definition, parameters = self.define(script, outputs, self.retaken(script))
+        definition, parameters = self.define(script, outputs, self.recomputed(script))
         leaves = [script.variables[name] for name in script.leaves]
         leaves = [leaf for leaf in leaves if leaf in parameters]
         function = self.callee(step)
         if leaves != parameters:
             function = f"lambda {', '.join(leaves)}: {function}({', '.join(parameters)})"
-        seeds = script.outputs_and_seeds(calls)[1]
-        seed = seeds if len(calls) > 1 else seeds.strip("[]")
-        shares = f"pull_back({function}, [{', '.join(leaves)}], {seed})"
+        listed = script.outputs_and_upstream(calls)[1]
+        upstream = listed if len(calls) > 1 else listed.strip("[]")
+        shares = f"pull_back({function}, [{', '.join(leaves)}], {upstream})"
         return f"{definition}\naccumulate(gradients, {leaves}, {shares})"
 
     def callee(self, step: Json) -> str:
         """How the function that is defined for this step is called."""
         return "forward"
 
-    def retaken(self, script: Script) -> set[str]:
-        """The results that depend smoothly on a leaf."""
+    def recomputed(self, script: Script) -> set[str]:
+        """The results that `forward` computes again: those with a gradient to a leaf."""
         # After a write to its leaf, a detached tensor could not be made again.
         constant = (*_CONSTANT_RESULTS, "detach") if script.written else _CONSTANT_RESULTS
         reached = set(script.leaves)
@@ -68,7 +68,7 @@ class Functional(Library):
     def define(self, script: Script, outputs: list[str], inner: set[str]) -> tuple[str, list[str]]:
         """A function `forward` that gives the outputs, and its parameters.
 
-        It computes those results that it needs and that are `inner`, and is passed the others.
+        Of the tensors that it needs, it computes those in `inner`, and takes the rest as arguments.
         """
         needed = set(outputs)
         body = [f"return {', '.join(script.variables[name] for name in outputs)}"]

@@ -27,7 +27,7 @@ _MOST_PLANS = 4096
 
 class _Statement(NamedTuple):
     position: int
-    """Of its step, or -1."""
+    """The position of its step, or -1 if it comes before the steps."""
     code: CodeType
     takes: str | None = None
     """The input whose data it needs."""
@@ -43,7 +43,7 @@ class _Plan(NamedTuple):
 
 
 class UnreadableError(Exception):
-    """What a step gave is no tensor of a case."""
+    """A step's result cannot be read as a tensor of the case format."""
 
 
 class Library(Backend):
@@ -57,7 +57,7 @@ class Library(Backend):
     forks = True
 
     reuses_statements = False
-    """Set it if no statement depends on an input's shape or values. Each is then spelled once."""
+    """Set it if no statement depends on an input's shape or values. They are then cached."""
 
     def __init__(self, name: str, version: str, header: str, helpers: Iterable[Any]) -> None:
         self.name = name
@@ -66,11 +66,11 @@ class Library(Backend):
         self.helpers: dict[str, Any] = {}
         self.lines: dict[str, str] = {}
         self.scalar_lines: dict[str, str] = {}
-        """Where a step with a host scalar is spelled otherwise."""
+        """The lines for steps with a host scalar, where those differ."""
         self.into_lines: dict[str, str] = {}
-        """Those that put their result into the tensor `{into}`."""
+        """The lines that put their result into the tensor `{into}`."""
         self.kernel_lines: dict[str, str] = {}
-        """Those of the user's own ops."""
+        """The lines of the user's own ops."""
         self.before_each_case = ""
         """A statement that comes before a case's inputs."""
         self.no_rule: list[str] = []
@@ -87,7 +87,7 @@ class Library(Backend):
         warnings.simplefilter("ignore")  # Overflows and NaNs are made on purpose.
 
     def add_helpers(self, *helpers: Any) -> None:
-        """Each takes the place of an earlier one with its name."""
+        """A helper replaces an earlier one of the same name."""
         for helper in helpers:
             self.helpers[helper.__name__] = helper
             self.scope[helper.__name__] = FunctionType(helper.__code__, self.scope)
@@ -115,7 +115,7 @@ class Library(Backend):
         self.kernel_lines[name] = line
 
     def hint(self, key: str, value: str, op_names: Iterable[str] = ()) -> None:
-        """Asks for the hint on these steps now and then, or with none on inputs."""
+        """Asks for the hint now and then on steps of these ops, or on inputs if there are none."""
         self.capabilities["hints"].append({"key": key, "value": value, "ops": list(op_names)})
 
     def only_if(self, op_names: Iterable[str], condition: str, source: str) -> None:
@@ -188,7 +188,7 @@ class Library(Backend):
         reply: Json = {"outcome": "completed", "tensors": {}}
         preamble = (_Statement(-1, _compile(source)) for source in self.preamble(script, scope))
         for position, code, takes in chain(preamble, statements):
-            if takes is not None:  # Data go by the scope, to need no parsing.
+            if takes is not None:  # Passed as a variable, which is faster than as source.
                 data = case["inputs"][takes]
                 scope["_data"] = numbers(data), tuple(data["shape"])
             try:
@@ -209,7 +209,7 @@ class Library(Backend):
         return reproducer(request, self.header, self.helpers, statements, script.variables)
 
     def statements(self, script: Script) -> list[str]:
-        """Those of the inputs, with their values written out, and of the steps."""
+        """The statements of the inputs, with their values written out, and of the steps."""
         inputs = [
             self._input_statement(script, name, f"{numbers(data)}, {tuple(data['shape'])}")
             for name, data in script.inputs.items()
@@ -233,7 +233,7 @@ class Library(Backend):
         if not self.reuses_statements or "training" in case:
             return self._planned(self.script_of(case))
         outline = _without_data(case)
-        key = marshal.dumps(outline, 2)  # The last version that writes equal things alike.
+        key = marshal.dumps(outline, 2)  # Later versions may write equal values differently.
         if key not in self._plans:
             if len(self._plans) == _MOST_PLANS:
                 self._plans.clear()

@@ -2,9 +2,6 @@
 
 A line is Python source with holes: {a}, {b} and so on for the arguments, {operands} for them all,
 and the further keys of the step by their names.
-
-The groups and `standard_lines` hold the ops of release 1 and never grow, so that a backend which
-claims a whole group claims nothing that it has not seen. A backend names each later op.
 """
 
 from collections.abc import Iterable
@@ -30,8 +27,10 @@ VIEWS = ("broadcast_to", "reshape", "permute_dims", "expand_dims", "squeeze", "i
 WRITES = ("assign", "add_assign", "subtract_assign", "multiply_assign", "divide_assign")
 AUTOGRAD = ("backward", "grad", "zero_grad")
 TRANSFORMS = ("vjp", "jvp", "vmap")
-MIXING = (*BINARY, "where", "clip", "matmul", *WRITES)
-"""The ops that have two operands or more, whose dtypes may so differ."""
+MIXING = (*BINARY, "where", "clip", "matmul", *WRITES, "concat", "stack", "logaddexp")
+"""The ops with two or more operands whose dtypes may differ."""
+WIDENING = ("sum", "prod", "cumulative_sum", "cumulative_prod")
+"""The ops that give a 64-bit result for narrower integers, in the Array API."""
 
 LEFT_OPEN = "the Array API standard leaves it open"
 """The source of a convention on which a library's own docs are silent."""
@@ -62,7 +61,10 @@ KEYED_WRITES = {
     for op, line in OPERATOR_WRITES.items()
 }
 
-_LATER_ARGUMENTS = {
+_ARGUMENTS = {
+    **dict.fromkeys((*BINARY, "matmul", "logaddexp"), "{a}, {b}"),
+    **dict.fromkeys(("where", "clip"), "{a}, {b}, {c}"),
+    **dict.fromkeys(UNARY, "{a}"),
     **dict.fromkeys(("reciprocal", "square", "sign", "floor", "isnan", "logical_not"), "{a}"),
     **dict.fromkeys(("rsqrt", "expm1", "log1p", "sin", "cos", "erf"), "{a}"),
     **dict.fromkeys(("sigmoid", "relu", "silu", "gelu"), "{a}"),
@@ -72,11 +74,15 @@ _LATER_ARGUMENTS = {
     **dict.fromkeys(
         ("var", "std"), "{a}, axis={axes}, correction={correction}, keepdims={keepdims}"
     ),
-    **dict.fromkeys(("any", "all", "logsumexp"), "{a}, axis={axes}, keepdims={keepdims}"),
+    **dict.fromkeys(
+        (*REDUCTIONS, "any", "all", "logsumexp"), "{a}, axis={axes}, keepdims={keepdims}"
+    ),
     **dict.fromkeys(("argmax", "argmin"), "{a}, axis={axis}, keepdims={keepdims}"),
     **dict.fromkeys(("cumulative_sum", "cumulative_prod", "cumulative_max"), "{a}, axis={axis}"),
-    **dict.fromkeys(("softmax", "log_softmax"), "{a}, axis={axis}"),
-    "logaddexp": "{a}, {b}",
+    **dict.fromkeys(("softmax", "log_softmax", "expand_dims", "squeeze"), "{a}, axis={axis}"),
+    **dict.fromkeys(("broadcast_to", "reshape"), "{a}, {shape}"),
+    "permute_dims": "{a}, {axes}",
+    "astype": "{a}, {dtype}",
     "flip": "{a}, axis={axes}",
     "roll": "{a}, {shift}, axis={axis}",
     "tile": "{a}, {repetitions}",
@@ -85,38 +91,30 @@ _LATER_ARGUMENTS = {
 }
 
 
-def later_lines(xp: str, names: str) -> dict[str, str]:
-    """The lines of the later ops that `names` lists, parted by spaces.
+def function_lines(xp: str, names: str) -> dict[str, str]:
+    """For each op in the space-separated `names`, a line that calls its function in the module `xp`.
 
-    Their arguments are the Array API's, or else NumPy's or SciPy's. `op:function` names a function
-    that is called otherwise than its op.
+    The arguments are the Array API's, or else NumPy's or SciPy's. Write `op:function` where the
+    function has another name than the op.
     """
     pairs = (name.partition(":") for name in names.split())
-    return {op: f"{xp}.{function or op}({_LATER_ARGUMENTS[op]})" for op, _, function in pairs}
+    return {op: f"{xp}.{function or op}({_ARGUMENTS[op]})" for op, _, function in pairs}
 
 
-def with_out(lines: dict[str, str], names: Iterable[str]) -> dict[str, str]:
-    """These of the lines, each with the further argument `out=`."""
-    return {op: lines[op].removesuffix(")") + ", out={into})" for op in names}
-
-
-def standard_lines(xp: str) -> dict[str, str]:
-    """The line of each op that gives a tensor, for the namespace named `xp`."""
-    arguments = {
-        **dict.fromkeys((*BINARY, "matmul"), "{a}, {b}"),
-        **dict.fromkeys(("where", "clip"), "{a}, {b}, {c}"),
-        **dict.fromkeys(UNARY, "{a}"),
-        **dict.fromkeys(REDUCTIONS, "{a}, axis={axes}, keepdims={keepdims}"),
-        **dict.fromkeys(("broadcast_to", "reshape"), "{a}, {shape}"),
-        **dict.fromkeys(("expand_dims", "squeeze"), "{a}, axis={axis}"),
-        "permute_dims": "{a}, {axes}",
-        "astype": "{a}, {dtype}",
-    }
-    return {op: f"{xp}.{op}({holes})" for op, holes in arguments.items()} | {
+def basic_lines(xp: str) -> dict[str, str]:
+    """The lines of the ops that every array library has: arithmetic, reductions and views."""
+    views = without(VIEWS, "index", "detach")
+    functions = (*BINARY, "matmul", "where", "clip", *UNARY, *REDUCTIONS, *views, "astype")
+    return function_lines(xp, " ".join(functions)) | {
         "copy": f"{xp}.asarray({{a}}, copy=True)",
         "index": "{a}[{at}]",
         "detach": "{a}",
     }
+
+
+def with_out(lines: dict[str, str], names: Iterable[str]) -> dict[str, str]:
+    """The lines of these ops, each with the further argument `out=`."""
+    return {op: lines[op].removesuffix(")") + ", out={into})" for op in names}
 
 
 def without(names: Iterable[str], *unwanted: str) -> tuple[str, ...]:

@@ -37,7 +37,7 @@ class Backend(ABC):
     """A library under test. Everything that goes in or out is in the protocol's JSON form."""
 
     forks = False
-    """Whether a fork of this process is a sound new worker, which saves importing the library."""
+    """Whether a new worker may be a fork of this process, which saves importing the library."""
 
     @abstractmethod
     def declaration(self) -> Json:
@@ -89,7 +89,7 @@ def serve(make_backend: Callable[[], Backend]) -> int:
 
 
 def tell(names: list[str]) -> None:
-    """Answers a runner that has started this process only to ask for these."""
+    """Sends the names to a runner that has started this process only to ask for them."""
     with open(REPLY_DESCRIPTOR, "wb") as replies:
         send_frame(replies, names)
 

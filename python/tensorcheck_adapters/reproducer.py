@@ -93,7 +93,7 @@ def side_by_side(
     statements: list[str],
     variables: Mapping[str, str],
 ) -> str:
-    """For statements that leave each checked tensor as compiled, and the list `eager` beside."""
+    """For statements that define each checked tensor by compiled code, and `eager` without."""
     names = [variables[name] for name in request["checks"]]
     comparison = f"compare({names}, eager, [{', '.join(names)}])"
     statements = [_COMPARE, *statements, comparison]

@@ -9,7 +9,7 @@ from typing import Any
 from tensorcheck_adapters.ops import TRANSFORMS, VIEWS, WRITES
 from tensorcheck_adapters.protocol import Json
 
-# What the statements and the reproducer's frame name, besides a library's own scope.
+# Names that the statements or the reproducer use, so that no tensor may have them.
 _RESERVED = {*keyword.kwlist, *dir(builtins), "inf", "nan", "sys", "math"} | {
     *("eager", "steps", "compare"),
     *("forward", "gradients", "tape", "check", "is_within", "problems", "error", "shape", "values"),
@@ -31,7 +31,7 @@ _SPELLINGS: dict[str, Callable[[Any], object]] = {
 
 
 class Script:
-    """Spells the parts of one case. No text of the case reaches the source but a plain name."""
+    """Writes the parts of a case as source. Of the case's text, only plain names reach that."""
 
     def __init__(self, case: Json, taken: Container[str], caller: "Script | None" = None) -> None:
         self.outermost: Script = caller.outermost if caller else self
@@ -62,7 +62,7 @@ class Script:
         return Script(definition | {"inputs": inputs}, self._taken, self)
 
     def called(self, call: Json) -> "Script":
-        """The same for a `call`, where a parameter counts as a leaf if it is a leaf's storage."""
+        """The body of a `call`. A parameter is a leaf there if its argument is a view of one."""
         body = self.body(call["function"])
         passed = zip(body.inputs, call["args"], strict=True)
         body.leaves = [own for own, name in passed if self.is_of_a_leaf(name)]
@@ -75,7 +75,7 @@ class Script:
 
     @cached_property
     def calls(self) -> list[Json]:
-        """Likewise the calls of functions that are no kernels."""
+        """The calls of functions that are not a user's ops, in the same order."""
         return [step for step in self._with_functions(self.steps) if self.is_plain_call(step)]
 
     def is_plain_call(self, step: Json) -> bool:
@@ -96,24 +96,24 @@ class Script:
             return [step["into"]]
         return [step["args"][0]] if step["op"] in WRITES else []
 
-    def base_of(self, name: str, more_views: Container[str] = ()) -> str:
-        """The tensor that this one is a view of, by the views of release 1 and these others."""
+    def base_of(self, name: str) -> str:
+        """The tensor whose storage this one is a view of, or else itself."""
         while name in self.producers:
             step = self.steps[self.producers[name]]
             if self.is_plain_call(step):
                 body = self.body(step["function"])
-                own = body.base_of(body.returns[outs_of(step).index(name)], more_views)
+                own = body.base_of(body.returns[outs_of(step).index(name)])
                 if own not in body.inputs:
                     break
                 name = step["args"][list(body.inputs).index(own)]
-            elif form_of(step) in VIEWS or step["op"] in more_views:
+            elif form_of(step) in VIEWS or step["op"] == "diagonal":
                 name = step["args"][0]
             else:
                 break
         return name
 
     def is_of_a_leaf(self, name: str) -> bool:
-        return bool(self.leaves) and self.base_of(name, ["diagonal"]) in self.leaves
+        return bool(self.leaves) and self.base_of(name) in self.leaves
 
     def targets(self, step: Json) -> str:
         """What stands before the step's expression in a statement."""
@@ -132,12 +132,15 @@ class Script:
             first -= 1
         return [] if self._waits(last) else self.steps[first : last + 1]
 
-    def outputs_and_seeds(self, calls: list[Json], no_seed: str = "None") -> tuple[str, str]:
-        """The source of two lists. In `no_seed`, {} stands for the output."""
+    def outputs_and_upstream(self, calls: list[Json], default: str = "None") -> tuple[str, str]:
+        """The source of two lists: the outputs of these backward steps, and their upstream gradients.
+
+        `default` is used where a step has no upstream gradient, with {} for its output.
+        """
         given = [[self.variables[name] for name in step["args"]] for step in calls]
         outputs = ", ".join(each[0] for each in given)
-        seeds = ", ".join(each[1] if each[1:] else no_seed.format(each[0]) for each in given)
-        return f"[{outputs}]", f"[{seeds}]"
+        upstream = ", ".join(each[1] if each[1:] else default.format(each[0]) for each in given)
+        return f"[{outputs}]", f"[{upstream}]"
 
     def _waits(self, position: int) -> bool:
         ops = [step["op"] for step in self.steps[position : position + 2]]
@@ -151,7 +154,7 @@ class Script:
         return any(arg not in self.variables for arg in step["args"])
 
     def holes(self, step: Json, dtypes: Mapping[str, str]) -> dict[str, Any]:
-        """What goes into the step's line."""
+        """The text for each `{hole}` that the step's line may have."""
         holes = _DEFAULTS | {
             hole: self.variables.get(arg) or repr(float(arg) if isinstance(arg, str) else arg)
             for hole, arg in zip("abcdefgh", step["args"], strict=False)
@@ -179,12 +182,13 @@ class Script:
         if step["op"] == "vmap":
             axes = {"in_axes": tuple(step["in_axes"]), "out_axis": step.get("out_axis", 0)}
             return {"function": function, **axes}
-        *arguments, seed = (self.variables[name] for name in step["args"])
+        # The vector is the cotangent of a vjp, or the tangent of a jvp.
+        *arguments, vector = (self.variables[name] for name in step["args"])
         wrt = step.get("wrt", 0)
         primal, arguments[wrt] = arguments[wrt], "_x"
         if len(arguments) > 1:
             function = f"lambda _x: {function}({', '.join(arguments)})"
-        return {"function": function, "primal": primal, "seed": seed}
+        return {"function": function, "primal": primal, "vector": vector}
 
     def _subscript(self, subscript: int | str | list[int | None] | Json) -> str:
         if isinstance(subscript, dict):
@@ -196,7 +200,7 @@ class Script:
 
 
 def form_of(step: Json) -> str:
-    """The name under which a backend declares the step's op: a key makes another one of it."""
+    """The name under which a backend declares the step. With a key, `assign` is `assign_at`."""
     op: str = step["op"]
     if "at" not in step:
         return op

@@ -26,9 +26,9 @@ compiled = {}
 
 compiled: dict[object, Any] = {}
 
-# Each compiled shape holds megabytes for good, so the caches are emptied at this size.
+# Each compiled shape holds megabytes until JAX's caches are cleared, which is done at this size.
 _MOST_RESIDENT_PAGES = 400_000
-# The freed pages stay resident. They are full again when the process has grown by so many.
+# Freed pages stay resident, so the next clearing is due once the process has grown by this many.
 _REFILLED_PAGES = 10_000
 
 
@@ -41,7 +41,7 @@ def read(x: Any) -> Contents:
 
 
 def jit(function: Callable[..., Any]) -> Any:
-    """jax.jit, but not again for the same code, if all that it can call has the same code too."""
+    """jax.jit, cached by the code of the function and of all the functions that it can call."""
     others = [each for each in function.__globals__.values() if isinstance(each, type(function))]
     key = tuple(each.__code__ for each in (function, *others))
     if key not in compiled:
@@ -54,15 +54,15 @@ def strong(x: Any) -> Any:
     return x.astype(x.dtype)
 
 
-def pull_back(function: Callable[..., Any], leaves: list[Any], seed: Any) -> Any:
+def pull_back(function: Callable[..., Any], leaves: list[Any], upstream: Any) -> Any:
     output, backward = jax.vjp(function, *leaves)
-    return backward(or_ones(seed, output))
+    return backward(or_ones(upstream, output))
 
 
-def or_ones(seed: Any, output: Any) -> Any:
-    if isinstance(seed, list):
-        return tuple(map(or_ones, seed, output))
-    return jnp.ones_like(output) if seed is None else seed
+def or_ones(upstream: Any, output: Any) -> Any:
+    if isinstance(upstream, list):
+        return tuple(map(or_ones, upstream, output))
+    return jnp.ones_like(output) if upstream is None else upstream
 
 
 _UPDATES = {
@@ -73,20 +73,28 @@ _KEYED_WRITES = {
     f"{op}_at": f"{{a}} = {{a}}.at[{{at}}].{method}({{b}})" for op, method in _UPDATES.items()
 }
 
-_LATER_LINES = {
-    **ops.later_lines(
+_LINES = {
+    **ops.basic_lines("jnp"),
+    **gradient_lines("jnp"),
+    **ops.function_lines(
         "jnp",
         "reciprocal square expm1 log1p sin cos sign floor isnan logical_not logaddexp concat "
         "stack flip roll tile pad tril triu diagonal take take_along_axis var std any all argmax "
         "argmin cumulative_sum cumulative_prod",
     ),
-    **ops.later_lines("jax.nn", "sigmoid relu silu softmax log_softmax logsumexp"),
-    **ops.later_lines("jax.lax", "rsqrt erf"),
+    **ops.function_lines("jax.nn", "sigmoid relu silu softmax log_softmax logsumexp"),
+    **ops.function_lines("jax.lax", "rsqrt erf"),
     "gelu": "jax.nn.gelu({a}, approximate=False)",
     "cumulative_max": "jnp.maximum.accumulate({a}, axis={axis})",
     "index_tensors": "{a}[{at}]",
     "index_add": "{a}.at[key_of_take({a}, {b}, {axis})].add({c})",
     "scatter_add": "{a}.at[key_along_axis({a}, {b}, {axis})].add({c})",
+    **_KEYED_WRITES,
+    "copy": "jnp.copy({a})",
+    "detach": "jax.lax.stop_gradient({a})",
+    "vjp": "jax.vjp({function}, {primal})[1]({vector})[0]",
+    "jvp": "jax.jvp({function}, ({primal},), ({vector},))[1]",
+    "vmap": "jax.vmap({function}, {in_axes}, {out_axis})({operands})",
 }
 
 
@@ -98,16 +106,7 @@ class Jax(Functional):
         helpers += [key_of_take, key_along_axis]
         super().__init__("jax", jax.__version__, HEADER, helpers)
         self.dtypes = {name: f"jnp.{name}" for name in ops.DTYPES}
-        self.lines = (
-            ops.standard_lines("jnp") | gradient_lines("jnp") | _LATER_LINES | _KEYED_WRITES
-        )
-        self.lines |= {
-            "copy": "jnp.copy({a})",
-            "detach": "jax.lax.stop_gradient({a})",
-            "vjp": "jax.vjp({function}, {primal})[1]({seed})[0]",
-            "jvp": "jax.jvp({function}, ({primal},), ({seed},))[1]",
-            "vmap": "jax.vmap({function}, {in_axes}, {out_axis})({operands})",
-        }
+        self.lines = dict(_LINES)
         self._most_pages = _MOST_RESIDENT_PAGES
         self._declare_capabilities()
         self._declare_conventions()
@@ -142,8 +141,8 @@ class Jax(Functional):
     def callee(self, step: Json) -> str:
         return "jit(forward)" if has_hint(step, "compile", "jit") else "forward"
 
-    def retaken(self, script: Script) -> set[str]:
-        return super().retaken(script) | self._deferred(script)
+    def recomputed(self, script: Script) -> set[str]:
+        return super().recomputed(script) | self._deferred(script)
 
     def _deferred(self, script: Script) -> set[str]:
         """The lazy results, which exist only inside the function of their user."""
@@ -151,12 +150,12 @@ class Jax(Functional):
 
     def _declare_capabilities(self) -> None:
         self.allow(self.lines, ops.DTYPES)
-        self.allow(
-            ["sum", "prod", "cumulative_sum", "cumulative_prod"], ops.without(ops.DTYPES, "uint8")
-        )  # Cases have no uint64.
+        self.allow(ops.WIDENING, ops.without(ops.DTYPES, "uint8"))  # Cases have no uint64.
         self.allow(["softmax", *ops.AUTOGRAD], ops.FLOATS)
         self.only_if(
-            ["backward"], "lazy_operands == 0", "a lazy output or seed, which vjp evaluates"
+            ["backward"],
+            "lazy_operands == 0",
+            "a lazy output or upstream gradient, which vjp evaluates",
         )
         self.only_if(_KEYED_WRITES, "lazy_operands == 0", "a lazy source of a write")
         source = "a mask where it may be traced (docs, errors: NonConcreteBooleanIndexError)"
@@ -172,7 +171,7 @@ class Jax(Functional):
         eager = (*ops.AUTOGRAD, *_KEYED_WRITES, "index_tensors")
         self.hint("compile", "jit", [*ops.without(self.lines, *eager), "backward"])
         self.capabilities |= {
-            "mixed_dtypes": (*ops.without(ops.MIXING, *ops.WRITES), "concat", "stack", "logaddexp"),
+            "mixed_dtypes": ops.without(ops.MIXING, *ops.WRITES),
             "lazy_steps": True,
             "writes_in_transforms": True,
             "seconds_per_case": 0.002,

@@ -35,8 +35,10 @@ def read(x: Any) -> Contents:
     return str(x.dtype).removeprefix("mlx.core."), x.shape, host.ravel().tolist()
 
 
-def pull_back(function: Callable[..., Any], leaves: list[Any], seed: Any) -> Any:
-    return mx.vjp(function, leaves, [mx.ones_like(function(*leaves)) if seed is None else seed])[1]
+def pull_back(function: Callable[..., Any], leaves: list[Any], upstream: Any) -> Any:
+    return mx.vjp(
+        function, leaves, [mx.ones_like(function(*leaves)) if upstream is None else upstream]
+    )[1]
 
 
 def key_along_axis(x: Any, indices: Any, axis: int) -> Any:
@@ -47,23 +49,27 @@ def key_along_axis(x: Any, indices: Any, axis: int) -> Any:
 
 _LOSS = "({a}, {b}, axis=1, reduction={reduction})"
 
-_LATER_LINES = {
-    **ops.later_lines(
+_LINES = {
+    **ops.basic_lines("mx"),
+    **ops.OPERATOR_WRITES,
+    **ops.KEYED_WRITES,
+    **gradient_lines("mx"),
+    **ops.function_lines(
         "mx",
         "reciprocal square rsqrt expm1 log1p sin cos erf sign floor isnan logical_not sigmoid "
         "logaddexp concat:concatenate stack roll tile pad tril triu diagonal take "
         "take_along_axis logsumexp any all softmax cumulative_sum:cumsum cumulative_prod:cumprod "
         "cumulative_max:cummax",
     ),
-    **ops.later_lines("nn", "relu silu gelu log_softmax"),
+    **ops.function_lines("nn", "relu silu gelu log_softmax"),
     **{
         op: line.replace("correction=", "ddof=")
-        for op, line in ops.later_lines("mx", "var std").items()
+        for op, line in ops.function_lines("mx", "var std").items()
     },
     # Cases have no uint32.
     **{
         op: f"{line}.astype(mx.int64)"
-        for op, line in ops.later_lines("mx", "argmax argmin").items()
+        for op, line in ops.function_lines("mx", "argmax argmin").items()
     },
     **{op: f"nn.losses.{op}{_LOSS}" for op in ("nll_loss", "cross_entropy")},
     "index_tensors": "{a}[{at}]",
@@ -72,6 +78,15 @@ _LATER_LINES = {
     "layer_norm": "mx.fast.layer_norm({a}, {b}, {c}, {epsilon})",
     "rms_norm": "mx.fast.rms_norm({a}, {b}, {epsilon})",
     "attention": "attention({operands})",
+    "pow": "mx.power({a}, {b})",
+    "copy": "mx.array({a})",
+    "astype": "{a}.astype({dtype})",
+    "detach": "mx.stop_gradient({a})",
+    "vjp": "mx.vjp({function}, [{primal}], [{vector}])[1][0]",
+    "jvp": "mx.jvp({function}, [{primal}], [{vector}])[1][0]",
+    "vmap": "mx.vmap({function}, {in_axes}, {out_axis})({operands})",
+    # A write rebinds an array object, so `grad` gives a copy of the accumulated gradient.
+    "grad": f"mx.array({gradient_lines('mx')['grad']})",
 }
 
 
@@ -87,19 +102,7 @@ class Mlx(Functional):
         helpers = [tensor, read, pull_back, accumulate, key_of_take, key_along_axis, attention]
         super().__init__("mlx", mx.__version__, HEADER, helpers)
         self.dtypes = {name: f"mx.{name}" for name in ops.DTYPES} | {"bool": "mx.bool_"}
-        self.lines = ops.standard_lines("mx") | ops.OPERATOR_WRITES | gradient_lines("mx")
-        self.lines |= _LATER_LINES | ops.KEYED_WRITES
-        self.lines |= {
-            "pow": "mx.power({a}, {b})",
-            "copy": "mx.array({a})",
-            "astype": "{a}.astype({dtype})",
-            "detach": "mx.stop_gradient({a})",
-            "vjp": "mx.vjp({function}, [{primal}], [{seed}])[1][0]",
-            "jvp": "mx.jvp({function}, [{primal}], [{seed}])[1][0]",
-            "vmap": "mx.vmap({function}, {in_axes}, {out_axis})({operands})",
-            # A write rebinds an array object, so the gradient that is handed out is another one.
-            "grad": f"mx.array({self.lines['grad']})",
-        }
+        self.lines = dict(_LINES)
         self._declare_capabilities()
         self._declare_conventions()
 
@@ -118,7 +121,7 @@ class Mlx(Functional):
             r"\[scatter\] JVP not yet implemented",
             r"Pad vmap is NYI",
         ]
-        self.capabilities["mixed_dtypes"] = (*ops.MIXING, "concat", "stack", "logaddexp")
+        self.capabilities["mixed_dtypes"] = ops.MIXING
         # A scan keeps its operand's dtype, where a sum widens it.
         self.allow(["cumulative_sum", "cumulative_prod"], ("int32", "int64", *ops.FLOATS))
         self._declare_domain()
@@ -130,7 +133,7 @@ class Mlx(Functional):
         source = 'the gradient of cummax: "VJP is not implemented for cumulative min/max"'
         restrict(["cumulative_max"], "!has_gradient(result)", source)
         source = (
-            "a source that stretches over a mask (docs, Indexing Arrays: Boolean Mask Assignment)"
+            "a source that broadcasts over a mask (docs, Indexing Arrays: Boolean Mask Assignment)"
         )
         restrict(["assign_at"], "!has(bool-mask) || rank(b) == 0 || !has(broadcast)", source)
         restrict(["var", "std"], "correction % 1 == 0", "a correction that is no integer")

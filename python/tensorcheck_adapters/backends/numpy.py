@@ -60,18 +60,25 @@ _WITH_OUT = (
     "concat:concatenate stack take var std any all argmax argmin "
     "cumulative_sum:cumsum cumulative_prod:cumprod cumulative_max:maximum.accumulate"
 )
-_LATER_LINES = {
-    op: line.replace("correction=", "ddof=")
-    for op, line in ops.later_lines(
-        "np", f"{_WITH_OUT} flip roll tile pad tril triu diagonal take_along_axis"
-    ).items()
-} | {
+_WITHOUT_OUT = "flip roll tile pad tril triu diagonal take_along_axis"
+_LINES = {
+    **ops.basic_lines("np"),
+    **ops.OPERATOR_WRITES,
+    **ops.KEYED_WRITES,
+    **{
+        op: line.replace("correction=", "ddof=")
+        for op, line in ops.function_lines("np", f"{_WITH_OUT} {_WITHOUT_OUT}").items()
+    },
+    # These spellings work in NumPy 1.x too.
+    "pow": "np.power({a}, {b})",
+    "permute_dims": "np.transpose({a}, {axes})",
+    "astype": "{a}.astype({dtype})",
+    "copy": "np.copy({a})",
     "index_tensors": "{a}[{at}]",
     "index_add": "added_at({a}, key_of_take({a}, {b}, {axis}), {c})",
     "scatter_add": "added_at({a}, key_along_axis({a}, {b}, {axis}), {c})",
     "softmax": "softmax({a}, {axis})",
 }
-MIXING = (*ops.MIXING, "concat", "stack", "logaddexp")
 
 
 class NumPyBacked(Library):
@@ -86,7 +93,7 @@ class NumPyBacked(Library):
         if not np.__version__.startswith("1."):
             return
         source = "steps whose dtype NumPy 1.x takes from a value (docs, numpy.result_type)"
-        mixing = [op for op in (*MIXING, *ops.KEYED_WRITES) if op in self.capabilities["ops"]]
+        mixing = [op for op in (*ops.MIXING, *ops.KEYED_WRITES) if op in self.capabilities["ops"]]
         one_dtype = "!has(mixed-dtypes) && (!has(host-scalar) || has(float64))"
         self.only_if(mixing, f"!has(zero-dim) || {one_dtype}", source)
         for position, operand in enumerate("abc"):
@@ -101,29 +108,19 @@ class NumPy(NumPyBacked):
         super().__init__("numpy", np.__version__, HEADER, helpers)
         self.dtypes = {name: f"np.{name}" for name in ops.without(ops.DTYPES, "bfloat16")}
         self.dtypes["bool"] = "np.bool_"
-        self.lines = (
-            ops.standard_lines("np") | ops.OPERATOR_WRITES | ops.KEYED_WRITES | _LATER_LINES
-        )
-        # These spellings work in NumPy 1.x too.
-        self.lines |= {
-            "pow": "np.power({a}, {b})",
-            "permute_dims": "np.transpose({a}, {axes})",
-            "astype": "{a}.astype({dtype})",
-            "copy": "np.copy({a})",
-        }
+        self.lines = dict(_LINES)
         self._declare_capabilities()
         self.convention("diagonal.slices", "read_only", "docs, numpy.diagonal: a read-only view")
 
     def _declare_capabilities(self) -> None:
         self.allow(self.lines, ops.DTYPES)
-        widening = ["sum", "prod", "cumulative_sum", "cumulative_prod"]
-        self.allow(widening, ops.without(ops.DTYPES, "uint8"))  # Cases have no uint64.
+        self.allow(ops.WIDENING, ops.without(ops.DTYPES, "uint8"))  # Cases have no uint64.
         self.allow(["softmax"], ops.FLOATS)
         if NumpyVersion(np.__version__) < "2.1.0":  # Its floor of an integer is a float.
             self.allow(["floor"], ops.FLOATS)
         with_out = [*ops.BINARY, *ops.UNARY, *ops.REDUCTIONS, "matmul", "clip"]
-        self.allow_into(ops.with_out(self.lines, [*with_out, *ops.later_lines("np", _WITH_OUT)]))
-        self.capabilities["mixed_dtypes"] = (*MIXING, *ops.KEYED_WRITES)
+        self.allow_into(ops.with_out(self.lines, [*with_out, *ops.function_lines("np", _WITH_OUT)]))
+        self.capabilities["mixed_dtypes"] = (*ops.MIXING, *ops.KEYED_WRITES)
         self.leave_out_casting_by_value()
         self.hint("layout", "column_major")
         self.hint("axis", "tuple", ops.REDUCTIONS)

@@ -37,7 +37,7 @@ def fitted(source: Any, variable: Any) -> Any:
 
 
 def as_dense(shares: list[Any]) -> list[Any]:
-    """The gradient of a gather comes as its slices."""
+    """The gradient of a gather comes as IndexedSlices."""
     return [share if share is None else tf.convert_to_tensor(share) for share in shares]
 
 
@@ -57,7 +57,7 @@ def cross_entropy(scores: Any, targets: Any, reduction: str) -> Any:
 
 
 def vjp(function: Any, primal: Any, cotangent: Any) -> Any:
-    """The identity sets the parameter apart from any other argument that is the same tensor."""
+    """The primal may also be another argument, so the gradient is taken at an identity of it."""
     x = tf.identity(primal)
     with tf.GradientTape() as own_tape:
         own_tape.watch(x)
@@ -84,37 +84,35 @@ def vmap(function: Any, in_axes: tuple[int | None, ...], out_axis: int, *argumen
     return move(results, 0, out_axis) if out_axis else results
 
 
-_LATER_LINES = {
-    **ops.later_lines(
-        "tf.math",
-        "reciprocal square rsqrt expm1 log1p sin cos erf sign floor isnan:is_nan logical_not "
-        "sigmoid logsumexp:reduce_logsumexp any:reduce_any all:reduce_all cumulative_sum:cumsum "
-        "cumulative_prod:cumprod",
-    ),
-    **ops.later_lines("tf.nn", "relu silu gelu softmax log_softmax"),
-    **ops.later_lines("tf", "concat stack roll pad take:gather"),
-    **ops.later_lines("tf.experimental.numpy", "logaddexp tile tril triu diagonal take_along_axis"),
-    **{op: f"tf.{op}({{a}}, {{axis}})" for op in ("argmax", "argmin")},
-    "var": "tf.math.reduce_variance({a}, {axes}, {keepdims})",
-    "std": "tf.math.reduce_std({a}, {axes}, {keepdims})",
-    "flip": "tf.reverse({a}, or_every_axis({axis_tuple}, {a}))",
-    "index_add": "tf.tensor_scatter_nd_add({a}, {b}[..., None], {c})",
-    "cross_entropy": "cross_entropy({a}, {b}, {reduction})",
-    "vjp": "vjp({function}, {primal}, {seed})",
-    "jvp": "jvp({function}, {primal}, {seed})",
-    "vmap": "vmap({function}, {in_axes}, {out_axis}, {operands})",
-    "assign_at": "assign_at({a}[{at}], {b})",
-}
-
 _FUNCTIONS = {op: f"tf.{op}" for op in ops.BINARY} | {
     "remainder": "tf.math.floormod",
     "floor_divide": "tf.math.floordiv",
 }
 
 _LINES = {
-    **ops.standard_lines("tf"),
+    **ops.basic_lines("tf"),
     **gradient_lines("tf"),
-    **_LATER_LINES,
+    **ops.function_lines(
+        "tf.math",
+        "reciprocal square rsqrt expm1 log1p sin cos erf sign floor isnan:is_nan logical_not "
+        "sigmoid logsumexp:reduce_logsumexp any:reduce_any all:reduce_all cumulative_sum:cumsum "
+        "cumulative_prod:cumprod",
+    ),
+    **ops.function_lines("tf.nn", "relu silu gelu softmax log_softmax"),
+    **ops.function_lines("tf", "concat stack roll pad take:gather"),
+    **ops.function_lines(
+        "tf.experimental.numpy", "logaddexp tile tril triu diagonal take_along_axis"
+    ),
+    **{op: f"tf.{op}({{a}}, {{axis}})" for op in ("argmax", "argmin")},
+    "var": "tf.math.reduce_variance({a}, {axes}, {keepdims})",
+    "std": "tf.math.reduce_std({a}, {axes}, {keepdims})",
+    "flip": "tf.reverse({a}, or_every_axis({axis_tuple}, {a}))",
+    "index_add": "tf.tensor_scatter_nd_add({a}, {b}[..., None], {c})",
+    "cross_entropy": "cross_entropy({a}, {b}, {reduction})",
+    "vjp": "vjp({function}, {primal}, {vector})",
+    "jvp": "jvp({function}, {primal}, {vector})",
+    "vmap": "vmap({function}, {in_axes}, {out_axis}, {operands})",
+    "assign_at": "assign_at({a}[{at}], {b})",
     **{op: function + "({a}, {b})" for op, function in _FUNCTIONS.items()},
     **{op: f"tf.reduce_{op}({{a}}, {{axes}}, {{keepdims}})" for op in ops.REDUCTIONS},
     "clip": "tf.clip_by_value({a}, {b}, {c})",
@@ -151,7 +149,7 @@ class TensorFlow(Library):
         self._declare_conventions()
 
     def input_expression(self, script: Script, name: str, data: str) -> str:
-        return _held(script, name, super().input_expression(script, name, data))
+        return _as_variable_if_needed(script, name, super().input_expression(script, name, data))
 
     def opening(self, script: Script) -> str:
         return "gradients = {}\ntape = tf.GradientTape(persistent=True)" if script.leaves else ""
@@ -159,7 +157,9 @@ class TensorFlow(Library):
     def expression(self, script: Script, step: Json) -> str:
         expression = super().expression(script, step)
         is_call = script.is_plain_call(step)
-        return expression if is_call else _held(script, step.get("out"), expression)
+        return (
+            expression if is_call else _as_variable_if_needed(script, step.get("out"), expression)
+        )
 
     def statement(self, script: Script, step: Json) -> str:
         if step["op"] == "backward":
@@ -182,8 +182,8 @@ class TensorFlow(Library):
         self.allow(["abs", "negative", "pow", "sign"], ops.SIGNED + ops.FLOATS)
         self.allow(["matmul"], ("int32", "int64", *ops.FLOATS))
         # A sum keeps its operand's dtype, and none of the promotion conventions says so.
-        self.allow(["sum", "prod", "cumulative_sum", "cumulative_prod"], ("int64", *ops.FLOATS))
-        source = "bounds that would stretch the operand (docs, tf.clip_by_value)"
+        self.allow(ops.WIDENING, ("int64", *ops.FLOATS))
+        source = "bounds that would broadcast the operand (docs, tf.clip_by_value)"
         self.only_if(["clip"], "fits(b, a) && fits(c, a) || has(must-refuse)", source)
         self._declare_domain()
         self.capabilities["seconds_per_case"] = 0.002
@@ -227,17 +227,17 @@ class TensorFlow(Library):
 def _backward(script: Script, calls: list[Json]) -> str:
     if not calls:
         return ""
-    output, *seed = (
-        script.outputs_and_seeds(calls, "tf.ones_like({})")
+    output, *upstream = (
+        script.outputs_and_upstream(calls, "tf.ones_like({})")
         if len(calls) > 1
         else (script.variables[name] for name in calls[0]["args"])
     )
     leaves = [script.variables[name] for name in script.leaves]
-    arguments = ", ".join([output, f"[{', '.join(leaves)}]", *seed])
+    arguments = ", ".join([output, f"[{', '.join(leaves)}]", *upstream])
     return f"accumulate(gradients, {leaves}, as_dense(tape.gradient({arguments})))"
 
 
-def _held(script: Script, name: str | None, expression: str) -> str:
+def _as_variable_if_needed(script: Script, name: str | None, expression: str) -> str:
     if name in script.leaves:
         return f"tf.Variable({expression})"
     return f"tf.Variable({expression}, trainable=False)" if name in script.written else expression

@@ -96,7 +96,7 @@ def index_add(x: Any, indices: Any, values: Any, axis: int) -> Any:
 
 
 def autograd_vjp(function: Any, primal: Any, cotangent: Any) -> Any:
-    """A view of its own sets the parameter apart from any other argument that is the same."""
+    """The primal may also be another argument, so the gradient is taken at a new view of it."""
     x = primal[...] if primal.requires_grad else primal[...].requires_grad_()
     y = function(x)
     if not y.requires_grad:
@@ -117,9 +117,16 @@ _FUNCTIONS = (
 _LOSS = "({a}, {b}, reduction={reduction}, ignore_index={ignore_index})"
 _WRITES = ops.OPERATOR_WRITES | ops.KEYED_WRITES
 
-_LATER_LINES = {
-    **ops.later_lines("torch", f"{_FUNCTIONS} isnan relu tile"),
-    **ops.later_lines("torch.nn.functional", "silu gelu"),
+_WITH_OUT = (
+    f"{_FUNCTIONS} add subtract multiply divide maximum less where matmul negative abs exp log "
+    "tanh sum mean max min var std logsumexp any all argmax softmax log_softmax cumulative_sum "
+    "cumulative_prod concat stack tril triu take_along_axis scatter_add"
+)
+
+_LINES = {
+    **ops.basic_lines("torch"),
+    **ops.function_lines("torch", f"{_FUNCTIONS} isnan relu tile"),
+    **ops.function_lines("torch.nn.functional", "silu gelu"),
     **{op: f"torch.{op}({{a}}, {{axes}}, keepdim={{keepdims}})" for op in ("any", "all")},
     **{op: f"torch.{op}({{a}}, {{axis}}, keepdim={{keepdims}})" for op in ("argmax", "argmin")},
     **{
@@ -147,21 +154,10 @@ _LATER_LINES = {
     "layer_norm": "torch.nn.functional.layer_norm({a}, {a}.shape[-1:], {b}, {c}, {epsilon})",
     "rms_norm": "torch.nn.functional.rms_norm({a}, {a}.shape[-1:], {b}, {epsilon})",
     "attention": "torch.nn.functional.scaled_dot_product_attention({operands}, is_causal={causal})",
-}
-
-_WITH_OUT = (
-    f"{_FUNCTIONS} add subtract multiply divide maximum less where matmul negative abs exp log "
-    "tanh sum mean max min var std logsumexp any all argmax softmax log_softmax cumulative_sum "
-    "cumulative_prod concat stack tril triu take_along_axis scatter_add"
-)
-
-_LINES = {
-    **ops.standard_lines("torch"),
-    **_LATER_LINES,
     **ops.OPERATORS,
     **_WRITES,
-    "vjp": "torch.func.vjp({function}, {primal})[1]({seed})[0]",
-    "jvp": "torch.func.jvp({function}, ({primal},), ({seed},))[1]",
+    "vjp": "torch.func.vjp({function}, {primal})[1]({vector})[0]",
+    "jvp": "torch.func.jvp({function}, ({primal},), ({vector},))[1]",
     "vmap": "torch.func.vmap({function}, {in_axes}, {out_axis})({operands})",
     "copy": "{a}.clone()",
     "astype": "{a}.to({dtype}, copy=True)",
@@ -211,7 +207,7 @@ class Torch(Library):
 
     def expression(self, script: Script, step: Json) -> str:
         if step["op"] in ops.TRANSFORMS and _goes_by_autograd(script):
-            line = f"autograd_{step['op']}({{function}}, {{primal}}, {{seed}})"
+            line = f"autograd_{step['op']}({{function}}, {{primal}}, {{vector}})"
             return line.format_map(script.holes(step, self.dtypes))
         return super().expression(script, step)
 
@@ -232,15 +228,10 @@ class Torch(Library):
         self.allow(["mean", "softmax", *ops.AUTOGRAD], ops.FLOATS)
         if device == "cpu" and torch.__version__ < "2.4":  # It has no kernels for that dtype.
             self.allow(["nll_loss", "cross_entropy"], ops.without(ops.DTYPES, "float16"))
-        self.capabilities["mixed_dtypes"] = (
-            *ops.without(ops.MIXING, "matmul"),
-            "concat",
-            "stack",
-            "logaddexp",
-        )
+        self.capabilities["mixed_dtypes"] = ops.without(ops.MIXING, "matmul")
         self.allow(["any", "all"], ops.without(ops.DTYPES, "uint8"))  # Of uint8 they give uint8.
         functions = {
-            op: line for op, line in ops.standard_lines("torch").items() if op in ops.OPERATORS
+            op: line for op, line in ops.basic_lines("torch").items() if op in ops.OPERATORS
         }
         self.allow_into(ops.with_out(self.lines | functions, _WITH_OUT.split()))
         source = "a host scalar beside out=, where the function takes none"
@@ -316,14 +307,17 @@ def _has_functions_of(line: str) -> bool:
 
 def _backward(script: Script, calls: list[Json]) -> str:
     if len(calls) == 1:
-        output, *seed = (script.variables[name] for name in calls[0]["args"])
-        return f"{output}.backward({', '.join([*seed, 'retain_graph=True'])})"
-    outputs, seeds = script.outputs_and_seeds(calls)
-    return f"torch.autograd.backward({outputs}, {seeds}, retain_graph=True)" if calls else ""
+        output, *upstream = (script.variables[name] for name in calls[0]["args"])
+        return f"{output}.backward({', '.join([*upstream, 'retain_graph=True'])})"
+    outputs, upstream = script.outputs_and_upstream(calls)
+    return f"torch.autograd.backward({outputs}, {upstream}, retain_graph=True)" if calls else ""
 
 
 def _goes_by_autograd(script: Script) -> bool:
-    """If a hint asks for it. It does not mix with torch.func, and has one forward level."""
+    """Whether the transforms use torch.autograd, as a hint may ask, and not torch.func.
+
+    The two do not mix, and autograd has no vmap and only one level of forward mode.
+    """
     steps = script.outermost.transforms
     names = [step["op"] for step in steps]
     is_asked = any(has_hint(step, "api", "autograd") for step in steps)
@@ -333,7 +327,7 @@ def _goes_by_autograd(script: Script) -> bool:
 def chosen_device() -> str:
     device = os.environ.get("TENSORCHECK_DEVICE", "cpu")
     if device == "cuda":
-        # It asks in a child, since no fork of a process that has started CUDA can use it.
+        # Asked in a child: once this process has started CUDA, its forks cannot use the device.
         child = fork(lambda: os._exit(0 if torch.cuda.is_available() else 1))
         if os.waitpid(child, 0)[1] != 0:
             raise SetupError("--device cuda was asked for, and this PyTorch finds no CUDA device")

@@ -69,7 +69,7 @@ class LoopBackend(Backend):
         print("tensorcheck is calling train() on a few small cases", file=sys.stderr, flush=True)
         self._calls = 0
         try:
-            found = remark = find_precision(self._try_out, self._train.options)
+            found = remark = find_precision(self._probe, self._train.options)
         except _TooSlowError:
             found, remark = "float32", "float32 or better"
         self._precision = declared or found
@@ -77,7 +77,7 @@ class LoopBackend(Backend):
         # A fork would lack any thread that the loop's libraries have started.
         self.forks = _thread_count() <= threads
 
-    def _try_out(self, training: Json) -> Vector:
+    def _probe(self, training: Json) -> Vector:
         unknown = np.full(len(training["weights"]), np.nan)
         # The first call may include a library's start.
         if self._calls >= 2 and _SLOW_SECONDS < self._seconds < math.inf:
@@ -89,7 +89,7 @@ class LoopBackend(Backend):
         except BadResultError as error:
             raise SetupError(str(error)) from error
         except (Exception, SystemExit):
-            return unknown  # The suite will meet it too, and show the smallest case.
+            return unknown  # The suite will hit the same error, and report its smallest case.
         self._seconds = min(self._seconds, time.monotonic() - began)
         return weights if weights.shape == unknown.shape else unknown
 

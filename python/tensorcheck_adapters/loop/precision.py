@@ -1,7 +1,7 @@
 """Finds out whether a loop rounds to float32 anywhere.
 
-No test here asks how close the loop comes to the right result. So a wrong loop is placed as surely
-as a right one, and a float64 loop with a small error is not taken for one in float32.
+No test here asks how close the loop comes to the right result. So the precision of a wrong loop is
+found as reliably as that of a right one, and a small error is not mistaken for float32's rounding.
 """
 
 from collections.abc import Callable
@@ -20,7 +20,7 @@ def _training(weights: object, batches: list[Json], window: int, lr: float) -> J
 
 
 def _nudged(nudge: float, options: list[str]) -> Json:
-    """An ordinary case, with every number in it larger by this part."""
+    """An ordinary case, with every number in it multiplied by 1 + nudge."""
     random = np.random.default_rng(1)
 
     def numbers(*shape: int) -> Vector:
@@ -42,14 +42,14 @@ def _nudged(nudge: float, options: list[str]) -> Json:
 
 
 def _ignores_a_tiny_nudge(train: Train, options: list[str]) -> bool:
-    """In float64 the result has the same slope over a nudge that float32 cannot hold."""
+    """In float64, a nudge too small for float32 changes the result at the usual slope."""
     start = train(_nudged(0, options))
     tiny, small = ((train(_nudged(step, options)) - start) / step for step in (2**-36, 2**-18))
     return bool(np.abs(tiny - small).max() > 1e-3 * max(np.abs(small).max(), np.abs(start).max()))
 
 
 def _rounds_a_third(train: Train, sizes: list[int], options: list[str]) -> bool:
-    """Whether a row's share is a float32, as `torch.tensor(1) / 3` is. No nudge reaches that."""
+    """Whether a row's weight is a float32, as `torch.tensor(1) / 3` is. A nudge misses that."""
     rows = np.split(np.eye(3), np.cumsum(sizes)[:-1])
     batches: list[Json] = [{"x": x, "y": np.ones(len(x))} for x in rows]
     if "masks" in options:
@@ -59,7 +59,7 @@ def _rounds_a_third(train: Train, sizes: list[int], options: list[str]) -> bool:
 
 
 def _keeps_binary_fractions(train: Train) -> bool:
-    """Rounding to float32 does. Rounding to decimal places does not, and nor does added noise."""
+    """Rounding to float32 keeps them. Rounding to decimal places, or added noise, does not."""
     batches: list[Json] = [{"x": [[1, 2]], "y": [1]}, {"x": [[2, -1]], "y": [-1]}]
     weights = train(_training([1 + 2**-17, 0.5 - 2**-18], batches, 2, 0.125))
     return bool(np.all(weights * 2**36 % 1 == 0))

@@ -18,7 +18,7 @@ from tensorcheck_adapters.library import Library
 from tensorcheck_adapters.namespace import transfer
 from tensorcheck_adapters.namespace.discovery import Discovery
 from tensorcheck_adapters.namespace.probes import Answer, ask, ones
-from tensorcheck_adapters.namespace.standard import LATER_OPS
+from tensorcheck_adapters.namespace.standard import LINES
 from tensorcheck_adapters.protocol import Json, SetupError
 from tensorcheck_adapters.script import Script, has_hint
 
@@ -31,8 +31,6 @@ _NUMPY_NAMES = {
     "cumulative_sum": "cumsum",
     "cumulative_prod": "cumprod",
 }
-
-_LATER_LINES = ops.later_lines("xp", " ".join(LATER_OPS)) | {"index_tensors": "{a}[{at}]"}
 
 _IN_PLACE = {
     "add_assign": "__iadd__",
@@ -68,16 +66,15 @@ class Namespace(numpy.NumPyBacked):
         self.forks = threading.active_count() == 1  # A fork would lack the module's threads.
         self._module = module
         self._conversions: dict[str, str] = {}
-        self._sound: list[str] = []
+        self._working_dtypes: list[str] = []
         self._find_dtypes()
         self._find_lines()
         numpy_arrays = self._test("isinstance({a}, np.ndarray)") is True
-        Discovery(self, numpy_arrays, self._sound).declare()
+        Discovery(self, numpy_arrays, self._working_dtypes).declare()
         self._keep_astype_to_named_dtypes()
         if any("tolist" in each for each in self._conversions.values()):
-            self.capabilities["empty_tensors"] = (
-                False  # Nested lists cannot spell the shape [0, 2].
-            )
+            # Nested lists cannot spell the shape [0, 2].
+            self.capabilities["empty_tensors"] = False
         self.hint("axis", "tuple", ops.REDUCTIONS)
         if numpy_arrays:
             self.hint("layout", "column_major")
@@ -113,11 +110,11 @@ class Namespace(numpy.NumPyBacked):
         self.dtypes = dict.fromkeys(unnamed, "") | named
         answers = self._try_conversions(list(named), _CONVERSIONS)
         answers += self._try_conversions(list(unnamed), _CONVERSIONS_WITHOUT_DTYPE)
-        if not self._sound:
+        if not self._working_dtypes:
             causes = [answer.message for answer in answers if answer.message]
             cause = causes[0] if causes else "it crashes, hangs or gives another dtype"
             raise SetupError(f"asarray of {self._module.__name__} makes no array: {cause}")
-        self._sound.sort(key=ops.DTYPES.index)
+        self._working_dtypes.sort(key=ops.DTYPES.index)
         self.dtypes = {
             dtype: self.dtypes[dtype] for dtype in ops.DTYPES if dtype in self._conversions
         }
@@ -135,24 +132,24 @@ class Namespace(numpy.NumPyBacked):
 
     def _try_conversions(self, dtypes: list[str], conversions: tuple[str, ...]) -> list[Answer]:
         """Keeps for each dtype the first conversion that works, or else one that is faulty."""
-        heard: list[Answer] = []
+        all_answers: list[Answer] = []
         faulty: dict[str, str] = {}
         for conversion in conversions:
             self._conversions |= dict.fromkeys(dtypes, conversion)
             probes = {dtype: {"inputs": {"a": ones(dtype, [2])}, "steps": []} for dtype in dtypes}
             groups = [{dtype: probe} for dtype, probe in probes.items()]
             answers = ask(self, groups)
-            self._sound += [
+            self._working_dtypes += [
                 each for each in dtypes if answers[each].tensor("a").get("dtype") == each
             ]
-            dtypes = [dtype for dtype in dtypes if dtype not in self._sound]
+            dtypes = [dtype for dtype in dtypes if dtype not in self._working_dtypes]
             for dtype in dtypes:
                 del self._conversions[dtype]
                 if not self._shows_absence(dtype, answers[dtype]):
                     faulty.setdefault(dtype, conversion)
-            heard += answers.values()
+            all_answers += answers.values()
         self._conversions |= {dtype: faulty[dtype] for dtype in dtypes if dtype in faulty}
-        return heard
+        return all_answers
 
     def _shows_absence(self, dtype: str, answer: Answer) -> bool:
         """A namespace that does not name the dtype may also turn it into one that it has."""
@@ -160,15 +157,14 @@ class Namespace(numpy.NumPyBacked):
 
     def _find_lines(self) -> None:
         methods = self._array_methods()
-        writes = ops.OPERATOR_WRITES | ops.KEYED_WRITES
-        for op, line in (writes | ops.standard_lines("xp") | _LATER_LINES).items():
+        for op, line in LINES.items():
             if not methods.issuperset(_METHODS.get(op, ())):
                 continue
             if not line.startswith(f"xp.{op}("):
                 self.lines[op] = line
             elif function := self._attribute(op):
                 self.lines[op] = line.replace(f"xp.{op}", function)
-        self._find_older_lines()
+        self._find_other_spellings()
         if _has(self._module, "copy"):
             self.lines["copy"] = "xp.copy({a})"
         elif self._test("xp.asarray({a}, copy=True) is not None") is False:
@@ -183,7 +179,7 @@ class Namespace(numpy.NumPyBacked):
             found.discard("__getitem__")
         return found
 
-    def _find_older_lines(self) -> None:
+    def _find_other_spellings(self) -> None:
         """The standard has `diagonal` in an extension, and NumPy 1.x calls a correction `ddof`."""
         if _has(getattr(self._module, "linalg", None), "diagonal"):
             self.lines["diagonal"] = "xp.linalg.diagonal({a}, offset={k})"
@@ -194,8 +190,10 @@ class Namespace(numpy.NumPyBacked):
                 self.lines[op] = self.lines[op].replace("correction=", "ddof=")
 
     def _test(self, condition: str) -> bool | None:
-        """Whether it is true of an array. None if it goes wrong as no absence does."""
-        answer = self._evaluate(f"np.bool_({condition})", {"a": ones(self._sound[-1], [2])})
+        """Whether the condition holds for an array `{a}`. None if asking crashes or hits a bug."""
+        answer = self._evaluate(
+            f"np.bool_({condition})", {"a": ones(self._working_dtypes[-1], [2])}
+        )
         if not answer.accepted and not answer.plainly_absent:
             return None
         return answer.tensor("out").get("values") == [True]
@@ -208,7 +206,7 @@ class Namespace(numpy.NumPyBacked):
         return answer
 
     def _inherit_known_faults(self) -> None:
-        """Those that the NumPy underneath has, if the namespace gives just what NumPy does."""
+        """Takes over each known fault of NumPy on whose case the namespace gives NumPy's result."""
         plain = numpy.NumPy()
         for fault in plain.known_faults:
             since, until = (fault.pop(end, np.__version__) for end in ("since", "until"))

@@ -2,15 +2,15 @@
 
 What the Array API standard requires of a function is declared once the function exists, whatever it
 does when tried, so a faulty function is never taken for a missing one. What the standard leaves
-open is declared unless the namespace refuses it: a crash, a hang or a wrong result is no absence.
+open is declared unless the namespace refuses it: a crash, a hang or a wrong result is a fault.
 """
 
 from functools import partial
 
 from tensorcheck_adapters import ops
 from tensorcheck_adapters.library import Library
-from tensorcheck_adapters.namespace.probes import INDEXING, MIXING, Answer, ask, one_step, ones
-from tensorcheck_adapters.namespace.standard import BEYOND, WIDENING, standard_domain
+from tensorcheck_adapters.namespace.probes import INDEXING, Answer, ask, one_step, ones
+from tensorcheck_adapters.namespace.standard import NOT_STANDARD, required_dtypes
 from tensorcheck_adapters.protocol import Json
 
 _OPEN = ops.LEFT_OPEN
@@ -23,12 +23,12 @@ Probe = tuple[str | float, ...]
 class Discovery:
     """Needs the library's lines and dtypes, and fills in its capabilities and conventions."""
 
-    def __init__(self, library: Library, numpy_arrays: bool, sound: list[str]) -> None:
-        """`sound` are the dtypes whose arrays come back as they went in."""
+    def __init__(self, library: Library, numpy_arrays: bool, working: list[str]) -> None:
+        """`working` are the dtypes whose arrays come back as they went in."""
         self._library = library
         self._numpy_arrays = numpy_arrays
         self._dtypes = list(library.dtypes)
-        self._sound = sound
+        self._working_dtypes = working
         self._integer = self._first_of("int32", "int16", "int64", *ops.INTEGERS)
         self._index = self._first_of("int64", "int32")
         self._float = self._first_of("float32", "float64", *ops.FLOATS)
@@ -45,7 +45,7 @@ class Discovery:
                 library.allow([op], dtypes)
         declared = library.capabilities["ops"]
         library.capabilities |= {
-            "mixed_dtypes": [op for op in MIXING if op in declared and self._mixes(op)],
+            "mixed_dtypes": [op for op in ops.MIXING if op in declared and self._mixes(op)],
             "host_scalars": self._takes_scalars(),
             "empty_tensors": not self._answer("empty").plainly_absent,
             "min_rank": 1 if self._answer("0-d").plainly_absent else 0,
@@ -57,7 +57,7 @@ class Discovery:
             self._restrict_index_tensors()
 
     def _first_of(self, *dtypes: str) -> str:
-        return next((dtype for dtype in dtypes if dtype in self._sound), "")
+        return next((dtype for dtype in dtypes if dtype in self._working_dtypes), "")
 
     def _answer(self, *probe: str | float) -> Answer:
         return self._answers.get(probe, Answer())
@@ -82,7 +82,7 @@ class Discovery:
             pairs.append((self._integer, self._float))
         if not op.startswith("subtract"):
             pairs.append((self._usual, self._first_of("bool")))
-        return [pair for pair in pairs if all(pair)] if op in MIXING else []
+        return [pair for pair in pairs if all(pair)] if op in ops.MIXING else []
 
     def _scalar_pairs(self, op: str) -> list[tuple[str | float, str | float]]:
         takes_one = op in ops.ARITHMETIC + ops.EXTREMA + ops.EQUALITIES + ops.ORDERINGS
@@ -122,7 +122,7 @@ class Discovery:
         return {"view": case}
 
     def _promotes_like_numpy(self) -> bool:
-        """By a vote of the ops, so that one which promotes wrongly is found out."""
+        """By a majority of the ops, so that a single op that promotes wrongly is still a fault."""
         answers = [self._answer(op, "float32", "int32") for op in ops.ARITHMETIC + ops.EXTREMA]
         votes = [answer.tensor("out").get("dtype") for answer in answers if not answer.failed]
         return 2 * votes.count("float64") > len(votes)
@@ -131,7 +131,7 @@ class Discovery:
         answer = self._answer(op, dtype)
         if answer.not_implemented or (op, dtype) not in self._answers:
             return False
-        if (op in BEYOND or op == "index_tensors") and answer.refused_index:
+        if (op in NOT_STANDARD or op == "index_tensors") and answer.refused_index:
             return False  # Editions before 2024.12 have no index tensors.
         if (
             op == "floor"
@@ -140,16 +140,16 @@ class Discovery:
             and answer.tensor("out").get("dtype") in ops.FLOATS
         ):
             return False  # NumPy before 2.1 follows no edition in this.
-        if op in WIDENING and dtype == "uint8":
+        if op in ops.WIDENING and dtype == "uint8":
             return False  # The result is uint64, which cases do not have.
         if (
             op.removesuffix("_at") in ops.WRITES
             and self._answer("assign", self._usual).plainly_absent
         ):
             return False  # Arrays may be immutable.
-        if dtype in standard_domain(op):
+        if dtype in required_dtypes(op):
             return True
-        is_half = dtype in ops.HALVES and "float32" in standard_domain(op)
+        is_half = dtype in ops.HALVES and "float32" in required_dtypes(op)
         return not answer.refused and (is_half or self._like_numpy or answer.failed)
 
     def _mixes(self, op: str) -> bool:
@@ -223,9 +223,9 @@ class Discovery:
         if is_writable and view.accepted and view.tensor("a")["values"] == [1, 1]:
             del self._library.capabilities["ops"]["detach"]  # Its line gives the array itself.
             declare("slices", "copies", f"{_OPEN}, and a write to a view did not show in its base")
-            self._leave_out_idle_views()
+            self._leave_out_identity_views()
 
-    def _leave_out_idle_views(self) -> None:
+    def _leave_out_identity_views(self) -> None:
         source = f"views that change nothing, and so may give the array itself: {_OPEN}"
         restrict = self._library.only_if
         restrict(["broadcast_to", "reshape"], "has(must-refuse) || !same_shape(a, result)", source)

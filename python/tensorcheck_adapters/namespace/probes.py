@@ -35,12 +35,11 @@ _KEYS: dict[str, Json] = {
 }
 
 _PLAIN_REFUSALS = ("NotImplementedError:", "TypeError:", "ValueError:")
-# No library says with one of these that it lacks a dtype or a kind of operand.
-_SLIPS = (
+# These exceptions are bugs: no library uses one to say that it lacks a dtype or an operand kind.
+_BUGS = (
     *("NameError:", "UnboundLocalError:", "IndexError:", "ZeroDivisionError:", "RecursionError:"),
     *("ImportError:", "ModuleNotFoundError:", "SystemError:", "MemoryError:", "OSError:"),
 )
-MIXING = (*ops.MIXING, "concat", "stack", "logaddexp")
 INDEXING = ("take", "take_along_axis", "index_tensors")
 
 Key = TypeVar("Key", bound=Hashable)
@@ -58,7 +57,7 @@ class Answer:
 
     @property
     def refused(self) -> bool:
-        return self._raised and not self.message.startswith(_SLIPS)
+        return self._raised and not self.message.startswith(_BUGS)
 
     @property
     def refused_index(self) -> bool:
@@ -70,7 +69,7 @@ class Answer:
 
     @property
     def failed(self) -> bool:
-        """Whether it ended as no absence does, which the suites must then meet as a fault."""
+        """It crashed, hung or hit a bug. The feature counts as present, so a run finds that."""
         return not self.accepted and not self.refused
 
     @property
@@ -98,7 +97,7 @@ def ones(dtype: str, shape: Sequence[int]) -> Json:
 def one_step(op: str, first: str | float, second: str | float | None = None, **keys: Any) -> Json:
     """The plainest valid use of the op. An operand is a dtype's name, or a host scalar."""
     second = first if second is None else second
-    operands = [first, second] if op in (*MIXING, *INDEXING, *ops.KEYED_WRITES) else [first]
+    operands = [first, second] if op in (*ops.MIXING, *INDEXING, *ops.KEYED_WRITES) else [first]
     operands = {"where": ["bool", *operands], "clip": [*operands, second]}.get(op, operands)
     shape = [2, 2] if op == "matmul" else [1, 2]
     named = dict(zip("abc", operands, strict=False))
@@ -118,9 +117,9 @@ def one_step(op: str, first: str | float, second: str | float | None = None, **k
 def ask(
     backend: Backend, groups: Sequence[Mapping[Key, Json]], first: Json | None = None
 ) -> dict[Key, Answer]:
-    """Runs the probes in a child. To save time, a hang ends its group and hurries the rest.
+    """Runs the probes in a child. A hang skips the rest of its group, and shortens the timeout.
 
-    `first` is a sound case that starts the library. Without one, the first probe must.
+    `first` is a case that is known to work. It takes the time that the library needs to start.
     """
     answers = {key: Answer() for group in groups for key in group}
     waiting = [(i, key, case) for i, group in enumerate(groups) for key, case in group.items()]

@@ -6,7 +6,7 @@ _FLOATS = ("float32", "float64")
 _NUMBERS = ops.INTEGERS + _FLOATS
 _ALL = ops.BOOL + _NUMBERS
 
-_DOMAINS = {
+_REQUIRED = {
     **dict.fromkeys((*ops.LOGICAL, "logical_not"), ops.BOOL),
     **dict.fromkeys(("divide", "divide_assign", "divide_assign_at", "mean", *ops.MATH), _FLOATS),
     **dict.fromkeys(
@@ -22,40 +22,26 @@ _DOMAINS = {
     **dict.fromkeys(("take", "take_along_axis", "index_tensors", "any", "all"), _ALL),
 }
 
-BEYOND = (
-    "rsqrt",
-    "erf",
-    "sigmoid",
-    "relu",
-    "silu",
-    "gelu",
-    "logsumexp",
-    "log_softmax",
-    "cumulative_max",
-    "pad",
+_STANDARD = (
+    "reciprocal square expm1 log1p sin cos sign floor isnan logical_not logaddexp concat stack "
+    "flip roll tile tril triu diagonal take take_along_axis var std any all argmax argmin "
+    "cumulative_sum cumulative_prod"
 )
-"""Not in the standard. A namespace that has one is taken to spell it as NumPy, SciPy or JAX do."""
-
-LATER_OPS = (
-    *(
-        "reciprocal",
-        "square",
-        "expm1",
-        "log1p",
-        "sin",
-        "cos",
-        "sign",
-        "floor",
-        "isnan",
-        "logical_not",
-    ),
-    *("logaddexp", "concat", "stack", "flip", "roll", "tile", "tril", "triu", "diagonal", "take"),
-    *("take_along_axis", "var", "std", "any", "all", "argmax", "argmin", "cumulative_sum"),
-    *("cumulative_prod", "softmax", *BEYOND),
+NOT_STANDARD = (
+    *("rsqrt", "erf", "sigmoid", "relu", "silu", "gelu"),
+    *("logsumexp", "log_softmax", "cumulative_max", "pad"),
 )
+"""A namespace that has one of these is taken to spell it as NumPy, SciPy or JAX do."""
 
-WIDENING = ("sum", "prod", "cumulative_sum", "cumulative_prod")
+LINES = {
+    **ops.OPERATOR_WRITES,
+    **ops.KEYED_WRITES,
+    **ops.basic_lines("xp"),
+    **ops.function_lines("xp", " ".join((_STANDARD, "softmax", *NOT_STANDARD))),
+    "index_tensors": "{a}[{at}]",
+}
+"""Every op that a namespace is searched for."""
 
 
-def standard_domain(op: str) -> tuple[str, ...]:
-    return _DOMAINS.get(op, _NUMBERS)
+def required_dtypes(op: str) -> tuple[str, ...]:
+    return _REQUIRED.get(op, _NUMBERS)
