@@ -1,8 +1,0 @@
-# The environment that ./dev creates in .env/onnxruntime.
-channels: [conda-forge, nodefaults]
-dependencies:
-  - python=3.11
-  - numpy
-  - onnxruntime=1.26.0=*cpu*
-  # The tests give each model to its checker.
-  - onnx
