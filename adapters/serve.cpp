@@ -1,4 +1,3 @@
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -10,6 +9,7 @@
 #include <tensorcheck/serve.hpp>
 
 #include "adapters/protocol/frames.hpp"
+#include "adapters/protocol/linux.hpp"
 #include "adapters/protocol/messages.hpp"
 
 namespace tensorcheck {
@@ -29,7 +29,7 @@ void fork_until_closed(Adapter& adapter) {
   while (const auto socket = receive_descriptor(request_descriptor)) {
     const pid_t worker = fork();
     if (worker == 0) {
-      prctl(PR_SET_PDEATHSIG, SIGKILL);
+      os::signal_when_parent_ends(SIGKILL);
       close(request_descriptor);
       close(reply_descriptor);
       answer_until_closed(adapter, *socket, *socket);
@@ -60,7 +60,8 @@ int run_by_hand(Adapter& adapter, std::span<char*> args) {
 int serve(Adapter& adapter, int argc, char** argv, ServeOptions options) {
   try {
     if (!is_worker()) return run_by_hand(adapter, {argv, static_cast<std::size_t>(argc)});
-    prctl(PR_SET_PDEATHSIG, SIGKILL);  // Also when a shell stands between it and the runner.
+    // Also when a shell stands between it and the runner.
+    os::signal_when_parent_ends(SIGKILL);
     send_frame(reply_descriptor, encode_greeting({adapter.declaration(), true, options.forks}));
     if (options.forks) {
       fork_until_closed(adapter);

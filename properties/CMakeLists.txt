@@ -1,14 +1,13 @@
 find_package(rapidcheck REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
-     blame/*.cpp diagnosis/*.cpp generate/*.cpp judge/*.cpp known/*.cpp search/*.cpp shrink/*.cpp
-     sweep/*.cpp watch/*.cpp)
+     blame/*.cpp generate/*.cpp judge/*.cpp known/*.cpp search/*.cpp shrink/*.cpp
+     sweep/*.cpp)
 tensorcheck_library(properties ${sources})
 # Compiled apart, since their properties share names.
 file(GLOB suites CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} suites/*.cpp)
 target_sources(tensorcheck_properties PRIVATE ${suites})
-target_link_libraries(tensorcheck_properties PUBLIC tensorcheck::adapter rapidcheck)
-target_compile_definitions(tensorcheck_properties PUBLIC TENSORCHECK_VERSION="${PROJECT_VERSION}")
+target_link_libraries(tensorcheck_properties PUBLIC tensorcheck::training rapidcheck)
 
 # The user links the GoogleTest of their choice.
 tensorcheck_library(gtest bindings/conformance.cpp)

@@ -3,13 +3,13 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <cstdlib>
 #include <sstream>
 
 #include <tensorcheck/error.hpp>
 #include <tensorcheck/files.hpp>
 
 #include "adapters/protocol/worker.hpp"
+#include "output/text.hpp"
 #include "program/json/text.hpp"
 #include "properties/judge/reference_backend.hpp"
 #include "properties/known/match.hpp"
@@ -28,11 +28,6 @@ bool is_in_cpp(const std::string& name) { return name == "libtorch" || name == "
 
 fs::path worker_path(const std::string& name) {
   return installation_root() / "bin" / ("tensorcheck-" + name);
-}
-
-std::string environment_value(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
 }
 
 Command compiled_command(const std::string& name) {
@@ -76,12 +71,9 @@ Command command_of(const std::string& name, const BackendOptions& options) {
 }
 
 void add_users_declarations(Declaration& declaration, const BackendOptions& options) {
-  for (const std::string& setting : options.conventions) {
-    const std::size_t equals = setting.find('=');
-    if (equals == std::string::npos)
-      throw InputError(fmt::format("--convention takes NAME=VALUE, not '{}'", setting));
-    set_convention(declaration.conventions, setting.substr(0, equals), setting.substr(equals + 1));
-    declaration.conventions.sources[setting.substr(0, equals)] = "declared with --convention";
+  for (const auto& [name, value] : split_settings(options.conventions)) {
+    set_convention(declaration.conventions, name, value);
+    declaration.conventions.sources[name] = "declared with --convention";
   }
   for (const std::string& file : options.known_faults) {
     std::ranges::move(read_known_faults(file), std::back_inserter(declaration.known_faults));
@@ -105,16 +97,15 @@ std::string own_name() {
 
 }  // namespace
 
-std::string shell_quoted(const std::string& word) {
-  const auto plain = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 ||
-           std::string_view("-_./:=+,@").find(letter) != std::string_view::npos;
-  };
-  if (!word.empty() && std::ranges::all_of(word, plain)) return word;
-  std::string quoted = "'";
-  for (const char letter : word)
-    quoted += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
-  return quoted + "'";
+Settings split_settings(const std::vector<std::string>& conventions) {
+  Settings settings;
+  for (const std::string& setting : conventions) {
+    const std::size_t equals = setting.find('=');
+    if (equals == std::string::npos)
+      throw InputError(fmt::format("--convention takes NAME=VALUE, not '{}'", setting));
+    settings.emplace_back(setting.substr(0, equals), setting.substr(equals + 1));
+  }
+  return settings;
 }
 
 std::vector<std::string> default_backends(const BackendOptions& options) {
@@ -198,8 +189,7 @@ std::string replay_command_line(const fs::path& path, const std::vector<std::str
   std::vector<std::string> words{own_name(), "replay",
                                  (path.string().starts_with('-') ? "." / path : path).string()};
   words.insert(words.end(), flags.begin(), flags.end());
-  std::ranges::transform(words, words.begin(), shell_quoted);
-  return fmt::format("{}", fmt::join(words, " "));
+  return shell_command(words);
 }
 
 }  // namespace tensorcheck

@@ -17,6 +17,11 @@ struct BackendOptions {
       false;  ///< Its allocator puts a pattern into what it hands out and takes back.
 };
 
+using Settings = std::vector<std::pair<std::string, std::string>>;
+
+/// The name and the value of each `--convention NAME=VALUE`. Throws an InputError.
+Settings split_settings(const std::vector<std::string>& conventions);
+
 /// libtorch and xtensor. If neither was built, the libraries that the interpreter has.
 std::vector<std::string> default_backends(const BackendOptions& options);
 
@@ -34,8 +39,6 @@ std::unique_ptr<Adapter> open_backend(const std::string& name, const BackendOpti
 
 /// The flags that choose this backend with these options.
 std::vector<std::string> backend_flags(const std::string& backend, const BackendOptions& options);
-
-std::string shell_quoted(const std::string& word);
 
 /// The command that replays the file or folder, quoted for a shell.
 std::string replay_command_line(const std::filesystem::path& path,

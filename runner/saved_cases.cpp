@@ -7,9 +7,10 @@
 #include <tensorcheck/listing.hpp>
 
 #include "adapters/protocol/interrupt.hpp"
+#include "output/progress.hpp"
 #include "properties/generate/stable_hash.hpp"
 #include "runner/report/collect.hpp"
-#include "runner/report/terminal.hpp"
+#include "runner/report/fault_text.hpp"
 
 namespace tensorcheck {
 namespace {

@@ -13,7 +13,7 @@ bool is_one_library(const std::string& a, const std::string& b) {
 }
 
 /// By its own conventions a witness may be right and give something else, so both must hold.
-bool bears_out(const Failure& failure, Adapter& witness) {
+bool confirms(const Failure& failure, Adapter& witness) {
   // A composed gradient is our own derivative, and so no second opinion.
   const auto* program = std::get_if<Program>(&failure.trial.content);
   if (program == nullptr ||
@@ -45,7 +45,7 @@ std::vector<std::string> witnesses_for(const Failure& failure, const Declaration
       // The user's conventions are those of the failing library.
       const auto witness =
           open_backend(name, {.python = options.python, .timeout = options.timeout});
-      if (bears_out(failure, *witness))
+      if (confirms(failure, *witness))
         found.push_back(witness->declaration().name + " " + witness->declaration().version);
     } catch (const InputError&) {
       if (!given.empty()) throw;

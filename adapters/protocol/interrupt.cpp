@@ -18,14 +18,18 @@ void on_signal(int number) {
 
 }  // namespace
 
+std::vector<int> interrupt_signals() {
+  struct sigaction hangup{};
+  sigaction(SIGHUP, nullptr, &hangup);
+  if (hangup.sa_handler == SIG_IGN) return {SIGINT, SIGTERM};
+  return {SIGINT, SIGTERM, SIGHUP};
+}
+
 void catch_interrupts() {
   struct sigaction action{};
   action.sa_handler = on_signal;
   action.sa_flags = SA_RESETHAND | SA_RESTART;
-  for (const int number : {SIGINT, SIGTERM}) sigaction(number, &action, nullptr);
-  struct sigaction before{};
-  sigaction(SIGHUP, nullptr, &before);
-  if (before.sa_handler != SIG_IGN) sigaction(SIGHUP, &action, nullptr);  // As under nohup.
+  for (const int number : interrupt_signals()) sigaction(number, &action, nullptr);
 }
 
 const std::atomic<bool>& interrupted() { return flag; }

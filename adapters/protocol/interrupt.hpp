@@ -2,11 +2,14 @@
 
 #include <atomic>
 #include <exception>
+#include <vector>
 
 namespace tensorcheck {
 
-/// From now on the first SIGINT, SIGTERM or SIGHUP only sets `interrupted()`. A second ends the
-/// process.
+/// SIGINT and SIGTERM, and SIGHUP unless it is ignored, as it is under nohup.
+std::vector<int> interrupt_signals();
+
+/// From now on the first of them only sets `interrupted()`. A second ends the process.
 void catch_interrupts();
 
 const std::atomic<bool>& interrupted();

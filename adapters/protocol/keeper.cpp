@@ -2,31 +2,15 @@
 
 #include "adapters/protocol/keeper.hpp"
 
-#include <fcntl.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <array>
-#include <charconv>
 #include <csignal>
+
+#include "adapters/protocol/linux.hpp"
 
 namespace tensorcheck {
 namespace {
-
-/// Those of this thread. False if there are none.
-bool kill_children() {
-  std::array<char, 4096> list{};
-  const int file = open("/proc/thread-self/children", O_RDONLY);
-  const char* end = list.data() + std::max<ssize_t>(read(file, list.data(), list.size()), 0);
-  close(file);
-  for (const char* at = list.data(); at < end; ++at) {
-    pid_t child = 0;
-    at = std::from_chars(at, end, child).ptr;
-    if (child > 0 && at < end) kill(child, SIGKILL);  // The last may be cut short.
-  }
-  return end != list.data();
-}
 
 class Keeper {
  public:
@@ -43,7 +27,7 @@ class Keeper {
     }
     kill(-command_, SIGKILL);
     // One that has left the group becomes our child when its parent dies.
-    while (kill_children() && collect(0)) {
+    while (os::kill_children() && collect(0)) {
     }
     _exit(0);
   }
@@ -71,8 +55,8 @@ void fork_under_keeper(pid_t runner, int news, int socket, int output, pid_t gro
   sigset_t usual;
   sigfillset(&every_signal);
   sigprocmask(SIG_SETMASK, &every_signal, &usual);
-  prctl(PR_SET_PDEATHSIG, SIGTERM);
-  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  os::signal_when_parent_ends(SIGTERM);
+  os::adopt_orphans();
   if (getppid() != runner) _exit(1);
   setpgid(0, 0);
   static_cast<void>(signal(SIGCHLD, SIG_DFL));
@@ -81,7 +65,7 @@ void fork_under_keeper(pid_t runner, int news, int socket, int output, pid_t gro
   if (command < 0) _exit(1);
   setpgid(command, group);
   if (command == 0) {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    os::signal_when_parent_ends(SIGKILL);
     sigprocmask(SIG_SETMASK, &usual, nullptr);
     close(news);
     return;

@@ -12,13 +12,13 @@
 #include <array>
 #include <csignal>
 #include <cstring>
-#include <fstream>
 #include <thread>
 
 #include <tensorcheck/error.hpp>
 
 #include "adapters/protocol/interrupt.hpp"
 #include "adapters/protocol/keeper.hpp"
+#include "adapters/protocol/linux.hpp"
 
 namespace tensorcheck {
 namespace {
@@ -68,7 +68,7 @@ void set_up_child(int socket, int output) {
 
 /// Likewise.
 [[noreturn]] void become(char* const* arguments, char* const* environment) {
-  execvpe(arguments[0], arguments, environment);
+  os::execute(arguments, environment);
   for (const char* text :
        {"cannot execute ", static_cast<const char*>(arguments[0]), ": ",
         errno == ENOENT ? "there is no such file" : "it is not a program that may be run"}) {
@@ -81,13 +81,6 @@ void set_up_child(int socket, int output) {
 [[noreturn]] void run_in_fork(const Command& command, char** environment) noexcept {
   environ = environment;
   _exit(command.in_fork());
-}
-
-long resident_bytes(pid_t pid) {
-  long total = 0;
-  long resident = 0;
-  std::ifstream(fmt::format("/proc/{}/statm", pid)) >> total >> resident;
-  return resident * sysconf(_SC_PAGESIZE);
 }
 
 }  // namespace
@@ -236,7 +229,7 @@ Process::Wait Process::await(Channel& from, Seconds patience, pid_t pid, std::st
     // A long gap means that we were stopped too, by Ctrl-Z or a sleeping laptop.
     waited += std::min<Seconds>(now - std::exchange(last_check, now), 4 * check_interval);
     stop_if_interrupted();
-    if (resident_bytes(pid) > worker_memory_limit) return Wait::out_of_memory;
+    if (os::resident_bytes(pid) > worker_memory_limit) return Wait::out_of_memory;
     if (waited > patience) return Wait::timed_out;
   }
 }

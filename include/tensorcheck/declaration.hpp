@@ -136,7 +136,8 @@ struct FaultMatch {
   Expression among;
   std::map<std::string, std::string> as_if;  ///< Conventions.
   std::vector<std::string> mistakes;         ///< Of a training loop.
-  bool strays = false;                       ///< The step may show or write any memory.
+  /// The step may show or write any memory. In a file this is the key `strays`.
+  bool corrupts_memory = false;
 
   [[nodiscard]] bool predicts() const {
     return gives || within || among || !as_if.empty() || !mistakes.empty();
@@ -144,7 +145,9 @@ struct FaultMatch {
   /// Whether any wrong result of its kinds will do, or any refusal or crash.
   [[nodiscard]] bool predicts_nothing() const { return !predicts() && message.empty(); }
   /// Whether it has nothing that format 1 lacks.
-  [[nodiscard]] bool is_plain() const { return !predicts() && !when && message.empty() && !strays; }
+  [[nodiscard]] bool is_plain() const {
+    return !predicts() && !when && message.empty() && !corrupts_memory;
+  }
 };
 
 /// A wrong tensor, as a library gave it.

@@ -48,7 +48,7 @@ FaultMatch match_from(const Field& field, const Case& example) {
       !match.tags.contains(Tag::compiled))
     field["ops"].fail("'*' is for a fault of a transform or a compiler, so 'tags' must name that");
   field.read("message", match.message);
-  field.read("strays", match.strays);
+  field.read("strays", match.corrupts_memory);
   for (const auto& [key, member] : expression_keys) {
     if (const auto text = field.find(key)) match.*member = text->expression();
   }
@@ -68,7 +68,7 @@ Json match_json(const FaultMatch& match) {
   }
   if (!match.as_if.empty()) json["as_if"] = match.as_if;
   if (!match.mistakes.empty()) json["mistakes"] = match.mistakes;
-  if (match.strays) json["strays"] = true;
+  if (match.corrupts_memory) json["strays"] = true;
   return json;
 }
 

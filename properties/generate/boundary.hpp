@@ -1,8 +1,8 @@
 // Where a compiled function begins and ends.
 #pragma once
 
+#include "program/dice.hpp"
 #include "program/functions.hpp"
-#include "properties/generate/dice.hpp"
 
 namespace tensorcheck {
 

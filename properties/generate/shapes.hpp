@@ -3,7 +3,7 @@
 
 #include <tensorcheck/declaration.hpp>
 
-#include "properties/generate/dice.hpp"
+#include "program/dice.hpp"
 
 namespace tensorcheck {
 

@@ -1,7 +1,7 @@
 // Values in the three regimes.
 #pragma once
 
-#include "properties/generate/dice.hpp"
+#include "program/dice.hpp"
 #include "properties/judge/tags.hpp"
 
 namespace tensorcheck {

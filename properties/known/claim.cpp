@@ -7,10 +7,11 @@
 
 #include "program/schema.hpp"
 #include "properties/blame/in_call.hpp"
-#include "properties/diagnosis/inquiry.hpp"
-#include "properties/diagnosis/mistakes.hpp"
-#include "properties/diagnosis/simulate.hpp"
 #include "properties/judge/tags.hpp"
+#include "properties/known/site.hpp"
+#include "training/diagnosis/identify.hpp"
+#include "training/diagnosis/simulate.hpp"
+#include "training/mistakes.hpp"
 
 namespace tensorcheck {
 namespace {
@@ -67,12 +68,13 @@ Expectation with_formula(const Expression& gives, const Failure& failure,
 
 /// A match of the fault that would rewrite this compiled step too, as far as facts tell.
 const FaultMatch* rewrite_for(const KnownFault& fault, const Facts& facts, TagSet of_the_call) {
-  const TagSet tags = step_tags(facts.program, facts.step, facts.tensors, false) | of_the_call;
+  const FaultSite site{
+      op_name(facts.step),
+      [&] { return step_tags(facts.program, facts.step, facts.tensors, false) | of_the_call; },
+      [&](const Expression& when) { return when.root().reads_values || facts.satisfy(when); },
+      true};
   const auto found = std::ranges::find_if(fault.matches, [&](const FaultMatch& match) {
-    return match.gives && std::ranges::count(match.ops, op_name(facts.step)) > 0 &&
-           match.tags.contains(Tag::compiled) && tags.includes(match.tags) &&
-           (tags & match.without).empty() &&
-           (!match.when || match.when.root().reads_values || facts.satisfy(match.when));
+    return match.gives && match.tags.contains(Tag::compiled) && matches(match, site);
   });
   return found == fault.matches.end() ? nullptr : &*found;
 }
@@ -142,7 +144,7 @@ Expectation prediction(const KnownFault& fault, const FaultMatch& match, const F
 }
 
 bool makes_the_mistakes(const FaultMatch& match, const Failure& failure, const Declaration& loop) {
-  using namespace diagnosis;
+  using namespace training;
   const auto* training = std::get_if<Training>(&failure.trial.content);
   if (training == nullptr || !can_simulate(*training)) return false;
   const auto weights = final_weights(*training, failure.observed);

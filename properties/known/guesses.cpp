@@ -3,12 +3,14 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "properties/diagnosis/inquiry.hpp"
-#include "properties/diagnosis/mistakes.hpp"
 #include "properties/generate/op_sets.hpp"
+#include "training/diagnosis/identify.hpp"
+#include "training/mistakes.hpp"
 
 namespace tensorcheck {
 namespace {
+
+constexpr std::string_view operand_names = "abcd";
 
 /// A constant result, one that is shifted, and one that is scaled.
 void add_constants(const Failure& failure, std::vector<std::string>& formulas) {
@@ -28,8 +30,7 @@ void add_constants(const Failure& failure, std::vector<std::string>& formulas) {
 
 /// An operand, the one that is not NaN, the operands the other way round, or another op on them.
 void add_mix_ups(const Step& step, std::vector<std::string>& formulas) {
-  std::vector<char> operands{'a', 'b', 'c', 'd'};
-  operands.resize(std::min(operands.size(), step.args.size()));
+  const std::string_view operands = operand_names.substr(0, step.args.size());
   for (const char operand : operands) {
     formulas.emplace_back(1, operand);
     formulas.push_back(fmt::format("like(result, {})", operand));
@@ -60,6 +61,22 @@ void add_conventions(std::vector<FaultMatch>& guesses) {
         guesses.push_back({.as_if = {{std::string(name), std::string(value)}}});
     }
   });
+}
+
+std::vector<std::string> conditions_on_values(const Step& step) {
+  std::vector<std::string> tensors{"result"};
+  std::vector<std::string> are_finite;
+  for (const char name : operand_names.substr(0, step.args.size())) {
+    if (step.op == Op::where && name == 'a') continue;
+    tensors.emplace_back(1, name);
+    are_finite.push_back(fmt::format("abs({}) < inf", name));
+  }
+  std::vector<std::string> conditions;
+  for (const char* form : {"{0} == 0", "abs({0}) == inf", "{0} < 0", "{0} <= 0"}) {
+    for (const std::string& x : tensors) conditions.push_back(fmt::format(fmt::runtime(form), x));
+  }
+  conditions.push_back(fmt::format("!({})", fmt::join(are_finite, " && ")));
+  return conditions;
 }
 
 }  // namespace
@@ -93,16 +110,29 @@ std::vector<FaultMatch> broad_guesses() {
   return guesses;
 }
 
+std::vector<std::vector<std::string>> rare_conditions(const Failure& failure) {
+  if (!failure.step || failure.inside) return {};
+  const Step& step = program_of(failure).steps[*failure.step];
+  if (failure.signature.kind == Mismatch::value) return {conditions_on_values(step)};
+  std::vector<std::vector<std::string>> ranks;
+  for (std::size_t i = 0; const char name : operand_names.substr(0, step.args.size())) {
+    const Arg& arg = step.args[i++];
+    const Index rank = arg.is_scalar() ? 0 : failure.trial.expected.tensors[arg.tensor].rank();
+    ranks.push_back({fmt::format("rank({}) == {}", name, rank)});
+  }
+  return ranks;
+}
+
 std::optional<FaultMatch> guess_of_mistakes(Examiner& examiner, const Failure& failure) {
-  using namespace diagnosis;
-  const auto* training = std::get_if<Training>(&failure.trial.content);
-  if (training == nullptr || failure.difference.kind != Mismatch::value) return std::nullopt;
-  const Conclusion conclusion = inquire(examiner.adapter(), *training, failure.observed);
-  if (conclusion.behaviours.empty() || !conclusion.explains_failure) return std::nullopt;
+  using namespace training;
+  const auto* failing = std::get_if<Training>(&failure.trial.content);
+  if (failing == nullptr || failure.difference.kind != Mismatch::value) return std::nullopt;
+  const Identification found = identify(examiner.adapter(), *failing, failure.observed);
+  if (found.behaviours.empty() || !found.explains_failure) return std::nullopt;
+  const Behaviour intended = intended_behaviour(examiner.backend().conventions);
   FaultMatch guess;
-  for (const Finding& finding : findings_of(conclusion.behaviours.front(),
-                                            intended_behaviour(examiner.backend().conventions)))
-    guess.mistakes.emplace_back(finding.mistake->id);
+  for (const WrongChoice& made : mistakes_in(found.behaviours.front(), intended))
+    guess.mistakes.emplace_back(made.mistake->id);
   return guess.mistakes.empty() ? std::nullopt : std::optional(guess);
 }
 

@@ -11,6 +11,10 @@ std::vector<FaultMatch> precise_guesses(std::span<const Failure> failures);
 /// Those that only bound it, the narrowest first. The last says nothing of the result.
 std::vector<FaultMatch> broad_guesses();
 
+/// Guesses at `when`, as lists of alternatives. Few cases meet any of these conditions, so it is no
+/// accident if a handful of failures all do.
+std::vector<std::vector<std::string>> rare_conditions(const Failure& failure);
+
 /// The mistakes that the diagnosis finds in a training loop, if it finds some.
 std::optional<FaultMatch> guess_of_mistakes(Examiner& examiner, const Failure& failure);
 

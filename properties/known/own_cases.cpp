@@ -112,7 +112,7 @@ bool OwnCases::judge_entry(std::size_t position) {
   if (!failure && fault.by_processor) {
     // Stray memory may be right by chance, and a prediction hides nothing else.
     const auto is_blind = [](const FaultMatch& match) {
-      return match.predicts_nothing() && !match.strays;
+      return match.predicts_nothing() && !match.corrupts_memory;
     };
     return std::erase_if(matches_of(position), is_blind) == 0;
   }

@@ -203,6 +203,13 @@ std::optional<Expectation> default_expectation(const Case& content) {
 
 }  // namespace
 
+Diagnosis diagnose(Examiner& examiner, const Failure& failure) {
+  const auto* failing = std::get_if<Training>(&failure.trial.content);
+  if (failing == nullptr || failure.difference.kind != Mismatch::value || !failure.repeats)
+    return {};
+  return training::diagnose(examiner.adapter(), *failing, failure.observed);
+}
+
 TagSet telling_tags(TagSet tags) {
   return tags - TagSet{Tag::single_element, Tag::zero_dim,  Tag::host_scalar,    Tag::scalar_first,
                        Tag::missing_axes,   Tag::float64,   Tag::zero,           Tag::no_axes,

@@ -1,10 +1,12 @@
 // From many failures to a few distinct, shrunk faults.
 #pragma once
 
-#include "properties/diagnosis/diagnosis.hpp"
 #include "properties/search/search.hpp"
+#include "training/diagnosis/diagnosis.hpp"
 
 namespace tensorcheck {
+
+using training::Diagnosis;
 
 struct Fault {
   Failure failure;
@@ -21,6 +23,10 @@ struct Fault {
 /// backend is shrunk only if `strict`.
 std::vector<Fault> investigate(Examiner& examiner, const SearchResult& searched,
                                std::string* error = nullptr, bool strict = false);
+
+/// What a training loop does wrong. It is empty for any failure but a wrong value in a whole
+/// training case.
+Diagnosis diagnose(Examiner& examiner, const Failure& failure);
 
 /// The tags that say something about a cause. The others come with any small case.
 TagSet telling_tags(TagSet tags);

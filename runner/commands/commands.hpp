@@ -1,6 +1,8 @@
 // The subcommands. Each prints its result and gives the exit status, or throws an InputError.
 #pragma once
 
+#include "output/publish.hpp"
+#include "output/text.hpp"
 #include "runner/backends.hpp"
 
 namespace tensorcheck {
@@ -22,9 +24,6 @@ struct RunOptions {
   std::string out{default_out};
 };
 int run_command(const RunOptions& options);
-
-/// Better to learn now than after a run that its results cannot be kept.
-void check_writable(const std::filesystem::path& folder);
 
 struct WatchOptions {
   std::vector<std::string> command;

@@ -10,19 +10,17 @@
 
 #include "properties/search/investigate.hpp"
 #include "runner/commands/commands.hpp"
-#include "runner/report/report.hpp"
-#include "runner/report/terminal.hpp"
 
 namespace tensorcheck {
 namespace {
 
 /// What is wrong and how to fix it; nothing if all is well.
-using Complaint = std::optional<std::string>;
+using Problem = std::optional<std::string>;
 
 constexpr Index cases_per_property = 3;
 
 /// The values that a conversion through a narrower type would change.
-std::vector<Real> telling_values(DType dtype, const Conventions& conventions) {
+std::vector<Real> edge_values(DType dtype, const Conventions& conventions) {
   const DTypeInfo& format = info(dtype);
   if (!is_float(dtype)) return {0, 1, format.lowest, format.highest, format.highest - 1};
   const Real tiny = conventions.subnormals == Subnormals::kept ? format.smallest_subnormal()
@@ -58,14 +56,13 @@ class Doctor {
       check(fmt::format("round trip of {}", name_of(dtype)), [&] { return values(dtype); });
     if (!can_.dtypes().empty()) check_shapes(can_.dtypes().members().back());
     // With a broken conversion, the rest could only repeat that.
-    if (complaints_ == 0) {
+    if (problems_ == 0) {
       check("a bad shape ends as declared", [&] { return bad_shape(); });
       check("it answers a few cases of each property", [&] { return sample(); });
       check("each known fault still shows", [&] { return known_faults(); });
     }
-    if (complaints_ > 0) {
-      fmt::print("{} to mend.\n",
-                 complaints_ == 1 ? "1 thing" : fmt::format("{} things", complaints_));
+    if (problems_ > 0) {
+      fmt::print("{} to fix.\n", counted(problems_, "thing"));
       return faulty;
     }
     fmt::print("The adapter is sound, and can run {} of the {} properties.\n", supported_,
@@ -74,21 +71,21 @@ class Doctor {
   }
 
  private:
-  void check(const std::string& subject, const std::function<Complaint()>& examine) {
-    Complaint complaint;
+  void check(const std::string& subject, const std::function<Problem()>& examine) {
+    Problem problem;
     try {
-      complaint = examine();
+      problem = examine();
     } catch (const InputError& error) {
-      complaint = error.what();
+      problem = error.what();
     }
-    fmt::print("{}  {}\n", complaint ? style_.bad("mend") : style_.good("ok  "), one_line(subject));
-    if (!complaint) return;
-    fmt::print("      {}\n", printable(*complaint));
-    ++complaints_;
+    fmt::print("{}  {}\n", problem ? style_.bad("fix ") : style_.good("ok  "), one_line(subject));
+    if (!problem) return;
+    fmt::print("      {}\n", printable(*problem));
+    ++problems_;
     adapter_.restart();
   }
 
-  [[nodiscard]] Complaint declaration() const {
+  [[nodiscard]] Problem declaration() const {
     if (!can_.takes_programs() && can_.training.dtypes.empty())
       return "It declares no op. Give it a kernel for one, such as add.";
     for (const Departure& departure : departures(backend_.conventions)) {
@@ -104,7 +101,7 @@ class Doctor {
     return std::nullopt;
   }
 
-  Complaint round_trip(const Array& sent, std::string_view advice, const Hints& hints = {}) {
+  Problem round_trip(const Array& sent, std::string_view advice, const Hints& hints = {}) {
     Program program;
     program.inputs.push_back({.id = program.new_tensor("a"), .data = sent, .hints = hints});
     const Observation observed = adapter_.run(program);
@@ -129,14 +126,14 @@ class Doctor {
     return shape;
   }
 
-  Complaint values(DType dtype) {
-    for (const Real value : telling_values(dtype, backend_.conventions)) {
+  Problem values(DType dtype) {
+    for (const Real value : edge_values(dtype, backend_.conventions)) {
       const Array sent{dtype, padded(can_.max_rank > 0 ? Shape{1} : Shape{}), {value}};
-      if (auto complaint =
+      if (auto problem =
               round_trip(sent,
                          "The conversions to a tensor and back must keep the dtype, the shape "
                          "and every bit. Look for a narrower type on the way."))
-        return complaint;
+        return problem;
     }
     return std::nullopt;
   }
@@ -163,7 +160,7 @@ class Doctor {
     }
   }
 
-  Complaint bad_shape() {
+  Problem bad_shape() {
     const std::vector<Op> ops = (can_.ops() & arithmetic_ops).members();
     const OnError declared = backend_.conventions.bad_shape;
     if (ops.empty() || can_.max_rank == 0 || declared == OnError::unchecked) return std::nullopt;
@@ -192,7 +189,7 @@ class Doctor {
   }
 
   /// A wrong result is for `run` to report. A breach of the contract throws.
-  Complaint sample() {
+  Problem sample() {
     Examiner examiner(adapter_);
     const bool slow = can_.seconds_per_case > 0 || can_.seconds_per_new_shape > 0;
     Index completed = 0;
@@ -215,7 +212,7 @@ class Doctor {
     return "No property has a case within its capabilities. Give it a binary op, such as add.";
   }
 
-  Complaint known_faults() {
+  Problem known_faults() {
     Examiner examiner(adapter_);
     OwnCases& own_cases = examiner.own_cases();
     own_cases.try_all();
@@ -232,7 +229,7 @@ class Doctor {
   const Declaration& backend_;
   const Capabilities& can_;
   Style style_ = Style::of(stdout);
-  int complaints_ = 0;
+  int problems_ = 0;
   int supported_ = 0;
 };
 
@@ -244,7 +241,7 @@ int doctor_command(const std::string& backend, const BackendOptions& options) {
   try {
     adapter = open_backend(backend, options);
   } catch (const InputError& error) {
-    fmt::print("{}  handshake\n      {}\n", Style::of(stdout).bad("mend"), printable(error.what()));
+    fmt::print("{}  handshake\n      {}\n", Style::of(stdout).bad("fix "), printable(error.what()));
     if (backend.starts_with("exec:")) {
       fmt::print(
           "      The command must start an adapter: in C++ its main returns "

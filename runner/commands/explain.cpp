@@ -14,8 +14,7 @@
 #include "properties/judge/expected_text.hpp"
 #include "runner/commands/case_input.hpp"
 #include "runner/commands/commands.hpp"
-#include "runner/explain/exact.hpp"
-#include "runner/report/terminal.hpp"
+#include "runner/exact_training.hpp"
 
 namespace tensorcheck {
 namespace {
@@ -112,8 +111,7 @@ void explain_step(const exact::StepTrace& step) {
     std::ranges::transform(batch.row_gradients, std::back_inserter(rows), text_of);
     fmt::print(
         "  micro-batch {}\n    row gradients  {}\n    mean           {}\n    weight         {}\n",
-        i + 1, rows.empty() ? "none" : fmt::format("{}", fmt::join(rows, ", ")),
-        text_of(batch.mean), batch.weight.get_str());
+        i + 1, rows.empty() ? "none" : listed(rows), text_of(batch.mean), batch.weight.get_str());
   }
   fmt::print(
       "  w before         {}\n  gradient         {}\n  w after          {}\n  loss             "

@@ -7,12 +7,11 @@
 
 #include "program/json/edit.hpp"
 #include "program/json/forms.hpp"
-#include "properties/known/describe.hpp"
+#include "properties/known/infer_match.hpp"
 #include "properties/known/match.hpp"
 #include "properties/known/record.hpp"
 #include "properties/search/investigate.hpp"
-#include "runner/commands/one_case.hpp"
-#include "runner/report/terminal.hpp"
+#include "runner/commands/case_input.hpp"
 
 namespace tensorcheck {
 namespace {

@@ -9,8 +9,6 @@
 #include "properties/judge/reference_backend.hpp"
 #include "properties/suites/property.hpp"
 #include "runner/commands/commands.hpp"
-#include "runner/report/report.hpp"
-#include "runner/report/terminal.hpp"
 
 namespace tensorcheck {
 namespace {

@@ -6,7 +6,7 @@
 #include <tensorcheck/files.hpp>
 
 #include "runner/commands/commands.hpp"
-#include "runner/report/terminal.hpp"
+#include "runner/report/report.hpp"
 
 namespace tensorcheck {
 namespace {
@@ -189,7 +189,7 @@ int merge_command(const std::vector<std::string>& folders, const std::string& ou
       add_backend(report.backends[i], shard.report.backends[i]);
   }
   report.faults = merged_faults(shards, out);
-  return print_and_write(report, out);
+  return publish(report, out);
 }
 
 }  // namespace tensorcheck

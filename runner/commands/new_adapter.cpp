@@ -6,8 +6,6 @@
 #include <tensorcheck/files.hpp>
 
 #include "runner/commands/commands.hpp"
-#include "runner/report/report.hpp"
-#include "runner/report/terminal.hpp"
 
 namespace tensorcheck {
 namespace {

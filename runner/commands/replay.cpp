@@ -7,9 +7,9 @@
 #include "properties/judge/stated.hpp"
 #include "runner/commands/case_input.hpp"
 #include "runner/commands/commands.hpp"
-#include "runner/commands/trace.hpp"
+#include "runner/commands/replay_trace.hpp"
 #include "runner/report/collect.hpp"
-#include "runner/report/terminal.hpp"
+#include "runner/report/fault_text.hpp"
 #include "runner/saved_cases.hpp"
 
 namespace tensorcheck {
@@ -30,8 +30,7 @@ struct Totals {
 
   void complain(std::string_view cause) {
     ++errors;
-    static_cast<void>(std::fflush(stdout));
-    fmt::print(stderr, "tensorcheck: {}\n", printable(cause));
+    print_error(cause);
   }
 };
 

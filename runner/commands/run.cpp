@@ -1,29 +1,21 @@
 #include <fmt/format.h>
-#include <sched.h>
 
 #include <charconv>
 #include <random>
 
 #include <tensorcheck/error.hpp>
-#include <tensorcheck/files.hpp>
 
 #include "adapters/protocol/interrupt.hpp"
+#include "adapters/protocol/linux.hpp"
 #include "runner/campaign.hpp"
 #include "runner/commands/commands.hpp"
-#include "runner/commands/progress.hpp"
+#include "runner/commands/shrinking_progress.hpp"
 #include "runner/report/collect.hpp"
-#include "runner/report/terminal.hpp"
+#include "runner/report/report.hpp"
 #include "runner/saved_cases.hpp"
 
 namespace tensorcheck {
 namespace {
-
-/// The cores that this process may use, which under a batch scheduler are not all of them.
-Index default_jobs() {
-  cpu_set_t allowed;
-  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? std::clamp(CPU_COUNT(&allowed), 1, 8)
-                                                             : 1;
-}
 
 void read_shard(std::string_view text, Plan& plan) {
   const auto read = [](std::string_view part, Index& number) {
@@ -45,7 +37,7 @@ Plan plan_of(const RunOptions& options, std::size_t backends) {
   Plan plan{.properties = select_properties(options.suites),
             .seed = options.seed.value_or(std::random_device()()),
             .cases = options.cases,
-            .jobs = options.jobs.value_or(default_jobs()),
+            .jobs = options.jobs.value_or(std::clamp(os::usable_cores(), 1, 8)),
             .fail_fast = options.fail_fast,
             .strict = options.strict};
   if (options.time) plan.time = Seconds(*options.time / static_cast<double>(backends));
@@ -135,12 +127,6 @@ void check_and_report(const std::string& name, const RunOptions& options, Plan p
 
 }  // namespace
 
-void check_writable(const std::filesystem::path& folder) {
-  const std::filesystem::path probe = folder / fmt::format(".probe-{}", std::random_device()());
-  write_file(probe, "probe");
-  std::filesystem::remove(probe);
-}
-
 int run_command(const RunOptions& options) {
   std::vector<std::string> backends;
   for (const std::string& given :
@@ -165,7 +151,7 @@ int run_command(const RunOptions& options) {
   report.seconds = Seconds(Clock::now() - began).count();
 
   if (options.coverage) fmt::print("{}", coverage_text(report));
-  const int status = print_and_write(report, options.out);
+  const int status = publish(report, options.out);
   return interrupted() ? interrupted_status() : status;
 }
 

@@ -1,33 +1,30 @@
 #include <fmt/format.h>
 
-#include <tensorcheck/error.hpp>
-#include <tensorcheck/files.hpp>
-#include <tensorcheck/listing.hpp>
-
-#include "properties/watch/judge.hpp"
 #include "runner/commands/commands.hpp"
-#include "runner/watch/report.hpp"
-#include "runner/watch/script.hpp"
-#include "runner/watch/secrets.hpp"
+#include "training/watch/hooks/script.hpp"
+#include "training/watch/hooks/secrets.hpp"
+#include "training/watch/judge.hpp"
+#include "training/watch/report/report.hpp"
 
 namespace tensorcheck {
 namespace {
 
+namespace watch = training::watch;
+
 /// Prints each mistake once, when it is first seen. The script's own stdout stays as it is.
-class Herald {
+class LiveNotices {
  public:
   void announce(const watch::Summary& summary) {
     for (const watch::Finding& finding : summary.mistakes) {
-      if (!told_.emplace(finding.name.id, finding.site.inner).second) continue;
-      fmt::print(stderr, "tensorcheck: {} in step {}, at {}. {}\n", finding.name.id, finding.step,
-                 one_line(watch::place_of(finding.site.inner)), finding.name.does);
+      if (!told_.emplace(finding.id(), finding.site.inner).second) continue;
+      fmt::print(stderr, "tensorcheck: {} in step {}, at {}. {}\n", finding.id(), finding.step,
+                 one_line(watch::place_of(finding.site.inner)), form_of(finding.symptom).does);
     }
   }
 
   /// A window may look like a mistake by chance, which later ones disprove.
   void withdraw(const watch::Summary& summary) {
-    for (const watch::Finding& each : summary.mistakes)
-      told_.erase({each.name.id, each.site.inner});
+    for (const watch::Finding& each : summary.mistakes) told_.erase({each.id(), each.site.inner});
     for (const auto& [id, line] : told_)
       fmt::print(stderr, "tensorcheck: later steps did not bear out {}.\n", id);
   }
@@ -43,7 +40,7 @@ class WatchedRun {
       : command_(std::move(command)), judge_(intent) {}
 
   /// `on_news` is called now and then, after the hooks have sent something.
-  void run(const watch::Orders& orders, const std::function<void()>& on_news = [] {}) {
+  void run(const watch::HookSettings& settings, const std::function<void()>& on_news = [] {}) {
     bool has_news = false;
     const auto on_line = [&](Index process, std::string_view line) {
       has_news = true;
@@ -52,9 +49,10 @@ class WatchedRun {
     const auto on_pause = [&] {
       if (std::exchange(has_news, false)) on_news();
     };
-    outcome_ = watch::run_script(command_, orders, {on_line, on_pause});
+    outcome_ = watch::run_script(command_, settings, {on_line, on_pause});
     judge_.finish();
-    is_ended_by_us_ = orders.mode != watch::Orders::Mode::detach && judge_.summary().was_stopped;
+    is_ended_by_us_ =
+        settings.mode != watch::HookSettings::Mode::detach && judge_.summary().was_stopped;
   }
 
   /// Of what has come so far.
@@ -68,7 +66,7 @@ class WatchedRun {
   }
 
   [[nodiscard]] std::optional<watch::Snapshot> snapshot() const {
-    return watch::joined(snapshots_, judge_.summary().is_reduced_in_step);
+    return watch::merge_ranks(snapshots_, judge_.summary().is_reduced_in_step);
   }
 
  private:
@@ -92,32 +90,33 @@ class WatchedRun {
 class WatchCommand {
  public:
   explicit WatchCommand(const WatchOptions& options) : options_(&options), folder_(options.out) {
-    for (const std::string& setting : options.conventions) intent_.declare(setting);
+    for (const auto& [name, value] : split_settings(options.conventions))
+      intent_.declare(name, value);
     check_writable(folder_);
   }
 
   int watch_steps() {
-    using Mode = watch::Orders::Mode;
+    using Mode = watch::HookSettings::Mode;
     const std::optional<Index>& first = options_->first;
     WatchedRun run(options_->command, intent_);
-    Herald herald;
+    LiveNotices notices;
     bool has_reported = false;
     run.run({first ? Mode::detach : Mode::stop, first.value_or(options_->steps.value_or(0))}, [&] {
       if (has_reported) return;
       const watch::WatchReport report = run.report();
-      herald.announce(report.summary);
+      notices.announce(report.summary);
       has_reported = first && report.summary.was_stopped;
       if (has_reported) static_cast<void>(publish(report));
     });
     const watch::WatchReport report = run.report();
-    herald.withdraw(report.summary);
+    notices.withdraw(report.summary);
     return publish(report);
   }
 
   int compare_with(const std::string& reference) {
     std::string obstacle;
     const auto snapshot_of = [&](WatchedRun& run, double disturbance, std::string_view title) {
-      run.run({watch::Orders::Mode::compare, 1, disturbance});
+      run.run({watch::HookSettings::Mode::compare, 1, disturbance});
       const watch::WatchReport report = run.report();
       std::optional<watch::Snapshot> snapshot = run.snapshot();
       interrupt_ = report.interrupt;
@@ -155,11 +154,9 @@ class WatchCommand {
   [[nodiscard]] int publish(watch::WatchReport report) const {
     report.command = watch::without_secrets(options_->command);
     report.seconds = Seconds(Clock::now() - began_).count();
-    return print_with_files(whole_text(report, Style::of(stdout)), status_of(report), folder_, [&] {
-      write_file(folder_ / "junit.xml", junit_of(report));
-      write_file(folder_ / "report.html", page_of(report));
-      write_file(folder_ / "report.json", json_of(report));
-    });
+    return tensorcheck::publish({status_of(report), to_text(report, Style::of(stdout)),
+                                 to_json_text(report), to_junit(report), to_html(report)},
+                                folder_);
   }
 
   const WatchOptions* options_;

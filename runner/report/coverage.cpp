@@ -5,7 +5,7 @@
 
 #include <tensorcheck/tag.hpp>
 
-#include "runner/report/terminal.hpp"
+#include "runner/report/report.hpp"
 
 namespace tensorcheck {
 namespace {

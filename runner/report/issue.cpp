@@ -6,7 +6,7 @@
 
 #include <tensorcheck/listing.hpp>
 
-#include "runner/report/terminal.hpp"
+#include "runner/report/fault_text.hpp"
 
 namespace tensorcheck {
 namespace {
@@ -48,8 +48,7 @@ std::string reasons(const Issue& issue) {
   std::string text = fmt::format("- The rule is that {}.\n", rule.substr(rule.find(' ') + 1));
   if (!issue.fault.right_stages.empty()) {
     text += fmt::format("- The same library is right in {}, and wrong from {} on.\n",
-                        as_code(fmt::format("{}", fmt::join(issue.fault.right_stages, ", "))),
-                        as_code(issue.fault.stage));
+                        as_code(listed(issue.fault.right_stages)), as_code(issue.fault.stage));
   }
   for (const std::string& witness : issue.witnesses)
     text += fmt::format("- {} does what is expected here.\n", as_code(witness));

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <tensorcheck/files.hpp>
-
 #include "runner/report/collect.hpp"
 
 namespace tensorcheck {
@@ -145,16 +143,27 @@ Index unpredicted_of(const BackendReport& backend) {
   return sum_over_properties(backend, &PropertyReport::unpredicted);
 }
 
-std::string counted(Index count, std::string_view noun) {
-  return fmt::format("{} {}{}", with_commas(count), noun, count == 1 ? "" : "s");
+std::vector<std::string> property_names(const Report& report) {
+  std::vector<std::string> names;
+  for (const BackendReport& backend : report.backends) {
+    for (const PropertyReport& property : backend.properties) {
+      if (std::ranges::count(names, property.name) == 0) names.push_back(property.name);
+    }
+  }
+  return names;
 }
 
-std::string with_commas(Index number) { return fmt::format("{}", fmt::group_digits(number)); }
+PropertyReport property_named(const std::string& name, const BackendReport& backend) {
+  const auto found = std::ranges::find(backend.properties, name, &PropertyReport::name);
+  return found == backend.properties.end() ? PropertyReport() : *found;
+}
 
-void write_reports(const Report& report, const std::filesystem::path& folder) {
-  write_file(folder / "report.json", to_json_text(report));
-  write_file(folder / "junit.xml", to_junit(report));
-  write_file(folder / "report.html", to_html(report));
+int publish(const Report& report, const std::filesystem::path& folder) {
+  const int status = publish({exit_status(report), to_text(report, Style::of(stdout)),
+                              to_json_text(report), to_junit(report), to_html(report)},
+                             folder);
+  for (const std::string& error : errors_of(report)) print_error(error);
+  return status;
 }
 
 }  // namespace tensorcheck

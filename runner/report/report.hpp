@@ -4,7 +4,8 @@
 #include <filesystem>
 #include <map>
 
-#include <tensorcheck/shape.hpp>
+#include "output/publish.hpp"
+#include "output/text.hpp"
 
 namespace tensorcheck {
 
@@ -156,11 +157,6 @@ struct Report {
   std::vector<FaultReport> faults;
 };
 
-// The exit statuses.
-inline constexpr int conforms = 0;
-inline constexpr int faulty = 1;
-inline constexpr int bad_input = 2;
-
 bool fails_the_run(const FaultReport& fault, const Report& report);
 
 /// What makes the run no verdict: a backend's error, or a backend or named suite that was not
@@ -209,21 +205,24 @@ Index cases_of(const BackendReport& backend);
 Index unpredicted_of(const BackendReport& backend);
 
 /// What the backend's verdict rests on, and what it leaves out, in a few lines. In basis.cpp.
-std::vector<std::string> basis_of(const BackendReport& backend);
+std::vector<std::string> what_was_checked(const BackendReport& backend);
 
-/// `1 case`, `2 cases`
-std::string counted(Index count, std::string_view noun);
+/// The properties of all its backends, each once.
+std::vector<std::string> property_names(const Report& report);
 
-/// `12,345`
-std::string with_commas(Index number);
+/// One with no cases, if the backend did not run it.
+PropertyReport property_named(const std::string& name, const BackendReport& backend);
 
-// json.cpp, junit.cpp and html.cpp
+// The forms of a report. Each is in the file of its name.
+std::string to_text(const Report& report, const Style& style);
 std::string to_json_text(const Report& report);
-Report read_report(const std::filesystem::path& file);
 std::string to_junit(const Report& report);
 std::string to_html(const Report& report);
+std::string coverage_text(const Report& report);
 
-/// Writes report.json, junit.xml and report.html.
-void write_reports(const Report& report, const std::filesystem::path& folder);
+Report read_report(const std::filesystem::path& file);
+
+/// Writes the report's files, prints it and its errors, and gives the exit status.
+int publish(const Report& report, const std::filesystem::path& folder);
 
 }  // namespace tensorcheck

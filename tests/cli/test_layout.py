@@ -5,20 +5,24 @@ import unittest
 
 from support import SOURCE
 
+# Of the adapters, only the contract and its protocol.
+CONTRACT = ("adapters/adapter.hpp", "adapters/worker.hpp", "adapters/protocol/")
 MAY_INCLUDE = {
     "program": ("program/",),
     "reference": ("program/", "reference/"),
     "adapters": ("program/", "adapters/"),
-    # Of the adapters, only the contract and its protocol.
-    "properties": (
+    "output": ("program/", "output/"),
+    "training": ("program/", "reference/", *CONTRACT, "output/", "training/"),
+    "properties": ("program/", "reference/", *CONTRACT, "training/", "properties/"),
+    "runner": (
         "program/",
         "reference/",
+        "adapters/",
+        "output/",
+        "training/",
         "properties/",
-        "adapters/adapter.hpp",
-        "adapters/worker.hpp",
-        "adapters/protocol/",
+        "runner/",
     ),
-    "runner": ("program/", "reference/", "properties/", "adapters/", "runner/"),
 }
 # A public header belongs to program/ unless it is listed here.
 PUBLIC = {
@@ -26,7 +30,7 @@ PUBLIC = {
     "adapters": ("adapter", "library", "loop", "serve", "spelling", "worker"),
     "properties": ("conformance", "gtest", "rapidcheck"),
 }
-OURS = "tensorcheck|program|reference|adapters|properties|runner|tests|bench|examples|\\.\\."
+OURS = "|".join([*MAY_INCLUDE, "tensorcheck", "tests", "bench", "examples", r"\.\."])
 INCLUDE = re.compile(rf'#include [<"]((?:{OURS})/[^>"]+)')
 TENSOR_LIBRARIES = re.compile(r"^#include <(ATen|torch|c10|xtensor)/", re.MULTILINE)
 HEADERS = sorted((SOURCE / "include/tensorcheck").glob("*.hpp"))

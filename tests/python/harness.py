@@ -81,9 +81,9 @@ class CommandTest(unittest.TestCase):
         self.assertNotIn("tensorcheck_adapters", (self.folder / "reproducer.py").read_text())
         return self.start([self.python, "reproducer.py"], None)
 
-    def spoil(self, backend, python):
+    def mutate_known_faults(self, backend, python):
         """No known fault of the backend hides another."""
-        program = Path(self.command).with_name("spoil-known-faults")
+        program = Path(self.command).with_name("mutate-known-faults")
         self.start([program, backend, HERE.parent / "known/neighbours" / backend, python], 0)
 
     def write_case(self, inputs, steps):

@@ -54,8 +54,8 @@ class Compiler:
                 shutil.copytree(
                     HERE.parent / "known/neighbours" / folder, neighbours, dirs_exist_ok=True
                 )
-        spoiler = self.command.removesuffix("tensorcheck") + "spoil-known-faults"
-        self.start([spoiler, self.backend, neighbours, self.python], 0)
+        mutator = self.command.removesuffix("tensorcheck") + "mutate-known-faults"
+        self.start([mutator, self.backend, neighbours, self.python], 0)
 
     def test_reproducers_of_known_faults_fail(self):
         for folder in self.own:

@@ -20,7 +20,7 @@ class Framework:
         self.assertEqual([each["id"] for each in known if each["stale"]], [])
 
     def test_no_known_fault_hides_another(self):
-        self.spoil(self.backend, self.python)
+        self.mutate_known_faults(self.backend, self.python)
 
     def test_softmax_and_concat_pass(self):
         cases = [FORMAT_2 / "softmax.json", FORMAT_2 / "concat.json"]

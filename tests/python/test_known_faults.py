@@ -37,7 +37,7 @@ class KnownFaultTest(CommandTest):
 
 class Shipped(KnownFaultTest):
     def test_none_of_numpy_hides_another_result(self):
-        self.spoil("numpy", sys.executable)
+        self.mutate_known_faults("numpy", sys.executable)
 
     def test_a_pow_that_gives_42_for_infinity_is_new(self):
         lines = [

@@ -35,7 +35,7 @@ class Eager(TorchTest):
         self.assertEqual([each["id"] for each in known if each["stale"]], [])
 
     def test_no_known_fault_hides_another(self):
-        self.spoil("torch", self.python)
+        self.mutate_known_faults("torch", self.python)
 
     def test_an_entry_that_is_stale_here_hides_no_wrong_vmap(self):
         entries = json.loads((FAULTS / "torch/known-faults.json").read_text())["known_faults"]

@@ -53,7 +53,7 @@ inline constexpr const char* build_folder = R"text(@PROJECT_BINARY_DIR@)text";
 ]])
   tensorcheck_sdk_test(package_test PROPERTIES LABELS external)
   tensorcheck_sdk_test(ggml_test PROPERTIES LABELS external)
-  add_dependencies(ggml_test spoil-known-faults)
+  add_dependencies(ggml_test mutate-known-faults)
 endif()
 
 add_subdirectory(../release_1 ../release_1)

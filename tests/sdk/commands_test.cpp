@@ -46,7 +46,7 @@ TEST_F(AdapterCommands, DoctorSaysWhatToMend) {
   EXPECT_TRUE(ended(doctor("asserts"), 1, "bad_shape=aborts"));
   EXPECT_TRUE(ended(doctor("no-result"), 1, "multiply returns no tensor"));
   EXPECT_TRUE(ended(doctor("no-source"), 1, "overlap has no source"));
-  EXPECT_TRUE(ended(tensorcheck("doctor --backend exec:true"), 2, "mend  handshake"));
+  EXPECT_TRUE(ended(tensorcheck("doctor --backend exec:true"), 2, "fix   handshake"));
 }
 
 TEST_F(AdapterCommands, NewAdapterFillsInTheName) {

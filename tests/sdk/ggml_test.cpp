@@ -23,7 +23,7 @@ TEST_F(Package, TheGgmlAdapterConformsAndMeetsItsKnownFaults) {
        {"strides-ignored", "broadcast-gradient", "mean-gradient", "permuted-gradient"})
     EXPECT_TRUE(ended(run, 0, fault));
   EXPECT_TRUE(
-      ended(as_user(fmt::format("'{}/bin/spoil-known-faults' exec:built/ggml-adapter '{}'",
+      ended(as_user(fmt::format("'{}/bin/mutate-known-faults' exec:built/ggml-adapter '{}'",
                                 build_folder, TENSORCHECK_SOURCE "/tests/known/neighbours/ggml")),
             0, "0 of them hidden"));
 }

@@ -3,7 +3,7 @@
 #include <tensorcheck/accumulation.hpp>
 
 #include "properties/suites/property.hpp"
-#include "runner/explain/exact.hpp"
+#include "runner/exact_training.hpp"
 #include "tests/unit/support.hpp"
 
 namespace tensorcheck {

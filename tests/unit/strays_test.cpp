@@ -12,7 +12,7 @@ class Damaged : public ReferenceBackend {
  public:
   Damaged(bool strays, Outcome outcome) : outcome_(outcome) {
     const FaultMatch match{
-        .ops = {"add", "add_assign"}, .kinds = {Mismatch::value}, .strays = strays};
+        .ops = {"add", "add_assign"}, .kinds = {Mismatch::value}, .corrupts_memory = strays};
     declaration().known_faults.push_back({.id = "strays", .matches = {match}});
   }
 

@@ -1,0 +1,200 @@
+#include "properties/known/infer_match.hpp"
+
+#include <fmt/format.h>
+
+#include "adapters/protocol/interrupt.hpp"
+#include "properties/blame/messages.hpp"
+#include "properties/judge/facts.hpp"
+#include "properties/known/guesses.hpp"
+#include "properties/search/investigate.hpp"
+#include "properties/shrink/order.hpp"
+#include "properties/shrink/shrink.hpp"
+
+namespace tensorcheck {
+namespace {
+
+constexpr std::size_t most_samples = 150;
+constexpr Index most_rounds = 500;
+constexpr std::size_t most_shrunk = 24;
+/// With fewer, a tag that they all have may be there by chance.
+constexpr std::size_t enough_samples = 30;
+/// Likewise for a condition that few cases meet.
+constexpr std::size_t enough_for_a_rare_cause = 6;
+/// For the search, and as much again for the shrinking.
+constexpr std::chrono::seconds time_to_learn{20};
+
+bool may_show(const Trial& trial, std::string_view op) {
+  const auto* program = std::get_if<Program>(&trial.content);
+  if (program == nullptr) return op == training_op;
+  const auto has_it = [&](const Program& each) {
+    return std::ranges::count(each.steps, op, op_name) > 0;
+  };
+  return has_it(*program) ||
+         std::ranges::any_of(functions_of(*program), has_it, &FunctionDef::body);
+}
+
+/// One case of each property in turn, so that a short search meets them all.
+void gather(Examiner& examiner, const Failure::Signature& wanted, std::vector<Failure>& samples) {
+  std::vector<const Property*> properties = default_properties(examiner.backend().capabilities);
+  const auto is_spent = [&](const Property* property, Index index) {
+    try {
+      for (const Trials trials = draw_case(*property, examiner.backend(), 0, index);
+           const Trial& trial : *trials) {
+        auto failure = may_show(trial, wanted.op) ? examiner.examine(trial) : std::nullopt;
+        if (failure && failure->signature == wanted && failure->stage != Failure::Stage::seen)
+          samples.push_back(*std::move(failure));
+      }
+    } catch (const Unsupported&) {
+      return true;
+    }
+    if (property->cells != nullptr)
+      return index >= property->cells(examiner.backend().capabilities) / 20;
+    return 4 * index >= property->default_cases;
+  };
+  for (Index index = 0; index < most_rounds && samples.size() < most_samples; ++index)
+    std::erase_if(properties, [&](const Property* each) { return is_spent(each, index); });
+}
+
+Index elements_of(const Failure& failure) {
+  if (!failure.step || failure.inside) return 0;
+  const Program& program = program_of(failure);
+  const Facts facts{program, program.steps[*failure.step], failure.trial.expected.tensors};
+  return static_cast<Index>(facts.number({.word = Word::elements}));
+}
+
+/// Makes a match of the failures that are surely of one fault, and then looks among the others for
+/// one that it misses, and that shrinks to the same case.
+class Describer {
+ public:
+  Describer(Examiner& examiner, const Failure& smallest)
+      : examiner_(&examiner), sure_{smallest}, scratch_(examiner.backend()) {}
+
+  FaultMatch run(const Failure& given) {
+    if (const auto guess = guess_of_mistakes(*examiner_, sure_[0])) return addressed(*guess);
+    if (sure_[0].signature.kind != Mismatch::timeout)
+      in_time([&] { gather(*examiner_, sure_[0].signature, samples_); });
+    FaultMatch match = best_match();
+    if (covered(match, {given}).empty()) {
+      sure_.push_back(given);
+      match = best_match();
+    }
+    in_time([&] {
+      while (learn_from_a_miss(match)) match = best_match();
+    });
+    return with_causes(match);
+  }
+
+ private:
+  template <class Work>
+  void in_time(Work work) {
+    examiner_->adapter().deadline = Deadline::clock::now() + time_to_learn;
+    try {
+      work();
+    } catch (const Interrupted&) {  // NOLINT(bugprone-empty-catch): what it has learnt will do.
+    }
+    examiner_->adapter().deadline = Deadline::max();
+  }
+
+  [[nodiscard]] FaultMatch addressed(FaultMatch guess) const {
+    guess.ops = {sure_[0].signature.op};
+    guess.kinds = {sure_[0].signature.kind};
+    guess.tags |= sure_[0].tags & (transform_tags - TagSet{Tag::inner_axis, Tag::out_axis});
+    guess.tags.insert_if(sure_[0].is_compiled(), Tag::compiled);
+    return guess;
+  }
+
+  std::vector<const Failure*> covered(const FaultMatch& match,
+                                      const std::vector<Failure>& failures) {
+    scratch_.known_faults = {{.id = "tried", .matches = {addressed(match)}}};
+    std::vector<const Failure*> result;
+    for (const Failure& each : failures) {
+      if (!blame(each, each.step, scratch_).signature.known.empty()) result.push_back(&each);
+    }
+    return result;
+  }
+
+  bool covers_the_sure(const FaultMatch& match) {
+    return covered(match, sure_).size() == sure_.size();
+  }
+
+  /// With the tags and the least size that the sure failures, and these others, have in common.
+  [[nodiscard]] FaultMatch narrowed(FaultMatch match, std::vector<const Failure*> others) const {
+    match.tags = others.size() >= enough_samples ? sure_[0].tags : telling_tags(sure_[0].tags);
+    Index least = elements_of(sure_[0]);
+    for (const Failure& each : sure_) others.push_back(&each);
+    for (const Failure* each : others) {
+      match.tags = match.tags & each->tags;
+      least = std::min(least, elements_of(*each));
+    }
+    if (least > 1) match.when = fmt::format("elements >= {}", least);
+    return addressed(std::move(match));
+  }
+
+  FaultMatch best_match() {
+    std::vector<Failure> examples = sure_;
+    std::ranges::copy_n(samples_.begin(), std::min<Index>(std::ssize(samples_), 8),
+                        std::back_inserter(examples));
+    std::optional<FaultMatch> best;
+    std::vector<const Failure*> most;
+    for (const FaultMatch& guess : precise_guesses(examples)) {
+      if (!covers_the_sure(guess)) continue;
+      std::vector<const Failure*> own = covered(guess, samples_);
+      if (best && own.size() <= most.size()) continue;
+      best = guess;
+      most = std::move(own);
+    }
+    if (best) return narrowed(*best, most);
+
+    const std::vector<FaultMatch> guesses = broad_guesses();
+    FaultMatch broad =
+        *std::ranges::find_if(guesses.begin(), guesses.end() - 1,
+                              [&](const FaultMatch& each) { return covers_the_sure(each); });
+    broad.message = lasting_message(sure_[0].observed.message, sure_[0].difference.kind);
+    while (!broad.message.empty() && !covers_the_sure(broad)) broad.message.pop_back();
+    return narrowed(broad, {});
+  }
+
+  /// With the rare conditions that lose none of the failures that it covers.
+  FaultMatch with_causes(FaultMatch match) {
+    const std::size_t hits = covered(match, samples_).size();
+    if (hits < enough_for_a_rare_cause) return match;
+    for (const std::vector<std::string>& choices : rare_conditions(sure_[0])) {
+      for (const std::string& condition : choices) {
+        FaultMatch narrower = match;
+        narrower.when = match.when ? match.when.text() + " && " + condition : condition;
+        if (!covers_the_sure(narrower) || covered(narrower, samples_).size() < hits) continue;
+        match = std::move(narrower);
+        break;
+      }
+    }
+    return match;
+  }
+
+  bool learn_from_a_miss(const FaultMatch& match) {
+    const std::vector<const Failure*> hits = covered(match, samples_);
+    const std::vector<Index> shape = complexity_of(sure_[0].trial.content).structure;
+    for (const Failure& each : samples_) {
+      if (std::ranges::count(hits, &each) > 0 || shrunk_.size() >= most_shrunk ||
+          !shrunk_.insert(&each).second)
+        continue;
+      if (complexity_of(shrink(*examiner_, each, 1000).trial.content).structure != shape) continue;
+      sure_.push_back(each);
+      return true;
+    }
+    return false;
+  }
+
+  Examiner* examiner_;
+  std::vector<Failure> sure_;  ///< The smallest comes first.
+  std::vector<Failure> samples_;
+  std::set<const Failure*> shrunk_;
+  Declaration scratch_;
+};
+
+}  // namespace
+
+FaultMatch match_for(Examiner& examiner, const Failure& smallest, const Failure& given) {
+  return Describer(examiner, smallest).run(given);
+}
+
+}  // namespace tensorcheck

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "output/progress.hpp"
+#include "properties/blame/examiner.hpp"
+
+namespace tensorcheck {
+
+/// While it lives, a line counts the runs of a compiler, which may each take seconds.
+class ShrinkingProgress {
+ public:
+  ShrinkingProgress(Examiner& examiner, std::string_view backend)
+      : adapter_(&examiner.adapter()), bar_(backend) {
+    if (!examiner.backend().capabilities.compiles()) return;
+    adapter_->before_each_run = [this] {
+      bar_.show(fmt::format("confirming and shrinking, {}", counted(++runs_, "run")));
+    };
+  }
+  ShrinkingProgress(const ShrinkingProgress&) = delete;
+  ShrinkingProgress& operator=(const ShrinkingProgress&) = delete;
+  ~ShrinkingProgress() { adapter_->before_each_run = nullptr; }
+
+ private:
+  PacedAdapter* adapter_;
+  ProgressBar bar_;
+  Index runs_ = 0;
+};
+
+}  // namespace tensorcheck

@@ -1,0 +1,161 @@
+// The report of a run as it is printed: the faults, the known faults, the table and the conclusion.
+
+#include <set>
+
+#include "program/schema.hpp"
+#include "runner/report/fault_text.hpp"
+
+namespace tensorcheck {
+namespace {
+
+constexpr std::size_t most_faults_in_full = 12;
+
+bool is_built_in(const std::string& op) {
+  return std::ranges::any_of(every_op().members(), [&](Op each) { return name_of(each) == op; });
+}
+
+/// One cause often shows in many ops. Then their shrunk cases differ in nothing but the op.
+/// Each op of the user's own has code of its own.
+bool looks_like(const FaultReport& a, const FaultReport& b) {
+  const auto inputs = [](const FaultReport& fault) {
+    std::vector<std::string> declarations;
+    declarations.reserve(fault.listing.size());
+    for (Index i = 0; i < fault.blamed_line; ++i)
+      declarations.push_back(fault.listing[i].substr(0, fault.listing[i].find(" {")));
+    return declarations;
+  };
+  return is_worded_alike(a, b) && a.backend == b.backend && a.kind == b.kind && a.tags == b.tags &&
+         a.op != b.op && a.transforms == b.transforms && a.known_fault.empty() &&
+         b.known_fault.empty() && a.repeats && b.repeats && is_built_in(a.op) &&
+         is_built_in(b.op) && inputs(a) == inputs(b);
+}
+
+std::string faults_text(const Report& report, const Style& style) {
+  std::string text;
+  std::set<const FaultReport*> shown;
+  std::size_t in_full = 0;
+  for (const FaultReport& fault : report.faults) {
+    if (!fails_the_run(fault, report) || shown.contains(&fault)) continue;
+    if (++in_full > most_faults_in_full) {
+      text += fault_line(fault, style) + "\n" +
+              labelled("backend", fault.message.substr(0, fault.message.find('\n')), style);
+      continue;
+    }
+    std::vector<std::string> others;
+    for (const FaultReport& other : report.faults) {
+      if (&other > &fault && looks_like(fault, other) && shown.insert(&other).second)
+        others.push_back(other.op);
+    }
+    text += fault_text(fault, style) + labelled("also in", listed(others), style) + "\n";
+  }
+  return in_full > most_faults_in_full ? text + "The reports have these in full.\n\n" : text;
+}
+
+std::string notes_text(const BackendReport& backend, const Style& style) {
+  std::string text;
+  std::size_t width = 0;
+  for (const KnownFaultReport& fault : backend.known_faults)
+    width = std::max(width, fault.count > 0 || !why_off(fault).empty() ? fault.id.size() : 0);
+  for (const KnownFaultReport& fault : backend.known_faults) {
+    const std::string_view off = why_off(fault);
+    if (fault.count == 0 && off.empty()) continue;
+    text += fmt::format("  {:{}} {:>7}  {}\n", one_line(fault.id), width, with_commas(fault.count),
+                        off.empty() ? one_line(fault.summary) : style.mild(off));
+  }
+  if (!text.empty())
+    text = style.bold(one_line(fmt::format("Known faults of {} {}, and the cases that met them",
+                                           backend.name, backend.version))) +
+           "\n" + text + "\n";
+  if (backend.unchecked_options.empty()) return text;
+  return text +
+         one_line(fmt::format("Not checked on {}, which does not take them: {}", backend.name,
+                              fmt::join(backend.unchecked_options, ", "))) +
+         "\n\n";
+}
+
+std::string checked_text(const BackendReport& backend, const Style& style) {
+  std::string text;
+  for (const std::string& line : what_was_checked(backend)) text += "  " + one_line(line) + "\n";
+  return text.empty()
+             ? ""
+             : style.bold(one_line("What was checked on " + backend.name)) + "\n" + text + "\n";
+}
+
+std::string verdict_cell(const PropertyReport& property, bool strict, std::size_t width,
+                         const Style& style) {
+  const std::string_view verdict = verdict_of(property, strict);
+  std::string words(verdict);
+  if (verdict == "FAIL")
+    words += " " + with_commas(property.failed + (strict ? property.known : 0));
+  if (verdict == "known") words = "pass, " + with_commas(property.known) + " known";
+  if (verdict == "unchecked" && property.known > 0)
+    words += ", " + with_commas(property.known) + " known";
+  if (property.skipped > 0) words += ", cut short";
+  const std::string count =
+      fmt::format("{:>9}  ", property.cases > 0 ? with_commas(property.cases) : "-");
+  const std::string padding(width - std::min(width, count.size() + words.size()), ' ');
+  if (verdict == "FAIL") return count + style.bad(words) + padding;
+  if (verdict == "pass") return count + style.good(words) + padding;
+  return count + (property.cases > 0 ? style.mild(words) : style.faint(words)) + padding;
+}
+
+std::string trimmed_line(std::string line) {
+  return line.erase(line.find_last_not_of(' ') + 1) + "\n";
+}
+
+std::string suite_of(const std::string& property) { return property.substr(0, property.find('/')); }
+
+/// Then one row stands for the suite, so that a training loop's faults are not pushed off the
+/// screen.
+bool is_wholly_unsupported(const std::string& suite, const Report& report) {
+  return std::ranges::all_of(report.backends, [&](const BackendReport& backend) {
+    return std::ranges::all_of(backend.properties, [&](const PropertyReport& property) {
+      return suite_of(property.name) != suite || verdict_of(property, false) == "unsupported";
+    });
+  });
+}
+
+std::string table_text(const Report& report, const Style& style) {
+  constexpr std::size_t name_width = 25, least_width = 30;
+  const std::vector<std::string> names = property_names(report);
+  std::vector<std::size_t> widths;
+  std::string titles = fmt::format("{:{}}", "", name_width),
+              subtitles = fmt::format("{:{}}", "property", name_width);
+  for (const BackendReport& backend : report.backends) {
+    const std::string title =
+        "    " +
+        one_line(backend.name + " " + (backend.version.empty() ? "(missing)" : backend.version));
+    widths.push_back(std::max(least_width, title.size()));
+    titles += fmt::format("{:{}}", title, widths.back());
+    subtitles += fmt::format("{:{}}", "    cases  verdict", widths.back());
+  }
+  if (names.empty()) return "";
+  std::string text = style.bold(trimmed_line(titles)) + style.faint(trimmed_line(subtitles));
+  for (const std::string& name : names) {
+    const std::string suite = suite_of(name);
+    const auto count = std::ranges::count(names, suite, suite_of);
+    const bool folded = count > 1 && is_wholly_unsupported(suite, report);
+    if (folded && name != *std::ranges::find(names, suite, suite_of)) continue;
+    std::string line = fmt::format(
+        "{:{}}", one_line(folded ? fmt::format("{} (all {})", suite, count) : name), name_width);
+    for (std::size_t i = 0; i < report.backends.size(); ++i) {
+      line += verdict_cell(property_named(name, report.backends[i]), report.options.strict,
+                           widths[i], style);
+    }
+    text += trimmed_line(line);
+  }
+  return text + "\n";
+}
+
+}  // namespace
+
+std::string to_text(const Report& report, const Style& style) {
+  std::string text = faults_text(report, style);
+  for (const BackendReport& backend : report.backends) text += notes_text(backend, style);
+  text += table_text(report, style);
+  for (const BackendReport& backend : report.backends) text += checked_text(backend, style);
+  const std::string last = conclusion(report);
+  return text + (exit_status(report) == conforms ? style.good(last) : style.bad(last)) + "\n";
+}
+
+}  // namespace tensorcheck

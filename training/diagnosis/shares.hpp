@@ -1,0 +1,15 @@
+// How much each row moves the weights, measured on the loop itself.
+#pragma once
+
+#include <tensorcheck/adapter.hpp>
+
+#include "training/behaviour.hpp"
+
+namespace tensorcheck::training {
+
+/// The lines of a table of each row's share as it is and as it should be, on a small partition that
+/// shows as many of the suspect's mistakes as any. None, if every share is right.
+std::vector<std::string> share_table(Adapter& loop, const Training& failing,
+                                     const Behaviour& suspect);
+
+}  // namespace tensorcheck::training

@@ -1,0 +1,16 @@
+// The order of one rank's window: when it clips, sets the rate, and moves the parameters.
+#pragma once
+
+#include "training/watch/buffer/window.hpp"
+
+namespace tensorcheck::training::watch {
+
+void check_order(const Record& record, const Trace& trace, Window& window);
+
+/// As SAM does: it takes a gradient at other parameters, and puts them back for the step.
+bool perturbs(const Record& record);
+
+/// Whether the step does more to the parameters than weight decay would.
+bool follows_a_gradient(const Record& record);
+
+}  // namespace tensorcheck::training::watch

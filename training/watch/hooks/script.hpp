@@ -1,0 +1,38 @@
+// Runs the user's command with the hooks in it, and passes on what they record.
+#pragma once
+
+#include "training/watch/hooks/inbox.hpp"
+
+namespace tensorcheck::training::watch {
+
+/// What the hooks are to do.
+struct HookSettings {
+  /// After their last step, they end the script or leave it. `compare` sends a snapshot first.
+  enum class Mode : std::uint8_t { stop, detach, compare };
+
+  Mode mode = Mode::stop;
+  Index steps = 0;         ///< 0 is for no last step.
+  double disturbance = 0;  ///< Of each weight, as a part of it.
+};
+
+constexpr auto names(HookSettings::Mode /*unused*/) {
+  return name_list("stop", "detach", "compare");
+}
+
+struct Listener {
+  OnLine on_line;
+  /// Between lines, up to a few times a second.
+  std::function<void()> on_pause;
+};
+
+struct Outcome {
+  int status = 0;     ///< As `wait` gives it.
+  int interrupt = 0;  ///< The signal, if we got one.
+};
+
+/// The command keeps our terminal, input and output. If we are interrupted or killed, nothing that
+/// it started is left. Throws an InputError if it cannot start.
+Outcome run_script(const std::vector<std::string>& command, const HookSettings& settings,
+                   const Listener& listener);
+
+}  // namespace tensorcheck::training::watch
