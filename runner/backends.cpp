@@ -44,7 +44,7 @@ Command python_command(const std::string& name, const BackendOptions& options) {
   // The command that pip installs names the interpreter of its environment.
   std::string python =
       options.python.empty() ? environment_value("TENSORCHECK_PYTHON") : options.python;
-  // The build links the interpreter that it found, which has NumPy.
+  // The build leaves a link to the interpreter that it found, which has NumPy.
   if (python.empty())
     python = fs::exists(data_folder() / "python3")
                  ? fs::read_symlink(data_folder() / "python3").string()

@@ -10,11 +10,11 @@ namespace tensorcheck {
 struct BackendOptions {
   std::string python;  ///< The interpreter of Python backends. Empty: the default one.
   std::string device = "cpu";
-  double timeout = 10;                    ///< Seconds without a reply, after which a case hangs.
-  std::vector<std::string> conventions;   ///< `name=value`, over the backend's own.
+  double timeout = 10;                   ///< Seconds without a reply, after which a case hangs.
+  std::vector<std::string> conventions;  ///< Each is `name=value`, and overrides the backend's own.
   std::vector<std::string> known_faults;  ///< Files whose entries join the backend's own.
-  bool fills_memory =
-      false;  ///< Its allocator puts a pattern into what it hands out and takes back.
+  /// Its allocator fills the blocks that it hands out and takes back with a pattern.
+  bool fills_memory = false;
 };
 
 using Settings = std::vector<std::pair<std::string, std::string>>;
@@ -28,7 +28,7 @@ std::vector<std::string> default_backends(const BackendOptions& options);
 /// The names that need no argument.
 std::span<const std::string_view> builtin_backends();
 
-/// One name for one backend: `loop:./my_loop.py` is `loop:my_loop.py`.
+/// The canonical spelling of a backend's name: `loop:./my_loop.py` becomes `loop:my_loop.py`.
 std::string plain_name(const std::string& name);
 
 /// Throws an InputError for a name that is no backend's, or a bad option. It starts nothing.

@@ -10,9 +10,10 @@
 namespace tensorcheck {
 namespace {
 
-/// Enough to learn a worker's pace.
+/// The first turn has this many cases, which is enough to measure a worker's speed.
 constexpr Index first_turn = 4;
-/// Under a time limit, a turn takes about this long at most, and first turns may run this late.
+/// Under a time limit, a turn takes about this long at most. A first turn may overrun the limit by
+/// as much.
 constexpr Seconds longest_turn{0.5};
 /// A worker that takes longer over a small case gets fewer cases, even if it does not say so.
 constexpr double slow_pace = 0.05;
@@ -21,7 +22,7 @@ Deadline after(Deadline start, Seconds time) {
   return start + std::chrono::duration_cast<Clock::duration>(time);
 }
 
-/// One property's way through its cases.
+/// How far one property has come through its cases. The properties take turns.
 struct Lane {
   const Property* property;
   Index usual;  ///< Its default number of cases, which sets the length of its turns.
@@ -30,7 +31,8 @@ struct Lane {
   bool closed = false;
   Index pack = 1;  ///< The cases that a compiler takes in one graph.
 
-  /// Short at first, so that a blatant fault in any property is met early.
+  /// The number of cases in its next turn. Turns start short, so that an obvious fault in any
+  /// property is met early.
   [[nodiscard]] Index turn() const {
     if (pack > 1) return std::min({total - taken, pack, usual});
     if (taken == 0) return std::min({total, first_turn, property->cells != nullptr ? 1 : total});
@@ -57,7 +59,7 @@ class Campaign {
     History history;
     examiner.adapter().deadline = plan_->end_of_work();
     while (const auto range = next(examiner.adapter())) {
-      // Once a hang has failed the run, further ones need not be waited out.
+      // After one hang the run has failed anyway, so later cases get a short timeout.
       if (has_hung_ && !std::exchange(hurried, true)) examiner.adapter().hurry(true);
       finish(*range, search(examiner, *range,
                             {plan_->fail_fast, plan_->strict, &interrupted(), &history,
@@ -89,14 +91,16 @@ class Campaign {
   }
 
  private:
-  /// A quick backend gives every property a turn, however short the time.
+  /// A first turn may end late, so that on a quick backend every property gets one, however short
+  /// the time.
   [[nodiscard]] Deadline end_of_turn(bool is_first) const {
     return plan_->time && is_first ? after(plan_->end_of_search(), longest_turn)
                                    : plan_->end_of_search();
   }
 
-  /// Shards must agree on their cases, and so go by what is declared.
-  void heed_pace(const PacedAdapter& adapter) {
+  /// Gives fewer cases to a backend that turns out to be slow. Not under --shard: all shards must
+  /// agree on their cases, and so go by the declared speed.
+  void adapt_to_speed(const PacedAdapter& adapter) {
     const auto pace = adapter.pace();
     if (!pace || std::exchange(has_pace_, true) || plan_->cases || plan_->time || plan_->shards > 1)
       return;
@@ -109,7 +113,8 @@ class Campaign {
     }
   }
 
-  /// A pack is the cheaper the fuller it is, but must leave time for the other properties.
+  /// The cases of a turn under a time limit. A compiler is faster with more cases in a graph, but
+  /// must leave time for the other properties.
   [[nodiscard]] Index timed_turn(const Lane& lane, const PacedAdapter& adapter) const {
     const auto cases_in = [](Seconds time, double pace, Index most) {
       return static_cast<Index>(std::clamp<Real>(time.count() / std::max(pace, 1e-9), 1, most));
@@ -121,7 +126,7 @@ class Campaign {
 
   std::optional<SearchRange> next(const PacedAdapter& adapter) {
     const std::scoped_lock lock(mutex_);
-    heed_pace(adapter);
+    adapt_to_speed(adapter);
     const auto lane = std::ranges::min_element(lanes_, {}, [](const Lane& each) {
       return each.closed || each.taken == each.total ? infinity
                                                      : static_cast<Real>(each.taken) / each.usual;

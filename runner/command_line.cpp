@@ -32,13 +32,15 @@ std::pair<CLI::App*, Options*> add_command(CLI::App& app, int& status, const cha
           options.get()};
 }
 
-/// One value at each mention, so that it cannot swallow a positional argument.
+/// An option that takes one value each time it is given, so that it cannot swallow a positional
+/// argument.
 CLI::Option* add_repeatable(CLI::App& command, const char* name, std::vector<std::string>& values,
                             const char* type, const std::string& help) {
   return command.add_option(name, values, help)->type_name(type)->allow_extra_args(false);
 }
 
-/// A check with a message in words. It also keeps a minus sign from wrapping an unsigned number.
+/// Checks a number, with a readable message. It also keeps a negative one from wrapping around in
+/// an unsigned option.
 CLI::Validator number_from(double low, double high, bool whole = true) {
   const auto check = [=](const std::string& text) {
     char* end = nullptr;
@@ -230,7 +232,7 @@ void add_merge(CLI::App& app, int& status) {
 }
 
 void add_explain(CLI::App& app, int& status) {
-  // As plain extras, since the parser would split `[3,1]` into two values.
+  // The arguments are taken unparsed, since the parser would split `[3,1]` into two values.
   auto* command =
       app.add_subcommand("explain",
                          "Work through a case FILE, or the broadcast of shapes such as 3,1 1,4")

@@ -71,7 +71,7 @@ mpq_class rational(double value) {
 }
 
 std::optional<std::string> obstacle(const Training& training) {
-  constexpr std::size_t most_steps = 50;  // The digits multiply with each one.
+  constexpr std::size_t most_steps = 50;  // The number of digits multiplies with each step.
   const TagSet beyond =
       tags_of(training) & TagSet{Tag::two_layer, Tag::cross_entropy, Tag::adam,
                                  Tag::clipping,  Tag::batch_norm,    Tag::dropout};

@@ -34,7 +34,7 @@ std::string file_name_for(const std::string& text) {
   return name == text ? name : name + "-" + short_hash(text);
 }
 
-/// It depends only on the fault and the content of its case.
+/// The name depends only on the fault and on the content of its case.
 std::string case_name(const Failure::Signature& fault, const Case& content) {
   const std::string kind = fmt::format("{}-{}", fault.op, name_of(fault.kind));
   return fmt::format("{}-{}", file_name_for(fault.known.empty() ? kind : fault.known),

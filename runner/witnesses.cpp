@@ -12,9 +12,10 @@ bool is_one_library(const std::string& a, const std::string& b) {
   return a == b || (is_pytorch(a) && is_pytorch(b));
 }
 
-/// By its own conventions a witness may be right and give something else, so both must hold.
+/// Whether the witness gives what the failing backend should have. It must be right under its own
+/// conventions and under those of the failing one.
 bool confirms(const Failure& failure, Adapter& witness) {
-  // A composed gradient is our own derivative, and so no second opinion.
+  // A composed gradient comes from the reference's formulas, and so is no second opinion.
   const auto* program = std::get_if<Program>(&failure.trial.content);
   if (program == nullptr ||
       (program->uses(every::autograd) && !witness.declaration().capabilities.has_autograd()))
@@ -42,7 +43,7 @@ std::vector<std::string> witnesses_for(const Failure& failure, const Declaration
   for (const std::string& name : given.empty() ? at_hand : given) {
     if (given.empty() && is_one_library(name, failing.name)) continue;
     try {
-      // The user's conventions are those of the failing library.
+      // The user's conventions describe the failing library, so the witness does not get them.
       const auto witness =
           open_backend(name, {.python = options.python, .timeout = options.timeout});
       if (confirms(failure, *witness))

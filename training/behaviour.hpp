@@ -1,6 +1,7 @@
-// What a training loop may do, one axis at a time. The first choice of each axis is the full
-// batch's. Micro-batch i has the summed gradient S_i over n_i items, and the mean m_i. A window
-// should hold K micro-batches, and holds k, with N items. mistakes.cpp puts each choice in words.
+// A model of what a training loop may do, as one choice on each of several axes. The first choice
+// of each axis is that of the full batch. Micro-batch i has the summed gradient S_i over n_i items,
+// and the mean m_i. A window should hold K micro-batches, and holds k, with N items. mistakes.cpp
+// puts each wrong choice in words.
 #pragma once
 
 #include <cstdint>
@@ -62,7 +63,7 @@ enum class LeftOver : std::uint8_t {
   leaks_sum,
   leaks_sum_and_count,
 };
-/// What stays in the accumulator. A `used` one has been unscaled and clipped in place.
+/// What stays in the accumulator after a step. A `used` one has been unscaled and clipped in place.
 enum class Residue : std::uint8_t { none, gradient, sum, sum_and_count, used_gradient, used_sum };
 
 enum class Clipping : std::uint8_t {
@@ -123,7 +124,7 @@ class Behaviour {
     return changed;
   }
 
-  /// Which form `Decay::per_step` has, by optimizer.
+  /// The optimizers for which `Decay::per_step` acts on the weights directly, as in AdamW.
   EnumSet<Algorithm> decoupling;
 
  private:

@@ -1,4 +1,4 @@
-"""Accelerate, mended: each micro-batch brings the number of rows in its window."""
+"""Accelerate, fixed: each micro-batch brings the number of rows in its window."""
 
 from typing import Any
 

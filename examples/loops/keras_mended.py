@@ -1,4 +1,4 @@
-"""Keras, mended: rows carry their share as a weight, and a short window is filled up."""
+"""Keras, fixed: rows carry their share as a weight, and a short window is filled up."""
 
 from typing import Any
 

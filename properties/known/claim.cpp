@@ -42,7 +42,7 @@ void take_instead(const Step& step, const Value& given) {
   }
 }
 
-/// The case with the formula in the place of the blamed step.
+/// Evaluates the case with the formula in the place of the blamed step.
 Expectation with_formula(const Expression& gives, const Failure& failure,
                          const Conventions& conventions) {
   const Facts facts = facts_of(failure);
@@ -66,7 +66,8 @@ Expectation with_formula(const Expression& gives, const Failure& failure,
   return predicted;
 }
 
-/// A match of the fault that would rewrite this compiled step too, as far as facts tell.
+/// A match of the fault that would rewrite this compiled step too. A condition on values is taken
+/// to hold.
 const FaultMatch* rewrite_for(const KnownFault& fault, const Facts& facts, TagSet of_the_call) {
   const FaultSite site{
       op_name(facts.step),
@@ -79,8 +80,9 @@ const FaultMatch* rewrite_for(const KnownFault& fault, const Facts& facts, TagSe
   return found == fault.matches.end() ? nullptr : &*found;
 }
 
-/// A compiler's wrong rewrite strikes the blamed step, and each later one that it fits. A match of
-/// the kind `aliasing` that gives an operand gives that tensor itself.
+/// Evaluates the case as a compiler with this wrong rewrite would: it changes the blamed step, and
+/// each later one that matches. If a match of the kind `aliasing` gives an operand, the result is a
+/// view of that operand.
 Expectation with_rewrites(const KnownFault& fault, const FaultMatch& first, const Failure& failure,
                           const Conventions& conventions) {
   const Facts blamed = facts_of(failure);
@@ -109,7 +111,8 @@ Expectation with_rewrites(const KnownFault& fault, const FaultMatch& first, cons
   return predicted;
 }
 
-/// The step with a result of its own, which facts can be asked of. A write is not taken.
+/// Takes a copy of the step that has a new result, so that expressions can refer to the right
+/// result. A write is not taken.
 Step taken_aside(Engine& engine, Step step) {
   if (is_write(step)) return step;
   step.out = no_tensor;
@@ -117,7 +120,7 @@ Step taken_aside(Engine& engine, Step step) {
   return step;
 }
 
-/// The same for a step inside a transform, which then takes the formula's derivatives.
+/// `with_formula` for a step inside a transform. The transform then differentiates the formula.
 Expectation with_formula_inside(const Expression& gives, const Failure& failure,
                                 const Conventions& conventions) {
   return evaluate_inside(failure, conventions, [&](Engine& engine, const Step& step) {
@@ -179,8 +182,8 @@ std::optional<Claim> Claim::of(const KnownFault& fault, const FaultMatch& match,
   return claim;
 }
 
-// The result is not that step's own, so a condition holds if it does anywhere in any example, and a
-// bound is the largest of them.
+// Inside a transform, the wrong tensor is not the blamed step's own result. So `when` holds if it
+// does for any element of any example, and `within` is the largest of their bounds.
 void Claim::take_expressions_inside(const Conventions& conventions) {
   Real widest = 0;
   evaluate_inside(*failure_, conventions, [&](Engine& engine, const Step& step) {
@@ -240,7 +243,7 @@ bool Claim::is_among(Real value) const {
 std::vector<bool> Claim::explains(const Difference& wrong) const {
   const Tensor& right = failure_->trial.expected.tensors[wrong.tensor];
   const Tensor& centre = predicted_ ? predicted_->expected.tensors.at(wrong.tensor) : right;
-  // A bound and a choice of values are for what the step computes, and not for a bystander.
+  // `within` and `among` describe the step's own result, and excuse no other tensor.
   const bool is_own =
       failure_->signature.kind != Mismatch::value ||
       right.storage == failure_->trial.expected.tensors[failure_->difference.tensor].storage;

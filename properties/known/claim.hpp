@@ -1,4 +1,4 @@
-// What one match of a known fault says of one failure.
+// What one match of a known fault predicts for one failure, and whether the library gave that.
 #pragma once
 
 #include "properties/blame/failure.hpp"
@@ -8,18 +8,19 @@ namespace tensorcheck {
 
 class Claim {
  public:
-  /// For a failure that has its blamed step. Nothing, if the match's message is not in it, or an
-  /// expression does not apply.
+  /// The failure must have its blamed step. Nothing if the library's message lacks that of the
+  /// match, if `when` holds nowhere, or if an expression does not apply to the step.
   static std::optional<Claim> of(const KnownFault& fault, const FaultMatch& match,
                                  const Failure& failure, const Declaration& backend);
 
-  /// Whether `when` may hold at an element of the step's result, or with none at any.
+  /// Whether `when` may hold at this element of the step's result, or without one at any element.
   [[nodiscard]] bool applies(std::optional<Index> element = {}) const;
 
-  /// Whether the fault explains these wrong values, each in turn.
+  /// For each of these wrong values, whether the fault explains it.
   [[nodiscard]] std::vector<bool> explains(const Difference& wrong) const;
 
-  /// Whether it explains a failure that is not one of single values.
+  /// Whether it explains a failure of another kind than `value`, such as a refusal or a wrong
+  /// shape.
   [[nodiscard]] bool explains_the_whole() const;
 
   const FaultMatch* match;
@@ -36,7 +37,7 @@ class Claim {
   bool by_element_ = false;  ///< Whether `when_` has the elements of the result.
   std::optional<Trial> predicted_;
   std::optional<Tensor> within_;
-  std::vector<Ball> among_;  ///< By midpoint, with NaN last.
+  std::vector<Ball> among_;  ///< Sorted by midpoint, with NaN last.
   bool has_the_mistakes_ = true;
 };
 

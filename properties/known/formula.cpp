@@ -28,22 +28,23 @@ Value host_scalar(Real number) {
   return host_scalar(number, !holds(DType::int64, number) || (number == 0 && std::signbit(number)));
 }
 
-bool has_finite_seed(const Step& backward, const Tensors& tensors) {
+bool has_finite_upstream(const Step& backward, const Tensors& tensors) {
   if (backward.args.size() < 2 || backward.args[1].is_scalar()) return true;
-  const Tensor& seed = tensors[backward.args[1].tensor];
-  return !seed.storage || std::ranges::all_of(seed.storage->elements, &Ball::is_finite);
+  const Tensor& upstream = tensors[backward.args[1].tensor];
+  return !upstream.storage || std::ranges::all_of(upstream.storage->elements, &Ball::is_finite);
 }
 
-/// The largest finite magnitude in the case, and in what its backward calls send back, but not in
-/// the gradients that these add up to. Nothing bounds a share of a seed that is not finite.
+/// The word `largest`: the largest finite magnitude among the case's tensors and the terms of its
+/// gradients, though not their sums. It is infinite if an upstream gradient is not finite.
 Real largest_in(const Program& program, Conventions conventions) {
   conventions.slices = Slices::views;  // The derivative of an index writes through one.
-  // Through a write or a transform no gradient is composed, so there the sums stand for the shares.
+  // A gradient cannot be composed through a write or a transform. There the summed gradients stand
+  // in for their terms.
   const bool composes = !has_transform(program) && !may_write_under_gradient(program);
   Tensors tensors =
       evaluate(composes ? compose(program, conventions) : program, conventions).tensors;
   for (const Step& step : program.steps) {
-    if (step.op == Op::backward && !has_finite_seed(step, tensors)) return infinity;
+    if (step.op == Op::backward && !has_finite_upstream(step, tensors)) return infinity;
     if (step.op == Op::grad && composes) tensors[step.out] = {};
   }
   Real largest = 0;
@@ -81,7 +82,7 @@ Value FaultFormula::operand(const Arg& arg) {
   return arg.is_scalar() ? host_scalar(arg.scalar, arg.is_float) : Value(*engine_, arg.tensor);
 }
 
-/// With the attributes of the blamed step.
+/// Applies the op with the attributes of the blamed step.
 Value FaultFormula::apply(Op op, std::vector<Value> args) {
   const Schema& schema = schema_of(op);
   for (std::size_t i = 0; i < args.size(); ++i) {
@@ -118,7 +119,8 @@ Value FaultFormula::apply_op(const ExpressionNode& node) {
   return astype(as_tensor(args[0]), static_cast<DType>(dtype));
 }
 
-/// For a write, the new values of its whole destination.
+/// The blamed step on these operands. For a write, it gives the new values of the whole
+/// destination.
 Value FaultFormula::own_step(const Step& given, std::vector<Value> args) {
   const Step step = without_into(given);
   if (args.size() > step.args.size() || is_autograd(step)) throw NoSuchFact();

@@ -1,4 +1,5 @@
-// The expressions of a known fault, as steps of the reference. So each has a derived bound.
+// Evaluates the expressions of a known fault as steps of the reference, so each gets a derived
+// error bound.
 #pragma once
 
 #include <tensorcheck/engine.hpp>

@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::string_view operand_names = "abcd";
 
-/// A constant result, one that is shifted, and one that is scaled.
+/// Guesses another dtype, a constant result, a shifted one and a scaled one.
 void add_constants(const Failure& failure, std::vector<std::string>& formulas) {
   const Difference& wrong = failure.difference;
   if (wrong.kind == Mismatch::dtype) {
@@ -28,7 +28,8 @@ void add_constants(const Failure& failure, std::vector<std::string>& formulas) {
   if (std::isfinite(seen / right)) formulas.push_back(fmt::format("result * {:.6g}", seen / right));
 }
 
-/// An operand, the one that is not NaN, the operands the other way round, or another op on them.
+/// Guesses that the result is an operand, or the one that is not NaN, that the operands are
+/// swapped, or that another op is taken.
 void add_mix_ups(const Step& step, std::vector<std::string>& formulas) {
   const std::string_view operands = operand_names.substr(0, step.args.size());
   for (const char operand : operands) {
@@ -45,7 +46,7 @@ void add_mix_ups(const Step& step, std::vector<std::string>& formulas) {
   }
 }
 
-/// The step in a float type that is too narrow.
+/// Guesses that the step is computed in too narrow a float type.
 void add_narrowings(const Step& step, std::vector<std::string>& formulas) {
   if (step.args.size() > 2) return;
   for (const char* dtype : {"float32", "float16"}) {

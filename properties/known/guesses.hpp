@@ -5,10 +5,10 @@
 
 namespace tensorcheck {
 
-/// Those that say what the result is, or nearly. Their constants come from the failures.
+/// The guesses that predict the result, or nearly. Their constants come from the failures.
 std::vector<FaultMatch> precise_guesses(std::span<const Failure> failures);
 
-/// Those that only bound it, the narrowest first. The last says nothing of the result.
+/// The guesses that only bound the result, the narrowest first. The last predicts nothing.
 std::vector<FaultMatch> broad_guesses();
 
 /// Guesses at `when`, as lists of alternatives. Few cases meet any of these conditions, so it is no

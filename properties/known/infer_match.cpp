@@ -16,11 +16,11 @@ namespace {
 constexpr std::size_t most_samples = 150;
 constexpr Index most_rounds = 500;
 constexpr std::size_t most_shrunk = 24;
-/// With fewer, a tag that they all have may be there by chance.
+/// With fewer samples, a tag that they all have may be there by chance.
 constexpr std::size_t enough_samples = 30;
-/// Likewise for a condition that few cases meet.
+/// The same for a condition that few cases meet.
 constexpr std::size_t enough_for_a_rare_cause = 6;
-/// For the search, and as much again for the shrinking.
+/// The search for samples gets this long, and shrinking them gets as long again.
 constexpr std::chrono::seconds time_to_learn{20};
 
 bool may_show(const Trial& trial, std::string_view op) {
@@ -33,10 +33,11 @@ bool may_show(const Trial& trial, std::string_view op) {
          std::ranges::any_of(functions_of(*program), has_it, &FunctionDef::body);
 }
 
-/// One case of each property in turn, so that a short search meets them all.
+/// Searches for more failures with this signature. The properties take turns, so that a short
+/// search meets them all.
 void gather(Examiner& examiner, const Failure::Signature& wanted, std::vector<Failure>& samples) {
   std::vector<const Property*> properties = default_properties(examiner.backend().capabilities);
-  const auto is_spent = [&](const Property* property, Index index) {
+  const auto is_exhausted = [&](const Property* property, Index index) {
     try {
       for (const Trials trials = draw_case(*property, examiner.backend(), 0, index);
            const Trial& trial : *trials) {
@@ -52,7 +53,7 @@ void gather(Examiner& examiner, const Failure::Signature& wanted, std::vector<Fa
     return 4 * index >= property->default_cases;
   };
   for (Index index = 0; index < most_rounds && samples.size() < most_samples; ++index)
-    std::erase_if(properties, [&](const Property* each) { return is_spent(each, index); });
+    std::erase_if(properties, [&](const Property* each) { return is_exhausted(each, index); });
 }
 
 Index elements_of(const Failure& failure) {
@@ -62,15 +63,15 @@ Index elements_of(const Failure& failure) {
   return static_cast<Index>(facts.number({.word = Word::elements}));
 }
 
-/// Makes a match of the failures that are surely of one fault, and then looks among the others for
-/// one that it misses, and that shrinks to the same case.
-class Describer {
+/// Fits a match to the failures that surely have one cause. Then it looks for a sample that the
+/// match misses and that shrinks to the same case, adds that to them, and fits again.
+class MatchFitter {
  public:
-  Describer(Examiner& examiner, const Failure& smallest)
+  MatchFitter(Examiner& examiner, const Failure& smallest)
       : examiner_(&examiner), sure_{smallest}, scratch_(examiner.backend()) {}
 
   FaultMatch run(const Failure& given) {
-    if (const auto guess = guess_of_mistakes(*examiner_, sure_[0])) return addressed(*guess);
+    if (const auto guess = guess_of_mistakes(*examiner_, sure_[0])) return with_op_and_kind(*guess);
     if (sure_[0].signature.kind != Mismatch::timeout)
       in_time([&] { gather(*examiner_, sure_[0].signature, samples_); });
     FaultMatch match = best_match();
@@ -95,7 +96,7 @@ class Describer {
     examiner_->adapter().deadline = Deadline::max();
   }
 
-  [[nodiscard]] FaultMatch addressed(FaultMatch guess) const {
+  [[nodiscard]] FaultMatch with_op_and_kind(FaultMatch guess) const {
     guess.ops = {sure_[0].signature.op};
     guess.kinds = {sure_[0].signature.kind};
     guess.tags |= sure_[0].tags & (transform_tags - TagSet{Tag::inner_axis, Tag::out_axis});
@@ -105,7 +106,7 @@ class Describer {
 
   std::vector<const Failure*> covered(const FaultMatch& match,
                                       const std::vector<Failure>& failures) {
-    scratch_.known_faults = {{.id = "tried", .matches = {addressed(match)}}};
+    scratch_.known_faults = {{.id = "tried", .matches = {with_op_and_kind(match)}}};
     std::vector<const Failure*> result;
     for (const Failure& each : failures) {
       if (!blame(each, each.step, scratch_).signature.known.empty()) result.push_back(&each);
@@ -117,7 +118,8 @@ class Describer {
     return covered(match, sure_).size() == sure_.size();
   }
 
-  /// With the tags and the least size that the sure failures, and these others, have in common.
+  /// Adds to the match the tags and the least size that the sure failures and these others have in
+  /// common.
   [[nodiscard]] FaultMatch narrowed(FaultMatch match, std::vector<const Failure*> others) const {
     match.tags = others.size() >= enough_samples ? sure_[0].tags : telling_tags(sure_[0].tags);
     Index least = elements_of(sure_[0]);
@@ -127,7 +129,7 @@ class Describer {
       least = std::min(least, elements_of(*each));
     }
     if (least > 1) match.when = fmt::format("elements >= {}", least);
-    return addressed(std::move(match));
+    return with_op_and_kind(std::move(match));
   }
 
   FaultMatch best_match() {
@@ -154,7 +156,7 @@ class Describer {
     return narrowed(broad, {});
   }
 
-  /// With the rare conditions that lose none of the failures that it covers.
+  /// Adds each rare condition that still lets the match cover the same failures.
   FaultMatch with_causes(FaultMatch match) {
     const std::size_t hits = covered(match, samples_).size();
     if (hits < enough_for_a_rare_cause) return match;
@@ -193,8 +195,8 @@ class Describer {
 
 }  // namespace
 
-FaultMatch match_for(Examiner& examiner, const Failure& smallest, const Failure& given) {
-  return Describer(examiner, smallest).run(given);
+FaultMatch infer_match(Examiner& examiner, const Failure& smallest, const Failure& given) {
+  return MatchFitter(examiner, smallest).run(given);
 }
 
 }  // namespace tensorcheck

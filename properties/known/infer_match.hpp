@@ -5,8 +5,8 @@
 
 namespace tensorcheck {
 
-/// Covers a failure, and what it shrank to. It searches for more of the same op and kind, to learn
-/// what they share.
-FaultMatch match_for(Examiner& examiner, const Failure& smallest, const Failure& given);
+/// A match that covers both the given failure and the smallest one that it shrank to. It searches
+/// for more failures of the same op and kind, to learn what they share.
+FaultMatch infer_match(Examiner& examiner, const Failure& smallest, const Failure& given);
 
 }  // namespace tensorcheck

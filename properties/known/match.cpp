@@ -27,7 +27,7 @@ class Unexplained {
                                [&](const TagSet& tags) { return concerns(match, tags); });
   }
 
-  /// False if the claim explains none of the blamed tensor's.
+  /// Removes the elements that the claim explains. False if none of them is in the blamed tensor.
   bool take(const Claim& claim) {
     if (wrong_.empty() && failure_->difference.kind == Mismatch::value) list_wrong_elements();
     if (wrong_.empty()) return whole_ = claim.explains_the_whole();
@@ -75,7 +75,8 @@ class Unexplained {
 
   const Failure* failure_;
   std::span<const TagSet> by_element_;
-  std::vector<Difference> wrong_;  ///< The blamed tensor's first. None, unless values are wrong.
+  /// The blamed tensor comes first. Empty unless values are wrong.
+  std::vector<Difference> wrong_;
   std::vector<std::vector<bool>> open_;
   bool whole_ = false;
 };

@@ -13,10 +13,10 @@ KnownCause known_cause_of(const Failure& failure, std::span<const TagSet> by_ele
 /// Whether a known fault might have damaged memory at one of the steps, though nothing crashed.
 bool risks_known_crash(const Trial& trial, const Declaration& backend);
 
-/// The first step that has all the marks of a known hang, if any has.
+/// The first step that matches a known hang, if any does.
 std::optional<std::size_t> step_of_known_hang(const Trial& trial, const Declaration& backend);
 
-/// Throws an InputError for a mistake that has no such name.
+/// Throws an InputError if `mistakes` in one of its matches has an unknown id.
 void check_mistakes(const KnownFault& fault);
 
 }  // namespace tensorcheck

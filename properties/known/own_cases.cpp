@@ -6,18 +6,18 @@
 namespace tensorcheck {
 namespace {
 
-/// While it lives, the hurry of the work that it interrupts is lifted.
-class Patience {
+/// While this exists, the adapter has its full timeout again, even if the caller has shortened it.
+class FullTimeout {
  public:
-  Patience(Examiner& examiner, bool expects_hang)
+  FullTimeout(Examiner& examiner, bool expects_hang)
       : examiner_(&examiner),
         hurried_(examiner.adapter().hurried()),
         gave_up_(std::exchange(examiner.gives_up_known_hangs, expects_hang)) {
     for (int i = 0; i < hurried_; ++i) examiner_->adapter().hurry(false);
   }
-  Patience(const Patience&) = delete;
-  Patience& operator=(const Patience&) = delete;
-  ~Patience() {
+  FullTimeout(const FullTimeout&) = delete;
+  FullTimeout& operator=(const FullTimeout&) = delete;
+  ~FullTimeout() {
     for (int i = 0; i < hurried_; ++i) examiner_->adapter().hurry(true);
     examiner_->gives_up_known_hangs = gave_up_;
   }
@@ -87,21 +87,21 @@ bool OwnCases::try_entry(std::size_t position) {
   if (!backend.known_faults[position].applies_to(backend.name, backend.version) ||
       !tried_.insert(position).second)
     return true;
-  const Patience patience(*examiner_, has_hanging_case(backend.known_faults[position]));
+  const FullTimeout full_timeout(*examiner_, has_hanging_case(backend.known_faults[position]));
   const Examiner::Persistence once(*examiner_, 1);
   try {
     return judge_entry(position);
   } catch (const Unspecified&) {
     return true;
   } catch (const Unsupported&) {
-    return true;  // A compiler has its library's entries, and a smaller domain.
+    return true;  // A compiler inherits its library's entries, but supports fewer cases.
   }
 }
 
 bool OwnCases::judge_entry(std::size_t position) {
   const KnownFault fault = examiner_->backend().known_faults[position];
   std::optional<Failure> failure;
-  // What earlier cases left in the worker may be to blame, so a fresh one has the last word.
+  // Earlier cases may have damaged the worker, so a surprise is checked again in a fresh one.
   for (const bool is_fresh : {false, true}) {
     if (is_fresh) examiner_->adapter().restart();
     failure = untraced_failure_of(*examiner_, fault.example.content);
@@ -110,11 +110,12 @@ bool OwnCases::judge_entry(std::size_t position) {
       return true;
   }
   if (!failure && fault.by_processor) {
-    // Stray memory may be right by chance, and a prediction hides nothing else.
-    const auto is_blind = [](const FaultMatch& match) {
+    // The fault may still be there on this processor, so two kinds of match stay: one that corrupts
+    // memory, whose case can pass by chance, and one with a prediction, which hides no other fault.
+    const auto hides_any_result = [](const FaultMatch& match) {
       return match.predicts_nothing() && !match.corrupts_memory;
     };
-    return std::erase_if(matches_of(position), is_blind) == 0;
+    return std::erase_if(matches_of(position), hides_any_result) == 0;
   }
   matches_of(position).clear();
   if (!failure) {

@@ -20,8 +20,8 @@ class OwnCases {
   /// The same for every known fault of the backend's version.
   void try_all();
 
-  /// The same for those that know a hang. A case that they match is given up early, so they must be
-  /// tried before it is run.
+  /// The same for those that expect a hang. A case that they match gets a short timeout, so they
+  /// must be tried before it is run.
   void try_hangs();
 
   /// The ids of those whose case passes, and that are therefore off.
@@ -31,7 +31,7 @@ class OwnCases {
   std::map<std::string, Failure> changed;
 
  private:
-  /// For the entry at this position. False if it switched off some match.
+  /// Runs the case of the entry at this position. False if that switched off some match.
   bool try_entry(std::size_t position);
   bool judge_entry(std::size_t position);
   std::vector<FaultMatch>& matches_of(std::size_t position);

@@ -6,11 +6,12 @@
 namespace tensorcheck {
 namespace {
 
-/// Stray memory differs between a fresh worker and a used one, so a worker is replaced half way.
+/// Uninitialised memory differs between a fresh worker and a used one, so the worker is replaced
+/// after half of these runs.
 constexpr std::size_t runs_to_record = 4;
 
-/// By name. A tensor that only the composed or lowered form of the case has is left out, since the
-/// name is not the file's.
+/// The wrong tensors, by name. One that exists only in the composed or lowered form of the case is
+/// left out, since the case file has no name for it.
 std::map<std::string, TensorId> wrong_tensors(const Failure& failure, const Case& example) {
   std::map<std::string, TensorId> wrong;
   const auto* written = std::get_if<Program>(&example);
@@ -25,7 +26,7 @@ std::map<std::string, TensorId> wrong_tensors(const Failure& failure, const Case
   return wrong;
 }
 
-/// Another processor may round a wrong result otherwise, and by as much as it may a right one.
+/// Another processor may round a wrong result differently, by as much as it may a right one.
 bool is_rounding_of(Real seen, Real recorded, Real radius, DType dtype) {
   const Real own_rounding = 2 * info(dtype).unit_roundoff * std::abs(recorded);
   return identical(seen, recorded) ||
@@ -61,7 +62,7 @@ bool is_same_result(const Array& seen, const RecordedTensor& recorded, const Ten
           std::ranges::includes(recorded.varies, disagreements(seen, *recorded.array, right)));
 }
 
-/// Stray memory may be right by chance.
+/// Values from uninitialised memory may be right by chance.
 bool may_be_right(const RecordedTensor& recorded) {
   return !recorded.array || !recorded.varies.empty();
 }
@@ -72,7 +73,7 @@ bool can_be_written(const Array& array) {
          std::ranges::all_of(array.values, [&](Real value) { return holds(array.dtype, value); });
 }
 
-/// Marks what a further run gives otherwise.
+/// Marks as varying the values that a further run gives differently.
 void loosen(RecordedTensor& kept, const Array& seen, const Tensor& right) {
   if (!kept.array || !has_form_of(seen, *kept.array)) {
     kept = {};
@@ -85,7 +86,7 @@ void loosen(RecordedTensor& kept, const Array& seen, const Tensor& right) {
   for (const Index position : kept.varies) kept.array->values[position] = 0;
 }
 
-/// Nothing, if the two runs fail in different kinds.
+/// What the record and a further run have in common. Nothing if their kinds of failure differ.
 std::optional<RecordedFailure> loosened(RecordedFailure record, const Failure& again,
                                         const Case& example) {
   if (again.difference.kind != record.kind) return std::nullopt;

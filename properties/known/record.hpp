@@ -11,11 +11,11 @@ class Examiner;
 /// Unspecified or Unsupported.
 std::optional<Failure> untraced_failure_of(Examiner& examiner, const Case& content);
 
-/// For an untraced failure of the case `example`.
+/// Whether an untraced failure of the case `example` agrees with the record.
 bool is_as_recorded(const Failure& failure, const Case& example, const RecordedFailure& record);
 
-/// What several runs of the case have in common. Nothing, unless they all fail, and in one kind.
-/// The twin has the same backend in another process, where stray memory holds something else.
+/// What several runs of the case have in common. Nothing, unless they all fail in the same way.
+/// `twin` is the same backend in another process, whose uninitialised memory differs.
 std::optional<RecordedFailure> record_of(Examiner& examiner, Examiner& twin, const Case& example);
 
 }  // namespace tensorcheck

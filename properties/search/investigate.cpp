@@ -14,19 +14,20 @@
 namespace tensorcheck {
 namespace {
 
-/// Of the failures with one signature, at most so many are shrunk.
+/// At most this many failures of one signature are shrunk.
 constexpr int most_shrinks = 4;
-/// So many are, even if the first explains the others, since each may end in another corner.
+/// At least this many are, even if the first seems to explain the others, since each may shrink to
+/// another fault.
 constexpr int least_shrinks = 2;
 /// Where more signatures than this fail, one broad fault is likely, and each gets less effort.
 constexpr Index many_signatures = 24;
 
-/// A saved case states no tensor that is larger.
+/// A saved case has the expected values only of a tensor with at most this many elements.
 constexpr Index most_stated = 4096;
 
 using Entry = std::pair<const BucketKey, Bucket>;
 
-/// Work that needs the backend, and may be left undone.
+/// Runs work that needs the backend, and skips the rest of it once time has run out.
 class Effort {
  public:
   explicit Effort(std::string* error) : error_(error) {}
@@ -48,7 +49,7 @@ class Effort {
   bool is_out_of_time_ = false;
 };
 
-/// The bucket's smallest failure, with no further run.
+/// The bucket's smallest failure, without running it again.
 Failure as_found(const BucketKey& key, const Bucket& bucket, const Declaration& backend) {
   if (bucket.as_seen) return *bucket.as_seen;
   return {.trial = bucket.recall(backend),
@@ -63,11 +64,12 @@ bool is_slow(Examiner& examiner) {
          examiner.backend().capabilities.compiles();
 }
 
-class Group {
+/// Turns the buckets of one signature into distinct faults, and shrinks as few as it can.
+class FaultGroup {
  public:
-  Group(Examiner& examiner, bool thrifty, bool strict, Effort& effort)
+  FaultGroup(Examiner& examiner, bool has_many_faults, bool strict, Effort& effort)
       : examiner_(&examiner),
-        thrifty_(thrifty),
+        has_many_faults_(has_many_faults),
         strict_(strict),
         is_slow_(is_slow(examiner)),
         effort_(&effort) {}
@@ -77,7 +79,7 @@ class Group {
       return key.tags.includes(telling_tags(fault.failure.tags));
     };
     const auto explanation = std::ranges::find_if(faults, explains);
-    const bool once = thrifty_ || !key.signature.known.empty() ||
+    const bool once = has_many_faults_ || !key.signature.known.empty() ||
                       key.signature.kind == Mismatch::timeout || is_slow_ || was_stopped_;
     const int wanted = explanation == faults.end() ? most_shrinks : least_shrinks;
     if ((once || shrinks_ >= wanted) && !faults.empty()) {
@@ -104,7 +106,8 @@ class Group {
   std::vector<Fault> faults;
 
  private:
-  /// A known fault is not shown, and takes as long to shrink as a hundred cases to run.
+  /// On a slow backend a known fault is left as it is: it is not printed, and shrinking it costs as
+  /// much as a hundred cases.
   [[nodiscard]] bool is_worth_shrinking(const Failure& failure) const {
     return strict_ || failure.signature.known.empty() || !is_slow_;
   }
@@ -119,7 +122,7 @@ class Group {
       if (again && again->stage == Failure::Stage::seen) return;
       failure = std::move(again);
       if (failure && is_worth_shrinking(*failure))
-        shrink_in_place(*examiner_, *failure, thrifty_ ? 1000 : 5000);
+        shrink_in_place(*examiner_, *failure, has_many_faults_ ? 1000 : 5000);
       if (failure && failure->stages.empty()) examiner_->find_stage(*failure);
       was_stopped_ = false;
     });
@@ -136,7 +139,8 @@ class Group {
       const Examiner::Persistence persistence(*examiner_, runs);
       failure = examiner_->examine(trial);
     }
-    // Undefined behaviour may show otherwise each time. A known fault stays known.
+    // Undefined behaviour may fail differently each time. A run that changes whether the fault is
+    // known does not confirm it.
     const bool was_traced = !bucket.as_seen || bucket.as_seen->stage != Failure::Stage::seen;
     if (failure && failure->stage != Failure::Stage::seen && was_traced &&
         failure->signature.known != key.signature.known)
@@ -144,8 +148,8 @@ class Group {
     return failure;
   }
 
-  /// Two shrunk cases are one fault if one of them needs all that the other does. A training loop
-  /// is one fault, whose diagnosis names each of its mistakes.
+  /// Two shrunk cases are one fault if the tags of one include those of the other. A training loop
+  /// has one fault, whose diagnosis names each of its mistakes.
   void join(Fault fault) {
     const TagSet own = telling_tags(fault.failure.tags);
     const auto same = std::ranges::find_if(faults, [&](const Fault& other) {
@@ -163,7 +167,7 @@ class Group {
   }
 
   Examiner* examiner_;
-  bool thrifty_;
+  bool has_many_faults_;
   bool strict_;
   bool is_slow_;
   Effort* effort_;
@@ -191,7 +195,7 @@ void add_or_count(std::vector<Fault>& faults, Fault fault) {
   }
 }
 
-/// What a file may state: it is checked under the default conventions.
+/// The expectation to save with a case. A file is checked under the default conventions.
 std::optional<Expectation> default_expectation(const Case& content) {
   try {
     return std::visit(
@@ -222,12 +226,12 @@ std::vector<Fault> investigate(Examiner& examiner, const SearchResult& searched,
   std::map<BucketKey, std::vector<const Entry*>> groups;
   for (const Entry& entry : searched.buckets) groups[group_of(entry.first)].push_back(&entry);
   const auto unknown = [](const auto& group) { return group.first.signature.known.empty(); };
-  const bool thrifty = std::ranges::count_if(groups, unknown) > many_signatures;
+  const bool has_many_faults = std::ranges::count_if(groups, unknown) > many_signatures;
 
   std::vector<std::vector<const Entry*>> in_order;
   in_order.reserve(groups.size());
   for (auto& each : groups) in_order.push_back(std::move(each.second));
-  // If time runs out, it should be on the known ones.
+  // The new faults come first, in case time runs out.
   std::ranges::stable_partition(in_order,
                                 [&](const auto& entries) { return unknown(*entries[0]); });
 
@@ -237,7 +241,7 @@ std::vector<Fault> investigate(Examiner& examiner, const SearchResult& searched,
     std::ranges::stable_sort(entries, {}, [](const Entry* entry) {
       return std::pair(!entry->first.repeats, entry->second.size);
     });
-    Group group(examiner, thrifty, strict, effort);
+    FaultGroup group(examiner, has_many_faults, strict, effort);
     for (const Entry* entry : entries) group.add(entry->first, entry->second);
     group.finish(entries.front()->first, entries.front()->second);
     for (Fault& fault : group.faults) add_or_count(faults, std::move(fault));

@@ -17,10 +17,10 @@ struct Fault {
   Diagnosis diagnosis;
 };
 
-/// Confirms each key in a fresh worker, shrinks it, and joins those that are one fault. Faults
-/// that are not known come first. When time runs out it keeps them as they are. So it does
-/// after an error about the adapter, if it can leave that in `error`. A known fault of a slow
-/// backend is shrunk only if `strict`.
+/// Confirms the failure of each bucket in a fresh worker, shrinks it, and joins those that are one
+/// fault. New faults come first. When time runs out, the rest are kept unshrunk. The same holds
+/// after an error of the adapter if `error` is given to receive it, and otherwise that is thrown. A
+/// known fault of a slow backend is shrunk only if `strict`.
 std::vector<Fault> investigate(Examiner& examiner, const SearchResult& searched,
                                std::string* error = nullptr, bool strict = false);
 

@@ -12,9 +12,11 @@ struct Bucket {
   Index size = 0;
   std::string property;
   Index index = 0;
-  std::function<Trial(const Declaration&)> recall;  ///< Draws it again: a long run cannot keep it.
-  /// For a failure that turns out not to repeat: itself, if it is small or already has not, and the
-  /// cases that its worker ran before.
+  /// Draws the case again, since a long run cannot keep every failing one.
+  std::function<Trial(const Declaration&)> recall;
+  /// These two are for a failure that does not repeat. The first is the failure itself, kept if it
+  /// is small or has already failed to repeat. The second draws the cases that its worker ran
+  /// before.
   std::shared_ptr<const Failure> as_seen;
   std::function<std::vector<Case>(const Declaration&)> recall_preceding = [](const Declaration&) {
     return std::vector<Case>();
@@ -29,18 +31,17 @@ struct BucketKey {
   auto operator<=>(const BucketKey&) const = default;
 };
 
-/// The same, in whatever order the parts of a run are added.
+/// It does not depend on the order in which the parts of a run are added.
 struct SearchResult {
   std::map<std::string, Tally, std::less<>> tallies;  ///< By property.
   std::map<BucketKey, Bucket> buckets;
-  std::string error;         ///< About the adapter, if one ended the search.
-  double measured_pace = 0;  ///< Seconds for a case, if the search was made shorter for that.
+  std::string error;         ///< The adapter's error, if one ended the search.
+  double measured_pace = 0;  ///< Seconds for a case, if that was slow enough to shorten the search.
 
   void add(const BucketKey& key, Bucket bucket);
   SearchResult& operator+=(const SearchResult& other);
   [[nodiscard]] bool has_failure(bool counting_known) const;
-  /// Drops the buckets of every signature but that of the smallest failure, of which there is
-  /// one.
+  /// Keeps only the buckets with the signature of the smallest failure. There must be a failure.
   void keep_first_fault(bool counting_known);
 };
 

@@ -15,22 +15,22 @@ namespace {
 constexpr std::size_t batch_cases = 64;
 constexpr Index batch_elements = 20'000;
 constexpr Index packed_batch_elements = 1'000'000;
-/// A crash costs a new worker. After so many unexplained ones, the rest of a range is not run.
+/// A crash costs a new worker. After this many unexplained ones, the rest of a range is not run.
 constexpr Index most_crashes = 16;
 constexpr std::size_t most_preceding = 2 * batch_cases;
-/// So long past its time, a search gives up even the batch in hand.
+/// When a search is this far past its time, it gives up even the current batch.
 constexpr std::chrono::milliseconds overtime{300};
 
 struct Drawn {
   Index index;
   Trials trials;
-  std::vector<bool> risks_crash;  ///< For each trial, whether it may meet a known fault that does.
+  std::vector<bool> risks_crash;  ///< For each trial, whether it may meet a known crash.
 };
 
 /// A run that needs a second look, which must wait until the batch's replies are all in.
 struct Pending {
   Index index;
-  std::optional<std::size_t> form;  ///< Of the drawn case. None for a trial made from one.
+  std::optional<std::size_t> form;  ///< Which trial of the drawn case. None for a packed one.
   PackedRun run;
   std::optional<Difference> difference;
   History preceding;
@@ -100,7 +100,7 @@ class Search {
     }
   }
 
-  /// Keeps the failures that are in hand, traced if the backend still allows that.
+  /// Keeps the failures found so far, and traces them if the backend still works.
   void salvage() {
     try {
       examiner_->adapter().restart();
@@ -151,15 +151,15 @@ class Search {
         elements += size_of(batch.emplace_back(draw(index)).trials->front().content);
       } catch (const Unsupported& cause) {
         tally_->unsupported = cause.what();
-        if (++fruitless_ == 2 && drawn_ == 2 && range_.property->cells == nullptr)
+        if (++unsupported_draws_ == 2 && drawn_ == 2 && range_.property->cells == nullptr)
           drawn_ = range_.count;
       }
     }
     return batch;
   }
 
-  /// Announces the batch's trials, less the first `done` of them. It stops at one after which the
-  /// worker will be replaced, and its further work lost.
+  /// Sends the batch's trials ahead, all but the first `done`. It stops after one that may crash,
+  /// since the worker is then replaced and its further work lost.
   void announce(const std::vector<Drawn>& batch, std::size_t done) const {
     std::vector<const Case*> cases;
     std::size_t place = 0;
@@ -174,8 +174,8 @@ class Search {
     examiner_->adapter().announce(cases);
   }
 
-  /// Judges one run of a case, and counts the case unless that `is_counted`. False if the run shows
-  /// that the worker may be damaged.
+  /// Judges one run of a case, and counts the case unless `is_counted` says that it has been. False
+  /// if the run shows that the worker may be damaged.
   bool take(const Drawn& drawn, Pending seen, const Profile& profile, bool& is_counted) {
     const Trial& trial = *seen.run.trial;
     const Observation& observed = seen.run.observed;
@@ -203,7 +203,8 @@ class Search {
     return !damaged;
   }
 
-  /// A case is judged up to its first failure with a call, and its first without.
+  /// Runs the batch on a compiler. Of each case it keeps the first failure with a compiled call,
+  /// and the first without one.
   void collect_packed(const std::vector<Drawn>& batch) {
     std::vector<ValueSets> cases(batch.size());
     for (std::size_t i = 0; i < batch.size(); ++i) {
@@ -302,7 +303,7 @@ class Search {
   SearchResult searched_;
   Tally* tally_;
   Index drawn_ = 0;
-  Index fruitless_ = 0;
+  Index unsupported_draws_ = 0;
   Index crashes_ = 0;
   bool has_hung_ = false;
   History own_history_;

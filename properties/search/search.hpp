@@ -25,7 +25,7 @@ using OnFailure = std::function<void(const Failure&)>;
 
 struct SearchControl {
   bool fail_fast = false;
-  bool strict = false;                        ///< A known fault stops it too.
+  bool strict = false;                        ///< With `fail_fast`, a known fault stops it too.
   const std::atomic<bool>* cancel = nullptr;  ///< Checked between batches.
   History* history = nullptr;  ///< Kept from one range to the next, as the worker is.
   Deadline until = Deadline::max();

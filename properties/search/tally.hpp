@@ -11,10 +11,10 @@
 namespace tensorcheck {
 
 struct Tally {
-  Index cases = 0;   ///< Judged.
-  Index failed = 0;  ///< With no known fault to explain it.
+  Index cases = 0;   ///< The cases that were judged.
+  Index failed = 0;  ///< Failures that no known fault explains.
   Index known = 0;
-  Index unpredicted = 0;  ///< Of those, behind a match that predicts nothing.
+  Index unpredicted = 0;  ///< The known ones whose match predicts nothing.
   Index stalls = 0;       ///< Cases that timed out once, and not when they were run again.
   Index masked_steps = 0;
   Index trivial = 0;
@@ -25,15 +25,16 @@ struct Tally {
   Index checked = 0;    ///< The decided elements and the refusals of the cases that passed.
   Index completed = 0;  ///< Cases whose every step the backend took.
   double seconds = 0;
-  std::map<std::string, Index, std::less<>> ops;  ///< The cases with each.
-  /// Of float32 and float64 results in the bounded regime: the elements, and the undecided ones.
+  std::map<std::string, Index, std::less<>> ops;  ///< For each op, the cases that have it.
+  /// By op, the elements of float32 and float64 results in the bounded regime, and how many of them
+  /// are undecided.
   std::map<Op, std::array<Index, 2>> bounded;
   sweep::Coverage cells;
   LeftOut left_out;
   std::map<std::string, Index> no_rule;  ///< Cases that were not judged, by the library's words.
   Index refused_after_write = 0;
-  Index graphs = 0;         ///< That a compiler made of the cases,
-  Index compiled_runs = 0;  ///< and the sets of values that those ran on in them.
+  Index graphs = 0;         ///< The graphs that a compiler made of the cases.
+  Index compiled_runs = 0;  ///< How often a case ran in them, each time on other values.
   std::string unsupported;  ///< Why the property has no cases for this backend, if so.
 
   Tally& operator+=(const Tally& other);
@@ -43,7 +44,7 @@ struct Tally {
   void count_checks(const Trial& trial, const Verdict& verdict);
 };
 
-/// Why its cases make no pass, though none failed. Empty if they do, or if one failed.
+/// Why the property counts as unchecked although no case failed. Empty if it passed or failed.
 std::string_view why_unchecked(const Tally& tally);
 
 }  // namespace tensorcheck

@@ -8,7 +8,8 @@ namespace {
 
 using Values = std::vector<Value>;
 
-/// Whether the loop is ours, step for step, or any right one.
+/// `micro_batches` is one concrete loop, which a backend runs step by step. `joined` is the full
+/// batch, with radii wide enough for any right loop.
 enum class Form : std::uint8_t { micro_batches, joined };
 
 class Loop {
@@ -49,8 +50,8 @@ class Loop {
            static_cast<double>(window.size());
   }
 
-  /// Those that a loop may spend on weighing a row: a mean for its micro-batch, a share of the
-  /// window, a running mean, a rank's average.
+  /// How often a right loop may round while it weighs a row: for the mean of its micro-batch, its
+  /// share of the window, a running mean, and the average over ranks.
   static Real roundings(const Window& window) {
     return static_cast<Real>(4 + (3 * std::ssize(window)) + counted_items(window));
   }
@@ -73,7 +74,7 @@ class Loop {
     return engine_->hold(one);
   }
 
-  /// 1, within the roundings of weighing a row.
+  /// The number 1, with a radius for the roundings of weighing a row.
   Value weighing_error(const Window& window) {
     return one_within(roundings(window) * info(training_->dtype).unit_roundoff);
   }
@@ -123,7 +124,8 @@ class Loop {
     return scaled;
   }
 
-  /// A convention allows an epsilon up to its value. Our own loop adds none.
+  /// A loop may add up to the convention `clip_epsilon` to the norm. The concrete loop adds
+  /// nothing.
   Value with_epsilon(const Value& norm) {
     if (form_ == Form::micro_batches) return norm;
     const Tensor epsilon = Tensor::zeros(training_->dtype, {});
@@ -137,7 +139,7 @@ class Loop {
     Value squares = sum(values[0] * values[0]);
     for (const Value& gradient : std::span(values).subspan(1))
       squares = squares + sum(gradient * gradient);
-    // min(1, limit / norm), written so that a norm of zero is no pole.
+    // This is min(1, limit / norm), written so that it never divides by zero.
     const Value factor =
         *limit / call(Op::maximum, {with_epsilon(call(Op::sqrt, {squares})), *limit});
     for (Value& gradient : values) gradient = gradient * factor;
@@ -149,7 +151,7 @@ class Loop {
       if (style_.in_place) {
         parameters[i] -= updates[i];
       } else {
-        parameters[i] = parameters[i] - updates[i];  // Its gradient still reaches the leaf whole.
+        parameters[i] = parameters[i] - updates[i];  // The leaf still gets the whole gradient.
       }
     }
   }

@@ -6,7 +6,7 @@ OptimizerState::OptimizerState(Engine& engine, const Optimizer& settings,
                                const std::vector<Value>& parameters)
     : settings_(settings), decouples_decay_(engine.conventions().decouples_decay(settings.name)) {
   const DType dtype = parameters[0].dtype();
-  // As tensors, so that their radii say that a library may hold them in the dtype, or wider.
+  // The settings become tensors, so that their radii allow a library to round them to the dtype.
   const Value one = engine.filled(dtype, {}, 1);
   lr_ = one * settings.lr;
   if (settings.name == Algorithm::adam) {

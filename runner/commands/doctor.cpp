@@ -28,7 +28,7 @@ std::vector<Real> edge_values(DType dtype, const Conventions& conventions) {
   return {1 + (2 * format.unit_roundoff), format.lowest, tiny, -0.0L, infinity, not_a_number};
 }
 
-/// Neighbours differ, so that another order of the elements shows.
+/// An array of 0, 1, 2 and so on, so that a wrong order of the elements shows.
 Array counting(DType dtype, const Shape& shape) {
   Array array{dtype, shape, {}};
   for (Index i = 0; i < element_count(shape); ++i)
@@ -55,7 +55,7 @@ class Doctor {
     for (const DType dtype : can_.dtypes().members())
       check(fmt::format("round trip of {}", name_of(dtype)), [&] { return values(dtype); });
     if (!can_.dtypes().empty()) check_shapes(can_.dtypes().members().back());
-    // With a broken conversion, the rest could only repeat that.
+    // If a conversion is broken, the other checks would only fail for the same reason.
     if (problems_ == 0) {
       check("a bad shape ends as declared", [&] { return bad_shape(); });
       check("it answers a few cases of each property", [&] { return sample(); });
@@ -188,7 +188,7 @@ class Doctor {
         declared == OnError::aborts ? " If it asserts, build it without NDEBUG." : "");
   }
 
-  /// A wrong result is for `run` to report. A breach of the contract throws.
+  /// Checks only that the adapter keeps its contract. Wrong results are for `run` to report.
   Problem sample() {
     Examiner examiner(adapter_);
     const bool slow = can_.seconds_per_case > 0 || can_.seconds_per_new_shape > 0;

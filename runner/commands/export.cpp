@@ -85,7 +85,7 @@ int export_command(const ExportOptions& options) {
   const Declaration backend = with_decay_found(*adapter).value_or(adapter->declaration());
   std::optional<OutputFile> file;
   if (!options.out.empty()) file.emplace(options.out);
-  if (file && file->has_draft()) catch_interrupts();  // So that Ctrl-C leaves no draft behind.
+  if (file && file->has_draft()) catch_interrupts();  // Ctrl-C must remove the unfinished file.
   const auto emit = [&](const std::string& line) {
     if (interrupted()) throw Interrupted();
     if (file) {

@@ -20,7 +20,7 @@ Json::json_pointer entry_at(std::size_t position) {
   return Json::json_pointer("/known_faults") / position;
 }
 
-/// A second process of the backend, whose unset memory differs from that of the first.
+/// A second process of the backend, whose uninitialised memory differs from that of the first.
 struct Twin {
   explicit Twin(CaseOptions options) {
     options.backend.fills_memory = true;
@@ -43,7 +43,7 @@ KnownFault entry_for(const Failure& given, Examiner& examiner, const Twin& twin,
   if (signature.op == input_op)
     throw InputError("a tensor that does not survive conversion is the adapter's to fix");
   const Declaration& backend = examiner.backend();
-  const FaultMatch match = match_for(examiner, failure, given);
+  const FaultMatch match = infer_match(examiner, failure, given);
   std::string id = fmt::format("{}-{}", signature.op, name_of(signature.kind));
   for (const std::string_view tag : telling_tags(match.tags).member_names())
     id += fmt::format("-{}", tag);
@@ -90,7 +90,7 @@ void append_known_fault(const std::filesystem::path& path, const KnownFault& fau
   write_known_faults(path, with_value(text, entry_at(others.size()), json_of(fault)));
 }
 
-/// A formula says what the library gives for every case, and on every processor.
+/// Such a match needs no record: it predicts the result for every case, on every processor.
 bool says_what_it_gives(const FaultMatch& match) {
   return match.gives || !match.as_if.empty() || !match.mistakes.empty() ||
          (match.kinds == EnumSet{Mismatch::refusal} && !match.message.empty());
@@ -109,7 +109,7 @@ std::string_view renew(KnownFault& fault, Examiner& examiner, const Twin& twin) 
   const Failure traced = examiner.trace(*failure);
   if (traced.signature.known.empty())
     return "not recorded: no match covers the failure of its case";
-  // A formula is held against the case that tracing makes, which may show less than the entry's.
+  // A formula is checked only on the traced case, which may be shorter than the entry's own.
   const bool is_whole =
       format_case({traced.trial.content}) == format_case({failure->trial.content});
   if (fault.observed.empty() && std::ranges::all_of(fault.matches, says_what_it_gives) &&

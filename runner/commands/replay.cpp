@@ -97,7 +97,7 @@ class Replay {
     return difference ? "under its conventions, which differ from " + *difference : "";
   }
 
-  /// Behind a match that predicts nothing, only the entry's own case is checked.
+  /// If the match predicts nothing, a case counts as checked only if it is the entry's own.
   void note_known(const Failure& failure, const NamedCase& each) {
     const std::vector<KnownFault>& entries = examiner_.backend().known_faults;
     const KnownFault& entry = *std::ranges::find(entries, failure.signature.known, &KnownFault::id);

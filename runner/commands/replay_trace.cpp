@@ -17,7 +17,8 @@ namespace {
 
 /// Each of these first steps is shown from a run that ends with it.
 constexpr std::size_t steps_run_alone = 100;
-/// A result that is written to later needs a run that ends before that, which is quadratic.
+/// A result that is overwritten later needs a run that ends before the write. That takes quadratic
+/// time, so the total of steps that are run again is limited.
 constexpr std::size_t most_steps_run_again = 100'000;
 
 struct TracedRun {
@@ -105,7 +106,8 @@ class Tracer {
     return run_traced(*adapter_, trial_as_is(program_->prefix(count), adapter_->declaration()));
   }
 
-  /// The first step at which the backend stops. `whole_` becomes the run before that.
+  /// Bisects for the first step at which the backend stops. `whole_` becomes the run that ends
+  /// before it.
   void find_end() {
     last_ = std::exchange(whole_, {});
     for (std::size_t completes = 0; completes + 1 < end_;) {

@@ -106,7 +106,7 @@ void check_and_report(const std::string& name, const RunOptions& options, Plan p
     examiner.adapter().deadline = plan.end_of_work();
     SavedCases saved(options.out, name, options.backend);
     SearchResult searched = search_backend(examiner, name, saved, options, plan);
-    // A run that is to end soon spends what time it has on the faults in hand.
+    // A run that must end soon spends its remaining time on the faults that it has found.
     const bool is_pressed = (plan.fail_fast || plan.time) && searched.has_failure(plan.strict);
     if (!is_pressed && !interrupted() && searched.error.empty())
       try_known_faults(examiner, searched);

@@ -5,7 +5,8 @@
 
 namespace tensorcheck {
 
-/// While it lives, a line counts the runs of a compiler, which may each take seconds.
+/// While this exists, a progress line counts the runs of a compiler, each of which may take
+/// seconds.
 class ShrinkingProgress {
  public:
   ShrinkingProgress(Examiner& examiner, std::string_view backend)

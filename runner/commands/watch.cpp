@@ -22,7 +22,8 @@ class LiveNotices {
     }
   }
 
-  /// A window may look like a mistake by chance, which later ones disprove.
+  /// Takes back what was announced and is no longer found: one window may look like a mistake by
+  /// chance.
   void withdraw(const watch::Summary& summary) {
     for (const watch::Finding& each : summary.mistakes) told_.erase({each.id(), each.site.inner});
     for (const auto& [id, line] : told_)
@@ -55,7 +56,7 @@ class WatchedRun {
         settings.mode != watch::HookSettings::Mode::detach && judge_.summary().was_stopped;
   }
 
-  /// Of what has come so far.
+  /// The report on the records that have come so far.
   [[nodiscard]] watch::WatchReport report() const {
     watch::WatchReport report{.summary = judge_.summary(), .interrupt = outcome_.interrupt};
     if (outcome_.status != 0 && outcome_.interrupt == 0 && !is_ended_by_us_) {

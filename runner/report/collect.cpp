@@ -1,11 +1,9 @@
 #include "runner/report/collect.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <tensorcheck/listing.hpp>
 
-#include "properties/blame/messages.hpp"
 #include "properties/generate/op_sets.hpp"
 #include "properties/shrink/order.hpp"
 
@@ -114,23 +112,6 @@ void add_capabilities(BackendReport& report, const Capabilities& can) {
 }
 
 }  // namespace
-
-std::string subject(const FaultReport& fault) {
-  return subject(fault.op,
-                 std::vector<std::string_view>(fault.transforms.begin(), fault.transforms.end()));
-}
-
-bool is_worded_alike(const FaultReport& a, const FaultReport& b) {
-  const auto gist = [](const FaultReport& fault) {
-    return gist_of_message(fault.message, parse_name<Mismatch>("kind", fault.kind), fault.op);
-  };
-  return gist(a) == gist(b);
-}
-
-std::string stage_note(const FaultReport& fault) {
-  if (fault.right_stages.empty()) return fault.stage;
-  return fmt::format("{} (right in {})", fault.stage, fmt::join(fault.right_stages, ", "));
-}
 
 FaultReport report_of(const Failure& failure, const std::string& backend,
                       const Diagnosis& diagnosis) {

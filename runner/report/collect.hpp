@@ -1,4 +1,4 @@
-// From searched to the parts of a report.
+// Turns the results of a search into the parts of a report.
 #pragma once
 
 #include "properties/search/investigate.hpp"
@@ -15,7 +15,7 @@ inline bool is_saved(std::string_view property) {
   return property == saved_property || property == own_case_property;
 }
 
-/// All but where the failure was found and saved.
+/// Fills in everything but where the failure was found and saved.
 FaultReport report_of(const Failure& failure, const std::string& backend,
                       const Diagnosis& diagnosis = {});
 

@@ -64,6 +64,28 @@ std::string labelled(std::string_view label, const std::string& content, const S
   return text;
 }
 
+std::string stage_note(const FaultReport& fault) {
+  if (fault.right_stages.empty()) return fault.stage;
+  return fmt::format("{} (right in {})", fault.stage, fmt::join(fault.right_stages, ", "));
+}
+
+std::string unsaved_note(const FaultReport& fault) {
+  return fmt::format("Its case was not saved: {}.{}", fault.unsaved,
+                     fault.unsaved_case.empty() ? "" : " Save this as a file to replay it:");
+}
+
+std::string unfinished_note(const FaultReport& fault) {
+  return fault.unfinished == "traced"
+             ? "The run stopped before this was traced. A replay may blame another step, or a "
+               "known fault."
+             : "The run stopped before this was fully shrunk. `tensorcheck shrink` does the rest.";
+}
+
+std::string frequency_note(const FaultReport& fault) {
+  return fmt::format("It failed in {} of {} runs of this case, as a race between threads would.",
+                     fault.failed_runs, fault.runs);
+}
+
 std::string fault_line(const FaultReport& fault, const Style& style) {
   return fmt::format("{} {}", fault.known ? style.mild("KNOWN FAULT") : style.bad("FAULT"),
                      style.bold(heading(fault)));

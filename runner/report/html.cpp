@@ -6,7 +6,7 @@
 #include <tensorcheck/tag.hpp>
 
 #include "output/markup.hpp"
-#include "runner/report/report.hpp"
+#include "runner/report/fault_text.hpp"
 
 namespace tensorcheck {
 namespace {

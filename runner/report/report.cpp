@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "properties/blame/messages.hpp"
 #include "runner/report/collect.hpp"
 
 namespace tensorcheck {
@@ -12,7 +13,7 @@ Index failing_faults(const Report& report) {
       report.faults, [&](const FaultReport& fault) { return fails_the_run(fault, report); });
 }
 
-/// Why the suite, or with none the whole backend, has no verdict. Empty if it has one.
+/// Why the suite has no verdict, or the whole backend if `suite` is empty. Empty if it has one.
 std::string why_no_verdict(const BackendReport& backend, const std::string& suite, bool has_fault) {
   std::string unsupported;
   std::string_view unchecked;
@@ -108,31 +109,26 @@ bool is_checked(const PropertyReport& property) {
   return property.cases > 0 && why_unchecked(property).empty() && !is_saved(property.name);
 }
 
+std::string subject(const FaultReport& fault) {
+  return subject(fault.op,
+                 std::vector<std::string_view>(fault.transforms.begin(), fault.transforms.end()));
+}
+
+bool is_worded_alike(const FaultReport& a, const FaultReport& b) {
+  const auto gist = [](const FaultReport& fault) {
+    return gist_of_message(fault.message, parse_name<Mismatch>("kind", fault.kind), fault.op);
+  };
+  return gist(a) == gist(b);
+}
+
 std::string unpredicted_note(Index cases) {
   return fmt::format(" Not checked: {} behind a known fault that predicts nothing.",
                      counted(cases, "case"));
 }
 
-std::string unsaved_note(const FaultReport& fault) {
-  return fmt::format("Its case was not saved: {}.{}", fault.unsaved,
-                     fault.unsaved_case.empty() ? "" : " Save this as a file to replay it:");
-}
-
 std::string_view why_off(const KnownFaultReport& known) {
   if (known.stale) return "stale: its case no longer fails, so the entry is off";
   return known.changed ? "changed: its case fails in another way, so the entry is off" : "";
-}
-
-std::string unfinished_note(const FaultReport& fault) {
-  return fault.unfinished == "traced"
-             ? "The run stopped before this was traced. A replay may blame another step, or a "
-               "known fault."
-             : "The run stopped before this was fully shrunk. `tensorcheck shrink` does the rest.";
-}
-
-std::string frequency_note(const FaultReport& fault) {
-  return fmt::format("It failed in {} of {} runs of this case, as a race between threads would.",
-                     fault.failed_runs, fault.runs);
 }
 
 Index cases_of(const BackendReport& backend) {

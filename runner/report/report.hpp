@@ -41,7 +41,7 @@ struct FaultReport {
   std::string case_file;
   Index count = 1;
   bool repeats = true;
-  std::vector<std::string> preceding;  ///< Case files.
+  std::vector<std::string> preceding;  ///< The files of the cases that ran before it.
   std::vector<std::string> tags;
   std::string rule;
   std::string summary;
@@ -53,11 +53,11 @@ struct FaultReport {
   std::string replay;
   std::vector<std::string> replay_flags;  ///< What follows the file in that command, unquoted.
   std::vector<Index> complexity;          ///< Lower is smaller.
-  std::string unfinished;  ///< What the run stopped before it was: `traced` or `shrunk`.
-  Index runs = 0;          ///< Of a case that fails only sometimes, and how many of them failed.
+  std::string unfinished;  ///< `traced` or `shrunk`, if the run stopped before that was done.
+  Index runs = 0;          ///< For a case that fails only sometimes: its runs, and the failed ones.
   Index failed_runs = 0;
   std::vector<std::string> transforms;  ///< Around the op, the outermost first.
-  std::string stage;                    ///< Of a compiler: the first that is wrong.
+  std::string stage;                    ///< The first stage of a compiler that is wrong.
   std::vector<std::string> right_stages;
   std::string unsaved;       ///< Why it has no case file, if it has none.
   std::string unsaved_case;  ///< What that file would have held, unless that is very long.
@@ -73,7 +73,7 @@ struct PropertyReport {
   Index masked_steps = 0;
   std::string unsupported;
   Index checked = -1;     ///< Decided elements and refusals, in cases that passed. -1: not counted.
-  Index unpredicted = 0;  ///< Of the known ones, those behind a match that predicts nothing.
+  Index unpredicted = 0;  ///< The known ones whose match predicts nothing.
 };
 
 /// A part of the backend's domain.
@@ -81,7 +81,7 @@ struct RestrictionReport {
   std::vector<std::string> ops;
   std::string only_if;
   std::string source;
-  Index left_out = 0;  ///< Drawn steps.
+  Index left_out = 0;  ///< The drawn steps that it has left out.
 };
 
 struct ConventionReport {
@@ -112,11 +112,11 @@ struct BackendReport {
   std::map<std::string, Index> coverage;  ///< Cases by tag.
   std::map<std::string, Index> elements;  ///< By value regime.
   std::map<std::string, Index> undecided;
-  /// Of every op that there is, the user's own too. Empty for a training loop.
+  /// It has every op, the user's own too. Empty for a training loop.
   std::map<std::string, Index> cases_by_op;
   std::vector<RestrictionReport> domain;
   std::map<std::string, double> seconds;  ///< By property.
-  double measured_pace = 0;               ///< Seconds for a case, if it got fewer cases for that.
+  double measured_pace = 0;  ///< Seconds for a case, if that was slow enough to shorten the run.
   /// Cases, for each cell that the sweep of sizes should meet: by op or layout, then by class.
   std::map<std::string, std::map<std::string, Index>> sweep;
   bool sweep_is_sampled = false;  ///< The backend is slow, and so took a share of the cells.
@@ -124,7 +124,7 @@ struct BackendReport {
   std::map<std::string, Index> bounded_elements;
   std::map<std::string, Index> bounded_undecided;
   std::map<std::string, Index> no_rule;  ///< Cases that were not judged, by the library's words.
-  Index refused_after_write = 0;         ///< Cases, as rule G4 allows.
+  Index refused_after_write = 0;         ///< The cases that it refused as rule G4 allows.
   std::vector<std::string> stages;       ///< Of a compiler.
   Index graphs = 0;
   Index compiled_runs = 0;  ///< Programs times their sets of values.
@@ -171,40 +171,28 @@ std::string conclusion(const Report& report);
 /// `pass`, `FAIL`, `known`, `unchecked`, `unsupported` or `not run`.
 std::string_view verdict_of(const PropertyReport& property, bool strict);
 
-/// Its op, with its transforms: "the jvp of where". In collect.cpp.
+/// Its op, with its transforms: "the jvp of where".
 std::string subject(const FaultReport& fault);
 
-/// False for two refusals, or two crashes, whose messages name different causes. In collect.cpp.
+/// False for two refusals, or two crashes, whose messages name different causes.
 bool is_worded_alike(const FaultReport& a, const FaultReport& b);
-
-/// The first wrong stage, and those that are right. Empty for no compiler. In collect.cpp.
-std::string stage_note(const FaultReport& fault);
-
-/// For a fault that is `unfinished`.
-std::string unfinished_note(const FaultReport& fault);
 
 /// The sentence that follows a verdict, for the cases behind a match that predicts nothing.
 std::string unpredicted_note(Index cases);
 
-/// For a fault that is `unsaved`.
-std::string unsaved_note(const FaultReport& fault);
-
 /// Why the entry is off for this run. Empty if it is not.
 std::string_view why_off(const KnownFaultReport& known);
-
-/// For a fault with `runs`.
-std::string frequency_note(const FaultReport& fault);
 
 /// Why its cases checked nothing, if they did not.
 std::string_view why_unchecked(const PropertyReport& property);
 
-/// Whether it was drawn, and its cases make a pass or a failure.
+/// Whether its cases were generated, and not read from files, and give a pass or a failure.
 bool is_checked(const PropertyReport& property);
 
 Index cases_of(const BackendReport& backend);
 Index unpredicted_of(const BackendReport& backend);
 
-/// What the backend's verdict rests on, and what it leaves out, in a few lines. In basis.cpp.
+/// What the backend's verdict rests on, and what it leaves out, in a few lines.
 std::vector<std::string> what_was_checked(const BackendReport& backend);
 
 /// The properties of all its backends, each once.

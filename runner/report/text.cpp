@@ -14,8 +14,8 @@ bool is_built_in(const std::string& op) {
   return std::ranges::any_of(every_op().members(), [&](Op each) { return name_of(each) == op; });
 }
 
-/// One cause often shows in many ops. Then their shrunk cases differ in nothing but the op.
-/// Each op of the user's own has code of its own.
+/// Whether two faults are printed as one. A cause that shows in many ops gives shrunk cases that
+/// differ only in the op. A user's own ops are never joined, since each has its own kernel.
 bool looks_like(const FaultReport& a, const FaultReport& b) {
   const auto inputs = [](const FaultReport& fault) {
     std::vector<std::string> declarations;
@@ -105,8 +105,7 @@ std::string trimmed_line(std::string line) {
 
 std::string suite_of(const std::string& property) { return property.substr(0, property.find('/')); }
 
-/// Then one row stands for the suite, so that a training loop's faults are not pushed off the
-/// screen.
+/// Such a suite gets a single row, so that a training loop's faults are not pushed off the screen.
 bool is_wholly_unsupported(const std::string& suite, const Report& report) {
   return std::ranges::all_of(report.backends, [&](const BackendReport& backend) {
     return std::ranges::all_of(backend.properties, [&](const PropertyReport& property) {

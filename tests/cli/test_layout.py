@@ -1,4 +1,4 @@
-"""Which folder may include which, and that the manual has every rule."""
+"""Which folder may include which, and that the manual has every rule and every mistake."""
 
 import re
 import unittest
@@ -112,3 +112,12 @@ class Layout(unittest.TestCase):
         self.assertGreater(len(rules), 10)
         for number, text in rules:
             self.assertIn(f"| {number} | {text}".lower(), manual)
+
+    def test_the_catalogue_has_every_form_and_the_manual_every_mistake(self):
+        header, catalogue = ((SOURCE / f"training/mistakes.{x}pp").read_text() for x in "hc")
+        forms = re.findall(r"^  (\w+),$", header, re.MULTILINE)
+        self.assertCountEqual(forms, re.findall(r"\{InScript::(\w+),", catalogue))
+        ids = re.findall(r'^ +\{"([\w-]+)",', catalogue, re.MULTILINE)
+        manual = "".join((SOURCE / f"docs/{x}.md").read_text() for x in ("training-loops", "watch"))
+        self.assertGreater(min(len(forms), len(ids)), 10)
+        self.assertEqual([each for each in ids if f"`{each}`" not in manual], [])

@@ -1,8 +1,8 @@
 // mutate-known-faults BACKEND NEIGHBOURS [PYTHON]: no known fault may hide another.
 //
-// The case of each entry is run, and what the library gave is mutated in other ways. A library that
-// gave any of these must have a new fault. Where a match has only a condition, NEIGHBOURS/ID.json
-// is a case that just lacks the cause, and that one is mutated too.
+// The case of each entry is run, and what the library gave is mutated in several ways. A library
+// that gave any of these must have a new fault. Where a match has only a condition,
+// NEIGHBOURS/ID.json is a case that just lacks the cause, and its result is mutated too.
 
 #include <fmt/format.h>
 
@@ -101,7 +101,8 @@ bool is_of_a_result(const FaultMatch& match) {
   return match.kinds.members().front() <= Mismatch::gradient;
 }
 
-/// One that strays covers any damage under its condition, whatever it predicts of its own values.
+/// A match that corrupts memory covers any damage under its condition, whatever it predicts of its
+/// own values.
 bool has_only_a_condition(const FaultMatch& match) {
   return match.corrupts_memory ||
          (!match.predicts() && (match.message.empty() || match.kinds.contains(Mismatch::crash)));
@@ -125,8 +126,8 @@ class MutatedLibrary : public Adapter {
   Observation answer_;
 };
 
-/// Whether some wrong value of its case is the same in every run. Otherwise they are stray memory,
-/// which may hold any.
+/// Whether some wrong value of its case is the same in every run. Otherwise they all come from
+/// uninitialised memory, which may hold anything.
 bool has_lasting_values(const KnownFault& fault) {
   return std::ranges::all_of(fault.observed, [](const RecordedFailure& record) {
     return record.tensors.empty() || std::ranges::any_of(record.tensors, [](const auto& each) {
@@ -147,7 +148,7 @@ class Mutator {
       try {
         if (fault.applies_to(examiner_.backend().name, examiner_.backend().version)) check(fault);
       } catch (const Unsupported&) {
-        // A compiler has its library's entries, and a smaller domain.
+        // A compiler inherits its library's entries, but supports fewer cases.
         if (!examiner_.backend().capabilities.compiles()) throw;
       }
     }
@@ -177,7 +178,7 @@ class Mutator {
     if (!own || own->trial.expected.refusal) return;
     if (!has_lasting_values(fault) || (fault.observed.empty() && fault.by_processor &&
                                        std::ranges::all_of(fault.matches, has_only_a_condition))) {
-      fmt::print("{}: its case gives stray memory, so no result of it is new\n", fault.id);
+      fmt::print("{}: its case gives uninitialised memory, so no result of it is new\n", fault.id);
       return;
     }
     for (const auto& [name, observed] : mutants_of(*own)) {

@@ -87,7 +87,7 @@ def float32_shares(weights, batches, window, lr):
     return weights
 
 
-def prints_and_spoils_its_arguments(weights, batches, window, lr):
+def prints_and_overwrites_its_arguments(weights, batches, window, lr):
     print("training on", len(batches), "micro-batches")
     result = tuple(sum_then_divide(weights, batches, window, lr))
     while batches:
@@ -123,7 +123,7 @@ PRECISION_OF = {
     float32_accumulator: "float32",
     float32_learning_rate: "float32",
     float32_shares: "float32",
-    prints_and_spoils_its_arguments: "float64",
+    prints_and_overwrites_its_arguments: "float64",
     clips_and_decays_like_torch: "float64",
     skips_overflows: "float64",
 }

@@ -34,7 +34,7 @@ class Named(unittest.TestCase):
         result = check(PADS, *QUICK)
         self.assertEqual(result.mistakes, {"mean-of-means", "short-window-divided-by-window"})
         self.assertIn("plain average of the micro-batch means", result.words)
-        self.assertIn("To mend it", result.words)
+        self.assertIn("To fix it", result.words)
         self.assertIn("should be 1 1 1/4 1/3 1 2 1/4 1/3 2 1 1/2 1/3 3 1 1/2 1", result.words)
 
     def test_each_way_to_be_off_by_one(self):

@@ -1,4 +1,4 @@
-"""Sends what the hooks would, for a loop with no PyTorch: simulated.py SEED STEPS WEIGHT [HABIT...]
+"""Sends what the hooks would, for a loop with no PyTorch: simulated.py SEED STEPS WEIGHT [FLAW...]
 
 WEIGHT is that of each item, as an expression of its micro-batch's count `n`, the window's count
 `total` and length `k`, the `step`, and `random`.
@@ -28,36 +28,36 @@ def loss(n, weight):
     return {"origin": {"function": "nll_loss", "site": site(1)}, "levels": [level]}
 
 
-def window(step, buffer, formula, habits):
+def window(step, buffer, formula, flaws):
     counts = random.sample(range(1, 40), 4)
     still = {"parameters": [step] * SIZE, "reached": [0, 1]}
     for i, n in enumerate(counts):
-        if "zeroes" in habits or (i == 0 and "keeps" not in habits):
+        if "zeroes" in flaws or (i == 0 and "keeps" not in flaws):
             buffer = [0] * SIZE
         weight = eval(formula, globals(), {"n": n, "total": sum(counts), "k": 4, "step": step})
-        added = [0 if "is-blank" in habits else random.gauss(0, 1) for _ in buffer]
+        added = [0 if "is-blank" in flaws else random.gauss(0, 1) for _ in buffer]
         before, buffer = buffer, [x + y for x, y in zip(buffer, added, strict=True)]
         facts = {"before": before, "after": buffer, "added": added, "losses": [loss(n, weight)]}
-        yield event("backward", 2, rates=[i if "schedules" in habits else 0], **facts, **still)
-        if "clips" in habits or i == 3:
+        yield event("backward", 2, rates=[i if "schedules" in flaws else 0], **facts, **still)
+        if "clips" in flaws or i == 3:
             before, buffer = buffer, [x / 3 for x in buffer]
             yield event("clip", 3, before=before, after=buffer, **still)
     moved = {"parameters": still["parameters"], "updated": [step + 1] * SIZE}
     yield event("step", 4, before=buffer, after=buffer, **moved)
 
 
-def main(seed, steps, formula, *habits):
+def main(seed, steps, formula, *flaws):
     random.seed(seed)
     runner = socket.socket(socket.AF_UNIX)
     runner.connect("\0" + os.environ["TENSORCHECK_WATCH"])
     buffer = [0] * SIZE
     for step in range(1, int(steps) + 1):
-        events = list(window(step, buffer, formula, habits))
+        events = list(window(step, buffer, formula, flaws))
         buffer = events[-1]["after"]
-        if "garbles" in habits:
+        if "garbles" in flaws:
             events[0]["added"] = []
         record = {"name": "SGD", "step": step, "ending": "step", "dtypes": ["float32"] * 2}
-        record |= {"events": events, "ranks": 2 if "is-half" in habits else 1}
+        record |= {"events": events, "ranks": 2 if "is-half" in flaws else 1}
         runner.sendall(json.dumps(record).encode() + b"\n")
     if os.environ["TENSORCHECK_WATCH_MODE"] == "detach":
         runner.sendall(b'{"stopped": true}\n')

@@ -13,8 +13,8 @@ from watching import COMMAND, HERE, WatchTest, names
 SEEDS = range(5)
 
 
-def loop(weight, *habits, seed=0, steps=6):
-    return [sys.executable, HERE / "simulated.py", seed, steps, weight, *habits]
+def loop(weight, *flaws, seed=0, steps=6):
+    return [sys.executable, HERE / "simulated.py", seed, steps, weight, *flaws]
 
 
 class Judging(WatchTest):
@@ -81,8 +81,8 @@ class Judging(WatchTest):
         self.assertEqual(report["weights_checked"], 1600)
 
     def test_missing_ranks_and_bad_records_are_unchecked(self):
-        for habit, words in (("is-half", "not every rank"), ("garbles", "not whole")):
-            report = self.watch(*loop("1 / total", habit), status=2)
+        for flaw, words in (("is-half", "not every rank"), ("garbles", "not whole")):
+            report = self.watch(*loop("1 / total", flaw), status=2)
             self.assertIn(words, report["unchecked"][0])
 
 

@@ -134,10 +134,10 @@ class Wrong(WatchTest):
 
 
 class Trainers(WatchTest):
-    def test_their_mended_forms_conform(self):
+    def test_their_fixed_forms_conform(self):
         for name in ("lightning", "accelerate", "gpt2", "llama", "bert"):
             with self.subTest(name):
-                report = self.watch(*script("trainer", f"{name}_mended"), status=0)
+                report = self.watch(*script("trainer", f"{name}_fixed"), status=0)
                 self.assertEqual(report["unchecked"], [])
 
     def test_a_mean_loss_gives_a_mean_of_means(self):

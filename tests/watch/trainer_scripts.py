@@ -1,4 +1,4 @@
-"""Scripts that use a trainer, as commonly written and mended. They download nothing."""
+"""Scripts that use a trainer, as commonly written and fixed. They download nothing."""
 
 import json
 import os
@@ -15,14 +15,14 @@ WINDOW = 4
 DATA = [(x, y, counted(window)) for window in windows() for x, y in window]
 
 
-def loss_of(logits, y, items, mended):
+def loss_of(logits, y, items, fixed):
     """Lightning and Accelerate divide it by the window."""
-    if mended:
+    if fixed:
         return summed(logits, y) / items * WINDOW
     return functional.cross_entropy(logits, y.flatten())
 
 
-def lightning(mended):
+def lightning(fixed):
     import lightning
 
     net, optimizer = setup()
@@ -30,7 +30,7 @@ def lightning(mended):
     class Module(lightning.LightningModule):
         def training_step(self, batch):
             x, y, items = batch
-            return loss_of(net(x), y, items, mended)
+            return loss_of(net(x), y, items, fixed)
 
         def configure_optimizers(self):
             schedule = torch.optim.lr_scheduler.ExponentialLR(optimizer, 0.9)
@@ -47,7 +47,7 @@ def lightning(mended):
     trainer.fit(Module(), torch.utils.data.DataLoader(DATA, batch_size=None))
 
 
-def accelerate(mended):
+def accelerate(fixed):
     from accelerate import Accelerator
 
     accelerator = Accelerator(cpu=True, gradient_accumulation_steps=WINDOW)
@@ -56,7 +56,7 @@ def accelerate(mended):
     model, optimizer, schedule = accelerator.prepare(model, optimizer, schedule)
     for x, y, items in DATA:
         with accelerator.accumulate(model):
-            accelerator.backward(loss_of(model(x), y, items, mended))
+            accelerator.backward(loss_of(model(x), y, items, fixed))
             if accelerator.sync_gradients:
                 accelerator.clip_grad_norm_(model.parameters(), 0.1)
             optimizer.step()
@@ -75,14 +75,14 @@ def tiny_model(kind):
     return transformers.BertForMaskedLM(transformers.BertConfig(intermediate_size=8, **sizes))
 
 
-def hugging_face(kind, mended):
-    """Prints the labels of each micro-batch. Mended, they are shifted before they are counted."""
+def hugging_face(kind, fixed):
+    """Prints the labels of each micro-batch. Fixed, they are shifted before they are counted."""
     import transformers
 
     def collate(rows):
         x, y = map(torch.stack, zip(*rows, strict=True))
         print("labels", json.dumps(y.tolist()))
-        if mended and kind != "bert":
+        if fixed and kind != "bert":
             y = functional.pad(y[:, 1:], (1, 0), value=IGNORED)
         return {"input_ids": x, "labels": y}
 
@@ -100,7 +100,7 @@ def hugging_face(kind, mended):
         remove_unused_columns=False,
     )
     rows = [row for x, y, _ in DATA for row in zip(x, y, strict=True)][:24]
-    loss = own_loss if mended and kind == "bert" else None
+    loss = own_loss if fixed and kind == "bert" else None
     transformers.Trainer(MODELS[0], arguments, collate, rows, compute_loss_func=loss).train()
 
 
@@ -108,5 +108,5 @@ SCRIPTS = {"lightning": lightning, "accelerate": accelerate}
 SCRIPTS |= {kind: partial(hugging_face, kind) for kind in ("gpt2", "llama", "bert")}
 
 if __name__ == "__main__":
-    forms = {"usual": False, "mended": True}
+    forms = {"usual": False, "fixed": True}
     main({f"{a}_{b}": partial(SCRIPTS[a], forms[b]) for a in SCRIPTS for b in forms})

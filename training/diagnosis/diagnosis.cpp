@@ -21,7 +21,8 @@ std::set<std::string_view> ids_of(const Explanation& explanation) {
   return ids;
 }
 
-/// One for each set of mistakes: forms of one mistake that look alike need not all be told.
+/// One explanation for each set of mistakes. Behaviours that differ only in the form of a mistake
+/// are reported once.
 std::vector<Explanation> explanations_of(const Identification& found, const Behaviour& intended) {
   std::vector<Explanation> explanations;
   std::set<std::set<std::string_view>> seen;
@@ -52,7 +53,7 @@ class Writer {
     }
   }
 
-  void admit_the_rest(const Identification& found) {
+  void note_what_is_unexplained(const Identification& found) {
     if (!found.unexplained.empty()) {
       paragraph(fmt::format("With {}, it also does something that matches no known mistake.",
                             fmt::join(found.unexplained.member_names(), " or ")));
@@ -61,7 +62,7 @@ class Writer {
       paragraph("That does not account for the case above, which matches no known mistake.");
   }
 
-  void admit_no_match(const Identification& found) {
+  void note_no_match(const Identification& found) {
     paragraph(
         "Diagnosis: no known mistake, and no combination of them, matches what the loop does. The "
         "case above shows the difference.");
@@ -120,10 +121,10 @@ Diagnosis diagnose(Adapter& loop, const Training& failing, const Observation& ob
 
   Writer writer(loop.declaration());
   if (explanations.empty()) {
-    writer.admit_no_match(found);
+    writer.note_no_match(found);
   } else {
     writer.name(explanations, found.runs);
-    writer.admit_the_rest(found);
+    writer.note_what_is_unexplained(found);
   }
   writer.append(share_table(loop, failing, explanations.empty() ? intended : found.behaviours[0]));
   return std::move(writer.diagnosis);

@@ -13,10 +13,12 @@ namespace {
 constexpr Index runs_without_options = 12;
 constexpr Index runs_for_an_option = 8;
 constexpr Index confirming_runs = 16;
-/// So many cases are simulated, and one is run if the best candidates disagree on it.
+/// To tell candidates apart, this many cases are simulated. The loop is run on those on which the
+/// best candidates disagree.
 constexpr Index separating_draws = 150;
 constexpr std::size_t best_candidates = 32;
-/// A mistake may hide until a later option shows it, so candidates may have more than the fewest.
+/// A mistake may be invisible until a later option shows it, so the search keeps candidates that
+/// have this many more mistakes than the best.
 constexpr std::size_t spare_mistakes = 1;
 
 /// An option comes after those that its mistakes interact with.
@@ -33,7 +35,7 @@ struct Run {
 TagSet options_of(const Declaration& loop) {
   TagSet options = loop.capabilities.training.options;
   if (!options.contains(Tag::loss_scale)) options = options - TagSet{Tag::skipped_window};
-  // Under a plain average, nothing says what the mean of no items is.
+  // Under a mean of means, a fully masked micro-batch has no defined result.
   options.insert_if(
       options.contains(Tag::masks) && loop.conventions.weighting == Weighting::by_items,
       Tag::fully_masked);
@@ -45,7 +47,7 @@ TagSet prerequisites(Tag option) {
   return option == Tag::skipped_window ? TagSet{Tag::loss_scale} : TagSet();
 }
 
-/// Every combination of the candidates with the choices that this option brings in.
+/// Every combination of the candidates with the mistakes that need this option to show.
 std::vector<Behaviour> extended(std::vector<Behaviour> candidates, std::optional<Tag> option,
                                 const Behaviour& intended) {
   std::map<std::size_t, std::vector<Choice>> choices_by_axis;
@@ -101,7 +103,7 @@ class Identifier {
     return draw_probe(dice_, dtype_, options);
   }
 
-  /// A run that raises an exception says nothing here: the suite reports it as a fault of its own.
+  /// A run that throws is left out here. The suite reports it as a fault of its own.
   std::optional<Run> observe(Training training) {
     if (halted_) return std::nullopt;
     const Observation observed = loop_->run(training);
@@ -114,7 +116,8 @@ class Identifier {
     return Run{std::move(training), *std::move(weights)};
   }
 
-  /// Leaves everything as it was, unless some behaviour fits the runs with this option too.
+  /// Runs the loop with this option, and keeps the behaviours that fit all runs so far. If none
+  /// does, it changes nothing and returns false.
   bool explain(std::optional<Tag> option, Index count) {
     std::vector<Run> runs;
     for (Index i = 0; i < count; ++i) {
@@ -133,7 +136,8 @@ class Identifier {
     return true;
   }
 
-  /// Sorts by the number of mistakes, and drops those with over `spare` more than the first.
+  /// Sorts the candidates by their number of mistakes, and drops those that have more than `spare`
+  /// above the fewest.
   void keep_within(std::size_t spare) {
     std::multimap<std::size_t, Behaviour> by_count;
     for (const Behaviour& each : candidates_)
@@ -168,7 +172,7 @@ class Identifier {
     }
   }
 
-  /// On cases that had no part in choosing the candidates.
+  /// Tests the candidates on fresh cases, which had no part in choosing them.
   bool confirm() {
     const std::size_t before = runs_.size();
     for (Index i = 0; i < confirming_runs && !candidates_.empty(); ++i) {
@@ -184,7 +188,7 @@ class Identifier {
   std::vector<Behaviour> candidates_;
   std::vector<Run> runs_;
   TagSet explained_;
-  bool halted_ = false;  ///< By a crash or a hang, each of which costs too much to repeat.
+  bool halted_ = false;  ///< After a crash or a hang, which cost too much to repeat.
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Finds the behaviours that give what a loop gives.
+// Finds the behaviours whose simulation gives the same results as a real loop.
 #pragma once
 
 #include <tensorcheck/adapter.hpp>
@@ -8,15 +8,15 @@
 namespace tensorcheck::training {
 
 struct Identification {
-  /// Those with the fewest mistakes that fit every run, and that no case tells apart. None, if
-  /// nothing fits even without options.
+  /// The behaviours with the fewest mistakes that fit every run. No case has told them apart. Empty
+  /// if nothing fits, even without options.
   std::vector<Behaviour> behaviours;
-  TagSet unexplained;  ///< The options with which nothing fits. The runs are without them.
+  TagSet unexplained;  ///< The options under which nothing fits. `runs` leaves them out.
   Index runs = 0;
   bool explains_failure = false;
 };
 
-/// Runs the loop on cases of its own, first without options and then with one more at a time.
+/// Runs the loop on small cases, first with no option and then with one more at a time.
 Identification identify(Adapter& loop, const Training& failing, const Observation& observed);
 
 /// The final weights, if the loop returned them.

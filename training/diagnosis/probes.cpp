@@ -21,7 +21,7 @@ void draw_options(Dice& dice, TagSet options, Training& training) {
   if (options.contains(Tag::adam)) {
     optimizer.name = Algorithm::adam;
     optimizer.beta2 = 0.9;
-    optimizer.epsilon = 0.5;  // A large one keeps Adam from hiding a wrong scale.
+    optimizer.epsilon = 0.5;  // With a small one, Adam would hide a wrongly scaled gradient.
   } else if (options.contains(Tag::momentum)) {
     optimizer.momentum = dice.pick({0.5, 0.75});
   }
@@ -47,13 +47,13 @@ Training draw_probe(Dice& dice, DType dtype, TagSet options) {
       batch.push_back({draw_vector(dice), 2 * draw_number(dice), !masked});
     }
   }
-  // Both go in the first window, which is full, so that it still has items.
+  // The odd micro-batch goes in the first window, which is full and so has other items.
   MicroBatch& odd_one = training.micro_batches[dice.below(training.window)];
   if (options.contains(Tag::skipped_window)) {
     odd_one.front().x.front() = static_cast<double>(infinity);
   } else if (options.contains(Tag::fully_masked)) {
     for (Row& row : odd_one) row.counted = false;
-    training.loss_scale.reset();  // Or the loop might skip the step that 0/0 spoils.
+    training.loss_scale.reset();  // With a scale, the loop might skip a step that 0/0 makes NaN.
   }
   return training;
 }

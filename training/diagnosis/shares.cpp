@@ -12,12 +12,13 @@ namespace tensorcheck::training {
 namespace {
 
 constexpr std::size_t most_rows = 12;
-/// So small that a second epoch sees the same gradients as the first.
+/// This rate is so small that a second epoch sees the same gradients as the first.
 constexpr double tiny_lr = 0x1p-24;
 
 using Shares = std::vector<std::string>;
 
-/// Gives each row a weight of its own, and a gradient of -1 on it.
+/// Gives each row a parameter of its own, with a gradient of -1. How far that parameter moves is
+/// then the row's share of the update.
 Training one_hot(Training training) {
   std::size_t rows = 0;
   for (const MicroBatch& batch : training.micro_batches) rows += batch.size();

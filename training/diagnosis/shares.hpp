@@ -7,8 +7,8 @@
 
 namespace tensorcheck::training {
 
-/// The lines of a table of each row's share as it is and as it should be, on a small partition that
-/// shows as many of the suspect's mistakes as any. None, if every share is right.
+/// The lines of a table of each row's share, as it is and as it should be. It is measured on a
+/// small case that shows the most of the suspect's mistakes. Empty if every share is right.
 std::vector<std::string> share_table(Adapter& loop, const Training& failing,
                                      const Behaviour& suspect);
 

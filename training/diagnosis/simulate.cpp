@@ -28,7 +28,8 @@ Residue leak_of(LeftOver left_over) {
   }
 }
 
-/// Gradients are held without the loss scale, which shows only in the clip and in `gain_`.
+/// Runs a training case as a loop with this behaviour would. It holds gradients without the loss
+/// scale, which matters only to the clip and to `gain_`.
 class Simulation {
  public:
   Simulation(const Training& training, Behaviour behaviour)
@@ -109,7 +110,7 @@ class Simulation {
       shrink_weights(Decay::after_each);
       clip(Clipping::each_sum, sum);
       clip(Clipping::each_mean, sum, weights.items[i]);
-      Vector term = zero_;  // One that is left out does no harm, even if it is not finite.
+      Vector term = zero_;  // A micro-batch that is left out adds nothing, not even a NaN.
       if (weights.factors[i] != 0 || weights.items[i] == 0) term = sum * weights.factors[i];
       clip(Clipping::each_share, term, divisor);
       total += term;
@@ -203,7 +204,7 @@ class Simulation {
   Behaviour behaviour_;
   Vector weights_;
   Vector zero_;
-  Vector kept_;  ///< In the accumulator, from before this window.
+  Vector kept_;  ///< What earlier windows have left in the accumulator.
   bool keeps_a_sum_ = true;
   double kept_count_ = 0;
   Vector velocity_;
@@ -219,7 +220,8 @@ bool is_finite(const std::vector<double>& values) {
   return std::ranges::all_of(values, [](double value) { return std::isfinite(value); });
 }
 
-/// Far above rounding errors on small cases, and far below what a mistake changes.
+/// A relative tolerance far above the rounding errors of a small case, and far below the effect of
+/// any mistake.
 double tolerance(const Training& training, const Declaration& loop) {
   const Real roundoff = std::max({info(training.dtype).unit_roundoff,
                                   info(loop.capabilities.training.precision).unit_roundoff,

@@ -1,4 +1,5 @@
-// What a loop with a given behaviour returns. It only ever names a fault: the reference finds it.
+// What a loop with a given behaviour returns. This only names a fault. Whether there is one is
+// decided by the reference.
 #pragma once
 
 #include <tensorcheck/declaration.hpp>
@@ -9,8 +10,8 @@ namespace tensorcheck::training {
 
 struct Prediction {
   std::vector<double> weights;
-  double magnitude = 0;  ///< Of the largest weight on the way, which rounding errors go with.
-  bool open = false;     ///< It steps on no items, where loops differ: any finite result fits.
+  double magnitude = 0;  ///< The largest weight at any step. Rounding errors grow with it.
+  bool open = false;     ///< Some step has no items. Loops differ there, so any finite result fits.
 };
 
 /// Whether the case is a linear model under a mean of half squares, in float32 or float64.

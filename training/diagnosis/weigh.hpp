@@ -9,14 +9,14 @@ namespace tensorcheck::training {
 
 struct Group {
   Window batches;
-  bool steps = true;  ///< Or else it is left over at the end of an epoch.
+  bool steps = true;  ///< False for micro-batches that an epoch leaves without a step.
 };
 
 std::vector<Group> groups_of(const Training& training, const Behaviour& behaviour);
 
 /// The gradient is the sum of `factors[i]` times S_i, over `divisor`.
 struct Weights {
-  std::vector<double> items;  ///< What the loop takes for n_i.
+  std::vector<double> items;  ///< The counts n_i, as the loop has them.
   std::vector<double> factors;
   double divisor = 1;
 };

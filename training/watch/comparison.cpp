@@ -12,10 +12,12 @@
 namespace tensorcheck::training::watch {
 namespace {
 
-/// Long sums in another order leave this much in any dtype. Right programs show under 1e-5.
+/// The relative difference that is allowed in any dtype, for long sums in another order. Right
+/// programs show less than 1e-5.
 constexpr double reordering = 0x1p-12;
 constexpr double roundings_of_a_gradient = 4;
-/// The disturbed run is one sample of what roundoff does.
+/// The run with disturbed weights is only one sample of the roundoff, so its effect is multiplied
+/// by this.
 constexpr double margin_on_a_sample = 3;
 
 double roundoff_of(DType dtype) { return static_cast<double>(info(dtype).unit_roundoff); }
@@ -30,10 +32,11 @@ double distance_of(Samples x, const Samples& y) {
   return norm_of(x);
 }
 
-/// A run's, and the reference's.
+/// A parameter in the watched run, and the same one in the reference run.
 using Pair = std::pair<const ParameterSketch*, const ParameterSketch*>;
 
-/// Those of one name. If the names differ, those in one place.
+/// Pairs the parameters by name, or by position if the names differ. Empty if they cannot be
+/// paired.
 std::vector<Pair> pairs_of(const std::vector<ParameterSketch>& run,
                            const std::vector<ParameterSketch>& reference) {
   std::map<std::string_view, const ParameterSketch*> by_name;
@@ -54,7 +57,8 @@ bool has_other_weights(const Pair& pair) {
   return distance_of(own->weights, other->weights) > 4 * roundoff * norm_of(other->weights);
 }
 
-/// Counts may differ for one value, which is then the padding.
+/// Whether both runs got the same data for this input. Counts of integers may differ for one value,
+/// which is taken to be the padding.
 bool is_same_input(const InputSums& x, const InputSums& y) {
   const bool are_counts = x.dtype == DType::int64;
   if (x.sums.size() != y.sums.size() || x.sums.size() < 2) return false;
@@ -62,19 +66,20 @@ bool is_same_input(const InputSums& x, const InputSums& y) {
     const double tolerance = are_counts ? 1e-9 : 1e-6 + roundoff_of(narrower(x.dtype, y.dtype)) / 4;
     Index differences = 0;
     for (std::size_t i = 0; i < x.sums.size(); ++i) {
-      // A sum of floats is judged by the sum of their sizes.
+      // The error of a sum of floats is relative to the sum of their magnitudes.
       const double size = x.sums[are_counts ? i : std::max<std::size_t>(i, 1)] / x_divisor;
       if (std::abs((x.sums[i] / x_divisor) - (y.sums[i] / y_divisor)) > tolerance * size)
         ++differences;
     }
     return differences <= (are_counts ? 1 : 0);
   };
-  // The second is of an argument that each batch gets whole, such as a causal mask.
+  // An argument that is the same for every batch, such as a causal mask, is compared per batch.
   return is_same(1, 1) || is_same(x.batches, y.batches);
 }
 
-/// Why a difference would prove nothing, if so.
-std::string doubt_about_inputs(const Snapshot& run, const Snapshot& reference, bool has_mistake) {
+/// Why different gradients would not prove a mistake. Empty if they would.
+std::string why_inputs_may_differ(const Snapshot& run, const Snapshot& reference,
+                                  bool has_mistake) {
   const auto& [fewer, more] =
       std::minmax(run.rows, reference.rows, [](auto& x, auto& y) { return x.size() < y.size(); });
   const auto is_in_both = [&, &more = more](const InputSums& x) {
@@ -95,7 +100,7 @@ class Comparer {
   Comparer(std::vector<Pair> pairs, DType precision)
       : pairs_(std::move(pairs)), precision_(precision), shifts_(pairs_.size()) {}
 
-  /// Takes how far each of the reference's gradients moves when its weights are disturbed.
+  /// Measures how far each of the reference's gradients moves when its weights are disturbed.
   bool calibrate(const Snapshot& disturbed, const Snapshot& reference) {
     if (!disturbed.is_finite || disturbed.tensors.size() != reference.tensors.size()) return false;
     for (std::size_t i = 0; i < pairs_.size(); ++i) {
@@ -108,7 +113,7 @@ class Comparer {
 
   [[nodiscard]] Comparison result() const {
     const double roundoff = roundings_of_a_gradient * roundoff_of(precision_);
-    double typical = 0;  // Of an element, in the tensor where that is largest.
+    double typical = 0;  // The root mean square of the parameter with the largest gradient.
     for (const auto& [own, other] : pairs_)
       typical = std::max(typical, norm_of(other->gradient) / root_of_size(*other));
     Comparison result{.parameters = std::ssize(pairs_), .precision = precision_};
@@ -164,13 +169,13 @@ Comparison compare(const Snapshot& run, const Snapshot& reference, bool has_mist
   const DType precision = narrower(run.precision, reference.precision);
   Comparer comparer(pairs, precision);
   if (Comparison plain = comparer.result(); plain.differences.empty()) return plain;
-  if (std::string doubt = doubt_about_inputs(run, reference, has_mistake); !doubt.empty())
+  if (std::string doubt = why_inputs_may_differ(run, reference, has_mistake); !doubt.empty())
     return {std::move(doubt)};
   const std::optional<Snapshot> disturbed = rerun(2 * roundoff_of(precision));
   if (!disturbed || !comparer.calibrate(*disturbed, reference))
     return {
         "the gradients differ, but the reference gave no second gradient to measure roundoff by"};
-  if (!doubt_about_inputs(*disturbed, reference, true).empty())
+  if (!why_inputs_may_differ(*disturbed, reference, true).empty())
     return {"the reference sees other rows each time that it runs"};
   return comparer.result();
 }

@@ -7,12 +7,12 @@
 
 namespace tensorcheck::training::watch {
 
-/// Of one parameter's gradient.
+/// How one parameter's gradient differs from that in the reference run.
 struct Difference {
   std::string name;
-  double ratio = 1;     ///< Of its norm to the reference's.
-  double distance = 0;  ///< From the reference's, as a part of the larger norm.
-  double allowed = 0;   ///< Likewise.
+  double ratio = 1;     ///< Its norm, divided by the reference's.
+  double distance = 0;  ///< The norm of the difference, divided by the larger norm.
+  double allowed = 0;   ///< The largest distance that roundoff explains.
 };
 
 struct Comparison {
@@ -23,10 +23,11 @@ struct Comparison {
   double worst_agreement = 0;           ///< The greatest distance among the others.
 };
 
-/// Runs the reference again, with each weight changed by this part of itself.
+/// Runs the reference again, with each weight changed by this relative amount.
 using Rerun = std::function<std::optional<Snapshot>(double disturbance)>;
 
-/// With `has_mistake`, random numbers are not taken for the cause of a difference.
+/// If `watch` has named a mistake in the run, a difference counts even when the forward pass draws
+/// random numbers.
 Comparison compare(const Snapshot& run, const Snapshot& reference, bool has_mistake,
                    const Rerun& rerun);
 

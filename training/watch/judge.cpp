@@ -8,7 +8,8 @@
 namespace tensorcheck::training::watch {
 namespace {
 
-/// A term is judged by up to twice as many windows at a time.
+/// Old windows are summed up and dropped, so that memory stays bounded. Between this many and twice
+/// as many are kept.
 constexpr Index windows_kept = 500;
 
 }  // namespace
@@ -54,7 +55,7 @@ void Judge::take(Index process, Record record) {
   }
 }
 
-/// Gives up on the oldest window that waits.
+/// Gives up on the oldest window that still waits for some rank.
 void Judge::miss(Optimizer& optimizer) {
   optimizer.waiting.erase(optimizer.waiting.begin());
   ++settled_.optimizers[optimizer.number].steps;
@@ -69,7 +70,7 @@ void Judge::count_unstepped(const Optimizer& optimizer, const Record& record) {
 }
 
 void Judge::judge(Optimizer& optimizer, std::span<Record> ranks) {
-  const Window window = window_of(ranks, intent_, optimizer.past);
+  const Window window = window_of(ranks, intent_, optimizer.carried);
   const Index serial = windows_++;
   Tally& tally = settled_.optimizers[optimizer.number];
   ++tally.steps;

@@ -1,4 +1,5 @@
-// Takes the records of a watched command as they come, and says what they show so far.
+// The judge of `watch`. It takes the records of hooks/ as they come, and says what they show so
+// far. Each window is checked by buffer/, and the weights of its loss terms by weights/.
 #pragma once
 
 #include <deque>
@@ -21,6 +22,7 @@ class Judge {
   [[nodiscard]] Summary summary() const;
 
  private:
+  /// How often one mistake has been seen, and the first time.
   struct Recurrence {
     Sighting sighting;
     Index step = 0;
@@ -28,14 +30,15 @@ class Judge {
     bool is_from_the_start = false;
   };
   struct Optimizer {
-    Index number = 0;  ///< Among those of all jobs.
+    Index number = 0;  ///< Its position among the optimizers of all jobs.
     std::string name;
-    Past past;
-    std::map<Index, std::vector<Record>> waiting;  ///< By step, for the other ranks.
+    CarriedOver carried;
+    /// The records that wait for other ranks, by step.
+    std::map<Index, std::vector<Record>> waiting;
     Index windows = 0;
     std::map<std::string_view, Recurrence> recurrences;  ///< By the id of the mistake.
     std::map<std::string, std::vector<LossTerm>> terms;
-    std::set<Index> callers;  ///< Of the backward calls in its latest window.
+    std::set<Index> callers;  ///< The call stacks of its latest window's backward calls.
   };
   /// The ranks of one launch.
   struct Job {
@@ -48,7 +51,7 @@ class Judge {
   void judge(Optimizer& optimizer, std::span<Record> ranks);
   void miss(Optimizer& optimizer);
   void count_unstepped(const Optimizer& optimizer, const Record& record);
-  /// Of the windows before this serial number.
+  /// Adds the verdicts on the weights of the windows before this serial number.
   void add_weights(Summary& summary, Index end) const;
   void forget_old_windows();
 
@@ -57,8 +60,8 @@ class Judge {
   std::map<Index, Job*> by_process_;
   Index windows_ = 0;
   Index stopped_ranks_ = 0;
-  Summary
-      settled_;  ///< All but the recurrences, and the weights of the windows that are still kept.
+  /// All but the recurrences, and the weights of the windows that are still kept.
+  Summary settled_;
 };
 
 }  // namespace tensorcheck::training::watch

@@ -7,7 +7,7 @@
 
 namespace tensorcheck::training::watch {
 
-/// Of each item of one micro-batch.
+/// What each item of one micro-batch weighs.
 struct Weight {
   Index rank = 0;
   Index micro_batch = 0;  ///< From 1, on its rank.
@@ -28,11 +28,12 @@ struct Finding {
   Site site;
   std::string optimizer;
   std::string loss;  ///< Empty if it is a mistake of the buffer or the order.
-  Index step = 0;    ///< The first that shows it.
+  Index step = 0;    ///< The first step that shows it.
   Index steps = 0;
-  std::vector<Weight> weights;          ///< In that step.
-  std::vector<std::string> parameters;  ///< If it concerns only these.
-  std::set<Index> windows;  ///< Those among `steps` that another term may yet show it in.
+  std::vector<Weight> weights;          ///< In that first step.
+  std::vector<std::string> parameters;  ///< Empty unless it concerns only some.
+  /// The windows counted so far, so that a second term does not count one again.
+  std::set<Index> windows;
 
   [[nodiscard]] std::string_view id() const { return mistake_of(symptom).id; }
 };
@@ -50,12 +51,12 @@ struct TermSummary {
   std::vector<StepWeights> first_steps;
 };
 
-/// Of steps.
+/// Counts of one optimizer's steps.
 struct Tally {
   Index steps = 0;
-  Index skipped = 0;   ///< By GradScaler, so that there is nothing to check.
+  Index skipped = 0;   ///< Skipped by GradScaler, so there is nothing to check.
   Index followed = 0;  ///< Those whose buffer and order were checked.
-  Index weighed = 0;   ///< Those in which the weights of every term were too.
+  Index weighed = 0;   ///< Those in which the weights of every term were checked too.
 };
 
 struct Summary {
@@ -70,14 +71,14 @@ struct Summary {
   bool accumulates = false;                ///< Some term has had several micro-batches or ranks.
   bool splits_batch_norm = false;
   bool is_reduced_in_step = false;
-  std::set<std::string> libraries;  ///< That the command has imported.
+  std::set<std::string> libraries;  ///< Those that the command has imported.
 
   [[nodiscard]] Tally total() const;
   /// Every term, and the buffer and the order of every optimizer, were checked in most steps.
   [[nodiscard]] bool is_complete() const;
 
-  /// A mistake at one line, or of one parameter, is one finding, for however many steps and
-  /// optimizers.
+  /// Joins the finding with any earlier one of the same mistake at the same line, or of the same
+  /// parameters, whichever step or optimizer that came from.
   void add(Finding finding, const Intent& intent);
   void add(TermSummary& total, const LossTerm& term, const Verdict& verdict, const Intent& intent);
 };

@@ -11,7 +11,8 @@ const Event* first_of(std::span<const Event> events, Event::Kind kind) {
   return found == events.end() ? nullptr : &*found;
 }
 
-/// Every element of some parameter that is being trained, and not only rows that were looked up.
+/// Whether every sampled element of some trained parameter has changed. A lookup that changes only
+/// its own rows does not count.
 bool parameters_move(const Sampling& sampling, const Event& from, const Event& to) {
   return std::ranges::any_of(from.reached, [&](Index i) {
     const auto differs = [](double x, double y) { return x != y || x == 0; };
@@ -20,7 +21,7 @@ bool parameters_move(const Sampling& sampling, const Event& from, const Event& t
   });
 }
 
-/// Those that are not left as they are, by one factor, as under weight decay.
+/// Whether all parameters that change are multiplied by one factor below 1, as under weight decay.
 bool only_shrinks(const Sampling& sampling, const Samples& from, const Samples& to,
                   Index roundings) {
   Sum before = Sum::of(from), after = Sum::of(to);
@@ -50,7 +51,8 @@ void check_clips(const Trace& trace, Window& window) {
   }
   if (trace.kept.empty() || trace.settled->kind != Event::Kind::clip || !trace.late) return;
   if (std::abs(trace.late->value - 1) <= trace.late->error) return;
-  // A loss scale of the script's own is a large power of two.
+  // The gradient was rescaled after the clip. By a large power of two, that is taken for the
+  // script's own loss scale, and otherwise for a late division.
   const BackwardCall& last = trace.kept.back();
   const double octaves = -std::log2(trace.late->value);
   if ((last.event->scale != 1 && last.factor.value == 1) ||
@@ -61,7 +63,8 @@ void check_clips(const Trace& trace, Window& window) {
   }
 }
 
-/// The parameters and the learning rate stay as they are from the first call to the last.
+/// The parameters and the learning rate must not change between the first backward call and the
+/// last.
 void check_nothing_moves(const Record& record, const Trace& trace, Window& window) {
   if (trace.kept.empty()) return;
   const Event *first = trace.kept.front().event, *last = trace.kept.back().event;

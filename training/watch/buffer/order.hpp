@@ -7,7 +7,7 @@ namespace tensorcheck::training::watch {
 
 void check_order(const Record& record, const Trace& trace, Window& window);
 
-/// As SAM does: it takes a gradient at other parameters, and puts them back for the step.
+/// Whether it takes a gradient at other parameters and restores them for the step, as SAM does.
 bool perturbs(const Record& record);
 
 /// Whether the step does more to the parameters than weight decay would.

@@ -36,7 +36,7 @@ void Sampling::clear(Sum& sum, Index parameter) const {
     std::ranges::fill(std::span(*samples).subspan(parameter * each_, each_), 0);
 }
 
-// By the parameter's largest element: what one backward call adds may be a sum that cancels.
+// It is relative to the parameter's largest element, since a small one may be a sum that cancels.
 double Sampling::tolerance(const Sum& sum, Index parameter, double factor) const {
   const DTypeInfo& format = info(dtypes_[parameter]);
   const auto sizes = of(sum.magnitude, parameter);
@@ -59,7 +59,7 @@ bool Sampling::is_multiple_in(Index parameter, const Samples& seen, const Sum& s
   return std::ranges::equal(of(seen, parameter), of(sum.value, parameter), is_near);
 }
 
-// By least squares, in which a parameter counts the more the smaller its tolerance is.
+// The fit is by least squares, with each parameter weighted by the inverse of its tolerance.
 std::optional<Factor> Sampling::factor_of(const Samples& seen, const Sum& sum,
                                           std::initializer_list<double> usual) const {
   for (const double factor : usual) {
@@ -76,7 +76,7 @@ std::optional<Factor> Sampling::factor_of(const Samples& seen, const Sum& sum,
   }
   const Factor fitted{static_cast<double>(products / squares),
                       static_cast<double>(sizes / squares)};
-  Sum loosely = sum;  // The factor is off too.
+  Sum loosely = sum;  // The fitted factor has an error too.
   loosely.roundings = (3 * sum.roundings) + 2;
   if (squares == 0 || !is_multiple(seen, loosely, fitted.value)) return std::nullopt;
   return fitted;

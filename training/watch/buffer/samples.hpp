@@ -20,25 +20,26 @@ struct Factor {
   }
 };
 
-/// A sum of gradients, as it should be.
+/// An expected sum of gradients, with what is needed to bound its rounding error.
 struct Sum {
   Samples value;
-  Samples magnitude;    ///< The sum of its terms' sizes.
-  Index roundings = 1;  ///< That a library may have made on the way.
+  Samples magnitude;    ///< The sum of the terms' absolute values.
+  Index roundings = 1;  ///< How often a library may have rounded it.
 
   static Sum of(const Samples& samples);
   void add(const Sum& other);
   void scale(double factor);
 };
 
-/// The one that rounds more.
+/// The dtype with the larger roundoff.
 DType narrower(DType one, DType other);
 
 bool are_zero(std::span<const double> samples);
 
+/// Knows which samples belong to which parameter, and compares them within its roundoff.
 class Sampling {
  public:
-  /// Of a window that has a step.
+  /// The record must end with a step.
   explicit Sampling(const Record& record)
       : dtypes_(record.dtypes), each_(record.events.back().before.size() / dtypes_.size()) {}
 
@@ -55,7 +56,8 @@ class Sampling {
   [[nodiscard]] bool is_multiple(const Samples& seen, const Sum& sum, double factor = 1) const;
   [[nodiscard]] bool is_multiple_in(Index parameter, const Samples& seen, const Sum& sum,
                                     double factor) const;
-  /// The factor that makes the sum what is seen, if one does. Each of `usual` is taken as exact.
+  /// The factor by which `seen` is a multiple of the sum, if it is one. The factors of `usual` are
+  /// tried first, and have no error.
   [[nodiscard]] std::optional<Factor> factor_of(const Samples& seen, const Sum& sum,
                                                 std::initializer_list<double> usual) const;
 

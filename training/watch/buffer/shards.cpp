@@ -5,10 +5,10 @@
 namespace tensorcheck::training::watch {
 namespace {
 
-/// One event on each rank.
+/// The same event on all ranks.
 using Moment = std::vector<Event*>;
 
-/// Of the events that have samples. None if the ranks are not in step.
+/// Lines up the events that have samples. Empty if the ranks do not make the same calls.
 std::vector<Moment> moments_of(std::span<Record> ranks) {
   std::vector<Moment> moments;
   for (Record& record : ranks) {
@@ -31,7 +31,7 @@ std::vector<Moment> moments_of(std::span<Record> ranks) {
   return std::ranges::all_of(moments, is_in_step) ? moments : std::vector<Moment>();
 }
 
-/// As when each clips by the norm of its own shard.
+/// Whether the ranks rescale by different factors, as when each clips by the norm of its own shard.
 bool is_rescaled_unevenly(const Sampling& sampling, const Moment& from, const Moment& to) {
   std::vector<Factor> factors;
   for (std::size_t rank = 0; rank < from.size(); ++rank) {
@@ -63,7 +63,7 @@ void join_shards(std::span<Record> ranks, Window& window) {
   for (std::size_t i = 1; i < moments.size(); ++i) {
     if (!is_rescaled_unevenly(sampling, moments[i - 1], moments[i])) continue;
     window.see(InScript::clipped_before_synchronising, *moments[i][0]);
-    // Without it, the weights can still be judged.
+    // The rescaling is undone, so that the weights can still be judged.
     for (std::size_t rank = 0; rank < ranks.size(); ++rank)
       moments[i][rank]->before = moments[i - 1][rank]->after;
   }

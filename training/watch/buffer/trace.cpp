@@ -69,7 +69,8 @@ class Tracer {
               .sum = Sum::of(next.before)};
   }
 
-  /// Another change before the buffer has settled shows when that is compared with the sum.
+  /// A change that is no rescaling is not reported here. It shows when the buffer is compared with
+  /// the sum.
   void rescale(const std::optional<Factor>& factor) {
     if (!factor) {
       is_stale_.assign(is_stale_.size(), false);
@@ -100,7 +101,7 @@ class Tracer {
       trace_.late.emplace();
     }
     for (const Index i : event.reached) {
-      if (sampling_.is_zero(event.before, i)) continue;  // It is another optimizer's turn.
+      if (sampling_.is_zero(event.before, i)) continue;  // This one belongs to another optimizer.
       if (clips_[i] != nullptr) trace_.second_clip = &event;
       clips_[i] = &event;
     }
@@ -110,9 +111,10 @@ class Tracer {
   const Record* record_;
   Sampling sampling_;
   Samples buffer_;
-  std::vector<const Event*> clips_;    ///< By parameter, the latest.
-  std::vector<bool> is_stale_;         ///< Likewise: not zeroed since the step before.
-  std::vector<const Event*> cleared_;  ///< Likewise: the call after which it alone was zeroed.
+  std::vector<const Event*> clips_;  ///< For each parameter, its latest clip.
+  std::vector<bool> is_stale_;       ///< For each, whether it is not zeroed since the last step.
+  /// For each, the call after which it was zeroed while others were not.
+  std::vector<const Event*> cleared_;
   const Event* latest_zero_ = nullptr;
   Trace trace_;
 };

@@ -12,8 +12,8 @@ namespace {
 
 constexpr std::string_view kept_elsewhere = "the optimizer does not take its gradient from .grad";
 
-/// A gradient that is zeroed may have been for something else, such as another optimizer or an
-/// input. It is lost only if it came by the same lines as one that is kept.
+/// A gradient that is zeroed may have served something else, such as another optimizer. It counts
+/// as a lost micro-batch only if the same source lines also gave one that is kept.
 std::vector<BackwardCall> lost_micro_batches(const Trace& trace) {
   std::vector<BackwardCall> lost;
   for (const Event* event : trace.lost) {
@@ -25,7 +25,7 @@ std::vector<BackwardCall> lost_micro_batches(const Trace& trace) {
   return lost;
 }
 
-/// As if nothing had been zeroed.
+/// For a script that sums in a buffer of its own: treats the zeroed calls as kept.
 void bring_back_lost_calls(Trace& trace) {
   std::vector<BackwardCall> all = lost_micro_batches(trace);
   for (const BackwardCall& call : trace.kept) all.push_back({call.event});
@@ -37,15 +37,15 @@ void bring_back_lost_calls(Trace& trace) {
 
 class WindowJudge {
  public:
-  WindowJudge(std::span<Record> ranks, const Intent& intent, Past& past)
-      : ranks_(ranks), intent_(&intent), past_(&past) {}
+  WindowJudge(std::span<Record> ranks, const Intent& intent, CarriedOver& carried)
+      : ranks_(ranks), intent_(&intent), carried_(&carried) {}
 
   Window run() && {
     const bool is_followed = can_be_followed();
-    past_->left.resize(ranks_.size());
+    carried_->left.resize(ranks_.size());
     for (const Record& record : ranks_) {
       const Samples left = record.events.empty() ? Samples() : record.events.back().after;
-      const Samples earlier = std::exchange(past_->left[record.rank], left);
+      const Samples earlier = std::exchange(carried_->left[record.rank], left);
       if (is_followed) traces_.push_back(trace_of(record, earlier));
     }
     if (!is_followed) return std::move(window_);
@@ -113,7 +113,7 @@ class WindowJudge {
     window_.give_up("micro-batches were zeroed before the step");
   }
 
-  /// Zeros would agree with anything.
+  /// False if the samples are all zero, since those would agree with anything.
   bool has_samples() {
     if (are_zero(added_by_ranks().magnitude)) {
       cannot_follow("the gradient is zero wherever it is sampled");
@@ -142,8 +142,9 @@ class WindowJudge {
     const auto ends_as_the_first = [&](const Record& record) {
       return record.events.back().updated == step(0)->updated;
     };
-    if (ranks_agree([&](Index rank) { return step(rank)->parameters; })) past_->has_replicas = true;
-    if (!past_->has_replicas) {
+    if (ranks_agree([&](Index rank) { return step(rank)->parameters; }))
+      carried_->has_replicas = true;
+    if (!carried_->has_replicas) {
       window_.give_up("the ranks hold different parameters");
     } else if (!ranks_agree([&](Index rank) { return step(rank)->before; })) {
       if (!std::ranges::all_of(ranks_, ends_as_the_first)) {
@@ -161,7 +162,8 @@ class WindowJudge {
     return window_.unchecked.empty();
   }
 
-  /// By those whose gradients are in the first rank's buffer when it has settled.
+  /// The sum that the first rank's buffer should hold: of all ranks if they have been reduced, and
+  /// else of that rank alone.
   [[nodiscard]] Sum added_by_ranks() const {
     Sum total = traces_[0].sum;
     if (!is_reduced()) return total;
@@ -176,7 +178,7 @@ class WindowJudge {
                                          {is_reduced() ? share_of_a_rank() : 1, 1});
   }
 
-  /// Each parameter has the gradient of all micro-batches or of the first.
+  /// Whether each parameter has the gradient either of all micro-batches or of only the first.
   [[nodiscard]] bool keeps_only_the_first() const {
     const Sampling sampling(ranks_[0]);
     const Sum all = added_by_ranks();
@@ -238,15 +240,15 @@ class WindowJudge {
 
   std::span<Record> ranks_;
   const Intent* intent_;
-  Past* past_;
+  CarriedOver* carried_;
   std::vector<Trace> traces_;
   Window window_;
 };
 
 }  // namespace
 
-Window window_of(std::span<Record> ranks, const Intent& intent, Past& past) {
-  return WindowJudge(ranks, intent, past).run();
+Window window_of(std::span<Record> ranks, const Intent& intent, CarriedOver& carried) {
+  return WindowJudge(ranks, intent, carried).run();
 }
 
 }  // namespace tensorcheck::training::watch

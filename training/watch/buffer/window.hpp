@@ -6,22 +6,24 @@
 
 namespace tensorcheck::training::watch {
 
+/// A mistake, as one window shows it.
 struct Sighting {
   Symptom symptom;
   Site site;
-  /// Right scripts do it now and then, as when a window spans two epochs. It counts only if the
-  /// first window and at least half of all do it, and otherwise as `if_rare` if that has an id.
+  /// For what a right script does now and then, as when a window spans two epochs. It is a mistake
+  /// only if the first window and at least half of all windows show it. Otherwise `if_rare` is
+  /// reported, if that is set.
   bool only_if_frequent = false;
   std::optional<Symptom> if_rare;
 };
 
 struct Window {
   std::vector<Sighting> sightings;
-  std::string unchecked;  ///< Why its weights cannot be told, if so.
+  std::string unchecked;  ///< Why its weights cannot be checked. Empty if they can.
   bool is_followed = false;
-  /// By rank, with the factor that each has in what the optimizer gets.
+  /// Each rank's backward calls, with the factor that each has in what the optimizer gets.
   std::vector<std::vector<BackwardCall>> calls;
-  bool is_reduced_in_step = false;  ///< The factors then assume a mean over the ranks.
+  bool is_reduced_in_step = false;  ///< The optimizer reduces over the ranks. A mean is assumed.
   bool splits_batch_norm = false;
 
   void see(const Symptom& symptom, const Event& event) {
@@ -37,12 +39,12 @@ struct Window {
 };
 
 /// What is carried from one window of an optimizer to the next.
-struct Past {
-  std::vector<Samples> left;  ///< By rank, in the buffer.
+struct CarriedOver {
+  std::vector<Samples> left;  ///< What the last step left in each rank's buffer.
   bool has_replicas = false;  ///< The ranks have had the same parameters.
 };
 
-/// It points into the records, which are in the order of their ranks.
-Window window_of(std::span<Record> ranks, const Intent& intent, Past& past);
+/// The records are in the order of their ranks, and must outlive the result.
+Window window_of(std::span<Record> ranks, const Intent& intent, CarriedOver& carried);
 
 }  // namespace tensorcheck::training::watch

@@ -11,20 +11,20 @@ namespace tensorcheck::training::watch {
 
 using OnLine = std::function<void(Index process, std::string_view line)>;
 
-/// An abstract socket, which leaves no file however we end. It takes only this user's processes.
+/// A socket that leaves no file behind, and accepts only this user's processes.
 class Inbox {
  public:
   /// Throws an InputError.
   Inbox();
 
-  /// Without the zero byte that it starts with.
+  /// The abstract address, without its leading zero byte.
   [[nodiscard]] const std::string& address() const { return address_; }
   [[nodiscard]] int descriptor() const { return socket_.get(); }
 
-  /// Until a line comes, or one of these can be read.
+  /// Waits until a line comes, one of `others` can be read, or the time is up.
   void wait(std::initializer_list<const Descriptor*> others,
             std::chrono::milliseconds patience) const;
-  /// A little from each sender. False if none had anything.
+  /// Reads one chunk from each sender. False if none had sent anything.
   bool read(const OnLine& on_line);
 
  private:

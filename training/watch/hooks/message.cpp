@@ -56,7 +56,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Notice, unfollowed, libraries, s
 
 namespace {
 
-/// So that the judge can index the samples without further checks.
+/// Checks the sizes, so that the judge can index the samples without further checks.
 bool is_well_formed(const Record& record) {
   if (record.rank < 0 || record.rank >= record.ranks) return false;
   if (record.ending == Record::Ending::exit || !record.unfollowed.empty()) return true;

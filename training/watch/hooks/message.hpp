@@ -8,17 +8,18 @@
 
 namespace tensorcheck::training::watch {
 
-/// It says one of three things.
+/// A message that is no record: something that cannot be followed, a process that has ended, or
+/// hooks that have stopped.
 struct Notice {
   std::string unfollowed;              ///< What the hooks cannot follow.
   std::vector<std::string> libraries;  ///< What a Python had imported when it ended.
-  bool stopped = false;                ///< The hooks have seen their last step,
-  Index ranks = 1;                     ///< on one of this many ranks.
+  bool stopped = false;                ///< The hooks of one rank have seen their last step.
+  Index ranks = 1;                     ///< The number of ranks that must say so.
 };
 
 using Message = std::variant<Record, Snapshot, Notice>;
 
-/// A line that cannot be read gives a notice of that.
+/// A line that cannot be read becomes a notice that says so.
 Message read_message(std::string_view line);
 
 }  // namespace tensorcheck::training::watch

@@ -19,9 +19,9 @@ struct Line {
 };
 
 struct Site {
-  Line inner;        ///< The innermost outside PyTorch, which may be a library's.
-  Line script;       ///< The innermost outside any library.
-  Index caller = 0;  ///< The same for two calls that come by the same lines.
+  Line inner;        ///< The innermost line outside PyTorch. It may be in another library.
+  Line script;       ///< The innermost line outside any library.
+  Index caller = 0;  ///< Identifies the call stack: it is equal for calls from the same lines.
 };
 
 /// The least and the greatest.
@@ -29,15 +29,15 @@ using Range = std::array<double, 2>;
 
 /// A tensor on the way from a loss to the model, whose elements may be the items.
 struct Level {
-  double positions = 0;  ///< With those that are ignored or masked.
-  double count = 0;      ///< Without them.
-  double items = 0;      ///< The same, each times its class's weight.
-  Range gradient{};      ///< Of an item.
-  double sequences = 0;  ///< That the positions are in. 0 if that is not known.
-  double rows = 0;       ///< The sequences that have items,
-  Range row_gradient{};  ///< and the sums of their gradients.
+  double positions = 0;  ///< Its elements, with those that are ignored or masked.
+  double count = 0;      ///< The elements that count.
+  double items = 0;      ///< The same, each multiplied by the weight of its class.
+  Range gradient{};      ///< The gradient that an item gets.
+  double sequences = 0;  ///< How many sequences hold the positions. 0 if that is not known.
+  double rows = 0;       ///< The sequences that have items.
+  Range row_gradient{};  ///< The summed gradient of such a sequence.
   bool is_mean = false;  ///< PyTorch's own loss has divided by `items`.
-  bool is_bare = false;  ///< Nothing below it can hide a division.
+  bool is_bare = false;  ///< No operation below it can hide a division.
   bool ignores_targets = false;
 };
 
@@ -52,24 +52,25 @@ struct Origin {
 /// One term of one backward call.
 struct Loss {
   Origin origin;
-  std::string form;  ///< Of its graph. Those of one form have equally many levels.
+  std::string form;  ///< Describes its graph. Losses of one form have equally many levels.
   Index head = -1;   ///< The parameter nearest to it, which tells tasks apart.
   DType dtype = DType::float32;
   std::string gap;            ///< Why it has no levels, if so.
   std::vector<Level> levels;  ///< The outermost first.
   bool is_negated = false;
   bool is_by_class = false;
-  bool is_of_one_row = false;       ///< The script has picked that row from its batch.
+  bool is_of_one_row = false;       ///< It is the loss of one row, which the script has indexed.
   std::vector<double> multipliers;  ///< The numbers between it and the backward call.
   std::vector<double> divisors;
-  std::vector<double> targets;  ///< The least and the greatest, of a loss that goes by element.
-  double unused = 0;            ///< Forward passes since the last backward call that get none.
+  std::vector<double> targets;  ///< The least and greatest target of an elementwise loss.
+  /// The forward passes since the last backward call that get no backward call.
+  double unused = 0;
   Coupling coupling = Coupling::none;
-  double share = 1;                 ///< Of the rows that it pairs, those that are not cached.
-  std::vector<std::string> shared;  ///< The parameters that the cached ones reach too.
+  double share = 1;                 ///< The fraction of its paired rows that are not cached.
+  std::vector<std::string> shared;  ///< The parameters that the cached rows reach too.
 };
 
-/// Equally many elements of each parameter, in one row.
+/// A few elements of each parameter or of its gradient, equally many of each, concatenated.
 using Samples = std::vector<double>;
 
 struct Event {
@@ -78,20 +79,21 @@ struct Event {
   Kind kind = Kind::backward;
   Site site;
   bool is_finite = true;
-  // The first three kinds have the rest.
-  Samples before;  ///< The gradients.
+  // Only `backward`, `clip` and `step` have the fields below.
+  Samples before;  ///< The gradients before the event, and after it.
   Samples after;
-  Samples added;  ///< By a backward call on this rank.
+  Samples added;  ///< What a backward call has added on this rank.
   Samples parameters;
   Samples updated;             ///< The parameters after a step.
   std::vector<Index> reached;  ///< The parameters that get a gradient, or are clipped.
-  std::vector<double> rates;   ///< Of learning.
-  double scale = 1;            ///< That GradScaler put on the loss, or that the step takes off.
+  std::vector<double> rates;   ///< The learning rates.
+  double scale = 1;  ///< The scale that GradScaler put on the loss, or that the step removes.
   std::vector<Loss> losses;
 };
 
+/// The names of all fields in this file are the keys of the JSON that the hooks send.
 struct Record {
-  /// `skipped` is by GradScaler. With `exit` the script ended before the window's step.
+  /// `skipped` means that GradScaler skipped the step, and `exit` that the script ended before it.
   enum class Ending : std::uint8_t { step, skipped, exit };
   /// Whose rows a batch norm in training mode takes its statistics from.
   enum class BatchNorm : std::uint8_t { none, rank, all };
@@ -105,7 +107,7 @@ struct Record {
   Index ranks = 1;
   bool is_sharded = false;  ///< Then all samples but `added` are this rank's part of a sum.
   BatchNorm batch_norm = BatchNorm::none;
-  std::vector<DType> dtypes;  ///< Of each parameter.
+  std::vector<DType> dtypes;  ///< The dtype of each parameter.
   std::vector<Event> events;
 };
 

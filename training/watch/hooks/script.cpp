@@ -20,10 +20,10 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// For an interrupted script to save its state.
+/// The time that an interrupted script gets to save its state.
 constexpr auto grace = 20s;
 constexpr auto pause_interval = 250ms;
-/// A pause's work is followed by so many times as long without one, lest it slow the script.
+/// After `on_pause` we wait this many times as long as it took, so that it cannot slow the script.
 constexpr int rest_after_a_pause = 50;
 
 void set_up_hooks(const Inbox& inbox, const HookSettings& settings) {
@@ -37,7 +37,8 @@ void set_up_hooks(const Inbox& inbox, const HookSettings& settings) {
   setenv("TENSORCHECK_WATCH_DISTURBANCE", fmt::format("{}", settings.disturbance).c_str(), 1);
 }
 
-/// While it lives, the signals that would end us can be read instead.
+/// While this exists, the signals that would end this process are blocked, and can be read from a
+/// descriptor.
 struct Interrupts {
   Interrupts() {
     sigset_t awaited;
@@ -54,7 +55,7 @@ struct Interrupts {
 
   sigset_t usual{};
   Descriptor signals;
-  bool has_come = false;  ///< Then more of them must not cost the report.
+  bool has_come = false;  ///< After one, they stay blocked, so that the report is still written.
 };
 
 class Script {
@@ -80,37 +81,39 @@ class Script {
     news_ = std::move(news);
     pid_ = read_news(news_, -1ms).value_or(-1);
     if (const int cause = read_news(errors, -1ms).value_or(pid_ < 0 ? EAGAIN : 0); cause != 0) {
-      dismiss_keeper(SIGTERM);
+      end_keeper(SIGTERM);
       throw InputError(
           fmt::format("cannot run '{}': {}", without_secrets(command)[0], std::strerror(cause)));
     }
   }
 
-  /// False once it has ended.
-  bool attend(const Inbox& inbox) {
+  /// Waits for a moment, and handles any signal. False once the script has ended.
+  bool wait_a_moment(const Inbox& inbox) {
     inbox.wait({&interrupts_.signals, &news_}, pause_interval);
     while (const auto signal = os::next_signal(interrupts_.signals.get())) interrupt(*signal);
     if (Clock::now() > end_of_grace_) kill(pid_, SIGKILL);
     std::optional<int> status = read_news(news_, 0ms);
     if (!status && waitpid(keeper_, nullptr, WNOHANG) == keeper_) {
       keeper_ = -1;
-      status = SIGKILL;  // Which the command gets when its keeper dies.
+      status = SIGKILL;  // The command gets this signal when its keeper dies.
     }
     if (!status) return true;
     outcome.status = *status;
-    // What a script leaves running by its own will stays, as it would unwatched.
-    dismiss_keeper(outcome.interrupt != 0 ? SIGTERM : SIGKILL);
+    // SIGKILL ends only the keeper: what a script leaves running on purpose stays, as it would
+    // without `watch`. After an interrupt, SIGTERM makes the keeper end all of that.
+    end_keeper(outcome.interrupt != 0 ? SIGTERM : SIGKILL);
     return false;
   }
 
   Outcome outcome;
 
  private:
-  void dismiss_keeper(int signal) const {
+  void end_keeper(int signal) const {
     if (keeper_ > 0 && kill(keeper_, signal) == 0) waitpid(keeper_, nullptr, 0);
   }
 
-  /// A terminal's Ctrl-C has reached the script too. A second interrupt ends it at once.
+  /// Passes the signal on, unless it came from the terminal and so has reached the script too. A
+  /// second interrupt ends the script at once.
   void interrupt(const os::Signal& signal) {
     if (std::exchange(interrupts_.has_come, true)) {
       end_of_grace_ = Clock::now();
@@ -134,7 +137,7 @@ Outcome run_script(const std::vector<std::string>& command, const HookSettings& 
                    const Listener& listener) {
   Inbox inbox;
   Script script(command, inbox, settings);
-  for (auto next_pause = Clock::now(); script.attend(inbox);) {
+  for (auto next_pause = Clock::now(); script.wait_a_moment(inbox);) {
     inbox.read(listener.on_line);
     const auto now = Clock::now();
     if (now < next_pause) continue;

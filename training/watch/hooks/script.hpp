@@ -7,12 +7,13 @@ namespace tensorcheck::training::watch {
 
 /// What the hooks are to do.
 struct HookSettings {
-  /// After their last step, they end the script or leave it. `compare` sends a snapshot first.
+  /// After their last step, `stop` ends the script and `detach` lets it run on. `compare` sends a
+  /// snapshot and ends it.
   enum class Mode : std::uint8_t { stop, detach, compare };
 
   Mode mode = Mode::stop;
-  Index steps = 0;         ///< 0 is for no last step.
-  double disturbance = 0;  ///< Of each weight, as a part of it.
+  Index steps = 0;         ///< 0: until the script ends.
+  double disturbance = 0;  ///< The relative amount by which each weight is changed.
 };
 
 constexpr auto names(HookSettings::Mode /*unused*/) {
@@ -21,7 +22,7 @@ constexpr auto names(HookSettings::Mode /*unused*/) {
 
 struct Listener {
   OnLine on_line;
-  /// Between lines, up to a few times a second.
+  /// Called between lines, up to a few times a second.
   std::function<void()> on_pause;
 };
 

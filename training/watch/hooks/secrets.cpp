@@ -5,11 +5,11 @@
 namespace tensorcheck::training::watch {
 namespace {
 
-/// std::regex takes stack in proportion to a match.
+/// Longer words are cut, since std::regex needs stack in proportion to the length of a match.
 constexpr std::size_t longest_word = 2000;
 
 struct Patterns {
-  /// `--max-tokens` and `--tokenizer` are none.
+  /// The name of a secret. `--max-tokens` and `--tokenizer` do not match.
   std::string name =
       R"([\w.-]*?(?:(?:secret|passw(?:or)?d|passphrase|credential|(?:api|access|private)[_-]?key)[\w.-]*)"
       R"(|key|token|pwd|pass|auth|authorization|cookie|dsn|sig|signature|webhook(?:[_-]url)?))";
@@ -38,7 +38,8 @@ std::vector<std::string> without_secrets(const std::vector<std::string>& words) 
   for (const std::string& whole : words) {
     std::string word = whole.substr(0, longest_word);
     const bool is_flag = std::regex_match(word, patterns.flag);
-    // `HF_TOKEN=x python train.py` as a shell's command loses more than it must.
+    // If the word is a shell command such as `HF_TOKEN=x python train.py`, this hides all after the
+    // `=`. That is more than needed, but safe.
     word = std::regex_replace(word, patterns.assignment, "$1***");
     word = std::regex_replace(word, patterns.in_address, "$1***@");
     word = std::regex_replace(word, patterns.webhook, "$1***");

@@ -7,7 +7,8 @@
 
 namespace tensorcheck::training::watch {
 
-/// A parameter. A sketch is a few sums of its elements with random signs, which keep distances.
+/// One parameter. Its weights and gradient are each sketched as a few sums of the elements with
+/// random signs, which roughly preserves norms and distances.
 struct ParameterSketch {
   std::string name;
   Index elements = 0;
@@ -20,7 +21,7 @@ struct ParameterSketch {
 struct InputSums {
   DType dtype = DType::int64;
   double batches = 0;
-  /// Of integers, how many have each remainder. Of floats, the sum, that of sizes, and of squares.
+  /// For integers, a histogram of their remainders. For floats, the sums of x, |x| and x^2.
   Samples sums;
 };
 
@@ -29,15 +30,15 @@ struct Snapshot {
   Index rank = 0;
   Index ranks = 1;
   std::vector<ParameterSketch> tensors;
-  std::vector<ParameterSketch> frozen;  ///< They have no gradient.
-  DType precision = DType::float32;     ///< The narrowest that the model computes in.
+  std::vector<ParameterSketch> frozen;  ///< The parameters that have no gradient.
+  DType precision = DType::float32;     ///< The narrowest dtype that the model computes in.
   std::vector<InputSums> rows;
   bool draws_random_numbers = false;  ///< In its forward pass, with dropout off.
   bool is_finite = true;
 };
 
-/// The snapshots of one run as one. None if a rank is missing. `are_parts` if the optimizer has
-/// yet to average the ranks' gradients.
+/// Joins the snapshots of all ranks and optimizers of one run. Nothing if a rank is missing.
+/// `are_parts` says that the optimizer has yet to average the ranks' gradients.
 std::optional<Snapshot> merge_ranks(std::vector<Snapshot> snapshots, bool are_parts);
 
 }  // namespace tensorcheck::training::watch

@@ -11,8 +11,8 @@
 namespace tensorcheck::training::watch {
 namespace {
 
-/// Steps from left to right, and from bottom to top the ratio of a weight to its expected, by its
-/// logarithm.
+/// A scatter plot: the step on the x axis, and on the y axis the logarithm of each weight over what
+/// it should be.
 class Plot {
  public:
   explicit Plot(const std::vector<StepWeights>& steps)

@@ -6,7 +6,7 @@
 namespace tensorcheck::training::watch {
 namespace {
 
-/// Several terms may be on one line.
+/// Drops repeated lines, which arise when several terms come from one source line.
 std::vector<std::string> each_once(const std::vector<std::string>& lines) {
   std::vector<std::string> kept;
   std::ranges::copy_if(lines, std::back_inserter(kept), [&](const std::string& line) {

@@ -8,7 +8,7 @@
 
 namespace tensorcheck::training::watch {
 
-/// Its commands are without their secrets.
+/// `command` and `against` have had their secrets removed.
 struct WatchReport {
   std::vector<std::string> command;
   std::string against;
@@ -21,7 +21,8 @@ struct WatchReport {
 
 bool has_differences(const WatchReport& report);
 
-/// The mistakes that count. One step that agrees with the reference bears none out.
+/// The mistakes to report. None if the gradient agrees with that of `--against`, since one step is
+/// too little evidence against that.
 std::span<const Finding> mistakes_of(const WatchReport& report);
 
 int status_of(const WatchReport& report);

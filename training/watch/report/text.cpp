@@ -14,7 +14,7 @@ std::string rest_of(std::size_t rows) {
   return rows > most_rows ? fmt::format("    and {} more, in report.json\n", rows - most_rows) : "";
 }
 
-/// `1/12` if it is as good as that.
+/// A fraction such as `1/12` if the weight is very near one, and else a decimal.
 std::string fraction(double weight) {
   const double divisor = 1 / weight, whole = std::round(divisor);
   return whole >= 2 && std::abs(divisor - whole) < 1e-5 * whole ? fmt::format("1/{:.0f}", whole)

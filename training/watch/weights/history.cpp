@@ -6,7 +6,7 @@
 namespace tensorcheck::training::watch {
 namespace {
 
-/// So many windows with the same uneven weights are no chance.
+/// If this many windows have the same uneven weights, that is no accident.
 constexpr Index repeats_of_a_pattern = 3;
 
 constexpr std::string_view follows_no_count =
@@ -16,7 +16,8 @@ constexpr std::string_view shows_no_division =
 constexpr std::string_view may_be_gathered =
     "its items depend on each other, and it is not seen whether they are those of all ranks";
 
-/// What a reading has to assume about a window. The reading that assumes least is taken.
+/// What a reading has to assume to explain a window, the cheapest first. The reading with the least
+/// total cost is taken.
 enum class Assumption : std::uint8_t {
   none,
   mistake,
@@ -27,7 +28,7 @@ enum class Assumption : std::uint8_t {
   unexplained
 };
 
-/// The most frequent of these, or the largest of several, and how often it comes.
+/// The most frequent value and its count. Of equally frequent ones, the largest.
 std::pair<double, Index> mode_of(std::vector<double> values, const Reading& reading) {
   std::ranges::sort(values);
   std::pair<double, Index> best{1, 0};
@@ -55,7 +56,7 @@ bool repeats(const Reading& one, const Reading& other) {
           std::ranges::equal(one.parts, other.parts, is_like));
 }
 
-/// Of one reading through all windows.
+/// Judges all windows of one term under one reading.
 class TermJudge {
  public:
   TermJudge(std::span<const LossTerm> windows, std::size_t place, const Intent& intent)
@@ -71,7 +72,8 @@ class TermJudge {
     for (std::size_t i = 0; i < windows.size(); ++i)
       judged_.push_back(inverted ? Judged{Assumption::mistake, {InScript::inverted_boundary}}
                                  : judge(i));
-    // Where half are unexplained, the others fit by chance, unless their weights follow the counts.
+    // If half of the windows are unexplained, the others probably fit by chance. They still count
+    // if their weights vary with the counts.
     if (2 * std::ranges::count(judged_, Assumption::unexplained, &Judged::assumption) >=
         std::ssize(windows)) {
       for (std::size_t i = 0; i < windows.size(); ++i) {
@@ -102,7 +104,7 @@ class TermJudge {
       if (is_coupled && term.is_split && term.length == 1) {
         verdict.gap = may_be_gathered;
       } else if (judged_[i].assumption == Assumption::unexplained) {
-        // A single micro-batch is its own joined batch, whatever its loss is.
+        // If the script never accumulates, any weights are those of the full batch.
         if (accumulates) verdict.gap = term.gap.empty() ? follows_no_count : term.gap;
       } else if (!is_divided && term.length > 1 && term.all_lack_division) {
         verdict.mistakes = {Weighing::sum_of_means};
@@ -162,7 +164,8 @@ class TermJudge {
     }
   }
 
-  /// `if i % window` gives windows of one and of two, which are all divided by the long one.
+  /// Detects `if i % window: step()`. It gives windows of one and of two micro-batches, all divided
+  /// by the intended length.
   [[nodiscard]] bool is_inverted() const {
     const double window = std::round(usual_.length / usual_.factor);
     const auto of_length = [&](Index length) {
@@ -189,7 +192,7 @@ class TermJudge {
     if (readings_[i]->is_near(fit.factor, usual_.factor)) return with(fit.mistakes);
     if (miscounts_ && is_miscounted(i)) return with({InScript::counted_too_many});
     if (const auto symptoms = explanation(i)) return with(*symptoms);
-    // A coefficient on a schedule, or one that is learned.
+    // The factor may be a coefficient that follows a schedule, or is learned.
     if (windows_[i].has_same_multipliers && readings_[i]->is_divided && fit.mistakes.empty() &&
         readings_[i]->is_near(fit.factor, windows_[i].coefficient()))
       return {Assumption::factor};
@@ -209,8 +212,8 @@ class TermJudge {
            }) >= repeats_of_a_pattern;
   }
 
-  /// With equal counts, `0.1 * loss` looks like `0.4 * loss / 4`. Only the divisor tells them
-  /// apart.
+  /// Whether the term is seen to be divided by the window. With equal counts, `0.1 * loss` has the
+  /// same weights as `0.4 * loss / 4`, and only the divisor in the graph tells them apart.
   [[nodiscard]] bool shows_division() const {
     const auto is_long = [&](std::size_t i) { return windows_[i].length > 1; };
     const auto shows = [&](std::size_t i) {
@@ -229,7 +232,8 @@ class TermJudge {
   std::vector<std::optional<Fit>> fits_;
   std::vector<Judged> judged_;
   Usual usual_;
-  bool miscounts_ = false;  ///< The factor varies, and is mostly that of a count which is too high.
+  /// The factor varies, mostly as a count that is too high would make it.
+  bool miscounts_ = false;
 };
 
 }  // namespace

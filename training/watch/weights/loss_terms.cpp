@@ -24,7 +24,7 @@ void add_coupling(const Contributions& group, LossTerm& term) {
       if (each.rank == 0 && ++uses[name] == 2) term.repeated.push_back(name);
     }
   }
-  // The labels of a few rows may look like their places by chance.
+  // The labels of a few rows may equal their positions by chance, and so look contrastive.
   const auto is_plain = [](const Contribution& each) {
     return each.loss->coupling == Coupling::none;
   };
@@ -58,7 +58,7 @@ LossTerm term_of(const Contributions& group, Index ranks) {
   return term;
 }
 
-/// All its items are masked, or its coefficient is 0.
+/// Whether all its items are masked, or its coefficient is 0.
 bool is_void(const Contributions& group) {
   return std::ranges::all_of(group, [](const Contribution& each) {
     return !each.loss->levels.empty() && each.loss->levels[0].count == 0;
@@ -74,7 +74,8 @@ bool is_one_mean(const Reading& reading) {
          });
 }
 
-/// As under `no_sync`, the last micro-batch may take the same loss on a line of its own.
+/// Whether two source lines are one loop. Under `no_sync`, the last micro-batch often takes the
+/// same loss on a line of its own.
 bool is_one_loop(const Contributions& early, const Contributions& late, const LossTerm& joined,
                  Index ranks) {
   const auto is_last = &Contribution::is_last;
@@ -84,7 +85,8 @@ bool is_one_loop(const Contributions& early, const Contributions& late, const Lo
   return early.size() > late.size() || (ranks > 1 && joined.weighs(1));
 }
 
-/// Micro-batches may share one backward call. Other losses are averaged so over layers or scales.
+/// Whether these are micro-batches that are averaged before one backward call. Only a loss by class
+/// is taken so, since others are often averaged over layers or scales.
 bool is_averaged_in_a_loop(const Contributions& all, const LossTerm& joined) {
   const auto is_alike = [&](const Contribution& each) {
     return each.loss->origin.site.caller == joined.origin.site.caller &&
@@ -94,7 +96,7 @@ bool is_averaged_in_a_loop(const Contributions& all, const LossTerm& joined) {
          joined.weighs(1);
 }
 
-/// Whether each call has one target for all its items, as a critic's has for real and for fake.
+/// Whether each call has one target for all its items, as a GAN's critic has for real and for fake.
 bool has_fixed_targets(const std::vector<BackwardCall>& calls, const std::string& form) {
   return std::ranges::all_of(calls, [&](const BackwardCall& call) {
     return std::ranges::all_of(call.event->losses, [&](const Loss& loss) {
@@ -127,7 +129,8 @@ std::map<std::string, std::vector<Contributions>> by_line(
   return lines;
 }
 
-/// The losses of one form are one term for each caller, unless they plainly belong together.
+/// Losses of one form that come from different lines are different terms, unless they are one loop
+/// or add up to one mean.
 void add_terms(const std::map<std::string, Contributions>& groups, Index ranks,
                std::map<std::string, LossTerm>& terms) {
   if (groups.size() > 1) {
@@ -141,7 +144,7 @@ void add_terms(const std::map<std::string, Contributions>& groups, Index ranks,
                                                 is_one_loop(other, one, joined, ranks));
     const bool is_mean =
         std::ranges::any_of(joined.readings, is_one_mean) || is_averaged_in_a_loop(all, joined);
-    // A contrastive loss is the mean of its two directions, which are no micro-batches.
+    // A contrastive loss is the mean of its two directions, but those are not micro-batches.
     if (is_loop || (is_mean && joined.coupling == Coupling::none)) {
       terms[all[0].loss->form] = joined;
       return;
@@ -152,7 +155,8 @@ void add_terms(const std::map<std::string, Contributions>& groups, Index ranks,
   }
 }
 
-/// By the innermost reading of each, or by the outermost.
+/// Whether the terms together weigh `total`, all under their innermost reading or all under their
+/// outermost.
 bool weigh_together(const std::map<std::string, LossTerm>& terms, double total) {
   Reading loosest;
   double inner = 0, outer = 0;
@@ -167,7 +171,8 @@ bool weigh_together(const std::map<std::string, LossTerm>& terms, double total) 
   return loosest.is_near(inner, total) || loosest.is_near(outer, total);
 }
 
-/// The first term is taken for the main one: `loss + 0.25 * other` may lack its division by 4.
+/// Decides which terms have a coefficient of their own. The first is taken for the main term: in
+/// `loss + 0.25 * other`, it may lack its division by 4.
 void mark_coefficients(std::map<std::string, LossTerm>& terms) {
   const bool are_whole = weigh_together(terms, 1);
   const auto wholes = std::ranges::count_if(std::views::values(terms),

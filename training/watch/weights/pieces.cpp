@@ -7,7 +7,7 @@
 namespace tensorcheck::training::watch {
 namespace {
 
-/// It only decides how losses are grouped, and so may be as coarse as bfloat16.
+/// Equal within 1%. That is enough, since it only decides how losses are grouped.
 bool is_about(double x, double y) { return std::abs(x - y) <= 0.01 * std::max(x, y); }
 
 double weight_of(const Loss& loss) { return loss.levels[0].items * loss.levels[0].gradient[1]; }
@@ -22,7 +22,8 @@ void add_piece(Level& whole, const Level& piece) {
   whole.items += piece.items;
 }
 
-/// With `are_rows`, it has one more level, at which each piece is an item.
+/// One loss for all the pieces. With `are_rows` it gets one more level, at which each piece is an
+/// item.
 Loss joined_loss(const Contributions& pieces, bool are_rows) {
   Loss whole = *pieces[0].loss;
   for (Level& level : whole.levels) level = {.is_bare = level.is_bare && !level.is_mean};
@@ -37,7 +38,8 @@ Loss joined_loss(const Contributions& pieces, bool are_rows) {
   return whole;
 }
 
-/// Sums that share one divisor, and of which the first is not a whole term.
+/// Whether the pieces are chunks of one loss: sums that share a divisor, of which the first alone
+/// does not weigh 1.
 bool are_chunks(const std::vector<Contributions>& by_call) {
   double weight_of_firsts = 0;
   for (const Contributions& pieces : by_call) {

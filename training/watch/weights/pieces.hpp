@@ -7,8 +7,9 @@
 
 namespace tensorcheck::training::watch {
 
-/// Takes what one line gives each backward call, and joins it if it is such pieces. Layers or
-/// scales, which are terms of their own, stay as they are. `store` owns the joined losses.
+/// `by_call` has the losses that one source line gives each backward call. If they are such pieces,
+/// those of each call are joined. The losses of several layers or scales are terms of their own,
+/// and stay apart. `store` owns the joined losses.
 void join_pieces(std::vector<Contributions>& by_call, std::deque<Loss>& store);
 
 }  // namespace tensorcheck::training::watch

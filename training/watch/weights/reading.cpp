@@ -7,12 +7,13 @@
 namespace tensorcheck::training::watch {
 namespace {
 
-/// From the backward call to the loss, a script may multiply or divide this often.
+/// How often a script may multiply or divide between the loss and the backward call.
 constexpr double roundings_of_a_weight = 4;
-/// A script may add up to this to a count, lest it divide by zero.
+/// A script may add up to this much to a count, to avoid dividing by zero.
 constexpr double guard_on_a_count = 1e-5;
 
-/// Its factors may be float32 even if the loss is float64, and a small gradient may be subnormal.
+/// The relative error of a weight. The script's factors may be float32 even if the loss is float64,
+/// and a small gradient may be subnormal.
 double tolerance_of(const Contribution& contribution, const Level& level) {
   const DTypeInfo& format = info(std::min(contribution.loss->dtype, DType::float32));
   const Real size = std::max<Real>(level.gradient[1] * (level.is_mean ? level.items : 1),
@@ -24,7 +25,8 @@ double tolerance_of(const Contribution& contribution, const Level& level) {
          contribution.call->factor.error + (guard_on_a_count / std::max(level.count, 1.0));
 }
 
-/// A multiplier of its own is taken for a coefficient, even if it is 1 over the window.
+/// Whether the script divides this part by some count of the window. A multiplier that only this
+/// term has is taken for its coefficient, even if it equals 1 / window.
 bool is_divided(const Contribution& contribution, const Part& part, const Reading& reading,
                 const Counts& n, double calls) {
   const auto ranks = static_cast<double>(reading.ranks);
@@ -54,7 +56,7 @@ class LevelReader {
     }
   }
 
-  /// Or else whole sequences, if only they weigh the same.
+  /// The items are the elements, if those weigh the same. If only whole sequences do, they are.
   [[nodiscard]] Reading by_elements() const {
     if (is_even(&Level::gradient, depth_)) {
       return read([&](const Contribution& each) {
@@ -68,7 +70,7 @@ class LevelReader {
     });
   }
 
-  /// The loss of a row is the sum of its elements.
+  /// The items are the rows, and the loss of a row is the sum of its elements.
   [[nodiscard]] Reading by_rows() const {
     if (!has_rows() || !is_even(&Level::gradient, depth_)) return blank_;
     Reading reading = read([&](const Contribution& each) {
@@ -81,7 +83,8 @@ class LevelReader {
     return reading;
   }
 
-  /// One tensor holds both the mask and a weight for each item, such as its advantage.
+  /// The items are the elements with a nonzero gradient. That is for a tensor which holds both the
+  /// mask and a weight for each item, such as its advantage.
   [[nodiscard]] Reading by_support() const {
     if (depth_ == 0 || is_even(&Level::gradient, depth_) || !is_even(&Level::gradient, depth_ - 1))
       return blank_;
@@ -127,7 +130,7 @@ class LevelReader {
     }
     const Counts counts(reading);
     if (counts.items == 0) return blank_;
-    std::set<const BackwardCall*> calls;  // Of one rank. One of them may hold several parts.
+    std::set<const BackwardCall*> calls;  // Those of one rank. A call may hold several parts.
     for (const Contribution& each : *group_) {
       if (each.rank == group_->front().rank) calls.insert(each.call);
     }
@@ -190,7 +193,8 @@ bool has_row_weights(const Contributions& group) {
   return std::ranges::any_of(group, [](const Contribution& contribution) {
     return std::ranges::any_of(contribution.loss->levels, [&](const Level& level) {
       const Reading reading{.tolerance = tolerance_of(contribution, level)};
-      // A mask makes only the rows uneven, and a mean over each row only the elements.
+      // A mask alone makes only the rows uneven, and a mean over each row only the elements. Row
+      // weights make both uneven.
       return !reading.is_even(level.gradient) &&
              (level.rows == 0 || !reading.is_even(level.row_gradient));
     });

@@ -13,18 +13,18 @@ struct Part {
   double count = 0;
   double positions = 0;
   double sequences = 0;
-  double weight = 0;  ///< Of each item, in what the optimizer gets.
+  double weight = 0;  ///< What each item weighs in the gradient that the optimizer gets.
 };
 
 struct Reading {
-  std::vector<Part> parts;  ///< None unless the items of each micro-batch weigh the same.
+  std::vector<Part> parts;  ///< Empty if the items of some micro-batch differ in weight.
   Index ranks = 1;
-  double tolerance = 0;  ///< On a weight, as a part of it.
+  double tolerance = 0;  ///< The relative error of a weight.
   bool is_mean = false;
   bool is_bare = false;
   bool ignores_targets = false;
   bool is_divided = false;  ///< The script divides each part by a count of the window.
-  /// It takes single rows for the items, though the script has not divided by their number.
+  /// It takes single rows for the items, although the script does not divide by their number.
   bool is_unlikely = false;
 
   [[nodiscard]] double total_weight() const;
@@ -43,24 +43,25 @@ struct Counts {
   double parts = 0;
   double filled = 0;            ///< The parts that have items.
   double length = 0;            ///< The most parts on one rank.
-  std::vector<double> by_rank;  ///< Items.
-  bool are_equal = true;        ///< The items of each part.
+  std::vector<double> by_rank;  ///< The items of each rank.
+  bool are_equal = true;        ///< Whether all parts have equally many items.
 };
 
-/// A term in one backward call.
+/// What one backward call contributes to a term.
 struct Contribution {
   const Loss* loss;
   const BackwardCall* call;
   Index rank;
-  bool is_first;  ///< In its backward call.
-  bool is_last;   ///< In its rank's last backward call.
+  bool is_first;  ///< It is the first loss of its backward call.
+  bool is_last;   ///< Its call is the last of its rank.
 
   /// Whether each term of the call has this multiplier.
   [[nodiscard]] bool is_common(double multiplier) const;
 };
 using Contributions = std::vector<Contribution>;
 
-/// Those of the innermost level first. A place in the list means the same in each window.
+/// Every reading, those of the innermost level first. A position in the list means the same reading
+/// in each window.
 std::vector<Reading> readings_of(const Contributions& group, Index ranks);
 
 /// Whether a tensor without a gradient, such as the advantages, weighs rows unequally.

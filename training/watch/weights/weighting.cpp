@@ -21,7 +21,8 @@ Symptoms mistakes_of_means(const Counts& n) {
   return symptoms;
 }
 
-/// The intended one first. A single micro-batch is its own joined batch, whatever its loss is.
+/// Each known way to share it, the intended one first. A single micro-batch has only that one,
+/// since it is the full batch.
 std::vector<Sharing> sharings(const Reading& reading, const Counts& n, const Intent& intent) {
   std::vector<Sharing> all{{{}, [&](const Part& p) { return expected_weight(p, n, intent); }}};
   if (n.parts == 1) return all;
@@ -49,7 +50,7 @@ std::vector<Sharing> sharings(const Reading& reading, const Counts& n, const Int
   return all;
 }
 
-/// The one factor between each weight and this, if there is one.
+/// The ratio of each part's weight to `weight(part)`, if that is the same for all.
 template <class Weight>
 std::optional<double> common_factor(const Reading& reading, const Weight& weight) {
   std::optional<double> factor;
@@ -68,7 +69,7 @@ struct Cause {
   Symptoms mistakes;
 };
 
-/// Of a loss that is not divided as it should be.
+/// The factors that a missing or a wrong division gives.
 std::vector<Cause> divisions(const LossTerm& term, const Reading& reading, const Fit& fit,
                              const Counts& n, const Usual& usual) {
   std::vector<Cause> all;
@@ -97,7 +98,7 @@ std::vector<Cause> divisions(const LossTerm& term, const Reading& reading, const
   return all;
 }
 
-/// Of a window that is divided as if it were of the usual size.
+/// The factors of a longer or shorter window that is divided as if it had the usual size.
 std::vector<Cause> uneven_windows(const LossTerm& term, const Reading& reading, const Counts& n,
                                   const Usual& usual, const Intent& intent) {
   Symptoms symptoms;
@@ -117,7 +118,7 @@ std::vector<Cause> uneven_windows(const LossTerm& term, const Reading& reading, 
   return all;
 }
 
-/// As in `0.5 * loss`.
+/// Whether the script itself multiplies the term by this factor, as in `0.5 * loss`.
 bool is_coefficient(const LossTerm& term, const Reading& reading, double factor) {
   const auto is_it = [&](double each) { return reading.is_near(each, factor); };
   return term.has_coefficient || is_it(term.coefficient()) ||

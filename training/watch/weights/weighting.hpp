@@ -14,7 +14,7 @@ struct Fit {
   Symptoms mistakes;
   double factor = 1;
   bool is_uniform = false;   ///< All items weigh the same.
-  bool is_of_means = false;  ///< All micro-batches do.
+  bool is_of_means = false;  ///< All micro-batches weigh the same.
 };
 
 std::optional<Fit> fit_of(const Reading& reading, const Intent& intent);
@@ -26,11 +26,12 @@ struct Usual {
   double factor = 1;
 };
 
-/// All the window's mistakes, if its factor is 1 or is that of a named mistake.
+/// The window's mistakes, if its factor is 1 or is that of a named mistake. Otherwise nothing.
 std::optional<Symptoms> explanation_of(const LossTerm& term, const Reading& reading, const Fit& fit,
                                        const Usual& usual, const Intent& intent);
 
-/// Whether each item weighs 1/M, for a whole M above their number and up to `most`.
+/// Whether each item weighs 1/M, for an integer M that is above the number of items and at most
+/// `most`.
 bool divides_by_more(const Reading& reading, const Fit& fit, double most);
 
 }  // namespace tensorcheck::training::watch
