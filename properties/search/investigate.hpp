@@ -1,10 +1,12 @@
 // From many failures to a few distinct, shrunk faults.
 #pragma once
 
-#include "properties/diagnosis/diagnosis.hpp"
 #include "properties/search/search.hpp"
+#include "training/diagnosis/diagnosis.hpp"
 
 namespace tensorcheck {
+
+using training::Diagnosis;
 
 struct Fault {
   Failure failure;
@@ -15,12 +17,16 @@ struct Fault {
   Diagnosis diagnosis;
 };
 
-/// Confirms each key in a fresh worker, shrinks it, and joins those that are one fault. Faults
-/// that are not known come first. When time runs out it keeps them as they are. So it does
-/// after an error about the adapter, if it can leave that in `error`. A known fault of a slow
-/// backend is shrunk only if `strict`.
+/// Confirms the failure of each bucket in a fresh worker, shrinks it, and joins those that are one
+/// fault. New faults come first. When time runs out, the rest are kept unshrunk. The same holds
+/// after an error of the adapter if `error` is given to receive it, and otherwise that is thrown. A
+/// known fault of a slow backend is shrunk only if `strict`.
 std::vector<Fault> investigate(Examiner& examiner, const SearchResult& searched,
                                std::string* error = nullptr, bool strict = false);
+
+/// What a training loop does wrong. It is empty for any failure but a wrong value in a whole
+/// training case.
+Diagnosis diagnose(Examiner& examiner, const Failure& failure);
 
 /// The tags that say something about a cause. The others come with any small case.
 TagSet telling_tags(TagSet tags);

@@ -1,24 +1,28 @@
-"""Which folder may include which, and that the manual has every rule."""
+"""Which folder may include which, and that the manual has every rule and every mistake."""
 
 import re
 import unittest
 
 from support import SOURCE
 
+# Of the adapters, only the contract and its protocol.
+CONTRACT = ("adapters/adapter.hpp", "adapters/worker.hpp", "adapters/protocol/")
 MAY_INCLUDE = {
     "program": ("program/",),
     "reference": ("program/", "reference/"),
     "adapters": ("program/", "adapters/"),
-    # Of the adapters, only the contract and its protocol.
-    "properties": (
+    "output": ("program/", "output/"),
+    "training": ("program/", "reference/", *CONTRACT, "output/", "training/"),
+    "properties": ("program/", "reference/", *CONTRACT, "training/", "properties/"),
+    "runner": (
         "program/",
         "reference/",
+        "adapters/",
+        "output/",
+        "training/",
         "properties/",
-        "adapters/adapter.hpp",
-        "adapters/worker.hpp",
-        "adapters/protocol/",
+        "runner/",
     ),
-    "runner": ("program/", "reference/", "properties/", "adapters/", "runner/"),
 }
 # A public header belongs to program/ unless it is listed here.
 PUBLIC = {
@@ -26,7 +30,7 @@ PUBLIC = {
     "adapters": ("adapter", "library", "loop", "serve", "spelling", "worker"),
     "properties": ("conformance", "gtest", "rapidcheck"),
 }
-OURS = "tensorcheck|program|reference|adapters|properties|runner|tests|bench|examples|\\.\\."
+OURS = "|".join([*MAY_INCLUDE, "tensorcheck", "tests", "bench", "examples", r"\.\."])
 INCLUDE = re.compile(rf'#include [<"]((?:{OURS})/[^>"]+)')
 TENSOR_LIBRARIES = re.compile(r"^#include <(ATen|torch|c10|xtensor)/", re.MULTILINE)
 HEADERS = sorted((SOURCE / "include/tensorcheck").glob("*.hpp"))
@@ -108,3 +112,12 @@ class Layout(unittest.TestCase):
         self.assertGreater(len(rules), 10)
         for number, text in rules:
             self.assertIn(f"| {number} | {text}".lower(), manual)
+
+    def test_the_catalogue_has_every_form_and_the_manual_every_mistake(self):
+        header, catalogue = ((SOURCE / f"training/mistakes.{x}pp").read_text() for x in "hc")
+        forms = re.findall(r"^  (\w+),$", header, re.MULTILINE)
+        self.assertCountEqual(forms, re.findall(r"\{InScript::(\w+),", catalogue))
+        ids = re.findall(r'^ +\{"([\w-]+)",', catalogue, re.MULTILINE)
+        manual = "".join((SOURCE / f"docs/{x}.md").read_text() for x in ("training-loops", "watch"))
+        self.assertGreater(min(len(forms), len(ids)), 10)
+        self.assertEqual([each for each in ids if f"`{each}`" not in manual], [])
