@@ -1,5 +1,5 @@
 tensorcheck_library(adapter
-  adapter.cpp serve.cpp worker.cpp cpp_source/frame.cpp cpp_source/idiom.cpp cpp_source/text.cpp
+  adapter.cpp paced.cpp serve.cpp worker.cpp cpp_source/frame.cpp cpp_source/idiom.cpp cpp_source/text.cpp
   protocol/binary.cpp protocol/frames.cpp protocol/interrupt.cpp protocol/keeper.cpp protocol/linux.cpp
   protocol/messages.cpp protocol/process.cpp protocol/raw_values.cpp protocol/worker.cpp)
 target_link_libraries(tensorcheck_adapter PUBLIC tensorcheck::reference)

@@ -163,6 +163,12 @@ AttributeValue Attribute::zero() const {
   return by_type[static_cast<std::size_t>(type)];
 }
 
+AttributeValue Attribute::plainest(Index rank) const {
+  if (usual) return *usual;
+  if (type == Type::list) return List((form.per_axis * rank) + form.length, form.least);
+  return samples.empty() ? zero() : samples.front();
+}
+
 void Attribute::check(const Step& step) const {
   if (type == Type::subscripts) check_subscripts(step);
   AttributeValue value = get(step);
@@ -171,12 +177,17 @@ void Attribute::check(const Step& step) const {
   if (auto* list = std::get_if<List>(&value)) check_list(*this, std::move(*list));
 }
 
+bool Attribute::is_implied(const AttributeValue& value) const {
+  static const Step blank;
+  return value == usual && type != Type::choice && use_member(*this, blank, [](const auto&) {});
+}
+
 std::string Attribute::print(const Step& step) const {
   const AttributeValue value = get(step);
   if (is_implied(value) || value == AttributeValue()) return "";
   const std::string prefix = is_positional ? "" : fmt::format("{}=", key);
   switch (type) {
-    case Type::flag: return std::string(key);
+    case Type::flag: return std::get<bool>(value) ? std::string(key) : "";
     case Type::integer: return prefix + std::to_string(std::get<Index>(value));
     case Type::number: return fmt::format("{}{}", prefix, std::get<double>(value));
     case Type::choice: return prefix + std::string(choices.at(std::get<Index>(value)));

@@ -58,6 +58,8 @@ struct Attribute {
   void set(Step& step, AttributeValue value) const;
   /// False, 0 or an empty list, as its type has it.
   [[nodiscard]] AttributeValue zero() const;
+  /// The usual value, or else the simplest one that suits a first operand of this rank.
+  [[nodiscard]] AttributeValue plainest(Index rank) const;
 
   /// Throws an InputError unless the step's value is well formed.
   void check(const Step& step) const;
@@ -65,10 +67,9 @@ struct Attribute {
   /// As in a listing. Empty, if the step has the usual value.
   [[nodiscard]] std::string print(const Step& step) const;
 
-  /// Whether a case file and a listing may leave it out.
-  [[nodiscard]] bool is_implied(const AttributeValue& value) const {
-    return value == usual && type != Type::choice;
-  }
+  /// Whether a written case and a listing leave it out. Only a member of Step ever is, so an adapter
+  /// need not know the usual value of any other.
+  [[nodiscard]] bool is_implied(const AttributeValue& value) const;
 
   [[nodiscard]] Attribute with_role(Role other) const;
   [[nodiscard]] Attribute positional() const;

@@ -60,7 +60,7 @@ struct Schema {
     return operands[std::min(position, operands.size() - 1)];
   }
   [[nodiscard]] bool has(Role role) const {
-    return std::ranges::find(attributes, role, &Role::role) != attributes.end();
+    return std::ranges::find(attributes, role, &Attribute::role) != attributes.end();
   }
   [[nodiscard]] bool has_result() const { return results > 0; }
   /// How many operands a step needs at least.

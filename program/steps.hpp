@@ -13,6 +13,7 @@ inline void name_results(Program& program, Step& step) {
 }
 
 inline bool has_backward(const Program& program) { return program.uses({Op::backward}); }
+inline bool has_call(const Program& program) { return program.uses({Op::call}); }
 
 namespace steps {
 

@@ -1,7 +1,7 @@
 find_package(rapidcheck REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
-     blame/*.cpp generate/*.cpp judge/*.cpp known/*.cpp search/*.cpp shrink/*.cpp
+     blame/*.cpp generate/*.cpp judge/*.cpp known/*.cpp packs/*.cpp search/*.cpp shrink/*.cpp
      sweep/*.cpp)
 tensorcheck_library(properties ${sources})
 # Compiled apart, since their properties share names.

@@ -19,6 +19,19 @@ TensorId tensor_count(const Case& content) {
                                    : 1 + windows_of(std::get<Training>(content)).size());
 }
 
+/// In protocol 1 a case says format 1 whatever it holds, since a worker gets only what it declares.
+Json request_case_json(Case content) {
+  Json json = json_of(CaseFile{std::move(content)}, Reader::program);
+  json["format"] = 1;
+  return json;
+}
+
+Case case_of_request(const Field& request) {
+  Case content = case_from(request["case"]).content;
+  if (auto* program = std::get_if<Program>(&content)) program->is_format_1 = false;
+  return content;
+}
+
 Json observation_json(const Case& content, const Observation& observation) {
   Json json{{"outcome", name_of(observation.outcome)}};
   if (observation.outcome == Outcome::refused || observation.outcome == Outcome::unreadable)
@@ -70,7 +83,7 @@ Observation observation_from(const Case& content, std::string_view payload) {
 
 Reproduction reproduction_from(const Field& field) {
   Reproduction reproduction{.title = field["title"].text(),
-                            .content = case_from(field["case"]).content,
+                            .content = case_of_request(field),
                             .must_refuse = field["must_refuse"].boolean()};
   for (TensorId id = 0; id < tensor_count(reproduction.content); ++id) {
     if (const auto check = field["checks"].find(tensor_name(reproduction.content, id))) {
@@ -86,7 +99,7 @@ Json answer_json(Adapter& adapter, const Field& request) {
   try {
     if (kind == "reproduce") return {{"source", adapter.reproduce(reproduction_from(request))}};
     if (kind != "run") throw Unsupported("this adapter does not know the request '" + kind + "'");
-    const Case content = case_from(request["case"]).content;
+    const Case content = case_of_request(request);
     return observation_json(content, adapter.run(content));
   } catch (const Unsupported& error) {
     return {{"outcome", "unsupported"}, {"message", error.what()}};
@@ -126,10 +139,13 @@ Greeting decode_greeting(std::string_view payload) {
 std::string encode_run(const Case& content, bool binary, bool raw_values) {
   const auto* program = std::get_if<Program>(&content);
   if (program != nullptr && binary) return to_binary(*program);
-  if (program != nullptr && raw_values) return request_with_raw_values(*program);
-  Json request{{"request", "run"}};
-  request["case"] = json_of(CaseFile{content}, Reader::program);
-  return compact_json(request);
+  Case sent = content;
+  std::string bytes;
+  std::map<std::string, Json> places;
+  if (program != nullptr && raw_values) places = extract_raw_values(std::get<Program>(sent), bytes);
+  Json request{{"request", "run"}, {"case", request_case_json(std::move(sent))}};
+  for (auto& [name, place] : places) request["case"]["inputs"][name]["values"] = std::move(place);
+  return bytes.empty() ? compact_json(request) : compact_json(request) + '\0' + bytes;
 }
 
 Observation decode_observation(const Case& content, std::string_view payload) {
@@ -152,7 +168,7 @@ Observation decode_observation(const Case& content, std::string_view payload) {
 std::string encode_reproduce(const Reproduction& reproduction) {
   Json request{{"request", "reproduce"},
                {"title", reproduction.title},
-               {"case", json_of(CaseFile{reproduction.content}, Reader::program)},
+               {"case", request_case_json(reproduction.content)},
                {"must_refuse", reproduction.must_refuse},
                {"checks", Json::object()}};
   for (const Check& check : reproduction.checks) {

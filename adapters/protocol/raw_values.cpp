@@ -41,24 +41,16 @@ std::vector<Real> read_as(std::string_view bytes) {
 
 }  // namespace
 
-std::string request_with_raw_values(const Program& program) {
-  Program light{.names = program.names, .steps = program.steps};
-  std::string bytes;
-  std::vector<std::pair<TensorId, Json>> places;
-  for (const Input& input : program.inputs) {
-    const Array& data = input.data;
-    const bool raw = goes_raw(data);
-    light.inputs.push_back({input.id, raw ? Array{data.dtype, data.shape, {}} : data,
-                            input.requires_grad, input.hints});
-    if (!raw) continue;
-    places.emplace_back(input.id, Json{{"offset", bytes.size()}, {"count", data.values.size()}});
+std::map<std::string, Json> extract_raw_values(Program& program, std::string& bytes) {
+  std::map<std::string, Json> places;
+  for (Input& input : program.inputs) {
+    Array& data = input.data;
+    if (!goes_raw(data)) continue;
+    places[program.name(input.id)] = {{"offset", bytes.size()}, {"count", data.values.size()}};
     (is_float(data.dtype) ? append_as<double> : append_as<std::int64_t>)(data.values, bytes);
+    data.values.clear();
   }
-  Json request{{"request", "run"}};
-  request["case"] = json_of(CaseFile{std::move(light)}, Reader::program);
-  for (auto& [id, place] : places)
-    request["case"]["inputs"][program.name(id)]["values"] = std::move(place);
-  return bytes.empty() ? compact_json(request) : compact_json(request) + '\0' + bytes;
+  return places;
 }
 
 std::vector<Real> raw_values_from(const Field& place, DType dtype, std::string_view bytes) {

@@ -7,8 +7,9 @@
 
 namespace tensorcheck::protocol {
 
-/// The request to run the program.
-std::string request_with_raw_values(const Program& program);
+/// Empties the long inputs and appends their values to `bytes`. Gives, by the name of each such
+/// input, the JSON that stands for its values.
+std::map<std::string, Json> extract_raw_values(Program& program, std::string& bytes);
 
 /// The values that `{"offset": 0, "count": 100}` stands for.
 std::vector<Real> raw_values_from(const Field& place, DType dtype, std::string_view bytes);

@@ -137,7 +137,7 @@ struct FaultMatch {
   }
   /// Whether any wrong result of its kinds will do, or any refusal or crash.
   [[nodiscard]] bool predicts_nothing() const { return !predicts() && message.empty(); }
-  /// Whether it has nothing that format 1 lacks.
+  /// Whether it has only ops, kinds and tags, as in a file of format 1.
   [[nodiscard]] bool is_plain() const {
     return !predicts() && !when && message.empty() && !corrupts_memory;
   }

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "properties/blame/failure.hpp"
-#include "properties/blame/paced.hpp"
+#include "adapters/paced.hpp"
 #include "properties/known/own_cases.hpp"
 
 namespace tensorcheck {
@@ -130,7 +130,7 @@ class Examiner {
   Failure wrong_transform(Failure failed);
   std::optional<Failure> with_fewer_transforms(const Failure& failed);
   std::optional<Failure> wrong_by_itself(const OpenedTransform& opened, const Failure& failed);
-  std::optional<Failure> spoiled_by_write(const OpenedTransform& opened, std::size_t position);
+  std::optional<Failure> corrupted_by_write(const OpenedTransform& opened, std::size_t position);
   std::optional<Failure> first_wrong_inside(const OpenedTransform& opened);
   std::optional<Failure> wrong_with_varying_seed(const OpenedTransform& opened, std::size_t end);
   // These are in compiled.cpp, for a failure that needs its calls to be compiled.

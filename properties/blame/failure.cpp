@@ -80,7 +80,7 @@ Rule broken_rule(const Failure& failure, const Step& step) {
 Mismatch kind_of_failure(const Failure& failure, const Program& program) {
   const Difference& difference = failure.difference;
   if (!is_about_a_tensor(difference.kind)) return difference.kind;
-  if (failure.inside && failure.inside->spoils_another) return Mismatch::aliasing;
+  if (failure.inside && failure.inside->corrupts_another) return Mismatch::aliasing;
   const Step* producer = program.producer(difference.tensor);
   if (producer != nullptr && reads_gradient(*producer)) return Mismatch::gradient;
   const Step& blamed = program.steps[failure.step.value_or(0)];

@@ -48,7 +48,7 @@ struct Failure {
     std::vector<Op> transforms;  ///< The outermost first.
     FunctionRef function;
     std::size_t step = 0;
-    bool spoils_another = false;  ///< It is a write, and what is wrong is not its destination.
+    bool corrupts_another = false;  ///< It is a write, and what is wrong is not its destination.
   };
 
   Trial trial;

@@ -76,7 +76,7 @@ void OpenedTransform::descend(const Step& step, std::vector<TensorId> passed) {
   }
   if (is_derivative(step.op)) {
     level.wrt = passed[step.wrt];
-    level.seed = passed.back();
+    level.vector = passed.back();
   }
   const FunctionDef& function = *step.function;
   std::map<TensorId, TensorId> by_parameter;
@@ -173,7 +173,7 @@ std::vector<Program> OpenedTransform::plain_programs() const {
   };
   for (const Nest::Level& level : nest.levels) {
     if (!is_derivative(level.op)) continue;
-    const Array& seed = values_.at(level.seed);
+    const Array& seed = values_.at(level.vector);
     const bool is_cotangent =
         is_reverse_mode(level.op) && seed.shape == result.shape && seed.dtype == result.dtype;
     add_backward([&](TensorId id) { return id == level.wrt; },

@@ -54,10 +54,10 @@ std::size_t last_transform(const Program& program) {
 
 /// Blames a step of the innermost function, counted from its end.
 Failure blame_inside(Failure failed, std::size_t levels, std::size_t from_end,
-                     const Declaration& backend, bool spoils_another = false) {
+                     const Declaration& backend, bool corrupts_another = false) {
   const Program& program = program_of(failed);
   const std::size_t position = last_transform(program);
-  Failure::Inside inside{.spoils_another = spoils_another};
+  Failure::Inside inside{.corrupts_another = corrupts_another};
   for (const Step* step = &program.steps[position]; inside.transforms.size() < levels;
        step = inside.function->body.steps.data()) {
     inside.transforms.push_back(step->op);
@@ -119,7 +119,7 @@ std::optional<Failure> Examiner::wrong_with_varying_seed(const OpenedTransform& 
 }
 
 /// An earlier result that was right, and is not after this write, though it is no view of it.
-std::optional<Failure> Examiner::spoiled_by_write(const OpenedTransform& opened,
+std::optional<Failure> Examiner::corrupted_by_write(const OpenedTransform& opened,
                                                   std::size_t position) {
   Nest nest = opened.nest;
   nest.body.steps.resize(position + 1);
@@ -140,7 +140,7 @@ std::optional<Failure> Examiner::first_wrong_inside(const OpenedTransform& opene
     if (target_of(nest.body.steps[i]) == no_tensor) continue;
     const Nest shorter = up_to(nest, i);
     auto wrong = attempt(opened, shorter);
-    if (auto spoiled = wrong ? std::nullopt : spoiled_by_write(opened, i)) return spoiled;
+    if (auto spoiled = wrong ? std::nullopt : corrupted_by_write(opened, i)) return spoiled;
     if (!wrong) continue;
     if (auto earlier = wrong_with_varying_seed(opened, i)) return earlier;
     if (is_transform(nest.body.steps[i])) {

@@ -136,8 +136,7 @@ void draw_attributes(Draft& draft, const Value& x, Step& step) {
 Shape set_plain_attributes(Step& step) {
   Shape shape{2, 2};
   for (const Attribute& each : schema_of(step.op).attributes) {
-    const ListForm& form = each.form;
-    if (each.role != Role::dtype) each.set(step, each.usual.value_or(each.zero()));
+    if (each.role != Role::dtype) each.set(step, each.plainest(std::ssize(shape)));
     switch (each.role) {
       case Role::flipped_axes:
       case Role::reduced_axis:
@@ -151,9 +150,7 @@ Shape set_plain_attributes(Step& step) {
         step.at.assign(step.args.size() - (is_write(step) ? 2 : 1), Subscript::tensor());
         break;
       case Role::repetitions: each.set(step, List{1}); break;
-      default:
-        if (each.type == Attribute::Type::list)
-          each.set(step, List((form.per_axis * std::ssize(shape)) + form.length, form.least));
+      default: break;
     }
   }
   return shape;

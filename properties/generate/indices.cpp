@@ -190,7 +190,7 @@ Shape selected_shape(Draft& draft, const Step& step, const std::vector<Value>& a
   std::vector<Tensor*> pointers;
   pointers.reserve(args.size());
   for (const Value& each : args) pointers.push_back(&operands.emplace_back(each.tensor()));
-  const Call call{args[0].engine, &step, pointers, {&draft.conventions()}};
+  const Invocation call{args[0].engine, &step, pointers, {&draft.conventions()}};
   try {
     if (has_key(step)) return keyed_places(call).shape;
     return (schema_of(step.op).has(Role::taken_axis) ? taken_places : paired_places)(call).shape;

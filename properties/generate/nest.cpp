@@ -89,7 +89,7 @@ class Wrapper {
     // reverse.
     const NestOperand seed =
         name_of(level.op) == "vjp" ? std::exchange(nested_.result, *wrt) : *wrt;
-    operands.push_back({level.seed, seed.dtype, seed.shape});
+    operands.push_back({level.vector, seed.dtype, seed.shape});
   }
 
   void add_examples(const Nest::Level& level) {

@@ -13,7 +13,7 @@ struct Nest {
   struct Level {
     Op op;
     TensorId wrt = no_tensor;
-    TensorId seed = no_tensor;  ///< An id of the body that is otherwise unused.
+    TensorId vector = no_tensor;  ///< An id of the body that is otherwise unused.
     std::map<TensorId, Index> in_axes;
     Index examples = 0;
     Index out_axis = 0;

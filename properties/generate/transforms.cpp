@@ -17,7 +17,7 @@ TensorId draw_parameter(Dice& dice, const Nest& nest) {
   const auto inner = std::ranges::find_if(nest.levels.rbegin(), nest.levels.rend(), is_derivative,
                                           &Nest::Level::op);
   if (inner != nest.levels.rend() && dice.chance(0.7))
-    return dice.chance(0.85) ? inner->wrt : inner->seed;
+    return dice.chance(0.85) ? inner->wrt : inner->vector;
   std::vector<TensorId> leaves;
   for (const Input& input : nest.body.inputs) {
     if (input.requires_grad) leaves.push_back(input.id);
@@ -34,7 +34,7 @@ void draw_mapping(Dice& dice, const Nest& nest, Nest::Level& level) {
   ids.reserve(nest.body.inputs.size() + nest.levels.size());
   for (const Input& input : nest.body.inputs) ids.push_back(input.id);
   for (const Nest::Level& inner : nest.levels) {
-    if (is_derivative(inner.op)) ids.push_back(inner.seed);
+    if (is_derivative(inner.op)) ids.push_back(inner.vector);
   }
   const TensorId surely = dice.pick(ids);
   const double share = dice.pick({0.0, 0.5, 0.5, 1.0});
@@ -49,7 +49,7 @@ void draw_level(Dice& dice, Op op, Nest& nest) {
   Nest::Level level{op};
   if (is_derivative(op)) {
     level.wrt = draw_parameter(dice, nest);
-    level.seed = nest.body.new_tensor();
+    level.vector = nest.body.new_tensor();
   } else {
     draw_mapping(dice, nest, level);
   }

@@ -4,7 +4,7 @@
 
 #include "program/json/forms.hpp"
 #include "properties/judge/expected_text.hpp"
-#include "properties/judge/vagueness.hpp"
+#include "properties/judge/undecided.hpp"
 
 namespace tensorcheck {
 namespace {
@@ -170,7 +170,7 @@ NamedTensors evaluate_with_masks(const FunctionCase& asked, DType widest) {
   for (const auto& [name, tensor] : masked) {
     const std::vector<Ball>& other = balls_in(finite.at(name));
     // A weight may be off by a flushed subnormal. So a product with the mask itself is too wide.
-    const std::vector<bool> too_wide = vague_elements(finite.at(name), scale);
+    const std::vector<bool> too_wide = undecided_elements(finite.at(name), scale);
     for (std::size_t i = 0; i < other.size(); ++i) {
       Ball& own = balls_in(tensor)[i];
       if (allows_anything(own) && !too_wide[i] && std::abs(other[i].mid) < -low / 64)
@@ -238,7 +238,7 @@ void settle_nans(const Tensor& tensor, const std::vector<Tensor>& without_nan, b
 }
 
 void weigh_evidence(Allowed& allowed, Real operand_scale) {
-  allowed.undecided = vague_elements(allowed.tensor, operand_scale);
+  allowed.undecided = undecided_elements(allowed.tensor, operand_scale);
   bool is_zero = true;
   for (const Ball& ball : balls_in(allowed.tensor)) {
     if (allows_anything(ball) || ball.mid == 0) continue;

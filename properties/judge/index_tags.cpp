@@ -21,7 +21,7 @@ bool stretches_source(const Step& write, const Tensors& tensors) {
   pointers.reserve(write.args.size());
   for (const Arg& arg : write.args) pointers.push_back(&operands.emplace_back(tensors[arg.tensor]));
   try {
-    const Call call{nullptr, &write, pointers, {&Engine::default_conventions()}};
+    const Invocation call{nullptr, &write, pointers, {&Engine::default_conventions()}};
     return keyed_places(call).shape != operands[1].shape;
   } catch (const std::runtime_error&) {  // The key itself is wrong.
     return false;

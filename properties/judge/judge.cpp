@@ -10,7 +10,7 @@
 #include <tensorcheck/listing.hpp>
 
 #include "properties/judge/observed.hpp"
-#include "properties/judge/vagueness.hpp"
+#include "properties/judge/undecided.hpp"
 #include "properties/known/match.hpp"
 
 namespace tensorcheck {
@@ -69,7 +69,7 @@ std::optional<std::pair<Tensor, Index>> result_of(const Program& program,
     const Expectation expected = evaluate(program, conventions);
     if (expected.refusal) return std::nullopt;
     const Tensor& result = expected.tensors[program.steps.back().out];
-    return std::pair(result, count_vague(result, &program.steps.back(), expected.tensors));
+    return std::pair(result, count_undecided(result, &program.steps.back(), expected.tensors));
   } catch (const Unspecified&) {
     return std::nullopt;
   }
@@ -84,7 +84,7 @@ void weigh_results(const Trial& trial, const Observation& observed, const Conven
     const Tensor& tensor = trial.expected.tensors[id];
     const Step* step = operands.producer(id);
     if (tensor.storage->writes == 0 && step == nullptr) continue;
-    Index vague = count_vague(tensor, step, trial.expected.tensors);
+    Index vague = count_undecided(tensor, step, trial.expected.tensors);
     // A view adds no error of its own, so a second look pays only where it is vague.
     const bool is_settled = verdict.difference || (step != nullptr && is_view(*step) && vague == 0);
     const auto alone = is_settled ? std::nullopt : operands.isolated(id);
@@ -124,7 +124,7 @@ Verdict compare_tensors(const Trial& trial, const Observation& observed,
       verdict.difference = std::move(difference);
     if (program != nullptr) continue;
     verdict.elements += std::ssize((*array)->values);
-    verdict.undecided += count_vague(trial.expected.tensors[id], nullptr, {});
+    verdict.undecided += count_undecided(trial.expected.tensors[id], nullptr, {});
   }
   if (program != nullptr) weigh_results(trial, observed, backend.conventions, verdict);
   return verdict;

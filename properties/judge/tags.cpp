@@ -218,7 +218,7 @@ bool only_rearranges(const Step& step, const Tensors& tensors) {
 bool stretches_several_axes(const Step& step, TensorId operand, const Tensors& tensors) {
   if (family_of(step.op) != Family::elementwise && !schema_of(step.op).has(Role::broadcast_shape))
     return false;
-  return stretched_axes(tensors[operand].shape, tensors[step.out].shape).size() > 1;
+  return broadcast_axes(tensors[operand].shape, tensors[step.out].shape).size() > 1;
 }
 
 bool is_sixteenths(double value) {

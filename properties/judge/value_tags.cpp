@@ -14,7 +14,7 @@ Tensor operand_of(const Arg& arg, const Expectation& before) {
 std::vector<TagSet> lane_tags(const Tensor& x, const Axes& axes, bool reduces) {
   const Shape kept = reduced_shape(x.shape, axes, true);
   std::vector<TagSet> by_lane(element_count(kept));
-  const Tensor lanes = stretch(Tensor::zeros(x.dtype, kept), x.shape);
+  const Tensor lanes = broadcast_view(Tensor::zeros(x.dtype, kept), x.shape);
   auto lane = lanes.begin();
   for (const Ball& element : x) {
     by_lane[lane.position()] |= tags_of_value(x.dtype, element.mid);
@@ -35,7 +35,7 @@ std::vector<TagSet> broadcast_element_tags(const Step& step, const Expectation& 
   std::vector<TagSet> tags(element_count(shape));
   std::vector<Real> first(tags.size());
   for (std::size_t i = 0; i < operands.size(); ++i) {
-    for (std::size_t at = 0; const Ball& element : stretch(operands[i], shape)) {
+    for (std::size_t at = 0; const Ball& element : broadcast_view(operands[i], shape)) {
       tags[at] |= tags_of_value(
           step.args[i].is_scalar() && is_float(dtype) ? dtype : operands[i].dtype, element.mid);
       if (i == 0) first[at] = element.mid;

@@ -216,7 +216,7 @@ void Claim::take_expressions(const Conventions& conventions) {
     const bool is_shown = !failure_->is_compiled() || facts.step.out == failure_->difference.tensor;
     if (failure_->signature.kind == Mismatch::value && is_shown) {
       const Shape& shape = facts.tensors[failure_->difference.tensor].shape;
-      if (try_broadcast(when.shape, shape) == shape) when = stretch(when, shape);
+      if (try_broadcast(when.shape, shape) == shape) when = broadcast_view(when, shape);
       by_element_ = when.shape == shape;
     }
     for (const Ball& each : when) when_.push_back(!each.is(0));
@@ -255,7 +255,7 @@ std::vector<bool> Claim::explains(const Difference& wrong) const {
   const std::vector<Ball> balls = in_a_row(centre);
   std::vector<Ball> slack(balls.size());
   if (within_ && try_broadcast(within_->shape, right.shape) == right.shape)
-    slack = in_a_row(stretch(*within_, right.shape));
+    slack = in_a_row(broadcast_view(*within_, right.shape));
   for (std::size_t i = 0; const Index at : wrong.elements) {
     const Real value = failure_->observed.tensors[wrong.tensor]->values[at];
     const Ball& ball = is_float(right.dtype) ? balls[at] : unsigned_zero(balls[at]);

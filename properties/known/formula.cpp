@@ -126,8 +126,10 @@ Value FaultFormula::own_step(const Step& given, std::vector<Value> args) {
   if (args.size() > step.args.size() || is_autograd(step)) throw NoSuchFact();
   while (args.size() < step.args.size()) args.push_back(operand(step.args[args.size()]));
   if (!is_write(step)) return apply(step.op, args);
-  if (!has_key(step))
-    return step.op == Op::assign ? as_tensor(args[1]) : apply(arithmetic_of(step.op), args);
+  if (!has_key(step)) {
+    const std::optional<Op> combine = schema_of(step.op).combines;
+    return combine ? apply(*combine, args) : as_tensor(args[1]);
+  }
   args[0] = engine_->hold(as_tensor(args[0]).tensor().copy());
   apply(step.op, args);
   return args[0];
@@ -155,7 +157,7 @@ Value FaultFormula::written_in_order() {
     const std::vector<Index> index = unravel(i++, destination.shape);
     const auto element_of = [&](const Arg& arg) {
       if (arg.is_scalar()) return operand(arg);
-      Tensor x = stretch(engine_->tensor(arg.tensor), destination.shape);
+      Tensor x = broadcast_view(engine_->tensor(arg.tensor), destination.shape);
       const Storage& now = x.storage == original.storage ? *destination.storage : *x.storage;
       Tensor one = Tensor::zeros(x.dtype, {});
       *one.begin() =

@@ -265,7 +265,7 @@ CaseFile case_file_of(const Failure& failure, const Declaration& backend) {
   if (expected->refusal || id == no_tensor) return file;
   const Tensor& tensor = expected->tensors[id];
   bool decided = tensor.size() <= most_stated;
-  for (const Ball& element : tensor) decided = decided && !element.is_vague();
+  for (const Ball& element : tensor) decided = decided && !element.is_too_wide();
   if (decided)
     file.expect.push_back({tensor_name(file.content, id),
                            {},

@@ -5,7 +5,7 @@
 #include <tensorcheck/error.hpp>
 
 #include "adapters/protocol/interrupt.hpp"
-#include "properties/blame/packer.hpp"
+#include "properties/packs/run.hpp"
 #include "properties/known/match.hpp"
 
 namespace tensorcheck {
@@ -262,7 +262,7 @@ class Search {
         pending.difference ? examiner_->trace(failure_of(pending))
                            : examiner_->control(*pending.run.trial, pending.run.observed);
     if (failure && !failure->repeats) {
-      const auto pack = with_needed_company(*examiner_, pending.run);
+      const auto pack = with_needed_neighbours(*examiner_, pending.run);
       if (auto together = pack ? examiner_->examine(*pack) : std::nullopt) {
         failure = std::move(together);
         pending.run.trial = std::make_shared<const Trial>(*pack);

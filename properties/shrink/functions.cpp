@@ -51,7 +51,7 @@ FunctionDef bypassed(FunctionDef function, std::size_t position, const Arg& arg)
 
 void unwrap_calls(Proposals& p) {
   for (const FunctionRef& function : functions_of(p.program)) {
-    if (!function->kernel && p.program.uses(OpSet{Op::call}))
+    if (!function->kernel && has_call(p.program))
       p.variations.push_back(
           inlined(p.program, [&](const FunctionDef& each) { return &each == function.get(); }));
   }

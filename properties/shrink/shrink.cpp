@@ -6,7 +6,7 @@
 
 #include <tensorcheck/error.hpp>
 
-#include "properties/blame/packer.hpp"
+#include "properties/packs/run.hpp"
 #include "properties/shrink/candidates.hpp"
 #include "properties/shrink/large.hpp"
 #include "properties/shrink/order.hpp"

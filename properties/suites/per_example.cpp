@@ -41,7 +41,7 @@ Step gradients_of_rows(Draft& draft, const Regression& model, Index rows) {
   const std::vector<Value> in = model.inputs(row, {}, 1);
   const Value loss = model.loss(row, in);
   Nest nest{row.program(), loss.arg.tensor};
-  nest.levels = {{.op = Op::vjp, .wrt = in[0].arg.tensor, .seed = nest.body.new_tensor()},
+  nest.levels = {{.op = Op::vjp, .wrt = in[0].arg.tensor, .vector = nest.body.new_tensor()},
                  {.op = Op::vmap,
                   .in_axes = {{in[1].arg.tensor, 0}, {in[2].arg.tensor, 0}},
                   .examples = rows}};

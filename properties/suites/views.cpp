@@ -72,9 +72,11 @@ void idle_steps(Draft& draft) {
   if (every::lanewise.contains(step.op) && !shape.empty()) shape.front() = 1;
   const Value x = draft.operand(draft.pick_dtype(step.op), shape, Domain::positive, true);
   step.dtype = x.dtype();
-  if (schema_of(step.op).has(Role::repetitions)) step.repetitions = {1};
-  if (schema_of(step.op).has(Role::widths)) step.widths.resize(2 * shape.size());
-  if (schema_of(step.op).has(Role::diagonal)) step.k = draft.dice().pick({-100, 100});
+  for (const Attribute& each : schema_of(step.op).attributes) {
+    if (each.role == Role::repetitions) each.set(step, List{1});
+    if (each.role == Role::diagonal) each.set(step, Index{draft.dice().pick({-100, 100})});
+    if (each.role == Role::none) each.set(step, each.plainest(std::ssize(shape)));
+  }
   const Value result = draft.take(step, {x});
   write_into(draft, draft.dice().chance(0.5) ? result : x);
 }

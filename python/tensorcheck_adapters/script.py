@@ -2,7 +2,7 @@
 
 import builtins
 import keyword
-from collections.abc import Callable, Container, Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -20,14 +20,7 @@ _DEFAULTS: Json = {
     **{"keepdims": False, "causal": False, "k": 0, "correction": 0},
     **{"epsilon": 1e-5, "ignore_index": -100},
 }
-_PLAIN_KEYS = ("axis", "keepdims", "causal", "k", "shift", "epsilon", "ignore_index")
-_SPELLINGS: dict[str, Callable[[Any], object]] = {
-    "shape": tuple,
-    "repetitions": tuple,
-    "widths": lambda pairs: tuple(map(tuple, pairs)),
-    "correction": lambda number: int(number) if number == int(number) else number,
-    "reduction": repr,
-}
+_NOT_ATTRIBUTES = ("op", "out", "args", "into", "function", "lazy", "hints")
 
 
 class Script:
@@ -160,11 +153,9 @@ class Script:
             for hole, arg in zip("abcdefgh", step["args"], strict=False)
         }
         holes["operands"] = ", ".join(self.variables[name] for name in self.operands(step))
-        for key, value in step.items():
-            if key in _PLAIN_KEYS:
-                holes[key] = value
-            elif key in _SPELLINGS:
-                holes[key] = _SPELLINGS[key](value)
+        holes |= {key: _literal(value) for key, value in step.items() if key not in _NOT_ATTRIBUTES}
+        if "correction" in step and step["correction"] % 1 == 0:
+            holes["correction"] = int(step["correction"])  # Some libraries take no float.
         if "axes" in step:
             holes["axes"], holes["axis_tuple"] = _axes(step), tuple(step["axes"])
         if "at" in step:
@@ -222,6 +213,13 @@ def numbers(array: Json) -> list[Any]:
     """An array's values, with those that JSON spells as strings made floats again."""
     values: list[Any] = array["values"]
     return list(map(float, values)) if "float" in array["dtype"] else values
+
+
+def _literal(value: object) -> str:
+    """An attribute as Python source, with tuples for its lists."""
+    if not isinstance(value, list):
+        return repr(value)
+    return f"({', '.join(map(_literal, value))}{',' if len(value) == 1 else ''})"
 
 
 def _is_plain(name: str) -> bool:

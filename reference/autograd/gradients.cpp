@@ -12,8 +12,8 @@ namespace {
 template <class Change>
 Value changed(const Value& x, const Value& other, Change change) {
   const Shape shape = broadcast_shapes(x.shape(), other.shape());
-  Tensor result = stretch(x.tensor(), shape).copy();
-  const Tensor others = stretch(other.tensor(), shape);
+  Tensor result = broadcast_view(x.tensor(), shape).copy();
+  const Tensor others = broadcast_view(other.tensor(), shape);
   auto next = others.begin();
   for (Ball& element : result.storage->elements) {
     element = change(element, *next);
@@ -136,7 +136,7 @@ Value only_where_finite(Value gradient, const Vjp& d) {
 }
 
 Value sum_to_shape(const Value& gradient, const Shape& shape) {
-  const Axes axes = stretched_axes(shape, gradient.shape());
+  const Axes axes = broadcast_axes(shape, gradient.shape());
   return axes.empty() ? gradient : reshape(sum(gradient, axes, true), shape);
 }
 

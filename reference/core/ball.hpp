@@ -37,7 +37,7 @@ struct Ball {
   [[nodiscard]] bool has_known_sign() const { return is_exact() ? !any_sign : !may_be_zero(); }
 
   /// Too wide to count as a check, like a comparison that may go either way.
-  [[nodiscard]] bool is_vague() const { return radius >= 0.5L && 2 * radius >= std::abs(mid); }
+  [[nodiscard]] bool is_too_wide() const { return radius >= 0.5L && 2 * radius >= std::abs(mid); }
 
   [[nodiscard]] bool contains(Real value) const {
     if (is_undecided() || (or_nan && std::isnan(value))) return true;

@@ -22,7 +22,7 @@ Shape broadcast_shapes(const Shape& a, const Shape& b) {
   return *std::move(result);
 }
 
-Tensor stretch(Tensor tensor, const Shape& shape) {
+Tensor broadcast_view(Tensor tensor, const Shape& shape) {
   const Index rank = std::ssize(shape);
   tensor.strides.insert(tensor.strides.begin(), rank - tensor.rank(), 0);
   for (Index axis = 0; axis < rank; ++axis) {
@@ -32,7 +32,7 @@ Tensor stretch(Tensor tensor, const Shape& shape) {
   return tensor;
 }
 
-Axes stretched_axes(const Shape& operand, const Shape& result) {
+Axes broadcast_axes(const Shape& operand, const Shape& result) {
   Axes axes;
   const Index rank = std::ssize(result);
   for (Index axis = 0; axis < rank; ++axis) {

@@ -20,9 +20,9 @@ std::optional<Shape> try_broadcast(const Shape& a, const Shape& b);
 Shape broadcast_shapes(const Shape& a, const Shape& b);
 
 /// A view with stride 0 on each stretched axis, never a copy. The shape must be a valid target.
-Tensor stretch(Tensor tensor, const Shape& shape);
+Tensor broadcast_view(Tensor tensor, const Shape& shape);
 
 /// The axes of `result` along which an operand of this shape was repeated.
-Axes stretched_axes(const Shape& operand, const Shape& result);
+Axes broadcast_axes(const Shape& operand, const Shape& result);
 
 }  // namespace tensorcheck

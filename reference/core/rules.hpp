@@ -33,7 +33,7 @@ inline constexpr Rule purity{"V3", "a step that is not a write changes no tensor
 inline constexpr Rule bad_view{"V4", "an index, axis or shape that does not fit the tensor is refused"};
 inline constexpr Rule write{"W1", "a write broadcasts its source, and keeps the destination's shape and dtype"};
 inline constexpr Rule overlap{"W2", "a write reads its whole source before it changes anything"};
-inline constexpr Rule derivative{"G1", "a gradient is the seed times the derivative, summed back to the leaf's shape and dtype"};
+inline constexpr Rule derivative{"G1", "a gradient is the upstream gradient times the derivative, summed back to the leaf's shape and dtype"};
 inline constexpr Rule accumulation{"G2", "every use and every backward call adds to a leaf's gradient, until it is zeroed"};
 inline constexpr Rule recorded_write{"G3", "a gradient flows through a write to what it brought in, and not to what it replaced"};
 inline constexpr Rule used_values{"G4", "after a write, going back through a step is refused, or takes the values that the step used"};

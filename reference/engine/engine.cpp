@@ -36,7 +36,7 @@ Tensor shared_as(Slices slices, Tensor view) {
 }
 
 /// PyTorch and NumPy give a result the layout of its operands, or of the way that they gather it.
-void note_layout(Tensor& result, const Call& call) {
+void note_layout(Tensor& result, const Invocation& call) {
   const Family family = family_of(call.step->op);
   const bool keeps_order = family != Family::gather && family != Family::attention;
   result.storage->surely_row_major =
@@ -45,7 +45,7 @@ void note_layout(Tensor& result, const Call& call) {
 }
 
 /// The op's result, as its own conventions have it.
-Tensor take_as_declared(Call call) {
+Tensor take_as_declared(Invocation call) {
   const OpConventions& own = *call.own;
   std::optional<Conventions> changed;
   if (own.integer_overflow) {
@@ -186,7 +186,7 @@ Tensor Engine::compute(const Step& step, std::size_t result) {
     operands.push_back(arg.is_scalar() ? &scalars.back() : &tensors_[arg.tensor]);
   }
   const Arithmetic in{conventions_, DType::float64, liberties(step)};
-  const Call call{this, &step, operands, in, conventions_of(step.op), result};
+  const Invocation call{this, &step, operands, in, conventions_of(step.op), result};
 
   Tensor tensor = call.own != nullptr ? take_as_declared(call) : entry_of(step.op).kernel(call);
   if (in.may(Liberty::signless_zero)) drop_signs_of_zeros(is_write(step) ? *operands[0] : tensor);

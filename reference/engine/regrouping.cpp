@@ -115,7 +115,7 @@ std::vector<Tensor> Regrouping::links_of(const Arg& operand, bool is_product,
   const auto converted = [&](const Ball& each) { return arithmetic.operand(each, whole.dtype); };
   std::vector<Tensor> links =
       goes_on ? found->second.links : std::vector{with_each(whole, converted)};
-  for (Tensor& link : links) link = stretch(link, result.shape());
+  for (Tensor& link : links) link = broadcast_view(link, result.shape());
   return links;
 }
 

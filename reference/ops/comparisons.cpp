@@ -35,11 +35,11 @@ Ball clipped(A in, X x) {
   if (!is_less(x[2], x[1]).is(0)) return Ball::undecided();
   // Either bound may be taken last, which shows if they are zeros of two signs.
   const bool has_two_zeros = x[1].is(0) && x[2].is(0) && !identical(x[1].mid, x[2].mid);
-  if (has_two_zeros && !x[0].is_nan() && !x[0].is_vague()) return Ball::any_zero();
+  if (has_two_zeros && !x[0].is_nan() && !x[0].is_too_wide()) return Ball::any_zero();
   return in.minimum(in.maximum(x[0], x[1]), x[2]);
 }
 
-void check_bounds(const Call& call) {
+void check_bounds(const Invocation& call) {
   if (call.conventions().odd_clip != OddClip::open) return;
   const DType dtype = call.operand().dtype;
   for (const std::size_t i : {1, 2}) {
@@ -49,9 +49,9 @@ void check_bounds(const Call& call) {
       throw Refusal(rule::open_step, "a bound is of another dtype");
   }
   const Shape shape = broadcast_shapes(call.operand(1).shape, call.operand(2).shape);
-  const Tensor highs = stretch(call.operand(2), shape);
+  const Tensor highs = broadcast_view(call.operand(2), shape);
   auto high = highs.begin();
-  for (const Ball& low : stretch(call.operand(1), shape)) {
+  for (const Ball& low : broadcast_view(call.operand(1), shape)) {
     if (!is_less(*high, low).is(0)) throw Refusal(rule::open_step, "the bounds may cross");
     ++high;
   }

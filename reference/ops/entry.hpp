@@ -15,7 +15,7 @@
 namespace tensorcheck {
 
 /// A step with its operands in hand. A host scalar comes as a 0-d tensor.
-struct Call {
+struct Invocation {
   Engine* engine;
   const Step* step;
   std::span<Tensor* const> operands;
@@ -82,7 +82,7 @@ struct Elementwise {
   std::optional<DType> gives;  ///< If not the dtype that it computes in.
   Ball (*value)(const Arithmetic&, Elements) = nullptr;
   Ball (*integers)(const Arithmetic&, WideInt, WideInt) = nullptr;  ///< If `value` needs floats.
-  void (*check)(const Call&) = nullptr;  ///< Of the operands as a whole, once their shapes fit.
+  void (*check)(const Invocation&) = nullptr;  ///< Of the operands as a whole, once their shapes fit.
   Value (*vjp)(const Vjp&) = nullptr;
   bool linear = false;
   bool may_return_integers = false;  ///< It changes none, so a library may give the operand itself.
@@ -121,13 +121,13 @@ struct Scan {
 /// Each element of the result is one of the first operand's, or zero. They share one derivative.
 struct Gather {
   Family family{};
-  Places (*places)(const Call&) = nullptr;
+  Places (*places)(const Invocation&) = nullptr;
   bool is_mask = false;  ///< As with `where`, a library may multiply the gradient by the mask.
 };
 
 /// A new shape, strides and offset on the operand's storage.
 struct View {
-  Tensor (*select)(const Call&) = nullptr;
+  Tensor (*select)(const Invocation&) = nullptr;
   Value (*vjp)(const Vjp&) = nullptr;
 };
 
@@ -154,7 +154,7 @@ struct Defined {
 /// Any other op that computes its own balls.
 struct Primitive {
   Family family{};
-  std::function<Tensor(const Call&)> kernel;  ///< None, if the engine itself takes the step.
+  std::function<Tensor(const Invocation&)> kernel;  ///< None, if the engine itself takes the step.
   std::function<Value(const Vjp&)> vjp;
   bool linear = false;
 };

@@ -10,7 +10,7 @@ namespace {
 using namespace entries;
 
 /// PyTorch takes a 0-d index tensor for an integer, and so gives a view.
-Places indexed_places(const Call& call) {
+Places indexed_places(const Invocation& call) {
   Places places = keyed_places(call);
   const auto is_number = [](const Tensor* index) { return index->rank() == 0; };
   if (call.operand().storage && std::ranges::all_of(call.operands.subspan(1), is_number))
@@ -19,8 +19,8 @@ Places indexed_places(const Call& call) {
 }
 
 /// The operand, with each value added at its place. What meets at one place is summed in any order.
-template <Places (*Select)(const Call&)>
-Tensor added_at(const Call& call) {
+template <Places (*Select)(const Invocation&)>
+Tensor added_at(const Invocation& call) {
   const Arithmetic in = call.promoted(promote::common);
   Tensor result = call.operand().copy();
   const std::array operands{&result, call.operands[1]};
@@ -46,7 +46,7 @@ Tensor added_at(const Call& call) {
   return result;
 }
 
-Places scattered_places(const Call& call) {
+Places scattered_places(const Invocation& call) {
   Places places = paired_places(call);
   Shape others = places.shape;
   const Index axis = resolve_axis(call.step->axis, call.operand().rank(), rule::bad_axes);

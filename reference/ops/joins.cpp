@@ -7,7 +7,7 @@
 namespace tensorcheck {
 namespace {
 
-Shape joined_shape(const Call& call, Index axis) {
+Shape joined_shape(const Invocation& call, Index axis) {
   const Shape& first = call.operand().shape;
   Shape joined = first;
   for (const Tensor* operand : call.operands.subspan(1)) {
@@ -20,7 +20,7 @@ Shape joined_shape(const Call& call, Index axis) {
   return joined;
 }
 
-Tensor concat(const Call& call) {
+Tensor concat(const Invocation& call) {
   const Arithmetic in = call.promoted(promote::common);
   // PyTorch passes over an operand of shape [0], whatever the others are.
   const auto is_bare = [](const Tensor* x) { return x->rank() == 1 && x->size() == 0; };
@@ -46,7 +46,7 @@ Tensor concat(const Call& call) {
 }
 
 /// Joins the operands, each with a new axis.
-Tensor stack(const Call& call) {
+Tensor stack(const Invocation& call) {
   const Shape& shape = call.operand().shape;
   const Index axis = resolve_axis(call.step->axis, std::ssize(shape) + 1, rule::bad_axes);
   std::vector<Tensor> slabs;

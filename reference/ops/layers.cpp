@@ -134,7 +134,7 @@ Array bias_of(S step, Args x, const Value& scores) {
   if (x.size() > 3 && broadcast_shapes(x[3].shape(), shape) != shape)
     throw Unspecified("a mask stretches the scores");
   const Tensor mask =
-      stretch(x.size() > 3 ? x[3].tensor() : Tensor::from({DType::boolean, {}, {1}}), shape);
+      broadcast_view(x.size() > 3 ? x[3].tensor() : Tensor::from({DType::boolean, {}, {1}}), shape);
   const Index queries = shape.end()[-2], keys = shape.back();
   bool attends = false;
   for (Index i = 0; const Ball& flag : mask) {

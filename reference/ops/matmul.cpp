@@ -101,8 +101,8 @@ bool multiply_exactly(const Arithmetic& in, const Tensor& a, const Tensor& b,
 void multiply_balls(const Arithmetic& in, const Tensor& a, const Tensor& b, const Tensor& result) {
   Shape every_term = a.shape;
   every_term.insert(every_term.end() - 1, b.shape.end()[-2]);
-  const Tensor rows = stretch(with_axis(a, 1), every_term);
-  const Tensor columns = stretch(with_axis(b, 2), every_term);
+  const Tensor rows = broadcast_view(with_axis(a, 1), every_term);
+  const Tensor columns = broadcast_view(with_axis(b, 2), every_term);
   auto next_a = rows.begin();
   auto next_b = columns.begin();
   std::vector<std::pair<Ball, Ball>> factors(every_term.back());
@@ -119,10 +119,10 @@ void multiply_balls(const Arithmetic& in, const Tensor& a, const Tensor& b, cons
 
 Tensor with_batch(const Tensor& x, Shape batch) {
   batch.insert(batch.end(), x.shape.end() - 2, x.shape.end());
-  return stretch(x, batch);
+  return broadcast_view(x, batch);
 }
 
-Tensor matrix_product(const Call& call) {
+Tensor matrix_product(const Invocation& call) {
   const Tensor &left = call.operand(0), &right = call.operand(1);
   if (left.rank() == 0 || right.rank() == 0) throw Refusal(rule::matmul, "an operand has no axis");
   // A vector is a row on the left and a column on the right; the result drops that axis.

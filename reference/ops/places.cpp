@@ -24,7 +24,7 @@ struct Distances {
   std::vector<Index> values;
 };
 
-Distances distances_along(const Tensor& x, Index axis, const Tensor& indices, const Call& call) {
+Distances distances_along(const Tensor& x, Index axis, const Tensor& indices, const Invocation& call) {
   Distances result{indices.shape, known_indices(indices)};
   const NegativeIndex negative = call.conventions().negative_index_of(call.step->op);
   for (Index& each : result.values) {
@@ -62,7 +62,7 @@ Distances distances_under(const Tensor& x, Index axis, const Tensor& mask) {
 /// Moves each place by its distance. These broadcast to the places, less their last `after` axes.
 void move_by(Places& places, Distances distances, Index after) {
   distances.shape.resize(distances.shape.size() + after, 1);
-  const Tensor layout = stretch(
+  const Tensor layout = broadcast_view(
       {.shape = distances.shape, .strides = row_major_strides(distances.shape)}, places.shape);
   auto at = layout.begin();
   for (Index& position : places.positions) {
@@ -174,7 +174,7 @@ std::vector<Index> known_indices(const Tensor& indices) {
   return values;
 }
 
-Places keyed_places(const Call& call) {
+Places keyed_places(const Invocation& call) {
   const std::size_t count = std::ranges::count(call.step->at, Type::tensor, &Subscript::type);
   if (count >= call.operands.size()) throw Unspecified("a key lacks its index tensors");
   const auto tensors = call.operands.last(count);
@@ -200,20 +200,20 @@ Places keyed_places(const Call& call) {
                          are_parted(at, Type::tensor, Type::integer) ? 0 : indexed[0]);
 }
 
-Places taken_places(const Call& call) {
+Places taken_places(const Invocation& call) {
   const Tensor& x = call.operand();
   const Index axis = resolve_axis(call.step->axis, x.rank(), rule::bad_axes);
   return with_index_axes(x, {axis}, {distances_along(x, axis, call.operand(1), call)}, axis);
 }
 
-Places paired_places(const Call& call) {
+Places paired_places(const Invocation& call) {
   Tensor x = call.operand();
   const Index axis = resolve_axis(call.step->axis, x.rank(), rule::bad_axes);
   if (call.operand(1).rank() != x.rank())
     throw Refusal(rule::bad_view, "the indices have another rank than the operand");
   const Distances distances = distances_along(x, axis, call.operand(1), call);
   x.shape[axis] = 1;
-  Places places = places_of(stretch(x, broadcast_shapes(x.shape, distances.shape)));
+  Places places = places_of(broadcast_view(x, broadcast_shapes(x.shape, distances.shape)));
   move_by(places, distances, 0);
   return places;
 }
@@ -226,7 +226,7 @@ Tensor gathered(const Tensor& x, const Places& places) {
   return result;
 }
 
-Value adjoint(const Vjp& d, Places (*places)(const Call&)) {
+Value adjoint(const Vjp& d, Places (*places)(const Invocation&)) {
   Engine& engine = *d.g.engine;
   const Shape& shape = d.x[0].shape();
   std::vector<Tensor> operands{{.shape = shape, .strides = row_major_strides(shape)}};

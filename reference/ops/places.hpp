@@ -13,9 +13,9 @@ Tensor subscripted(const Tensor& x, const std::vector<Subscript>& at,
                    const Conventions& conventions);
 
 // In the call's first operand: what its key selects, and `take` and `take_along_axis`.
-Places keyed_places(const Call& call);
-Places taken_places(const Call& call);
-Places paired_places(const Call& call);
+Places keyed_places(const Invocation& call);
+Places taken_places(const Invocation& call);
+Places paired_places(const Invocation& call);
 
 /// The values of an index tensor, which must be known exactly. Throws Unspecified.
 std::vector<Index> known_indices(const Tensor& indices);
@@ -24,6 +24,6 @@ std::vector<Index> known_indices(const Tensor& indices);
 Tensor gathered(const Tensor& x, const Places& places);
 
 /// The VJP of any op that gathers: each element of the gradient is added to the place it came from.
-Value adjoint(const Vjp& d, Places (*places)(const Call&));
+Value adjoint(const Vjp& d, Places (*places)(const Invocation&));
 
 }  // namespace tensorcheck

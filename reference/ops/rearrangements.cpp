@@ -28,7 +28,7 @@ Places mapped(const Tensor& x, const Shape& shape, Source source) {
   return places;
 }
 
-Places rolled(const Call& call) {
+Places rolled(const Invocation& call) {
   const Tensor& x = call.operand();
   const Index axis = resolve_axis(call.step->axis, x.rank(), rule::bad_axes),
               extent = x.shape[axis];
@@ -39,7 +39,7 @@ Places rolled(const Call& call) {
 }
 
 /// The repetitions and the shape align from the right, as in broadcasting.
-Places tiled(const Call& call) {
+Places tiled(const Invocation& call) {
   const std::vector<Index>& repetitions = call.step->repetitions;
   const Index rank = std::max(call.operand().rank(), std::ssize(repetitions));
   Shape own(rank), shape(rank);
@@ -47,13 +47,13 @@ Places tiled(const Call& call) {
     own[axis] = aligned_extent(call.operand().shape, axis, rank);
     shape[axis] = own[axis] * aligned_extent(repetitions, axis, rank);
   }
-  return mapped(stretch(call.operand(), own), shape, [&](Position& at) {
+  return mapped(broadcast_view(call.operand(), own), shape, [&](Position& at) {
     std::ranges::transform(at, own, at.begin(), std::modulus());
     return true;
   });
 }
 
-Places padded(const Call& call) {
+Places padded(const Invocation& call) {
   const Tensor& x = call.operand();
   const std::vector<Index>& widths = call.step->widths;
   if (std::ssize(widths) != 2 * x.rank())
@@ -73,7 +73,7 @@ Places padded(const Call& call) {
 
 /// Keeps the elements whose diagonal compares so with `k`.
 template <class Compare>
-Places triangle(const Call& call) {
+Places triangle(const Invocation& call) {
   const Tensor& x = call.operand();
   // NumPy makes a matrix of a vector.
   if (x.rank() < 2) throw Unspecified("a triangle is taken of fewer than two axes");

@@ -9,12 +9,12 @@ namespace {
 
 using namespace entries;
 
-Tensor broadcast_view(const Tensor& x, const Shape& shape) {
+Tensor broadcast_to_view(const Tensor& x, const Shape& shape) {
   if (try_broadcast(x.shape, shape) != shape) {
     throw Refusal(rule::clash,
                   format_list(x.shape) + " does not broadcast to " + format_list(shape));
   }
-  Tensor result = stretch(x, shape);
+  Tensor result = broadcast_view(x, shape);
   result.is_broadcast = true;
   return result;
 }
@@ -66,7 +66,7 @@ Tensor squeezed_view(Tensor x, Index axis) {
   return x;
 }
 
-Tensor view_at(const Call& call) {
+Tensor view_at(const Invocation& call) {
   const std::vector<Subscript>& at = call.step->at;
   const Tensor result = subscripted(call.operand(), at, call.conventions());
   const bool integers_alone =
@@ -74,7 +74,7 @@ Tensor view_at(const Call& call) {
   return integers_alone && result.rank() == 0 ? view_or_copy(result) : result;
 }
 
-Tensor flipped_view(const Call& call) {
+Tensor flipped_view(const Invocation& call) {
   Tensor x = call.operand();
   for (const Index axis : reduced_axes(*call.step, x.rank(), Engine::default_conventions())) {
     if (x.size() > 0) x.offset += (x.shape[axis] - 1) * x.strides[axis];
@@ -83,7 +83,7 @@ Tensor flipped_view(const Call& call) {
   return x.rank() == 0 ? view_or_copy(x) : x;
 }
 
-Tensor diagonal_view(const Call& call) {
+Tensor diagonal_view(const Invocation& call) {
   Tensor x = call.operand();
   if (x.rank() < 2) throw Refusal(rule::bad_view, "a diagonal needs two axes");
   const Index rows = x.shape.end()[-2], columns = x.shape.back();
@@ -97,20 +97,20 @@ Tensor diagonal_view(const Call& call) {
   return x;
 }
 
-Tensor detached_view(const Call& call) {
+Tensor detached_view(const Invocation& call) {
   Tensor x = call.operand();
   x.is_detached = true;
   return x;
 }
 
 Value diagonal_vjp(D d) {
-  return adjoint(d, [](const Call& call) { return places_of(diagonal_view(call)); });
+  return adjoint(d, [](const Invocation& call) { return places_of(diagonal_view(call)); });
 }
 
 /// Zeros of the operand's shape, with the gradient written through the same index.
 Value index_vjp(D d) {
   if (is_differentiated(d.g)) {
-    return adjoint(d, [](const Call& call) {
+    return adjoint(d, [](const Invocation& call) {
       return places_of(subscripted(call.operand(), call.step->at, call.conventions()));
     });
   }
@@ -140,10 +140,10 @@ Schema view(Role role) { return {.operands = {tensor("x")}, .attributes = {attri
 
 // clang-format off
 void define_views(OpTable& ops) {
-  using C = const Call&;
+  using C = const Invocation&;
 
   ops.define(Op::broadcast_to, view(Role::broadcast_shape), View{
-      .select = [](C c) { return broadcast_view(c.operand(), c.step->shape); },
+      .select = [](C c) { return broadcast_to_view(c.operand(), c.step->shape); },
       .vjp = [](D d) { return d.g; }});
 
   // A reshape or a flip of strided elements is a copy in some libraries, so the sweep takes them.

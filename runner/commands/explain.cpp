@@ -83,7 +83,7 @@ void explain_shapes(const std::vector<Shape>& shapes) {
   print_aligned("result", *result, rank, width);
   fmt::print("\nThe result has shape {}.\n", format_list(*result));
   for (std::size_t i = 0; i < shapes.size(); ++i) {
-    const Axes axes = stretched_axes(shapes[i], *result);
+    const Axes axes = broadcast_axes(shapes[i], *result);
     const std::string sums =
         axes.empty() ? "is not summed: it has"
                      : fmt::format("is summed over {} {} of the result, back to",

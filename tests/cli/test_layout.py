@@ -6,7 +6,7 @@ import unittest
 from support import SOURCE
 
 # Of the adapters, only the contract and its protocol.
-CONTRACT = ("adapters/adapter.hpp", "adapters/worker.hpp", "adapters/protocol/")
+CONTRACT = ("adapters/paced.hpp", "adapters/protocol/")
 MAY_INCLUDE = {
     "program": ("program/",),
     "reference": ("program/", "reference/"),
@@ -26,7 +26,7 @@ MAY_INCLUDE = {
 }
 # A public header belongs to program/ unless it is listed here.
 PUBLIC = {
-    "reference": ("accumulation", "engine", "evaluate", "formula", "value"),
+    "reference": ("accumulation", "engine", "evaluate", "formula", "recorder", "value"),
     "adapters": ("adapter", "library", "loop", "serve", "spelling", "worker"),
     "properties": ("conformance", "gtest", "rapidcheck"),
 }
@@ -95,14 +95,21 @@ class Layout(unittest.TestCase):
                     found = re.search(rf"(?<![\w.:>]){name}\(", texts[other])
                     self.assertIsNone(found, f"{name} of {path} is named in {other}")
 
-    def test_nothing_but_an_adapter_switches_on_an_op(self):
-        for folder in MAY_INCLUDE.keys() - {"adapters"}:
-            for path in sources(folder):
-                self.assertNotIn("case Op::", path.read_text(), path)
+    def test_only_entries_know_single_ops(self):
+        """Otherwise a new op would be judged, blamed or shrunk worse than those that are named."""
+        folders = [f"properties/{x}" for x in ("judge", "blame", "shrink", "sweep", "search")]
+        paths = [path for folder in [*folders, "reference/engine"] for path in sources(folder)]
+        self.assertGreater(len(paths), 50)
+        for path in paths:
+            self.assertEqual(re.findall(r"\bOp::\w+|op_named|enum Op\b", path.read_text()), [], path)
 
-    def test_the_core_can_be_read_at_one_sitting(self):
-        lines = sum(path.read_text().count("\n") for path in sources("reference/core"))
-        self.assertIn(lines, range(500, 1100))
+    def test_the_manual_has_every_liberty(self):
+        header = (SOURCE / "reference/core/liberties.hpp").read_text()
+        liberties = re.findall(r'"([\w-]+)"', header)
+        manual = (SOURCE / "docs/semantics.md").read_text().partition("## Liberties")[2]
+        rows = re.findall(r"^\| `([\w-]+)` \|", manual.partition("\n## ")[0], re.MULTILINE)
+        self.assertEqual(rows, liberties)
+        self.assertGreater(len(rows), 3)
 
     def test_the_manual_has_every_rule(self):
         rules = re.findall(

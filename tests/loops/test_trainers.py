@@ -45,19 +45,19 @@ class Trainers(unittest.TestCase):
     def test_lightning(self):
         mistakes = {"mean-of-means", "short-window-divided-by-window"}
         self.assert_differs("lightning_usual", [1.875, 1.4711], mistakes)
-        self.assert_passes("lightning_mended")
+        self.assert_passes("lightning_fixed")
 
     def test_accelerate(self):
         mistakes = {"mean-of-means", "short-window-divided-by-window"}
         self.assert_differs("accelerate_usual", [1.875, 1.4711], mistakes)
-        self.assert_passes("accelerate_mended")
+        self.assert_passes("accelerate_fixed")
 
     def test_transformers(self):
         self.assert_differs("transformers_usual", [1.875, 1.94], {"mean-of-means"})
-        self.assert_passes("transformers_mended")
+        self.assert_passes("transformers_fixed")
 
     def test_keras(self):
         self.assert_differs(
             "keras_usual", [1.875, 0.5333], {"mean-of-means", "last-window-carried"}
         )
-        self.assert_passes("keras_mended")
+        self.assert_passes("keras_fixed")

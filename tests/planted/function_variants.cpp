@@ -14,7 +14,7 @@ auto rounding_of(const Site& s) {
   return std::bind_front(round_to, is_half(s.operand().dtype) ? DType::float32 : s.operand().dtype);
 }
 
-bool is_float_step(const Site& s, std::string_view op) {
+bool is_float_step(const Site& s, Op op) {
   return s.is(op) && is_float(s.operand().dtype);
 }
 
@@ -76,7 +76,7 @@ void norm_by_welford(Site& s) {
   const auto in = rounding_of(s);
   const Terms x = s.values(0), weight = s.values(1), bias = s.values(2);
   Moments m;
-  s.spoil([&](Index i, Real) {
+  s.corrupt([&](Index i, Real) {
     const std::size_t place = i % weight.size();
     if (place == 0) m = by_welford(in, std::span(x).subspan(i, weight.size()));
     const Real scale = in(1 / in(std::sqrt(in(in(m.squares / m.count) + s.step.epsilon))));
@@ -97,12 +97,12 @@ void scan_in_rounds(Site& s, Combine combine) {
 }
 
 void scans_as_trees(Site& s) {
-  if (is_float_step(s, "cumulative_sum")) scan_in_rounds(s, std::plus());
-  if (is_float_step(s, "cumulative_prod")) scan_in_rounds(s, std::multiplies());
+  if (is_float_step(s, Op::cumulative_sum)) scan_in_rounds(s, std::plus());
+  if (is_float_step(s, Op::cumulative_prod)) scan_in_rounds(s, std::multiplies());
 }
 
 void scan_in_blocks(Site& s) {
-  if (!is_float_step(s, "cumulative_sum")) return;
+  if (!is_float_step(s, Op::cumulative_sum)) return;
   const auto in = rounding_of(s);
   s.along([&](Terms lane) {
     Real carried = 0, in_block = 0;

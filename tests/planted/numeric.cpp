@@ -58,10 +58,10 @@ constexpr auto numeric_plants = std::to_array<Plant>({
     {"parallel-sum", "sum", [](Site& s) { if (s.is(Op::sum) && s.operand().size() > 32768) lose(s, [](Index i, Index n) { return i == n - 1; }); }},
     {"index-of-15-bits", "add", [](Site& s) { if (s.is(Op::add)) lose(s, [](Index i, Index) { return i >= 32768; }); }},
 
-    {"divide-through-float32", "divide", [](Site& s) { if (s.is(Op::divide, float64)) s.spoil([](Index, Real x) { return round_to(float32, x); }); }},
-    {"exp-12-ulps-off", "exp", [](Site& s) { if (s.is(Op::exp, float64)) s.spoil([](Index, Real x) { return x == 1 ? x : x * (1 + (24 * 0x1p-53L)); }); }},
+    {"divide-through-float32", "divide", [](Site& s) { if (s.is(Op::divide, float64)) s.corrupt([](Index, Real x) { return round_to(float32, x); }); }},
+    {"exp-12-ulps-off", "exp", [](Site& s) { if (s.is(Op::exp, float64)) s.corrupt([](Index, Real x) { return x == 1 ? x : x * (1 + (24 * 0x1p-53L)); }); }},
     {"rounds-toward-zero", "add", [](Site& s) { if (s.is(Op::add, float32)) s.map([](Real a, Real b) { return toward_zero(a + b); }); }},
-    {"int64-through-double", "multiply", [](Site& s) { if (s.is(Op::multiply, int64)) s.spoil([](Index, Real x) { return std::min(round_to(float64, x), 0x1p63L - 1); }); }},
+    {"int64-through-double", "multiply", [](Site& s) { if (s.is(Op::multiply, int64)) s.corrupt([](Index, Real x) { return std::min(round_to(float64, x), 0x1p63L - 1); }); }},
     {"half-accumulator", "sum", [](Site& s) { if (s.is(Op::sum, bfloat16)) s.fold([](const std::vector<Real>& lane) { return summed_in(bfloat16, lane); }); }, half_accumulator},
     {"mean-in-float32", "mean", [](Site& s) { if (s.is(Op::mean, float64)) s.fold([](const std::vector<Real>& lane) { return summed_in(float32, lane) / std::ssize(lane); }); }},
     {"scalar-through-float32", "subtract", [](Site& s) {
@@ -73,8 +73,8 @@ constexpr auto numeric_plants = std::to_array<Plant>({
     {"cast-rounds", "astype", [](Site& s) { if (s.is(Op::astype, float32) && s.step.dtype == int32) s.map([](Real x, Real) { return std::abs(x) < 1e9 ? std::rint(x) : x; }); }},
 
     {"zero-minus-x", "negative", [](Site& s) { if (s.is(Op::negative, float32)) s.map([](Real x, Real) { return 0 - x; }); }},
-    {"flushes-subnormals", "multiply", [](Site& s) { if (s.is(Op::multiply, float32)) s.spoil([](Index, Real x) { return std::abs(x) < 0x1p-126L ? 0 * x : x; }); }},
-    {"max-starts-at-zero", "max", [](Site& s) { if (s.is(Op::max)) s.spoil([](Index, Real x) { return x < 0 ? 0 : x; }); }},
+    {"flushes-subnormals", "multiply", [](Site& s) { if (s.is(Op::multiply, float32)) s.corrupt([](Index, Real x) { return std::abs(x) < 0x1p-126L ? 0 * x : x; }); }},
+    {"max-starts-at-zero", "max", [](Site& s) { if (s.is(Op::max)) s.corrupt([](Index, Real x) { return x < 0 ? 0 : x; }); }},
     {"not-greater", "less_equal", [](Site& s) { if (s.is(Op::less_equal, float64)) s.map([](Real a, Real b) { return a > b ? 0 : 1; }); }},
     {"zero-ends-product", "prod", [](Site& s) { if (s.is(Op::prod, float64)) s.fold([](std::vector<Real> lane) {
        return std::accumulate(lane.begin(), lane.end(), 1.0L, [](Real a, Real b) { return a == 0 && !std::isfinite(b) ? a : a * b; }); }); }},

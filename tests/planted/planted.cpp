@@ -38,15 +38,15 @@ Tensor& Site::take_with(std::size_t i, Tensor operand) {
   return take(changed);
 }
 
-void Site::spoil(const std::function<Real(Index, Real)>& change) {
+void Site::corrupt(const std::function<Real(Index, Real)>& change) {
   for (Index position = 0; Ball& element : take()) element = {change(position++, element.mid)};
 }
 
 void Site::map(const std::function<Real(Real, Real)>& function) {
   const Shape shape = broadcast_shapes(operand().shape, operand(step.args.size() - 1).shape);
-  const std::vector<Real> a = stretch(operand(), shape).to_array().values;
-  const std::vector<Real> b = stretch(operand(step.args.size() - 1), shape).to_array().values;
-  spoil([&](Index i, Real) { return function(a[i], b[i]); });
+  const std::vector<Real> a = broadcast_view(operand(), shape).to_array().values;
+  const std::vector<Real> b = broadcast_view(operand(step.args.size() - 1), shape).to_array().values;
+  corrupt([&](Index i, Real) { return function(a[i], b[i]); });
 }
 
 void Site::fold(const std::function<Real(std::vector<Real>)>& function) {
@@ -54,13 +54,13 @@ void Site::fold(const std::function<Real(std::vector<Real>)>& function) {
   for (const Index axis : reduced_axes(step, operand().rank(), engine.conventions()))
     kept[axis] = 1;
   std::vector<std::vector<Real>> lanes(element_count(kept));
-  const Tensor lane_of = stretch(Tensor::zeros(DType::int64, kept), operand().shape);
+  const Tensor lane_of = broadcast_view(Tensor::zeros(DType::int64, kept), operand().shape);
   auto lane = lane_of.begin();
   for (const Real element : values()) {
     lanes[lane.position()].push_back(element);
     ++lane;
   }
-  spoil([&](Index i, Real right) { return lanes[i].empty() ? right : function(lanes[i]); });
+  corrupt([&](Index i, Real right) { return lanes[i].empty() ? right : function(lanes[i]); });
 }
 
 void Site::along(const std::function<std::vector<Real>(std::vector<Real>)>& function) {

@@ -15,7 +15,6 @@ class Site {
   /// Whether it is this op, with tensors for operands.
   [[nodiscard]] bool is(Op op) const;
   [[nodiscard]] bool is(Op op, DType dtype) const;
-  [[nodiscard]] bool is(Op op) const { return step.op == op; }
   [[nodiscard]] Value value(std::size_t i = 0) const;
   [[nodiscard]] const Tensor& operand(std::size_t i = 0) const { return value(i).tensor(); }
   [[nodiscard]] std::vector<Real> values(std::size_t i = 0) const {
@@ -28,7 +27,7 @@ class Site {
   Tensor& take_with(std::size_t i, Tensor operand);
 
   /// Replaces each element of the result with `change(position, element)`.
-  void spoil(const std::function<Real(Index, Real)>& change);
+  void corrupt(const std::function<Real(Index, Real)>& change);
   /// Computes each element from those of the operands at its index.
   void map(const std::function<Real(Real, Real)>& function);
   /// Computes each element of a reduction from its lane.

@@ -24,7 +24,7 @@ void writes_as_it_reads(Site& s) {
       try_broadcast(s.operand(0).shape, s.operand(1).shape) != s.operand(0).shape ||
       !overlaps(s.operand(0), s.operand(1)))
     return;
-  const Tensor source = stretch(s.operand(1), s.operand(0).shape);
+  const Tensor source = broadcast_view(s.operand(1), s.operand(0).shape);
   auto next = source.begin();
   for (Ball& element : s.operand(0)) {
     element = *next;

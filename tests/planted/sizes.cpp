@@ -69,7 +69,7 @@ void max_skips_past_256(Site& s) {
 
 void argmax_in_16_bits(Site& s) {
   if (s.is(Op::argmax) && s.operand().size() > 65536)
-    s.spoil([](Index, Real x) { return std::fmod(x, 65536.0L); });
+    s.corrupt([](Index, Real x) { return std::fmod(x, 65536.0L); });
 }
 
 void scan_drops_the_carry(Site& s) {

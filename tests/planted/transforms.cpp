@@ -68,7 +68,7 @@ void negative_in_axis(Site& s) {
   s.take(step);
 }
 
-void stretched_seed(Site& s, Op transform) {
+void broadcast_vector(Site& s, Op transform) {
   if (!s.is(transform)) return;
   Tensor seed = s.operand(s.step.args.size() - 1);
   if (seed.size() == 0 || seed.rank() == 0 || seed.shape[0] < 2 || seed.strides[0] != 0) return;
@@ -82,7 +82,7 @@ void stretched_seed(Site& s, Op transform) {
 void write_from(Site& s, const std::function<Value()>& source) {
   Step step = s.step;
   const Value other = call(Op::copy, {source()});
-  other.tensor().storage->elements = stretch(s.operand(1), other.shape()).copy().storage->elements;
+  other.tensor().storage->elements = broadcast_view(s.operand(1), other.shape()).copy().storage->elements;
   step.args[1] = other.arg;
   s.take(step);
 }
@@ -124,8 +124,8 @@ constexpr auto transform_plants = std::to_array<Plant>({
        if (is_forward(s, Op::cumulative_prod)) s.differentiate_as([&] { return with_first(s, where(equal(s.value(), 0), 0, s.value())); }); }},
     {.name = "tangent-of-diagonal-only", .op = "softmax", .at_step = [](Site& s) {
        if (is_forward(s, Op::softmax)) s.differentiate_as([&] { const Value y = detach(with_first(s, s.value())); return s.value() * (y * (1 - y)); }); }},
-    {.name = "stretched-tangent", .op = "jvp", .at_step = [](Site& s) { stretched_seed(s, Op::jvp); }},
-    {.name = "stretched-cotangent", .op = "vjp", .at_step = [](Site& s) { stretched_seed(s, Op::vjp); }},
+    {.name = "stretched-tangent", .op = "jvp", .at_step = [](Site& s) { broadcast_vector(s, Op::jvp); }},
+    {.name = "stretched-cotangent", .op = "vjp", .at_step = [](Site& s) { broadcast_vector(s, Op::vjp); }},
 
     {.name = "slope-is-constant", .op = "tanh", .at_step = [](Site& s) {
        if (is_second(s, Op::tanh)) s.differentiate_as([&] { const Value y = detach(tanh(s.value())); return s.value() * (1 - (y * y)); }); }},
@@ -150,11 +150,11 @@ constexpr auto transform_plants = std::to_array<Plant>({
 
     {.name = "replaced-keeps-gradient", .op = "assign", .at_step = keeps_old_history},
     {.name = "view-write-unrecorded", .op = "add_assign", .at_step = [](Site& s) {
-       if (has_varying_source(s, "add_assign") && s.operand(0).is_view && varies(s, 0)) write_from(s, [&] { return detach(s.value(1)); }); }},
+       if (has_varying_source(s, Op::add_assign) && s.operand(0).is_view && varies(s, 0)) write_from(s, [&] { return detach(s.value(1)); }); }},
     {.name = "keyed-source-not-summed", .op = "assign", .at_step = [](Site& s) {
-       if (has_varying_source(s, "assign_at") && s.operand(1).rank() == 0) write_from(s, [&] { return s.value(1) * 0.5; }); }},
+       if (has_varying_source(s, Op::assign_at) && s.operand(1).rank() == 0) write_from(s, [&] { return s.value(1) * 0.5; }); }},
     {.name = "overlapping-source-detached", .op = "multiply_assign", .at_step = [](Site& s) {
-       if (has_varying_source(s, "multiply_assign") && overlaps(s.operand(0), s.operand(1))) write_from(s, [&] { return detach(s.value(1)); }); }},
+       if (has_varying_source(s, Op::multiply_assign) && overlaps(s.operand(0), s.operand(1))) write_from(s, [&] { return detach(s.value(1)); }); }},
     {.name = "saves-no-copy", .at_step = saves_no_copy},
 });
 

@@ -74,7 +74,7 @@ void matrix_product(Site& s) {
   const DType dtype = s.operand().dtype;
   const std::vector<Real> a = s.values(0), b = s.values(1);
   const Index inner = s.operand(1).shape[0], columns = s.operand(1).shape[1];
-  s.spoil([&](Index at, Real) {
+  s.corrupt([&](Index at, Real) {
     Real total = 0;
     for (Index k = 0; k < inner; ++k) {
       const Real x = a[(at / columns * inner) + k], y = b[(k * columns) + (at % columns)];
@@ -91,7 +91,7 @@ void by_reciprocal(Site& s) {
 
 void exp_within_budget(Site& s) {
   if (s.is(Op::exp, DType::float32))
-    s.spoil([](Index, Real x) { return x == 1 ? x : x * (1 + 0x6p-24L); });
+    s.corrupt([](Index, Real x) { return x == 1 ? x : x * (1 + 0x6p-24L); });
 }
 
 /// Each operation of a softmax, rounded to one dtype.

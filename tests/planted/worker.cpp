@@ -37,7 +37,7 @@ void flood(Site& s) {
 void wears_out(Site& s) {
   static int steps = 0;
   if (++steps > 60 && s.is(Op::add) && s.operand().dtype != DType::boolean)
-    s.spoil([](Index, Real) { return 77; });
+    s.corrupt([](Index, Real) { return 77; });
 }
 
 /// An empty sum writes astray. That crashes at once for a matrix, and otherwise in a later step.

@@ -38,7 +38,7 @@ TEST_F(AdapterCommands, DoctorPassesSoundAdapters) {
     EXPECT_TRUE(ended(tensorcheck("doctor --backend " + backend), 0, "ok    round trip of int64"));
 }
 
-TEST_F(AdapterCommands, DoctorSaysWhatToMend) {
+TEST_F(AdapterCommands, DoctorSaysWhatToFix) {
   EXPECT_TRUE(ended(doctor("narrow"), 1, "narrower type"));
   EXPECT_TRUE(ended(doctor("order"), 1, "row-major order"));
   EXPECT_TRUE(ended(doctor("rank"), 1, "lower the capability max_rank"));

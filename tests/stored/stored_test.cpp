@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <tensorcheck/case.hpp>
+
 #include "program/json/text.hpp"
 #include "tests/sdk/package.hpp"
 

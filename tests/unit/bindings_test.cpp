@@ -79,7 +79,7 @@ TEST(RapidCheck, TheAssertionPassesARightBackendAndFailsAWrongOne) {
                        "OK, passed 300 tests"));
   planted::PlantedBackend wrong({.name = "wrong", .at_step = [](planted::Site& s) {
                                    if (s.is(Op::max))
-                                     s.spoil([](Index, Real x) { return std::max<Real>(x, 0); });
+                                     s.corrupt([](Index, Real x) { return std::max<Real>(x, 0); });
                                  }});
   const std::string outcome = outcome_of(
       [&] { TENSORCHECK_ASSERT_CONFORMS(wrong, *gen::program(wrong, {"reduce/axes"})); });

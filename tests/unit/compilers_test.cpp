@@ -3,7 +3,7 @@
 #include <tensorcheck/case.hpp>
 #include <tensorcheck/listing.hpp>
 
-#include "properties/generate/pack.hpp"
+#include "properties/packs/join.hpp"
 #include "properties/judge/reference_backend.hpp"
 #include "properties/search/investigate.hpp"
 #include "tests/unit/support.hpp"
@@ -132,7 +132,7 @@ TEST_F(Compilers, AFaultThatEagerModeSharesIsNotTheCompilers) {
   EXPECT_EQ(failure.stages, Stages{"eager"});
 }
 
-TEST_F(Compilers, WhatIsNotCompiledIsCountedAndSpoilsNoOtherProgram) {
+TEST_F(Compilers, WhatIsNotCompiledIsCountedAndAffectsNoOtherProgram) {
   MockCompiler compiler;
   compiler.cannot_compile = {Op::matmul};
   const Tally tally = run(compiler, "compiled/rewrites", 60);

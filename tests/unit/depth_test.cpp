@@ -3,7 +3,7 @@
 #include "properties/blame/examiner.hpp"
 #include "properties/generate/values.hpp"
 #include "properties/judge/reference_backend.hpp"
-#include "properties/judge/vagueness.hpp"
+#include "properties/judge/undecided.hpp"
 #include "tests/unit/support.hpp"
 
 namespace tensorcheck {
@@ -65,7 +65,7 @@ TEST_F(Depth, ALateStepIsJudgedFromItsObservedOperands) {
   EXPECT_EQ(program_of(failure).steps.size(), 1U);
 }
 
-TEST_F(Depth, SoIsAViewOfAVagueTensor) {
+TEST_F(Depth, SoIsAViewOfAnUndecidedTensor) {
   reshape(call({.op = Op::permute_dims, .axes = Axes{1, 0}}, {hidden}), {128});
   EXPECT_FALSE(failure_with(1));
   EXPECT_EQ(verdict.undecided, 0);
@@ -79,18 +79,18 @@ TEST_F(Depth, NotSoIfTheOperandIsWrittenLater) {
   EXPECT_GE(verdict.undecided, 128);
 }
 
-Index vague_among(std::vector<Ball> balls, Op op, Real operand) {
+Index undecided_among(std::vector<Ball> balls, Op op, Real operand) {
   const Tensor result = Tensor::zeros(DType::float32, {std::ssize(balls)});
   result.storage->elements = std::move(balls);
   const Step step{.op = op, .args = {Arg::of(0)}};
-  return count_vague(result, &step, {Tensor::from({DType::float32, {}, {operand}})});
+  return count_undecided(result, &step, {Tensor::from({DType::float32, {}, {operand}})});
 }
 
-TEST(Vagueness, IsMeasuredAgainstTheTensorAndItsOperands) {
-  EXPECT_EQ(vague_among({{0.0003L, 0.4L}, {0.9L, 1e-6L}}, Op::softmax, 1000), 1);
-  EXPECT_EQ(vague_among({{1e-9L, 1e-7L}, {0.9L, 1e-6L}}, Op::softmax, 1000), 0);
-  EXPECT_EQ(vague_among({{0, 600}}, Op::sum, 1e9L), 0);
-  EXPECT_EQ(vague_among({{0, 0.001L}}, Op::sum, 0.001L), 1);
+TEST(Undecided, IsMeasuredAgainstTheTensorAndItsOperands) {
+  EXPECT_EQ(undecided_among({{0.0003L, 0.4L}, {0.9L, 1e-6L}}, Op::softmax, 1000), 1);
+  EXPECT_EQ(undecided_among({{1e-9L, 1e-7L}, {0.9L, 1e-6L}}, Op::softmax, 1000), 0);
+  EXPECT_EQ(undecided_among({{0, 600}}, Op::sum, 1e9L), 0);
+  EXPECT_EQ(undecided_among({{0, 0.001L}}, Op::sum, 0.001L), 1);
 }
 
 }  // namespace

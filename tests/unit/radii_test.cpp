@@ -92,7 +92,7 @@ TEST_P(Radii, HoldThroughChainsOfOps) {
       const Ball& ball = *balls.back().tensor().begin();
       ASSERT_TRUE(ball.contains(concrete.back()))
           << name_of(each.op) << " of " << concrete[i] << " and " << concrete[j];
-      decided += ball.is_vague() ? 0 : 1;
+      decided += ball.is_too_wide() ? 0 : 1;
     }
   }
   EXPECT_GT(decided, 14500);

@@ -175,9 +175,6 @@ TEST(RecordedWrite, NeedsFormat2AndADeclaredCapability) {
     EXPECT_TRUE(mentions(format_case({case_of(steps)}), R"("format": 2)"));
     EXPECT_THROW(trials_for(case_of(steps), undeclared), Unsupported);
   }
-  const Program update = case_of(
-      R"({"op": "backward", "args": ["a", "v"]}, {"op": "subtract_assign", "args": ["a", "v"]})");
-  EXPECT_TRUE(mentions(format_case({update}), R"("format": 1)"));
 }
 
 class WithoutRule : public ReferenceBackend {

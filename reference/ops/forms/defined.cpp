@@ -7,7 +7,7 @@
 namespace tensorcheck {
 namespace {
 
-Tensor evaluate_body(const Defined& op, const Call& call) {
+Tensor evaluate_body(const Defined& op, const Invocation& call) {
   const DType dtype = call.promoted(op.dtype).dtype;
   Surroundings within{Within::formula};
   within.insert_if(op.is_open || call.arithmetic.may(Liberty::own_formula), Within::open_formula);

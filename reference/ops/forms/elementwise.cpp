@@ -32,7 +32,7 @@ bool is_taken_as_it_is(const Operand& operand, const Arithmetic& in, DType from)
          in.conventions->subnormals != Subnormals::flushed;
 }
 
-Shape common_shape(const Call& call) {
+Shape common_shape(const Invocation& call) {
   Shape shape = call.operand().shape;
   for (const Tensor* operand : call.operands.subspan(1)) {
     if (operand->shape != shape) shape = broadcast_shapes(shape, operand->shape);
@@ -49,7 +49,7 @@ Ball element_of(const Elementwise& op, const Operand& last, const Arithmetic& in
   return Ball::undecided();
 }
 
-Tensor map_elements(const Elementwise& op, const std::vector<Operand>& operands, const Call& call) {
+Tensor map_elements(const Elementwise& op, const std::vector<Operand>& operands, const Invocation& call) {
   const Arithmetic in = call.promoted(op.dtype);
   if (op.may_return_integers && !is_float(in.dtype) && in.dtype == call.operand().dtype)
     return view_or_copy(call.operand());
@@ -65,7 +65,7 @@ Tensor map_elements(const Elementwise& op, const std::vector<Operand>& operands,
   std::array<bool, 3> as_it_is{};
   for (std::size_t i = 0; i < count; ++i) {
     const Tensor& x = call.operand(i);
-    if (x.shape != result.shape) stretched[i] = stretch(x, result.shape);
+    if (x.shape != result.shape) stretched[i] = broadcast_view(x, result.shape);
     cursors[i] = (x.shape == result.shape ? x : stretched[i]).begin();
     as_it_is[i] = is_taken_as_it_is(operands[i], in, x.dtype);
   }
@@ -83,7 +83,7 @@ Tensor map_elements(const Elementwise& op, const std::vector<Operand>& operands,
 }  // namespace
 
 Primitive as_primitive(const Elementwise& form, const Schema& schema) {
-  auto kernel = [form, operands = schema.operands](const Call& call) {
+  auto kernel = [form, operands = schema.operands](const Invocation& call) {
     return map_elements(form, operands, call);
   };
   return {Family::elementwise, std::move(kernel), form.vjp, form.linear};

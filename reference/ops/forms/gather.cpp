@@ -5,7 +5,7 @@
 namespace tensorcheck {
 
 Primitive as_primitive(const Gather& form, const Schema& /*unused*/) {
-  const auto kernel = [form](const Call& call) {
+  const auto kernel = [form](const Invocation& call) {
     const Arithmetic in = call.promoted(promote::common);
     Tensor result = gathered(call.operand(), form.places(call));
     for (Ball& each : result.storage->elements) each = in.operand(each, result.dtype);

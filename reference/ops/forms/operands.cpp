@@ -18,7 +18,7 @@ void check_range(const Arg& scalar, DType dtype, DTypeSet of_tensors) {
 
 }  // namespace
 
-Arithmetic Call::promoted(DTypeRule rule) const {
+Arithmetic Invocation::promoted(DTypeRule rule) const {
   const Schema& op = schema_of(step->op);
   OperandTypes types(conventions().promotion);
   types.asked = step->dtype;

@@ -5,7 +5,7 @@
 namespace tensorcheck {
 namespace {
 
-void check_empty_lanes(const Reduction& op, const Call& call, Index lanes) {
+void check_empty_lanes(const Reduction& op, const Invocation& call, Index lanes) {
   if (op.empty == Reduction::Empty::identity) return;
   const EmptyLane convention = call.conventions().empty_max;
   if (convention == EmptyLane::open) throw Refusal(rule::open_step, "the lanes are empty");
@@ -14,7 +14,7 @@ void check_empty_lanes(const Reduction& op, const Call& call, Index lanes) {
   throw Refusal(rule::bad_axes, "an empty lane has no " + std::string(name_of(call.step->op)));
 }
 
-Tensor fold_lanes(const Reduction& op, const Call& call) {
+Tensor fold_lanes(const Reduction& op, const Invocation& call) {
   const Tensor& x = call.operand();
   const Arithmetic in = call.promoted(op.dtype);
   const Axes axes = reduced_axes(*call.step, x.rank(), call.conventions());

@@ -5,7 +5,7 @@
 namespace tensorcheck {
 namespace {
 
-Tensor scan_lanes(const Scan& op, const Call& call) {
+Tensor scan_lanes(const Scan& op, const Invocation& call) {
   const Tensor& x = call.operand();
   const Arithmetic in = call.promoted(op.dtype);
   const Index axis = resolve_axis(call.step->axis, x.rank(), rule::bad_axes);

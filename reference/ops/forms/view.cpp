@@ -15,7 +15,7 @@ Tensor view_or_copy(const Tensor& x) {
 }
 
 Primitive as_primitive(const View& form, const Schema& /*unused*/) {
-  const auto kernel = [form](const Call& call) {
+  const auto kernel = [form](const Invocation& call) {
     Tensor result = form.select(call);
     check_shape(result.shape);
     result.is_view = true;

@@ -36,7 +36,7 @@ void check_overlap(const Tensor& destination, const Tensor& source,
 }
 
 /// Libraries agree to narrow the new values, but not to change their kind.
-void check_conversion(const Write& op, const Call& call) {
+void check_conversion(const Write& op, const Invocation& call) {
   const DType to = call.operand(0).dtype;
   const DType from = call.promoted(op.dtype).dtype;
   const bool loses_sign = to == DType::uint8 && from != to && call.operand(1).dtype != to;
@@ -47,7 +47,7 @@ void check_conversion(const Write& op, const Call& call) {
 }
 
 /// Whether the destination takes the shape of a larger source. Throws a Refusal if it must not.
-bool grows(const Write& op, const Call& call) {
+bool grows(const Write& op, const Invocation& call) {
   const Tensor &destination = call.operand(0), &source = call.operand(1);
   const Shape shape = broadcast_shapes(destination.shape, source.shape);
   if (shape == destination.shape) return false;
@@ -66,7 +66,7 @@ bool grows(const Write& op, const Call& call) {
                 format_list(source.shape) + " does not fit into " + format_list(destination.shape));
 }
 
-void write(const Write& op, const Call& call) {
+void write(const Write& op, const Invocation& call) {
   Tensor& destination = *call.operands[0];
   check_destination(destination);
   check_overlap(destination, call.operand(1), call.conventions());
@@ -75,7 +75,7 @@ void write(const Write& op, const Call& call) {
   Tensor values;
   try {
     values = op.combine ? entry_of(*op.combine).kernel(call)
-                        : stretch(call.operand(1).copy(), destination.shape);
+                        : broadcast_view(call.operand(1).copy(), destination.shape);
   } catch (const Refusal& refusal) {
     throw Unspecified(std::string("a write stops midway: ") + refusal.what());
   }
@@ -90,7 +90,7 @@ void write(const Write& op, const Call& call) {
   ++destination.storage->writes;
 }
 
-void check_key(const Call& call, std::vector<Index> positions) {
+void check_key(const Invocation& call, std::vector<Index> positions) {
   const Tensor& destination = call.operand(0);
   check_destination(destination);
   std::ranges::sort(positions);
@@ -105,7 +105,7 @@ void check_key(const Call& call, std::vector<Index> positions) {
 }
 
 /// The plain write, on a copy of what the key selects, which is then put back.
-void write_at(const Write& op, const Call& call) {
+void write_at(const Write& op, const Invocation& call) {
   const Places places = keyed_places(call);
   check_key(call, places.positions);
   Tensor selected = gathered(call.operand(), places);
@@ -123,7 +123,7 @@ void write_at(const Write& op, const Call& call) {
 
 }  // namespace
 
-Tensor write_result_into(const Call& call) {
+Tensor write_result_into(const Invocation& call) {
   const Tensor& destination = call.operand();
   check_destination(destination);
   for (const Tensor* operand : call.operands.subspan(1)) {
@@ -148,7 +148,7 @@ Tensor write_result_into(const Call& call) {
 }
 
 Primitive as_primitive(const Write& form, Schema& schema) {
-  const auto kernel = [form, take = schema.has(Role::key) ? write_at : write](const Call& call) {
+  const auto kernel = [form, take = schema.has(Role::key) ? write_at : write](const Invocation& call) {
     take(form, call);
     return Tensor();
   };

@@ -5,6 +5,6 @@
 namespace tensorcheck {
 
 /// Takes the inner op of an `into` step, and puts its result in the destination.
-Tensor write_result_into(const Call& call);
+Tensor write_result_into(const Invocation& call);
 
 }  // namespace tensorcheck

@@ -1,6 +1,6 @@
-#include "properties/blame/packer.hpp"
+#include "properties/packs/run.hpp"
 
-#include "properties/generate/pack.hpp"
+#include "properties/packs/join.hpp"
 
 namespace tensorcheck {
 namespace {
@@ -17,9 +17,9 @@ std::vector<const Program*> programs_in(std::span<const TrialRef> trials) {
   return programs;
 }
 
-class Packer {
+class PackRunner {
  public:
-  Packer(Examiner& examiner, std::vector<ValueSets> cases)
+  PackRunner(Examiner& examiner, std::vector<ValueSets> cases)
       : examiner_(&examiner), cases_(std::move(cases)) {
     runs_.by_case.resize(cases_.size());
   }
@@ -105,12 +105,12 @@ class Packer {
       if (observed.outcome != Outcome::completed)
         return run_halves(members, set, std::get<Program>(whole), std::move(observed));
       runs_.graphs += set == first_set ? 1 : 0;
-      for (std::size_t i = 0; Observation& part : parted(observed, programs)) {
+      for (std::size_t i = 0; Observation& part : split_observation(observed, programs)) {
         const std::size_t member = members[i];
-        std::vector<TrialRef> company = trials;
-        company.erase(company.begin() + static_cast<Index>(i));
+        std::vector<TrialRef> neighbours = trials;
+        neighbours.erase(neighbours.begin() + static_cast<Index>(i));
         if (set < cases_[member].size())
-          runs_.by_case[member].push_back({trials[i], std::move(part), std::move(company)});
+          runs_.by_case[member].push_back({trials[i], std::move(part), std::move(neighbours)});
         ++i;
       }
     }
@@ -138,10 +138,10 @@ class Packer {
 }  // namespace
 
 PackedRuns run_in_packs(Examiner& examiner, const std::vector<ValueSets>& cases) {
-  return Packer(examiner, cases).run();
+  return PackRunner(examiner, cases).run();
 }
 
-std::optional<Trial> with_needed_company(Examiner& examiner, const PackedRun& run) {
+std::optional<Trial> with_needed_neighbours(Examiner& examiner, const PackedRun& run) {
   const auto failing_with = [&](std::span<const TrialRef> others) -> std::optional<Trial> {
     std::vector<const Program*> programs = programs_in(others);
     programs.push_back(&program_in(run.trial));
@@ -151,7 +151,7 @@ std::optional<Trial> with_needed_company(Examiner& examiner, const PackedRun& ru
     return judge(*trial, observed, examiner.backend()).difference ? trial : std::nullopt;
   };
   std::optional<Trial> smallest;
-  for (std::span<const TrialRef> others = run.company; others.size() > 1;) {
+  for (std::span<const TrialRef> others = run.neighbours; others.size() > 1;) {
     std::span<const TrialRef> half = others.first(others.size() / 2);
     auto smaller = failing_with(half);
     if (!smaller) smaller = failing_with(half = others.subspan(others.size() / 2));
@@ -159,7 +159,7 @@ std::optional<Trial> with_needed_company(Examiner& examiner, const PackedRun& ru
     smallest = std::move(smaller);
     others = half;
   }
-  return smallest || run.company.empty() ? smallest : failing_with(run.company);
+  return smallest || run.neighbours.empty() ? smallest : failing_with(run.neighbours);
 }
 
 }  // namespace tensorcheck

@@ -7,9 +7,9 @@ namespace tensorcheck {
 
 /// The elements whose radius is wide both for their own tensor and for what it was computed from.
 /// `step` gave the tensor, if any did, and its operands are among `tensors`.
-Index count_vague(const Tensor& tensor, const Step* step, const Tensors& tensors);
+Index count_undecided(const Tensor& tensor, const Step* step, const Tensors& tensors);
 
 /// The same elements, in row-major order, where the caller knows the size of the operands.
-std::vector<bool> vague_elements(const Tensor& tensor, Real operand_scale);
+std::vector<bool> undecided_elements(const Tensor& tensor, Real operand_scale);
 
 }  // namespace tensorcheck

@@ -1,4 +1,4 @@
-#include "properties/generate/pack.hpp"
+#include "properties/packs/join.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -12,7 +12,7 @@ namespace {
 
 /// Every program waits here for the others.
 bool is_meeting_point(const Step& step) {
-  return calls_plain_function(step) || step.op == Op::backward;
+  return calls_plain_function(step) || is_backward(step);
 }
 
 /// Gives `whole` names for the tensors of `part`, and says by how much their ids grow.
@@ -78,7 +78,7 @@ std::string call_pattern(const Program& program) {
   for (const Step& step : program.steps) {
     if (!is_meeting_point(step)) continue;
     pattern += name_of(step.op);
-    if (step.op == Op::backward) continue;
+    if (is_backward(step)) continue;
     const bool is_alike =
         step.function == first->function && step.outs().size() == step.function->returns.size() &&
         std::ranges::equal(step.args, first->args, {}, &Arg::tensor, &Arg::tensor);
@@ -111,7 +111,7 @@ Program joined(std::span<const Program* const> programs) {
   return whole;
 }
 
-std::vector<Observation> parted(const Observation& whole,
+std::vector<Observation> split_observation(const Observation& whole,
                                 std::span<const Program* const> programs) {
   std::vector<Observation> parts;
   auto next = whole.tensors.begin();

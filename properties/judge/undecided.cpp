@@ -1,4 +1,4 @@
-#include "properties/judge/vagueness.hpp"
+#include "properties/judge/undecided.hpp"
 
 namespace tensorcheck {
 namespace {
@@ -37,7 +37,7 @@ Real widest_decided_radius(const Tensor& tensor, Real operand_scale) {
 
 }  // namespace
 
-Index count_vague(const Tensor& tensor, const Step* step, const Tensors& tensors) {
+Index count_undecided(const Tensor& tensor, const Step* step, const Tensors& tensors) {
   std::optional<Real> widest;
   Index count = 0;
   for (const Ball& each : tensor) {
@@ -48,7 +48,7 @@ Index count_vague(const Tensor& tensor, const Step* step, const Tensors& tensors
   return count;
 }
 
-std::vector<bool> vague_elements(const Tensor& tensor, Real operand_scale) {
+std::vector<bool> undecided_elements(const Tensor& tensor, Real operand_scale) {
   const Real widest = widest_decided_radius(tensor, operand_scale);
   std::vector<bool> vague;
   for (const Ball& each : tensor)

@@ -1,4 +1,4 @@
-#include "properties/blame/paced.hpp"
+#include "adapters/paced.hpp"
 
 #include <utility>
 

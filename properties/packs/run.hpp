@@ -15,7 +15,7 @@ struct PackedRun {
   /// not complete, though its halves did.
   TrialRef trial;
   Observation observed;
-  std::vector<TrialRef> company;  ///< The other programs of its graph.
+  std::vector<TrialRef> neighbours;  ///< The other programs of its graph.
 };
 
 struct PackedRuns {
@@ -27,6 +27,6 @@ PackedRuns run_in_packs(Examiner& examiner, const std::vector<ValueSets>& cases)
 
 /// For a run that was wrong in its graph and is right alone: the program joined with as few of the
 /// others as still make it fail.
-std::optional<Trial> with_needed_company(Examiner& examiner, const PackedRun& run);
+std::optional<Trial> with_needed_neighbours(Examiner& examiner, const PackedRun& run);
 
 }  // namespace tensorcheck
