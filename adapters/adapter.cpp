@@ -42,8 +42,8 @@ void note_reading(const Program& program, TensorId id, Observation reading,
   const Index step = producer == nullptr ? -1 : producer - program.steps.data();
   if (observation.outcome != Outcome::completed && observation.step <= step) return;
   observation.outcome = reading.outcome;
-  // After a write, a tensor that cannot be read any more shows damage, and not its own step's
-  // fault.
+  // If a tensor cannot be read after a write, the write has damaged it. The step that made the
+  // tensor is not at fault.
   if (reading.outcome == Outcome::unreadable || !writes(program)) observation.step = step;
   observation.message = std::move(reading.message);
 }

@@ -67,8 +67,8 @@ struct Attribute {
   /// As in a listing. Empty, if the step has the usual value.
   [[nodiscard]] std::string print(const Step& step) const;
 
-  /// Whether a written case and a listing leave it out. Only a member of Step ever is, so an adapter
-  /// need not know the usual value of any other.
+  /// Whether a written case and a listing leave the attribute out. That happens only to members of
+  /// Step, so an adapter need not know the usual value of any other attribute.
   [[nodiscard]] bool is_implied(const AttributeValue& value) const;
 
   [[nodiscard]] Attribute with_role(Role other) const;

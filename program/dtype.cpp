@@ -14,7 +14,7 @@ Real round_to_half(const DTypeInfo& half, Real value) {
   if (!std::isfinite(value) || value == 0) return value;
   const Real magnitude = std::abs(value);
   if (magnitude > 2 * half.highest) return std::copysign(infinity, value);
-  // The sum with a power of two whose last bit is the half type's spacing here does the rounding.
+  // Adding a power of two whose last bit equals the half type's spacing makes the hardware round.
   const auto bits =
       std::bit_cast<std::uint64_t>(static_cast<double>(std::max(magnitude, half.smallest_normal)));
   const Real binade = std::bit_cast<double>(bits & 0x7ff0'0000'0000'0000U);

@@ -161,7 +161,7 @@ class Statements {
     std::vector<std::string> arguments;
     arguments.reserve(step.args.size());
     for (const Arg& arg : step.args) arguments.push_back(names[arg.tensor]);
-    Holes holes{{"primal", std::exchange(arguments[step.wrt], "X")}, {"seed", arguments.back()}};
+    Holes holes{{"primal", std::exchange(arguments[step.wrt], "X")}, {"vector", arguments.back()}};
     arguments.pop_back();
     holes["partial"] = arguments.size() == 1
                            ? name_of(step.function)

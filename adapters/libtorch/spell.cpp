@@ -48,7 +48,7 @@ Attributes::Attributes(X x, at::Tensor destination)
   std::vector<at::Tensor> arguments = x.all();
   const Index wrt = x.step().wrt;
   primal = arguments[wrt];
-  seed = arguments.back();
+  vector = arguments.back();
   partial = [arguments, wrt, function = x.function()](const at::Tensor& parameter) {
     std::vector<at::Tensor> own = arguments;
     own[wrt] = parameter;

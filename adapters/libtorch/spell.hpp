@@ -35,7 +35,7 @@ struct Attributes {
   // Of `vjp` and `jvp`: the function of the one parameter, its argument, and the last argument.
   std::function<at::Tensor(const at::Tensor&)> partial;
   at::Tensor primal;
-  at::Tensor seed;
+  at::Tensor vector;
 };
 
 at::Scalar scalar_at(X x, std::size_t i);
@@ -105,7 +105,7 @@ inline Spelling when(bool (*applies)(const Step&), Spelling spelling) {
   form(#__VA_ARGS__, [](Attributes& given, [[maybe_unused]] auto&& a,                          \
                         [[maybe_unused]] auto&& b, [[maybe_unused]] auto&& c) {                      \
     [[maybe_unused]] auto& [step, axes, axis, keepdims, shape, dtype, subscripts, shift, k, repetitions, \
-        widths, correction, epsilon, reduction, ignore_index, causal, d, out, partial, primal, seed] = given; \
+        widths, correction, epsilon, reduction, ignore_index, causal, d, out, partial, primal, vector] = given; \
     return __VA_ARGS__;                                                                              \
   })
 // clang-format on

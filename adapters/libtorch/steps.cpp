@@ -35,7 +35,7 @@ bool has_every_axis(const Step& step) { return !step.axes; }
 bool has_one_axis(const Step& step) { return step.axes && step.axes->size() == 1; }
 bool has_no_subscripts(const Step& step) { return step.at.empty(); }
 [[maybe_unused]] bool has_fourth(const Step& step) { return step.args.size() == 4; }
-bool has_seed(const Step& step) { return step.args.size() == 2; }
+bool has_upstream(const Step& step) { return step.args.size() == 2; }
 bool keeps_buffer(const Step& step) { return has_hint(step.hints, "set_to_none", "false"); }
 
 // clang-format off
@@ -165,12 +165,12 @@ std::vector<Row> all_rows() {  // NOLINT(readability-function-*): it is a table.
     {"divide_assign_at",   floats,  {TENSORS(a.index_put_(subscripts, a.index(subscripts).div_(b)))}},
 
     // The graph is retained, since a case may call backward again.
-    {"backward",  floats, {when(has_seed, TENSORS(a.backward(b, true))), TENSORS(a.backward({}, true))}},
+    {"backward",  floats, {when(has_upstream, TENSORS(a.backward(b, true))), TENSORS(a.backward({}, true))}},
     {"grad",      floats, {TENSORS(a.grad().defined() ? a.grad().clone() : torch::zeros_like(a))}},
     {"zero_grad", floats, {when(keeps_buffer, TENSORS(zero_in_place(a))), TENSORS(a.mutable_grad().reset())}},
 #if TORCH_VERSION_MAJOR >= 2
-    {"vjp",       floats, {TENSORS(vjp(partial, primal, seed))}},
-    {"jvp",       floats, {TENSORS(jvp(partial, primal, seed))}},
+    {"vjp",       floats, {TENSORS(vjp(partial, primal, vector))}},
+    {"jvp",       floats, {TENSORS(jvp(partial, primal, vector))}},
 #endif
   };
 }

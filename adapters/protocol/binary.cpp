@@ -73,7 +73,7 @@ class ByteWriter {
 
   void put(Op op) { put(name_of(op)); }
   void put(std::monostate /*unused*/) {}
-  /// Its place among those met so far, and at the first meeting the function itself.
+  /// A function is sent as its position among those sent so far, and in full the first time.
   void put(const FunctionRef& function) {
     const auto [place, is_new] = functions_.emplace(function, functions_.size());
     put(place->second);

@@ -9,7 +9,7 @@ namespace tensorcheck {
 /// SIGINT and SIGTERM, and SIGHUP unless it is ignored, as it is under nohup.
 std::vector<int> interrupt_signals();
 
-/// From now on the first of them only sets `interrupted()`. A second ends the process.
+/// From now on the first of those signals only sets `interrupted()`. A second ends the process.
 void catch_interrupts();
 
 const std::atomic<bool>& interrupted();

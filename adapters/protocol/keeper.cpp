@@ -26,7 +26,7 @@ class Keeper {
       }
     }
     kill(-command_, SIGKILL);
-    // One that has left the group becomes our child when its parent dies.
+    // A descendant that has left the process group becomes our child when its parent dies.
     while (os::kill_children() && collect(0)) {
     }
     _exit(0);

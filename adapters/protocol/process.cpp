@@ -56,7 +56,7 @@ std::vector<std::string> full_environment(std::vector<std::string> own) {
 void set_up_child(int socket, int output) {
   const rlimit no_core{0, 0};
   setrlimit(RLIMIT_CORE, &no_core);
-  // Out of the way first, in case one of them has a number that is about to be taken.
+  // Moves the descriptors to high numbers first, in case one has a number that is about to be used.
   socket = fcntl(socket, F_DUPFD_CLOEXEC, 10);
   output = fcntl(output, F_DUPFD_CLOEXEC, 10);
   dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
@@ -77,7 +77,7 @@ void set_up_child(int socket, int output) {
   _exit(127);
 }
 
-/// It must never return to the code that it is a copy of.
+/// The child must never return into the parent's code.
 [[noreturn]] void run_in_fork(const Command& command, char** environment) noexcept {
   environ = environment;
   _exit(command.in_fork());
@@ -135,7 +135,9 @@ Process::Process(const Command& command) {
   fcntl(output.get(), F_SETFL, O_NONBLOCK);
 
   const pid_t runner = getpid();
-  if (command.in_fork) static_cast<void>(std::fflush(nullptr));  // Or both would print it.
+  if (command.in_fork)
+    static_cast<void>(
+        std::fflush(nullptr));  // Otherwise both processes would print what is buffered.
   keeper_ = fork();
   if (keeper_ < 0) fail_to("start a process");
   if (keeper_ == 0) {
@@ -158,7 +160,8 @@ Process::Process(const Command& command) {
 
 Process::~Process() {
   if (keeper_ < 0) return;
-  // A hang-up lets it end by itself, and so reap a fork of its own and account for its time.
+  // Closing the socket lets the worker exit by itself, so that it reaps its forks and their CPU
+  // time is counted.
   shutdown(channel.socket.get(), SHUT_RDWR);
   reap(100ms);
 }
@@ -174,7 +177,7 @@ int Process::reap(std::chrono::milliseconds grace) {
 }
 
 bool Process::has_ended(const Channel& from) {
-  // A worker that forks tells of its fork's end.
+  // A worker that forks for each request reports how its fork ended.
   if (&from != &channel) return true;
   status_ = read_news(news_, 0ms).value_or(SIGKILL);
   news_ = Descriptor();
@@ -214,7 +217,7 @@ Process::Wait Process::await(Channel& from, Seconds patience, pid_t pid, std::st
          {from.socket.get(), wanted, 0},
          {output_pipe_.get(), POLLIN, 0}}};
     const auto timeout = more_follow ? 0 : check_interval.count();
-    // To be woken for each reply costs both sides more than a small case does.
+    // Waking up for each reply costs more than a small case does, so replies are left to gather.
     if (poll(watched.data(), watched.size(), timeout) == 0 && std::exchange(more_follow, false))
       std::this_thread::sleep_for(nap);
     if (watched[2].revents != 0) read_output();

@@ -23,11 +23,11 @@ using Wait = Process::Wait;
 constexpr double startup_timeouts = 6;
 /// A process's first compilation takes half a minute, and longer on a busy machine.
 constexpr Seconds first_compilation{90};
-/// From the closing of its socket on.
+/// How long a worker has to exit after its socket is closed.
 constexpr std::chrono::milliseconds time_to_exit{100};
 constexpr Seconds least_hurried_patience{0.1};
 constexpr Index small_case_elements = 20'000;
-/// With so many cases still to run, a worker does not go idle while we nap.
+/// With this many cases queued, the worker stays busy while the runner sleeps.
 constexpr std::size_t long_queue = 12;
 
 /// LLVM's OpenMP leaves this file behind when it is killed. If that happened before it was written,
@@ -160,7 +160,8 @@ int Worker::stop(bool has_ended) {
   const pid_t pid = fork_ ? fork_->pid : process_->pid();
   int status = 0;
   if (fork_) {
-    // One that has closed its socket by dying keeps the status that it died with.
+    // If the socket closed because the worker died, wait for it, so that its real status is
+    // reported.
     kill(pid, SIGKILL);
     fork_.reset();
     status = next_number();
@@ -196,7 +197,7 @@ Seconds Worker::patience() const {
   return for_calls + std::max({usual, compiling, std::min(declared, startup_timeouts * timeout_)});
 }
 
-// One large case must not make every small hang long to wait for.
+// Large cases are left out of the usual pace, or the timeout of small ones would grow too.
 void Worker::note_pace(Seconds taken, Index reply_bytes) {
   if (const Index size = std::max(elements_, reply_bytes / 8); size > small_case_elements) {
     slowest_element_ = std::max(slowest_element_, taken / static_cast<double>(size));
@@ -275,8 +276,8 @@ Observation Worker::run(const Case& content) {
                                              : observed;
 }
 
-// A GPU may fail in any step. A backend that is not known to be on one has that excuse only for an
-// index out of range, which a device cannot refuse in any other way.
+// On a GPU any step may leave the device unusable. For a backend that is not known to be on one,
+// that is allowed only for an index out of range, which a device cannot refuse in any other way.
 bool Worker::may_fail_device(const Case& content) const {
   const auto* program = std::get_if<Program>(&content);
   return std::ranges::count(command_.environment, "TENSORCHECK_DEVICE=cuda") > 0 ||

@@ -91,7 +91,8 @@ class Adapter {
   virtual void announce(std::span<const Case* const> /*unused*/) {}
   /// Forgets whatever earlier cases may have left behind.
   virtual void restart() {}
-  /// While hurried, a hang is called early, and so must be confirmed. The calls nest.
+  /// While the adapter is hurried its timeout is short, so a hang must be confirmed without it. The
+  /// calls nest.
   virtual void hurry(bool /*unused*/) {}
 };
 

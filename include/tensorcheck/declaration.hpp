@@ -69,13 +69,15 @@ struct Capabilities {
   Index max_rank = 8;
   std::vector<HintChoice> hints;
   TrainingCapabilities training;
-  double seconds_per_case = 0;       ///< Roughly, where above a millisecond: it gets fewer cases.
-  double seconds_per_new_shape = 0;  ///< Likewise: it gets shapes from a small pool.
+  double seconds_per_case = 0;  ///< Roughly, where above a millisecond: it gets fewer cases.
+  double seconds_per_new_shape =
+      0;  ///< The same for a new shape. It then gets its shapes from a small pool.
   std::vector<UserOp> kernels;
   std::vector<Restriction> domain;
-  OpSet into;                         ///< The ops that can put their result into a given tensor.
-  bool recorded_writes = false;       ///< Its `backward` follows rules G3 and G4.
-  bool writes_in_transforms = false;  ///< So do its transforms, of a function that writes.
+  OpSet into;                    ///< The ops that can put their result into a given tensor.
+  bool recorded_writes = false;  ///< Its `backward` follows rules G3 and G4.
+  bool writes_in_transforms =
+      false;  ///< Its transforms follow those rules too, for a function that writes.
   CompilerCapabilities compiler;
 
   void allow(OpSet ops, DTypeSet dtypes);

@@ -14,7 +14,7 @@ class Autograd;
 class GradientTape;
 class Transformer;
 
-/// What a step may lie within. With the conventions, that decides its liberties.
+/// The kinds of code that a step may be inside. With the conventions, they decide its liberties.
 enum class Within : std::uint8_t {
   formula,       ///< Our own definition of an op, or of a derivative.
   open_formula,  ///< Code in whose place a library may have any formula.
@@ -37,7 +37,8 @@ struct EngineOptions {
   Recorder* recorder = nullptr;  ///< It must outlive the engine.
   Surroundings within;           ///< Of every step.
   Interceptor inside;
-  /// The steps are what a known fault makes of a case, so `backward` may send nothing but zeros.
+  /// The steps model a known fault and not the case itself, so a `backward` that sends only zeros
+  /// is allowed.
   bool predicts = false;
 };
 
@@ -91,7 +92,8 @@ class Engine {
     return {conventions_, dtype, liberties()};
   }
 
-  /// Every tensor by id, but those of its own making, after which the engine is spent.
+  /// Moves out the program's tensors, by id, without the engine's own intermediates. The engine
+  /// cannot be used afterwards.
   [[nodiscard]] std::deque<Tensor> release();
 
   static const Conventions& default_conventions();

@@ -46,7 +46,7 @@ inline constexpr OpSet autograd_ops{Op::backward, Op::grad, Op::zero_grad};
 enum class Domain : std::uint8_t {
   any,
   divisor,   ///< Not near zero.
-  positive,  ///< Nor near zero.
+  positive,  ///< Positive, and not near zero.
   exponent,  ///< Small, and often whole.
   moderate,  ///< Up to 16 in size.
   factor,    ///< Near 1 in size.

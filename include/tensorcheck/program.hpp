@@ -165,7 +165,7 @@ std::string_view op_name(const Step& step);
 inline bool is_into(const Step& step) { return step.op == Op::into; }
 /// The inner op's own step, with the destination as its `out`. Any other step stays as it is.
 Step without_into(Step step);
-/// The reverse.
+/// The reverse: the `into` step that writes this step's result to its `out`.
 Step into_its_out(Step step);
 
 /// The arguments that stand for the tensors of the step's `at`.

@@ -58,7 +58,8 @@ Json stated_json(const StatedTensor& stated) {
 }  // namespace
 
 CaseFile case_from(const Field& field) {
-  // A newer format may have new keys, so it is named before they are.
+  // The format is checked first, so that a newer file is reported as newer and not for its unknown
+  // keys.
   if (field.find("format")) field.check_format("case", case_format);
   field.allow_keys({"format", "note", "functions", "inputs", "steps", "training", "expect"});
   field.check_format("case", case_format);

@@ -5,9 +5,9 @@
 
 namespace tensorcheck {
 
-/// The text with `value` at `place`: in the stead of what is there, or else at the end of the
-/// object or list above it. Comments and layout stay. `parse_json` must accept the text, and all
-/// but the last part of the place must exist.
+/// The text with `value` at `place`: replacing what is there, or else at the end of the enclosing
+/// object or list. Comments and layout stay. `parse_json` must accept the text, and all but the
+/// last part of the place must exist.
 std::string with_value(std::string_view bytes, const Json::json_pointer& place, const Json& value);
 
 }  // namespace tensorcheck

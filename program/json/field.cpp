@@ -143,7 +143,7 @@ std::pair<std::vector<Real>, Shape> Field::nested_numbers() const {
   }
   std::vector<Real> numbers;
   if (collect(*json_, extents, numbers)) return {std::move(numbers), extents};
-  // The slow way round, to find the place of the mistake.
+  // Reads the list again, element by element, to find where the mistake is.
   if (extents.empty()) expect(false, "a number, or a list of numbers");
   for (const Field& item : items()) static_cast<void>(item.nested_numbers());
   fail("the nested lists are not all of one length");

@@ -195,7 +195,7 @@ Json parse_json(std::string_view bytes) {
 }
 
 Json parse_json_unordered(std::string_view bytes) {
-  // A short text has few keys, and so is read sooner than it is converted.
+  // A short text has few keys, so parsing it in order is faster than converting it afterwards.
   constexpr std::size_t short_text = 4096;
   return bytes.size() < short_text ? parsed_as<Json>(bytes, bytes.size())
                                    : parsed_as<nlohmann::json>(bytes, bytes.size());

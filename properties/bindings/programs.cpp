@@ -10,7 +10,7 @@
 namespace tensorcheck::gen {
 namespace {
 
-/// The conventions must outlive it. Those shrinks that `keeps` rejects are passed over.
+/// The conventions must outlive the generator. Shrinks that `keeps` rejects are skipped.
 template <class Keeps>
 rc::Shrinkable<Program> shrinking(Program program, const Conventions& conventions,
                                   const Keeps& keeps) {
@@ -47,7 +47,7 @@ std::vector<const Property*> properties_among(const std::vector<std::string>& su
   return properties;
 }
 
-/// Of any of the properties that has one. Throws a GenerationFailure if none has.
+/// A case of any of the properties. Throws a GenerationFailure if none has a case for the backend.
 Trial draw_program(std::vector<const Property*> properties, const Declaration& backend,
                    bool may_refuse, Dice& dice) {
   std::string obstacle = "it takes no programs";

@@ -35,7 +35,7 @@ Group on_axis(Group group, Index back, Change change) {
   return group;
 }
 
-/// An axis goes or shortens in all of them at once, or stretches in one.
+/// An axis goes or shortens in all of them at once, or becomes 1 in one of them.
 rc::Seq<Group> smaller_groups(const Group& group) {
   Shape joined;
   for (const Shape& shape : group) joined = broadcast_shapes(joined, shape);

@@ -65,12 +65,12 @@ Failure Examiner::with_fewer_functions(Failure failed) {
 }
 
 Failure Examiner::wrong_compilation(Failure failed) {
-  // Alone, it may go wrong otherwise than it did in its pack.
+  // Compiled alone, the case may fail in another way than it did in its pack.
   if (auto known = known_of_compiler(failed)) return *std::move(known);
   failed = with_fewer_functions(std::move(failed));
   const Program whole = program_of(failed);
   const FunctionRef function = whole.steps[first_call(whole)].function;
-  std::size_t right = 0;  // Compiled as far as this, it is taken to pass.
+  std::size_t right = 0;  // With this many steps compiled, the case is assumed to pass.
   std::size_t wrong = function->body.steps.size();
   while (right + 1 < wrong) {
     const std::size_t count = (right + wrong) / 2;

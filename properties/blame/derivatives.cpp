@@ -27,7 +27,8 @@ bool is_one_call_from(const Program& program, TensorId output) {
          std::ranges::find_if(program.steps, is_backward)->args[0].tensor == output;
 }
 
-/// The steps back from this one, each the last that an operand of the one before comes from.
+/// The chain of steps that leads to this one: each is the latest producer of an operand of the one
+/// before it.
 std::vector<TensorId> way_back(TensorId output, const Failure& failed) {
   const Program& program = program_of(failed);
   std::vector<TensorId> way;
@@ -65,7 +66,7 @@ std::optional<Failure> Examiner::wrong_derivative(const Failure& failed) {
     const bool may_be_recorded = is_write(step) && failed.trial.expected.needs_recorded_writes;
     if (may_be_recorded || can_be_probed(step, failed)) steps.push_back(&step);
   }
-  // A long program is bisected, as if a wrong derivative showed from every later step too.
+  // A long program is bisected, assuming that a wrong derivative also shows from every later step.
   std::optional<Failure> earliest;
   std::size_t first_open = 0;
   std::size_t failing = steps.size();
@@ -115,7 +116,8 @@ std::optional<Failure> Examiner::stale_derivative(const Failure& failed) {
     const TensorId output = is_copied ? next.out : step.out;
     if (is_one_call_from(program, output) && expected.tensors[output].storage->writes == 0)
       return blame(failed, i, backend());
-    // A copy of its result stands clear of the writes, whose own derivatives are not asked for.
+    // The probe starts from a copy of the result, so that later writes and their derivatives play
+    // no part.
     Program probe = program;
     const TensorId copy = probe.new_tensor();
     probe.steps.insert(probe.steps.begin() + static_cast<Index>(i) + 1,
@@ -144,12 +146,14 @@ std::optional<Failure> Examiner::wrong_call(const Failure& failed) {
   std::set<std::pair<TensorId, TensorId>> tried;
   for (const Step& call : program.steps) {
     if (!is_backward(call) || call.args.size() != 2 || tried.size() > short_program) continue;
-    const TensorId output = call.args[0].tensor, seed = call.args[1].tensor;
+    const TensorId output = call.args[0].tensor, upstream_gradient = call.args[1].tensor;
     const Step* step = program.producer(output);
-    if (step == nullptr || !can_be_probed(*step, failed) || !tried.emplace(output, seed).second)
+    if (step == nullptr || !can_be_probed(*step, failed) ||
+        !tried.emplace(output, upstream_gradient).second)
       continue;
-    if (auto wrong = attempt(gradient_probe(program, position_of(*step, program),
-                                            failed.trial.expected.tensors[seed].to_array())))
+    if (auto wrong =
+            attempt(gradient_probe(program, position_of(*step, program),
+                                   failed.trial.expected.tensors[upstream_gradient].to_array())))
       return follow_gradient(*std::move(wrong), output);
   }
   return std::nullopt;
@@ -157,13 +161,14 @@ std::optional<Failure> Examiner::wrong_call(const Failure& failed) {
 
 std::optional<Failure> Examiner::from_upstream(const Failure& failed, TensorId output) {
   const Program& program = program_of(failed);
-  auto seed = gradient_into(output, failed.trial, backend().conventions);
-  if (!seed) return std::nullopt;
-  return attempt(
-      gradient_probe(program, position_of(*program.producer(output), program), *std::move(seed)));
+  auto upstream_gradient = gradient_into(output, failed.trial, backend().conventions);
+  if (!upstream_gradient) return std::nullopt;
+  return attempt(gradient_probe(program, position_of(*program.producer(output), program),
+                                *std::move(upstream_gradient)));
 }
 
-// An earlier derivative may be right for the plain seed, and wrong for what this step sends it.
+// An earlier derivative may be right for a plain upstream gradient, and wrong for the one that this
+// step sends it.
 Failure Examiner::follow_gradient(Failure failed, TensorId output) {
   const Program& program = program_of(failed);
   const Step& step = *program.producer(output);
@@ -172,7 +177,7 @@ Failure Examiner::follow_gradient(Failure failed, TensorId output) {
     if (source == nullptr || !can_be_probed(*source, failed)) continue;
     auto wrong = from_upstream(failed, arg.tensor);
     if (!wrong) continue;
-    // Along a long chain it goes back in leaps.
+    // On a long chain, steps are skipped to keep the number of probes small.
     const std::vector<TensorId> way = way_back(arg.tensor, *wrong);
     for (std::size_t leap = way.size() / 2; leap >= short_program; leap /= 2) {
       if (auto further = from_upstream(*wrong, way[leap]))
@@ -185,7 +190,8 @@ Failure Examiner::follow_gradient(Failure failed, TensorId output) {
   return blamed.signature.known.empty() ? hidden_derivative(blamed).value_or(blamed) : blamed;
 }
 
-// Gradients that cancel at a leaf hide a wrong derivative from each probe, until a later one adds.
+// Gradients that cancel at a leaf hide a wrong derivative from each single probe. It shows only
+// when a later backward call adds to them.
 std::optional<Failure> Examiner::hidden_derivative(const Failure& blamed) {
   const std::vector<Step>& steps = program_of(blamed).steps;
   for (std::size_t i = 0; i < blamed.step.value_or(0) && blamed.step <= short_program; ++i) {

@@ -34,7 +34,8 @@ bool shows_damage(const Trial& trial, const Observation& observed, const Verdict
 
 bool may_have_damaged(const Trial& trial, const Observation& observed, const Verdict& verdict,
                       const Declaration& backend) {
-  // A write out of bounds crashes only by luck. Unseen, it would be blamed on some later case.
+  // A write out of bounds does not always crash. If the worker were kept, the damage would be
+  // blamed on a later case.
   return shows_damage(trial, observed, verdict) || risks_known_crash(trial, backend);
 }
 
@@ -103,7 +104,7 @@ std::optional<Failure> Examiner::examine(const Trial& trial, std::optional<Misma
   if (failed.difference.kind != only) return std::nullopt;
   return with_own_cases([&] {
     if (!compiles(failed)) return locate(failed);
-    // To find the step would take several compilations.
+    // The step is not searched for here, since that would take several compilations.
     auto eager = wrong_in_eager_mode(failed);
     return eager ? *std::move(eager) : at_end_of_function(failed);
   });
@@ -142,7 +143,7 @@ std::optional<Failure> Examiner::control(const Trial& trial, const Observation& 
     if (auto failed = attempt(program.prefix(program.steps.size() - 1))) return trace(*failed);
   }
   const Step& step = program.steps.back();
-  // No shapes are valid for every function.
+  // A call has no control case, since no shapes are valid for every function.
   if (step.function || is_into(step) || !trial.expected.must_refuse()) return std::nullopt;
   const Arg& operand = *std::ranges::find_if(step.args.rbegin(), step.args.rend(),
                                              [](const Arg& arg) { return !arg.is_scalar(); });
@@ -156,7 +157,7 @@ std::optional<Failure> Examiner::control(const Trial& trial, const Observation& 
 
 Failure Examiner::first_wrong_prefix(Failure whole, std::size_t shortest) {
   const Program program = program_of(whole);
-  std::size_t first_open = shortest;  // Every shorter prefix is taken to pass.
+  std::size_t first_open = shortest;  // Every shorter prefix is assumed to pass.
   std::size_t failing = program.steps.size();
   while (first_open < failing) {
     std::size_t count =
@@ -173,8 +174,8 @@ Failure Examiner::first_wrong_prefix(Failure whole, std::size_t shortest) {
   return whole;
 }
 
-// With no repeat there is no first wrong step. Undefined behaviour in any step may be the cause, so
-// a known fault of any step explains it.
+// A failure that does not repeat has no first wrong step. Undefined behaviour in any step may be
+// the cause, so a known fault of any step explains it.
 Failure Examiner::unrepeatable(Failure failed) const {
   failed.repeats = false;
   if (compiles(failed)) return at_end_of_function(failed);
@@ -218,7 +219,7 @@ Failure Examiner::trace_once(const Failure& failed) {
     if (const auto step = step_of_known_hang(failed.trial, backend()))
       return blame(failed, step, backend());
   }
-  // One hang has been seen in full, so those of the search for its step need not be.
+  // The full timeout has confirmed this hang, so the search for its step can use a short one.
   const Hurry hurry(*adapter_, failed.difference.kind == Mismatch::timeout);
   try {
     if (auto eager = wrong_in_eager_mode(failed)) return *std::move(eager);
@@ -261,7 +262,7 @@ Failure Examiner::in_plainest_form(Failure failed) {
     for (Step& step : eager.steps) step.lazy = false;
     if (auto also = attempt(std::move(eager))) failed = first_wrong_prefix(*std::move(also));
   }
-  // An op is first blamed by itself, where what is known of it applies.
+  // The op is first tried without `into` or laziness, where its known faults apply.
   if (Program plain = program_of(failed); !plain.steps.empty() && is_into(plain.steps.back())) {
     plain.steps.back() = without_into(plain.steps.back());
     plain.steps.back().out = plain.new_tensor();

@@ -4,8 +4,8 @@
 #include <set>
 #include <utility>
 
-#include "properties/blame/failure.hpp"
 #include "adapters/paced.hpp"
+#include "properties/blame/failure.hpp"
 #include "properties/known/own_cases.hpp"
 
 namespace tensorcheck {
@@ -13,7 +13,7 @@ namespace tensorcheck {
 struct Nest;
 class OpenedTransform;
 
-/// Hurries the adapter while it lives, if `wanted`.
+/// Shortens the adapter's timeout while this exists, if `wanted`.
 class Hurry {
  public:
   Hurry(Adapter& adapter, bool wanted) : adapter_(wanted ? &adapter : nullptr) {
@@ -53,8 +53,9 @@ class Examiner {
   /// that of the last run.
   std::optional<Failure> try_case(const Trial& trial, Verdict& verdict);
 
-  /// Nothing if the backend conforms. With `only`, nothing either if it fails in another way, and a
-  /// failure is taken at its word and not run again. `first` gets the first run's verdict.
+  /// Runs the case and traces its failure. Nothing if the backend conforms. With `only`, nothing
+  /// either if it fails in another way, and a failure is not run again to confirm it. `first` gets
+  /// the first run's verdict.
   std::optional<Failure> examine(const Trial& trial, std::optional<Mismatch> only = {},
                                  Verdict* first = nullptr);
 
@@ -75,12 +76,13 @@ class Examiner {
   /// For a compiler, runs the case at each stage up to the first that is wrong.
   void find_stage(Failure& failure);
 
-  /// Runs the case again and again: a few times, and many if it does not fail each time.
+  /// Repeats the case to measure how often it fails: a few times, and many if it does not always
+  /// fail.
   Frequency frequency(const Trial& trial);
 
   bool gives_up_known_hangs = true;
 
-  /// While it lives, a case passes only if it does so in this many runs.
+  /// While this exists, a case passes only if it passes this many runs.
   class Persistence {
    public:
     Persistence(Examiner& examiner, Index runs)
@@ -99,18 +101,19 @@ class Examiner {
   std::optional<Failure> attempt(const Trial& trial);
   std::optional<Failure> attempt(Program program);
   [[nodiscard]] Index runs_to_pass(const Trial& trial) const;
-  /// Calls `blame` again whenever its failure rests on a known fault whose own case switches it
-  /// off.
+  /// Calls `blame`. If the failure matches a known fault that its own case then switches off, calls
+  /// it again.
   Failure with_own_cases(const std::function<Failure()>& blame);
   Failure trace_once(const Failure& failed);
   Failure locate(Failure failed);
-  /// Without lazy steps, without `into`, or as its views alone, as far as it still fails so.
+  /// The case without lazy steps, without `into`, or as its views alone, if it still fails in the
+  /// same way.
   Failure in_plainest_form(Failure failed);
-  /// Those of fewer than `shortest` steps are taken to pass.
+  /// Prefixes of fewer than `shortest` steps are assumed to pass.
   Failure first_wrong_prefix(Failure whole, std::size_t shortest = 0);
   // These are in derivatives.cpp.
   std::optional<Failure> wrong_derivative(const Failure& failed);
-  /// Tries each backward call alone, with its own seed.
+  /// Tries each backward call alone, with its own upstream gradient.
   std::optional<Failure> wrong_call(const Failure& failed);
   /// For a single backward call from `output` that goes wrong: finds the derivative to blame.
   Failure follow_gradient(Failure failed, TensorId output);
@@ -122,7 +125,7 @@ class Examiner {
   std::optional<Failure> from_upstream(const Failure& failed, TensorId output);
   /// For a backward call from what the last write changed.
   Failure wrong_write(Failure failed);
-  /// A derivative that takes what was written after its step.
+  /// Finds a derivative that wrongly uses values which were written after its step.
   std::optional<Failure> stale_derivative(const Failure& failed);
   // These are in transformed.cpp.
   std::optional<Failure> attempt(const OpenedTransform& opened, const Nest& changed);
@@ -132,10 +135,10 @@ class Examiner {
   std::optional<Failure> wrong_by_itself(const OpenedTransform& opened, const Failure& failed);
   std::optional<Failure> corrupted_by_write(const OpenedTransform& opened, std::size_t position);
   std::optional<Failure> first_wrong_inside(const OpenedTransform& opened);
-  std::optional<Failure> wrong_with_varying_seed(const OpenedTransform& opened, std::size_t end);
+  std::optional<Failure> wrong_with_varying_vector(const OpenedTransform& opened, std::size_t end);
   // These are in compiled.cpp, for a failure that needs its calls to be compiled.
   [[nodiscard]] bool compiles(const Failure& failed) const;
-  /// It costs no compilation.
+  /// Guesses the step without compiling anything.
   [[nodiscard]] std::optional<Failure> known_of_compiler(const Failure& failed) const;
   std::optional<Failure> wrong_in_eager_mode(const Failure& failed);
   Failure wrong_compilation(Failure failed);
@@ -157,7 +160,8 @@ Index runs_to_show_a_race(const Trial& trial);
 /// Whether the run ended the backend's worker, or wrote something wrong.
 bool shows_damage(const Trial& trial, const Observation& observed, const Verdict& verdict);
 
-/// That, or a known fault may have damaged its memory unseen. Its worker must then be replaced.
+/// The same, or a known fault may have corrupted its memory unseen. The worker must then be
+/// replaced.
 bool may_have_damaged(const Trial& trial, const Observation& observed, const Verdict& verdict,
                       const Declaration& backend);
 

@@ -20,7 +20,8 @@ struct Frequency {
 /// The known faults that account for a failure together. None, if it is new.
 struct KnownCause {
   std::set<std::string> ids;
-  /// Whether their matches say what the library gave. If not, any wrong result would have done.
+  /// Whether their matches predict what the library gave. If not, they would match any wrong
+  /// result.
   bool is_predicted = true;
 
   /// The id under which the failure is counted.

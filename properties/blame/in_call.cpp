@@ -82,7 +82,8 @@ class OpenedFailure {
   }
 
  private:
-  /// Steps outside a call are held to more, but what a compiler may do needs no explaining.
+  /// Outside a call the steps have tighter bounds. An element that is within the bounds of the
+  /// compiled call needs no known fault.
   void undo_liberties() {
     const std::vector<Difference> faults = differences(whole_->trial, whole_->observed);
     for (const Difference& each : differences(opened_.trial, whole_->observed)) {

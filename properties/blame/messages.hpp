@@ -11,7 +11,8 @@ namespace tensorcheck {
 /// op's own name. For a crash it is how the process ended. Empty for any other kind than these two.
 std::string gist_of_message(std::string_view message, Mismatch kind, std::string_view op);
 
-/// The longest piece of the message that other cases of its cause are likely to have too. Likewise.
+/// The longest piece of the message that other cases of its cause are likely to have too. It is
+/// empty for the same kinds.
 std::string lasting_message(std::string_view message, Mismatch kind);
 
 }  // namespace tensorcheck

@@ -165,19 +165,21 @@ std::vector<Program> OpenedTransform::plain_programs() const {
   std::vector programs{nest.body};
   if (nest.body.steps.empty()) return {};
   const Tensor result = result_of(nest, *conventions_);
-  const auto add_backward = [&](const auto& is_leaf, Array seed) {
+  const auto add_backward = [&](const auto& is_leaf, Array upstream_gradient) {
     Program body = nest.body;
     for (Input& input : body.inputs)
       input.requires_grad = is_float(input.data.dtype) && is_leaf(input.id);
-    programs.push_back(gradient_probe(body, body.steps.size() - 1, std::move(seed), nest.result));
+    programs.push_back(
+        gradient_probe(body, body.steps.size() - 1, std::move(upstream_gradient), nest.result));
   };
   for (const Nest::Level& level : nest.levels) {
     if (!is_derivative(level.op)) continue;
-    const Array& seed = values_.at(level.vector);
-    const bool is_cotangent =
-        is_reverse_mode(level.op) && seed.shape == result.shape && seed.dtype == result.dtype;
+    const Array& upstream_gradient = values_.at(level.vector);
+    const bool is_cotangent = is_reverse_mode(level.op) &&
+                              upstream_gradient.shape == result.shape &&
+                              upstream_gradient.dtype == result.dtype;
     add_backward([&](TensorId id) { return id == level.wrt; },
-                 is_cotangent ? seed : plain_upstream(result));
+                 is_cotangent ? upstream_gradient : plain_upstream(result));
   }
   if (is_differentiated)
     add_backward([&](TensorId id) { return tensors_[given_.at(id)].has_gradient; },

@@ -25,7 +25,8 @@ Program valid_twin(const Step& refused, const Expectation& expected) {
   return twin;
 }
 
-Program gradient_probe(const Program& program, std::size_t position, Array seed, TensorId output) {
+Program gradient_probe(const Program& program, std::size_t position, Array upstream_gradient,
+                       TensorId output) {
   if (output == no_tensor) output = program.steps[position].out;
   Program probe = program.prefix(position + 1);
   std::erase_if(probe.steps,
@@ -35,7 +36,7 @@ Program gradient_probe(const Program& program, std::size_t position, Array seed,
   for (const Input& input : program.inputs) {
     if (input.requires_grad) probe.steps.push_back(steps::grad(probe.new_tensor(), input.id));
   }
-  probe.inputs.push_back({upstream_id, std::move(seed)});
+  probe.inputs.push_back({upstream_id, std::move(upstream_gradient)});
   return probe;
 }
 
@@ -54,9 +55,10 @@ Program lone_derivative(const Step& step, const Expectation& expected) {
 }
 
 Array plain_upstream(const Tensor& output) {
-  Array seed{output.dtype, output.shape, {}};
-  for (Index i = 0; i < output.size(); ++i) seed.values.push_back(static_cast<Real>(1 + (i % 7)));
-  return seed;
+  Array upstream_gradient{output.dtype, output.shape, {}};
+  for (Index i = 0; i < output.size(); ++i)
+    upstream_gradient.values.push_back(static_cast<Real>(1 + (i % 7)));
+  return upstream_gradient;
 }
 
 std::optional<Array> gradient_into(TensorId id, const Trial& trial,

@@ -10,13 +10,13 @@ Program valid_twin(const Step& refused, const Expectation& expected);
 
 /// The forward steps up to `position`, a single backward call from `output` or else from that
 /// step's result, and every gradient.
-Program gradient_probe(const Program& program, std::size_t position, Array seed,
+Program gradient_probe(const Program& program, std::size_t position, Array upstream_gradient,
                        TensorId output = no_tensor);
 
 /// The step alone, with the values of its operands as new inputs, and one backward call from it.
 Program lone_derivative(const Step& step, const Expectation& expected);
 
-/// A seed of small positive integers.
+/// An upstream gradient of small positive integers.
 Array plain_upstream(const Tensor& output);
 
 /// The gradient that the program's backward call sends into a step's result, if it is finite.

@@ -94,10 +94,10 @@ std::optional<Failure> Examiner::with_fewer_transforms(const Failure& failed) {
   return std::nullopt;
 }
 
-/// A derivative may be right for a constant seed, and wrong once the seed varies too. That shows
-/// only after a step that is not linear, which is not to blame if it is right by itself.
-std::optional<Failure> Examiner::wrong_with_varying_seed(const OpenedTransform& opened,
-                                                         std::size_t end) {
+/// A derivative may be right for a constant cotangent or tangent, and wrong for one that varies.
+/// That shows only after a nonlinear step, which is not to blame if it is right by itself.
+std::optional<Failure> Examiner::wrong_with_varying_vector(const OpenedTransform& opened,
+                                                           std::size_t end) {
   const Nest& nest = opened.nest;
   const auto order = std::ranges::count_if(nest.levels, is_derivative, &Nest::Level::op);
   if (order + (opened.is_differentiated ? 1 : 0) < 2 || end == 0) return std::nullopt;
@@ -120,7 +120,7 @@ std::optional<Failure> Examiner::wrong_with_varying_seed(const OpenedTransform& 
 
 /// An earlier result that was right, and is not after this write, though it is no view of it.
 std::optional<Failure> Examiner::corrupted_by_write(const OpenedTransform& opened,
-                                                  std::size_t position) {
+                                                    std::size_t position) {
   Nest nest = opened.nest;
   nest.body.steps.resize(position + 1);
   const Step& write = nest.body.steps.back();
@@ -140,9 +140,9 @@ std::optional<Failure> Examiner::first_wrong_inside(const OpenedTransform& opene
     if (target_of(nest.body.steps[i]) == no_tensor) continue;
     const Nest shorter = up_to(nest, i);
     auto wrong = attempt(opened, shorter);
-    if (auto spoiled = wrong ? std::nullopt : corrupted_by_write(opened, i)) return spoiled;
+    if (auto corrupted = wrong ? std::nullopt : corrupted_by_write(opened, i)) return corrupted;
     if (!wrong) continue;
-    if (auto earlier = wrong_with_varying_seed(opened, i)) return earlier;
+    if (auto earlier = wrong_with_varying_vector(opened, i)) return earlier;
     if (is_transform(nest.body.steps[i])) {
       for (const Nest& alone : last_step_alone(shorter, backend().conventions)) {
         if (auto deeper = attempt(opened, alone)) return locate(*std::move(deeper));
@@ -150,7 +150,7 @@ std::optional<Failure> Examiner::first_wrong_inside(const OpenedTransform& opene
     }
     return blame_inside(*std::move(wrong), nest.levels.size(), 0, backend());
   }
-  // It needs the whole function, with the seeds that it has.
+  // The failure needs the whole function, with its own cotangents and tangents.
   auto wrong = nest.body.steps.empty() ? std::nullopt : attempt(opened, nest);
   if (!wrong) return std::nullopt;
   return blame_inside(*std::move(wrong), nest.levels.size(), 0, backend());

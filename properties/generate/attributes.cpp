@@ -50,7 +50,7 @@ List draw_list(Dice& dice, const ListForm& form, Index rank) {
   return list;
 }
 
-/// With no degree of freedom left, no value would be judged.
+/// If the correction left no degree of freedom, no value could be judged.
 double below_lane_length(double correction, Draft& draft, const Value& x, const Step& step) {
   const Axes axes = reduced_axes(step, x.rank(), draft.conventions());
   return correction < static_cast<double>(lane_length(x.shape(), axes)) ? correction : 0;

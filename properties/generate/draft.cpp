@@ -9,7 +9,8 @@
 namespace tensorcheck {
 namespace {
 
-/// Past this many, other values would cost the reference more than they save the compiler.
+/// Past this many elements, further sets of values cost the reference more than they save the
+/// compiler.
 constexpr Index most_elements_for_value_sets = 20'000;
 
 }  // namespace

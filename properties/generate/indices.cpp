@@ -137,10 +137,10 @@ Value paired_indices(Draft& draft, const Value& x, const Step& step, Index axis)
   if (draft.can().dtypes(argmax).contains(x.dtype()) && x.dtype() != DType::boolean &&
       x.tensor().size() > 0 && dice.chance(0.05))
     return draft.take({.op = argmax, .axes = Axes{step.axis}, .keepdims = true}, {x});
-  const bool may_stretch_x = schema_of(step.op).operands.size() == 2;
+  const bool may_broadcast_x = schema_of(step.op).operands.size() == 2;
   Shape shape = x.shape();
   for (Index& each : shape) {
-    if (dice.chance(0.2)) each = each == 1 && may_stretch_x ? dice.between(2, 3) : 1;
+    if (dice.chance(0.2)) each = each == 1 && may_broadcast_x ? dice.between(2, 3) : 1;
   }
   shape[axis] = draw_index_count(draft, x.shape()[axis]);
   return draw_indices(draft, step.op, shape, x.shape()[axis]);

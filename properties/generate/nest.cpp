@@ -43,7 +43,7 @@ class Wrapper {
     const FunctionRef function = nested_.step.function ? around_the_step() : innermost_;
     nested_.step = {.op = level.op, .hints = level.hints, .function = function};
     if (is_derivative(level.op)) {
-      add_seed(level);
+      add_vector(level);
     } else {
       add_examples(level);
     }
@@ -79,17 +79,17 @@ class Wrapper {
     return named(std::move(function));
   }
 
-  void add_seed(const Nest::Level& level) {
+  void add_vector(const Nest::Level& level) {
     std::vector<NestOperand>& operands = nested_.operands;
     auto wrt = std::ranges::find(operands, level.wrt, &NestOperand::id);
     if (wrt == operands.end()) wrt = std::ranges::find_if(operands, is_float, &NestOperand::dtype);
     if (wrt == operands.end()) throw Unspecified("the function has no float to differentiate by");
     nested_.step.wrt = wrt - operands.begin();
-    // A cotangent is like the result, and gives what is like the parameter. A tangent is the
-    // reverse.
-    const NestOperand seed =
+    // A cotangent has the shape and dtype of the result, and its vjp those of the parameter. For a
+    // tangent it is the reverse.
+    const NestOperand vector =
         name_of(level.op) == "vjp" ? std::exchange(nested_.result, *wrt) : *wrt;
-    operands.push_back({level.vector, seed.dtype, seed.shape});
+    operands.push_back({level.vector, vector.dtype, vector.shape});
   }
 
   void add_examples(const Nest::Level& level) {

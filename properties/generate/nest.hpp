@@ -9,7 +9,8 @@
 namespace tensorcheck {
 
 struct Nest {
-  /// One transform. It names what it is passed by an id: an input's, or the seed of an inner level.
+  /// One transform. It names its argument by an id: that of an input, or of an inner level's
+  /// cotangent or tangent.
   struct Level {
     Op op;
     TensorId wrt = no_tensor;
@@ -25,7 +26,7 @@ struct Nest {
   std::vector<Level> levels;  ///< The innermost first.
 };
 
-/// What the outermost transform is to be passed for an input or a seed.
+/// What the outermost transform must be passed for an input, a cotangent or a tangent.
 struct NestOperand {
   TensorId id;
   DType dtype;

@@ -146,9 +146,9 @@ Value transposed_product(Draft& draft, const Value& start) {
   return draft.dice().chance(0.2) ? grow(draft, OpSet{Op::relu, Op::gelu, Op::tanh}, x) : x;
 }
 
-Value stretched_then_reduced(Draft& draft, const Value& x) {
-  const Step stretch{.op = Op::broadcast_to, .shape = draft.shapes().beyond(x.shape())};
-  return grow(draft, every::reduction | every::lanewise, draft.take(stretch, {x}));
+Value broadcast_then_reduced(Draft& draft, const Value& x) {
+  const Step expand{.op = Op::broadcast_to, .shape = draft.shapes().beyond(x.shape())};
+  return grow(draft, every::reduction | every::lanewise, draft.take(expand, {x}));
 }
 
 /// A compiler folds the moves into the index of whatever reads them.
@@ -193,7 +193,7 @@ Value idle_steps_on(Draft& draft, const Value& x) {
 Value rewritable_steps_on(Draft& draft, const Value& x) {
   return draft.dice().pick<Pattern>(
       {idle_steps_on, idle_steps_on, seemingly_constant, with_constants, nearly_inverse,
-       transposed_product, transposed_product, stretched_then_reduced, moved_twice, fusable_chain,
+       transposed_product, transposed_product, broadcast_then_reduced, moved_twice, fusable_chain,
        fusable_chain, common_subexpression, sum_of_views})(draft, x);
 }
 

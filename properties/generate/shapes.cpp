@@ -107,9 +107,9 @@ Shape Shapes::beyond(Shape shape) {
 Shape Shapes::partner(const Shape& shape) {
   Shape result = beyond(shape);
   const Index added = std::ssize(result) - std::ssize(shape);
-  const double stretched = dice_->pick({0.0, 0.3, 0.3, 0.6});
+  const double expanded = dice_->pick({0.0, 0.3, 0.3, 0.6});
   for (Index axis = 0; axis < std::ssize(shape); ++axis) {
-    if (shape[axis] != 1 && dice_->chance(stretched)) result[axis + added] = 1;
+    if (shape[axis] != 1 && dice_->chance(expanded)) result[axis + added] = 1;
   }
   const Index spare = std::ssize(result) - can_->min_rank;
   if (added == 0 && spare > 0 && dice_->chance(0.3))

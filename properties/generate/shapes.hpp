@@ -24,7 +24,7 @@ class Shapes {
 
   /// One that broadcasts to `shape`.
   Shape within(Shape shape);
-  /// One that broadcasts with `shape`, each stretching the other.
+  /// A shape that broadcasts with `shape`, so that each is expanded on some axis.
   Shape partner(const Shape& shape);
   /// One that `shape` broadcasts to.
   Shape beyond(Shape shape);

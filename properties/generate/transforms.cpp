@@ -75,18 +75,18 @@ Value draw_argument(Draft& draft, const NestOperand& operand, const Array& examp
   });
 }
 
-/// Often stretched or strided, and now and then all zeros, or mostly.
-Value draw_seed(Draft& draft, const NestOperand& operand) {
+/// A cotangent or tangent: often broadcast or strided, and now and then all zeros, or mostly.
+Value draw_vector(Draft& draft, const NestOperand& operand) {
   const double usual = std::exchange(draft.odds.view, 0.5);
   const double zeros = draft.value_dice().pick({0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.5, 0.5, 1.0});
-  const Value seed = draft.operand_with(operand.dtype, operand.shape, [&] {
+  const Value vector = draft.operand_with(operand.dtype, operand.shape, [&] {
     Dice& dice = draft.value_dice();
     return dice.chance(zeros)
                ? 0
                : draw_values(dice, draft.regime, Domain::moderate, operand.dtype, 1)[0];
   });
   draft.odds.view = usual;
-  return seed;
+  return vector;
 }
 
 void check_sizes(const Draft& body, const std::vector<Op>& transforms) {
@@ -119,7 +119,7 @@ Value transformed(Draft& draft, const std::vector<Op>& transforms, const DrawBod
     for (const NestOperand& operand : nested.operands) {
       const Input* input = nest.body.input(operand.id);
       args.push_back(input != nullptr ? draw_argument(draft, operand, input->data)
-                                      : draw_seed(draft, operand));
+                                      : draw_vector(draft, operand));
     }
     return draft.take(nested.step, args);
   } catch (const DraftEnds&) {

@@ -13,7 +13,7 @@ bool is_crossed(const Subscript& slice, Index extent) {
 }
 
 /// Whether the source of a keyed write has another shape than what the key selects.
-bool stretches_source(const Step& write, const Tensors& tensors) {
+bool broadcasts_source(const Step& write, const Tensors& tensors) {
   if (write.args[1].is_scalar()) return false;
   std::vector<Tensor> operands;
   std::vector<Tensor*> pointers;
@@ -74,7 +74,7 @@ TagSet index_tensor_tags(const Tensor& indices) {
 TagSet key_tags(const Step& step, const Tensors& tensors) {
   TagSet tags;
   tags.insert_if(is_write(step), Tag::keyed);
-  tags.insert_if(is_write(step) && stretches_source(step, tensors), Tag::broadcast);
+  tags.insert_if(is_write(step) && broadcasts_source(step, tensors), Tag::broadcast);
   std::vector<Subscript> by_axis;  // A mask stands once for each axis that it covers.
   for (auto next = index_tensors(step).begin(); const Subscript& each : step.at) {
     by_axis.push_back(each);

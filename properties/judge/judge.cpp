@@ -62,7 +62,7 @@ std::string gist_of(std::string_view message) {
   return gist.empty() ? "it has no rule for this" : printable(gist);
 }
 
-/// The last result of the program, and how many of its elements are vague.
+/// The last result of the program, and how many of its elements are undecided.
 std::optional<std::pair<Tensor, Index>> result_of(const Program& program,
                                                   const Conventions& conventions) {
   try {
@@ -84,20 +84,21 @@ void weigh_results(const Trial& trial, const Observation& observed, const Conven
     const Tensor& tensor = trial.expected.tensors[id];
     const Step* step = operands.producer(id);
     if (tensor.storage->writes == 0 && step == nullptr) continue;
-    Index vague = count_undecided(tensor, step, trial.expected.tensors);
-    // A view adds no error of its own, so a second look pays only where it is vague.
-    const bool is_settled = verdict.difference || (step != nullptr && is_view(*step) && vague == 0);
+    Index undecided = count_undecided(tensor, step, trial.expected.tensors);
+    // A view adds no error of its own, so it is judged again only if it has undecided elements.
+    const bool is_settled =
+        verdict.difference || (step != nullptr && is_view(*step) && undecided == 0);
     const auto alone = is_settled ? std::nullopt : operands.isolated(id);
     const auto sharper = alone ? result_of(*alone, conventions) : std::nullopt;
     if (sharper) {
-      vague = std::min(vague, sharper->second);
+      undecided = std::min(undecided, sharper->second);
       verdict.difference = compare(id, sharper->first, *observed.tensors[id]);
       if (verdict.difference) verdict.difference->from_observed = sharper->first;
     }
     verdict.elements += tensor.size();
-    verdict.undecided += vague;
+    verdict.undecided += undecided;
     if (step != nullptr && (tensor.dtype == DType::float32 || tensor.dtype == DType::float64))
-      verdict.wide_floats.push_back({step->op, {tensor.size(), vague}});
+      verdict.wide_floats.push_back({step->op, {tensor.size(), undecided}});
   }
 }
 
@@ -112,7 +113,7 @@ Verdict compare_tensors(const Trial& trial, const Observation& observed,
         id < std::ssize(observed.tensors) ? &observed.tensors[id] : nullptr;
     if (array == nullptr || !array->has_value()) {
       if (program == nullptr && id > 0) continue;  // A loop need not show its gradients.
-      // It was reading the tensors back that failed, or a stray write damaged the adapter's own.
+      // Reading the tensors back has failed, or a write out of bounds has corrupted the adapter.
       if ((observed.outcome == Outcome::refused && program->uses(every::write)) ||
           risks_known_crash(trial, backend))
         return {Difference{Mismatch::crash}};
@@ -167,7 +168,7 @@ Verdict judge(const Trial& trial, const Observation& observed, const Declaration
       if ((program != nullptr && has_transform(*program)) ||
           is_compiled(trial.content, backend.capabilities))
         return {.no_rule = gist_of(observed.message)};
-      // A stray write may have damaged the adapter itself.
+      // A write out of bounds may have corrupted the adapter itself.
       if (risks_known_crash(trial, backend)) return {Difference{Mismatch::crash}};
       blame_adapter(trial, backend,
                     fmt::format("says \"{}\" within its declared capabilities", observed.message));

@@ -63,7 +63,7 @@ TagSet operand_tags(const Program& program, TensorId id, const Tensors& tensors)
 }
 
 /// Whether `user` broadcasts an axis that the reduction has kept.
-bool stretches_kept_axis(const Step& user, const Step& reduction, const Tensors& tensors) {
+bool broadcasts_kept_axis(const Step& user, const Step& reduction, const Tensors& tensors) {
   if (!reduction.keepdims || family_of(user.op) != Family::elementwise ||
       !has_result(user, tensors))
     return false;
@@ -84,7 +84,7 @@ TagSet laziness_tags(const Program& program, const Step& step, const Tensors& te
     if (operand.is_scalar() || !tensors[operand.tensor].is_lazy) continue;
     const Step* earlier = &step;
     while (earlier->out != operand.tensor) --earlier;
-    tags.insert_if(stretches_kept_axis(step, *earlier, tensors), Tag::kept_axis_stretched);
+    tags.insert_if(broadcasts_kept_axis(step, *earlier, tensors), Tag::kept_axis_stretched);
     tags.insert(Tag::lazy_operand);
     tags.insert_if(every::reduction.contains(earlier->op), Tag::lazy_reducer);
     tags.insert_if(earlier->keepdims, Tag::lazy_keepdims);
@@ -98,7 +98,7 @@ TagSet laziness_tags(const Program& program, const Step& step, const Tensors& te
   return tags;
 }
 
-/// How often the pattern of which operand is stretched changes from one axis to the next.
+/// How often the pattern of which operand is broadcast changes from one axis to the next.
 Index pattern_changes(const Shape& a, const Shape& b) {
   const auto rank = static_cast<Index>(std::max(a.size(), b.size()));
   Index changes = -1;
@@ -215,7 +215,7 @@ bool only_rearranges(const Step& step, const Tensors& tensors) {
 }
 
 /// Then the operand's gradient is a sum over several axes.
-bool stretches_several_axes(const Step& step, TensorId operand, const Tensors& tensors) {
+bool broadcasts_several_axes(const Step& step, TensorId operand, const Tensors& tensors) {
   if (family_of(step.op) != Family::elementwise && !schema_of(step.op).has(Role::broadcast_shape))
     return false;
   return broadcast_axes(tensors[operand].shape, tensors[step.out].shape).size() > 1;
@@ -230,7 +230,7 @@ Regime regime_of(DType dtype, double value, TagSet tags) {
   return !is_float(dtype) || is_sixteenths(value) ? Regime::exact : Regime::bounded;
 }
 
-/// A function that gives one number is taken for one.
+/// A function that returns one number counts as a loss too.
 bool is_a_loss(const Step& step, const Tensors& tensors) {
   return every::loss.contains(step.op) ||
          (is_call(step) && step.out != no_tensor && tensors[step.out].rank() == 0);
@@ -291,7 +291,7 @@ TagSet gradient_tags(const Program& program, const Tensors& tensors) {
       if (!arg.is_scalar()) ++uses[arg.tensor];
       if (step.out == no_tensor || arg.is_scalar() || !from_leaf[arg.tensor]) continue;
       from_leaf[step.out] = true;
-      tags.insert_if(stretches_several_axes(step, arg.tensor, tensors), Tag::several_axes);
+      tags.insert_if(broadcasts_several_axes(step, arg.tensor, tensors), Tag::several_axes);
     }
     tags.insert_if(step.out != no_tensor && from_leaf[step.out] && only_rearranges(step, tensors),
                    Tag::viewed_leaf);
@@ -318,7 +318,7 @@ Profile profile_of(const Trial& trial) {
     return {tags_of(*training), Regime::bounded};
   const auto& program = std::get<Program>(trial.content);
   Profile profile;
-  bool after_a_loss = false;  // What follows one is on a single element by nature.
+  bool after_a_loss = false;  // Later steps are then bound to have a single element.
   for (const Step& step : program.steps) {
     const TagSet tags = step_tags(program, step, trial.expected);
     profile.tags |= tags;

@@ -50,10 +50,10 @@ Index count_undecided(const Tensor& tensor, const Step* step, const Tensors& ten
 
 std::vector<bool> undecided_elements(const Tensor& tensor, Real operand_scale) {
   const Real widest = widest_decided_radius(tensor, operand_scale);
-  std::vector<bool> vague;
+  std::vector<bool> too_wide;
   for (const Ball& each : tensor)
-    vague.push_back(each.radius > widest && is_wide_for_its_size(each));
-  return vague;
+    too_wide.push_back(each.radius > widest && is_wide_for_its_size(each));
+  return too_wide;
 }
 
 }  // namespace tensorcheck

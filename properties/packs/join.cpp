@@ -10,10 +10,8 @@
 namespace tensorcheck {
 namespace {
 
-/// Every program waits here for the others.
-bool is_meeting_point(const Step& step) {
-  return calls_plain_function(step) || is_backward(step);
-}
+/// Whether all programs of a pack must take this step together.
+bool is_meeting_point(const Step& step) { return calls_plain_function(step) || is_backward(step); }
 
 /// Gives `whole` names for the tensors of `part`, and says by how much their ids grow.
 TensorId make_room(Program& whole, const Program& part, char letter) {
@@ -31,14 +29,15 @@ Step renumbered(Step step, TensorId offset) {
   return step;
 }
 
-/// A compiler leaves these to a library, and ends the kernel that it was writing.
+/// A compiler calls a library for these ops, which ends the fused kernel before them.
 bool is_library_call(const Step& step) {
   return (every::contraction | every::lanewise | every::gather | every::attention |
           every::keyed_write)
       .contains(step.op);
 }
 
-/// The nth library calls of all stand together, so that there are few kernels between them.
+/// The nth library calls of all programs are put together, so that few kernels are compiled between
+/// them.
 FunctionRef joined_function(std::span<const Program* const> programs) {
   FunctionDef whole{.name = "packed"};
   std::multimap<Index, Step> by_phase;
@@ -112,7 +111,7 @@ Program joined(std::span<const Program* const> programs) {
 }
 
 std::vector<Observation> split_observation(const Observation& whole,
-                                std::span<const Program* const> programs) {
+                                           std::span<const Program* const> programs) {
   std::vector<Observation> parts;
   auto next = whole.tensors.begin();
   for (const Program* program : programs) {

@@ -47,7 +47,7 @@ class PackRunner {
  private:
   [[nodiscard]] const Declaration& backend() const { return examiner_->backend(); }
 
-  /// Where eager mode is quick, what fails in it is not compiled at all.
+  /// If eager mode is quick it runs first, and a case that fails in it is not compiled.
   void set_aside_eager_failures(std::size_t member) {
     const Capabilities& can = backend().capabilities;
     if (10 * (can.seconds_per_case + can.seconds_per_new_shape) > can.compiler.seconds_per_program)

@@ -86,7 +86,7 @@ Index cost_of(const AttributeValue& value, const Attribute& attribute) {
   if (attribute.role == Role::dtype || value == attribute.usual) return 0;
   Index cost = attribute.usual ? 1 : 0;
   if (const auto* list = std::get_if<List>(&value)) {
-    // An empty tensor is the stranger case.
+    // An empty result is not simpler: it is an edge case with faults of its own.
     const bool gives_extents = attribute.key == "shape" || attribute.role == Role::repetitions;
     for (const Index each : *list) cost += number_cost(gives_extents && each == 0 ? 2 : each);
   } else if (const auto* at = std::get_if<std::vector<Subscript>>(&value)) {

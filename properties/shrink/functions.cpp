@@ -1,5 +1,6 @@
 // Shrinking inside functions. A kernel's formula is its meaning, and is left alone.
 
+#include "program/steps.hpp"
 #include "properties/generate/outline.hpp"
 #include "properties/judge/trial.hpp"
 #include "properties/shrink/passes.hpp"

@@ -28,9 +28,9 @@ Index dtype_cost(DType dtype) {
   return std::ranges::find(dtypes_by_simplicity, dtype) - dtypes_by_simplicity.begin();
 }
 
-/// Two short operands that stretch each other into a long result are no simpler than a long one.
-/// Were they taken to be, a fault of length would look like one of broadcasting.
-Index stretched_size(const Program& program) {
+/// Two short operands that broadcast to a long result are no simpler than a long one. If they
+/// counted as simpler, a fault of length would shrink to look like one of broadcasting.
+Index broadcast_size(const Program& program) {
   if (program.inputs.size() != 2) return 0;
   const Shape &a = program.inputs[0].data.shape, &b = program.inputs[1].data.shape;
   const Index size = element_count(try_broadcast(a, b).value_or(Shape()));
@@ -50,7 +50,8 @@ Complexity measure(const Program& program) {
   Complexity result;
   Index elements = 0, ranks = 0, extents = 0, dtypes = 0, keys = 0, ops = 0;
   for (const Input& input : program.inputs) {
-    // An empty tensor is the stranger case, so it counts as one and a half elements.
+    // An empty tensor is an edge case, so it counts as one and a half elements: less simple than
+    // one, and simpler than two.
     elements += input.data.values.empty() ? 3 : 2 * std::ssize(input.data.values);
     ranks += std::ssize(input.data.shape);
     for (const Index extent : input.data.shape) extents += extent == 0 ? 2 : extent;
@@ -75,7 +76,7 @@ Complexity measure(const Program& program) {
     }
   });
   result.structure = {steps,
-                      elements + (2 * stretched_size(program)),
+                      elements + (2 * broadcast_size(program)),
                       std::ssize(program.inputs),
                       ranks,
                       extents,

@@ -8,7 +8,7 @@
 namespace tensorcheck {
 namespace {
 
-/// Draws every index nearer to 0, for an axis that has become shorter.
+/// Moves every index nearer to 0, for an axis that has become shorter.
 void halve_indices(Program& program) {
   const std::vector<bool> is_index = index_sources(program);
   for (Input& input : program.inputs) {
@@ -222,7 +222,7 @@ void lower_with_slices(Proposals& p) {
   });
 }
 
-// A fault that needs a rank may not mind where the long axis is.
+// A fault that needs a high rank may not depend on which axis is long.
 void reorder_axes(Proposals& p) {
   if (p.program.inputs.size() > 3 || p.program.input_elements() > 64) return;
   for (std::size_t i = 0; i < p.program.inputs.size(); ++i) {
@@ -243,7 +243,8 @@ void reorder_axes(Proposals& p) {
   }
 }
 
-// Local changes can end in different corners. Trying every tiny shape brings them to the same one.
+// Small changes can end in different local minima. Trying every tiny shape brings them all to the
+// same one.
 void try_tiny_shapes(Proposals& p) {
   static const std::vector<Shape> tiny{{},     {1},    {0}, {2},    {1, 1}, {3},    {1, 2}, {2, 1},
                                        {0, 2}, {2, 0}, {4}, {2, 2}, {1, 3}, {3, 1}, {2, 3}, {3, 2}};

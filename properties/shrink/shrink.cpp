@@ -17,7 +17,7 @@ namespace {
 /// What a slow backend may be expected to spend on shrinking one failure.
 constexpr double seconds_for_slow_backend = 5;
 
-/// A compiler's candidates differ too much in their cost to be counted.
+/// A compiler gets a limit in seconds, since its candidates differ too much in cost to be counted.
 constexpr std::chrono::seconds time_for_compiler{45};
 constexpr Index candidates_in_a_graph = 16;
 
@@ -26,8 +26,8 @@ constexpr Index candidates_in_a_graph = 16;
 constexpr Index short_candidate = 100;
 constexpr Index most_steps_tried = 300'000;
 
-/// Wrong sharing shows at whichever write comes along, so there that write may become `assign`.
-/// A transform that turns out not to be needed may go.
+/// A fault of aliasing shows at any later write, so that write may shrink to `assign`. A transform
+/// that turns out not to be needed may go.
 bool keeps(const Failure& old, const Failure& smaller) {
   // A compiled step is blamed only at the end, and so its op says nothing yet.
   if (old.is_compiled() || smaller.is_compiled()) {
@@ -201,7 +201,7 @@ Frequency frequency_of(Examiner& examiner, const Failure& failure) {
   return may_race ? examiner.frequency(failure.trial) : Frequency();
 }
 
-/// A candidate is run until it fails, or would most likely have done so.
+/// A candidate is run until it fails, or until a flaky fault would most likely have shown.
 void shrink_race(Examiner& examiner, Failure& failure, Index budget, Frequency seen) {
   constexpr Index most_runs = 40;
   const Index runs = std::min(most_runs, 4 * seen.runs / std::max<Index>(seen.failed, 1));

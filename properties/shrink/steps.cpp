@@ -91,7 +91,7 @@ Op plainest_like(Op op) {
       .front();
 }
 
-/// Half of them at once, and then fewer.
+/// Tries to change half of them at once, and then fewer.
 void drop_arguments(Proposals& p, std::size_t i) {
   const Index count = std::ssize(p.program.steps[i].args);
   for (Index size = count / 2; size > 0 && count / size <= 2 * static_cast<Index>(many_arguments);

@@ -5,7 +5,8 @@
 namespace tensorcheck {
 namespace {
 
-/// Past so many micro-batches, to vary each alone would take minutes. They go in runs.
+/// Past this many micro-batches, varying each alone would take minutes, so they are varied in
+/// groups.
 constexpr Index many_micro_batches = 32;
 
 struct Variations {

@@ -94,7 +94,7 @@ void draw_partition(Draft& draft, TagSet options, Training& training) {
     training.ranks = dice.between(2, 3);
     training.window = training.ranks * dice.between(1, 2);
   }
-  // The radii of a half type soon mean nothing, so it takes one step.
+  // In a half type the radii soon decide nothing, so the case has one optimizer step.
   const bool one_window = is_half(training.dtype);
   if (options.contains(Tag::epochs) && !one_window) training.epochs = dice.pick({2, 2, 3});
   const Index full_windows = one_window ? 1 : dice.weighted({1, 5, 4, training.epochs > 1 ? 0 : 1});
@@ -150,7 +150,7 @@ void draw_long_partition(Draft& draft, Training& training) {
   if (!long_window) training.optimizer.lr /= 8;
 }
 
-/// Values that a loop might take for padding, for a repeat, for an outlier or for nothing.
+/// Values that a loop might mistake for padding, a duplicate, an outlier or an empty row.
 void draw_extreme_values(Draft& draft, Training& training) {
   Dice& dice = draft.value_dice();
   const double scale = dice.pick({1.0, 1.0, 0x1p-30, 0x1p-12, 0x1p12, 0x1p20});

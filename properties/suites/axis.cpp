@@ -73,8 +73,8 @@ void refusals(Draft& draft) {
   expect_refusal();
 }
 
-/// A long product of random factors leaves the range, and then nothing is known of it. These are so
-/// near to 1 or -1 that it stays within. A half dtype has no such, and takes the sweep's.
+/// A long product of random factors overflows, and is then undecided. These factors are so near to
+/// 1 or -1 that it stays in range. A half dtype has no such values, and takes those of the sweep.
 Value long_lane_of_factors(Draft& draft, Op op, DType dtype, const Shape& shape, Index axis) {
   if (is_half(dtype)) return sweep::laid_out(draft, op, dtype, shape, axis, sweep::Layout::dense);
   const Real spread = 8 / std::sqrt(static_cast<Real>(shape[axis]));

@@ -107,7 +107,7 @@ void narrowing(Draft& draft) {
   draft.take({.op = op}, args);
 }
 
-/// Each operand is stretched on every other axis, so no two neighbouring axes can be merged.
+/// Each operand is broadcast on every other axis, so no two neighbouring axes can be merged.
 void high_rank(Draft& draft) {
   const Op op = draft.pick_op(every::binary);
   const DType dtype = draft.pick_dtype(op);
@@ -198,7 +198,7 @@ constexpr auto properties = std::to_array<Property>({
     {"broadcast/promotion", "operands of different dtypes", small_cases, promotion},
     {"broadcast/narrowing", "a 0-d operand that the other's dtype cannot hold", longer_cases / 4,
      narrowing},
-    {"broadcast/high-rank", "up to 8 axes, stretched in turn", longer_cases / 2, high_rank},
+    {"broadcast/high-rank", "up to 8 axes, broadcast in turn", longer_cases / 2, high_rank},
     {"broadcast/matmul", "vectors, matrices and broadcast batches", longer_cases, matrix_products},
     {"broadcast/chains", "several steps that share their operands", longer_cases, chains},
     {"broadcast/special", "NaN, infinities, signed zeros, subnormals and extremes", 2 * small_cases,

@@ -62,7 +62,7 @@ void steps_that_write(Draft& draft) {
     draw_from(draft, sources);
     return;
   }
-  // A write that fits into one vector has read all before it writes.
+  // A write that fits into one SIMD register reads all its source first, and would hide an overlap.
   Value x = first_operand(draft, numeric_dtypes, 12);
   if (draft.dice().chance(0.25)) x = grow(draft, linear_ops, x);
   // What is read before the write must keep its values, and what is read after must not.
@@ -219,7 +219,7 @@ void gradients(Draft& draft) {
 void accumulation(Draft& draft) {
   require_calls(draft);
   if (draft.dice().chance(0.2)) {
-    // A sum sends back a stretched gradient, which a compiler makes a buffer of.
+    // The gradient of a sum is a broadcast view, which a compiler copies into a buffer.
     make_leaves(draft);
     const Value output = sum_of_views(draft, first_operand(draft, float_dtypes));
     differentiate(draft, draft.take({.op = Op::sum}, {output}));

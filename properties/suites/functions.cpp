@@ -28,12 +28,12 @@ std::vector<Shape> operand_shapes(Draft& draft, const UserOp& op, Shape whole) {
     extents.emplace(*name, whole.back());
     whole.pop_back();
   }
-  const Index unstretched = dice.below(std::ssize(patterns));
+  const Index unexpanded = dice.below(std::ssize(patterns));
   std::vector<Shape> shapes;
   for (const ShapePattern& pattern : patterns) {
-    const bool stretched = op.broadcasts && std::ssize(shapes) != unstretched && dice.chance(0.6);
+    const bool expanded = op.broadcasts && std::ssize(shapes) != unexpanded && dice.chance(0.6);
     Shape& shape = shapes.emplace_back(pattern.leading ? whole : Shape());
-    if (stretched) shape = draft.shapes().within(shape);
+    if (expanded) shape = draft.shapes().within(shape);
     for (const std::string& name : pattern.axes)
       shape.push_back(extents.emplace(name, dice.between(1, 5)).first->second);
   }
@@ -58,7 +58,7 @@ Value user_step(Draft& draft, const Shape& whole) {
   try {
     return draft.take(call_of(op.definition), args);
   } catch (const DraftEnds&) {
-    // The formula says what the kernel gives. What the kernel refuses is its own business.
+    // Only the kernel's results are specified. Which bad operands it refuses is not.
     throw Unspecified("the formula refuses the shapes that its terms allow");
   }
 }

@@ -11,8 +11,8 @@ void want_leaves(Draft& draft) {
   if (draft.regime == Regime::special && draft.dice().chance(0.6)) draft.regime = Regime::exact;
 }
 
-/// From a seed, or from the sum of the output, or from the sum of it times some weights.
-/// A 0-d output may also go as it is.
+/// From an upstream gradient, or from the sum of the output, or from its weighted sum. A 0-d output
+/// may also be used as it is.
 std::vector<Value> backward_arguments(Draft& draft, Value output) {
   const double usual = std::exchange(draft.odds.leaf, 0);
   std::vector args{output};
@@ -44,7 +44,7 @@ void mixed_dtypes(Draft& draft) {
   differentiate(draft, one_of(draft, ops, draft.shapes().small(1), float_dtypes));
 }
 
-/// Every pattern of stretched and missing axes is as likely as any other. It is also the work on
+/// Every pattern of broadcast and missing axes is as likely as any other. It is also the work on
 /// which the speed benchmark compares us with Hypothesis.
 void broadcasts(Draft& draft) {
   draft.odds.leaf = 1;
@@ -56,9 +56,9 @@ void broadcasts(Draft& draft) {
   for (Index axes = draft.dice().between(1, 5); axes > 0; --axes) {
     const Index extent = draft.dice().between(2, 5);
     for (Shape& shape : shapes) {
-      const bool stretched = draft.dice().chance(0.5);
-      if (!stretched || !shape.empty() || draft.dice().chance(0.5))
-        shape.push_back(stretched ? 1 : extent);
+      const bool expanded = draft.dice().chance(0.5);
+      if (!expanded || !shape.empty() || draft.dice().chance(0.5))
+        shape.push_back(expanded ? 1 : extent);
     }
   }
   const Value left = draft.input(dtype, shapes[0]);
@@ -149,8 +149,8 @@ void empty(Draft& draft) {
                               draft.shapes().empty(), float_dtypes));
 }
 
-/// A small leaf stretched over hundreds of terms, on neighbouring axes or with its own between.
-Value widely_stretched(Draft& draft, DType dtype) {
+/// A small leaf broadcast over hundreds of terms, on neighbouring axes or with its own between.
+Value widely_broadcast(Draft& draft, DType dtype) {
   const Index terms = draft.dice().between(260, 1100);
   const auto outer = draft.dice().pick<Index>({1, 2, 20, terms / 2, terms});
   const Index own = draft.dice().between(1, 3);
@@ -169,7 +169,7 @@ void many_terms(Draft& draft) {
   const DType dtype =
       draft.pick_dtype(Op::add, draft.dice().chance(0.4) ? half_dtypes : float_dtypes);
   if (draft.dice().chance(0.8)) {
-    differentiate(draft, widely_stretched(draft, dtype));
+    differentiate(draft, widely_broadcast(draft, dtype));
     return;
   }
   // Or one leaf that is used, or differentiated, again and again.

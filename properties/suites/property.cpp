@@ -56,7 +56,7 @@ struct PlaceInSweep {
   Index turn = 0;
 };
 
-/// Each pass takes every cell once, in leaps, so that its first cases are a fair share of them.
+/// Each pass takes every cell once, with a large stride, so that its first cases are a fair sample.
 PlaceInSweep place_in_sweep(const Property& property, const Capabilities& can, std::uint64_t seed,
                             Index index) {
   const Index cells = property.cells(can);

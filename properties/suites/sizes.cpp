@@ -8,7 +8,7 @@ using sweep::Cell;
 using sweep::Layout;
 using sweep::Place;
 
-/// A draft that has been given up so often takes a plainer layout, and later a plainer shape.
+/// After this many failed drafts a case takes a plainer layout, and later a plainer shape.
 constexpr int tries_at_a_layout = 3;
 
 bool has_two_long_axes(const Cell& cell) { return cell.place >= Place::first_of_two; }
@@ -55,7 +55,7 @@ DType dtype_for(Draft& draft, const Cell& cell) {
 
 Layout layout_for(const Draft& draft, const Cell& cell) {
   if (cell.layout == Layout::dense || draft.attempt >= 3 * tries_at_a_layout) return Layout::dense;
-  const bool unwritable = cell.layout == Layout::stretched && every::write.contains(cell.op);
+  const bool unwritable = cell.layout == Layout::broadcast && every::write.contains(cell.op);
   if (draft.attempt < tries_at_a_layout && !unwritable) return cell.layout;
   return draft.attempt % 2 == 0 ? Layout::transposed : Layout::stepped;
 }

@@ -1,5 +1,5 @@
-// A language model without its middle. Its embedding is used twice in each micro-batch, by `take`
-// and as the output layer, so gradients add up over repeated tokens, uses and micro-batches.
+// A language model with only an embedding and an output layer, which share their weights. So
+// gradients add up over repeated tokens, over the two uses and over micro-batches.
 
 #include "properties/suites/suites.hpp"
 

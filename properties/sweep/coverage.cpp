@@ -25,7 +25,7 @@ Layout layout_of(const Tensor& x) {
   for (Index axis = 0; axis < x.rank(); ++axis) {
     if (x.shape[axis] > 1) strides.push_back(x.strides[axis]);
   }
-  if (std::ranges::count(strides, 0) > 0) return Layout::stretched;
+  if (std::ranges::count(strides, 0) > 0) return Layout::broadcast;
   if (std::ranges::min(strides) < 0) return Layout::reversed;
   if (!std::ranges::is_sorted(strides, std::greater())) return Layout::transposed;
   return x.offset > 0 && strides.back() == 1 ? Layout::padded : Layout::stepped;
@@ -35,7 +35,7 @@ Layout layout_of(const Tensor& x) {
 Layout layout_made_by(const Step& view) {
   const Schema& op = schema_of(view.op);
   if (op.has(Role::permutation)) return Layout::transposed;
-  if (op.has(Role::broadcast_shape)) return Layout::stretched;
+  if (op.has(Role::broadcast_shape)) return Layout::broadcast;
   for (const Subscript& each : view.at) {
     if (each.step.value_or(1) != 1) return *each.step < 0 ? Layout::reversed : Layout::stepped;
   }
@@ -94,7 +94,7 @@ Coverage wanted_of(const Declaration& backend) {
     for (const Layout layout : layouts) {
       wanted[layout_class(layout)] = sizes;
       if (layout != Layout::dense) row[strided_past_threaded] = 0;
-      if (layout != Layout::stretched || !every::write.contains(op)) row[layout_class(layout)] = 0;
+      if (layout != Layout::broadcast || !every::write.contains(op)) row[layout_class(layout)] = 0;
     }
     if (commonest_ops(can).contains(op)) row[past_million] = 0;
     if (every::contraction.contains(op)) row[tiled] = row[tiled_transposed] = 0;

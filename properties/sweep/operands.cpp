@@ -16,10 +16,10 @@ std::pair<Shape, std::optional<Step>> base_for(Shape shape, Index axis, Layout l
       std::iota(axes.rbegin(), axes.rend(), 0);
       return {{shape.rbegin(), shape.rend()}, steps::permute(axes)};
     }
-    case Layout::stretched: {
-      const Step stretch = steps::broadcast(shape);
+    case Layout::broadcast: {
+      const Step expand = steps::broadcast(shape);
       shape[axis == 0 ? shape.size() - 1 : 0] = 1;
-      return {shape, stretch};
+      return {shape, expand};
     }
     case Layout::stepped: shape[axis] *= *(at[axis].step = 2); break;
     case Layout::padded: shape.back() += *(at.back().start = 1); break;

@@ -7,7 +7,7 @@ namespace {
 
 constexpr Index strided_layouts = count_of<Layout> - 1;
 
-/// The side of a square with more elements than threads begin at.
+/// The side of a square matrix that is large enough for a library to use threads.
 constexpr Index threaded_side = 257;
 constexpr Index million_side = 1025;
 

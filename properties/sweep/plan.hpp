@@ -6,7 +6,7 @@
 
 namespace tensorcheck::sweep {
 
-enum class Layout : std::uint8_t { dense, transposed, stepped, padded, reversed, stretched };
+enum class Layout : std::uint8_t { dense, transposed, stepped, padded, reversed, broadcast };
 constexpr auto names(Layout /*unused*/) {
   return name_list("dense", "transposed", "stepped", "padded", "reversed", "stretched");
 }

@@ -48,8 +48,9 @@ Value in_any_order(const std::vector<Value>& terms) {
   return std::ranges::any_of(terms, is_differentiated) ? carried_by(in_order(), sum) : sum;
 }
 
-/// The values that must be finite for a gradient to be decided. Formulas have infinities and NaN
-/// to choose from, as masks and limits, so in a kernel an operand that is passed over is not one.
+/// The values that must be finite for a gradient to be decided. A user's formula may hold
+/// infinities and NaN as masks and limits, so in a fused backward an operand that is not selected
+/// does not count.
 std::vector<Value> needed_finite(const Vjp& d) {
   if (d.liberties.contains(Liberty::fused_backward) && traits_of(d.step->op).selects) {
     const Schema& op = schema_of(d.step->op);
@@ -119,7 +120,8 @@ Value only_where_finite(const Value& x, const Value& source) {
     return other.is_finite() ? own : Ball::undecided();
   };
   if (!is_differentiated(x)) return changed(x, source, forget);
-  // As a factor, what is undecided here is so in every further derivative.
+  // The undecided elements are applied as a factor, so that higher derivatives are undecided there
+  // too.
   return x * changed(x.engine->filled(x.dtype(), {}, 1), source, forget);
 }
 

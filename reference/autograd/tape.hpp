@@ -1,7 +1,7 @@
-// The steps that a gradient can flow through, and the way back along them. Rule G1.
+// The steps that a gradient can flow through, and the backward pass over them. Rule G1.
 //
-// The way back is made of forward steps, which an outer tape notes in turn. That is all there is
-// to a higher derivative.
+// The backward pass is made of forward steps, which an outer tape records in turn. Higher
+// derivatives need nothing more.
 #pragma once
 
 #include <map>
@@ -40,7 +40,7 @@ class GradientTape {
   /// What reaches the tracked tensors that no step here has made.
   [[nodiscard]] Contributions pull_back(const Value& output, const Value& upstream);
 
-  /// How often that has passed a tensor which was written to after its use. Rule G4.
+  /// How often the backward pass has met a tensor that was written to after its use. Rule G4.
   Index passed_writes = 0;
   Index passed_transformed = 0;  ///< Likewise, a step inside a transform.
 

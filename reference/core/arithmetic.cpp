@@ -38,18 +38,22 @@ Ball floor_of(const Ball& x) {
   return x.is_finite() ? Ball::between(std::floor(x.low()), std::floor(x.high())) : x;
 }
 
+/// The value modulo 2^bits, in the range of the integer dtype.
 Ball wrapped(DType dtype, WideInt value) {
   const auto lowest = static_cast<std::int64_t>(info(dtype).lowest);
   const WideInt mask = (WideInt{1} << (8 * info(dtype).bytes)) - 1;
   return {static_cast<Real>(static_cast<std::int64_t>(((value - lowest) & mask) + lowest))};
 }
 
+/// The absolute error of a result too small to be normal: all of it if subnormals are flushed to
+/// zero, and otherwise half their spacing.
 Real underflow_error(const Arithmetic& arithmetic) {
   const DTypeInfo& format = info(arithmetic.dtype);
   const bool flushed = arithmetic.conventions->subnormals == Subnormals::flushed;
   return flushed ? format.smallest_normal : 0.51L * format.smallest_subnormal();
 }
 
+/// `x`, or also zero if it may be a subnormal that the library flushes.
 Ball flushed(const Arithmetic& arithmetic, const Ball& x, DType dtype) {
   const bool may_flush = arithmetic.conventions->subnormals == Subnormals::flushed &&
                          !x.may_be_zero() &&

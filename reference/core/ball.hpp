@@ -7,7 +7,8 @@
 namespace tensorcheck {
 
 /// The values that a right library may give for one element: those within `radius` of `mid`.
-/// NaN and the infinities have radius 0. An infinite radius means undecided.
+/// NaN and the infinities have radius 0. An infinite radius means undecided: any value passes.
+/// A bool is a ball too: 1, 0, or 0.5 with radius 0.5 where a comparison may go either way.
 struct Ball {
   Real mid = 0;
   Real radius = 0;
@@ -17,6 +18,7 @@ struct Ball {
   static Ball undecided() { return {0, infinity}; }
   static Ball any_zero() { return {0, 0, true}; }
 
+  /// The ball from `low` to `high`, a little wider for the rounding of this very computation.
   static Ball between(Real low, Real high) {
     if (low == high) return low == 0 ? any_zero() : Ball{low};
     if (!std::isfinite(low) || !std::isfinite(high)) return undecided();
@@ -87,7 +89,7 @@ inline Ball choose(const Ball& condition, const Ball& yes, const Ball& no) {
 
 inline Ball negated(const Ball& x) { return {-x.mid, x.radius, x.any_sign}; }
 
-/// NaN wins. Which of two zeros is the larger is left open.
+/// The larger of the two. NaN wins, and which of two zeros is the larger is left open.
 inline Ball larger(const Ball& a, const Ball& b) {
   if (a.is_undecided() || b.is_undecided()) return Ball::undecided();
   if (a.is_nan() || a.low() > b.high()) return a;

@@ -19,7 +19,7 @@ std::optional<Shape> try_broadcast(const Shape& a, const Shape& b);
 /// Throws a Refusal if the shapes clash.
 Shape broadcast_shapes(const Shape& a, const Shape& b);
 
-/// A view with stride 0 on each stretched axis, never a copy. The shape must be a valid target.
+/// A view with stride 0 on each broadcast axis, never a copy. The shape must be a valid target.
 Tensor broadcast_view(Tensor tensor, const Shape& shape);
 
 /// The axes of `result` along which an operand of this shape was repeated.

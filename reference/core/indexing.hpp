@@ -1,4 +1,5 @@
 // Axes, lanes and slices: which elements a step's attributes name. Rules R1, R3, V1 and V4.
+// A lane is the elements that a reduction combines into one: a row, for a sum over the last axis.
 #pragma once
 
 #include <tensorcheck/conventions.hpp>

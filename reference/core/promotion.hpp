@@ -20,12 +20,15 @@ class OperandTypes {
   DType asked = DType::float64;  ///< The step's `dtype`.
 
  private:
-  /// A weak operand counts only if it is of a higher kind than the others.
+  /// The dtypes of tensors, of 0-d tensors in PyTorch, and of host scalars. Each group is weaker
+  /// than the one before: it counts only if it is of a higher kind, such as a float beside
+  /// integers.
   std::array<DTypeSet, 3> by_weakness_{};
 };
 
 using DTypeRule = DType (*)(const OperandTypes&);
 
+/// The rules that an op's entry chooses among.
 namespace promote {
 DType common(const OperandTypes& x);
 DType as_asked(const OperandTypes& x);

@@ -7,9 +7,10 @@
 
 namespace tensorcheck {
 
+/// The elements that a tensor and its views share.
 struct Storage {
   std::vector<Ball> elements;
-  Index writes = 0;
+  Index writes = 0;  ///< How often it has been written to, like PyTorch's version counter.
   /// False where a library may have chosen another layout, which decides what `reshape` shares.
   bool surely_row_major = true;
   /// Elements that some libraries share with another tensor and some copy. Empty if none are.
@@ -27,9 +28,9 @@ struct Tensor {
   std::shared_ptr<Storage> storage;
   bool is_view = false;
   bool is_broadcast = false;  ///< It may be read-only, as what comes from `broadcast_to` is.
-  bool is_lazy = false;
-  bool has_gradient = false;
-  bool is_detached = false;  ///< A view that shares its storage, but not its gradient history.
+  bool is_lazy = false;       ///< The library may leave it unevaluated until a later step uses it.
+  bool has_gradient = false;  ///< A gradient can flow through it, as with `requires_grad`.
+  bool is_detached = false;   ///< A view that shares its storage, but not its gradient history.
   /// The `vmap` steps between whose examples it differs: a bit for each, by its depth.
   std::uint64_t mapped_by = 0;
 

@@ -64,13 +64,12 @@ std::optional<Shape> elementwise_shape(const Engine& engine, const Step& call) {
 /// and if it is elementwise, sums over the broadcast axes last. So does the VJP through these.
 Step with_own_operands(Engine& engine, Step call) {
   if (writes(*call.function)) return call;
-  const std::optional<Shape> stretched = elementwise_shape(engine, call);
+  const std::optional<Shape> expanded = elementwise_shape(engine, call);
   for (Arg& arg : call.args) {
     if (!engine.requires_grad(arg.tensor)) continue;
     const Shape& shape = engine.tensor(arg.tensor).shape;
-    arg =
-        tensorcheck::call(steps::broadcast(stretched.value_or(shape)), {Value(engine, arg.tensor)})
-            .arg;
+    arg = tensorcheck::call(steps::broadcast(expanded.value_or(shape)), {Value(engine, arg.tensor)})
+              .arg;
   }
   return call;
 }

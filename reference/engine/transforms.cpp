@@ -64,7 +64,8 @@ Transformer::Linearised Transformer::linearised() {
   std::vector<Value> arguments(arguments_.begin(), arguments_.end() - 1);
   Value& parameter = arguments[step_->wrt];
   if (!is_float(parameter.dtype())) throw Unspecified("a derivative is asked by what is no float");
-  // Under another name, it is independent of any other argument that is the same tensor.
+  // The parameter gets a new id, so that it is independent of any other argument that is the same
+  // tensor.
   Scope::Mode mode = Scope::mode_of(*engine_);
   const TensorId given = parameter.arg.tensor;
   parameter = engine_->hold(parameter.tensor());
@@ -133,7 +134,7 @@ Index Transformer::examples() const {
   const auto [least, most] = std::ranges::minmax(extents);
   if (least == 0) throw Unspecified("a mapped axis is empty");
   if (least == most) return most;
-  // TensorFlow stretches it.
+  // TensorFlow broadcasts the shorter one.
   if (least == 1) throw Unspecified("one mapped axis has extent 1, and another has not");
   throw Refusal(rule::mapping, "the mapped axes have the extents " + format_list(extents));
 }

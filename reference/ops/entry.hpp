@@ -82,7 +82,8 @@ struct Elementwise {
   std::optional<DType> gives;  ///< If not the dtype that it computes in.
   Ball (*value)(const Arithmetic&, Elements) = nullptr;
   Ball (*integers)(const Arithmetic&, WideInt, WideInt) = nullptr;  ///< If `value` needs floats.
-  void (*check)(const Invocation&) = nullptr;  ///< Of the operands as a whole, once their shapes fit.
+  void (*check)(const Invocation&) =
+      nullptr;  ///< Of the operands as a whole, once their shapes fit.
   Value (*vjp)(const Vjp&) = nullptr;
   bool linear = false;
   bool may_return_integers = false;  ///< It changes none, so a library may give the operand itself.
@@ -90,7 +91,7 @@ struct Elementwise {
 
 /// Each element of the result combines one lane of the operand.
 struct Reduction {
-  /// The VJP's question, with the gradient given the operand's rank again.
+  /// The request for a VJP, with the gradient reshaped to the operand's rank.
   struct Lanes {
     const Vjp* vjp;
     Axes axes;

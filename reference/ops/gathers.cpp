@@ -52,7 +52,7 @@ Places scattered_places(const Invocation& call) {
   const Index axis = resolve_axis(call.step->axis, call.operand().rank(), rule::bad_axes);
   others[axis] = call.operand().shape[axis];
   if (others != call.operand().shape)
-    throw Unspecified("the indices stretch the operand that is added to");
+    throw Unspecified("the indices are larger than the operand that is added to");
   return places;
 }
 

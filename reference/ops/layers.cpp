@@ -132,7 +132,7 @@ Array bias_of(S step, Args x, const Value& scores) {
   const Shape& shape = scores.shape();
   Array bias{scores.dtype(), shape, std::vector<Real>(element_count(shape))};
   if (x.size() > 3 && broadcast_shapes(x[3].shape(), shape) != shape)
-    throw Unspecified("a mask stretches the scores");
+    throw Unspecified("a mask is larger than the scores");
   const Tensor mask =
       broadcast_view(x.size() > 3 ? x[3].tensor() : Tensor::from({DType::boolean, {}, {1}}), shape);
   const Index queries = shape.end()[-2], keys = shape.back();

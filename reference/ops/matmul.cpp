@@ -163,13 +163,13 @@ Value matrix_product_vjp(const Vjp& d) {
   const Value q = d.wrt == 0 ? transposed(b) : g;
   const Shape& shape = (d.wrt == 0 ? a : b).shape();
   const auto batch_by_batch = [&] { return sum_to_shape(matmul(p, q), shape); };
-  // A library may fold a stretched batch axis into the product, and so take one longer sum.
+  // A library may fold a broadcast batch axis into the product, and so take one longer sum.
   const auto folded = [&] {
     const Shape kept = expand_dims(d.wrt == 0 ? a : b, -2).shape();
     return reshape(sum_to_shape(expand_dims(p, -1) * expand_dims(q, -3), kept), shape);
   };
-  const bool stretched = batch_of(shape) != batch_of(g.shape());
-  return reshape(stretched ? any_of({batch_by_batch, folded}) : batch_by_batch(),
+  const bool expanded = batch_of(shape) != batch_of(g.shape());
+  return reshape(expanded ? any_of({batch_by_batch, folded}) : batch_by_batch(),
                  d.x[d.wrt].shape());
 }
 

@@ -24,7 +24,8 @@ struct Distances {
   std::vector<Index> values;
 };
 
-Distances distances_along(const Tensor& x, Index axis, const Tensor& indices, const Invocation& call) {
+Distances distances_along(const Tensor& x, Index axis, const Tensor& indices,
+                          const Invocation& call) {
   Distances result{indices.shape, known_indices(indices)};
   const NegativeIndex negative = call.conventions().negative_index_of(call.step->op);
   for (Index& each : result.values) {
@@ -237,7 +238,7 @@ Value adjoint(const Vjp& d, Places (*places)(const Invocation&)) {
   std::vector<Index> to =
       places({&engine, d.step, pointers, engine.arithmetic(d.g.dtype())}).positions;
 
-  // What came from no place goes to one more, which is cut off.
+  // The gradient of an element that came from no place goes to one extra place, which is cut off.
   const Index size = element_count(shape), count = std::ssize(to);
   std::ranges::replace(to, Places::none, size);
   const Value sums = call(Op::index_add, {engine.filled(d.g.dtype(), {size + 1}, 0),

@@ -48,7 +48,8 @@ Value by_quotient(Lanes d) {
                0);
 }
 
-/// The same as a product indeed: of a copy of the lane for each element, with 1 in its place.
+/// The same as a real product, which can be differentiated again: of a copy of the lane for each
+/// element, with 1 in that element's place.
 Value by_other_factors(Lanes d) {
   const Shape& shape = d.x.shape();
   const Tensor layout =
@@ -70,7 +71,7 @@ Value by_other_factors(Lanes d) {
   return d.g * reduce(Op::prod, factors, Axes{-1});
 }
 
-/// The special case for zeros is right at that point alone, so its derivative is not.
+/// The usual special case for zeros has the right value, but not the right derivative.
 Value prod_vjp(Lanes d) {
   if (!is_differentiated(d.x)) return by_quotient(d);
   const Value is_zero = equal(d.x, 0);
@@ -109,7 +110,7 @@ Value lane_extremum_vjp(Lanes d) {
   const auto split = [&] { return where(attains, d.g / count(attains), 0); };
   const Value tied =
       d.vjp->conventions->max_tie == LaneTie::split ? split() : any_part_of(all, split);
-  // Inside a kernel not even a count is exact.
+  // A kernel may compute the count of ties in its own way, so it is not exact there.
   return where(count(possibly(attains)) < 1.5, all, tied);
 }
 

@@ -80,9 +80,9 @@ Value sums_to_the_end(const Value& x, Index axis) {
   return flipped(along(Op::cumulative_sum, flipped(x), axis));
 }
 
-/// Before a lane's first zero, the products that hold a factor, over that factor. At the zero,
-/// those products with a 1 in its place, and the factors before it may be taken out of their sum.
-/// After it, nothing.
+/// The gradient of a factor before the lane's first zero is the sum of the products that hold it,
+/// divided by it. At the zero it is the sum of those products with 1 in its place, and the factors
+/// before it may be taken out of that sum. After the zero it is 0.
 Value by_running_quotients(D d) {
   const Index axis = d.step->axis;
   const Value is_zero = equal(d.x[0], 0);
@@ -117,7 +117,7 @@ Value by_running_products(D d) {
   return sum(where(other >= own, expand_dims(d.g, axis) * products, 0), Axes{axis + 1});
 }
 
-/// The special case for zeros is right at that point alone, so its derivative is not.
+/// The usual special case for zeros has the right value, but not the right derivative.
 Value running_product_vjp(D d) {
   if (!is_differentiated(d.x[0])) return by_running_quotients(d);
   const Value is_zero = equal(d.x[0], 0);
@@ -138,7 +138,7 @@ Value running_maximum_vjp(D d) {
   const Value ties = sum(astype(possibly(attains), d.g.dtype()), Axes{axis + 1}, true);
   const Value all = where(possibly(attains), expand_dims(d.g, axis + 1), 0);
   const Value part = any_part_of(all, [&] { return all / ties; });
-  // Inside a kernel not even a count is exact.
+  // A kernel may compute the count of ties in its own way, so it is not exact there.
   return sum(where(ties < 1.5, all, part), Axes{axis});
 }
 

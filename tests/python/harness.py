@@ -21,8 +21,8 @@ PROGRAM_SUITES = [
 ]
 
 
-def odd_adapter(*habits):
-    return "exec:" + shlex.join([sys.executable, "-B", "-S", str(HERE / "odd_adapter.py"), *habits])
+def odd_adapter(*quirks):
+    return "exec:" + shlex.join([sys.executable, "-B", "-S", str(HERE / "odd_adapter.py"), *quirks])
 
 
 def own_backend(script, *words):

@@ -9,11 +9,11 @@ from tensorcheck_adapters.protocol import serve
 inside = []
 
 
-def build(function, habit):
+def build(function, quirk):
     def call(*arguments):
-        inside.append(habit != "falls-back")
+        inside.append(quirk != "falls-back")
         try:
-            return function(*(x.copy() if habit == "copies" else x for x in arguments))
+            return function(*(x.copy() if quirk == "copies" else x for x in arguments))
         finally:
             inside.pop()
 
@@ -23,16 +23,16 @@ def build(function, habit):
 class Calling(Compiler, NumPy):
     is_compiling = "any(inside)"
 
-    def __init__(self, habit):
+    def __init__(self, quirk):
         super().__init__()
-        self.habit = habit
+        self.quirk = quirk
         self.header += "inside = []\n"
         self.scope["inside"] = []
         self.add_helpers(build)
         self.declare_compiler("calling", ["eager", "plain", "clever"], 8, (0.01, 0.01))
 
     def compiled(self, function, stage, call):
-        return f"build({function}, {self.habit if stage == 'clever' else ''!r})"
+        return f"build({function}, {self.quirk if stage == 'clever' else ''!r})"
 
 
 sys.exit(serve(lambda: Calling("".join(sys.argv[1:]))))

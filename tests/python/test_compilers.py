@@ -9,8 +9,8 @@ from harness import FAULTS, HERE, CommandTest, own_backend
 class OfNumPy(CommandTest):
     suites = ("--suite=compiled/ops", "--suite=compiled/writes", "--cases=48")
 
-    def backend(self, habit=""):
-        return own_backend("numpy_compiler.py", habit)
+    def backend(self, quirk=""):
+        return own_backend("numpy_compiler.py", quirk)
 
     def test_a_right_one_conforms_in_few_graphs_and_runs_its_own_suite_alone(self):
         self.search(self.backend(), "--cases=24")

@@ -215,7 +215,7 @@ class LongCases(EndingTest):
 
 class Leftovers(CommandTest):
     def test_the_registration_of_openmp_goes_with_its_worker(self):
-        for habits, status in ((("registers",), 0), (("registers", "crashes"), 1)):
-            backend = odd_adapter(*habits).replace("exec:", "exec:exec ", 1)
+        for quirks, status in ((("registers",), 0), (("registers", "crashes"), 1)):
+            backend = odd_adapter(*quirks).replace("exec:", "exec:exec ", 1)
             self.search(backend, "--suite=broadcast/pairs", "--cases=2", status=status)
             self.assertFalse(Path((self.folder / "registration").read_text()).exists())

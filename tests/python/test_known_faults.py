@@ -154,21 +154,21 @@ class Written(KnownFaultTest):
 
 
 class StrayWrites(CommandTest):
-    def replay(self, ops, habit, status, strays=True, kinds=("value", "crash")):
+    def replay(self, ops, quirk, status, strays=True, kinds=("value", "crash")):
         match = {"ops": ["subtract"], "kinds": kinds, "strays": strays}
         entry = {"id": "strays", "match": match, "case": "case.json", "by_processor": True}
         known = self.folder / "known.json"
         known.write_text(json.dumps({"format": 2, "known_faults": [entry]}))
         steps = [{"out": op, "op": op, "args": ["a", "a"]} for op in ops]
         case = self.write_case({"a": {"dtype": "float64", "shape": [], "values": [1]}}, steps)
-        (self.folder / "strayed").unlink(missing_ok=True)
-        backend = f"--backend={odd_adapter(habit)}"
+        (self.folder / "marker").unlink(missing_ok=True)
+        backend = f"--backend={odd_adapter(quirk)}"
         return self.tensorcheck("replay", case, backend, "--known-faults", known, status=status)
 
     def test_a_step_that_strays_explains_a_later_one_but_no_earlier(self):
-        self.replay(["subtract", "multiply"], "multiply-strays", 0)
-        self.replay(["subtract", "multiply"], "multiply-strays", 1, strays=False)
-        self.replay(["multiply", "subtract"], "multiply-strays", 1)
+        self.replay(["subtract", "multiply"], "multiply-corrupts", 0)
+        self.replay(["subtract", "multiply"], "multiply-corrupts", 1, strays=False)
+        self.replay(["multiply", "subtract"], "multiply-corrupts", 1)
 
     def test_it_explains_damage_to_another_tensor(self):
         self.replay(["subtract"], "subtract-damages", 0)
@@ -180,9 +180,9 @@ class StrayWrites(CommandTest):
         self.replay(["multiply", "subtract"], "refuses", 1)
 
     def test_it_explains_an_earlier_result_that_is_wrong_only_once(self):
-        self.replay(["multiply", "subtract"], "multiply-strays-once", 0)
-        self.replay(["multiply", "subtract"], "multiply-strays-once", 1, strays=False)
-        self.replay(["multiply", "add"], "multiply-strays-once", 1)
+        self.replay(["multiply", "subtract"], "multiply-corrupts-once", 0)
+        self.replay(["multiply", "subtract"], "multiply-corrupts-once", 1, strays=False)
+        self.replay(["multiply", "add"], "multiply-corrupts-once", 1)
 
     def test_it_need_not_crash(self):
-        self.replay(["subtract", "multiply"], "multiply-strays", 0, kinds=["value"])
+        self.replay(["subtract", "multiply"], "multiply-corrupts", 0, kinds=["value"])

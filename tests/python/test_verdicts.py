@@ -82,8 +82,8 @@ class Numbers(CommandTest):
 
     def test_floats_as_other_languages_print_them(self):
         case = self.write_case({"a": tensor([-0.0, 2.0**59])}, [step("add", "a", "a")])
-        for habit in ("prints-like-c", "prints-like-go"):
-            self.tensorcheck("replay", case, "--backend", odd_adapter(habit))
+        for quirk in ("prints-like-c", "prints-like-go"):
+            self.tensorcheck("replay", case, "--backend", odd_adapter(quirk))
 
 
 class Basis(CommandTest):
@@ -152,8 +152,8 @@ class Domain(CommandTest):
         case = self.write_case(
             {"a": tensor([1, 2]), "b": tensor([1, 2, 3])}, [step("add", "a", "b")]
         )
-        for habits, status in ((["says-no-gradient"], 0), (["says-no-gradient", "accepts"], 1)):
-            backend = odd_adapter(*habits)
+        for quirks, status in ((["says-no-gradient"], 0), (["says-no-gradient", "accepts"], 1)):
+            backend = odd_adapter(*quirks)
             self.tensorcheck("replay", case, "--backend", backend, status=status)
             self.search(backend, "--suite=broadcast/refusals", "--cases=20", status=status)
 
@@ -163,13 +163,13 @@ class Domain(CommandTest):
 
     def test_a_result_dtype_for_one_op(self):
         case = self.write_case({"a": tensor([0.1], "float32")}, [step("multiply", "a", "a")])
-        for habits, status in [
+        for quirks, status in [
             (["widens"], 1),
             (["widens", "says-widens"], 0),
             (["widens", "says-widens", "wrong"], 1),
         ]:
             self.tensorcheck(
-                "replay", case, "--backend", odd_adapter("float32", *habits), status=status
+                "replay", case, "--backend", odd_adapter("float32", *quirks), status=status
             )
 
     def test_one_op_that_copies_where_the_others_give_views(self):

@@ -1,4 +1,4 @@
-// What a known fault that strays explains in its own step.
+// What a known fault that corrupts memory explains in its own step.
 
 #include "properties/blame/examiner.hpp"
 #include "properties/judge/reference_backend.hpp"
@@ -10,9 +10,9 @@ namespace {
 /// Its steps end in `outcome`. If they complete, the last one's target has a further axis.
 class Damaged : public ReferenceBackend {
  public:
-  Damaged(bool strays, Outcome outcome) : outcome_(outcome) {
+  Damaged(bool corrupts, Outcome outcome) : outcome_(outcome) {
     const FaultMatch match{
-        .ops = {"add", "add_assign"}, .kinds = {Mismatch::value}, .corrupts_memory = strays};
+        .ops = {"add", "add_assign"}, .kinds = {Mismatch::value}, .corrupts_memory = corrupts};
     declaration().known_faults.push_back({.id = "strays", .matches = {match}});
   }
 
@@ -29,24 +29,24 @@ class Damaged : public ReferenceBackend {
   Outcome outcome_;
 };
 
-std::string known_fault_for(Op op, bool strays, Outcome outcome = Outcome::completed) {
+std::string known_fault_for(Op op, bool corrupts, Outcome outcome = Outcome::completed) {
   Recorder recorder;
   Engine engine(Engine::default_conventions(), {.recorder = &recorder});
   call(op, {engine.input(array_of({2}, {1, 2})), engine.input(array_of({2}, {3, 4}))});
-  Damaged backend(strays, outcome);
+  Damaged backend(corrupts, outcome);
   backend.declaration().known_faults.back().example = {recorder.program};
   Examiner examiner(backend);
   const auto failure = examiner.examine(trial_as_is(recorder.program, examiner.backend()));
   return failure ? failure->signature.known : "no failure";
 }
 
-TEST(Strays, ExplainTheShapeOfADestinationAndNotOfANewResult) {
+TEST(MemoryCorruption, ExplainsTheShapeOfADestinationAndNotOfANewResult) {
   EXPECT_EQ(known_fault_for(Op::add_assign, true), "strays");
   EXPECT_EQ(known_fault_for(Op::add_assign, false), "");
   EXPECT_EQ(known_fault_for(Op::add, true), "");
 }
 
-TEST(Strays, ExplainACrashOrAHangOfTheirOwnStep) {
+TEST(MemoryCorruption, ExplainsACrashOrAHangOfItsOwnStep) {
   for (const Outcome outcome : {Outcome::crashed, Outcome::timed_out}) {
     EXPECT_EQ(known_fault_for(Op::add_assign, true, outcome), "strays");
     EXPECT_EQ(known_fault_for(Op::add_assign, false, outcome), "");

@@ -23,7 +23,7 @@ class Layout(NamedTuple):
         """What a tensor of this layout can hold of them."""
         if self.name != "stretched":
             return values
-        return np.broadcast_to(self._unstretched(values), values.shape)
+        return np.broadcast_to(self._unexpanded(values), values.shape)
 
     def arranged(self, values: Array, library: str) -> tuple[Array, str]:
         """The base, and the expression that makes the tensor of it, with `{}` for the base."""
@@ -37,7 +37,7 @@ class Layout(NamedTuple):
         if self.name == "reversed":
             return np.flip(values, axis), f"{{}}[{before}::-1]"
         if self.name == "stretched":
-            return self._unstretched(
+            return self._unexpanded(
                 values
             ), f"{library_alias(library)}.broadcast_to({{}}, {shape})"
         if self.name == "offset":
@@ -46,7 +46,7 @@ class Layout(NamedTuple):
             return _among(values, axis, 3, slice(-3)), f"{{}}[{before}:{shape[axis]}]"
         return _among(values, axis, shape[axis], slice(None, None, 2)), f"{{}}[{before}::2]"
 
-    def _unstretched(self, values: Array) -> Array:
+    def _unexpanded(self, values: Array) -> Array:
         axis = self.axis % (values.ndim + 1)
         key = tuple(slice(1 if axis in (k, values.ndim) else None) for k in range(values.ndim))
         return np.asarray(values[key])

@@ -49,7 +49,8 @@ Ball element_of(const Elementwise& op, const Operand& last, const Arithmetic& in
   return Ball::undecided();
 }
 
-Tensor map_elements(const Elementwise& op, const std::vector<Operand>& operands, const Invocation& call) {
+Tensor map_elements(const Elementwise& op, const std::vector<Operand>& operands,
+                    const Invocation& call) {
   const Arithmetic in = call.promoted(op.dtype);
   if (op.may_return_integers && !is_float(in.dtype) && in.dtype == call.operand().dtype)
     return view_or_copy(call.operand());
@@ -60,13 +61,13 @@ Tensor map_elements(const Elementwise& op, const std::vector<Operand>& operands,
     check_unused_integers(operands.back(), *call.operands.back());
 
   const std::size_t count = call.operands.size();
-  std::array<Tensor, 3> stretched;
-  std::array cursors{stretched[0].begin(), stretched[1].begin(), stretched[2].begin()};
+  std::array<Tensor, 3> expanded;
+  std::array cursors{expanded[0].begin(), expanded[1].begin(), expanded[2].begin()};
   std::array<bool, 3> as_it_is{};
   for (std::size_t i = 0; i < count; ++i) {
     const Tensor& x = call.operand(i);
-    if (x.shape != result.shape) stretched[i] = broadcast_view(x, result.shape);
-    cursors[i] = (x.shape == result.shape ? x : stretched[i]).begin();
+    if (x.shape != result.shape) expanded[i] = broadcast_view(x, result.shape);
+    cursors[i] = (x.shape == result.shape ? x : expanded[i]).begin();
     as_it_is[i] = is_taken_as_it_is(operands[i], in, x.dtype);
   }
   std::array<Ball, 3> x;

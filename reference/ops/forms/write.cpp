@@ -8,7 +8,8 @@
 namespace tensorcheck {
 namespace {
 
-/// As a library can tell from the strides, which on an axis of extent 1 are its own business.
+/// Overlap as a library can tell it from the strides. Libraries differ in the stride of an axis of
+/// extent 1.
 bool same_elements_in_order(const Tensor& a, const Tensor& b) {
   return &a == &b || (a.shape == b.shape && a.strides == b.strides && a.offset == b.offset &&
                       std::ranges::count(a.shape, 1) == 0);
@@ -148,7 +149,8 @@ Tensor write_result_into(const Invocation& call) {
 }
 
 Primitive as_primitive(const Write& form, Schema& schema) {
-  const auto kernel = [form, take = schema.has(Role::key) ? write_at : write](const Invocation& call) {
+  const auto kernel = [form,
+                       take = schema.has(Role::key) ? write_at : write](const Invocation& call) {
     take(form, call);
     return Tensor();
   };

@@ -99,12 +99,12 @@ class Draw:
         batched = [each for each in self._terms.parameters if each.leading]
         # An index goes with its row, so beside one nothing is broadcast.
         indexed = any(isinstance(each.kind, Integers) for each in batched)
-        stretches = self._terms.broadcast and len(batched) > 1 and not indexed and self._chance(0.4)
-        keeper = self._pick(batched) if stretches else None
+        broadcasts = self._terms.broadcast and len(batched) > 1 and not indexed and self._chance(0.4)
+        keeper = self._pick(batched) if broadcasts else None
         shapes = []
         for each in self._terms.parameters:
             leading = whole if each.leading else ()
-            if stretches and each is not keeper:
+            if broadcasts and each is not keeper:
                 leading = leading[self._rng.integers(len(leading) + 1) :]
                 leading = tuple(1 if self._chance(0.4) else extent for extent in leading)
             shapes.append((*leading, *(axis.extent(extents) for axis in each.axes)))
