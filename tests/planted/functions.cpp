@@ -126,7 +126,7 @@ void repeated_indices_overwrite(Site& s) {
 }
 
 void keyed_source_read_densely(Site& s) {
-  if (!s.step.op == Op::assign_at || s.step.args[1].is_scalar() || index_tensors(s.step).empty()) return;
+  if (s.step.op != Op::assign_at || s.step.args[1].is_scalar() || index_tensors(s.step).empty()) return;
   if (const auto dense = without_strides(s.operand(1))) s.take_with(1, *dense);
 }
 
