@@ -61,8 +61,8 @@ std::vector<AttributeValue> simpler_lists(const List& list, const Attribute& att
   return lists;
 }
 
-std::vector<AttributeValue> simpler_values(const AttributeValue& value, const Attribute& attribute,
-                                           Index rank) {
+std::vector<AttributeValue> simpler_attribute_values(const AttributeValue& value,
+                                                     const Attribute& attribute, Index rank) {
   std::vector<AttributeValue> values;
   if (attribute.usual) values.push_back(*attribute.usual);
   if (const auto* list = std::get_if<List>(&value))
@@ -111,7 +111,7 @@ void propose_simpler_attributes(Proposals& p, std::size_t position) {
     if (attribute.role == Role::dtype || attribute.role == Role::of_function) continue;
     if (attribute.type == Attribute::Type::subscripts) simplify_subscripts(p, position);
     const AttributeValue value = attribute.get(step);
-    for (const AttributeValue& simpler : simpler_values(value, attribute, rank)) {
+    for (const AttributeValue& simpler : simpler_attribute_values(value, attribute, rank)) {
       if (simpler != value) p.vary_step(position, [&](Step& own) { attribute.set(own, simpler); });
     }
   }

@@ -126,7 +126,8 @@ void repeated_indices_overwrite(Site& s) {
 }
 
 void keyed_source_read_densely(Site& s) {
-  if (s.step.op != Op::assign_at || s.step.args[1].is_scalar() || index_tensors(s.step).empty()) return;
+  if (s.step.op != Op::assign_at || s.step.args[1].is_scalar() || index_tensors(s.step).empty())
+    return;
   if (const auto dense = without_strides(s.operand(1))) s.take_with(1, *dense);
 }
 
@@ -144,7 +145,8 @@ void mean_counts_ignored_targets(Site& s) {
   const std::vector<Real> targets = s.values(1);
   const auto ignored = static_cast<Real>(std::ranges::count(targets, s.step.ignore_index));
   if (ignored > 0)
-    s.corrupt([&](Index, Real x) { return x * (1 - (ignored / static_cast<Real>(targets.size()))); });
+    s.corrupt(
+        [&](Index, Real x) { return x * (1 - (ignored / static_cast<Real>(targets.size()))); });
 }
 
 void mask_turns_causal_off(Site& s) {

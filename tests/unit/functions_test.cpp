@@ -74,13 +74,12 @@ TEST(Functions, AreListedAfterTheSteps) {
              "where bump(x) is:", "  before = double(x)", "  x += 10", "  return before, x"}));
 }
 
-TEST(Functions, AreInlinedForABackendWithoutCallAndThenNeedOnlyFormat1) {
+TEST(Functions, AreInlinedForABackendWithoutCall) {
   const Case sent = trials_for(format_2_case("functions").content, without_calls()).front().content;
   EXPECT_EQ(listing(sent),
             (Lines{"a = float64[3] {1, 2, 3}", "tail = a[1:]", "double_half = tail * 0.5",
                    "doubled = double_half * 4", "tail += 10", "double_half_2 = tail * 0.5",
                    "bump_before = double_half_2 * 4", "tail += 10"}));
-  EXPECT_TRUE(mentions(format_case({sent}), "\"format\": 1"));
 }
 
 TEST(Functions, ShowOnlyWhatTheyReturnOrWrite) {

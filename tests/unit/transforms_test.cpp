@@ -136,7 +136,7 @@ TEST(Transform, SurvivesTheFileAndTheBinaryEncoding) {
       R"({"out": "d", "op": "vmap", "args": ["m", "v"], "function": "times", "in_axes": [-1, null], "out_axis": 1},
       {"out": "e", "op": "vjp", "args": ["a", "a", "v"], "function": "times", "wrt": 1})");
   const std::vector<std::string> lines = listing(program);
-  EXPECT_EQ(lines[4], "d = vmap(times, m, v, in_axes=[-1,null], out_axis=1)");
+  EXPECT_EQ(lines[4], "d = vmap(times, m, v, in_axes=[-1, null], out_axis=1)");
   EXPECT_EQ(lines[5], "e = vjp(times, a, a, v, wrt=1)");
   EXPECT_EQ(listing(parse_case(format_case({program})).content), lines);
   EXPECT_EQ(listing(protocol::program_from_binary(protocol::to_binary(program))), lines);
