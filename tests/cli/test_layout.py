@@ -6,7 +6,7 @@ import unittest
 from support import SOURCE
 
 # Of the adapters, only the contract and its protocol.
-CONTRACT = ("adapters/adapter.hpp", "adapters/paced.hpp", "adapters/protocol/")
+CONTRACT = ("adapters/adapter.hpp", "adapters/worker.hpp", "adapters/paced.hpp", "adapters/protocol/")
 MAY_INCLUDE = {
     "program": ("program/",),
     "reference": ("program/", "reference/"),

@@ -35,10 +35,14 @@ bool is_same(const Tensor& tensor, const Field& exported) {
   const std::vector<Real> values = exported["values"].nested_numbers().first;
   const std::vector<Real> radii = exported["radii"].nested_numbers().first;
   const std::vector<Index> either_sign = exported["either_sign"].integers();
+  const auto key = exported.find("overflows");
+  const std::vector<Index> overflows = key ? key->integers() : std::vector<Index>();
   for (Index i = 0; const Ball& ball : tensor) {
-    if (!is_same(ball, {values[i], radii[i], std::ranges::binary_search(either_sign, i)},
-                 tensor.dtype))
-      return false;
+    // An infinity that may be NaN too is exported with an infinite radius.
+    const Real radius = ball.or_nan ? 0 : radii[i];
+    const Ball then{values[i], radius, std::ranges::binary_search(either_sign, i)};
+    if (ball.or_nan != std::ranges::binary_search(overflows, i)) return false;
+    if (!is_same(ball, then, tensor.dtype)) return false;
     ++i;
   }
   return true;

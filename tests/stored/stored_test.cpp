@@ -27,9 +27,10 @@ class Stored : public ::testing::TestWithParam<Release> {
   }
 
   Ending replay(std::string_view options = "") {
-    return run(fmt::format(
-        "TENSORCHECK_PLANT={} tensorcheck replay \"$stored/case.json\" --backend exec:planted-worker {}",
-        GetParam().plant, options));
+    return run(
+        fmt::format("TENSORCHECK_PLANT={} tensorcheck replay \"$stored/case.json\" --backend "
+                    "exec:planted-worker {}",
+                    GetParam().plant, options));
   }
 
   Workspace workspace;
@@ -58,7 +59,9 @@ TEST_P(Stored, ShardsMergeAsTheyDid) {
 INSTANTIATE_TEST_SUITE_P(
     Releases, Stored,
     ::testing::Values(Release{"release_1", "max-starts-at-zero", "> b = max(a)", "max-value",
-                              "3 known faults: 400 cases"}),
+                              "3 known faults: 400 cases"},
+                      Release{"release_2", "var-by-squares", "> b = var(a)", "var-value-float32",
+                              "6 known faults: 400 cases"}),
     [](const auto& each) { return each.param.folder; });
 
 }  // namespace
