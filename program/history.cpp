@@ -29,9 +29,11 @@ class Histories {
     }
     if (step.op == Op::backward) return !passes_a_write(step.args[0].tensor);
     if (step.out == no_tensor || is_autograd(step)) return true;
-    Known& result = tensors_[step.out];
-    if (is_view(step)) result.base = tensors_[step.args[0].tensor].base;
-    if (is_tracked && step.op != Op::detach) result = {result.base, true, false, &step, position};
+    for (const TensorId id : step.outs()) {
+      Known& result = tensors_[id];
+      if (is_view(step)) result.base = tensors_[step.args[0].tensor].base;
+      if (is_tracked && step.op != Op::detach) result = {result.base, true, false, &step, position};
+    }
     return true;
   }
 
@@ -76,7 +78,7 @@ bool may_write_under_gradient(const Program& program) {
 
 TensorId base_of(const Program& program, TensorId id, OpSet copying) {
   for (const Step& step : std::views::reverse(program.steps)) {
-    if (step.out == id && is_view(step) && !copying.contains(step.op)) id = step.args[0].tensor;
+    if (step.defines(id) && is_view(step) && !copying.contains(step.op)) id = step.args[0].tensor;
   }
   return id;
 }

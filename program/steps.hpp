@@ -5,6 +5,12 @@
 
 namespace tensorcheck {
 
+/// The result of `copy` that stands where `id` does among those of `original`.
+inline TensorId result_like(const Step& copy, const Step& original, TensorId id) {
+  if (id == original.out) return copy.out;
+  return copy.more_outs.at(std::ranges::find(original.more_outs, id) - original.more_outs.begin());
+}
+
 /// Makes new tensors of the program the step's results.
 inline void name_results(Program& program, Step& step) {
   std::vector<TensorId> outs(schema_of(step.op).results);

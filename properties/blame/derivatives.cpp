@@ -35,8 +35,10 @@ std::vector<TensorId> way_back(TensorId output, const Failure& failed) {
   const Step* user = program.producer(output);
   for (std::size_t i = position_of(*user, program); i-- > 0;) {
     const Step& step = program.steps[i];
-    if (!can_be_probed(step, failed) || !takes(*user, step.out)) continue;
-    way.push_back(step.out);
+    const auto taken =
+        std::ranges::find_if(user->args, [&](const Arg& arg) { return step.defines(arg.tensor); });
+    if (!can_be_probed(step, failed) || taken == user->args.end()) continue;
+    way.push_back(taken->tensor);
     user = &step;
   }
   return way;
@@ -61,10 +63,15 @@ std::optional<Failure> Examiner::wrong_derivative(const Failure& failed) {
   if (failed.difference.tensor != no_tensor &&
       (wrong_result == nullptr || !reads_gradient(*wrong_result)))
     return std::nullopt;
-  std::vector<const Step*> steps;
+  // Each step, with a tensor from which a backward call passes through it.
+  std::vector<std::pair<const Step*, TensorId>> steps;
   for (const Step& step : program.steps) {
-    const bool may_be_recorded = is_write(step) && failed.trial.expected.needs_recorded_writes;
-    if (may_be_recorded || can_be_probed(step, failed)) steps.push_back(&step);
+    if (is_write(step) && failed.trial.expected.needs_recorded_writes)
+      steps.emplace_back(&step, base_of(program, target_of(step)));
+    if (!can_be_probed(step, failed)) continue;
+    for (const TensorId id : step.outs()) {
+      if (is_float(failed.trial.expected.tensors[id].dtype)) steps.emplace_back(&step, id);
+    }
   }
   // A long program is bisected, assuming that a wrong derivative also shows from every later step.
   std::optional<Failure> earliest;
@@ -72,8 +79,8 @@ std::optional<Failure> Examiner::wrong_derivative(const Failure& failed) {
   std::size_t failing = steps.size();
   while (first_open < failing) {
     const std::size_t i = steps.size() <= short_program ? first_open : (first_open + failing) / 2;
-    const Step& step = *steps[i];
-    const TensorId output = is_write(step) ? base_of(program, target_of(step)) : step.out;
+    const Step& step = *steps[i].first;
+    const TensorId output = steps[i].second;
     const bool is_the_case =
         is_one_call_from(program, output) &&
         std::none_of(&step + 1, std::to_address(program.steps.end()), is_write);
@@ -88,8 +95,8 @@ std::optional<Failure> Examiner::wrong_derivative(const Failure& failed) {
       first_open = i + 1;
     }
   }
-  if (earliest && is_write(*steps[failing])) return wrong_write(*std::move(earliest));
-  if (earliest) return follow_gradient(*std::move(earliest), steps[failing]->out);
+  if (earliest && is_write(*steps[failing].first)) return wrong_write(*std::move(earliest));
+  if (earliest) return follow_gradient(*std::move(earliest), steps[failing].second);
   if (auto stale = stale_derivative(failed)) return stale;
   return wrong_call(with_fewer_calls(failed));
 }

@@ -245,7 +245,9 @@ Failure Examiner::untraced(const Failure& failed) const {
   const std::vector<Difference> wrong = differences(failed.trial, failed.observed);
   if (program != nullptr && !program->uses(every::write) && failed.difference.tensor != no_tensor) {
     for (std::size_t count = 1; count <= program->steps.size(); ++count) {
-      const auto own = std::ranges::find(wrong, program->steps[count - 1].out, &Difference::tensor);
+      const auto own = std::ranges::find_if(wrong, [&](const Difference& each) {
+        return program->steps[count - 1].defines(each.tensor);
+      });
       if (own == wrong.end()) continue;
       guess = {trial_as_is(program->prefix(count), backend()), failed.observed, *own};
       break;

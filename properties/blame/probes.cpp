@@ -64,6 +64,12 @@ Array plain_upstream(const Tensor& output) {
 std::optional<Array> gradient_into(TensorId id, const Trial& trial,
                                    const Conventions& conventions) {
   Program cut = std::get<Program>(trial.content);
+  for (Step& step : cut.steps) {
+    if (step.more_outs.empty() || !step.defines(id)) continue;
+    std::vector<TensorId> outs = step.outs();  // Later steps may need its other results.
+    std::ranges::replace(outs, id, cut.new_tensor());
+    step.set_outs(outs);
+  }
   std::erase_if(cut.steps, [&](const Step& step) { return step.out == id; });
   cut.inputs.push_back({id, trial.expected.tensors[id].to_array(), true});
   const TensorId out = cut.new_tensor();

@@ -171,7 +171,7 @@ Value common_subexpression(Draft& draft, const Value& x) {
   const Value first = grow(draft, every::unary | every::reduction, x);
   if (first.arg.tensor == x.arg.tensor) return x;
   Step again = draft.program().steps.back();
-  again.out = no_tensor;
+  again.set_outs({});
   return draft.take(again, {});
 }
 

@@ -58,7 +58,8 @@ std::set<TensorId> ancestry(const Program& program, std::span<const Arg> args) {
   std::set<TensorId> needed;
   for (const Arg& arg : args) needed.insert(arg.tensor);
   for (const Step& step : std::views::reverse(program.steps)) {
-    if (step.out == no_tensor || !needed.contains(step.out)) continue;
+    if (std::ranges::none_of(step.outs(), [&](TensorId id) { return needed.contains(id); }))
+      continue;
     for (const Arg& arg : step.args) needed.insert(arg.tensor);
   }
   needed.erase(no_tensor);

@@ -9,6 +9,7 @@
 #include <tensorcheck/error.hpp>
 #include <tensorcheck/listing.hpp>
 
+#include "program/steps.hpp"
 #include "properties/judge/observed.hpp"
 #include "properties/judge/undecided.hpp"
 #include "properties/known/match.hpp"
@@ -62,13 +63,13 @@ std::string gist_of(std::string_view message) {
   return gist.empty() ? "it has no rule for this" : printable(gist);
 }
 
-/// The last result of the program, and how many of its elements are undecided.
-std::optional<std::pair<Tensor, Index>> result_of(const Program& program,
+/// A result of the program's last step, and how many of its elements are undecided.
+std::optional<std::pair<Tensor, Index>> result_of(const Program& program, TensorId id,
                                                   const Conventions& conventions) {
   try {
     const Expectation expected = evaluate(program, conventions);
     if (expected.refusal) return std::nullopt;
-    const Tensor& result = expected.tensors[program.steps.back().out];
+    const Tensor& result = expected.tensors[id];
     return std::pair(result, count_undecided(result, &program.steps.back(), expected.tensors));
   } catch (const Unspecified&) {
     return std::nullopt;
@@ -89,7 +90,9 @@ void weigh_results(const Trial& trial, const Observation& observed, const Conven
     const bool is_settled =
         verdict.difference || (step != nullptr && is_view(*step) && undecided == 0);
     const auto alone = is_settled ? std::nullopt : operands.isolated(id);
-    const auto sharper = alone ? result_of(*alone, conventions) : std::nullopt;
+    const auto sharper =
+        alone ? result_of(*alone, result_like(alone->steps.back(), *step, id), conventions)
+              : std::nullopt;
     if (sharper) {
       undecided = std::min(undecided, sharper->second);
       verdict.difference = compare(id, sharper->first, *observed.tensors[id]);

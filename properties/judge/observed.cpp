@@ -1,5 +1,7 @@
 #include "properties/judge/observed.hpp"
 
+#include "program/steps.hpp"
+
 namespace tensorcheck {
 namespace {
 
@@ -32,8 +34,8 @@ TensorId ObservedOperands::copy_into(Program& program, TensorId id,
       copies.size() < most_copied) {
     Step view = *made;
     view.args[0].tensor = copy_into(program, view.args[0].tensor, copies);
-    view.out = program.new_tensor();
-    return copy->second = program.steps.emplace_back(std::move(view)).out;
+    name_results(program, view);
+    return copy->second = result_like(program.steps.emplace_back(std::move(view)), *made, id);
   }
   const Input* given = made == nullptr ? std::get<Program>(trial_->content).input(id) : nullptr;
   program.inputs.push_back({program.new_tensor(), *observed_->tensors[id], false,
@@ -61,7 +63,7 @@ std::optional<Program> ObservedOperands::isolated(TensorId id) const {
   for (Arg& arg : alone.args) {
     if (!arg.is_scalar()) arg.tensor = copy_into(program, arg.tensor, copies);
   }
-  alone.out = program.new_tensor();
+  name_results(program, alone);
   program.steps.push_back(std::move(alone));
   return program;
 }

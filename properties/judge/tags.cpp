@@ -291,6 +291,7 @@ TagSet gradient_tags(const Program& program, const Tensors& tensors) {
       if (!arg.is_scalar()) ++uses[arg.tensor];
       if (step.out == no_tensor || arg.is_scalar() || !from_leaf[arg.tensor]) continue;
       from_leaf[step.out] = true;
+      for (const TensorId id : step.more_outs) from_leaf[id] = true;
       tags.insert_if(broadcasts_several_axes(step, arg.tensor, tensors), Tag::several_axes);
     }
     tags.insert_if(step.out != no_tensor && from_leaf[step.out] && only_rearranges(step, tensors),

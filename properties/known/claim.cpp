@@ -35,6 +35,7 @@ Value fitted_to(const Tensor& right, const Value& given) {
 
 /// Makes `given` the step's result, or the new values of its destination.
 void take_instead(const Step& step, const Value& given) {
+  if (schema_of(step.op).results > 1) throw NoSuchFact();  // A formula gives one tensor.
   if (is_write(step)) {
     assign({*given.engine, target_of(step)}, given);
   } else {
@@ -115,7 +116,7 @@ Expectation with_rewrites(const KnownFault& fault, const FaultMatch& first, cons
 /// result. A write is not taken.
 Step taken_aside(Engine& engine, Step step) {
   if (is_write(step)) return step;
-  step.out = no_tensor;
+  step.set_outs({});
   step.out = engine.take(step).arg.tensor;
   return step;
 }

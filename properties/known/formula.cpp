@@ -98,7 +98,7 @@ Value FaultFormula::apply(Op op, std::vector<Value> args) {
     step.keepdims = true;
   }
   step.op = op;
-  step.out = no_tensor;
+  step.set_outs({});
   step.args.clear();
   step.lazy = false;
   return call(std::move(step), args);

@@ -40,11 +40,12 @@ void replace_function(Program& program, const FunctionRef& old, FunctionRef repl
 /// Without the step, and with its argument in the place of its result.
 FunctionDef bypassed(FunctionDef function, std::size_t position, const Arg& arg) {
   std::vector<Step>& steps = function.body.steps;
-  const TensorId out = steps[position].out;
+  const std::vector<TensorId> outs = steps[position].outs();
   steps.erase(steps.begin() + static_cast<Index>(position));
-  if (out == no_tensor) return function;
-  redirect(function.body, out, arg);
-  std::ranges::replace(function.returns, out, arg.tensor);
+  for (const TensorId out : outs) {
+    redirect(function.body, out, arg);
+    std::ranges::replace(function.returns, out, arg.tensor);
+  }
   return function;
 }
 

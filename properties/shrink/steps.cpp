@@ -190,7 +190,7 @@ void bypass_steps(Proposals& p) {
     for (const Arg& arg : step.args) {
       p.vary([&](Program& v) {
         erase(v);
-        redirect(v, step.out, arg);
+        for (const TensorId id : step.outs()) redirect(v, id, arg);
       });
     }
   }

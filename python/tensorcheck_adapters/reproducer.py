@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from tensorcheck_adapters.protocol import Json
-from tensorcheck_adapters.script import numbers
+from tensorcheck_adapters.script import numbers, outs_of
 
 _WIDTH = 100
 
@@ -78,7 +78,7 @@ def reproducer(
     variables: Mapping[str, str],
 ) -> str:
     *earlier, last = statements
-    result = next((step.get("out") for step in request["case"]["steps"][-1:]), None)
+    result = next((out for step in request["case"]["steps"][-1:] for out in outs_of(step)), None)
     if request["must_refuse"]:
         statements = [*earlier, _REFUSAL.format(textwrap.indent(last, "    "))]
     elif result is not None and result not in request["checks"]:

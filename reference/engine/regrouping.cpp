@@ -146,7 +146,7 @@ void Regrouping::carry_chain(const Step& step, const Value& result) {
     const bool negates = traits_of(step.op).algebra == Algebra::negation;
     if (negates && chain.is_product && &link != chain.links.data()) break;
     Step own = step;
-    own.out = no_tensor;
+    own.set_outs({});
     link.dtype = result.dtype();
     own.args = {engine.hold(link.copy()).arg};
     link = engine.take(own).tensor();

@@ -235,8 +235,8 @@ Value adjoint(const Vjp& d, Places (*places)(const Invocation&)) {
   std::vector<Tensor*> pointers;
   pointers.reserve(operands.size());
   for (Tensor& each : operands) pointers.push_back(&each);
-  std::vector<Index> to =
-      places({&engine, d.step, pointers, engine.arithmetic(d.g.dtype())}).positions;
+  const Arithmetic in = engine.arithmetic(d.g.dtype());
+  std::vector<Index> to = places({&engine, d.step, pointers, in, nullptr, d.result}).positions;
 
   // The gradient of an element that came from no place goes to one extra place, which is cut off.
   const Index size = element_count(shape), count = std::ssize(to);

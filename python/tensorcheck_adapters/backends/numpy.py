@@ -8,7 +8,7 @@ from numpy.lib import NumpyVersion
 from tensorcheck_adapters import ops
 from tensorcheck_adapters.library import Contents, Library
 from tensorcheck_adapters.protocol import Json
-from tensorcheck_adapters.script import Script, has_hint
+from tensorcheck_adapters.script import Script, has_hint, outs_of
 
 HEADER = """\
 import functools
@@ -86,7 +86,10 @@ class NumPyBacked(Library):
 
     def expression(self, script: Script, step: Json) -> str:
         expression = super().expression(script, step)
-        return f"writable({expression})" if script.written and "out" in step else expression
+        if not script.written or "out" not in step:
+            return expression
+        several = len(outs_of(step)) > 1
+        return f"map(writable, ({expression}))" if several else f"writable({expression})"
 
     def leave_out_casting_by_value(self) -> None:
         """NumPy 1.x types a scalar or a 0-d array by its value, which no promotion describes."""
