@@ -14,10 +14,10 @@ Index levels_of(const Site& s, Op transform) {
   return std::ranges::count(s.engine.transforms(), transform, &Step::op);
 }
 
-bool is_forward(const Site& s, Op op) { return s.is(op) && levels_of(s, Op::jvp) > 0; }
+bool is_forward(const Site& s, Op op) { return s.step.op == op && levels_of(s, Op::jvp) > 0; }
 
 bool is_second(const Site& s, Op op) {
-  return s.is(op) && levels_of(s, Op::jvp) + levels_of(s, Op::vjp) > 1;
+  return s.step.op == op && levels_of(s, Op::jvp) + levels_of(s, Op::vjp) > 1;
 }
 
 bool varies(const Site& s, std::size_t i) { return s.engine.requires_grad(s.step.args[i].tensor); }
@@ -82,12 +82,13 @@ void broadcast_vector(Site& s, Op transform) {
 void write_from(Site& s, const std::function<Value()>& source) {
   Step step = s.step;
   const Value other = call(Op::copy, {source()});
-  other.tensor().storage->elements = broadcast_view(s.operand(1), other.shape()).copy().storage->elements;
+  other.tensor().storage->elements =
+      broadcast_view(s.operand(1), other.shape()).copy().storage->elements;
   step.args[1] = other.arg;
   s.take(step);
 }
 
-bool has_varying_source(const Site& s, Op op) { return s.is(op) && varies(s, 1); }
+bool has_varying_source(const Site& s, Op op) { return s.step.op == op && varies(s, 1); }
 
 void keeps_old_history(Site& s) {
   if (!s.is(Op::assign) || !varies(s, 0) || s.operand(0).dtype != s.operand(1).dtype ||

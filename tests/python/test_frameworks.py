@@ -33,10 +33,13 @@ class Framework:
     def test_reproducers_of_known_faults_fail(self):
         folder = FAULTS / self.backend
         listed = folder / "known-faults.json"
+        self.search(self.backend, "--suite=broadcast/pairs", "--cases=1")
+        applying = {each["id"] for each in self.report()["backends"][0]["known_faults"]}
+        self.assertTrue(applying)
         for fault in json.loads(listed.read_text())["known_faults"]:
             with self.subTest(fault["id"]):
                 done = self.reproduce(folder / fault["case"], self.backend)
-                if not fault.get("by_processor"):
+                if fault["id"] in applying and not fault.get("by_processor"):
                     self.assertNotEqual(done.returncode, 0, done.stdout)
                 self.assertNotRegex(done.stdout, "NameError|SyntaxError|ImportError")
 
@@ -118,7 +121,7 @@ class Mlx(Framework, CommandTest):
     def test_slice_gradient_is_generated(self):
         self.assert_generated("slice-gradient", "gradient/views", 200)
 
-    def test_that_fault_also_explains_a_seed_that_is_not_finite(self):
+    def test_that_fault_also_explains_an_upstream_gradient_that_is_not_finite(self):
         leaf = {"dtype": "float64", "shape": [2], "values": 0, "requires_grad": True}
         steps = [
             {"out": "c", "op": "index", "args": ["a"], "at": [[None, None, 2]]},
@@ -130,7 +133,7 @@ class Mlx(Framework, CommandTest):
             case = self.write_case({"a": leaf, "b": seed}, steps)
             self.assertIn("slice-gradient", self.tensorcheck("replay", case, "--backend=mlx"))
 
-    def test_a_reshaped_transpose_spoils_a_diagonal_from_three_axes_on(self):
+    def test_a_reshaped_transpose_corrupts_a_diagonal_from_three_axes_on(self):
         matrix = {"dtype": "float32", "shape": [2, 4], "values": list(range(8))}
         steps = [
             {"out": "b", "op": "permute_dims", "args": ["a"], "axes": [1, 0]},
@@ -151,7 +154,9 @@ class Mlx(Framework, CommandTest):
                 {"op": "add_assign", "args": ["b", 10], "at": [{"tensor": "i"}, *rest]},
             ]
             case = self.write_case(inputs, steps)
-            self.assertIn("transposed-row", self.tensorcheck("replay", case, "--backend=mlx"))
+            # The match predicts nothing, so a case behind it counts as not checked.
+            output = self.tensorcheck("replay", case, "--backend=mlx", status=2)
+            self.assertIn("transposed-row", output)
 
     def test_keyed_write_is_generated(self):
         self.assert_generated("keyed-new-axis", "index/writes", 1000)

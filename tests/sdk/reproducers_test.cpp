@@ -76,7 +76,7 @@ class Reproducers : public testing::TestWithParam<std::string> {
         return match.kinds == EnumSet{Mismatch::timeout};
       };
       if (std::ranges::all_of(fault.matches, only_hangs)) continue;
-      // What stray memory holds differs from one program to the next.
+      // What uninitialised memory holds differs from one program to the next.
       if (fault.by_processor && std::ranges::none_of(fault.matches, &FaultMatch::predicts))
         continue;
       if (fault.by_processor && !examiner.examine_case(fault.example.content)) continue;
@@ -91,7 +91,9 @@ class Reproducers : public testing::TestWithParam<std::string> {
     const Trial trial = trials_for(content, backend()).front();
     OpSet ops;
     for (const Step& step : std::get<Program>(trial.content).steps) ops.insert(step.op);
-    if ((if_new && covered.includes(ops)) || examiner.examine(trial)) return;
+    if (if_new && covered.includes(ops)) return;
+    Verdict verdict;
+    if (examiner.examine(trial, {}, &verdict) || !verdict.no_rule.empty()) return;
     if (!trial.expected.refusal) covered |= ops;
     samples.push_back({label, trial.content});
   }
