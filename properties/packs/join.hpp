@@ -13,6 +13,7 @@ std::string call_pattern(const Program& program);
 Program joined(std::span<const Program* const> programs);
 
 /// What each of the programs showed, in a run of the joined one that completed.
-std::vector<Observation> split_observation(const Observation& whole, std::span<const Program* const> programs);
+std::vector<Observation> split_observation(const Observation& whole,
+                                           std::span<const Program* const> programs);
 
 }  // namespace tensorcheck

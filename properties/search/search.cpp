@@ -5,8 +5,8 @@
 #include <tensorcheck/error.hpp>
 
 #include "adapters/protocol/interrupt.hpp"
-#include "properties/packs/run.hpp"
 #include "properties/known/match.hpp"
+#include "properties/packs/run.hpp"
 
 namespace tensorcheck {
 namespace {

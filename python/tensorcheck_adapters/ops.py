@@ -92,7 +92,7 @@ _ARGUMENTS = {
 
 
 def function_lines(xp: str, names: str) -> dict[str, str]:
-    """For each op in the space-separated `names`, a line that calls its function in the module `xp`.
+    """For each op in the space-separated `names`, a line that calls its function in `xp`.
 
     The arguments are the Array API's, or else NumPy's or SciPy's. Write `op:function` where the
     function has another name than the op.

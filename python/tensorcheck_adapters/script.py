@@ -126,7 +126,7 @@ class Script:
         return [] if self._waits(last) else self.steps[first : last + 1]
 
     def outputs_and_upstream(self, calls: list[Json], default: str = "None") -> tuple[str, str]:
-        """The source of two lists: the outputs of these backward steps, and their upstream gradients.
+        """Two lists as source: the outputs of these backward steps, and their upstream gradients.
 
         `default` is used where a step has no upstream gradient, with {} for its output.
         """

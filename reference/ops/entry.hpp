@@ -187,6 +187,13 @@ struct OpTable {
   std::array<OpEntry, count_of<Op>> entries;
 };
 
+// One for each file of entries. table.cpp calls them.
+using Entries = void(OpTable&);
+Entries define_arithmetic, define_comparisons, define_matmul, define_unary, define_reductions,
+    define_views, define_writes, define_joins, define_lanewise, define_control, define_functions,
+    define_activations, define_statistics, define_scans, define_rearrangements, define_gathers,
+    define_layers;
+
 const OpEntry& entry_of(Op op);
 
 inline const Traits& traits_of(Op op) { return entry_of(op).traits; }

@@ -4,13 +4,6 @@
 
 namespace tensorcheck {
 
-// One for each file of entries.
-using Entries = void(OpTable&);
-Entries define_arithmetic, define_comparisons, define_matmul, define_unary, define_reductions,
-    define_views, define_writes, define_joins, define_lanewise, define_control, define_functions,
-    define_activations, define_statistics, define_scans, define_rearrangements, define_gathers,
-    define_layers;
-
 const OpEntry& entry_of(Op op) {
   static const OpTable table = [] {
     OpTable all;

@@ -188,10 +188,9 @@ Real unscaling_error(double loss_scale) {
 }
 
 std::optional<LoopStyle> loop_style_for(const Capabilities& can, DType dtype) {
-  if (!can.dtypes(Op::multiply).contains(dtype))
-    return std::nullopt;
+  if (!can.dtypes(Op::multiply).contains(dtype)) return std::nullopt;
   return LoopStyle{.matmul = can.dtypes(Op::matmul).contains(dtype),
-          .in_place = can.has(Op::subtract_assign)};
+                   .in_place = can.has(Op::subtract_assign)};
 }
 
 LoweredTraining lower(const Training& training, const Conventions& conventions, LoopStyle style) {

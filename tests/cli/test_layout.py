@@ -6,7 +6,12 @@ import unittest
 from support import SOURCE
 
 # Of the adapters, only the contract and its protocol.
-CONTRACT = ("adapters/adapter.hpp", "adapters/worker.hpp", "adapters/paced.hpp", "adapters/protocol/")
+CONTRACT = (
+    "adapters/adapter.hpp",
+    "adapters/worker.hpp",
+    "adapters/paced.hpp",
+    "adapters/protocol/",
+)
 MAY_INCLUDE = {
     "program": ("program/",),
     "reference": ("program/", "reference/"),
@@ -101,7 +106,9 @@ class Layout(unittest.TestCase):
         paths = [path for folder in [*folders, "reference/engine"] for path in sources(folder)]
         self.assertGreater(len(paths), 50)
         for path in paths:
-            self.assertEqual(re.findall(r"\bOp::\w+|op_named|enum Op\b", path.read_text()), [], path)
+            self.assertEqual(
+                re.findall(r"\bOp::\w+|op_named|enum Op\b", path.read_text()), [], path
+            )
 
     def test_the_manual_has_every_liberty(self):
         header = (SOURCE / "reference/core/liberties.hpp").read_text()

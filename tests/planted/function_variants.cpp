@@ -14,9 +14,7 @@ auto rounding_of(const Site& s) {
   return std::bind_front(round_to, is_half(s.operand().dtype) ? DType::float32 : s.operand().dtype);
 }
 
-bool is_float_step(const Site& s, Op op) {
-  return s.is(op) && is_float(s.operand().dtype);
-}
+bool is_float_step(const Site& s, Op op) { return s.is(op) && is_float(s.operand().dtype); }
 
 struct Moments {
   Real count = 0;

@@ -45,7 +45,8 @@ void Site::corrupt(const std::function<Real(Index, Real)>& change) {
 void Site::map(const std::function<Real(Real, Real)>& function) {
   const Shape shape = broadcast_shapes(operand().shape, operand(step.args.size() - 1).shape);
   const std::vector<Real> a = broadcast_view(operand(), shape).to_array().values;
-  const std::vector<Real> b = broadcast_view(operand(step.args.size() - 1), shape).to_array().values;
+  const std::vector<Real> b =
+      broadcast_view(operand(step.args.size() - 1), shape).to_array().values;
   corrupt([&](Index i, Real) { return function(a[i], b[i]); });
 }
 

@@ -3,8 +3,8 @@
 #include <tensorcheck/case.hpp>
 #include <tensorcheck/listing.hpp>
 
-#include "properties/packs/join.hpp"
 #include "properties/judge/reference_backend.hpp"
+#include "properties/packs/join.hpp"
 #include "properties/search/investigate.hpp"
 #include "tests/unit/support.hpp"
 

@@ -20,7 +20,8 @@ const Property& property_named(const std::string& name) {
   return *select_properties({name}).front();
 }
 
-/// The upstream gradient times the output, from midpoints, which have 64 bits and are never rounded.
+/// The upstream gradient times the output, from midpoints, which have 64 bits and are never
+/// rounded.
 Real loss_of(const Program& program) {
   const auto call = std::ranges::find(program.steps, Op::backward, &Step::op);
   const Expectation state = evaluate(program.prefix(call - program.steps.begin()), {});

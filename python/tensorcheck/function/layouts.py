@@ -37,9 +37,7 @@ class Layout(NamedTuple):
         if self.name == "reversed":
             return np.flip(values, axis), f"{{}}[{before}::-1]"
         if self.name == "stretched":
-            return self._unexpanded(
-                values
-            ), f"{library_alias(library)}.broadcast_to({{}}, {shape})"
+            return self._unexpanded(values), f"{library_alias(library)}.broadcast_to({{}}, {shape})"
         if self.name == "offset":
             return _among(values.ravel(), 0, 2, slice(1, -1)), f"{{}}[1:-1].reshape({shape})"
         if self.name == "padded":

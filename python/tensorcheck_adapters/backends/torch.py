@@ -307,8 +307,8 @@ def _has_functions_of(line: str) -> bool:
 
 def _backward(script: Script, calls: list[Json]) -> str:
     if len(calls) == 1:
-        output, *upstream = (script.variables[name] for name in calls[0]["args"])
-        return f"{output}.backward({', '.join([*upstream, 'retain_graph=True'])})"
+        output, *rest = (script.variables[name] for name in calls[0]["args"])
+        return f"{output}.backward({', '.join([*rest, 'retain_graph=True'])})"
     outputs, upstream = script.outputs_and_upstream(calls)
     return f"torch.autograd.backward({outputs}, {upstream}, retain_graph=True)" if calls else ""
 

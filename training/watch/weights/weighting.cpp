@@ -15,9 +15,9 @@ struct Sharing {
 
 Symptoms mistakes_of_means(const Counts& n) {
   Symptoms symptoms;
-  if (n.length > 1) symptoms.push_back(Weighing::mean_of_means);
+  if (n.length > 1) symptoms.emplace_back(Weighing::mean_of_means);
   if (std::ranges::min(n.by_rank) != std::ranges::max(n.by_rank))
-    symptoms.push_back(RankWeighing::mean_of_all);
+    symptoms.emplace_back(RankWeighing::mean_of_all);
   return symptoms;
 }
 

@@ -99,7 +99,9 @@ class Draw:
         batched = [each for each in self._terms.parameters if each.leading]
         # An index goes with its row, so beside one nothing is broadcast.
         indexed = any(isinstance(each.kind, Integers) for each in batched)
-        broadcasts = self._terms.broadcast and len(batched) > 1 and not indexed and self._chance(0.4)
+        broadcasts = (
+            self._terms.broadcast and len(batched) > 1 and not indexed and self._chance(0.4)
+        )
         keeper = self._pick(batched) if broadcasts else None
         shapes = []
         for each in self._terms.parameters:
