@@ -93,7 +93,8 @@ class Reproducers : public testing::TestWithParam<std::string> {
     for (const Step& step : std::get<Program>(trial.content).steps) ops.insert(step.op);
     if (if_new && covered.includes(ops)) return;
     Verdict verdict;
-    if (examiner.examine(trial, {}, &verdict) || !verdict.no_rule.empty()) return;
+    if (examiner.examine(trial, {}, &verdict)) return;
+    if (!verdict.no_rule.empty() || verdict.refused_after_write) return;  // It gave no result.
     if (!trial.expected.refusal) covered |= ops;
     samples.push_back({label, trial.content});
   }
