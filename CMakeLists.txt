@@ -24,6 +24,7 @@ include(cmake/Targets.cmake)
 find_package(fmt REQUIRED)
 find_package(Iconv REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
+find_package(SLEEF REQUIRED)
 
 add_subdirectory(reference)
 add_subdirectory(adapters)

@@ -3,8 +3,10 @@
 function(tensorcheck_configure target)
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_include_directories(${target} PUBLIC ${public_includes} PRIVATE ${PROJECT_SOURCE_DIR})
-  # The error bounds rely on each operation being rounded as it is written.
-  target_compile_options(${target} PRIVATE -ffp-contract=off -Wall -Wextra -Wpedantic
+  # The error bounds rely on each operation being rounded as it is written. Nothing reads errno or
+  # the exception flags, which would keep code from being vectorised. No vector crosses a library.
+  target_compile_options(${target} PRIVATE -ffp-contract=off -fno-math-errno -fno-trapping-math
+                         -Wall -Wextra -Wpedantic -Wno-psabi
                          -Wno-missing-field-initializers $<$<BOOL:${TENSORCHECK_WERROR}>:-Werror>)
 endfunction()
 

@@ -10,19 +10,6 @@
 namespace tensorcheck {
 namespace {
 
-Real round_to_half(const DTypeInfo& half, Real value) {
-  if (!std::isfinite(value) || value == 0) return value;
-  const Real magnitude = std::abs(value);
-  if (magnitude > 2 * half.highest) return std::copysign(infinity, value);
-  // Adding a power of two whose last bit equals the half type's spacing makes the hardware round.
-  const auto bits =
-      std::bit_cast<std::uint64_t>(static_cast<double>(std::max(magnitude, half.smallest_normal)));
-  const Real binade = std::bit_cast<double>(bits & 0x7ff0'0000'0000'0000U);
-  const Real shift = 4 * binade * half.unit_roundoff / (2 * std::numeric_limits<Real>::epsilon());
-  const Real rounded = (magnitude + shift) - shift;
-  return std::copysign(rounded > half.highest ? infinity : rounded, value);
-}
-
 double read_double(const std::string& text) {
   double value = 0;
   std::from_chars(text.data(), text.data() + text.size(), value);
@@ -45,15 +32,17 @@ DType parse_dtype(std::string_view text) {
                            alias == aliases.end() ? std::string_view(name) : alias->second);
 }
 
-Real round_to(DType dtype, Real value) {
-  if (dtype == DType::float64) return static_cast<double>(value);
-  if (dtype == DType::float32) return static_cast<float>(value);
-  return round_to_half(info(dtype), value);
-}
-
-bool holds(DType dtype, Real value) {
-  if (is_float(dtype)) return std::isnan(value) || round_to(dtype, value) == value;
-  return value >= info(dtype).lowest && value <= info(dtype).highest && value == std::rint(value);
+Real round_to_half(const DTypeInfo& half, Real value) {
+  if (!std::isfinite(value) || value == 0) return value;
+  const Real magnitude = std::abs(value);
+  if (magnitude > 2 * half.highest) return std::copysign(infinity, value);
+  // Adding a power of two whose last bit equals the half type's spacing makes the hardware round.
+  const auto bits =
+      std::bit_cast<std::uint64_t>(static_cast<double>(std::max(magnitude, half.smallest_normal)));
+  const Real binade = std::bit_cast<double>(bits & 0x7ff0'0000'0000'0000U);
+  const Real shift = 4 * binade * half.unit_roundoff / (2 * std::numeric_limits<Real>::epsilon());
+  const Real rounded = (magnitude + shift) - shift;
+  return std::copysign(rounded > half.highest ? infinity : rounded, value);
 }
 
 std::string format_value(DType dtype, Real value) {

@@ -11,6 +11,13 @@ void check_case_elements(std::int64_t count) {
       fmt::format("the case's tensors are past the limit of {} elements in all", case_elements));
 }
 
+void check_multiplications(std::int64_t count, bool are_wide) {
+  const std::int64_t limit = are_wide ? wide_multiplications : multiplications;
+  if (count <= limit) return;
+  throw InputError(fmt::format("{} multiplications are past the limit of {} in a matmul{}", count,
+                               limit, are_wide ? " of a 64-bit dtype" : ""));
+}
+
 void check_transformed_steps(std::int64_t count) {
   if (count <= transformed_steps) return;
   throw InputError(fmt::format("the steps that vjp, jvp and vmap come to are past the limit of {}",

@@ -35,9 +35,4 @@ std::vector<Index> unravel(Index position, const Shape& shape) {
   return index;
 }
 
-bool identical(Real a, Real b) {
-  if (std::isnan(a) || std::isnan(b)) return std::isnan(a) && std::isnan(b);
-  return a == b && std::signbit(a) == std::signbit(b);
-}
-
 }  // namespace tensorcheck

@@ -2,3 +2,4 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ../program/*.cpp *.cpp)
 tensorcheck_library(reference ${sources})
 target_link_libraries(tensorcheck_reference PUBLIC fmt::fmt nlohmann_json::nlohmann_json Iconv::Iconv)
+target_link_libraries(tensorcheck_reference PRIVATE SLEEF::sleef)

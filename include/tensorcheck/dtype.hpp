@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <limits>
 #include <string>
@@ -78,11 +79,20 @@ constexpr bool is_half(DType dtype) { return half_dtypes.contains(dtype); }
 /// Accepts the usual other spellings too: `Float32`, `f32`, `double`, `torch.float32`.
 DType parse_dtype(std::string_view text);
 
+Real round_to_half(const DTypeInfo& half, Real value);
+
 /// The nearest value of a float dtype, ties to even; infinite past its range.
-Real round_to(DType dtype, Real value);
+inline Real round_to(DType dtype, Real value) {
+  if (dtype == DType::float64) return static_cast<double>(value);
+  if (dtype == DType::float32) return static_cast<float>(value);
+  return round_to_half(info(dtype), value);
+}
 
 /// Whether `value` is one of the dtype's values.
-bool holds(DType dtype, Real value);
+inline bool holds(DType dtype, Real value) {
+  if (is_float(dtype)) return round_to(dtype, value) == value || std::isnan(value);
+  return value >= info(dtype).lowest && value <= info(dtype).highest && value == std::rint(value);
+}
 
 /// The shortest text that reads back as `value` in this dtype: `3`, `0.1`, `-0.0`, `nan`.
 std::string format_value(DType dtype, Real value);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -49,6 +50,9 @@ struct Array {
 };
 
 /// Equal as stored values: NaN is NaN, and -0.0 is not 0.0.
-bool identical(Real a, Real b);
+inline bool identical(Real a, Real b) {
+  if (a == b) return a != 0 || std::signbit(a) == std::signbit(b);
+  return std::isnan(a) && std::isnan(b);
+}
 
 }  // namespace tensorcheck

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <ranges>
+
 #include <tensorcheck/listing.hpp>
 
 namespace tensorcheck {
@@ -28,13 +30,14 @@ std::string format_ball(DType dtype, const Ball& ball) {
 }
 
 std::string format_expected(const Tensor& tensor) {
-  const std::vector<Ball> balls = std::move(tensor.copy().storage->elements);
-  const auto like_first = [&](const Ball& each) {
-    return identical(each.mid, balls[0].mid) && each.radius == balls[0].radius;
+  const Tensor dense = tensor.contiguous();
+  const auto ball = [&](Index i) { return dense.storage->elements[dense.offset + i]; };
+  const auto like_first = [&](Index i) {
+    return identical(ball(i).mid, ball(0).mid) && ball(i).radius == ball(0).radius;
   };
   return format_array(tensor.dtype, tensor.shape, tensor.size(),
-                      std::ranges::all_of(balls, like_first),
-                      [&](Index i) { return format_ball(tensor.dtype, balls[i]); });
+                      std::ranges::all_of(std::views::iota(Index{0}, tensor.size()), like_first),
+                      [&](Index i) { return format_ball(tensor.dtype, ball(i)); });
 }
 
 }  // namespace tensorcheck

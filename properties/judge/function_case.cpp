@@ -1,5 +1,6 @@
 #include "properties/judge/function_case.hpp"
 
+#include <tensorcheck/core/map.hpp>
 #include <tensorcheck/engine.hpp>
 
 #include "program/json/forms.hpp"
@@ -12,10 +13,10 @@ namespace {
 /// Each is in row-major storage of its own, so tensors of one name line up element by element.
 using NamedTensors = std::map<std::string, Tensor>;
 
-std::vector<Ball>& balls_in(const Tensor& tensor) { return tensor.storage->elements; }
+Elements& balls_in(const Tensor& tensor) { return tensor.storage->elements; }
 
 /// A NaN means that the operands have left the formula's domain, where any value is right.
-bool allows_anything(const Ball& ball) { return ball.is_undecided() || ball.is_nan(); }
+auto allows_anything(const auto& ball) { return ball.is_undecided() || ball.is_nan(); }
 
 DType coarser_float(DType a, DType b) {
   return info(a).unit_roundoff >= info(b).unit_roundoff ? a : b;
@@ -78,19 +79,23 @@ void load_operand(const Tensor& tensor, const FunctionInput& input) {
   if (std::ssize(input.values) != tensor.size())
     throw InputError("the values of an input do not fill its shape");
   const Real error = operand_error(input, tensor.dtype);
-  for (auto value = input.values.begin(); Ball& element : tensor) {
-    element = {*value, std::isfinite(*value) ? error * std::abs(*value) : 0};
-    ++value;
-  }
+  balls_in(tensor).assign(input.values);
+  update(tensor, [&]<class B>(const B& exact) {
+    return B{exact.mid, num::select(exact.is_finite(), error * exact.magnitude(), 0)};
+  });
 }
 
 /// Python holds every value as a double, and a kernel may give a zero of either sign.
 Tensor as_python_sees(const Tensor& exact) {
   Tensor seen = exact.copy();
-  for (Ball& ball : balls_in(seen)) {
-    ball = ball.or_nan ? Ball::undecided() : unsigned_zero(in_doubles(ball, seen.dtype));
-    ball.mid = static_cast<double>(ball.mid);
+  if (!suit_blocks(seen)) {
+    update(seen, [&](const Ball& own) {
+      Ball ball = own.or_nan ? Ball::undecided() : in_doubles(own, seen.dtype);
+      ball.mid = static_cast<double>(ball.mid);
+      return ball;
+    });
   }
+  update(seen, [](const auto& ball) { return unsigned_zero(ball); });
   return seen;
 }
 
@@ -145,7 +150,7 @@ bool replace_masks(FunctionCase& asked, Json& program, Real low) {
 }
 
 bool agree_where_known(const Tensor& masked, const Tensor& finite) {
-  return std::ranges::equal(balls_in(masked), balls_in(finite), [](const Ball& a, const Ball& b) {
+  return std::ranges::equal(masked.balls(), finite.balls(), [](const Ball& a, const Ball& b) {
     return !a.is_finite() || allows_anything(b) || b.contains(a.mid);
   });
 }
@@ -155,7 +160,7 @@ NamedTensors evaluate_with_masks(const FunctionCase& asked, DType widest) {
   Json program = narrowed_program(asked.program, widest);
   NamedTensors masked = evaluate_formula(asked, program);
   const auto has_open_element = [](const auto& named) {
-    return std::ranges::any_of(balls_in(named.second), allows_anything);
+    return !all_elements(named.second, [](const auto& each) { return !allows_anything(each); });
   };
   if (asked.gave_nan || std::ranges::none_of(masked, has_open_element)) return masked;
 
@@ -168,13 +173,13 @@ NamedTensors evaluate_with_masks(const FunctionCase& asked, DType widest) {
   }
   const Real scale = smallest_input_scale(unmasked);
   for (const auto& [name, tensor] : masked) {
-    const std::vector<Ball>& other = balls_in(finite.at(name));
+    const Elements& other = balls_in(finite.at(name));
     // A weight may be off by a flushed subnormal. So a product with the mask itself is too wide.
     const std::vector<bool> too_wide = undecided_elements(finite.at(name), scale);
-    for (std::size_t i = 0; i < other.size(); ++i) {
-      Ball& own = balls_in(tensor)[i];
-      if (allows_anything(own) && !too_wide[i] && std::abs(other[i].mid) < -low / 64)
-        own = other[i];
+    Elements& own = balls_in(tensor);
+    for (Index i = 0; i < other.size(); ++i) {
+      if (allows_anything(own[i]) && !too_wide[i] && std::abs(other[i].mid) < -low / 64)
+        own.set(i, other[i]);
     }
   }
   return masked;
@@ -218,7 +223,7 @@ std::vector<NamedTensors> evaluate_without_nan(const FunctionCase& asked) {
 }
 
 /// Whether two of the versions certainly differ in this element.
-bool varies_among(const std::vector<Tensor>& versions, std::size_t position) {
+bool varies_among(const std::vector<Tensor>& versions, Index position) {
   for (const Tensor& first : versions) {
     for (const Tensor& second : versions) {
       const Ball &a = balls_in(first)[position], &b = balls_in(second)[position];
@@ -229,18 +234,20 @@ bool varies_among(const std::vector<Tensor>& versions, std::size_t position) {
 }
 
 /// Decides where a NaN is required, and where it is allowed. `without_nan` may be empty.
-void settle_nans(const Tensor& tensor, const std::vector<Tensor>& without_nan, bool may_drop) {
-  for (std::size_t i = 0; Ball& ball : balls_in(tensor)) {
-    const bool depends = varies_among(without_nan, i++);
-    if (ball.is_nan() && (!depends || may_drop)) ball = Ball::undecided();
-    ball.or_nan = !without_nan.empty() && !depends;
+void settle_nans(Allowed& allowed, const std::vector<Tensor>& without_nan, bool may_drop) {
+  if (!allowed.has_nan && without_nan.empty()) return;
+  Elements& balls = balls_in(allowed.tensor);
+  for (Index i = 0; i < balls.size(); ++i) {
+    const bool depends = varies_among(without_nan, i);
+    if (balls[i].is_nan() && (!depends || may_drop)) balls.set(i, Ball::undecided());
+    if (!without_nan.empty()) allowed.may_be_nan.push_back(!depends);
   }
 }
 
 void weigh_evidence(Allowed& allowed, Real operand_scale) {
   allowed.undecided = undecided_elements(allowed.tensor, operand_scale);
   bool is_zero = true;
-  for (const Ball& ball : balls_in(allowed.tensor)) {
+  for (const Ball& ball : allowed.tensor) {
     if (allows_anything(ball) || ball.mid == 0) continue;
     allowed.resolution = std::min(allowed.resolution, ball.radius / std::abs(ball.mid));
     // The reference is at least 2,048 times as precise as any dtype.
@@ -267,34 +274,35 @@ std::map<std::string, Allowed> allowed_values(const FunctionCase& asked) {
   for (const auto& [name, tensor] : evaluate_kernel(asked)) {
     Allowed& allowed = all[name];
     allowed.tensor = tensor;
-    allowed.has_nan = std::ranges::any_of(balls_in(tensor), &Ball::is_nan);
+    allowed.has_nan = !all_elements(tensor, [](const auto& each) { return !each.is_nan(); });
     std::vector<Tensor> versions;
     versions.reserve(without_nan.size());
     for (const NamedTensors& each : without_nan) versions.push_back(each.at(name));
-    settle_nans(tensor, versions, asked.may_drop_nan);
+    settle_nans(allowed, versions, asked.may_drop_nan);
     weigh_evidence(allowed, scale);
   }
   return all;
 }
 
-std::vector<Ball> unchanged_values(std::span<const Real> held) {
-  std::vector<Ball> balls(held.size());
-  std::ranges::transform(held, balls.begin(), [](Real value) {
-    return std::isnan(value) ? Ball::undecided() : unsigned_zero({value});
-  });
-  return balls;
+Allowed unchanged_values(std::vector<Real> held) {
+  const Tensor balls = Tensor::from({DType::float64, {std::ssize(held)}, std::move(held)});
+  update(balls, [](const Ball& each) { return each.is_nan() ? Ball::undecided() : unsigned_zero(each); });
+  return {balls};
 }
 
-std::optional<WrongValues> wrong_values(std::span<const Ball> allowed,
-                                        std::span<const Real> observed) {
-  if (observed.size() != allowed.size()) throw InputError("the observed values have another shape");
+std::optional<WrongValues> wrong_values(const Allowed& right, std::span<const Real> observed) {
+  const Elements& allowed = balls_in(right.tensor);
+  if (std::ssize(observed) != allowed.size()) throw InputError("the observed values have another shape");
+  const auto is_inside = [](const auto& ball, const auto& value) { return ball.contains(value); };
+  if (all_pairs(right.tensor, observed, is_inside)) return std::nullopt;
   WrongValues wrong;
-  for (Index i = 0; i < std::ssize(allowed); ++i) {
-    if (!allowed[i].contains(observed[i])) wrong.positions.push_back(i);
+  for (Index i = 0; i < allowed.size(); ++i) {
+    const bool is_excused = std::isnan(observed[i]) && !right.may_be_nan.empty() && right.may_be_nan[i];
+    if (!is_excused && !allowed[i].contains(observed[i])) wrong.positions.push_back(i);
   }
   if (wrong.positions.empty()) return std::nullopt;
   std::vector<Real> excess(allowed.size());
-  for (std::size_t i = 0; i < allowed.size(); ++i) {
+  for (Index i = 0; i < allowed.size(); ++i) {
     const Real mid = allowed[i].mid;
     excess[i] = distance_in(allowed[i].radius, observed[i], mid);
     if (!allowed[i].is_undecided())

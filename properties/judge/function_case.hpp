@@ -52,6 +52,7 @@ struct Allowed {
 
   bool has_nan = false;         ///< The formula gives NaN somewhere.
   std::vector<bool> undecided;  ///< In row-major order.
+  std::vector<bool> may_be_nan;  ///< Likewise, where NaN is right too. Empty if it is nowhere.
   Real resolution = infinity;   ///< The least relative error that shows, if every element has it.
   Evidence evidence = Evidence::undecided;
 };
@@ -60,7 +61,7 @@ struct Allowed {
 std::map<std::string, Allowed> allowed_values(const FunctionCase& asked);
 
 /// What a tensor may hold that the kernel must leave as it was. A NaN stands for any value.
-std::vector<Ball> unchanged_values(std::span<const Real> held);
+Allowed unchanged_values(std::vector<Real> held);
 
 struct WrongValues {
   std::vector<Index> positions;  ///< Row-major. Those furthest outside their bounds come first.
@@ -68,7 +69,7 @@ struct WrongValues {
 };
 
 /// Nothing if all are right.
-std::optional<WrongValues> wrong_values(std::span<const Ball> allowed,
+std::optional<WrongValues> wrong_values(const Allowed& right,
                                         std::span<const Real> observed);
 
 }  // namespace tensorcheck

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <utility>
 
+#include <tensorcheck/core/map.hpp>
 #include <tensorcheck/error.hpp>
 #include <tensorcheck/listing.hpp>
 
@@ -28,14 +29,18 @@ namespace {
 std::optional<Difference> compare(TensorId id, const Tensor& expected, const Array& observed) {
   if (observed.shape != expected.shape) return Difference{Mismatch::shape, id};
   if (observed.dtype != expected.dtype) return Difference{Mismatch::dtype, id};
-  std::vector<Index> wrong;
-  Index position = 0;
-  for (const Ball& ball : expected) {
-    const Real value = observed.values[position];
+  const auto is_right = [dtype = expected.dtype](const auto& ball, const auto& value) {
     // Only a float has signed zeros.
-    const bool inside =
-        (value == ball.mid && (value != 0 || !is_float(expected.dtype))) || ball.contains(value);
-    if (!inside || (!ball.is_exact() && !holds(expected.dtype, value))) wrong.push_back(position);
+    if (const auto is_same = value == ball.mid && (!is_float(dtype) || value != 0);
+        num::all(is_same && ball.is_exact()))
+      return is_same;
+    return ((!is_float(dtype) && value == ball.mid) || ball.contains(value)) &&
+           (ball.is_exact() || holds(dtype, value));
+  };
+  if (all_pairs(expected, observed.values, is_right)) return std::nullopt;
+  std::vector<Index> wrong;
+  for (Index position = 0; const Ball& ball : expected) {
+    if (!is_right(ball, observed.values[position])) wrong.push_back(position);
     ++position;
   }
   if (wrong.empty()) return std::nullopt;

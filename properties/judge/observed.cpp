@@ -1,5 +1,7 @@
 #include "properties/judge/observed.hpp"
 
+#include <tensorcheck/core/map.hpp>
+
 #include "program/steps.hpp"
 
 namespace tensorcheck {
@@ -51,9 +53,8 @@ std::optional<Program> ObservedOperands::isolated(TensorId id) const {
   for (const Arg& arg : step->args) {
     if (arg.is_scalar()) continue;
     if (!is_as_observed(arg.tensor)) return std::nullopt;
-    const Storage& storage = *trial_->expected.tensors[arg.tensor].storage;
     gains = gains || (producers_[arg.tensor] != nullptr &&
-                      !std::ranges::all_of(storage.elements, &Ball::is_exact));
+                      !all_exact(trial_->expected.tensors[arg.tensor].whole_storage()));
   }
   if (!gains) return std::nullopt;
 

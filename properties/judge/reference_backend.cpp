@@ -8,9 +8,7 @@ namespace tensorcheck {
 namespace {
 
 void round_in_place(const Tensor& tensor) {
-  const Array rounded = tensor.to_array();
-  auto value = rounded.values.begin();
-  for (Ball& element : tensor) element = {*value++};
+  copy_into(tensor, Tensor::from(tensor.to_array()));
 }
 
 std::vector<TensorId> stored_by(const Step& step) {

@@ -1,18 +1,19 @@
 #include "properties/judge/undecided.hpp"
 
+#include <tensorcheck/core/map.hpp>
+
 namespace tensorcheck {
 namespace {
 
-constexpr Real share_of_tensor = 0.1L;
+constexpr double share_of_tensor = 0.1;
 /// A few roundings of bfloat16, for a result in which its operands cancel.
 constexpr Real share_of_operands = 0.03L;
 
-/// The largest size that an element certainly has.
-Real scale_of(std::span<const Ball> elements) {
-  Real scale = 0;
-  for (const Ball& each : elements)
-    scale = std::max(scale, each.is_finite() ? std::abs(each.mid) - each.radius : 0);
-  return scale;
+/// The largest size that an element of its storage certainly has.
+Real scale_of(const Tensor& tensor) {
+  return largest_of(tensor.whole_storage(), [](const auto& each) {
+    return num::select(each.is_finite(), each.least_magnitude(), 0);
+  });
 }
 
 /// Only in a linear op does a result have the scale of its operands.
@@ -20,17 +21,17 @@ Real scale_of_operands(const Step* step, const Tensors& tensors) {
   if (step == nullptr) return 0;
   Real scale = 0;
   for (const Arg& arg : step->args) {
-    scale = std::max(scale, arg.is_scalar() ? 0 : scale_of(tensors[arg.tensor].storage->elements));
+    scale = std::max(scale, arg.is_scalar() ? 0 : scale_of(tensors[arg.tensor]));
   }
   return entry_of(step->op).linear || is_write(*step) ? scale : std::min<Real>(scale, 1);
 }
 
-bool is_wide_for_its_size(const Ball& ball) {
-  return !ball.is_exact() && ball.radius > share_of_tensor * std::abs(ball.mid);
-}
+constexpr auto is_wide_for_its_size = [](const auto& ball) {
+  return ball.radius > 0 && ball.radius > share_of_tensor * num::abs(ball.mid);
+};
 
 Real widest_decided_radius(const Tensor& tensor, Real operand_scale) {
-  return std::max({share_of_tensor * scale_of(tensor.storage->elements),
+  return std::max({share_of_tensor * scale_of(tensor),
                    share_of_operands * operand_scale,
                    is_float(tensor.dtype) ? 16 * info(tensor.dtype).smallest_normal : 0});
 }
@@ -38,21 +39,16 @@ Real widest_decided_radius(const Tensor& tensor, Real operand_scale) {
 }  // namespace
 
 Index count_undecided(const Tensor& tensor, const Step* step, const Tensors& tensors) {
-  std::optional<Real> widest;
-  Index count = 0;
-  for (const Ball& each : tensor) {
-    if (!is_wide_for_its_size(each)) continue;
-    if (!widest) widest = widest_decided_radius(tensor, scale_of_operands(step, tensors));
-    count += each.radius > *widest ? 1 : 0;
-  }
-  return count;
+  if (all_elements(tensor, [](const auto& each) { return !is_wide_for_its_size(each); })) return 0;
+  return std::ranges::count(undecided_elements(tensor, scale_of_operands(step, tensors)), true);
 }
 
 std::vector<bool> undecided_elements(const Tensor& tensor, Real operand_scale) {
   const Real widest = widest_decided_radius(tensor, operand_scale);
-  std::vector<bool> too_wide;
-  for (const Ball& each : tensor)
-    too_wide.push_back(each.radius > widest && is_wide_for_its_size(each));
+  std::vector<bool> too_wide(tensor.size());
+  if (all_elements(tensor, [&](const auto& each) { return each.radius <= widest; })) return too_wide;
+  for (Index i = 0; const Ball& each : tensor)
+    too_wide[i++] = each.radius > widest && is_wide_for_its_size(each);
   return too_wide;
 }
 

@@ -160,8 +160,6 @@ bool makes_the_mistakes(const FaultMatch& match, const Failure& failure, const D
 
 bool comes_before(Real a, Real b) { return a < b || (std::isnan(b) && !std::isnan(a)); }
 
-std::vector<Ball> in_a_row(const Tensor& x) { return std::move(x.copy().storage->elements); }
-
 }  // namespace
 
 std::optional<Claim> Claim::of(const KnownFault& fault, const FaultMatch& match,
@@ -191,7 +189,7 @@ void Claim::take_expressions_inside(const Conventions& conventions) {
     const Step aside = taken_aside(engine, step);
     const Facts facts{program_of(*failure_), aside, engine.tensors()};
     const auto evaluated = [&](const Expression& expression) {
-      return expression ? in_a_row(FaultFormula(engine, facts)(expression).tensor())
+      return expression ? FaultFormula(engine, facts)(expression).tensor().balls()
                         : std::vector<Ball>();
     };
     for (const Ball& each : evaluated(match->when)) when_.push_back(!each.is(0));
@@ -225,7 +223,7 @@ void Claim::take_expressions(const Conventions& conventions) {
   }
   if (match->within) within_ = formula(match->within).tensor().copy();
   if (match->among) {
-    among_ = formula(match->among).tensor().storage->elements;
+    among_ = formula(match->among).tensor().whole_storage().balls();
     std::ranges::sort(among_, comes_before, &Ball::mid);
   }
 }
@@ -253,10 +251,10 @@ std::vector<bool> Claim::explains(const Difference& wrong) const {
   std::vector explained(wrong.elements.size(), fits);
   if (!fits) return explained;
 
-  const std::vector<Ball> balls = in_a_row(centre);
+  const std::vector<Ball> balls = centre.balls();
   std::vector<Ball> slack(balls.size());
   if (within_ && try_broadcast(within_->shape, right.shape) == right.shape)
-    slack = in_a_row(broadcast_view(*within_, right.shape));
+    slack = broadcast_view(*within_, right.shape).balls();
   for (std::size_t i = 0; const Index at : wrong.elements) {
     const Real value = failure_->observed.tensors[wrong.tensor]->values[at];
     const Ball& ball = is_float(right.dtype) ? balls[at] : unsigned_zero(balls[at]);

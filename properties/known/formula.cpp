@@ -31,7 +31,7 @@ Value host_scalar(Real number) {
 bool has_finite_upstream(const Step& backward, const Tensors& tensors) {
   if (backward.args.size() < 2 || backward.args[1].is_scalar()) return true;
   const Tensor& upstream = tensors[backward.args[1].tensor];
-  return !upstream.storage || std::ranges::all_of(upstream.storage->elements, &Ball::is_finite);
+  return !upstream.storage || all_finite(upstream.whole_storage());
 }
 
 /// The word `largest`: the largest finite magnitude among the case's tensors and the terms of its
@@ -136,11 +136,10 @@ Value FaultFormula::own_step(const Step& given, std::vector<Value> args) {
 }
 
 Value FaultFormula::ball_around(Real mid, const Value& radius, DType dtype) {
-  Tensor balls = as_tensor(radius).tensor().copy();
-  balls.dtype = dtype;
-  for (Ball& each : balls)
-    each = each.is_finite() ? Ball{mid, each.magnitude()} : Ball::undecided();
-  return engine_->hold(std::move(balls));
+  const auto around = [&](const Ball& each) {
+    return each.is_finite() ? Ball{mid, each.magnitude()} : Ball::undecided();
+  };
+  return engine_->hold(mapped(dtype, around, as_tensor(radius).tensor()));
 }
 
 /// The destination after a write that goes element by element, and reads what it has written.
@@ -153,24 +152,22 @@ Value FaultFormula::written_in_order() {
   const Step* lazy = facts_->program.producer(write.args[1].tensor);
   if (lazy != nullptr && !lazy->lazy) lazy = nullptr;
 
-  for (Index i = 0; Ball& element : destination) {
+  Index i = 0;
+  for (auto element = destination.begin(); element != Tensor::end(); ++element) {
     const std::vector<Index> index = unravel(i++, destination.shape);
     const auto element_of = [&](const Arg& arg) {
       if (arg.is_scalar()) return operand(arg);
       Tensor x = broadcast_view(engine_->tensor(arg.tensor), destination.shape);
       const Storage& now = x.storage == original.storage ? *destination.storage : *x.storage;
-      Tensor one = Tensor::zeros(x.dtype, {});
-      *one.begin() =
-          now.elements[std::inner_product(index.begin(), index.end(), x.strides.begin(), x.offset)];
-      return engine_->hold(std::move(one));
+      const Index at = std::inner_product(index.begin(), index.end(), x.strides.begin(), x.offset);
+      return engine_->hold(Tensor::scalar(x.dtype, now.elements[at]));
     };
     std::vector<Value> sources;
     for (const Arg& arg : lazy != nullptr ? lazy->args : std::vector{write.args[1]})
       sources.push_back(element_of(arg));
     const Value source = lazy != nullptr ? apply(lazy->op, sources) : sources[0];
-    element = *astype(own_step(write, {element_of(write.args[0]), source}), original.dtype)
-                   .tensor()
-                   .begin();
+    const Value written = own_step(write, {element_of(write.args[0]), source});
+    element.set(*astype(written, original.dtype).tensor().begin());
   }
   return engine_->hold(std::move(destination));
 }

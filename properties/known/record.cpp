@@ -35,7 +35,7 @@ bool is_rounding_of(Real seen, Real recorded, Real radius, DType dtype) {
 
 /// The positions at which two arrays of one shape and dtype show different results.
 std::vector<Index> disagreements(const Array& seen, const Array& recorded, const Tensor& right) {
-  std::vector<Ball> balls = std::move(right.copy().storage->elements);
+  std::vector<Ball> balls = right.balls();
   if (seen.shape != right.shape) {
     Real widest = 0;
     for (const Ball& ball : balls) widest = std::max(widest, ball.radius);

@@ -82,8 +82,7 @@ void Autograd::accumulate(TensorId id, std::vector<Share> shares) {
     return;
   }
   if (leaves_[id].gradient) shares.push_back({.whole = gradient_of(id)});
-  Tensor& gradient = leaves_[id].gradient.emplace(total(shares).tensor().copy());
-  for (Ball& element : gradient.storage->elements) element = unsigned_zero(element);
+  drop_signs_of_zeros(leaves_[id].gradient.emplace(total(shares).tensor().copy()));
 }
 
 Value Autograd::gradient_of(TensorId id) {
@@ -110,9 +109,8 @@ Value Autograd::take(const Step& step) {
   }
   const Value copy =
       call({.op = Op::copy, .out = engine_->composes() ? step.out : no_tensor}, {gradient_of(id)});
-  Storage& storage = *copy.tensor().storage;
-  for (Ball& element : storage.elements) element = unsigned_zero(element);
-  storage.surely_row_major = copy.rank() <= 1;
+  drop_signs_of_zeros(copy.tensor());
+  copy.tensor().storage->surely_row_major = copy.rank() <= 1;
   return copy;
 }
 

@@ -9,8 +9,10 @@ namespace tensorcheck {
 /// slopes magnify what it lost there. So a derivative that small is known only to be that small.
 inline void allow_for_underflow(const Tensor& derivative) {
   const Real least = info(derivative.dtype).smallest_normal;
-  for (Ball& each : derivative)
+  update(derivative, [&](Ball each) {
     each.radius += !each.is_exact() && each.magnitude() < least ? least : 0;
+    return each;
+  });
 }
 
 class Autograd {

@@ -2,48 +2,35 @@
 
 #include <numeric>
 
+#include <tensorcheck/core/any_order.hpp>
+
 #include "reference/autograd/tape.hpp"
 #include "reference/engine/scope.hpp"
 
 namespace tensorcheck {
 namespace {
 
-/// A tensor like `x` whose elements are `change(element of x, element of other)`.
-template <class Change>
-Value changed(const Value& x, const Value& other, Change change) {
-  const Shape shape = broadcast_shapes(x.shape(), other.shape());
-  Tensor result = broadcast_view(x.tensor(), shape).copy();
-  const Tensor others = broadcast_view(other.tensor(), shape);
-  auto next = others.begin();
-  for (Ball& element : result.storage->elements) {
-    element = change(element, *next);
-    ++next;
-  }
-  return x.engine->hold(std::move(result));
-}
-
-bool all_finite(const Value& x) {
-  bool finite = true;
-  for (const Ball& element : x.tensor()) finite = finite && element.is_finite();
-  return finite;
+/// A tensor of the dtype of `x`, whose elements are the formula of its own and of the others'.
+Value changed(const auto& formula, const Value& x, const auto&... others) {
+  return x.engine->hold(mapped(x.dtype(), formula, x.tensor(), others.tensor()...));
 }
 
 Value in_any_order(const std::vector<Value>& terms) {
   Engine& engine = *terms[0].engine;
   const auto in_order = [&] { return std::accumulate(terms.begin() + 1, terms.end(), terms[0]); };
   if (engine.composes()) return in_order();
-  std::vector<Tensor::Cursor> cursors;
-  cursors.reserve(terms.size());
-  for (const Value& term : terms) cursors.push_back(term.tensor().begin());
-  Tensor result = Tensor::zeros(terms[0].dtype(), terms[0].shape());
-  std::vector<Ball> lane(terms.size());
-  for (Ball& out : result.storage->elements) {
-    for (std::size_t i = 0; i < lane.size(); ++i) {
-      lane[i] = *cursors[i];
-      ++cursors[i];
-    }
-    out = engine.arithmetic(result.dtype).sum(lane);
-  }
+  Tensor result = Tensor::empty(terms[0].dtype(), terms[0].shape());
+  std::vector<Tensor> dense;
+  dense.reserve(terms.size());
+  bool in_blocks = suit_blocks(result);
+  for (const Value& term : terms)
+    in_blocks = suit_blocks(dense.emplace_back(term.tensor().contiguous())) && in_blocks;
+  const Arithmetic in = engine.arithmetic(result.dtype);
+  fill_row({&result.storage->elements}, result.size(), in_blocks, [&](const auto& at) {
+    return sum_in_any_order(in, dense | std::views::transform([&](const Tensor& term) {
+      return at(ElementRow{&term.storage->elements, term.offset});
+    }));
+  });
   const Value sum = engine.hold(std::move(result));
   return std::ranges::any_of(terms, is_differentiated) ? carried_by(in_order(), sum) : sum;
 }
@@ -72,14 +59,15 @@ bool is_differentiated(const Value& x) {
 }
 
 Value carried_by(const Value& carrier, const Value& values) {
-  carrier.tensor().storage->elements = std::move(values.tensor().copy().storage->elements);
+  copy_into(carrier.tensor(), values.tensor());
   return carrier;
 }
 
 Value hull_of(std::span<const Value> alternatives, const Periods& made) {
-  Value result = changed(alternatives[0], alternatives.back(), hull);
+  const auto either = [](const auto& a, const auto& b) { return hull(a, b); };
+  const Value result = changed(either, alternatives[0], alternatives.back());
   for (std::size_t i = 1; i + 1 < alternatives.size(); ++i)
-    result = changed(result, alternatives[i], hull);
+    map_into(result.tensor(), either, result.tensor(), alternatives[i].tensor());
   if (GradientTape* tape = Scope::mode_of(*result.engine).tape)
     tape->note_any_of(alternatives, made, result.arg.tensor);
   return result;
@@ -115,14 +103,14 @@ bool is_same(const Value& a, const Value& b) {
 }
 
 Value only_where_finite(const Value& x, const Value& source) {
-  if (all_finite(source)) return x;
-  const auto forget = [](const Ball& own, const Ball& other) {
-    return other.is_finite() ? own : Ball::undecided();
+  if (all_finite(source.tensor())) return x;
+  const auto forget = []<class B>(const B& own, const B& other) {
+    return select(other.is_finite(), own, B::undecided());
   };
-  if (!is_differentiated(x)) return changed(x, source, forget);
+  if (!is_differentiated(x)) return changed(forget, x, source);
   // The undecided elements are applied as a factor, so that higher derivatives are undecided there
   // too.
-  return x * changed(x.engine->filled(x.dtype(), {}, 1), source, forget);
+  return x * changed(forget, x.engine->filled(x.dtype(), {}, 1), source);
 }
 
 Value only_where_finite(Value gradient, const Vjp& d) {
@@ -130,7 +118,7 @@ Value only_where_finite(Value gradient, const Vjp& d) {
   sources.push_back(gradient);
   const bool by_element = family_of(d.step->op) == Family::elementwise;
   for (const Value& source : sources) {
-    if (all_finite(source)) continue;
+    if (all_finite(source.tensor())) continue;
     gradient = only_where_finite(
         gradient, by_element ? source : d.g.engine->filled(d.g.dtype(), {}, infinity));
   }
@@ -158,21 +146,17 @@ Value any_part_of(const Value& all, const std::function<Value()>& usual) {
   if (!is_differentiated(all))
     return any_of({usual, [&] { return Value(all); }, [&] { return all * 0; }});
   // Alternatives hold for the whole tensor at once, and here each element has its own part.
-  const Tensor part = Tensor::zeros(all.dtype(), {});
-  *part.begin() = Ball::between(0, 1);
-  return all * all.engine->hold(part);
+  return all * all.engine->hold(Tensor::scalar(all.dtype(), Ball::between(0, 1)));
 }
 
-Value adjusted(const Value& x, const std::function<Ball(const Ball&)>& change) {
+bool keeps_its_steps(const Value& x) {
   const Scope::Mode& mode = Scope::mode_of(*x.engine);
-  if (mode.recorder != nullptr || mode.tape != nullptr) return x;
-  return changed(x, x, [&](const Ball& own, const Ball&) { return change(own); });
+  return mode.recorder != nullptr || mode.tape != nullptr;
 }
 
 Value possibly(const Value& condition) {
   if (condition.engine->composes()) return condition;
-  return changed(condition, condition,
-                 [](const Ball& p, const Ball&) { return Ball{p.is(0) ? 0.0L : 1.0L}; });
+  return changed([](const auto& p) { return truth(!p.is(0), !p.is(0)); }, condition);
 }
 
 }  // namespace tensorcheck

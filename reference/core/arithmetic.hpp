@@ -4,18 +4,44 @@
 //
 // In float32, 1 + 2 is the exact ball 3. But 1 / 3 is the ball around the true third, with a radius
 // of about two roundoffs, and whatever is computed from it carries that radius on.
+//
+// `B` is `Ball`, or `Balls` for four at once. Where ordinary values often fall on both sides of a
+// condition, a formula takes `select` and not `if`, so that a block does not diverge.
 #pragma once
-
-#include <span>
 
 #include <tensorcheck/conventions.hpp>
 #include <tensorcheck/core/ball.hpp>
+#include <tensorcheck/core/exactness.hpp>
 #include <tensorcheck/core/liberties.hpp>
+#include <tensorcheck/core/special.hpp>
 
 namespace tensorcheck {
 
 /// Holds the product of two int64.
 __extension__ using WideInt = __int128;
+
+inline WideInt wide(const Ball& exact_integer) {
+  return static_cast<std::int64_t>(exact_integer.mid);
+}
+
+/// Calls a function that takes single balls only. A block that comes to it diverges.
+template <class B>
+B one_at_a_time(const auto& function, const auto&... arguments) {
+  if constexpr (std::same_as<B, Ball>) {
+    return function(arguments...);
+  } else {
+    simd::diverged = true;
+    return {};
+  }
+}
+
+/// The value modulo 2^bits, in the range of the integer dtype.
+inline std::int64_t wrapped(DType dtype, WideInt value) {
+  const unsigned spare = 64 - (8 * info(dtype).bytes);
+  const std::uint64_t high = static_cast<std::uint64_t>(value) << spare;
+  return dtype <= DType::uint8 ? static_cast<std::int64_t>(high >> spare)
+                               : static_cast<std::int64_t>(high) >> spare;
+}
 
 /// The operations of one dtype, as a library with these conventions and liberties may round them.
 struct Arithmetic {
@@ -24,51 +50,210 @@ struct Arithmetic {
   Liberties liberties;
 
   [[nodiscard]] bool may(Liberty liberty) const { return liberties.contains(liberty); }
+  [[nodiscard]] bool flushes() const { return conventions->subnormals == Subnormals::flushed; }
   [[nodiscard]] Arithmetic in(DType other) const { return {conventions, other, liberties}; }
   /// For a value that the library need not store.
   [[nodiscard]] Arithmetic unrounded() const {
     return {conventions, dtype, liberties | Liberties{Liberty::unrounded}};
   }
+  /// The arithmetic within a reduction, which for a half type may be float32's.
+  [[nodiscard]] Arithmetic accumulator() const {
+    const bool widens = is_half(dtype) && conventions->half_accumulator == HalfAccumulator::float32;
+    return widens ? in(DType::float32) : *this;
+  }
+
+  // Rounding and conversion.
+
+  /// The absolute error of a result too small to be normal: all of it if subnormals are flushed to
+  /// zero, and otherwise half their spacing.
+  template <class N>
+  [[nodiscard]] N underflow_error() const {
+    const DTypeLimits& format = limits_of(dtype);
+    return N(format.smallest_normal) * (flushes() ? 1 : 1.02 * format.unit_roundoff);
+  }
+
+  /// The error of `count` results that are each off by `units` unit roundoffs, and whose magnitudes
+  /// add up to `size`.
+  template <class N>
+  [[nodiscard]] N rounding_error(const N& size, double units = 1, const N& count = 1) const {
+    if (may(Liberty::own_formula)) units *= 2;
+    return (((units * limits_of(dtype).unit_roundoff) + BallOf<N>::own_roundoff) * size) +
+           (count * units * underflow_error<N>());
+  }
+
+  /// `x`, or also zero if it may be a subnormal of its dtype that the library flushes.
+  template <class B = Ball>
+  [[nodiscard]] B flushed(const B& x, DType own) const {
+    if (!flushes()) return x;
+    const auto may_flush = !x.may_be_zero() && x.least_magnitude() < limits_of(own).smallest_normal;
+    return num::any(may_flush) ? select(may_flush, hull(x, B{0}), x) : x;
+  }
 
   /// `x` after an error of `units` unit roundoffs. `exact` says that its midpoint is the true
   /// result, which a library must then give if the dtype holds it.
-  [[nodiscard]] Ball round(Ball x, bool exact, Real units = 1) const;
+  template <class B = Ball>
+  [[nodiscard]] B round(const B& x, typename B::Truth exact, double units = 1) const {
+    if (!x.is_finite())
+      return select(num::is_finite(x.mid), B::undecided(), B{x.mid, 0, false, x.or_nan});
+    const auto is_kept =
+        exact && x.is_exact() && (x.mid == 0 || (!may(Liberty::own_formula) && holds(dtype, x.mid)));
+    const B kept = flushed(may(Liberty::unrounded) ? unsigned_zero(x) : x, dtype);
+    if (num::all(is_kept)) return kept;
+
+    const B result{x.mid, x.radius + rounding_error(x.magnitude(), units)};
+    const double highest = limits_of(dtype).highest;
+    if (is_kept || result.magnitude() <= highest) return select(is_kept, kept, result);
+    const auto must_overflow = !may(Liberty::unrounded) && result.least_magnitude() > highest;
+    return select(must_overflow, B{x.mid * HUGE_VAL}, B::undecided());
+  }
+
   /// An exact integer result. Out of range it wraps, or is undecided where overflow is undefined.
-  [[nodiscard]] Ball integer(WideInt value) const;
+  [[nodiscard]] Ball integer(WideInt value) const {
+    const std::int64_t result = wrapped(dtype, value);
+    const bool undefined =
+        result != value && conventions->integer_overflow == IntegerOverflow::undefined;
+    return undefined ? Ball::undecided() : Ball{static_cast<Real>(result)};
+  }
+
   /// `x` stored in this dtype. A float is truncated to an integer, and undecided if it is too
-  /// large.
-  [[nodiscard]] Ball convert(const Ball& x, DType from) const;
+  /// large. An integer wraps.
+  template <class B = Ball>
+  [[nodiscard]] B convert(const B& x, DType from) const {
+    if (from == dtype) return x;
+    if (dtype == DType::boolean) return is_nonzero(flushed(x, from));
+    if (is_float(dtype)) return round(flushed(x, from), true);
+    if (is_float(from)) {
+      const auto low = num::trunc(x.low()) + 0, high = num::trunc(x.high()) + 0;
+      return select(holds(dtype, low) && holds(dtype, high), B::between(low, high), B::undecided());
+    }
+    if (!x.is_exact()) return B::undecided();
+    if (holds(dtype, x.mid)) return {x.mid + 0};
+    return one_at_a_time<B>(
+        [&](const Ball& each) { return Ball{static_cast<Real>(wrapped(dtype, wide(each)))}; }, x);
+  }
 
   /// An operand as an operation in this dtype sees it: perhaps converted first, perhaps not.
-  [[nodiscard]] Ball operand(const Ball& x, DType from) const;
+  template <class B = Ball>
+  [[nodiscard]] B operand(const B& x, DType from) const {
+    if (x.or_nan) return B::undecided();
+    if (from == dtype) return flushed(x, dtype);
+    return select(is_float(dtype) && x.is(0), x, unrounded().convert(x, from));
+  }
 
-  [[nodiscard]] Ball maximum(const Ball& a, const Ball& b) const;
-  [[nodiscard]] Ball minimum(const Ball& a, const Ball& b) const {
+  /// Where subnormals are flushed, one compares as zero and may still be the operand returned.
+  template <class B = Ball>
+  [[nodiscard]] B maximum(const B& a, const B& b) const {
+    const B usual = larger(a, b);
+    const auto may_tie = flushes() && is_float(dtype) && a.may_be_zero() && b.may_be_zero();
+    if (!num::any(may_tie)) return usual;
+    const typename B::Number lowest = -limits_of(dtype).smallest_normal;
+    return select(may_tie, hull(usual, B{num::max(num::min(a.low(), b.low()), lowest)}), usual);
+  }
+
+  template <class B = Ball>
+  [[nodiscard]] B minimum(const B& a, const B& b) const {
     return negated(maximum(negated(a), negated(b)));
   }
 
-  // Floats only.
-  [[nodiscard]] Ball add(const Ball& a, const Ball& b) const;
-  [[nodiscard]] Ball multiply(const Ball& a, const Ball& b) const;
-  [[nodiscard]] Ball divide(const Ball& a, const Ball& b) const;
-  [[nodiscard]] Ball pow(const Ball& base, const Ball& exponent) const;
+  // The rest is for floats only.
+
+  template <class B = Ball>
+  [[nodiscard]] B add(const B& a, const B& b) const {
+    if (a.is_undecided() || b.is_undecided()) return B::undecided();
+    const auto any_sign = (a.any_sign || b.any_sign) && a.is(0) && b.is(0);
+    return round(B{a.mid + b.mid, a.radius + b.radius, any_sign}, sum_is_exact(a.mid, b.mid));
+  }
+
+  template <class B = Ball>
+  [[nodiscard]] B multiply(const B& a, const B& b) const {
+    const auto mid = a.mid * b.mid;
+    if (!a.is_finite() || !b.is_finite()) {
+      const auto settled = may(Liberty::unrounded) ? !a.may_be_zero() && !b.may_be_zero()
+                                                   : a.has_known_sign() && b.has_known_sign();
+      return select(settled, B{mid}, B::undecided());
+    }
+    const auto is_zero = a.is(0) || b.is(0);
+    const auto radius = (num::abs(a.mid) * b.radius) + (b.magnitude() * a.radius);
+    return round(B{mid, radius, is_zero && !(a.has_known_sign() && b.has_known_sign())},
+                 is_zero || (radius == 0 && product_is_exact(a.mid, b.mid)));
+  }
+
+  /// Libraries may multiply by the reciprocal: two roundings, and an overflow of its own.
+  template <class B = Ball>
+  [[nodiscard]] B divide(const B& a, const B& b) const {
+    if (a.is_undecided() || !b.has_known_sign()) return B::undecided();
+    const auto mid = a.mid / b.mid;
+    if (b.is(0)) return select(a.has_known_sign(), B{mid}, B::undecided());
+    if (!b.is_finite()) return {mid, 0, mid == 0 && !a.has_known_sign()};
+
+    const DTypeLimits& format = limits_of(dtype);
+    const auto tiny_reciprocal = b.magnitude() * format.smallest_normal > 1;
+    if (b.least_magnitude() * format.highest < 1.01) return B::undecided();
+    if (!a.is_finite()) return select(tiny_reciprocal, B::undecided(), B{mid});
+
+    auto radius = (a.radius + (num::abs(mid) * b.radius)) / b.least_magnitude();
+    if (tiny_reciprocal) radius = radius + (a.magnitude() * underflow_error<decltype(radius)>());
+    return round(B{mid, radius, a.any_sign}, a.is(0) || is_power_of_two(b.mid), 2.02);
+  }
+
+  /// Our own midpoint overflowed, which proves nothing about a library that never stores it.
+  [[nodiscard]] auto leaves_our_range(const auto& mid, const auto& special) const {
+    return may(Liberty::unrounded) && num::is_infinite(mid) && !special;
+  }
+
+  /// An increasing function such as `exp`, which a library computes to within `ulps`.
+  template <class B>
+  [[nodiscard]] B increasing(const auto& function, const B& x, double ulps) const {
+    if (x.is_undecided()) return x;
+    const auto mid = function(x.mid);
+    if (leaves_our_range(mid, x.may_be_zero() || !x.is_finite())) return B::undecided();
+    B result{mid, 0, mid == 0 && x.any_sign};
+    if (!num::all(x.is_exact()))
+      result = select(x.is_exact(), result, spanning(mid, function(x.low()), function(x.high())));
+    // The standards fix the results at zero and infinity, and log(1).
+    const auto special = x.is(0) || !x.is_finite() || (x.is(1) && mid == 0);
+    return round(result, special, std::max(1.0, 2 * ulps));
+  }
+
+  template <class B>
+  [[nodiscard]] B sqrt(const B& x) const {
+    const B usual = increasing(ieee::sqrt, x, std::max(0.5, conventions->sqrt_ulps));
+    const auto root = ieee::sqrt(x.mid);
+    const auto is_square = conventions->sqrt_ulps <= 0.5 && x.is_exact() &&
+                           product_is_exact(root, root) && root * root == x.mid;
+    if (!num::any(is_square)) return usual;
+    return select(is_square, round(B{root, 0, x.any_sign}, true), usual);
+  }
+
+  template <class B>
+  [[nodiscard]] B pow(const B& base, const B& exponent) const {
+    if (base.is_undecided() || exponent.is_undecided()) return B::undecided();
+    if (exponent.is(0) || base.is(1)) return {1};
+    const auto mid = ieee::pow(base.mid, exponent.mid);
+    const double units = 2 * conventions->pow_ulps;
+    const auto is_infinite = !base.is_finite() || !exponent.is_finite();
+    if (base.is_exact() && exponent.is_exact()) {
+      if (base.any_sign) return hull(B{mid}, B{ieee::pow(-base.mid, exponent.mid)});
+      const auto special = base.is(0) || is_infinite;
+      return leaves_our_range(mid, special) ? B::undecided() : round(B{mid}, special, units);
+    }
+    const auto may_be_one = exponent.may_be_zero() || base.contains(1);
+    if (may_be_one && (base.is_nan() || exponent.is_nan())) return B::undecided();
+    // Elsewhere it is monotonic in each operand, so the extremes lie at the corners or at base 0.
+    const auto whole = exponent.is_exact() && exponent.mid == num::trunc(exponent.mid);
+    if (base.low() <= 0 && !whole && !base.is(0)) return B::undecided();
+    if (base.may_be_zero() && exponent.low() <= 0) return B::undecided();
+    if (leaves_our_range(mid, is_infinite)) return B::undecided();
+    const auto [low, high] = std::pair(base.low(), base.high());
+    return round(spanning(mid, ieee::pow(low, exponent.low()), ieee::pow(low, exponent.high()),
+                          ieee::pow(high, exponent.low()), ieee::pow(high, exponent.high()),
+                          num::select(base.may_be_zero(), 0, mid)),
+                 false, units);
+  }
+
+  // In division.cpp.
   [[nodiscard]] Ball remainder(const Ball& a, const Ball& b) const;
   [[nodiscard]] Ball floor_divide(const Ball& a, const Ball& b) const;
-  [[nodiscard]] Ball sqrt(const Ball& x) const;
-  /// An increasing function such as `exp`, which a library computes to within `ulps`.
-  [[nodiscard]] Ball increasing(Real (*function)(Real), const Ball& x, double ulps) const;
-
-  // In any order and grouping. If some terms are sums themselves, `folded` counts the further
-  // terms in them, so that their roundings count too.
-  [[nodiscard]] Ball sum(std::span<const Ball> terms, Index folded = 0) const;
-  [[nodiscard]] Ball product(std::span<const Ball> factors) const;
-
-  /// The arithmetic within a reduction, which for a half type may be float32's.
-  [[nodiscard]] Arithmetic accumulator() const;
 };
-
-inline WideInt wide(const Ball& exact_integer) {
-  return static_cast<std::int64_t>(exact_integer.mid);
-}
 
 }  // namespace tensorcheck

@@ -1,33 +1,75 @@
-// The functions of libm, with the special values that IEEE 754 gives them. A libm is trusted only
-// on ordinary arguments: glibc's powl(-inf, -2^63) is wrong.
+// The mathematical functions, with the special values that IEEE 754 gives them.
+//
+// Those of a `Real` come from libm, which is trusted only on ordinary arguments: glibc's
+// powl(-inf, -2^63) is wrong. Those of `Doubles` come from SLEEF, and are within 3.5 ulps.
 #pragma once
 
-#include <cmath>
-
-#include <tensorcheck/dtype.hpp>
+#include <tensorcheck/core/simd.hpp>
 
 namespace tensorcheck::ieee {
 
-inline Real exp(Real x) {
+/// In simd.cpp.
+namespace sleef {
+using InPlace = void(Doubles&);
+InPlace exp, expm1, log, log1p, tanh, sin, cos, erf;
+void pow(Doubles& base, const Doubles& exponent);
+}  // namespace sleef
+
+struct Function {
+  sleef::InPlace* of_block;
+  Real (*of_one)(Real);
+
+  Real operator()(Real x) const { return of_one(x); }
+  Doubles operator()(Doubles x) const {
+    of_block(x);
+    return x;
+  }
+};
+
+// clang-format off
+inline constexpr Function exp{sleef::exp, [](Real x) {
   if (!std::isfinite(x)) return x < 0 ? 0 : x;
   return x == 0 ? 1 : std::exp(x);
-}
+}};
 
-inline Real log(Real x) {
+inline constexpr Function expm1{sleef::expm1, [](Real x) {
+  if (std::isinf(x)) return x < 0 ? -1 : x;
+  return x == 0 || std::isnan(x) ? x : std::expm1(x);
+}};
+
+inline constexpr Function log{sleef::log, [](Real x) {
   if (!(x > 0)) return x == 0 ? -infinity : not_a_number;
-  if (x == 1) return 0;
+  if (x == 1) return 0.0L;
   return x == infinity ? x : std::log(x);
-}
+}};
 
-inline Real sqrt(Real x) {
-  if (x < 0) return not_a_number;
-  return x > 0 && x < infinity ? std::sqrt(x) : x;
-}
+inline constexpr Function log1p{sleef::log1p, [](Real x) {
+  if (!(x > -1)) return x == -1 ? -infinity : not_a_number;
+  return x == 0 || x == infinity ? x : std::log1p(x);
+}};
 
-inline Real tanh(Real x) {
+inline constexpr Function tanh{sleef::tanh, [](Real x) {
   if (std::isinf(x)) return std::copysign(1.0L, x);
   return x == 0 || std::isnan(x) ? x : std::tanh(x);
-}
+}};
+
+inline constexpr Function sin{sleef::sin, [](Real x) {
+  if (!std::isfinite(x)) return not_a_number;
+  return x == 0 ? x : std::sin(x);
+}};
+
+inline constexpr Function cos{sleef::cos, [](Real x) {
+  if (!std::isfinite(x)) return not_a_number;
+  return x == 0 ? 1 : std::cos(x);
+}};
+
+inline constexpr Function erf{sleef::erf, [](Real x) {
+  if (std::isinf(x)) return std::copysign(1.0L, x);
+  return x == 0 || std::isnan(x) ? x : std::erf(x);
+}};
+// clang-format on
+
+inline constexpr auto sqrt = [](const auto& x) { return num::sqrt(x); };
 
 inline Real fmod(Real x, Real y) {
   if (!std::isfinite(x) || std::isnan(y) || y == 0) return not_a_number;
@@ -43,6 +85,13 @@ inline Real pow(Real x, Real y) {
   }
   if (x == 0 || x == infinity || std::isinf(y)) return (x > 1) == (y > 0) ? infinity : 0;
   return std::pow(x, y);
+}
+
+inline Doubles pow(Doubles x, const Doubles& y) {
+  if (y == 2) return x * x;
+  if (y == 3) return x * x * x;
+  sleef::pow(x, y);
+  return x;
 }
 
 }  // namespace tensorcheck::ieee

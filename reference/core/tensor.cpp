@@ -1,4 +1,4 @@
-#include <tensorcheck/core/tensor.hpp>
+#include <tensorcheck/core/map.hpp>
 
 namespace tensorcheck {
 
@@ -9,18 +9,29 @@ std::vector<Index> row_major_strides(const Shape& shape) {
   return strides;
 }
 
-Tensor Tensor::zeros(DType dtype, Shape shape) {
+Tensor Tensor::empty(DType dtype, Shape shape) {
   check_shape(shape);
-  Tensor tensor{.dtype = dtype, .shape = std::move(shape), .storage = std::make_shared<Storage>()};
+  Tensor tensor{.dtype = dtype, .shape = std::move(shape)};
   tensor.strides = row_major_strides(tensor.shape);
-  tensor.storage->elements.resize(tensor.size());
+  tensor.storage = std::make_shared<Storage>(Storage{Elements(dtype, tensor.size())});
+  return tensor;
+}
+
+Tensor Tensor::full(DType dtype, Shape shape, Real value) {
+  Tensor tensor = empty(dtype, std::move(shape));
+  tensor.storage->elements.fill(value);
   return tensor;
 }
 
 Tensor Tensor::from(const Array& array) {
-  Tensor tensor = zeros(array.dtype, array.shape);
-  std::ranges::transform(array.values, tensor.storage->elements.begin(),
-                         [](Real value) { return Ball{value}; });
+  Tensor tensor = empty(array.dtype, array.shape);
+  tensor.storage->elements.assign(array.values);
+  return tensor;
+}
+
+Tensor Tensor::of(DType dtype, Shape shape, std::span<const Ball> balls) {
+  Tensor tensor = empty(dtype, std::move(shape));
+  for (Index i = 0; i < tensor.size(); ++i) tensor.storage->elements.set(i, balls[i]);
   return tensor;
 }
 
@@ -33,10 +44,20 @@ bool Tensor::is_contiguous() const {
 }
 
 Tensor Tensor::copy() const {
-  Tensor result = zeros(dtype, shape);
-  auto out = result.storage->elements.begin();
-  for (const Ball& element : *this) *out++ = element;
+  Tensor result = empty(dtype, shape);
+  copy_into(result, *this);
   return result;
+}
+
+Tensor Tensor::whole_storage() const {
+  return {.dtype = dtype, .shape = {storage->elements.size()}, .strides = {1}, .storage = storage};
+}
+
+std::vector<Ball> Tensor::balls() const {
+  std::vector<Ball> all;
+  all.reserve(size());
+  for (const Ball& element : *this) all.push_back(element);
+  return all;
 }
 
 Array Tensor::to_array() const {

@@ -1,15 +1,15 @@
 #pragma once
 
-#include <memory>
+#include <span>
 
-#include <tensorcheck/core/ball.hpp>
+#include <tensorcheck/core/elements.hpp>
 #include <tensorcheck/limits.hpp>
 
 namespace tensorcheck {
 
 /// The elements that a tensor and its views share.
 struct Storage {
-  std::vector<Ball> elements;
+  Elements elements;
   Index writes = 0;  ///< How often it has been written to, like PyTorch's version counter.
   /// False where a library may have chosen another layout, which decides what `reshape` shares.
   bool surely_row_major = true;
@@ -34,14 +34,24 @@ struct Tensor {
   /// The `vmap` steps between whose examples it differs: a bit for each, by its depth.
   std::uint64_t mapped_by = 0;
 
-  /// Zeros, in row-major storage of its own.
-  static Tensor zeros(DType dtype, Shape shape);
+  // Each has row-major storage of its own.
+  static Tensor empty(DType dtype, Shape shape);  ///< Each element must be set before it is read.
+  static Tensor full(DType dtype, Shape shape, Real value);
+  static Tensor zeros(DType dtype, Shape shape) { return full(dtype, std::move(shape), 0); }
   static Tensor from(const Array& array);
+  static Tensor of(DType dtype, Shape shape, std::span<const Ball> balls);
+  static Tensor scalar(DType dtype, const Ball& ball) { return of(dtype, {}, {&ball, 1}); }
 
   [[nodiscard]] Index rank() const { return std::ssize(shape); }
   [[nodiscard]] Index size() const { return element_count(shape); }
   [[nodiscard]] bool is_contiguous() const;
   [[nodiscard]] Tensor copy() const;
+  /// Itself if it is contiguous, and otherwise a copy.
+  [[nodiscard]] Tensor contiguous() const { return is_contiguous() ? *this : copy(); }
+  /// All the elements of its storage, as a vector.
+  [[nodiscard]] Tensor whole_storage() const;
+  /// In row-major order.
+  [[nodiscard]] std::vector<Ball> balls() const;
   /// The midpoints, rounded to the dtype.
   [[nodiscard]] Array to_array() const;
 
@@ -56,7 +66,8 @@ struct Tensor {
           stride_(tensor.strides.empty() ? 0 : tensor.strides.back()) {}
 
     [[nodiscard]] Index position() const { return position_; }
-    Ball& operator*() const { return tensor_->storage->elements[position_]; }
+    const Ball operator*() const { return tensor_->storage->elements[position_]; }
+    void set(const Ball& ball) const { tensor_->storage->elements.set(position_, ball); }
     bool operator==(std::default_sentinel_t /*unused*/) const { return left_ == 0; }
 
     Cursor& operator++() {

@@ -21,10 +21,10 @@ bool has_one_layout(const Shape& shape) {
   return std::ranges::count_if(shape, [](Index extent) { return extent != 1; }) <= 1;
 }
 
-Tensor converted(Tensor x, const Arithmetic& to) {
-  for (Ball& element : x.storage->elements) element = to.convert(element, x.dtype);
-  x.dtype = to.dtype;
-  return x;
+Tensor converted(const Tensor& x, const Arithmetic& to) {
+  Tensor result = Tensor::empty(to.dtype, x.shape);
+  convert_into(result, x, to);
+  return result;
 }
 
 Tensor shared_as(Slices slices, Tensor view) {
@@ -149,7 +149,9 @@ Value Engine::input(Array data, bool requires_grad, Hints hints) {
 }
 
 Value Engine::filled(DType dtype, const Shape& shape, Real value) {
-  return input({dtype, shape, std::vector<Real>(element_count(shape), value)});
+  if (mode_.recorder != nullptr)
+    return input({dtype, shape, std::vector<Real>(element_count(shape), value)});
+  return hold(Tensor::full(dtype, shape, is_float(dtype) ? round_to(dtype, value) : value));
 }
 
 Value Engine::hold(Tensor tensor) { return {*this, store(no_tensor, std::move(tensor))}; }
@@ -182,7 +184,7 @@ Tensor Engine::compute(const Step& step, std::size_t result) {
   scalars.reserve(std::ranges::count_if(step.args, &Arg::is_scalar));
   operands.reserve(step.args.size());
   for (const Arg& arg : step.args) {
-    if (arg.is_scalar()) scalars.push_back(Tensor::from({arg.scalar_dtype(), {}, {arg.scalar}}));
+    if (arg.is_scalar()) scalars.push_back(Tensor::scalar(arg.scalar_dtype(), {arg.scalar}));
     operands.push_back(arg.is_scalar() ? &scalars.back() : &tensors_[arg.tensor]);
   }
   const Arithmetic in{conventions_, DType::float64, liberties(step)};

@@ -1,6 +1,6 @@
 #include "reference/engine/regrouping.hpp"
 
-#include <tensorcheck/core/broadcast.hpp>
+#include <tensorcheck/core/any_order.hpp>
 
 #include "reference/engine/scope.hpp"
 #include "reference/ops/entry.hpp"
@@ -21,40 +21,32 @@ bool is_multiplicative(Algebra algebra) {
   return algebra == Algebra::product || algebra == Algebra::quotient;
 }
 
-template <class Change>
-Tensor with_each(const Tensor& x, Change change) {
-  Tensor changed = x.copy();
-  for (Ball& each : changed) each = change(each);
-  return changed;
-}
-
 void widen_by_any_order(const Value& result, bool is_product, const std::vector<Tensor>& links) {
   const Arithmetic arithmetic = result.engine->arithmetic(result.dtype()).unrounded();
   std::vector<Tensor> dense;
   std::ranges::transform(links, std::back_inserter(dense), &Tensor::copy);
   std::vector<Ball> parts(links.size());
-  Tensor elements = result.tensor();  // It shares the storage.
-  for (std::size_t at = 0; Ball& each : elements) {
+  Index at = 0;
+  update(result.tensor(), [&](const Ball& each) {
     std::ranges::transform(dense, parts.begin(),
                            [&](const Tensor& link) { return link.storage->elements[at]; });
     ++at;
-    each = links.size() > longest_chain
-               ? Ball::undecided()
-               : hull(each, is_product ? arithmetic.product(parts) : arithmetic.sum(parts));
-  }
+    if (links.size() > longest_chain) return Ball::undecided();
+    return hull(each, is_product ? product_in_any_order(arithmetic, parts)
+                                 : sum_in_any_order(arithmetic, parts));
+  });
 }
 
 void widen_by_roundings(const Value& result, Index count) {
-  const DTypeInfo& format = info(result.engine->arithmetic(result.dtype()).accumulator().dtype);
-  Tensor elements = result.tensor();  // It shares the storage.
-  for (Ball& each : elements) {
-    if (each.is_nan()) continue;
+  const DTypeLimits& format = limits_of(result.engine->arithmetic(result.dtype()).accumulator().dtype);
+  const double error = 2 * static_cast<double>(count) * format.unit_roundoff;
+  update(result.tensor(), [&]<class B>(const B& each) {
+    if (each.is_nan()) return each;
     // The radius so far is at least a roundoff of the terms' magnitudes. An infinity hides them.
-    const bool may_overflow =
-        each.magnitude() + (each.radius / format.unit_roundoff) > format.highest;
-    each.radius += 2 * static_cast<Real>(count) * format.unit_roundoff * each.magnitude();
-    if (may_overflow) each = Ball::undecided();
-  }
+    if (each.magnitude() + (each.radius / format.unit_roundoff) > format.highest)
+      return B::undecided();
+    return B{each.mid, each.radius + (error * each.magnitude()), each.any_sign};
+  });
 }
 
 /// A derivative is a sum over the paths through the function, each a product of slopes. Libraries
@@ -83,10 +75,6 @@ Real path_error_of(const Engine& engine, const Step& step, TensorId out) {
 
 }  // namespace
 
-void drop_signs_of_zeros(const Tensor& x) {
-  for (Ball& each : x) each = is_float(x.dtype) ? unsigned_zero(each) : each;
-}
-
 void Regrouping::add_to_running_sum(const Step& step, const Value& result) {
   const Family family = family_of(step.op);
   const Algebra algebra = traits_of(step.op).algebra;
@@ -112,9 +100,8 @@ std::vector<Tensor> Regrouping::links_of(const Arg& operand, bool is_product,
   const bool goes_on = found != chains_.end() && found->second.is_product == is_product &&
                        whole.dtype == result.dtype();
   const Arithmetic arithmetic = result.engine->arithmetic(result.dtype());
-  const auto converted = [&](const Ball& each) { return arithmetic.operand(each, whole.dtype); };
   std::vector<Tensor> links =
-      goes_on ? found->second.links : std::vector{with_each(whole, converted)};
+      goes_on ? found->second.links : std::vector{as_operand(whole, arithmetic).copy()};
   for (Tensor& link : links) link = broadcast_view(link, result.shape());
   return links;
 }
@@ -129,7 +116,7 @@ void Regrouping::extend_chain(const Step& step, const Value& result) {
   Chain chain{is_product, links_of(step.args[0], is_product, result)};
   for (const Tensor& link : links_of(step.args[1], is_product, result)) {
     const bool is_inverted = algebra == Algebra::difference || algebra == Algebra::quotient;
-    chain.links.push_back(is_inverted ? with_each(link, inverse) : link);
+    chain.links.push_back(is_inverted ? mapped(link.dtype, inverse, link) : link);
   }
   if (chain.links.size() > 2) widen_by_any_order(result, is_product, chain.links);
   if (chain.links.size() <= longest_chain) chains_[result.arg.tensor] = std::move(chain);

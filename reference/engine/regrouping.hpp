@@ -37,7 +37,4 @@ class Regrouping {
   std::map<TensorId, Chain> chains_;
 };
 
-/// Makes each exact zero of the tensor one of either sign.
-void drop_signs_of_zeros(const Tensor& x);
-
 }  // namespace tensorcheck

@@ -86,9 +86,7 @@ Transformer::Linearised Transformer::linearised() {
 Value Transformer::loosened(const Value& x) const {
   const Scope ours(*engine_, derived(*engine_, Scope::mode_of(*engine_).tape),
                    Scope::Tensors::kept);
-  const Tensor about_one = Tensor::zeros(x.dtype(), {});
-  *about_one.begin() = {1, std::expm1(path_error)};
-  return x * engine_->hold(about_one);
+  return x * engine_->hold(Tensor::scalar(x.dtype(), {1, std::expm1(path_error)}));
 }
 
 Value Transformer::last_argument_like(const Value& x) const {
@@ -191,7 +189,7 @@ Value Transformer::stored(Tensor result, const Arg& history) {
   result.storage->surely_row_major = false;
   result.mapped_by = engine_->mapped_by(*step_);
   if (is_derivative(step_->op)) {
-    for (Ball& element : result) element = unsigned_zero(element);
+    drop_signs_of_zeros(result);
     allow_for_underflow(result);
   }
   const TensorId out = engine_->store(step_->out, std::move(result));

@@ -2,8 +2,6 @@
 
 #include <numbers>
 
-#include <tensorcheck/core/special.hpp>
-
 #include "reference/ops/notation.hpp"
 
 namespace tensorcheck {
@@ -13,13 +11,13 @@ using namespace entries;
 
 /// An exponential, a sum and a division. Where that exponential overflows, the usual formula gives
 /// 0 for what lies below the smallest normal number.
-Ball sigmoid(A in, X x) {
-  const auto logistic = [](Real each) { return 1 / (1 + ieee::exp(-each)); };
+constexpr auto sigmoid = []<class B>(A in, const B& x) {
+  const auto logistic = [](auto each) { return 1 / (1 + ieee::exp(-each)); };
   const double ulps = std::max(in.conventions->exp_ulps + 2, in.conventions->math_ulps);
-  const Ball result = in.increasing(logistic, x[0], ulps);
-  return result.low() < info(in.dtype).smallest_normal && x[0].is_finite() ? hull(result, {0})
-                                                                           : result;
-}
+  const B result = in.increasing(logistic, x, ulps);
+  const auto may_vanish = result.low() < limits_of(in.dtype).smallest_normal && x.is_finite();
+  return may_vanish ? hull(result, {0}) : result;
+};
 
 Value relu_vjp(D d) {
   return any_of(
@@ -72,7 +70,7 @@ void define_activations(OpTable& ops) {
       .vjp = [](D d) { return product(d.g, d.y, 1 - d.y); }});
 
   ops.define(Op::relu, {.operands = {tensor("x")}, .dtypes = numeric_dtypes}, Elementwise{
-      .value = [](A in, X x) { return unsigned_zero(in.maximum(x[0], {0})); },
+      .value = [](A in, auto x) { return unsigned_zero(in.maximum(x, {0})); },
       .vjp = relu_vjp});
 
   ops.define(Op::silu, activation(), Defined{

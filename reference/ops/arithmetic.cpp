@@ -78,7 +78,7 @@ void define_arithmetic(OpTable& ops) {
 
   ops.define(Op::add, {.symbol = "+", .operands = terms, .dtypes = numeric_dtypes}, Elementwise{
       .dtype = promote::arithmetic,
-      .value = [](A in, X x) { return in.add(x[0], x[1]); },
+      .value = [](A in, auto a, auto b) { return in.add(a, b); },
       .integers = [](A in, WideInt a, WideInt b) { return in.integer(a + b); },
       .vjp = [](D d) { return d.g; },
       .linear = true},
@@ -86,7 +86,7 @@ void define_arithmetic(OpTable& ops) {
 
   ops.define(Op::subtract, {.symbol = "-", .operands = terms, .dtypes = numeric_dtypes}, Elementwise{
       .dtype = promote::difference,
-      .value = [](A in, X x) { return in.add(x[0], negated(x[1])); },
+      .value = [](A in, auto a, auto b) { return in.add(a, negated(b)); },
       .integers = [](A in, WideInt a, WideInt b) { return in.integer(a - b); },
       .vjp = [](D d) { return d.wrt == 0 ? d.g : -d.g; },
       .linear = true},
@@ -94,7 +94,7 @@ void define_arithmetic(OpTable& ops) {
 
   ops.define(Op::multiply, {.symbol = "*", .operands = terms, .dtypes = numeric_dtypes}, Elementwise{
       .dtype = promote::arithmetic,
-      .value = [](A in, X x) { return in.multiply(x[0], x[1]); },
+      .value = [](A in, auto a, auto b) { return in.multiply(a, b); },
       .integers = [](A in, WideInt a, WideInt b) { return in.integer(a * b); },
       .vjp = [](D d) { return d.g * d.x[1 - d.wrt]; },
       .linear = true},
@@ -102,7 +102,7 @@ void define_arithmetic(OpTable& ops) {
 
   ops.define(Op::divide, {.symbol = "/", .operands = ratio, .dtypes = numeric_dtypes}, Elementwise{
       .dtype = promote::quotient,
-      .value = [](A in, X x) { return in.divide(x[0], x[1]); },
+      .value = [](A in, auto a, auto b) { return in.divide(a, b); },
       .integers = [](A in, WideInt a, WideInt b) { return divide_integers(in, a, b, false).quotient; },
       .vjp = divide_vjp},
       {.algebra = Algebra::quotient});
@@ -110,13 +110,13 @@ void define_arithmetic(OpTable& ops) {
   ops.define(Op::pow, {.operands = {tensor_or_scalar("base", Domain::positive), tensor_or_scalar("exponent", Domain::exponent)},
               .dtypes = numeric_dtypes}, Elementwise{
       .dtype = promote::power,
-      .value = [](A in, X x) { return in.pow(x[0], x[1]); },
+      .value = [](A in, auto a, auto b) { return in.pow(a, b); },
       .integers = integer_power,
       .vjp = pow_vjp});
 
   ops.define(Op::remainder, {.operands = ratio, .dtypes = numeric_dtypes}, Elementwise{
       .dtype = promote::arithmetic,
-      .value = [](A in, X x) { return in.remainder(x[0], x[1]); },
+      .value = [](A in, const Ball& a, const Ball& b) { return in.remainder(a, b); },
       .integers = [](A in, WideInt a, WideInt b) {
         return divide_integers(in, a, b, in.conventions->remainder_sign == RemainderSign::divisor).remainder; },
       .vjp = remainder_vjp},
@@ -124,7 +124,7 @@ void define_arithmetic(OpTable& ops) {
 
   ops.define(Op::floor_divide, {.operands = ratio, .dtypes = numeric_dtypes}, Elementwise{
       .dtype = promote::arithmetic,
-      .value = [](A in, X x) { return in.floor_divide(x[0], x[1]); },
+      .value = [](A in, const Ball& a, const Ball& b) { return in.floor_divide(a, b); },
       .integers = [](A in, WideInt a, WideInt b) { return divide_integers(in, a, b, true).quotient; },
       .vjp = [](D) -> Value { throw Unspecified("the gradient of floor_divide is zero or an error"); }},
       {.floors_quotient = true, .longest_gradient = 0});

@@ -30,14 +30,14 @@ Value minimum_vjp(D d) {
   return extremum_vjp(d, wins, d.x[d.wrt] <= d.x[1 - d.wrt]);
 }
 
-Ball clipped(A in, X x) {
+constexpr auto clipped = []<class B>(A in, const B& x, const B& low, const B& high) {
   // The Array API leaves crossed bounds open.
-  if (!is_less(x[2], x[1]).is(0)) return Ball::undecided();
+  if (!is_less(high, low).is(0)) return B::undecided();
   // Either bound may be taken last, which shows if they are zeros of two signs.
-  const bool has_two_zeros = x[1].is(0) && x[2].is(0) && !identical(x[1].mid, x[2].mid);
-  if (has_two_zeros && !x[0].is_nan() && !x[0].is_too_wide()) return Ball::any_zero();
-  return in.minimum(in.maximum(x[0], x[1]), x[2]);
-}
+  const auto has_two_zeros = low.is(0) && high.is(0) && !identical(low.mid, high.mid);
+  if (has_two_zeros && !x.is_nan() && !x.is_too_wide()) return B::any_zero();
+  return in.minimum(in.maximum(x, low), high);
+};
 
 void check_bounds(const Invocation& call) {
   if (call.conventions().odd_clip != OddClip::open) return;
@@ -66,7 +66,7 @@ Value clip_vjp(D d) {
   return subgradient(d, logical_and(x > low, x < high), logical_and(x >= low, x <= high));
 }
 
-Elementwise predicate(Ball (*value)(A, X)) { return {.gives = DType::boolean, .value = value}; }
+Elementwise predicate(ElementFormula value) { return {.gives = DType::boolean, .value = value}; }
 
 }  // namespace
 
@@ -77,29 +77,29 @@ void define_comparisons(OpTable& ops) {
   for (Operand& each : truths) each.use = Operand::Use::truth;
 
   ops.define(Op::maximum, {.operands = two}, Elementwise{
-      .value = [](A in, X x) { return in.maximum(x[0], x[1]); },
+      .value = [](A in, auto a, auto b) { return in.maximum(a, b); },
       .vjp = maximum_vjp},
       {.selects = true});
 
   ops.define(Op::minimum, {.operands = two}, Elementwise{
-      .value = [](A in, X x) { return in.minimum(x[0], x[1]); },
+      .value = [](A in, auto a, auto b) { return in.minimum(a, b); },
       .vjp = minimum_vjp},
       {.selects = true});
 
-  ops.define(Op::equal,         {"==", two}, predicate([](A, X x) { return is_equal(x[0], x[1]); }));
-  ops.define(Op::not_equal,     {"!=", two}, predicate([](A, X x) { return opposite(is_equal(x[0], x[1])); }));
-  ops.define(Op::less,          {"<",  two}, predicate([](A, X x) { return is_less(x[0], x[1]); }));
-  ops.define(Op::less_equal,    {"<=", two}, predicate([](A, X x) { return is_less(x[0], x[1], true); }));
-  ops.define(Op::greater,       {">",  two}, predicate([](A, X x) { return is_less(x[1], x[0]); }));
-  ops.define(Op::greater_equal, {">=", two}, predicate([](A, X x) { return is_less(x[1], x[0], true); }));
+  ops.define(Op::equal,         {"==", two}, predicate([](A, auto a, auto b) { return is_equal(a, b); }));
+  ops.define(Op::not_equal,     {"!=", two}, predicate([](A, auto a, auto b) { return opposite(is_equal(a, b)); }));
+  ops.define(Op::less,          {"<",  two}, predicate([](A, auto a, auto b) { return is_less(a, b); }));
+  ops.define(Op::less_equal,    {"<=", two}, predicate([](A, auto a, auto b) { return is_less(a, b, true); }));
+  ops.define(Op::greater,       {">",  two}, predicate([](A, auto a, auto b) { return is_less(b, a); }));
+  ops.define(Op::greater_equal, {">=", two}, predicate([](A, auto a, auto b) { return is_less(b, a, true); }));
 
   ops.define(Op::logical_and, {.operands = truths},
-             predicate([](A, X x) { return both(is_nonzero(x[0]), is_nonzero(x[1])); }));
+             predicate([](A, auto a, auto b) { return both(is_nonzero(a), is_nonzero(b)); }));
   ops.define(Op::logical_or, {.operands = truths},
-             predicate([](A, X x) { return opposite(both(is_equal(x[0], {0}), is_equal(x[1], {0}))); }));
+             predicate([](A, auto a, auto b) { return opposite(both(is_equal(a, {0}), is_equal(b, {0}))); }));
 
   ops.define(Op::where, {.operands = {{.name = "condition", .use = Operand::Use::condition}, two[0], two[1]}}, Elementwise{
-      .value = [](A, X x) { return choose(x[0], x[1], x[2]); },
+      .value = [](A, auto condition, auto a, auto b) { return choose(condition, a, b); },
       .vjp = [](D d) { return d.wrt == 1 ? where(d.x[0], d.g, 0) : where(d.x[0], 0, d.g); }},
       {.selects = true, .is_common = true});
 

@@ -3,13 +3,12 @@
 
 #include <functional>
 
-#include <tensorcheck/core/arithmetic.hpp>
-#include <tensorcheck/core/broadcast.hpp>
 #include <tensorcheck/core/indexing.hpp>
 #include <tensorcheck/core/promotion.hpp>
 #include <tensorcheck/formula.hpp>
 
 #include "program/schema.hpp"
+#include "reference/ops/forms/formulas.hpp"
 #include "reference/ops/traits.hpp"
 
 namespace tensorcheck {
@@ -61,9 +60,8 @@ Value any_part_of(const Value& all, const std::function<Value()>& usual);
 /// True wherever the condition may hold. A composed gradient takes the condition itself.
 Value possibly(const Value& condition);
 
-/// `x` with each ball changed, for a formula that knows more than ball arithmetic does. Where the
-/// steps are composed or differentiated, it is `x` itself.
-Value adjusted(const Value& x, const std::function<Ball(const Ball&)>& change);
+/// Whether the steps that make `x` are composed or differentiated, so that it must stay their result.
+bool keeps_its_steps(const Value& x);
 
 /// Whether a derivative is being taken of `x`. A VJP must then be right around its operands too.
 bool is_differentiated(const Value& x);
@@ -76,14 +74,12 @@ Tensor view_or_copy(const Tensor& x);
 
 /// Each element of the result comes from those of the broadcast operands at its index.
 struct Elementwise {
-  using Elements = const std::array<Ball, 3>&;
-
   DTypeRule dtype = promote::common;
   std::optional<DType> gives;  ///< If not the dtype that it computes in.
-  Ball (*value)(const Arithmetic&, Elements) = nullptr;
+  ElementFormula value;
   Ball (*integers)(const Arithmetic&, WideInt, WideInt) = nullptr;  ///< If `value` needs floats.
-  void (*check)(const Invocation&) =
-      nullptr;  ///< Of the operands as a whole, once their shapes fit.
+  /// Of the operands as a whole, once their shapes fit.
+  void (*check)(const Invocation&) = nullptr;
   Value (*vjp)(const Vjp&) = nullptr;
   bool linear = false;
   bool may_return_integers = false;  ///< It changes none, so a library may give the operand itself.
@@ -105,7 +101,7 @@ struct Reduction {
 
   DTypeRule dtype = promote::common;
   std::optional<DType> gives;  ///< If not the dtype that it computes in.
-  Ball (*value)(const Arithmetic&, std::span<const Ball>) = nullptr;
+  LaneFormula value;
   Empty empty = Empty::identity;
   Value (*vjp)(const Lanes&) = nullptr;
   bool linear = false;
@@ -202,7 +198,6 @@ inline bool is_differentiable(Op op) { return entry_of(op).vjp != nullptr; }
 // Short names for the entries' parameters.
 namespace entries {
 using A = const Arithmetic&;
-using X = Elementwise::Elements;
 using D = const Vjp&;
 using S = const Step&;
 using Args = std::span<const Value>;

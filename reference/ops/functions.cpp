@@ -3,7 +3,6 @@
 #include <numbers>
 
 #include "reference/ops/notation.hpp"
-#include "reference/ops/real_functions.hpp"
 
 namespace tensorcheck {
 namespace {
@@ -11,36 +10,38 @@ namespace {
 using namespace entries;
 
 /// For a function whose slope is at most 1.
-Ball periodic(A in, Real (*function)(Real), const Ball& x) {
+template <class B>
+B periodic(A in, const ieee::Function& function, const B& x) {
   if (x.is_undecided()) return x;
-  const Real mid = function(x.mid);
-  return in.round({mid, std::min<Real>(x.radius, 2), x.any_sign && mid == 0}, x.is(0),
+  const auto mid = function(x.mid);
+  return in.round(B{mid, num::min(x.radius, decltype(mid)(2)), x.any_sign && mid == 0}, x.is(0),
                   2 * in.conventions->math_ulps);
 }
 
 /// Below float64, the usual polynomial (Abramowitz and Stegun, 7.1.26) is right. It is off
 /// by 1.5e-7, and as it ends in a difference from 1, its roundings are of that size wherever the
 /// result lies.
-Ball error_function(A in, X x) {
-  Ball result = in.increasing(ieee::erf, x[0], in.conventions->math_ulps);
-  if (in.dtype == DType::float64 || !x[0].is_finite()) return result;
-  return {result.mid, result.radius + 1.5e-7L + (12 * info(DType::float32).unit_roundoff)};
-}
+constexpr auto error_function = []<class B>(A in, const B& x) -> B {
+  const B result = in.increasing(ieee::erf, x, in.conventions->math_ulps);
+  if (in.dtype == DType::float64 || !x.is_finite()) return result;
+  return {result.mid, result.radius + 1.5e-7 + (12 * limits_of(DType::float32).unit_roundoff)};
+};
 
-Ball inverse_root(A in, X x) {
-  if (x[0].may_be_zero() && !x[0].has_known_sign()) return Ball::undecided();
-  return negated(in.increasing([](Real each) { return -1 / ieee::sqrt(each); }, x[0],
-                               in.conventions->math_ulps));
-}
+constexpr auto inverse_root = []<class B>(A in, const B& x) {
+  if (!x.has_known_sign()) return B::undecided();
+  return negated(
+      in.increasing([](auto each) { return -1 / ieee::sqrt(each); }, x, in.conventions->math_ulps));
+};
 
 /// For a function that rises in steps.
-Ball stepwise(Real (*function)(Real), const Ball& x) {
+template <class B>
+B stepwise(const auto& function, const B& x) {
   if (x.is_undecided()) return x;
-  if (x.is_exact()) return {function(x.mid), 0, x.any_sign};
-  return Ball::between(function(x.low()), function(x.high()));
+  return select(x.is_exact(), B{function(x.mid), 0, x.any_sign},
+                B::between(function(x.low()), function(x.high())));
 }
 
-Real sign_of(Real x) { return x == 0 || std::isnan(x) ? x : std::copysign(1.0L, x); }
+constexpr auto sign_of = [](auto x) { return num::select(x > 0, 1, num::select(x < 0, -1, x)); };
 
 Value reciprocal_vjp(D d) {
   const Value& x = d.x[0];
@@ -76,51 +77,51 @@ Schema of_numbers() { return {.operands = {tensor("x")}, .dtypes = numeric_dtype
 // clang-format off
 void define_functions(OpTable& ops) {
   ops.define(Op::reciprocal, of_floats(Domain::divisor), Elementwise{
-      .value = [](A in, X x) { return in.divide({1}, x[0]); },
+      .value = [](A in, auto x) { return in.divide({1}, x); },
       .vjp = reciprocal_vjp});
 
   ops.define(Op::square, of_numbers(), Elementwise{
       .dtype = promote::arithmetic,
-      .value = [](A in, X x) { return in.multiply(x[0], x[0]); },
+      .value = [](A in, auto x) { return in.multiply(x, x); },
       .integers = [](A in, WideInt a, WideInt) { return in.integer(a * a); },
       .vjp = [](D d) { return product(d.g, d.x[0], 2); }});
 
   ops.define(Op::rsqrt, of_floats(Domain::positive), Elementwise{.value = inverse_root, .vjp = rsqrt_vjp});
 
   ops.define(Op::expm1, of_floats(Domain::moderate), Elementwise{
-      .value = [](A in, X x) { return in.increasing(ieee::expm1, x[0], in.conventions->math_ulps); },
+      .value = [](A in, auto x) { return in.increasing(ieee::expm1, x, in.conventions->math_ulps); },
       .vjp = [](D d) { return any_of({[&] { return d.g * (d.y + 1); }, [&] { return d.g * exp(d.x[0]); }}); }});
 
   ops.define(Op::log1p, of_floats(Domain::increment), Elementwise{
-      .value = [](A in, X x) { return in.increasing(ieee::log1p, x[0], in.conventions->math_ulps); },
+      .value = [](A in, auto x) { return in.increasing(ieee::log1p, x, in.conventions->math_ulps); },
       .vjp = [](D d) { return d.g / (1 + d.x[0]); }});
 
   ops.define(Op::sin, of_floats(Domain::any), Elementwise{
-      .value = [](A in, X x) { return periodic(in, ieee::sin, x[0]); },
+      .value = [](A in, auto x) { return periodic(in, ieee::sin, x); },
       .vjp = [](D d) { return d.g * of(Op::cos, d.x[0]); }});
 
   ops.define(Op::cos, of_floats(Domain::any), Elementwise{
-      .value = [](A in, X x) { return periodic(in, ieee::cos, x[0]); },
+      .value = [](A in, auto x) { return periodic(in, ieee::cos, x); },
       .vjp = [](D d) { return -d.g * of(Op::sin, d.x[0]); }});
 
   ops.define(Op::erf, of_floats(Domain::moderate), Elementwise{.value = error_function, .vjp = erf_vjp});
 
   ops.define(Op::sign, of_numbers(), Elementwise{
-      .value = [](A, X x) { return unsigned_zero(stepwise(sign_of, x[0])); },
+      .value = [](A, auto x) { return unsigned_zero(stepwise(sign_of, x)); },
       .vjp = no_slope});
 
   ops.define(Op::floor, of_numbers(), Elementwise{
-      .value = [](A, X x) { return stepwise([](Real each) { return std::floor(each); }, x[0]); },
+      .value = [](A, auto x) { return stepwise([](auto each) { return num::floor(each); }, x); },
       .vjp = no_slope,
       .may_return_integers = true});
 
   ops.define(Op::isnan, of_numbers(), Elementwise{
       .gives = DType::boolean,
-      .value = [](A in, X x) { return truth(x[0].is_nan(), x[0].is_nan() || (x[0].is_undecided() && is_float(in.dtype))); }});
+      .value = [](A in, auto x) { return truth(x.is_nan(), x.is_nan() || (is_float(in.dtype) && x.is_undecided())); }});
 
   ops.define(Op::logical_not, {.operands = {{.name = "x", .domain = Domain::tied, .use = Operand::Use::truth}}}, Elementwise{
       .gives = DType::boolean,
-      .value = [](A, X x) { return opposite(x[0]); }});
+      .value = [](A, auto x) { return opposite(x); }});
 }
 // clang-format on
 

@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include <tensorcheck/core/any_order.hpp>
+
 #include "reference/ops/places.hpp"
 
 namespace tensorcheck {
@@ -22,10 +24,10 @@ Places indexed_places(const Invocation& call) {
 template <Places (*Select)(const Invocation&)>
 Tensor added_at(const Invocation& call) {
   const Arithmetic in = call.promoted(promote::common);
-  Tensor result = call.operand().copy();
+  Tensor result = as_operand(call.operand(), in).copy();
   const std::array operands{&result, call.operands[1]};
   const Places places = Select({call.engine, call.step, operands, call.arithmetic});
-  const Tensor values = call.operand(2).copy();
+  const Tensor values = as_operand(call.operand(2), in).contiguous();
   // NumPy broadcasts them, and PyTorch refuses them or takes a part.
   if (values.shape != places.shape)
     throw Unspecified("the values have another shape than the indices select");
@@ -33,16 +35,16 @@ Tensor added_at(const Invocation& call) {
   std::vector<Index> order(places.positions.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, [&](Index i) { return places.positions[i]; });
+  drop_signs_of_zeros(result);  // As a sum of one term does.
+  Elements& sums = result.storage->elements;
   std::vector<Ball> terms;
-  auto next = order.begin();
-  for (Index position = 0; Ball& element : result.storage->elements) {
-    terms.assign(1, in.operand(element, result.dtype));
+  for (auto next = order.begin(); next != order.end();) {
+    const Index position = places.positions[*next];
+    terms.assign(1, sums[position]);
     for (; next != order.end() && places.positions[*next] == position; ++next)
-      terms.push_back(in.operand(values.storage->elements[*next], values.dtype));
-    element = in.sum(terms);
-    ++position;
+      terms.push_back(values.storage->elements[values.offset + *next]);
+    sums.set(position, sum_in_any_order(in, terms));
   }
-  result.dtype = in.dtype;
   return result;
 }
 

@@ -31,15 +31,11 @@ Tensor concat(const Invocation& call) {
     throw Unspecified("an empty vector is joined to what it does not fit");
 
   const Index axis = resolve_axis(call.step->axis, call.operand().rank(), rule::bad_axes);
-  Tensor result = Tensor::zeros(in.dtype, joined_shape(call, axis));
+  Tensor result = Tensor::empty(in.dtype, joined_shape(call, axis));
   Tensor part = result;
   for (const Tensor* operand : call.operands) {
     part.shape = operand->shape;
-    auto next = operand->begin();
-    for (Ball& out : part) {
-      out = in.operand(*next, operand->dtype);
-      ++next;
-    }
+    copy_into(part, as_operand(*operand, in));
     part.offset += part.shape[axis] * part.strides[axis];
   }
   return result;

@@ -129,20 +129,28 @@ void check_attention(Args x) {
 
 /// What is added to the scores: 0 where a query attends to a key, and otherwise -inf.
 Array bias_of(S step, Args x, const Value& scores) {
-  const Shape& shape = scores.shape();
-  Array bias{scores.dtype(), shape, std::vector<Real>(element_count(shape))};
-  if (x.size() > 3 && broadcast_shapes(x[3].shape(), shape) != shape)
+  if (x.size() > 3 && broadcast_shapes(x[3].shape(), scores.shape()) != scores.shape())
     throw Unspecified("a mask is larger than the scores");
+  // Batches that share their mask share the bias too.
+  Shape shape = scores.shape();
+  if (scores.tensor().size() > 0) shape.erase(shape.begin(), shape.end() - 2);
+  if (x.size() > 3) shape = broadcast_shapes(x[3].shape(), shape);
+  Array bias{scores.dtype(), shape, std::vector<Real>(element_count(shape))};
+  if (x.size() == 3 && !step.causal) return bias;
   const Tensor mask =
       broadcast_view(x.size() > 3 ? x[3].tensor() : Tensor::from({DType::boolean, {}, {1}}), shape);
   const Index queries = shape.end()[-2], keys = shape.back();
-  bool attends = false;
-  for (Index i = 0; const Ball& flag : mask) {
-    if (!flag.is_exact()) throw Unspecified("a mask is not known exactly");
-    const bool allowed = flag.mid != 0 && (!step.causal || i % keys <= i / keys % queries);
-    bias.values[i] = allowed ? 0 : -infinity;
-    attends = allowed || (attends && i % keys > 0);
-    if (++i % keys == 0 && !attends) throw Unspecified("a row of attention is wholly masked");
+  auto flag = mask.begin();
+  for (Index row = 0; flag != Tensor::end(); ++row) {
+    const Index last_key = step.causal ? row % queries : keys;
+    bool attends = false;
+    for (Index key = 0; key < keys; ++key, ++flag) {
+      if (!(*flag).is_exact()) throw Unspecified("a mask is not known exactly");
+      const bool allowed = (*flag).mid != 0 && key <= last_key;
+      if (!allowed) bias.values[(row * keys) + key] = -infinity;
+      attends = attends || allowed;
+    }
+    if (!attends) throw Unspecified("a row of attention is wholly masked");
   }
   return bias;
 }
@@ -164,6 +172,8 @@ bool may_overflow_over_keys(const Value& value) {
   const Index keys = value.shape().end()[-2], width = value.shape().back();
   const DType accumulator = value.engine->arithmetic(value.dtype()).accumulator().dtype;
   const Real rounding = 1 + (2 * static_cast<Real>(keys) * info(accumulator).unit_roundoff);
+  const Real largest = largest_of(value.tensor(), [](const auto& x) { return x.magnitude(); });
+  if (largest * static_cast<Real>(keys) * rounding < info(accumulator).highest) return false;
   std::vector<Real> totals(width);
   for (Index i = 0; const Ball& each : value.tensor()) {
     const Index key = i / width % keys;
@@ -178,11 +188,9 @@ bool may_overflow_over_keys(const Value& value) {
 Value attention(S step, Args x) {
   check_attention(x);
   bool known = !may_overflow_over_keys(x[2]);
-  for (const Value& operand : x.first(3)) {
-    for (const Ball& each : operand.tensor()) known = known && each.is_finite();
-  }
-  return adjusted(matmul(attention_weights(step, x), x[2]),
-                  [&](const Ball& each) { return known ? each : Ball::undecided(); });
+  for (const Value& operand : x.first(3)) known = known && all_finite(operand.tensor());
+  const Value result = matmul(attention_weights(step, x), x[2]);
+  return known ? result : left_undecided(result);
 }
 
 Value attention_vjp(D d) {

@@ -2,10 +2,8 @@
 
 #include <numeric>
 
-#include <tensorcheck/error.hpp>
-
+#include "reference/ops/inner_products.hpp"
 #include "reference/ops/notation.hpp"
-#include "reference/ops/overflow.hpp"
 
 namespace tensorcheck {
 namespace {
@@ -27,93 +25,28 @@ Tensor with_last_axes_swapped(Tensor x) {
   return x;
 }
 
-Ball term(const Arithmetic& in, const Ball& a, const Ball& b) {
-  if (is_float(in.dtype)) return in.unrounded().multiply(a, b);
-  return a.is_exact() && b.is_exact() ? in.integer(wide(a) * wide(b)) : Ball::undecided();
+/// The first matrix of a batch.
+Tensor first_matrix(Tensor x) {
+  x.shape.erase(x.shape.begin(), x.shape.end() - 2);
+  x.strides.erase(x.strides.begin(), x.strides.end() - 2);
+  return x;
 }
 
-/// The same before it is rounded, and so whatever its size.
-Ball unrounded_term(const Ball& a, const Ball& b) {
-  if (a.is_undecided() || b.is_undecided()) return Ball::undecided();
-  if (a.is_exact() && b.is_exact()) return {a.mid * b.mid};
-  if (!a.is_finite() || !b.is_finite()) return Ball::undecided();
-  return {a.mid * b.mid, (std::abs(a.mid) * b.radius) + (b.magnitude() * a.radius)};
-}
-
-Ball inner_product(const Arithmetic& in, std::span<const std::pair<Ball, Ball>> factors,
-                   std::vector<Ball>& terms) {
-  const Arithmetic accumulator = in.accumulator();
-  terms.clear();
-  for (const auto& [a, b] : factors) terms.push_back(term(accumulator, a, b));
-  const Ball total = in.convert(accumulator.sum(terms), accumulator.dtype);
-  if (!total.is_undecided()) return total;
-  terms.clear();
-  for (const auto& [a, b] : factors) terms.push_back(unrounded_term(a, b));
-  return certain_overflow(in, terms);
-}
-
-/// The elements in row-major order, if all are multiples of 1/16 that a float holds.
-std::optional<std::vector<float>> as_sixteenths(const Tensor& x, Real& largest) {
-  std::vector<float> values;
-  values.reserve(x.size());
-  for (const Ball& each : x) {
-    largest = std::max(largest, std::abs(each.mid));
-    const bool fits = each.is_exact() && std::abs(each.mid) <= 1024;
-    const auto value = static_cast<float>(each.mid);
-    if (!fits || static_cast<Real>(static_cast<int>(16 * value)) != 16 * each.mid)
-      return std::nullopt;
-    values.push_back(value);
+/// All three have one batch shape, and `a` and `b` have the inner axis last.
+void multiply_batches(const Arithmetic& in, const Tensor& out, const Tensor& a, const Tensor& b) {
+  // Blocks of elements lie along a row of `out`, so that should be the longer side.
+  if (out.shape.end()[-2] > out.shape.back()) {
+    multiply_batches(in, with_last_axes_swapped(out), b, a);
+    return;
   }
-  return values;
-}
-
-/// Where no partial sum is rounded in any order, plain numbers give what balls would, far sooner.
-/// `a` and `b` have one batch shape, and the inner axis last.
-bool multiply_exactly(const Arithmetic& in, const Tensor& a, const Tensor& b,
-                      const Tensor& result) {
-  if (in.may(Liberty::own_formula) || a.dtype != in.dtype || b.dtype != in.dtype) return false;
-  Real largest_a = 0, largest_b = 0;
-  const auto rows = as_sixteenths(a, largest_a), columns = as_sixteenths(b, largest_b);
-  if (!rows || !columns) return false;
-  const auto grain = [](const std::vector<float>& values) {
-    return std::ranges::all_of(values, [](float x) { return x == std::trunc(x); }) ? 1 : 1 / 16.0L;
-  };
-  const Index inner = a.shape.back(), m = a.shape.end()[-2], n = b.shape.end()[-2];
-  const Arithmetic accumulator = in.accumulator();
-  const DTypeInfo& format = info(accumulator.dtype);
-  const bool wraps = in.conventions->integer_overflow == IntegerOverflow::wraps;
-  Real exact_up_to = wraps ? infinity : format.highest;
-  if (is_float(in.dtype)) exact_up_to = grain(*rows) * grain(*columns) / format.unit_roundoff;
-  if (largest_a * largest_b * static_cast<Real>(inner) > std::min(exact_up_to, 0x1p44L))
-    return false;
-  for (Index i = 0; Ball& out : result.storage->elements) {
-    const float* row = &(*rows)[i / n * inner];
-    const float* column = &(*columns)[((i / (m * n) * n) + (i % n)) * inner];
-    const double total = std::transform_reduce(row, row + inner, column, 0.0, std::plus(),
-                                               [](double x, double y) { return x * y; });
-    out = is_float(in.dtype) ? in.convert(unsigned_zero({total}), accumulator.dtype)
-                             : in.integer(static_cast<std::int64_t>(total));
-    ++i;
-  }
-  return true;
-}
-
-void multiply_balls(const Arithmetic& in, const Tensor& a, const Tensor& b, const Tensor& result) {
-  Shape every_term = a.shape;
-  every_term.insert(every_term.end() - 1, b.shape.end()[-2]);
-  const Tensor rows = broadcast_view(with_axis(a, 1), every_term);
-  const Tensor columns = broadcast_view(with_axis(b, 2), every_term);
-  auto next_a = rows.begin();
-  auto next_b = columns.begin();
-  std::vector<std::pair<Ball, Ball>> factors(every_term.back());
-  std::vector<Ball> terms;
-  for (Ball& out : result.storage->elements) {
-    for (auto& each : factors) {
-      each = {in.operand(*next_a, a.dtype), in.operand(*next_b, b.dtype)};
-      ++next_a;
-      ++next_b;
-    }
-    out = inner_product(in, factors, terms);
+  std::array matrices{first_matrix(out), first_matrix(a), first_matrix(b)};
+  const Shape batch = batch_of(out.shape);
+  Index terms_left = limits::terms_one_by_one;
+  for (Index i = 0; i < element_count(batch); ++i) {
+    const std::vector<Index> index = unravel(i, batch);
+    for (auto matrix = matrices.begin(); const Tensor* x : {&out, &a, &b})
+      matrix++->offset = std::inner_product(index.begin(), index.end(), x->strides.begin(), x->offset);
+    inner_products(in, matrices[0], matrices[1], matrices[2], terms_left);
   }
 }
 
@@ -137,17 +70,15 @@ Tensor matrix_product(const Invocation& call) {
   if (left.rank() > 1) shape.push_back(rows.shape.end()[-2]);
   if (right.rank() > 1) shape.push_back(columns.shape.end()[-2]);
   check_shape(shape);
-  const Index multiplications = element_count(shape) * rows.shape.back();
-  if (multiplications > limits::multiplications) {
-    throw InputError(std::to_string(multiplications) + " multiplications are past the limit of " +
-                     std::to_string(limits::multiplications) + " in a matmul");
-  }
-
   const Arithmetic in = call.promoted(promote::arithmetic);
-  const Tensor a = with_batch(rows, batch), b = with_batch(columns, batch);
-  Tensor result = Tensor::zeros(in.dtype, shape);
-  const bool is_long = multiplications > 256;
-  if (!is_long || !multiply_exactly(in, a, b, result)) multiply_balls(in, a, b, result);
+  limits::check_multiplications(element_count(shape) * rows.shape.back(), is_wide(in.dtype));
+
+  Tensor result = Tensor::empty(in.dtype, shape);
+  if (result.size() == 0) return result;
+  Tensor out = right.rank() == 1 ? with_axis(result, 0) : result;
+  if (left.rank() == 1) out = with_axis(out, 1);
+  multiply_batches(in, out, with_batch(as_operand(rows, in), batch),
+                   with_batch(as_operand(columns, in), batch));
   return result;
 }
 

@@ -15,6 +15,15 @@ inline Value filled_like(const Value& x, Real value) {
   return x.engine->filled(x.dtype(), x.shape(), value);
 }
 
+/// `x` with each ball changed, for a formula that knows more than ball arithmetic does. Where the
+/// steps are composed or differentiated, it is `x` itself.
+Value adjusted(const Value& x, const auto& change) {
+  return keeps_its_steps(x) ? x : x.engine->hold(mapped(x.dtype(), change, x.tensor()));
+}
+inline Value left_undecided(const Value& x) {
+  return adjusted(x, [](const Ball&) { return Ball::undecided(); });
+}
+
 /// In any grouping, since that decides what overflows and what underflows.
 inline Value product(const Value& a, const Value& b, const Value& c) {
   return any_of(

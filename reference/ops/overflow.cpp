@@ -2,8 +2,7 @@
 
 namespace tensorcheck {
 
-Ball certain_overflow(const Arithmetic& in, std::span<const Ball> terms) {
-  if (!is_float(in.dtype) || in.may(Liberty::unrounded)) return Ball::undecided();
+Ball overflow_of(const Arithmetic& in, std::span<const Ball> terms) {
   const auto is_up = [](const Ball& term) { return term.low() >= 0; };
   const auto is_down = [](const Ball& term) { return term.high() <= 0; };
   const bool up = std::ranges::all_of(terms, is_up);

@@ -221,9 +221,11 @@ Places paired_places(const Invocation& call) {
 
 Tensor gathered(const Tensor& x, const Places& places) {
   Tensor result = Tensor::zeros(x.dtype, places.shape);
-  std::ranges::transform(places.positions, result.storage->elements.begin(), [&](Index position) {
-    return position == Places::none ? Ball{0} : x.storage->elements[position];
-  });
+  for (Index i = 0; const Index position : places.positions) {
+    if (position != Places::none)
+      result.storage->elements.copy(i, 1, x.storage->elements, position, 1, 1);
+    ++i;
+  }
   return result;
 }
 

@@ -1,7 +1,6 @@
 // The reductions.
 
-#include <numeric>
-
+#include <tensorcheck/core/any_order.hpp>
 #include <tensorcheck/engine.hpp>
 
 #include "reference/ops/overflow.hpp"
@@ -10,30 +9,27 @@
 namespace tensorcheck {
 namespace {
 
-using Lane = std::span<const Ball>;
 using Lanes = const Reduction::Lanes&;
 
-Ball sum_of(const Arithmetic& in, Lane lane) {
+constexpr auto sum_of = [](const Arithmetic& in, const auto& lane) {
   const Arithmetic accumulator = in.accumulator();
-  const Ball total = in.convert(accumulator.sum(lane), accumulator.dtype);
+  const auto total = in.convert(sum_in_any_order(accumulator, lane), accumulator.dtype);
   return total.is_undecided() ? certain_overflow(in, lane) : total;
-}
+};
 
 Value sum_vjp(Lanes d) { return broadcast_to(d.g, d.x.shape()); }
 
 /// The sum divided by the count, or the sum of the elements each divided by it.
-Ball mean_of(const Arithmetic& in, Lane lane) {
-  const Ball count = in.operand({static_cast<Real>(lane.size())}, DType::int64);
-  std::vector<Ball> shares;
-  shares.reserve(lane.size());
-  for (const Ball& element : lane) shares.push_back(in.divide(element, count));
-  const Ball divided_last = unsigned_zero(in.divide(sum_of(in.unrounded(), lane), count));
-  return lane.empty() ? Ball{not_a_number} : hull(divided_last, sum_of(in.unrounded(), shares));
-}
+constexpr auto mean_of = []<class Lane>(const Arithmetic& in, const Lane& lane) {
+  using B = std::ranges::range_value_t<Lane>;
+  if (lane.empty()) return B{not_a_number};
+  const B count = in.operand(B{static_cast<double>(lane.size())}, DType::int32);
+  const auto shares = lane | std::views::transform([&](const B& x) { return in.divide(x, count); });
+  return hull(unsigned_zero(in.divide(sum_of(in.unrounded(), lane), count)),
+              sum_of(in.unrounded(), shares));
+};
 
 Value mean_vjp(Lanes d) { return broadcast_to(d.g / std::max<Index>(d.length, 1), d.x.shape()); }
-
-Ball prod_of(const Arithmetic& in, Lane lane) { return in.product(lane); }
 
 /// The product of the lane's other elements, without dividing by zero.
 Value by_quotient(Lanes d) {
@@ -82,23 +78,17 @@ Value prod_vjp(Lanes d) {
   return any_of({[&] { return by_other_factors(d); }, mostly_by_quotient});
 }
 
-Ball of_empty_lane(const Arithmetic& in, bool is_max) {
-  if (is_float(in.dtype) && in.conventions->empty_max == EmptyLane::infinite)
-    return {is_max ? -infinity : infinity};
-  return {is_max ? info(in.dtype).lowest : info(in.dtype).highest};
-}
-
-Ball max_of(const Arithmetic& in, Lane lane) {
-  if (lane.empty()) return of_empty_lane(in, true);
-  return std::accumulate(lane.begin() + 1, lane.end(), lane[0],
-                         std::bind_front(&Arithmetic::maximum, in));
-}
-
-Ball min_of(const Arithmetic& in, Lane lane) {
-  if (lane.empty()) return of_empty_lane(in, false);
-  return std::accumulate(lane.begin() + 1, lane.end(), lane[0],
-                         std::bind_front(&Arithmetic::minimum, in));
-}
+template <bool IsMax>
+constexpr auto extremum_of = []<class Lane>(const Arithmetic& in, const Lane& lane) {
+  using B = std::ranges::range_value_t<Lane>;
+  if (lane.empty() && is_float(in.dtype) && in.conventions->empty_max == EmptyLane::infinite)
+    return B{IsMax ? -infinity : infinity};
+  if (lane.empty()) return B{IsMax ? info(in.dtype).lowest : info(in.dtype).highest};
+  B so_far = lane[0];
+  for (const B& next : lane | std::views::drop(1))
+    so_far = IsMax ? in.maximum(so_far, next) : in.minimum(so_far, next);
+  return so_far;
+};
 
 /// All to the element that attains the result; a tie shares it.
 Value lane_extremum_vjp(Lanes d) {
@@ -127,11 +117,11 @@ void define_reductions(OpTable& ops) {
       {.algebra = Algebra::sum, .is_common = true});
   ops.define(Op::mean, reduction(), Reduction{.dtype = promote::to_float, .value = mean_of, .vjp = mean_vjp, .linear = true},
       {.is_common = true});
-  ops.define(Op::prod, reduction(Domain::factor), Reduction{.dtype = promote::accumulated, .value = prod_of, .vjp = prod_vjp},
+  ops.define(Op::prod, reduction(Domain::factor), Reduction{.dtype = promote::accumulated, .value = product_in_any_order, .vjp = prod_vjp},
       {.algebra = Algebra::product, .needle = Needle::factor});
-  ops.define(Op::max, reduction(),  Reduction{.value = max_of, .empty = Reduction::Empty::as_empty_max, .vjp = lane_extremum_vjp},
+  ops.define(Op::max, reduction(),  Reduction{.value = extremum_of<true>, .empty = Reduction::Empty::as_empty_max, .vjp = lane_extremum_vjp},
       {.selects = true, .is_common = true, .needle = Needle::largest});
-  ops.define(Op::min, reduction(),  Reduction{.value = min_of, .empty = Reduction::Empty::as_empty_max, .vjp = lane_extremum_vjp},
+  ops.define(Op::min, reduction(),  Reduction{.value = extremum_of<false>, .empty = Reduction::Empty::as_empty_max, .vjp = lane_extremum_vjp},
       {.selects = true, .needle = Needle::smallest});
 }
 // clang-format on

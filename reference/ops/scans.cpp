@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include <tensorcheck/core/any_order.hpp>
+
 #include "reference/ops/notation.hpp"
 
 namespace tensorcheck {
@@ -28,7 +30,7 @@ void running_sum(A in, std::span<Ball> lane) {
     return;
   }
   const Arithmetic accumulator = in.accumulator();
-  const Ball whole = accumulator.sum(lane);
+  const Ball whole = sum_in_any_order(accumulator, lane);
   const bool all_exact = whole.is_exact() && whole.is_finite();
   const std::vector<Ball> first(
       lane.begin(), lane.begin() + static_cast<Index>(std::min(lane.size(), summed_afresh)));
@@ -38,8 +40,8 @@ void running_sum(A in, std::span<Ball> lane) {
     part = {part.mid + lane[i].mid, part.radius + lane[i].radius};
     Ball total = unsigned_zero({by_sign[0].mid + by_sign[1].mid});
     if (!all_exact) {
-      total = i < first.size() ? accumulator.sum(std::span(first).first(i + 1))
-                               : accumulator.sum(by_sign, static_cast<Index>(i));
+      total = i < first.size() ? sum_in_any_order(accumulator, std::span(first).first(i + 1))
+                               : sum_in_any_order(accumulator, by_sign, static_cast<Index>(i));
     }
     lane[i] = in.unrounded().convert(total, accumulator.dtype);
   }
@@ -70,7 +72,7 @@ void running_product(A in, std::span<Ball> lane) {
 
 void running_maximum(A in, std::span<Ball> lane) {
   std::partial_sum(lane.begin(), lane.end(), lane.begin(),
-                   std::bind_front(&Arithmetic::maximum, in));
+                   std::bind_front(&Arithmetic::maximum<Ball>, in));
 }
 
 Value sums_to_the_end(const Value& x, Index axis) {

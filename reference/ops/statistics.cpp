@@ -1,7 +1,5 @@
 // The further reductions: spreads, logsumexp, truths and positions.
 
-#include <numeric>
-
 #include "reference/ops/notation.hpp"
 
 namespace tensorcheck {
@@ -26,15 +24,15 @@ Value var(S step, Args x) {
   const Axes axes = axes_of(step, x[0]);
   if (lane_length(x[0].shape(), axes) == 0) return mean(x[0], axes, step.keepdims);
   const double count = degrees_of_freedom(step, x[0]);
+  const Value spread = variance(x[0], axes, count);
   // With no degree of freedom, libraries give NaN or infinity.
-  const auto settled = [&](const Ball& each) { return count > 0 ? each : Ball::undecided(); };
-  return as_reduced(adjusted(variance(x[0], axes, count), settled), step, x[0]);
+  return as_reduced(count > 0 ? spread : left_undecided(spread), step, x[0]);
 }
 
 /// A variance may be as small as 0, but no formula makes it negative.
 Value deviation(S step, Args x) {
-  const auto not_negative = [](const Ball& each) {
-    return each.low() < 0 && each.is_finite() ? Ball{each.high() / 2, each.high() / 2} : each;
+  const auto not_negative = []<class B>(const B& each) {
+    return select(each.low() < 0 && each.is_finite(), B{each.high() / 2, each.high() / 2}, each);
   };
   return sqrt(adjusted(var(step, x), not_negative));
 }
@@ -64,16 +62,16 @@ Value logsumexp(S step, Args operands) {
 
 Value logsumexp_vjp(D d) { return with_kept_axes(d, d.g) * exp(d.x[0] - with_kept_axes(d, d.y)); }
 
-Ball all_of_lane(A /*unused*/, std::span<const Ball> lane) {
-  return std::accumulate(lane.begin(), lane.end(), Ball{1}, both);
-}
+constexpr auto all_of_lane = []<class Lane>(A, const Lane& lane) {
+  std::ranges::range_value_t<Lane> all{1};
+  for (const auto& next : lane) all = both(all, next);
+  return all;
+};
 
-Ball any_of_lane(A /*unused*/, std::span<const Ball> lane) {
-  const auto neither = [](const Ball& none, const Ball& next) {
-    return both(none, opposite(next));
-  };
-  return opposite(std::accumulate(lane.begin(), lane.end(), Ball{1}, neither));
-}
+constexpr auto any_of_lane = [](A in, const auto& lane) {
+  return opposite(
+      all_of_lane(in, lane | std::views::transform([](const auto& x) { return opposite(x); })));
+};
 
 /// From the first element that may be the largest, to the last that may beat all before it.
 Ball first_largest(A in, std::span<const Ball> lane) {
@@ -95,7 +93,7 @@ Ball first_largest(A in, std::span<const Ball> lane) {
 
 Ball first_smallest(A in, std::span<const Ball> lane) {
   std::vector<Ball> opposites(lane.size());
-  std::ranges::transform(lane, opposites.begin(), negated);
+  std::ranges::transform(lane, opposites.begin(), negated<Ball>);
   return first_largest(in, opposites);
 }
 

@@ -1,7 +1,5 @@
 // The elementwise ops of one operand.
 
-#include <tensorcheck/core/special.hpp>
-
 #include "reference/ops/entry.hpp"
 
 namespace tensorcheck {
@@ -46,7 +44,7 @@ Value sqrt_vjp(D d) {
 void define_unary(OpTable& ops) {
   ops.define(Op::negative, {.operands = {tensor("x")}, .dtypes = numeric_dtypes}, Elementwise{
       .dtype = promote::arithmetic,
-      .value = [](A, X x) { return negated(x[0]); },
+      .value = [](A, auto x) { return negated(x); },
       .integers = [](A in, WideInt a, WideInt) { return in.integer(-a); },
       .vjp = [](D d) { return -d.g; },
       .linear = true},
@@ -54,40 +52,40 @@ void define_unary(OpTable& ops) {
 
   ops.define(Op::abs, {.operands = {tensor("x")}, .dtypes = numeric_dtypes}, Elementwise{
       .dtype = promote::arithmetic,
-      .value = [](A, X x) { return Ball{std::abs(x[0].mid), x[0].radius}; },
+      .value = [](A, auto x) { return decltype(x){num::abs(x.mid), x.radius}; },
       .integers = [](A in, WideInt a, WideInt) { return in.integer(a < 0 ? -a : a); },
       .vjp = abs_vjp});
 
   ops.define(Op::exp, {.operands = {tensor("x", Domain::moderate)}}, Elementwise{
       .dtype = promote::to_narrow_float,
-      .value = [](A in, X x) { return in.increasing(ieee::exp, x[0], in.conventions->exp_ulps); },
+      .value = [](A in, auto x) { return in.increasing(ieee::exp, x, in.conventions->exp_ulps); },
       .vjp = exp_vjp},
       {.is_common = true});
 
   ops.define(Op::log, {.operands = {tensor("x", Domain::positive)}}, Elementwise{
       .dtype = promote::to_narrow_float,
-      .value = [](A in, X x) { return in.increasing(ieee::log, x[0], in.conventions->log_ulps); },
+      .value = [](A in, auto x) { return in.increasing(ieee::log, x, in.conventions->log_ulps); },
       .vjp = [](D d) { return d.g / d.x[0]; }});
 
   ops.define(Op::sqrt, {.operands = {tensor("x", Domain::positive)}}, Elementwise{
       .dtype = promote::to_narrow_float,
-      .value = [](A in, X x) { return in.sqrt(x[0]); },
+      .value = [](A in, auto x) { return in.sqrt(x); },
       .vjp = sqrt_vjp});
 
   ops.define(Op::tanh, {.operands = {tensor("x", Domain::moderate)}}, Elementwise{
       .dtype = promote::to_narrow_float,
-      .value = [](A in, X x) { return in.increasing(ieee::tanh, x[0], in.conventions->tanh_ulps); },
+      .value = [](A in, auto x) { return in.increasing(ieee::tanh, x, in.conventions->tanh_ulps); },
       .vjp = tanh_vjp});
 
   ops.define(Op::copy, {.operands = {tensor("x")}}, Elementwise{
-      .value = [](A, X x) { return x[0]; },
+      .value = [](A, auto x) { return x; },
       .vjp = [](D d) { return d.g; },
       .linear = true},
       {.algebra = Algebra::identity, .is_common = true});
 
   ops.define(Op::astype, {.operands = {{.name = "x", .use = Operand::Use::cast}}, .attributes = {attribute::of(Role::dtype)}}, Elementwise{
       .dtype = promote::as_asked,
-      .value = [](A, X x) { return x[0]; },
+      .value = [](A, auto x) { return x; },
       .vjp = [](D d) { return d.g; },
       .linear = true},
       {.is_common = true});

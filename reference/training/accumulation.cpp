@@ -1,4 +1,5 @@
 #include <tensorcheck/accumulation.hpp>
+#include <tensorcheck/core/map.hpp>
 
 #include "reference/training/model.hpp"
 #include "reference/training/optimizer.hpp"
@@ -61,17 +62,16 @@ class Loop {
   void loosen_parameters(Real count) {
     if (form_ == Form::micro_batches || is_half(training_->dtype)) return;
     for (const Value& parameter : parameters) {
-      for (Ball& weight : parameter.tensor()) {
+      update(parameter.tensor(), [&](Ball weight) {
         if (weight.is_finite())
           weight.radius += count * info(training_->dtype).unit_roundoff * weight.magnitude();
-      }
+        return weight;
+      });
     }
   }
 
   Value one_within(Real radius) {
-    const Tensor one = Tensor::zeros(training_->dtype, {});
-    *one.begin() = {1, radius};
-    return engine_->hold(one);
+    return engine_->hold(Tensor::scalar(training_->dtype, {1, radius}));
   }
 
   /// The number 1, with a radius for the roundings of weighing a row.
@@ -128,9 +128,8 @@ class Loop {
   /// nothing.
   Value with_epsilon(const Value& norm) {
     if (form_ == Form::micro_batches) return norm;
-    const Tensor epsilon = Tensor::zeros(training_->dtype, {});
-    *epsilon.begin() = Ball::between(0, 1.01L * engine_->conventions().clip_epsilon);
-    return norm + engine_->hold(epsilon);
+    const Ball epsilon = Ball::between(0, 1.01L * engine_->conventions().clip_epsilon);
+    return norm + engine_->hold(Tensor::scalar(training_->dtype, epsilon));
   }
 
   Values clipped(Values values) {
@@ -171,9 +170,8 @@ std::vector<TensorId> ids_of(const Values& values) {
 
 Tensor flattened(const Values& values, const Training& training) {
   Tensor result = Tensor::zeros(training.dtype, {training.parameter_count()});
-  auto out = result.storage->elements.begin();
-  for (const Value& value : values) {
-    for (const Ball& element : value.tensor()) *out++ = unsigned_zero(element);
+  for (Index i = 0; const Value& value : values) {
+    for (const Ball& element : value.tensor()) result.storage->elements.set(i++, unsigned_zero(element));
   }
   return result;
 }

@@ -86,17 +86,16 @@ class FunctionJudge {
     };
     for (Index number = 0; const Field& each : tensors.items()) {
       const auto held = each.find("held");
-      const auto unchanged = held ? unchanged_values(values_at(*held)) : std::vector<Ball>();
-      const std::vector<Ball>& allowed =
-          held ? unchanged : allowed_.at(each["name"].text()).tensor.storage->elements;
+      const Allowed unchanged = held ? unchanged_values(values_at(*held)) : Allowed();
+      const Allowed& allowed = held ? unchanged : allowed_.at(each["name"].text());
       if (const auto wrong = wrong_values(allowed, values_at(each["values"])))
-        return describe_wrong(number, allowed, *wrong);
+        return describe_wrong(number, allowed.tensor.storage->elements, *wrong);
       ++number;
     }
     return compact_json(Json::object());
   }
 
-  static std::string describe_wrong(Index number, std::span<const Ball> allowed,
+  static std::string describe_wrong(Index number, const Elements& allowed,
                                     const WrongValues& wrong) {
     Json worst = Json::array();
     for (const Index position : wrong.positions | std::views::take(elements_shown)) {

@@ -108,7 +108,7 @@ void indices_read_densely(Site& s) {
 void negative_index_is_zero(Site& s) {
   if (!s.is(Op::take)) return;
   const Tensor indices = s.operand(1).copy();
-  for (Ball& each : indices) each.mid = each.mid == -1 ? 0 : each.mid;
+  update(indices, [](const Ball& each) { return each.mid == -1 ? Ball{0} : each; });
   s.take_with(1, indices);
 }
 
@@ -118,10 +118,11 @@ void repeated_indices_overwrite(Site& s) {
     return;
   const std::vector<Real> indices = s.values(1);
   const Tensor values = s.operand(2).copy();
-  for (auto index = indices.begin(); Ball& each : values) {
-    if (std::find(index + 1, indices.end(), *index) != indices.end()) each = {0};
-    ++index;
-  }
+  auto index = indices.begin();
+  update(values, [&](const Ball& each) {
+    const Real own = *index++;
+    return std::find(index, indices.end(), own) != indices.end() ? Ball{0} : each;
+  });
   s.take_with(2, values);
 }
 

@@ -79,7 +79,7 @@ constexpr auto gradient_plants = std::to_array<Plant>({
     {"seed-is-consumed", "backward", [](Site& s) {
        if (s.step.op != Op::backward || s.step.args.size() < 2) return;
        s.take();
-       for (Ball& element : s.operand(1)) element = {0}; }},
+       update(s.operand(1), [](const Ball&) { return Ball{0}; }); }},
 
     {"mean-of-means", "train", nullptr, nullptr, [](Training&, Conventions& c) { c.weighting = Weighting::mean_of_means; }},
     {"short-window-dropped", "train", nullptr, nullptr, [](Training&, Conventions& c) { c.last_window = LastWindow::dropped; }},

@@ -10,9 +10,9 @@ namespace {
 /// A tensor of this shape that repeats the elements of `x` in their flat order.
 Tensor cycled(const Tensor& x, const Shape& shape) {
   Tensor result = Tensor::zeros(x.dtype, shape);
-  const std::vector<Ball> source = x.copy().storage->elements;
-  for (std::size_t i = 0; i < result.storage->elements.size() && !source.empty(); ++i)
-    result.storage->elements[i] = source[i % source.size()];
+  const std::vector<Ball> source = x.balls();
+  for (Index i = 0; i < result.size() && !source.empty(); ++i)
+    result.storage->elements.set(i, source[i % source.size()]);
   return result;
 }
 
@@ -20,8 +20,7 @@ Tensor cycled(const Tensor& x, const Shape& shape) {
 Tensor read_densely(const Tensor& x, Index first) {
   Tensor result = Tensor::zeros(x.dtype, x.shape);
   for (Index i = 0; i < x.size(); ++i)
-    result.storage->elements[i] =
-        x.storage->elements[(first + i) % std::ssize(x.storage->elements)];
+    result.storage->elements.set(i, x.storage->elements[(first + i) % x.storage->elements.size()]);
   return result;
 }
 

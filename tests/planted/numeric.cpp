@@ -17,9 +17,8 @@ Real total(const std::vector<Real>& lane) {
 template <class Lost>
 void lose(Site& s, Lost lost) {
   const Tensor& result = s.take();
-  for (Index position = 0; Ball& element : result) {
-    if (lost(position++, result.size())) element = {0};
-  }
+  Index position = 0;
+  update(result, [&](const Ball& each) { return lost(position++, result.size()) ? Ball{0} : each; });
 }
 
 bool in_tail(Index position, Index size, Index width) {

@@ -39,7 +39,8 @@ Tensor& Site::take_with(std::size_t i, Tensor operand) {
 }
 
 void Site::corrupt(const std::function<Real(Index, Real)>& change) {
-  for (Index position = 0; Ball& element : take()) element = {change(position++, element.mid)};
+  Index position = 0;
+  update(take(), [&](const Ball& each) { return Ball{change(position++, each.mid)}; });
 }
 
 void Site::map(const std::function<Real(Real, Real)>& function) {
@@ -87,8 +88,7 @@ void Site::differentiate_as(const std::function<Value()>& expression) {
   const Value right = engine.take(unnamed);
   if (!engine.requires_grad(right.arg.tensor)) return;
   const Value other = broadcast_to(astype(expression(), right.dtype()), right.shape());
-  take({.op = Op::copy, .out = step.out, .args = {other.arg}}).storage->elements =
-      right.tensor().copy().storage->elements;
+  copy_into(take({.op = Op::copy, .out = step.out, .args = {other.arg}}), right.tensor());
 }
 
 std::vector<Plant> all_faults() {

@@ -26,10 +26,7 @@ void writes_as_it_reads(Site& s) {
     return;
   const Tensor source = broadcast_view(s.operand(1), s.operand(0).shape);
   auto next = source.begin();
-  for (Ball& element : s.operand(0)) {
-    element = *next;
-    ++next;
-  }
+  for (auto to = s.operand(0).begin(); to != Tensor::end(); ++to, ++next) to.set(*next);
   s.take_with(1, s.operand(0));
 }
 
@@ -54,7 +51,7 @@ constexpr auto sharing_plants = std::to_array<Plant>({
        if (s.step.op != Op::assign) return;
        const Tensor& to = s.take();
        const Index next = to.offset + to.size();
-       if (to.is_contiguous() && to.size() > 0 && next < std::ssize(to.storage->elements)) to.storage->elements[next] = {0}; }},
+       if (to.is_contiguous() && to.size() > 0 && next < std::ssize(to.storage->elements)) to.storage->elements.set(next, {0}); }},
 });
 // clang-format on
 

@@ -15,8 +15,9 @@ Index last_extent(const Site& s) { return s.operand().rank() == 0 ? 0 : s.operan
 /// The last element of the result is never written, and shows what lay there.
 void lose_last_element(Site& s) {
   const Tensor& result = s.take();
-  Ball& last = result.storage->elements.back();
-  last = {last.mid == 0 ? 1.0L : 0.0L};
+  Elements& elements = result.storage->elements;
+  const Index last = elements.size() - 1;
+  elements.set(last, {elements[last].mid == 0 ? 1.0L : 0.0L});
 }
 
 bool has_extents_past(const Site& s, Index least) {
@@ -26,7 +27,8 @@ bool has_extents_past(const Site& s, Index least) {
 
 void drop_last_inner_term(Site& s) {
   const Tensor left = s.operand().copy();
-  for (Index i = 0; Ball& each : left) each = ++i % last_extent(s) == 0 ? Ball{0} : each;
+  Index i = 0;
+  update(left, [&](const Ball& each) { return ++i % last_extent(s) == 0 ? Ball{0} : each; });
   s.take_with(0, left);
 }
 

@@ -73,8 +73,7 @@ void broadcast_vector(Site& s, Op transform) {
   Tensor seed = s.operand(s.step.args.size() - 1);
   if (seed.size() == 0 || seed.rank() == 0 || seed.shape[0] < 2 || seed.strides[0] != 0) return;
   seed = seed.copy();
-  std::fill(seed.storage->elements.begin() + seed.strides[0], seed.storage->elements.end(),
-            Ball{0});
+  for (Index i = seed.strides[0]; i < seed.size(); ++i) seed.storage->elements.set(i, {0});
   s.take_with(s.step.args.size() - 1, seed);
 }
 
@@ -82,8 +81,7 @@ void broadcast_vector(Site& s, Op transform) {
 void write_from(Site& s, const std::function<Value()>& source) {
   Step step = s.step;
   const Value other = call(Op::copy, {source()});
-  other.tensor().storage->elements =
-      broadcast_view(s.operand(1), other.shape()).copy().storage->elements;
+  copy_into(other.tensor(), s.operand(1));
   step.args[1] = other.arg;
   s.take(step);
 }

@@ -158,8 +158,9 @@ void softmax(Site& s) {
 void eager(Site& s) {
   if (!s.step.lazy) return;
   const Tensor& result = s.take();
-  for (Ball& element : result)
-    element = {is_float(result.dtype) ? round_to(result.dtype, element.mid) : element.mid};
+  update(result, [&](const Ball& each) {
+    return Ball{is_float(result.dtype) ? round_to(result.dtype, each.mid) : each.mid};
+  });
 }
 
 constexpr auto variants = std::to_array<Plant>({

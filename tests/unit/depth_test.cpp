@@ -18,7 +18,7 @@ class Scaled : public ReferenceBackend {
   void take(Engine& engine, const Step& step) override {
     const Value result = engine.take(step);
     if (name_of(step.op) != "softmax" && step.op != Op::reshape) return;
-    for (Ball& each : result.tensor()) each.mid *= factor_;
+    update(result.tensor(), [&](const Ball& each) { return Ball{each.mid * factor_, each.radius}; });
   }
 
  private:
@@ -79,9 +79,8 @@ TEST_F(Depth, NotSoIfTheOperandIsWrittenLater) {
   EXPECT_GE(verdict.undecided, 128);
 }
 
-Index undecided_among(std::vector<Ball> balls, Op op, Real operand) {
-  const Tensor result = Tensor::zeros(DType::float32, {std::ssize(balls)});
-  result.storage->elements = std::move(balls);
+Index undecided_among(const std::vector<Ball>& balls, Op op, Real operand) {
+  const Tensor result = Tensor::of(DType::float32, {std::ssize(balls)}, balls);
   const Step step{.op = op, .args = {Arg::of(0)}};
   return count_undecided(result, &step, {Tensor::from({DType::float32, {}, {operand}})});
 }

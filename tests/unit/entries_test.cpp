@@ -38,7 +38,7 @@ TEST_F(Ops, SoftmaxHasItsOwnRefusalsAndSpecialValues) {
   const Tensor y =
       softmax(given({4, 2}, {-infinity, 7, -infinity, -infinity, not_a_number, 0, infinity, 0}), -1)
           .tensor();
-  const std::vector<Ball>& balls = y.storage->elements;
+  const std::vector<Ball> balls = y.balls();
   EXPECT_TRUE(balls[0].is(0) && balls[1].contains(1) && !balls[1].contains(0.999999));
   EXPECT_TRUE(balls[2].is_nan() && balls[3].is_nan() && balls[4].is_nan() && balls[5].is_nan());
   // Beside +inf the usual formulas give NaN or 0.

@@ -89,7 +89,7 @@ Ball last_of(Op op, const Value& x) {
   if (family_of(op) == Family::attention) args.assign(3, reshape(x, {length, 1}));
   if (family_of(op) == Family::loss)
     args = {reshape(x, {1, length}), x.engine->filled(DType::int64, {1}, 0)};
-  return call({.op = op}, args).tensor().copy().storage->elements.back();
+  return call({.op = op}, args).tensor().balls().back();
 }
 
 class Formulas : public ::testing::TestWithParam<DType> {};

@@ -102,8 +102,8 @@ TEST(Functions, MeanTheSameAsTheirStepsInlined) {
     ASSERT_TRUE(std::get<Program>(called.content).uses(OpSet{Op::call}));
     ASSERT_EQ(called.expected.refusal.has_value(), inlined.expected.refusal.has_value());
     for (const TensorId id : observed_tensors(called)) {
-      ASSERT_TRUE(std::ranges::equal(called.expected.tensors[id].copy().storage->elements,
-                                     inlined.expected.tensors[id].copy().storage->elements, same))
+      ASSERT_TRUE(std::ranges::equal(called.expected.tensors[id].balls(),
+                                     inlined.expected.tensors[id].balls(), same))
           << format_case({called.content});
     }
   }

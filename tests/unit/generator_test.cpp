@@ -84,8 +84,8 @@ TEST(Generators, ExpectWhatTheSavedCaseExpects) {
         const auto same = [](const Ball& a, const Ball& b) {
           return identical(a.mid, b.mid) && a.radius == b.radius;
         };
-        ASSERT_TRUE(std::ranges::equal(drawn.tensors[id].copy().storage->elements,
-                                       replayed.tensors[id].copy().storage->elements, same))
+        ASSERT_TRUE(std::ranges::equal(drawn.tensors[id].balls(),
+                                       replayed.tensors[id].balls(), same))
             << property.name;
       }
     }

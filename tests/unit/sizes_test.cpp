@@ -120,7 +120,7 @@ class LosesAnElement : public ReferenceBackend {
   void take(Engine& engine, const Step& step) override {
     const Value result = engine.take(step);
     if (step.op == Op::exp && result.tensor().size() > threshold_ && ++calls_ % period_ == 0)
-      result.tensor().storage->elements.back() = {-1};
+      result.tensor().storage->elements.set(result.tensor().size() - 1, {-1});
   }
 
  private:

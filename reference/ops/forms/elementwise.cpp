@@ -19,17 +19,15 @@ void check_unused_integers(const Operand& last, const Tensor& values) {
   }
 }
 
-Ball load(const Operand& operand, const Arithmetic& in, const Ball& x, DType from) {
-  if (operand.use == Operand::Use::value) return in.operand(x, from);
-  if (operand.use == Operand::Use::cast) return in.convert(x, from);
-  return in.in(DType::boolean).convert(x, from);
-}
-
-/// Whether `load` gives back each element that is not `or_nan`.
-bool is_taken_as_it_is(const Operand& operand, const Arithmetic& in, DType from) {
-  const bool is_value = operand.use == Operand::Use::value || operand.use == Operand::Use::cast;
-  return from == (is_value ? in.dtype : DType::boolean) &&
-         in.conventions->subnormals != Subnormals::flushed;
+/// The operand as the op's formula gets it. Nothing if it is so already.
+std::optional<Tensor> loaded(const Operand& operand, const Arithmetic& in, const Tensor& x) {
+  if (operand.use == Operand::Use::value)
+    return is_operand_as_it_is(x, in) ? std::nullopt : std::optional(as_operand(x, in));
+  const Arithmetic to = operand.use == Operand::Use::cast ? in : in.in(DType::boolean);
+  if (x.dtype == to.dtype) return std::nullopt;
+  Tensor converted = Tensor::empty(to.dtype, x.shape);
+  convert_into(converted, x, to);
+  return converted;
 }
 
 Shape common_shape(const Invocation& call) {
@@ -40,13 +38,15 @@ Shape common_shape(const Invocation& call) {
   return shape;
 }
 
-Ball element_of(const Elementwise& op, const Operand& last, const Arithmetic& in,
-                Elementwise::Elements x) {
-  if (is_float(in.dtype) || op.integers == nullptr) return op.value(in, x);
-  if (x[0].is_exact() && x[1].is_exact()) return op.integers(in, wide(x[0]), wide(x[1]));
-  if (is_partial(last))
-    throw Unspecified("an integer operand that is undecided may be out of the op's domain");
-  return Ball::undecided();
+void map_integers(const Elementwise& op, const Operand& last, const Arithmetic& in,
+                  const Tensor& result, std::span<const Tensor* const> x) {
+  const auto element_of = [&](const Ball& a, const Ball& b) {
+    if (a.is_exact() && b.is_exact()) return op.integers(in, wide(a), wide(b));
+    if (is_partial(last))
+      throw Unspecified("an integer operand that is undecided may be out of the op's domain");
+    return Ball::undecided();
+  };
+  map_into(result, element_of, *x.front(), *x.back());
 }
 
 Tensor map_elements(const Elementwise& op, const std::vector<Operand>& operands,
@@ -56,27 +56,21 @@ Tensor map_elements(const Elementwise& op, const std::vector<Operand>& operands,
     return view_or_copy(call.operand());
   Shape shape = common_shape(call);
   if (op.check != nullptr) op.check(call);
-  Tensor result = Tensor::zeros(op.gives.value_or(in.dtype), std::move(shape));
+  Tensor result = Tensor::empty(op.gives.value_or(in.dtype), std::move(shape));
   if (result.size() == 0 && !is_float(in.dtype))
     check_unused_integers(operands.back(), *call.operands.back());
 
   const std::size_t count = call.operands.size();
-  std::array<Tensor, 3> expanded;
-  std::array cursors{expanded[0].begin(), expanded[1].begin(), expanded[2].begin()};
-  std::array<bool, 3> as_it_is{};
+  std::array<std::optional<Tensor>, 3> converted;
+  std::array<const Tensor*, 3> x{};
   for (std::size_t i = 0; i < count; ++i) {
-    const Tensor& x = call.operand(i);
-    if (x.shape != result.shape) expanded[i] = broadcast_view(x, result.shape);
-    cursors[i] = (x.shape == result.shape ? x : expanded[i]).begin();
-    as_it_is[i] = is_taken_as_it_is(operands[i], in, x.dtype);
+    converted[i] = loaded(operands[i], in, call.operand(i));
+    x[i] = converted[i] ? &*converted[i] : &call.operand(i);
   }
-  std::array<Ball, 3> x;
-  for (Ball& out : result.storage->elements) {
-    for (std::size_t i = 0; i < count; ++cursors[i++]) {
-      x[i] = *cursors[i];
-      if (!as_it_is[i] || x[i].or_nan) x[i] = load(operands[i], in, x[i], call.operand(i).dtype);
-    }
-    new (&out) Ball(element_of(op, operands.back(), in, x));  // In place: long doubles copy slowly.
+  if (is_float(in.dtype) || op.integers == nullptr) {
+    op.value.map(in, result, std::span(x).first(count));
+  } else {
+    map_integers(op, operands.back(), in, result, std::span(x).first(count));
   }
   return result;
 }

@@ -7,10 +7,7 @@ namespace tensorcheck {
 Primitive as_primitive(const Gather& form, const Schema& /*unused*/) {
   const auto kernel = [form](const Invocation& call) {
     const Arithmetic in = call.promoted(promote::common);
-    Tensor result = gathered(call.operand(), form.places(call));
-    for (Ball& each : result.storage->elements) each = in.operand(each, result.dtype);
-    result.dtype = in.dtype;
-    return result;
+    return as_operand(gathered(call.operand(), form.places(call)), in);
   };
   const auto vjp = [form](const Vjp& d) { return adjoint(d, form.places); };
   return {form.family, kernel, vjp, !form.is_mask};

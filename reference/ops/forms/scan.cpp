@@ -9,13 +9,14 @@ Tensor scan_lanes(const Scan& op, const Invocation& call) {
   const Tensor& x = call.operand();
   const Arithmetic in = call.promoted(op.dtype);
   const Index axis = resolve_axis(call.step->axis, x.rank(), rule::bad_axes);
-  std::vector<Ball> lanes = std::move(with_axes_last(x, {axis}).copy().storage->elements);
-  for (Ball& each : lanes) each = in.operand(each, x.dtype);
-  for (std::size_t first = 0; first < lanes.size(); first += x.shape[axis])
-    op.in_place(in, std::span(lanes).subspan(first, x.shape[axis]));
-
-  const Tensor result = Tensor::zeros(in.dtype, x.shape);
-  for (auto next = lanes.begin(); Ball& out : with_axes_last(result, {axis})) out = *next++;
+  const Tensor result = Tensor::empty(in.dtype, x.shape);
+  const Tensor from = with_axes_last(as_operand(x, in), {axis}), to = with_axes_last(result, {axis});
+  std::vector<Ball> lane(x.shape[axis]);
+  for (auto next = from.begin(), out = to.begin(); next != Tensor::end();) {
+    for (auto each = lane.begin(); each != lane.end(); ++next) *each++ = *next;
+    op.in_place(in, lane);
+    for (auto each = lane.begin(); each != lane.end(); ++out) out.set(*each++);
+  }
   return result;
 }
 

@@ -82,12 +82,7 @@ void write(const Write& op, const Invocation& call) {
   }
   if (resized) destination = Tensor::zeros(destination.dtype, values.shape);
 
-  const Arithmetic in = call.arithmetic.in(destination.dtype);
-  auto next = values.begin();
-  for (Ball& element : destination) {
-    element = in.convert(*next, values.dtype);
-    ++next;
-  }
+  convert_into(destination, values, call.arithmetic.in(destination.dtype));
   ++destination.storage->writes;
 }
 
@@ -117,8 +112,8 @@ void write_at(const Write& op, const Invocation& call) {
   write(op, {call.engine, &plain, operands, call.arithmetic});
 
   Storage& storage = *call.operand().storage;
-  for (std::size_t i = 0; i < places.positions.size(); ++i)
-    storage.elements[places.positions[i]] = selected.storage->elements[i];
+  for (Index i = 0; const Index position : places.positions)
+    storage.elements.copy(position, 1, selected.storage->elements, i++, 1, 1);
   ++storage.writes;
 }
 
@@ -143,7 +138,7 @@ Tensor write_result_into(const Invocation& call) {
   }
   if (result.shape != destination.shape || result.dtype != destination.dtype)
     throw Unspecified("a result goes into a tensor of another shape or dtype");
-  for (auto next = result.storage->elements.begin(); Ball& element : destination) element = *next++;
+  copy_into(destination, result);
   ++destination.storage->writes;
   return {};
 }
