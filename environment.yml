@@ -10,6 +10,8 @@ dependencies:
   - cli11=2.7
   - nlohmann_json=3.12
   - fmt=12.1
+  - sleef=3.9
+  - mimalloc=3
   - gmp=6.3
   - mpfr=4.2
   - python=3.13

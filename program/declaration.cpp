@@ -59,6 +59,10 @@ DTypeSet Capabilities::dtypes() const {
   return all;
 }
 
+OpSet Capabilities::lacking_ops() const {
+  return OpSet::all() - ops() - ops_of(Family::call) - ops_of(Family::autograd) - OpSet{Op::into};
+}
+
 OpSet Capabilities::ops() const {
   OpSet result;
   for (std::size_t i = 0; i < dtypes_by_op.size(); ++i) {

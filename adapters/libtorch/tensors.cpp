@@ -53,12 +53,15 @@ Array to_array(const at::Tensor& tensor) {
   const auto* found = std::ranges::find(scalar_types, tensor.scalar_type());
   if (found == scalar_types.end()) throw Unsupported("a result has a dtype that cases do not have");
   Array array{static_cast<DType>(found - scalar_types.begin()), tensor.sizes().vec(), {}};
-  array.values.reserve(tensor.numel());
   const bool plain = tensor.is_cpu() && tensor.is_contiguous();
   with_elements(plain ? tensor : tensor.detach().cpu().contiguous(),
                 [&]<class T>(std::span<T> elements) {
-                  for (const T element : elements)
-                    array.values.push_back(static_cast<Via<T>>(element));
+                  if constexpr (std::is_arithmetic_v<T>) {
+                    array.values.assign(elements.begin(), elements.end());
+                  } else {
+                    const std::vector<float> floats(elements.begin(), elements.end());
+                    array.values.assign(floats.begin(), floats.end());
+                  }
                 });
   return array;
 }

@@ -4,6 +4,7 @@
 
 #include <tensorcheck/error.hpp>
 
+#include "adapters/protocol/raw_values.hpp"
 #include "program/schema.hpp"
 
 namespace tensorcheck::protocol {
@@ -57,13 +58,7 @@ class ByteWriter {
 
   void numbers(bool floating, const std::vector<Real>& values) {
     put_size(values);
-    std::size_t end = bytes_.size();
-    bytes_.resize(end + (values.size() * sizeof(std::int64_t)));
-    for (const Real value : values) {
-      const std::int64_t bits = bits_of(floating, value);
-      std::memcpy(&bytes_[end], &bits, sizeof bits);
-      end += sizeof bits;
-    }
+    append_raw_values(values, floating, bytes_);
   }
 
   std::string finish() && { return std::move(bytes_); }
@@ -118,8 +113,9 @@ class ByteReader {
   }
 
   void numbers(bool floating, std::vector<Real>& values) {
-    values.resize(size(sizeof(double)));
-    for (Real& value : values) number(floating, value);
+    const std::size_t count = size(sizeof(double));
+    values = raw_values(rest_.substr(0, count * sizeof(double)), floating);
+    rest_.remove_prefix(count * sizeof(double));
   }
 
   void finish() const {

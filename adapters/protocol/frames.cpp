@@ -1,6 +1,7 @@
 #include "adapters/protocol/frames.hpp"
 
 #include <sys/socket.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include <array>
@@ -16,6 +17,12 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little);
 constexpr std::size_t header_bytes = sizeof(std::uint32_t);
+
+std::uint32_t length_at(const char* header) {
+  std::uint32_t length = 0;
+  std::memcpy(&length, header, header_bytes);
+  return length;
+}
 
 /// A one-byte message with room for one descriptor.
 struct Envelope {
@@ -43,22 +50,29 @@ void append_frame(std::string& stream, std::string_view payload) {
 }
 
 void send_frame(int descriptor, std::string_view payload) {
-  std::string frame;
-  append_frame(frame, payload);
-  for (std::string_view rest = frame; !rest.empty();) {
-    const ssize_t written = write(descriptor, rest.data(), rest.size());
+  auto length = static_cast<std::uint32_t>(payload.size());
+  std::array<iovec, 2> parts{{{&length, header_bytes}, {const_cast<char*>(payload.data()), length}}};
+  while (parts[0].iov_len + parts[1].iov_len > 0) {
+    ssize_t written = writev(descriptor, parts.data(), parts.size());
     if (written < 0 && errno != EINTR) return;
-    rest.remove_prefix(std::max<ssize_t>(written, 0));
+    for (iovec& part : parts) {
+      const auto done = std::clamp<ssize_t>(written, 0, static_cast<ssize_t>(part.iov_len));
+      part = {static_cast<char*>(part.iov_base) + done, part.iov_len - done};
+      written -= done;
+    }
   }
 }
 
 bool FrameReader::fill(int descriptor) {
-  constexpr std::size_t block = 1 << 16;
+  constexpr std::size_t block = 1 << 18;
   if (start_ > 0) {
     std::memmove(buffer_.data(), buffer_.data() + start_, end_ - start_);
     end_ -= start_;
     start_ = 0;
   }
+  // Room for the whole of a large frame, so that it is not moved as it grows.
+  if (end_ >= header_bytes)
+    buffer_.reserve(std::min(length_at(buffer_.data()), max_frame_bytes) + (2 * block));
   if (buffer_.size() < end_ + block) buffer_.resize(end_ + block);
   const ssize_t count = read(descriptor, buffer_.data() + end_, buffer_.size() - end_);
   if (count < 0) return errno == EINTR || errno == EAGAIN;
@@ -68,8 +82,7 @@ bool FrameReader::fill(int descriptor) {
 
 std::optional<std::string_view> FrameReader::next() {
   if (end_ - start_ < header_bytes) return std::nullopt;
-  std::uint32_t length = 0;
-  std::memcpy(&length, buffer_.data() + start_, header_bytes);
+  const std::uint32_t length = length_at(buffer_.data() + start_);
   if (length > max_frame_bytes) {
     throw InputError("a frame claims " + std::to_string(length) + " bytes, past the limit of " +
                      std::to_string(max_frame_bytes) +

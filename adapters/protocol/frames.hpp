@@ -10,7 +10,7 @@ namespace tensorcheck::protocol {
 inline constexpr int version = 1;
 inline constexpr int request_descriptor = 3;
 inline constexpr int reply_descriptor = 4;
-inline constexpr std::uint32_t max_frame_bytes = 512U << 20U;
+inline constexpr std::uint32_t max_frame_bytes = 1280U << 20U;
 
 /// Whether this process was started to answer a runner.
 bool is_worker();

@@ -135,9 +135,8 @@ Process::Process(const Command& command) {
   fcntl(output.get(), F_SETFL, O_NONBLOCK);
 
   const pid_t runner = getpid();
-  if (command.in_fork)
-    static_cast<void>(
-        std::fflush(nullptr));  // Otherwise both processes would print what is buffered.
+  // Otherwise both processes would print what is buffered.
+  if (command.in_fork) static_cast<void>(std::fflush(nullptr));
   keeper_ = fork();
   if (keeper_ < 0) fail_to("start a process");
   if (keeper_ == 0) {

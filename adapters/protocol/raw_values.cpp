@@ -18,28 +18,38 @@ bool goes_raw(const Array& array) {
 }
 
 template <class Number>
-void append_as(const std::vector<Real>& values, std::string& bytes) {
-  std::size_t end = bytes.size();
-  bytes.resize(end + (values.size() * value_bytes));
-  for (const Real value : values) {
+void append_as(std::span<const Real> values, std::string& bytes) {
+  const std::size_t start = bytes.size();
+  bytes.resize(start + (values.size() * value_bytes));
+  for (char* next = &bytes[start]; const Real value : values) {
     const auto number = static_cast<Number>(value);
-    std::memcpy(&bytes[end], &number, value_bytes);
-    end += value_bytes;
+    std::memcpy(next, &number, value_bytes);
+    next += value_bytes;
   }
 }
+
+/// Converts to a Real from any address.
+template <class Number>
+struct [[gnu::packed, gnu::may_alias]] Unaligned {
+  Number number;
+  operator Real() const { return static_cast<Real>(number); }
+};
 
 template <class Number>
 std::vector<Real> read_as(std::string_view bytes) {
-  std::vector<Real> values(bytes.size() / value_bytes);
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    Number number{};
-    std::memcpy(&number, &bytes[i * value_bytes], value_bytes);
-    values[i] = static_cast<Real>(number);
-  }
-  return values;
+  const auto* first = reinterpret_cast<const Unaligned<Number>*>(bytes.data());
+  return {first, first + (bytes.size() / value_bytes)};
 }
 
 }  // namespace
+
+void append_raw_values(std::span<const Real> values, bool are_floats, std::string& bytes) {
+  are_floats ? append_as<double>(values, bytes) : append_as<std::int64_t>(values, bytes);
+}
+
+std::vector<Real> raw_values(std::string_view bytes, bool are_floats) {
+  return are_floats ? read_as<double>(bytes) : read_as<std::int64_t>(bytes);
+}
 
 std::map<std::string, Json> extract_raw_values(Program& program, std::string& bytes) {
   std::map<std::string, Json> places;
@@ -47,7 +57,7 @@ std::map<std::string, Json> extract_raw_values(Program& program, std::string& by
     Array& data = input.data;
     if (!goes_raw(data)) continue;
     places[program.name(input.id)] = {{"offset", bytes.size()}, {"count", data.values.size()}};
-    (is_float(data.dtype) ? append_as<double> : append_as<std::int64_t>)(data.values, bytes);
+    append_raw_values(data.values, is_float(data.dtype), bytes);
     data.values.clear();
   }
   return places;
@@ -58,8 +68,7 @@ std::vector<Real> raw_values_from(const Field& place, DType dtype, std::string_v
   const bool inside = offset >= 0 && offset <= std::ssize(bytes) && count >= 0 &&
                       count <= (std::ssize(bytes) - offset) / value_bytes;
   if (!inside) place.fail("these values lie outside the bytes that follow the JSON");
-  bytes = bytes.substr(offset, count * value_bytes);
-  return is_float(dtype) ? read_as<double>(bytes) : read_as<std::int64_t>(bytes);
+  return raw_values(bytes.substr(offset, count * value_bytes), is_float(dtype));
 }
 
 }  // namespace tensorcheck::protocol

@@ -7,6 +7,10 @@
 
 namespace tensorcheck::protocol {
 
+// Each value takes 8 bytes: a double, or an int64.
+void append_raw_values(std::span<const Real> values, bool are_floats, std::string& bytes);
+std::vector<Real> raw_values(std::string_view bytes, bool are_floats);
+
 /// Empties the long inputs and appends their values to `bytes`. Gives, by the name of each such
 /// input, the JSON that stands for its values.
 std::map<std::string, Json> extract_raw_values(Program& program, std::string& bytes);

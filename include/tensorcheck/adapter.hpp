@@ -4,6 +4,7 @@
 #include <span>
 #include <stdexcept>
 
+#include <tensorcheck/error.hpp>
 #include <tensorcheck/declaration.hpp>
 
 namespace tensorcheck {
@@ -45,12 +46,6 @@ void note_reading(const Program& program, TensorId id, Observation reading,
 /// Makes it unsupported, if a program with a transform was refused in one of these words.
 void note_missing_rule(const Program& program, std::span<const std::string> words,
                        Observation& observation);
-
-/// An adapter throws this for a step that its library does not have.
-class Unsupported : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
 
 /// What a stand-alone program must find in one tensor. Element i is right if it lies from `low` to
 /// `high`. Two NaNs ask for NaN, -inf to inf allows anything, and two zeros give the right signs.

@@ -70,14 +70,14 @@ struct Capabilities {
   std::vector<HintChoice> hints;
   TrainingCapabilities training;
   double seconds_per_case = 0;  ///< Roughly, where above a millisecond: it gets fewer cases.
-  double seconds_per_new_shape =
-      0;  ///< The same for a new shape. It then gets its shapes from a small pool.
+  /// The same for a new shape. It then gets its shapes from a small pool.
+  double seconds_per_new_shape = 0;
   std::vector<UserOp> kernels;
   std::vector<Restriction> domain;
   OpSet into;                    ///< The ops that can put their result into a given tensor.
   bool recorded_writes = false;  ///< Its `backward` follows rules G3 and G4.
-  bool writes_in_transforms =
-      false;  ///< Its transforms follow those rules too, for a function that writes.
+  /// Its transforms follow those rules too, for a function that writes.
+  bool writes_in_transforms = false;
   CompilerCapabilities compiler;
 
   void allow(OpSet ops, DTypeSet dtypes);
@@ -85,6 +85,8 @@ struct Capabilities {
   [[nodiscard]] bool has(Op op) const { return !dtypes(op).empty(); }
   [[nodiscard]] DTypeSet dtypes() const;
   [[nodiscard]] OpSet ops() const;
+  /// Those that compute, view or write, and that it does not have.
+  [[nodiscard]] OpSet lacking_ops() const;
   /// Null, if the backend has no kernel for the function.
   [[nodiscard]] const UserOp* kernel_for(const FunctionDef& function) const;
   /// A training loop does not.

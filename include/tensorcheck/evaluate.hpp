@@ -31,6 +31,7 @@ Expectation evaluate(const Program& program, const Conventions& conventions);
 Expectation evaluate(const Program& program, const Conventions& conventions, Interceptor inside);
 
 /// The same program for a backend without autograd: each gradient computed by forward steps.
-Program compose(const Program& program, const Conventions& conventions);
+/// Throws Unsupported if that takes one of the ops that are `lacking`.
+Program compose(const Program& program, const Conventions& conventions, OpSet lacking = {});
 
 }  // namespace tensorcheck

@@ -18,7 +18,7 @@ inline constexpr std::int64_t derivative_order = 3;
 /// The steps taken inside transforms, with those of their derivatives and of every example.
 inline constexpr std::int64_t transformed_steps = 1'000'000;
 inline constexpr std::int64_t inputs = 10'000;
-inline constexpr std::int64_t tensor_elements = 1 << 26;
+inline constexpr std::int64_t tensor_elements = 1 << 25;
 /// In one `matmul`, and in one of float64 or int64.
 inline constexpr std::int64_t multiplications = std::int64_t{1} << 34;
 inline constexpr std::int64_t wide_multiplications = 1 << 30;

@@ -14,7 +14,9 @@ class Recorder {
     composed,  ///< As the forward steps that compute them, for a backend without autograd.
   };
 
-  explicit Recorder(Gradients gradients = Gradients::as_given) : gradients_(gradients) {}
+  /// It throws Unsupported at the first step whose op is among those `lacking`.
+  explicit Recorder(Gradients gradients = Gradients::as_given, OpSet lacking = {})
+      : gradients_(gradients), lacking_(lacking) {}
 
   [[nodiscard]] bool composes() const { return gradients_ == Gradients::composed; }
 
@@ -26,6 +28,7 @@ class Recorder {
 
  private:
   Gradients gradients_;
+  OpSet lacking_;
 };
 
 }  // namespace tensorcheck

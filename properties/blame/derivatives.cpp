@@ -160,7 +160,7 @@ std::optional<Failure> Examiner::wrong_call(const Failure& failed) {
       continue;
     if (auto wrong =
             attempt(gradient_probe(program, position_of(*step, program),
-                                   failed.trial.expected.tensors[upstream_gradient].to_array())))
+                                   failed.trial.expected.tensors[upstream_gradient].to_array(), output)))
       return follow_gradient(*std::move(wrong), output);
   }
   return std::nullopt;
@@ -171,7 +171,7 @@ std::optional<Failure> Examiner::from_upstream(const Failure& failed, TensorId o
   auto upstream_gradient = gradient_into(output, failed.trial, backend().conventions);
   if (!upstream_gradient) return std::nullopt;
   return attempt(gradient_probe(program, position_of(*program.producer(output), program),
-                                *std::move(upstream_gradient)));
+                                *std::move(upstream_gradient), output));
 }
 
 // An earlier derivative may be right for a plain upstream gradient, and wrong for the one that this
@@ -203,7 +203,11 @@ std::optional<Failure> Examiner::hidden_derivative(const Failure& blamed) {
   const std::vector<Step>& steps = program_of(blamed).steps;
   for (std::size_t i = 0; i < blamed.step.value_or(0) && blamed.step <= short_program; ++i) {
     if (!computes(steps[i].op) || !can_be_probed(steps[i], blamed)) continue;
-    auto wrong = attempt(lone_derivative(steps[i], blamed.trial.expected));
+    std::optional<Failure> wrong;
+    for (const TensorId id : steps[i].outs()) {
+      if (!wrong && blamed.trial.expected.tensors[id].has_gradient)
+        wrong = attempt(lone_derivative(steps[i], id, blamed.trial.expected));
+    }
     if (!wrong || wrong->difference.tensor == no_tensor) continue;
     Failure own = blame(*std::move(wrong), 0, backend());
     if (own.signature.kind == Mismatch::gradient) return own;

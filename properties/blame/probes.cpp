@@ -27,7 +27,6 @@ Program valid_twin(const Step& refused, const Expectation& expected) {
 
 Program gradient_probe(const Program& program, std::size_t position, Array upstream_gradient,
                        TensorId output) {
-  if (output == no_tensor) output = program.steps[position].out;
   Program probe = program.prefix(position + 1);
   std::erase_if(probe.steps,
                 [](const Step& step) { return is_backward(step) || clears_gradient(step); });
@@ -40,7 +39,7 @@ Program gradient_probe(const Program& program, std::size_t position, Array upstr
   return probe;
 }
 
-Program lone_derivative(const Step& step, const Expectation& expected) {
+Program lone_derivative(const Step& step, TensorId output, const Expectation& expected) {
   Program alone;
   Step copy = step;
   for (Arg& arg : copy.args) {
@@ -51,7 +50,7 @@ Program lone_derivative(const Step& step, const Expectation& expected) {
   }
   name_results(alone, copy);
   alone.steps.push_back(std::move(copy));
-  return gradient_probe(alone, 0, plain_upstream(expected.tensors[step.out]));
+  return gradient_probe(alone, 0, plain_upstream(expected.tensors[output]), result_like(alone.steps[0], step, output));
 }
 
 Array plain_upstream(const Tensor& output) {

@@ -8,13 +8,13 @@ namespace tensorcheck {
 /// The step alone, on operands and attributes that are valid for every op.
 Program valid_twin(const Step& refused, const Expectation& expected);
 
-/// The forward steps up to `position`, a single backward call from `output` or else from that
-/// step's result, and every gradient.
+/// The forward steps up to `position`, a single backward call from `output`, and every gradient.
 Program gradient_probe(const Program& program, std::size_t position, Array upstream_gradient,
-                       TensorId output = no_tensor);
+                       TensorId output);
 
-/// The step alone, with the values of its operands as new inputs, and one backward call from it.
-Program lone_derivative(const Step& step, const Expectation& expected);
+/// The step alone, with the values of its operands as new inputs, and one backward call from
+/// `output`, which is among its results.
+Program lone_derivative(const Step& step, TensorId output, const Expectation& expected);
 
 /// An upstream gradient of small positive integers.
 Array plain_upstream(const Tensor& output);

@@ -1,5 +1,7 @@
 #include "properties/generate/steps.hpp"
 
+#include <utility>
+
 #include "properties/generate/attributes.hpp"
 #include "properties/generate/indices.hpp"
 #include "properties/generate/layers.hpp"
@@ -38,6 +40,15 @@ bool draws_scalar(Draft& draft, Op op, std::size_t position, DType like) {
          draft.dice().chance(is_bound(operand.domain) ? 0.3 : draft.odds.scalar);
 }
 
+/// For a backend that cannot sum a gradient: an operand of the whole shape, or a smaller constant.
+Value unsummed_operand(Draft& draft, DType dtype, const Shape& shape, Domain domain) {
+  if (draft.dice().chance(0.7)) return draft.operand(dtype, shape, domain);
+  const double usual = std::exchange(draft.odds.leaf, 0);
+  const Value constant = draft.operand(dtype, draft.shapes().within(shape), domain);
+  draft.odds.leaf = usual;
+  return constant;
+}
+
 /// An operand that broadcasts with `shape`.
 Value further_operand(Draft& draft, Op op, std::size_t position, DType like, const Shape& shape) {
   const Domain domain = domain_of(op, position);
@@ -49,6 +60,7 @@ Value further_operand(Draft& draft, Op op, std::size_t position, DType like, con
            element_count(*joined) <= std::max(most_elements_when_reusing, element_count(shape));
   };
   if (const auto existing = reusable(draft, dtype, domain, fits)) return *existing;
+  if (draft.odds.leaf > 0 && !draft.sums_gradients()) return unsummed_operand(draft, dtype, shape, domain);
   return draft.operand(dtype, draws_alike(draft) ? shape : draft.shapes().partner(shape), domain);
 }
 

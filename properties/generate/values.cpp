@@ -172,10 +172,11 @@ std::vector<Real> in_cycles(Dice& dice, Index count,
                             const std::function<std::vector<Real>(Index)>& draw) {
   constexpr Index many = 5000;
   if (count < many) return draw(count);
-  std::vector<Real> values = draw(dice.pick<Index>({151, 173, 199, 211, 233}));
-  const std::size_t period = values.size();
-  values.resize(count);
-  for (std::size_t i = period; i < values.size(); ++i) values[i] = values[i - period];
+  const std::vector<Real> cycle = draw(dice.pick<Index>({151, 173, 199, 211, 233}));
+  std::vector<Real> values;
+  values.reserve(count);
+  while (const Index left = count - std::ssize(values))
+    values.insert(values.end(), cycle.begin(), cycle.begin() + std::min(left, std::ssize(cycle)));
   return values;
 }
 

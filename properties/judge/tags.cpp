@@ -36,8 +36,8 @@ TagSet size_tags(const Tensor& tensor) {
 bool is_on_column_major_input(const Program& program, const Tensor& tensor,
                               const Tensors& tensors) {
   return std::ranges::any_of(program.inputs, [&](const Input& input) {
-    return has_hint(input.hints, "layout", "column_major") &&
-           tensors[input.id].storage == tensor.storage;
+    return !input.hints.empty() && tensors[input.id].storage == tensor.storage &&
+           has_hint(input.hints, "layout", "column_major");
   });
 }
 

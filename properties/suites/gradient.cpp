@@ -16,7 +16,8 @@ void want_leaves(Draft& draft) {
 std::vector<Value> backward_arguments(Draft& draft, Value output) {
   const double usual = std::exchange(draft.odds.leaf, 0);
   std::vector args{output};
-  const Index form = draft.dice().weighted({5, 2, 2, output.rank() == 0 ? 5 : 0});
+  const int summed = draft.can().has(Op::sum) ? 2 : 0;
+  const Index form = draft.dice().weighted({5, summed, summed, output.rank() == 0 ? 5 : 0});
   if (form == 0) {
     args.push_back(draft.operand(output.dtype(), output.shape()));
   } else if (form < 3) {
@@ -31,12 +32,13 @@ std::vector<Value> backward_arguments(Draft& draft, Value output) {
 
 void single_steps(Draft& draft) {
   want_leaves(draft);
-  if (draft.can().mixed_dtypes_on_views && draft.dice().chance(0.1)) draft.odds.mixed = 0.7;
+  if (draft.can().mixed_dtypes_on_views && draft.composes_with(Op::astype) && draft.dice().chance(0.1)) draft.odds.mixed = 0.7;
   differentiate(draft, one_of(draft, differentiable_ops, draft.shapes().small(), float_dtypes));
 }
 
 /// A derivative may be taken in the narrower operand's dtype, or a gradient left in the wider.
 void mixed_dtypes(Draft& draft) {
+  if (!draft.composes_with(Op::astype)) throw Unsupported("it has no astype");
   draft.odds = {.view = 0.1, .scalar = 0, .mixed = 1, .leaf = 1};
   draft.regime = Regime::bounded;
   const OpSet ops =
@@ -61,7 +63,9 @@ void broadcasts(Draft& draft) {
         shape.push_back(expanded ? 1 : extent);
     }
   }
+  if (!draft.sums_gradients()) shapes[0] = broadcast_shapes(shapes[0], shapes[1]);
   const Value left = draft.input(dtype, shapes[0]);
+  if (!draft.sums_gradients() && shapes[1] != shapes[0]) draft.odds.leaf = 0;
   const Value output = draft.take({.op = op}, {left, draft.input(dtype, shapes[1])});
   draft.odds.leaf = 0;
   draft.take({.op = Op::backward}, {output, draft.input(dtype, output.shape())});
@@ -168,7 +172,7 @@ void many_terms(Draft& draft) {
   draft.regime = std::min(draft.regime, Regime::bounded);
   const DType dtype =
       draft.pick_dtype(Op::add, draft.dice().chance(0.4) ? half_dtypes : float_dtypes);
-  if (draft.dice().chance(0.8)) {
+  if (draft.sums_gradients() && draft.dice().chance(0.8)) {
     differentiate(draft, widely_broadcast(draft, dtype));
     return;
   }

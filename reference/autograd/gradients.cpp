@@ -26,9 +26,9 @@ Value in_any_order(const std::vector<Value>& terms) {
   for (const Value& term : terms)
     in_blocks = suit_blocks(dense.emplace_back(term.tensor().contiguous())) && in_blocks;
   const Arithmetic in = engine.arithmetic(result.dtype);
-  fill_row({&result.storage->elements}, result.size(), in_blocks, [&](const auto& at) {
+  fill_row({result.storage->elements, 0, 1}, result.size(), in_blocks, [&](const auto& at) {
     return sum_in_any_order(in, dense | std::views::transform([&](const Tensor& term) {
-      return at(ElementRow{&term.storage->elements, term.offset});
+      return at(ElementRow(term.storage->elements, term.offset, 1));
     }));
   });
   const Value sum = engine.hold(std::move(result));

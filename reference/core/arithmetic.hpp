@@ -68,15 +68,15 @@ struct Arithmetic {
   /// zero, and otherwise half their spacing.
   template <class N>
   [[nodiscard]] N underflow_error() const {
-    const DTypeLimits& format = limits_of(dtype);
-    return N(format.smallest_normal) * (flushes() ? 1 : 1.02 * format.unit_roundoff);
+    const DTypeLimits& limits = limits_of(dtype);
+    return N(limits.smallest_normal) * std::max<double>(flushes(), 1.02 * limits.unit_roundoff);
   }
 
   /// The error of `count` results that are each off by `units` unit roundoffs, and whose magnitudes
   /// add up to `size`.
   template <class N>
   [[nodiscard]] N rounding_error(const N& size, double units = 1, const N& count = 1) const {
-    if (may(Liberty::own_formula)) units *= 2;
+    units *= 1 + static_cast<int>(may(Liberty::own_formula));
     return (((units * limits_of(dtype).unit_roundoff) + BallOf<N>::own_roundoff) * size) +
            (count * units * underflow_error<N>());
   }
@@ -89,10 +89,23 @@ struct Arithmetic {
     return num::any(may_flush) ? select(may_flush, hull(x, B{0}), x) : x;
   }
 
-  /// `x` after an error of `units` unit roundoffs. `exact` says that its midpoint is the true
+  /// `x` after an error of `units` unit roundoffs.
+  template <class B>
+  [[nodiscard]] B widened(const B& x, double units = 1) const {
+    return {x.mid, x.radius + rounding_error(x.magnitude(), units)};
+  }
+
+  /// Whether that is all there is to say, since `x` is inexact already and stays in range.
+  template <class B>
+  [[nodiscard]] bool is_ordinary(const B& x, double units = 1) const {
+    return num::all(x.radius > 0 && widened(x, units).magnitude() <= limits_of(dtype).highest);
+  }
+
+  /// The same for any `x`. `exact` says that its midpoint is the true
   /// result, which a library must then give if the dtype holds it.
   template <class B = Ball>
   [[nodiscard]] B round(const B& x, typename B::Truth exact, double units = 1) const {
+    if (is_ordinary(x, units)) return widened(x, units);
     if (!x.is_finite())
       return select(num::is_finite(x.mid), B::undecided(), B{x.mid, 0, false, x.or_nan});
     const auto is_kept =
@@ -100,7 +113,7 @@ struct Arithmetic {
     const B kept = flushed(may(Liberty::unrounded) ? unsigned_zero(x) : x, dtype);
     if (num::all(is_kept)) return kept;
 
-    const B result{x.mid, x.radius + rounding_error(x.magnitude(), units)};
+    const B result = widened(x, units);
     const double highest = limits_of(dtype).highest;
     if (is_kept || result.magnitude() <= highest) return select(is_kept, kept, result);
     const auto must_overflow = !may(Liberty::unrounded) && result.least_magnitude() > highest;
@@ -159,41 +172,48 @@ struct Arithmetic {
 
   template <class B = Ball>
   [[nodiscard]] B add(const B& a, const B& b) const {
-    if (a.is_undecided() || b.is_undecided()) return B::undecided();
-    const auto any_sign = (a.any_sign || b.any_sign) && a.is(0) && b.is(0);
-    return round(B{a.mid + b.mid, a.radius + b.radius, any_sign}, sum_is_exact(a.mid, b.mid));
+    B sum{a.mid + b.mid, a.radius + b.radius};
+    if (is_ordinary(sum)) return widened(sum);
+    if (sum.is_undecided()) return B::undecided();
+    sum.any_sign = (a.any_sign || b.any_sign) && a.is(0) && b.is(0);
+    return round(sum, sum_is_exact(a.mid, b.mid));
   }
 
   template <class B = Ball>
   [[nodiscard]] B multiply(const B& a, const B& b) const {
-    const auto mid = a.mid * b.mid;
+    B product{a.mid * b.mid, (num::abs(a.mid) * b.radius) + (b.magnitude() * a.radius)};
+    if (is_ordinary(product)) return widened(product);
+    const auto has_known_sign = a.has_known_sign() && b.has_known_sign();
     if (!a.is_finite() || !b.is_finite()) {
-      const auto settled = may(Liberty::unrounded) ? !a.may_be_zero() && !b.may_be_zero()
-                                                   : a.has_known_sign() && b.has_known_sign();
-      return select(settled, B{mid}, B::undecided());
+      const auto settled =
+          may(Liberty::unrounded) ? !a.may_be_zero() && !b.may_be_zero() : has_known_sign;
+      return select(settled, B{product.mid}, B::undecided());
     }
     const auto is_zero = a.is(0) || b.is(0);
-    const auto radius = (num::abs(a.mid) * b.radius) + (b.magnitude() * a.radius);
-    return round(B{mid, radius, is_zero && !(a.has_known_sign() && b.has_known_sign())},
-                 is_zero || (radius == 0 && product_is_exact(a.mid, b.mid)));
+    product.any_sign = is_zero && !has_known_sign;
+    return round(product, is_zero || (product.is_exact() && product_is_exact(a.mid, b.mid)));
   }
 
   /// Libraries may multiply by the reciprocal: two roundings, and an overflow of its own.
   template <class B = Ball>
   [[nodiscard]] B divide(const B& a, const B& b) const {
-    if (a.is_undecided() || !b.has_known_sign()) return B::undecided();
+    constexpr double units = 2.02;
+    const DTypeLimits& limits = limits_of(dtype);
     const auto mid = a.mid / b.mid;
+    B quotient{mid, (a.radius + (num::abs(mid) * b.radius)) / b.least_magnitude(), a.any_sign};
+    const auto huge_reciprocal = b.least_magnitude() * limits.highest < 1.01;
+    const auto tiny_reciprocal = b.magnitude() * limits.smallest_normal > 1;
+    if (!num::any(huge_reciprocal || tiny_reciprocal) && is_ordinary(quotient, units))
+      return widened(quotient, units);
+
+    if (a.is_undecided() || !b.has_known_sign()) return B::undecided();
     if (b.is(0)) return select(a.has_known_sign(), B{mid}, B::undecided());
     if (!b.is_finite()) return {mid, 0, mid == 0 && !a.has_known_sign()};
-
-    const DTypeLimits& format = limits_of(dtype);
-    const auto tiny_reciprocal = b.magnitude() * format.smallest_normal > 1;
-    if (b.least_magnitude() * format.highest < 1.01) return B::undecided();
+    if (huge_reciprocal) return B::undecided();
     if (!a.is_finite()) return select(tiny_reciprocal, B::undecided(), B{mid});
-
-    auto radius = (a.radius + (num::abs(mid) * b.radius)) / b.least_magnitude();
-    if (tiny_reciprocal) radius = radius + (a.magnitude() * underflow_error<decltype(radius)>());
-    return round(B{mid, radius, a.any_sign}, a.is(0) || is_power_of_two(b.mid), 2.02);
+    if (tiny_reciprocal)
+      quotient.radius = quotient.radius + (a.magnitude() * underflow_error<typename B::Number>());
+    return round(quotient, a.is(0) || is_power_of_two(b.mid), units);
   }
 
   /// Our own midpoint overflowed, which proves nothing about a library that never stores it.

@@ -27,6 +27,7 @@ struct BallOf {
   static BallOf any_zero() { return {0, 0, true}; }
 
   friend BallOf select(const Truth& condition, const BallOf& yes, const BallOf& no) {
+    if constexpr (std::same_as<Truth, bool>) return condition ? yes : no;
     return {num::select(condition, yes.mid, no.mid), num::select(condition, yes.radius, no.radius),
             (condition && yes.any_sign) || (!condition && no.any_sign),
             (condition && yes.or_nan) || (!condition && no.or_nan)};
@@ -36,8 +37,8 @@ struct BallOf {
   static BallOf between(const N& low, const N& high) {
     const N own_rounding = (own_roundoff / 2) * num::max(num::abs(low), num::abs(high));
     const BallOf spread{(low + high) * 0.5, ((high - low) * 0.5) + own_rounding};
-    return select(low == high, {low + 0, 0, low == 0},
-                  select(num::is_finite(low) && num::is_finite(high), spread, undecided()));
+    if (num::all(low != high && spread.is_finite())) return spread;
+    return select(low == high, {low + 0, 0, low == 0}, select(spread.is_finite(), spread, undecided()));
   }
 
   [[nodiscard]] N low() const { return mid - radius; }
@@ -74,11 +75,15 @@ B unsigned_zero(const B& x) {
 /// A ball that holds both.
 template <class B = Ball>
 B hull(const B& a, const B& b) {
+  const auto are_finite = a.is_finite() && b.is_finite();
+  const auto spread = [&] {
+    return B::between(num::min(a.low(), b.low()), num::max(a.high(), b.high()));
+  };
+  if (num::all(are_finite && !a.is_exact())) return spread();
   const auto are_one = a.is_exact() && b.is_exact() && identical(a.mid, b.mid);
   const B either{a.mid, 0, a.any_sign || b.any_sign, a.or_nan || b.or_nan};
   if (num::all(are_one)) return either;
-  const B spread = B::between(num::min(a.low(), b.low()), num::max(a.high(), b.high()));
-  return select(are_one, either, select(a.is_finite() && b.is_finite(), spread, B::undecided()));
+  return select(are_one, either, select(are_finite, spread(), B::undecided()));
 }
 
 /// A ball around `mid` that reaches each of `ends`.

@@ -11,7 +11,7 @@ namespace tensorcheck {
 constexpr bool is_wide(DType dtype) { return info(dtype).bytes == 8; }
 
 /// Balls in memory: an array of midpoints, and one of radii. They are doubles, 16 bytes for a ball,
-/// unless the dtype is wide. A radius of -0.0 stands for `any_sign`, or at an infinity for `or_nan`.
+/// unless the dtype is wide. A radius of -1 stands for `any_sign`, or at an infinity for `or_nan`.
 class Elements {
  public:
   Elements() = default;
@@ -33,31 +33,23 @@ class Elements {
   }
 
   void set(Index i, const Ball& ball) {
-    has_or_nan_ = has_or_nan_ || ball.or_nan;
-    const bool is_marked = (ball.any_sign || ball.or_nan) && ball.is_exact();
+    if (ball.or_nan) has_or_nan_ = true;
+    const bool is_marked = (ball.any_sign && ball.is(0)) || ball.or_nan;
     if (narrow_) {
       const auto mid = static_cast<double>(ball.mid);
       narrow_[i] = mid;
-      narrow_[size_ + i] = is_marked ? -0.0 : radius_around(mid, ball);
+      narrow_[size_ + i] = is_marked ? -1 : radius_around(mid, ball);
     } else {
       wide_[i] = ball.mid;
-      wide_[size_ + i] = is_marked ? -0.0L : std::abs(ball.radius);
+      wide_[size_ + i] = is_marked ? -1 : ball.radius;
     }
   }
 
-  /// The `count` from `first` on, `stride` apart. The last of them fills the rest of the block.
-  [[nodiscard]] Balls block(Index first, Index stride, Index count) const {
-    const Doubles radius = simd::load(&narrow_[size_ + first], stride, count);
-    return {simd::load(&narrow_[first], stride, count), radius, num::signbit(radius)};
-  }
+  // Null if they are wide.
+  [[nodiscard]] double* mids() const { return narrow_.get(); }
+  [[nodiscard]] double* radii() const { return narrow_ ? narrow_.get() + size_ : nullptr; }
 
-  void set_block(Index first, Index stride, Index count, const Balls& balls) {
-    const Doubles radius = num::select(balls.any_sign && balls.is(0), -0.0, num::abs(balls.radius));
-    simd::store(&narrow_[first], stride, count, balls.mid);
-    simd::store(&narrow_[size_ + first], stride, count, radius);
-  }
-
-  /// Calls `read` with the midpoints and the radii.
+  /// Calls `read` with the midpoints and the radii, as they are stored.
   void with_arrays(const auto& read) const {
     narrow_ ? read(narrow_.get(), narrow_.get() + size_) : read(wide_.get(), wide_.get() + size_);
   }
@@ -72,14 +64,13 @@ class Elements {
  private:
   template <class T>
   static Ball unpacked(T mid, T radius) {
-    if (radius != 0) return {mid, radius};
-    const bool is_marked = (mid == 0 || std::isinf(mid)) && std::signbit(radius);
-    return {mid, 0, is_marked && mid == 0, is_marked && mid != 0};
+    if (radius < 0) return {mid, 0, mid == 0, mid != 0};
+    return {mid, radius};
   }
 
   /// A radius around `mid`, which is the ball's own rounded to a double, that holds the ball.
   static double radius_around(double mid, const Ball& ball) {
-    const Real least = std::abs(ball.radius) + (std::isfinite(ball.mid) ? std::abs(ball.mid - mid) : 0);
+    const Real least = ball.radius + (std::isfinite(ball.mid) ? std::abs(ball.mid - mid) : 0);
     const auto radius = static_cast<double>(least);
     return radius < least ? std::bit_cast<double>(std::bit_cast<Index>(radius) + 1) : radius;
   }

@@ -52,6 +52,12 @@ Tensor with_axes_last(Tensor x, const Axes& axes) {
   return x;
 }
 
+Tensor narrowed(Tensor x, Index axis, Index first, Index count) {
+  x.offset += first * x.strides[axis];
+  x.shape[axis] = std::min(count, x.shape[axis] - first);
+  return x;
+}
+
 Selection resolve_slice(const Subscript& slice, Index extent) {
   // A step longer than the axis selects the same as one just as long, and cannot overflow.
   const Index step = std::clamp<Index>(slice.step.value_or(1), -extent - 1, extent + 1);

@@ -21,6 +21,9 @@ Index lane_length(const Shape& shape, const Axes& axes);
 /// The view in which each lane's elements follow one another.
 Tensor with_axes_last(Tensor x, const Axes& axes);
 
+/// The view of up to `count` indices of an axis, from `first` on.
+Tensor narrowed(Tensor x, Index axis, Index first, Index count);
+
 /// What a slice selects on an axis, by Python's rules.
 struct Selection {
   Index first;

@@ -31,7 +31,7 @@ Rows::Rows(const Shape& shape, std::initializer_list<const Tensor*> tensors, boo
   const Axis& along = axes_[--rank_];
   length_ = along.extent;
   for (std::size_t i = 0; const Tensor* x : tensors) {
-    if (x != nullptr) rows_[i] = {&x->storage->elements, x->offset};
+    if (x != nullptr) rows_[i] = {x->storage->elements, x->offset, 0};
     rows_[i].stride = along.strides[i];
     ++i;
   }

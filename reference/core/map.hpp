@@ -10,12 +10,39 @@
 namespace tensorcheck {
 
 /// Evenly spaced elements of one storage.
-struct ElementRow {
+class ElementRow {
+ public:
+  ElementRow() = default;
+  ElementRow(Elements& elements, Index first, Index stride)
+      : elements(&elements), first(first), stride(stride), mids_(elements.mids()), radii_(elements.radii()) {}
+
+  [[nodiscard]] ElementRow shifted(Index distance) const {
+    ElementRow row = *this;
+    row.first += distance;
+    return row;
+  }
+
+  /// The `count` from this index on. The last of them fills the rest of the block.
+  [[nodiscard]] Balls block(Index index, Index count) const {
+    const Index position = first + (index * stride);
+    const Doubles radius = simd::load(radii_ + position, stride, count);
+    return {simd::load(mids_ + position, stride, count), num::max(radius, 0), radius < 0};
+  }
+
+  void set_block(Index index, Index count, const Balls& balls) const {
+    const Index position = first + (index * stride);
+    const Doubles radius = num::select(balls.any_sign && balls.is(0), -1, balls.radius);
+    simd::store(mids_ + position, stride, count, balls.mid);
+    simd::store(radii_ + position, stride, count, radius);
+  }
+
   Elements* elements = nullptr;
   Index first = 0;
   Index stride = 1;
 
-  [[nodiscard]] ElementRow shifted(Index distance) const { return {elements, first + distance, stride}; }
+ private:
+  double* mids_ = nullptr;
+  double* radii_ = nullptr;
 };
 
 /// The rows of a few tensors, side by side, each broadcast to one shape.
@@ -50,11 +77,10 @@ struct At {
   Index count = 1;
 
   [[nodiscard]] B operator()(const ElementRow& row) const {
-    const Index position = row.first + (index * row.stride);
     if constexpr (std::same_as<B, Ball>) {
-      return (*row.elements)[position];
+      return (*row.elements)[row.first + (index * row.stride)];
     } else {
-      return row.elements->block(position, row.stride, count);
+      return row.block(index, count);
     }
   }
 
@@ -82,25 +108,28 @@ template <class Work>
   for (Index i = first; i < end; ++i) out.elements->set(out.first + (i * out.stride), work(At<Ball>{i}));
 }
 
+/// Goes on from `index` to the end, or to a block that diverges, and says where it has stopped. It
+/// has copies of its own, so that the compiler keeps what does not change in registers.
+Index fill_blocks(const ElementRow out, Index index, Index length, const auto work) {
+  simd::diverged = false;
+  for (; index < length; index += simd::width) {
+    const At<Balls> at{index, std::min<Index>(simd::width, length - index)};
+    const Balls balls = work(at);
+    if (simd::diverged) break;
+    out.set_block(index, at.count, balls);
+  }
+  return index;
+}
+
 /// Sets the first `length` elements of `out` to what `work` gives at each place.
 template <class Work>
 void fill_row(const ElementRow& out, Index length, bool in_blocks, const Work& work) {
   if constexpr (std::invocable<Work, At<Balls>>) {
-    if (in_blocks) {
-      simd::vectorised([&, out, length] {
-        for (Index i = 0; i < length; i += simd::width) {
-          const At<Balls> at{i, std::min<Index>(simd::width, length - i)};
-          simd::diverged = false;
-          const Balls balls = work(at);
-          if (simd::diverged) {
-            fill_one_by_one(out, i, i + at.count, work);
-          } else {
-            out.elements->set_block(out.first + (i * out.stride), out.stride, at.count, balls);
-          }
-        }
-      });
-      return;
+    for (Index i = 0; in_blocks && i < length; i += simd::width) {
+      i = simd::vectorised([&] { return fill_blocks(out, i, length, work); });
+      if (i < length) fill_one_by_one(out, i, std::min(i + simd::width, length), work);
     }
+    if (in_blocks) return;
   }
   fill_one_by_one(out, 0, length, work);
 }
@@ -112,7 +141,7 @@ bool suit_blocks(const std::same_as<Tensor> auto&... tensors) {
 /// The formula, on the balls at a place of each of the rows.
 template <class Formula, std::same_as<ElementRow>... Each>
 auto on_rows(const Formula& formula, const Each&... rows) {
-  return [&formula, rows...](const auto& at) -> decltype(formula(at(rows)...)) {
+  return [formula, rows...](const auto& at) -> decltype(formula(at(rows)...)) {
     return formula(at(rows)...);
   };
 }

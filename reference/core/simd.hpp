@@ -81,7 +81,12 @@ struct Doubles {
 
   template <class T = double>
     requires std::is_arithmetic_v<T>
-  Doubles(T value = 0) : each(static_cast<double>(value) - simd::Vector{}) {}
+  Doubles(T value = 0) {
+    // GCC would put a list of four together piece by piece.
+    using Pair [[gnu::vector_size(2 * sizeof(double))]] = double;
+    const Pair two{static_cast<double>(value), static_cast<double>(value)};
+    each = __builtin_shufflevector(two, two, 0, 0, 0, 0);
+  }
   explicit Doubles(const simd::Vector& values) : each(values) {}
 
   [[nodiscard]] Doubles masked(const simd::Bits& bits) const {
@@ -99,6 +104,7 @@ struct Doubles {
   friend Doubles operator+(D a, D b) { return Doubles(a.each + b.each); }
   friend Doubles operator-(D a, D b) { return Doubles(a.each - b.each); }
   friend Doubles operator*(D a, D b) { return Doubles(a.each * b.each); }
+  friend Doubles operator*(double a, D b) { return Doubles(a * b.each); }
   friend Doubles operator/(D a, D b) { return Doubles(a.each / b.each); }
   friend Truths operator==(D a, D b)   { return Truths(a.each == b.each); }
   friend Truths operator!=(D a, D b)   { return Truths(a.each != b.each); }
@@ -155,7 +161,7 @@ inline Doubles select(const Truths& condition, const Doubles& yes, const Doubles
   return Doubles(condition.bits < 0 ? yes.each : no.each);
 }
 
-using std::abs, std::floor, std::trunc, std::sqrt, std::signbit;
+using std::abs, std::floor, std::trunc, std::sqrt;
 inline Doubles abs(const Doubles& x) { return x.masked(simd::Bits{} + INT64_MAX); }
 inline Doubles floor(const Doubles& x) {
   return x.with_each([](double each) { return std::floor(each); });
@@ -166,7 +172,6 @@ inline Doubles trunc(const Doubles& x) {
 inline Doubles sqrt(const Doubles& x) {
   return x.with_each([](double each) { return std::sqrt(each); });
 }
-inline Truths signbit(const Doubles& x) { return Truths(__builtin_bit_cast(simd::Bits, x.each) < 0); }
 
 constexpr double power_of_two(int exponent) {
   return std::bit_cast<double>(static_cast<std::uint64_t>(1023 + exponent) << 52U);
@@ -179,8 +184,10 @@ inline Doubles binade(const Doubles& size) {
 }
 
 // clang-format off
-template <class N> N max(const N& a, const N& b) { return select(a < b, b, a); }
-template <class N> N min(const N& a, const N& b) { return select(b < a, b, a); }
+inline Real max(Real a, Real b) { return a < b ? b : a; }
+inline Real min(Real a, Real b) { return b < a ? b : a; }
+inline Doubles max(const Doubles& a, const Doubles& b) { return Doubles(a.each < b.each ? b.each : a.each); }
+inline Doubles min(const Doubles& a, const Doubles& b) { return Doubles(b.each < a.each ? b.each : a.each); }
 template <class N> auto is_nan(const N& x)       { return x != x; }  // NOLINT(misc-redundant-expression)
 template <class N> auto is_infinite(const N& x)  { return abs(x) == HUGE_VAL; }
 template <class N> auto is_finite(const N& x)    { return abs(x) < HUGE_VAL; }
@@ -218,7 +225,7 @@ inline Truths holds(DType dtype, const Doubles& value) {
   const DTypeLimits& format = limits_of(dtype);
   const Truths in_range = value >= format.lowest && value <= format.highest;
   if (!is_float(dtype)) return in_range && value == num::trunc(value);
-  const Doubles size = num::max<Doubles>(num::abs(value), format.smallest_normal);
+  const Doubles size = num::max(num::abs(value), format.smallest_normal);
   const Doubles shift = num::grid_shift(size, info(dtype).precision);
   return !num::is_finite(value) || (in_range && (value + shift) - shift == value);
 }

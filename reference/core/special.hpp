@@ -88,8 +88,8 @@ inline Real pow(Real x, Real y) {
 }
 
 inline Doubles pow(Doubles x, const Doubles& y) {
-  if (y == 2) return x * x;
-  if (y == 3) return x * x * x;
+  if (num::all(y == 2)) return x * x;
+  if (num::all(y == 3)) return x * x * x;
   sleef::pow(x, y);
   return x;
 }

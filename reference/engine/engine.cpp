@@ -138,7 +138,10 @@ Value Engine::input(Array data, bool requires_grad, Hints hints) {
   if (std::ssize(data.values) != element_count(data.shape))
     throw InputError("an input's values do not fill its shape");
   if (is_float(data.dtype)) {
-    for (Real& value : data.values) value = round_to(data.dtype, value);
+    for (Real& value : data.values) {
+      // Most are rounded already, and a long double is slow to store.
+      if (const Real rounded = round_to(data.dtype, value); rounded != value) value = rounded;
+    }
   }
   Input input{static_cast<TensorId>(tensors_.size()), std::move(data), requires_grad,
               std::move(hints)};

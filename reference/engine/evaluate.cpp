@@ -51,8 +51,8 @@ Expectation evaluate(const Program& program, const Conventions& conventions, Int
   return expected;
 }
 
-Program compose(const Program& program, const Conventions& conventions) {
-  Recorder recorder(Recorder::Gradients::composed);
+Program compose(const Program& program, const Conventions& conventions, OpSet lacking) {
+  Recorder recorder(Recorder::Gradients::composed, lacking);
   Engine engine(conventions, {.recorder = &recorder});
   std::vector<std::size_t> refusable;
   if (const auto refusal = run(program, engine, refusable))

@@ -1,4 +1,5 @@
 #include <tensorcheck/engine.hpp>
+#include <tensorcheck/error.hpp>
 
 namespace tensorcheck {
 
@@ -9,6 +10,7 @@ void Recorder::note(Input input) {
 }
 
 void Recorder::note(const Engine& engine, Step step) {
+  if (lacking_.contains(step.op)) throw Unsupported("it has no " + std::string(name_of(step.op)));
   if (step.out != no_tensor) program.names.resize(engine.tensors().size());
   // A lazy result is used once, and a composed gradient would use it again.
   step.lazy = step.lazy && !(composes() && engine.requires_grad(step.out));

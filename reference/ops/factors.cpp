@@ -20,12 +20,12 @@ Factors::Factors(const Tensor& matrix, bool with_bits) : dense(matrix.contiguous
       double shortest = HUGE_VAL, longest = with_bits ? 0 : HUGE_VAL;
       for (Index i = first; i < first + inner; ++i) {
         const auto size = static_cast<double>(std::abs(mids[i]));
-        const bool is_zero = mids[i] == 0 && radii[i] == 0;
-        is_inexact |= radii[i] != 0;
+        const bool is_zero = mids[i] == 0 && radii[i] <= 0;
+        is_inexact |= radii[i] > 0;
         is_undecided |= radii[i] == HUGE_VAL;
         has_own_zero |= is_zero;
         if (!with_bits || is_zero) continue;
-        const double odd = radii[i] == 0 && size < HUGE_VAL ? size / grain_of(size) : HUGE_VAL;
+        const double odd = radii[i] <= 0 && size < HUGE_VAL ? size / grain_of(size) : HUGE_VAL;
         most = std::max(most, size);
         finest = std::min(finest, odd < HUGE_VAL ? grain_of(size) : 0);
         shortest = std::min(shortest, odd);

@@ -17,7 +17,7 @@ struct Factors {
     std::vector<T> all(dense.size());
     dense.storage->elements.with_arrays([&](const auto* mids, const auto* radii) {
       for (std::size_t i = 0; i < all.size(); ++i)
-        all[i] = static_cast<T>(of(mids[dense.offset + i], radii[dense.offset + i]));
+        all[i] = static_cast<T>(of(mids[dense.offset + i], radii[dense.offset + i] > 0 ? radii[dense.offset + i] : 0));
     });
     return all;
   }

@@ -14,7 +14,7 @@ template <class B>
 B periodic(A in, const ieee::Function& function, const B& x) {
   if (x.is_undecided()) return x;
   const auto mid = function(x.mid);
-  return in.round(B{mid, num::min(x.radius, decltype(mid)(2)), x.any_sign && mid == 0}, x.is(0),
+  return in.round(B{mid, num::min(x.radius, 2), x.any_sign && mid == 0}, x.is(0),
                   2 * in.conventions->math_ulps);
 }
 

@@ -4,6 +4,7 @@
 #include "reference/ops/inner_products.hpp"
 
 #include <tensorcheck/core/any_order.hpp>
+#include <tensorcheck/core/indexing.hpp>
 #include <tensorcheck/core/real_product.hpp>
 
 #include "reference/ops/factors.hpp"
@@ -36,7 +37,7 @@ B unrounded_term(const B& a, const B& b) {
 }
 
 ElementRow row_of(const Tensor& matrix, Index i) {
-  return {&matrix.storage->elements, matrix.offset + (i * matrix.strides[0]), matrix.strides[1]};
+  return {matrix.storage->elements, matrix.offset + (i * matrix.strides[0]), matrix.strides[1]};
 }
 
 /// ElementRow `i` of `a`, and the row of `b` at a place.
@@ -48,21 +49,18 @@ struct Pairing {
   At<B> at;
 
   [[nodiscard]] auto each(auto product) const {
-    const ElementRow left{&a->storage->elements, row_of(*a, i).first, 0};
-    const ElementRow right{&b->storage->elements, b->offset, b->strides[0]};
+    const ElementRow left{a->storage->elements, row_of(*a, i).first, 0};
+    const ElementRow right{b->storage->elements, b->offset, b->strides[0]};
     return std::views::iota(Index{0}, a->shape[1]) |
            std::views::transform([=, at = at, p = a->strides[1], q = b->strides[1]](Index k) {
              return product(at(left.shifted(k * p)), at(right.shifted(k * q)));
            });
   }
 
-  [[nodiscard]] auto terms(const Arithmetic& in) const {
-    return each([in](const B& x, const B& y) { return term(in, x, y); });
-  }
-
   [[nodiscard]] B inner_product(const Arithmetic& in) const {
     const Arithmetic accumulator = in.accumulator();
-    const B total = in.convert(sum_in_any_order(accumulator, terms(accumulator)), accumulator.dtype);
+    const auto terms = each([=](const B& x, const B& y) { return term(accumulator, x, y); });
+    const B total = in.convert(sum_in_any_order(accumulator, terms), accumulator.dtype);
     return total.is_undecided() ? certain_overflow(in, each(unrounded_term<B>)) : total;
   }
 };
@@ -148,8 +146,12 @@ struct Product {
     const auto none_exact = of_both(&Factors::least_odd) * format.unit_roundoff >= 1;
     if (num::any(!all_exact && !none_exact && totals.count < many_terms) && affords(pairing))
       return pairing.inner_product(in);
-    on_grid = on_grid || totals.are_on_grid(accumulator, pairing.terms(accumulator),
-                                            !on_grid && !none_exact && grain > 0);
+    const auto plain_product = [has_room = !is_wide(in.dtype)](const B& x, const B& y) {
+      const bool is_exact = has_room || num::all(product_is_exact(x.mid, y.mid));
+      return is_exact ? B{x.mid * y.mid} : B::undecided();
+    };
+    on_grid = on_grid || totals.are_on_grid(accumulator, pairing.each(plain_product),
+                                            !on_grid && !none_exact && is_normal);
 
     // A ball's own slack covers the roundings of a real product only if that is as precise.
     const N own = is_wide(in.dtype) ? 0 : totals.count * Balls::own_roundoff * totals.magnitudes;
@@ -190,13 +192,6 @@ struct Product {
   }
 };
 
-/// The next block of the matrix along an axis.
-Tensor block_of(Tensor matrix, Index axis, Index first) {
-  matrix.offset += first * matrix.strides[axis];
-  matrix.shape[axis] = std::min(block_rows, matrix.shape[axis] - first);
-  return matrix;
-}
-
 }  // namespace
 
 void inner_products(const Arithmetic& in, const Tensor& out, const Tensor& a, const Tensor& b,
@@ -207,10 +202,11 @@ void inner_products(const Arithmetic& in, const Tensor& out, const Tensor& a, co
   }
   const bool may_be_exact = is_float(in.dtype) && !in.may(Liberty::own_formula);
   for (Index j = 0; j < out.shape[1]; j += block_rows) {
-    const Factors columns(block_of(b, 0, j), may_be_exact);
+    const Factors columns(narrowed(b, 0, j, block_rows), may_be_exact);
     for (Index i = 0; i < out.shape[0]; i += block_rows) {
-      const Factors rows(block_of(a, 0, i), may_be_exact);
-      Product{in, &rows, &columns, &terms_left}.fill(block_of(block_of(out, 0, i), 1, j));
+      const Factors rows(narrowed(a, 0, i, block_rows), may_be_exact);
+      const Tensor block = narrowed(narrowed(out, 0, i, block_rows), 1, j, block_rows);
+      Product{in, &rows, &columns, &terms_left}.fill(block);
     }
   }
 }

@@ -31,8 +31,11 @@ Value layer_norm(S step, Args x) {
   if (!has_features(x)) return x[0];
   const Axes last{-1};
   const auto count = static_cast<double>(x[0].shape().back());
-  return scaled(x[0] - mean(x[0], last, true), variance(x[0], last, count), x[1], step.epsilon) +
-         x[2];
+  const Value centred = x[0] - mean(x[0], last, true);
+  // Both give the same balls. But a derivative goes back through each use of the mean by itself.
+  const Value spread = keeps_its_steps(x[0]) ? variance(x[0], last, count)
+                                             : sum(centred * centred, last, true) / count;
+  return scaled(centred, spread, x[1], step.epsilon) + x[2];
 }
 
 Value rms_norm(S step, Args x) {

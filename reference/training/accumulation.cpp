@@ -188,11 +188,11 @@ Real unscaling_error(double loss_scale) {
 std::optional<LoopStyle> loop_style_for(const Capabilities& can, DType dtype) {
   if (!can.dtypes(Op::multiply).contains(dtype)) return std::nullopt;
   return LoopStyle{.matmul = can.dtypes(Op::matmul).contains(dtype),
-                   .in_place = can.has(Op::subtract_assign)};
+                   .in_place = can.has(Op::subtract_assign), .lacking = can.lacking_ops()};
 }
 
 LoweredTraining lower(const Training& training, const Conventions& conventions, LoopStyle style) {
-  Recorder recorder;
+  Recorder recorder(Recorder::Gradients::as_given, style.lacking);
   Engine engine(conventions, {.recorder = &recorder});
   const Loop loop(engine, training, Form::micro_batches, style);
   LoweredTraining lowered{std::move(recorder.program), ids_of(loop.parameters), {}};

@@ -129,7 +129,7 @@ constexpr auto indexing_plants = std::to_array<Plant>({
     {"larger-source-cut", "subtract_assign", [](Site& s) {
        if (s.is(Op::subtract_assign) && s.operand(1).rank() > s.operand(0).rank()) s.take_with(1, cycled(s.operand(1), s.operand(0).shape)); }},
     {"refuses-midway", "assign", [](Site& s) {
-       if (s.is(Op::assign) && !try_broadcast(s.operand(0).shape, s.operand(1).shape) && s.operand(0).size() > 0) *s.operand(0).begin() = {0}; }},
+       if (s.is(Op::assign) && !try_broadcast(s.operand(0).shape, s.operand(1).shape) && s.operand(0).size() > 0) s.operand(0).begin().set({0}); }},
 });
 // clang-format on
 

@@ -73,7 +73,7 @@ void Site::along(const std::function<std::vector<Real>(std::vector<Real>)>& func
   auto out = lanes.begin();
   for (auto first = all.begin(); first != all.end(); first += lanes.shape.back()) {
     for (const Real value : function({first, first + lanes.shape.back()})) {
-      *out = {value};
+      out.set({value});
       ++out;
     }
   }

@@ -3,6 +3,8 @@
 
 #include <functional>
 
+#include <tensorcheck/core/map.hpp>
+
 #include "properties/judge/reference_backend.hpp"
 
 namespace tensorcheck::planted {

@@ -3,7 +3,6 @@
 #include <tensorcheck/core/special.hpp>
 
 #include "properties/generate/values.hpp"
-#include "reference/ops/real_functions.hpp"
 #include "tests/unit/mpfr.hpp"
 #include "tests/unit/support.hpp"
 
@@ -73,6 +72,62 @@ TEST_P(Radii, HoldTheCorrectlyRoundedResultAndAreTight) {
         ASSERT_LE(ball.radius, allowed) << name_of(each.op) << " of " << a[i] << " and " << b[i];
       }
       ++i;
+    }
+  }
+}
+
+TEST_P(Radii, HoldWithASpecialValueAtEachPlaceOfABlockAndOfATail) {
+  const DTypeInfo& format = info(GetParam());
+  const Values special{not_a_number, infinity, -infinity, 0, -0.0L, 1, -1, format.highest,
+                       format.smallest_normal, -format.smallest_subnormal()};
+  const auto check = [&](const Reference& each, const Values& a, const Values& b) {
+    Engine engine(conventions);
+    const Value result = take(each, engine.input(array_of({std::ssize(a)}, a, GetParam())),
+                              engine.input(array_of({std::ssize(b)}, b, GetParam())));
+    for (Index i = 0; const Ball& ball : result.tensor()) {
+      EXPECT_TRUE(ball.contains(rounded(each.function, a[i], b[i], GetParam())))
+          << name_of(each.op) << " of " << a[i] << " and " << b[i] << " at " << i;
+      ++i;
+    }
+  };
+  for (const Reference& each : references) {
+    for (const Real value : special) {
+      for (const Real other : special) check(each, Values(5, value), Values(5, other));
+      for (Index length = 1; length < 8; ++length) {
+        for (Index place = 0; place < length; ++place) {
+          std::array operands{draw(Regime::bounded, domain_of(each.op, 0), length),
+                              draw(Regime::bounded, domain_of(each.op, 1), length)};
+          operands[dice.below(2)][place] = value;
+          check(each, operands[0], operands[1]);
+        }
+      }
+    }
+  }
+}
+
+TEST_P(Radii, HoldAMatmulInAnyOrder) {
+  for (int round = 0; round < 60; ++round) {
+    Engine engine(conventions);
+    const Index m = dice.between(1, 9), n = dice.between(1, 13), inner = dice.pick({5, 30, 270});
+    const auto regime = static_cast<Regime>(round % 3);
+    const Values a = draw(regime, Domain::moderate, m * inner);
+    const Values b = draw(Regime::bounded, Domain::moderate, inner * n);
+    // A third is inexact, so the left side has radii of its own.
+    const Real divisor = round % 2 == 0 ? 1 : 3;
+    const Value result = matmul(engine.input(array_of({m, inner}, a, GetParam())) / divisor,
+                                engine.input(array_of({inner, n}, b, GetParam())));
+    std::vector<Index> order(inner);
+    std::iota(order.begin(), order.end(), 0);
+    for (Index at = 0; const Ball& ball : result.tensor()) {
+      dice.shuffle(order);
+      Real total = 0;
+      for (const Index k : order) {
+        const Real left = rounded(mpfr_div, a[(at / n * inner) + k], divisor, GetParam());
+        const Real term = rounded(mpfr_mul, left, b[(k * n) + (at % n)], GetParam());
+        total = rounded(mpfr_add, total, term, GetParam());
+      }
+      ASSERT_TRUE(ball.contains(total)) << "round " << round << ", element " << at;
+      ++at;
     }
   }
 }
@@ -205,6 +260,31 @@ TEST(SpecialValues, AreThoseOfMpfr) {
     for (const Real b : values) {
       expect_same(ieee::pow(a, b), mpfr_pow, a, b);
       expect_same(ieee::fmod(a, b), mpfr_fmod, a, b);
+    }
+  }
+}
+
+TEST(FunctionsOfBlocks, AreOffByLessThanOurOwnRoundoff) {
+  const std::vector<std::pair<ieee::Function, Function>> functions{
+      {ieee::exp, of_first<mpfr_exp>},   {ieee::expm1, of_first<mpfr_expm1>},
+      {ieee::log, of_first<mpfr_log>},   {ieee::log1p, of_first<mpfr_log1p>},
+      {ieee::sin, of_first<mpfr_sin>},   {ieee::cos, of_first<mpfr_cos>},
+      {ieee::tanh, of_first<mpfr_tanh>}, {ieee::erf, of_first<mpfr_erf>}};
+  const auto is_close = [](double own, Real right) {
+    // An error below the least float32 is covered as an underflow.
+    return identical(own, right) ||
+           (own != right && std::abs(own - right) < (Balls::own_roundoff / 2 * std::abs(right)) + 0x1p-200L);
+  };
+  Dice dice{rc::Random(7)};
+  for (int round = 0; round < 1500; ++round) {
+    const auto regime = round % 2 == 0 ? Regime::special : Regime::bounded;
+    const Values x = draw_values(dice, regime, Domain::any, DType::float32, 8);
+    const Doubles a = simd::load(x.data(), 1, 4), b = simd::load(&x[4], 1, 4);
+    for (int i = 0; i < simd::width; ++i) {
+      for (const auto& [ours, theirs] : functions)
+        ASSERT_TRUE(is_close(ours(a).each[i], rounded(theirs, x[i], 0, DType::float64))) << x[i];
+      ASSERT_TRUE(is_close(ieee::pow(a, b).each[i], rounded(mpfr_pow, x[i], x[4 + i], DType::float64)))
+          << x[i] << " to the " << x[4 + i];
     }
   }
 }

@@ -19,7 +19,7 @@ struct Semantics : ::testing::Test {
     for (Real next = 0; Real& value : values) value = next++;
     return engine.input(array_of(shape, values));
   }
-  static const Ball& first(const Value& x) { return *x.tensor().begin(); }
+  static Ball first(const Value& x) { return *x.tensor().begin(); }
 };
 
 TEST_F(Semantics, B1ShapesAlignFromTheRight) {

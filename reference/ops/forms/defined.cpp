@@ -7,6 +7,7 @@
 namespace tensorcheck {
 namespace {
 
+/// The result may share its storage with an operand.
 Tensor evaluate_body(const Defined& op, const Invocation& call) {
   const DType dtype = call.promoted(op.dtype).dtype;
   Surroundings within{Within::formula};
@@ -19,7 +20,48 @@ Tensor evaluate_body(const Defined& op, const Invocation& call) {
         schema_of(call.step->op).operand(operands.size()).use == Operand::Use::value;
     operands.push_back(is_value ? astype(held, dtype) : held);
   }
-  return op.body(*call.step, operands).tensor().copy();
+  return op.body(*call.step, operands).tensor();
+}
+
+/// An axis of the first operand at each index of which the op is taken on its own, if there is one.
+std::optional<Index> batch_axis(const Defined& op, const Invocation& call) {
+  const Tensor& x = call.operand();
+  Index own_axis = x.rank();
+  if (op.family == Family::lanewise) {
+    own_axis = resolve_axis(call.step->axis, x.rank(), rule::bad_axes);
+  } else if (op.family == Family::normalisation) {
+    own_axis = x.rank() - 1;
+  } else if (op.family != Family::elementwise || call.operands.size() > 1) {
+    return std::nullopt;
+  }
+  const auto is_weight = [&](const Tensor* each) { return each->shape == Shape{x.shape.back()}; };
+  if (!std::ranges::all_of(call.operands.subspan(1), is_weight)) return std::nullopt;
+  for (Index axis = 0; axis < x.rank(); ++axis) {
+    if (axis != own_axis && x.shape[axis] > simd::width) return axis;
+  }
+  return std::nullopt;
+}
+
+/// A body has a dozen intermediates or more. Slab by slab, they stay in the cache.
+Tensor evaluate_in_slabs(const Defined& op, const Invocation& call) {
+  constexpr Index slab_elements = 1 << 13;
+  const Tensor& x = call.operand();
+  const auto axis = x.size() > 2 * slab_elements ? batch_axis(op, call) : std::nullopt;
+  if (!axis) return evaluate_body(op, call).copy();
+
+  const Index extent = x.shape[*axis];
+  const Index step = simd::width * std::max<Index>(1, slab_elements * extent / x.size() / simd::width);
+  Tensor result = Tensor::empty(call.promoted(op.dtype).dtype, x.shape);
+  std::vector operands(call.operands.begin(), call.operands.end());
+  Invocation of_slab = call;
+  of_slab.operands = operands;
+  for (Index first = 0; first < extent; first += step) {
+    Tensor slab = narrowed(x, *axis, first, step);
+    operands[0] = &slab;
+    copy_into(narrowed(result, *axis, first, step),
+              step == simd::width ? evaluate_in_slabs(op, of_slab) : evaluate_body(op, of_slab));
+  }
+  return result;
 }
 
 /// Takes the body again, on a tape of its own, and goes back along that.
@@ -77,7 +119,7 @@ Value defined_vjp(const Defined& op, const Vjp& d) {
 }  // namespace
 
 Primitive as_primitive(const Defined& form, const Schema& /*unused*/) {
-  return {form.family, std::bind_front(evaluate_body, form), std::bind_front(defined_vjp, form)};
+  return {form.family, std::bind_front(evaluate_in_slabs, form), std::bind_front(defined_vjp, form)};
 }
 
 }  // namespace tensorcheck

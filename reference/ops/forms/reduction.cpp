@@ -40,7 +40,7 @@ Tensor fold_lanes(const Reduction& op, const Invocation& call) {
   starts.shape.resize(x.rank() - std::ssize(axes));
   starts.strides.resize(starts.shape.size());
   for (Rows rows(starts.shape, {nullptr, &starts}); rows.are_left(); rows.next()) {
-    const ElementRow out{&result.storage->elements, rows[0].first, rows[0].stride};
+    const ElementRow out{result.storage->elements, rows[0].first, rows[0].stride};
     op.value.fold(in, out, rows.length(), {rows[1], spacing, length});
   }
   return result;
