@@ -11,7 +11,6 @@ dependencies:
   - nlohmann_json=3.12
   - fmt=12.1
   - sleef=3.9
-  - mimalloc=3
   - gmp=6.3
   - mpfr=4.2
   - python=3.13

@@ -62,7 +62,6 @@ int serve(Adapter& adapter, int argc, char** argv, ServeOptions options) {
     if (!is_worker()) return run_by_hand(adapter, {argv, static_cast<std::size_t>(argc)});
     // Also when a shell stands between it and the runner.
     os::signal_when_parent_ends(SIGKILL);
-    os::keep_freed_memory();
     send_frame(reply_descriptor, encode_greeting({adapter.declaration(), true, options.forks}));
     if (options.forks) {
       fork_until_closed(adapter);

@@ -129,7 +129,8 @@ void measure(const Work& work, const std::vector<Shape>& shapes) {
   for (const DType dtype : {DType::float32, DType::bfloat16, DType::float64}) {
     const Cost ours = cost_of_ours(work, x, dtype);
     fmt::print("{:10.1f} {:6.1f}x", 1e3 * ours.seconds, ours.seconds / theirs);
-    if (dtype == DType::float32 && !work.has_backward) fmt::print("{:6.1f}", ours.bytes_per_element);
+    if (dtype == DType::float32 && !work.has_backward)
+      fmt::print("{:6.1f}", ours.bytes_per_element);
     if (dtype == DType::float32 && work.has_backward) fmt::print("{:6}", "");
   }
   fmt::print("\n");

@@ -1,5 +1,6 @@
-"""Times whole runs of the command: runs.py BIN speed PYTHON | memory | real-faults | python-faults
+"""Times whole runs of the command: runs.py BIN NAME [ARGUMENT]
 
+NAME is `speed PYTHON`, `against OTHER_BIN`, `memory`, `real-faults` or `python-faults`.
 CPU time is that of the runner and its workers together, start-up and shrinking included.
 """
 
@@ -15,7 +16,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,6 +29,8 @@ SMALL = [
 ]
 BASELINE_WORK = "gradient/broadcasts"
 BASELINE_CASES = 200_000
+
+Baseline = dict[str, dict[str, float]]  # By test, its rate and its elements in a case.
 
 
 @dataclass
@@ -56,10 +59,10 @@ def wait_for_peak(process: subprocess.Popen[bytes]) -> float:
     return peak
 
 
-def run(*options: str, seed: int = 1, status: int | None = 0) -> Run:
+def run(*options: str, seed: int = 1, status: int | None = 0, folder: Path = BIN) -> Run:
     with tempfile.TemporaryDirectory() as out:
         cpu, wall = children_cpu_seconds(), time.monotonic()
-        words = [str(BIN / "tensorcheck"), "run", f"--seed={seed}", f"--out={out}", *options]
+        words = [str(folder / "tensorcheck"), "run", f"--seed={seed}", f"--out={out}", *options]
         with subprocess.Popen(words, stdout=subprocess.DEVNULL) as process:
             peak = wait_for_peak(process)
         if status not in (None, process.returncode):
@@ -68,8 +71,8 @@ def run(*options: str, seed: int = 1, status: int | None = 0) -> Run:
         return Run(json.loads((Path(out) / "report.json").read_text()), wall, cpu, peak)
 
 
-def show(name: str, *options: str) -> Run:
-    done = run(*options)
+def show(name: str, *options: str, folder: Path = BIN) -> Run:
+    done = run(*options, folder=folder)
     print(
         f"{name:32} {done.report['cases']:>10,} cases {done.wall:6.1f} s {done.cpu:6.1f} CPU-s"
         f" {done.rate:>7,.0f} per CPU-s {done.peak_megabytes:4.0f} MB",
@@ -94,14 +97,15 @@ def one_core() -> Iterator[None]:
         os.sched_setaffinity(0, cores)
 
 
-def against_baseline(backend: str, baseline: dict[str, float], *options: str) -> float:
+def against_baseline(backend: str, baseline: Baseline, *options: str) -> float:
     """Returns the microseconds for a case on one core, which is what the baseline uses."""
     work = (f"--backend={backend}", f"--suite={BASELINE_WORK}", f"--cases={BASELINE_CASES}")
-    rate = baseline["rate"]
 
     def compared(name: str) -> Run:
         ours = show(name, *work, "--jobs=1", *options)
-        print(f"  {ours.rate / rate:.1f} times Hypothesis, at {rate:.0f} per CPU-s")
+        for test, theirs in baseline.items():
+            rate = theirs["rate"]
+            print(f"  {ours.rate / rate:.1f} times Hypothesis with {test}, at {rate:.0f} per CPU-s")
         return ours
 
     compared(f"{BASELINE_WORK}, {backend}")
@@ -109,25 +113,30 @@ def against_baseline(backend: str, baseline: dict[str, float], *options: str) ->
         return 1e6 / compared("the same, on one core").rate
 
 
-def time_libtorch(baseline: dict[str, float]) -> None:
+def time_libtorch(baseline: Baseline) -> None:
     whole = against_baseline("libtorch", baseline)
     limit = json.loads(output_of(BIN / "bench-limit", BASELINE_WORK, BASELINE_CASES))
     stages = limit["stages"]
-    print(f"  elements compared in a case: {limit['elements']:.0f}, to {baseline['elements']:.0f}")
+    theirs = " and ".join(f"{each['elements']:.0f}" for each in baseline.values())
+    print(f"  elements compared in a case: {limit['elements']:.0f}, to {theirs}")
     print(f"  {whole / stages['libtorch']:.1f} times libtorch alone; of {whole:.1f} µs for a case:")
     for stage, cost in (stages | {"the rest": whole - sum(stages.values())}).items():
         print(f"  {cost:7.1f} {stage}")
 
 
-def time_torch(baseline: dict[str, float], python: str) -> None:
+def time_torch(baseline: Baseline, python: str) -> None:
     whole = against_baseline("torch", baseline, f"--python={python}")
     cases = output_of(BIN / "tensorcheck", "export", f"--suite={BASELINE_WORK}", "--cases=20000")
     alone = json.loads(output_of(python, HERE / "torch_alone.py", given=cases))
     print(
         f"  {whole / alone['microseconds']:.1f} times PyTorch alone, at {whole:.0f} µs for a case"
     )
-    figures = ", ".join(f"{each:.2f}" for each in alone["bias"])
-    print(f"PyTorch adds a bias to 10^5, 10^6 and 10^7 elements in {figures} ns for each")
+    
+
+def time_a_small_library() -> None:
+    os.environ.update(PYTHONPATH=str(HERE), PYTHONDONTWRITEBYTECODE="1")
+    for backend in ("numpy", "python:three_ops"):
+        show(f"the default run, {backend}", f"--backend={backend}", "--jobs=1")
 
 
 def time_planted_faults() -> None:
@@ -166,7 +175,7 @@ def speed(python: str) -> None:
     baseline = json.loads(output_of(python, HERE / "hypothesis_baseline.py"))
     time_libtorch(baseline)
     time_torch(baseline, python)
-    print(output_of(BIN / "bench-reference"), end="")
+    time_a_small_library()
     # The reference runs inside the runner, so one job has one core.
     one, two = (
         show(f"the reference, --jobs {jobs}", "--backend=reference", f"--jobs={jobs}")
@@ -175,6 +184,15 @@ def speed(python: str) -> None:
     print(f"  two jobs are {one.wall / two.wall:.2f} times as fast")
     time_planted_faults()
     time_a_crash()
+
+
+def against(other: str) -> None:
+    """Each work on another build and on this one, in turn, so that both meet the same machine."""
+    gradients = ("--backend=libtorch", f"--suite={BASELINE_WORK}", f"--cases={BASELINE_CASES}")
+    for name, options in {"the default run": (), BASELINE_WORK: (*gradients, "--jobs=1")}.items():
+        theirs = show(f"{name}, the other", *options, folder=Path(other))
+        ours = show(name, *options)
+        print(f"  {ours.rate / theirs.rate:.2f} times as many cases per CPU-s")
 
 
 def memory() -> None:
@@ -228,8 +246,5 @@ def python_faults() -> None:
 
 
 if __name__ == "__main__":
-    if sys.argv[2] == "speed":
-        speed(sys.argv[3])
-    else:
-        others = {"memory": memory, "real-faults": real_faults, "python-faults": python_faults}
-        others[sys.argv[2]]()
+    benchmarks: list[Callable[..., None]] = [speed, against, memory, real_faults, python_faults]
+    {each.__name__.replace("_", "-"): each for each in benchmarks}[sys.argv[2]](*sys.argv[3:])

@@ -27,16 +27,9 @@ def broadcast_and_backward(case: dict[str, Any]) -> list[Any]:
     return [each.tolist() for each in (x, y, seed, z, x.grad, y.grad) if each is not None]
 
 
-def nanoseconds_for_a_bias(rows: int) -> float:
-    """For an element, in the work of reference.cpp."""
-    batch, bias = torch.rand(rows, 100), torch.rand(100)
-    return 1e9 * seconds_of(lambda: batch + bias) / (rows * 100)
-
-
 if __name__ == "__main__":
     torch.set_num_threads(1)
     cases = [json.loads(line)["case"] for line in sys.stdin]
     broadcast_and_backward(cases[0])  # The first backward imports a good deal.
     seconds = seconds_of(lambda: all(map(broadcast_and_backward, cases)))
-    bias = [nanoseconds_for_a_bias(rows) for rows in (1_000, 10_000, 100_000)]
-    print(json.dumps({"microseconds": 1e6 * seconds / len(cases), "bias": bias}))
+    print(json.dumps({"microseconds": 1e6 * seconds / len(cases)}))

@@ -10,7 +10,7 @@ cmake_options=()
 
 debian_packages=(g++ cmake ninja-build ccache libtorch-dev libxtensor-dev libxtensor-blas-dev
   librapidcheck-dev libgtest-dev libcli11-dev nlohmann-json3-dev libfmt-dev libgmp-dev libmpfr-dev
-  python3-numpy python3-cloudpickle python3-pytest parallel)
+  libsleef-dev python3-numpy python3-cloudpickle python3-pytest parallel)
 
 say() { printf 'dev: %s\n' "$*" >&2; }
 
@@ -55,7 +55,7 @@ use_conda() {
 say_what_to_install() {
   give_up "install micromamba, mamba or conda and run this again. Or install a C++20 compiler," \
     "CMake 3.25, Ninja, RapidCheck, GoogleTest, libtorch, xtensor, xtensor-blas, CLI11," \
-    "nlohmann_json, fmt, GMP and MPFR, and pass --system."
+    "nlohmann_json, fmt, SLEEF, GMP and MPFR, and pass --system."
 }
 
 install_debian_packages() {

@@ -51,7 +51,8 @@ void append_frame(std::string& stream, std::string_view payload) {
 
 void send_frame(int descriptor, std::string_view payload) {
   auto length = static_cast<std::uint32_t>(payload.size());
-  std::array<iovec, 2> parts{{{&length, header_bytes}, {const_cast<char*>(payload.data()), length}}};
+  std::array<iovec, 2> parts{
+      {{&length, header_bytes}, {const_cast<char*>(payload.data()), length}}};
   while (parts[0].iov_len + parts[1].iov_len > 0) {
     ssize_t written = writev(descriptor, parts.data(), parts.size());
     if (written < 0 && errno != EINTR) return;

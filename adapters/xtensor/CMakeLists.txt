@@ -39,7 +39,7 @@ foreach(part IN LISTS parts)
   target_compile_definitions(${part} PRIVATE
     TENSORCHECK_INFERS_EXTENTS=$<VERSION_GREATER_EQUAL:${xtensor_VERSION},0.25>)
   # Thousands of expression types: more optimisation would only lengthen the build.
-  target_compile_options(${part} PRIVATE -O1 ${dialect})
+  target_compile_options(${part} PRIVATE -Og ${dialect})
 endforeach()
 target_link_libraries(tensorcheck-xtensor PRIVATE tensorcheck::adapter)
 target_include_directories(tensorcheck-xtensor SYSTEM PRIVATE ${XTENSOR_BLAS_INCLUDE_DIR})

@@ -11,7 +11,7 @@ namespace tensorcheck {
 struct LoopStyle {
   bool matmul = true;    ///< Or else a broadcast product and a sum.
   bool in_place = true;  ///< Or else each step makes new parameters.
-  OpSet lacking;  ///< A loop that would take one of these is Unsupported.
+  OpSet lacking;         ///< A loop that would take one of these is Unsupported.
 };
 
 /// Nothing, if the backend cannot multiply in this dtype.

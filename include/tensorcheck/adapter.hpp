@@ -4,8 +4,8 @@
 #include <span>
 #include <stdexcept>
 
-#include <tensorcheck/error.hpp>
 #include <tensorcheck/declaration.hpp>
+#include <tensorcheck/error.hpp>
 
 namespace tensorcheck {
 

@@ -158,9 +158,9 @@ std::optional<Failure> Examiner::wrong_call(const Failure& failed) {
     if (step == nullptr || !can_be_probed(*step, failed) ||
         !tried.emplace(output, upstream_gradient).second)
       continue;
-    if (auto wrong =
-            attempt(gradient_probe(program, position_of(*step, program),
-                                   failed.trial.expected.tensors[upstream_gradient].to_array(), output)))
+    if (auto wrong = attempt(
+            gradient_probe(program, position_of(*step, program),
+                           failed.trial.expected.tensors[upstream_gradient].to_array(), output)))
       return follow_gradient(*std::move(wrong), output);
   }
   return std::nullopt;

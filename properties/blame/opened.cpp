@@ -158,7 +158,8 @@ Program OpenedTransform::closed(const Nest& changed) const {
   if (!is_differentiated) return program;
   return gradient_probe(
       program, program.steps.size() - 1,
-      plain_upstream({.dtype = nested.result.dtype, .shape = nested.result.shape}), program.steps.back().out);
+      plain_upstream({.dtype = nested.result.dtype, .shape = nested.result.shape}),
+      program.steps.back().out);
 }
 
 std::vector<Program> OpenedTransform::plain_programs() const {

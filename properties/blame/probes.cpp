@@ -50,7 +50,8 @@ Program lone_derivative(const Step& step, TensorId output, const Expectation& ex
   }
   name_results(alone, copy);
   alone.steps.push_back(std::move(copy));
-  return gradient_probe(alone, 0, plain_upstream(expected.tensors[output]), result_like(alone.steps[0], step, output));
+  return gradient_probe(alone, 0, plain_upstream(expected.tensors[output]),
+                        result_like(alone.steps[0], step, output));
 }
 
 Array plain_upstream(const Tensor& output) {

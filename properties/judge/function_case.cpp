@@ -286,18 +286,21 @@ std::map<std::string, Allowed> allowed_values(const FunctionCase& asked) {
 
 Allowed unchanged_values(std::vector<Real> held) {
   const Tensor balls = Tensor::from({DType::float64, {std::ssize(held)}, std::move(held)});
-  update(balls, [](const Ball& each) { return each.is_nan() ? Ball::undecided() : unsigned_zero(each); });
+  update(balls,
+         [](const Ball& each) { return each.is_nan() ? Ball::undecided() : unsigned_zero(each); });
   return {balls};
 }
 
 std::optional<WrongValues> wrong_values(const Allowed& right, std::span<const Real> observed) {
   const Elements& allowed = balls_in(right.tensor);
-  if (std::ssize(observed) != allowed.size()) throw InputError("the observed values have another shape");
+  if (std::ssize(observed) != allowed.size())
+    throw InputError("the observed values have another shape");
   const auto is_inside = [](const auto& ball, const auto& value) { return ball.contains(value); };
   if (all_pairs(right.tensor, observed, is_inside)) return std::nullopt;
   WrongValues wrong;
   for (Index i = 0; i < allowed.size(); ++i) {
-    const bool is_excused = std::isnan(observed[i]) && !right.may_be_nan.empty() && right.may_be_nan[i];
+    const bool is_excused =
+        std::isnan(observed[i]) && !right.may_be_nan.empty() && right.may_be_nan[i];
     if (!is_excused && !allowed[i].contains(observed[i])) wrong.positions.push_back(i);
   }
   if (wrong.positions.empty()) return std::nullopt;

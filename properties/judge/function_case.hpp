@@ -50,10 +50,10 @@ constexpr auto names(Evidence /*unused*/) { return name_list("judged", "zero", "
 struct Allowed {
   Tensor tensor;  ///< In row-major storage of its own.
 
-  bool has_nan = false;         ///< The formula gives NaN somewhere.
-  std::vector<bool> undecided;  ///< In row-major order.
+  bool has_nan = false;          ///< The formula gives NaN somewhere.
+  std::vector<bool> undecided;   ///< In row-major order.
   std::vector<bool> may_be_nan;  ///< Likewise, where NaN is right too. Empty if it is nowhere.
-  Real resolution = infinity;   ///< The least relative error that shows, if every element has it.
+  Real resolution = infinity;    ///< The least relative error that shows, if every element has it.
   Evidence evidence = Evidence::undecided;
 };
 
@@ -69,7 +69,6 @@ struct WrongValues {
 };
 
 /// Nothing if all are right.
-std::optional<WrongValues> wrong_values(const Allowed& right,
-                                        std::span<const Real> observed);
+std::optional<WrongValues> wrong_values(const Allowed& right, std::span<const Real> observed);
 
 }  // namespace tensorcheck

@@ -8,7 +8,9 @@ namespace tensorcheck {
 namespace {
 
 void round_in_place(const Tensor& tensor) {
-  copy_into(tensor, Tensor::from(tensor.to_array()));
+  update(tensor, [dtype = tensor.dtype](const Ball& each) {
+    return Ball{is_float(dtype) ? round_to(dtype, each.mid) : std::trunc(each.mid) + 0};
+  });
 }
 
 std::vector<TensorId> stored_by(const Step& step) {

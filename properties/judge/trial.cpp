@@ -75,7 +75,8 @@ Trial program_trial(Program program, const Declaration& backend) {
     const std::vector<Op> ops = lacking.members();
     throw Unsupported(fmt::format("it has no {}", name_of(*std::ranges::find_if(ops, is_used))));
   }
-  if (needs_composing(program, backend)) program = compose(program, backend.conventions, backend.capabilities.lacking_ops());
+  if (needs_composing(program, backend))
+    program = compose(program, backend.conventions, backend.capabilities.lacking_ops());
   if (program.names.size() > many_tensors) name_every_tensor(program);
   Expectation expected = evaluate(program, backend.conventions);
   return checked(std::move(program), std::move(expected), backend);

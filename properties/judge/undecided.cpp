@@ -31,8 +31,7 @@ constexpr auto is_wide_for_its_size = [](const auto& ball) {
 };
 
 Real widest_decided_radius(const Tensor& tensor, Real operand_scale) {
-  return std::max({share_of_tensor * scale_of(tensor),
-                   share_of_operands * operand_scale,
+  return std::max({share_of_tensor * scale_of(tensor), share_of_operands * operand_scale,
                    is_float(tensor.dtype) ? 16 * info(tensor.dtype).smallest_normal : 0});
 }
 
@@ -46,7 +45,8 @@ Index count_undecided(const Tensor& tensor, const Step* step, const Tensors& ten
 std::vector<bool> undecided_elements(const Tensor& tensor, Real operand_scale) {
   const Real widest = widest_decided_radius(tensor, operand_scale);
   std::vector<bool> too_wide(tensor.size());
-  if (all_elements(tensor, [&](const auto& each) { return each.radius <= widest; })) return too_wide;
+  if (all_elements(tensor, [&](const auto& each) { return each.radius <= widest; }))
+    return too_wide;
   for (Index i = 0; const Ball& each : tensor)
     too_wide[i++] = each.radius > widest && is_wide_for_its_size(each);
   return too_wide;

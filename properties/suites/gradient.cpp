@@ -32,7 +32,9 @@ std::vector<Value> backward_arguments(Draft& draft, Value output) {
 
 void single_steps(Draft& draft) {
   want_leaves(draft);
-  if (draft.can().mixed_dtypes_on_views && draft.composes_with(Op::astype) && draft.dice().chance(0.1)) draft.odds.mixed = 0.7;
+  if (draft.can().mixed_dtypes_on_views && draft.composes_with(Op::astype) &&
+      draft.dice().chance(0.1))
+    draft.odds.mixed = 0.7;
   differentiate(draft, one_of(draft, differentiable_ops, draft.shapes().small(), float_dtypes));
 }
 

@@ -2,7 +2,6 @@
 
 #include "properties/generate/stable_hash.hpp"
 #include "properties/suites/suites.hpp"
-#include <chrono> //DBG
 
 namespace tensorcheck {
 namespace {
@@ -82,7 +81,6 @@ std::vector<Trial> draw_until_valid(const Property& property, const Declaration&
   std::string obstacle;
   const int draws = property.cells != nullptr ? most_draws_of_a_cell : most_draws;
   for (int attempt = 0; attempt < draws; ++attempt) {
-    auto t0=std::chrono::steady_clock::now(); //DBG
     Draft draft(dice, value_dice, backend);
     draft.attempt = attempt;
     draft.cell = place.cell;
@@ -99,7 +97,6 @@ std::vector<Trial> draw_until_valid(const Property& property, const Declaration&
       obstacle = cause.what();
     }
     for (const std::size_t restriction : draft.left_out) ++left_out[restriction];
-    if (getenv("DBG")) { static FILE* f=fopen(getenv("DBG"),"w"); fprintf(f,"%s\t%f\t%s\n",std::string(property.name).c_str(),std::chrono::duration<double>(std::chrono::steady_clock::now()-t0).count(),trials.empty()?obstacle.c_str():"ok"); } //DBG
     if (!trials.empty()) return trials;
   }
   throw Unsupported(obstacle);

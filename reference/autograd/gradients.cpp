@@ -28,8 +28,8 @@ Value in_any_order(const std::vector<Value>& terms) {
   const Arithmetic in = engine.arithmetic(result.dtype);
   fill_row({result.storage->elements, 0, 1}, result.size(), in_blocks, [&](const auto& at) {
     return sum_in_any_order(in, dense | std::views::transform([&](const Tensor& term) {
-      return at(ElementRow(term.storage->elements, term.offset, 1));
-    }));
+                                  return at(ElementRow(term.storage->elements, term.offset, 1));
+                                }));
   });
   const Value sum = engine.hold(std::move(result));
   return std::ranges::any_of(terms, is_differentiated) ? carried_by(in_order(), sum) : sum;

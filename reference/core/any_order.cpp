@@ -13,12 +13,13 @@ Ball product_in_any_order(const Arithmetic& in, std::span<const Ball> factors) {
     magnitudes *= factor.magnitude();
     if (!factor.is_finite() || factor.is(0)) continue;
     largest *= std::max<Real>(1, factor.magnitude());
-    smallest *= std::min<Real>(
-        1, factor.may_be_zero() ? factor.magnitude() : factor.least_magnitude());
+    smallest *=
+        std::min<Real>(1, factor.may_be_zero() ? factor.magnitude() : factor.least_magnitude());
   }
   if (factors.size() <= 2 || std::ranges::any_of(factors, &Ball::is_nan)) return in_order;
   const Real error = error_of_roundings(in, static_cast<Real>(factors.size() - 1));
-  if (largest * (1 + error) > info(in.dtype).highest || smallest < 2 * info(in.dtype).smallest_normal) {
+  if (largest * (1 + error) > info(in.dtype).highest ||
+      smallest < 2 * info(in.dtype).smallest_normal) {
     return Ball::undecided();
   }
   // If this order is exact then so is each, since a partial product has no more significant bits.

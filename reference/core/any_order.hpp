@@ -35,7 +35,8 @@ struct Totals {
 
   /// Whether the terms are all exact multiples of the dtype's spacing at the sum of their
   /// magnitudes. Then every partial sum is one of the dtype's values. It looks only where `asked`.
-  [[nodiscard]] B::Truth are_on_grid(const Arithmetic& in, const auto& terms, B::Truth asked) const {
+  [[nodiscard]] B::Truth are_on_grid(const Arithmetic& in, const auto& terms,
+                                     B::Truth asked) const {
     const N shift = num::grid_shift(magnitudes, info(in.dtype).precision);
     for (auto next = terms.begin(); num::any(asked) && next != terms.end(); ++next) {
       const B term = *next;
@@ -80,7 +81,8 @@ B sum_in_any_order(const Arithmetic& in, const Terms& terms, Index folded = 0) {
   }
   Totals<B> totals{.count = static_cast<double>(folded)};
   for (const B& term : terms) totals.add(term);
-  const auto may_be_exact = !in.may(Liberty::own_formula) && folded == 0 && totals.radius == 0 && num::is_finite(totals.mid);
+  const auto may_be_exact = !in.may(Liberty::own_formula) && folded == 0 && totals.radius == 0 &&
+                            num::is_finite(totals.mid);
   return totals.sum(in, totals.are_on_grid(in, terms, may_be_exact));
 }
 

@@ -89,27 +89,33 @@ struct Arithmetic {
     return num::any(may_flush) ? select(may_flush, hull(x, B{0}), x) : x;
   }
 
+  /// Whether a library must give this value, if it is the true result.
+  template <class N>
+  [[nodiscard]] auto may_be_exact(const N& value) const {
+    return value == 0 || (!may(Liberty::own_formula) && holds(dtype, value));
+  }
+
   /// `x` after an error of `units` unit roundoffs.
   template <class B>
   [[nodiscard]] B widened(const B& x, double units = 1) const {
     return {x.mid, x.radius + rounding_error(x.magnitude(), units)};
   }
 
-  /// Whether that is all there is to say, since `x` is inexact already and stays in range.
+  /// Whether that is all there is to say of a result: it stays in range, and is surely rounded.
   template <class B>
   [[nodiscard]] bool is_ordinary(const B& x, double units = 1) const {
-    return num::all(x.radius > 0 && widened(x, units).magnitude() <= limits_of(dtype).highest);
+    const auto in_range = widened(x, units).magnitude() <= limits_of(dtype).highest;
+    return num::all(in_range && x.radius > 0) ||
+           num::all(in_range && (x.radius > 0 || !may_be_exact(x.mid)));
   }
 
-  /// The same for any `x`. `exact` says that its midpoint is the true
-  /// result, which a library must then give if the dtype holds it.
+  /// Any `x` after that error, or without it. `exact` says that its midpoint is the true result.
   template <class B = Ball>
   [[nodiscard]] B round(const B& x, typename B::Truth exact, double units = 1) const {
     if (is_ordinary(x, units)) return widened(x, units);
     if (!x.is_finite())
       return select(num::is_finite(x.mid), B::undecided(), B{x.mid, 0, false, x.or_nan});
-    const auto is_kept =
-        exact && x.is_exact() && (x.mid == 0 || (!may(Liberty::own_formula) && holds(dtype, x.mid)));
+    const auto is_kept = exact && x.is_exact() && may_be_exact(x.mid);
     const B kept = flushed(may(Liberty::unrounded) ? unsigned_zero(x) : x, dtype);
     if (num::all(is_kept)) return kept;
 

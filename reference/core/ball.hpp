@@ -38,7 +38,8 @@ struct BallOf {
     const N own_rounding = (own_roundoff / 2) * num::max(num::abs(low), num::abs(high));
     const BallOf spread{(low + high) * 0.5, ((high - low) * 0.5) + own_rounding};
     if (num::all(low != high && spread.is_finite())) return spread;
-    return select(low == high, {low + 0, 0, low == 0}, select(spread.is_finite(), spread, undecided()));
+    return select(low == high, {low + 0, 0, low == 0},
+                  select(spread.is_finite(), spread, undecided()));
   }
 
   [[nodiscard]] N low() const { return mid - radius; }
@@ -92,8 +93,9 @@ BallOf<N> spanning(const N& mid, const std::same_as<N> auto&... ends) {
   N radius = 0;
   for (const N& end : {ends...}) {
     const N distance = num::abs(end - mid);
-    radius = num::select(identical(end, mid), radius,
-                         num::select(num::is_finite(distance), num::max(radius, distance), HUGE_VAL));
+    radius =
+        num::select(identical(end, mid), radius,
+                    num::select(num::is_finite(distance), num::max(radius, distance), HUGE_VAL));
   }
   return select(radius < HUGE_VAL, BallOf<N>{mid, radius}, BallOf<N>::undecided());
 }

@@ -12,7 +12,8 @@ void copy_numbers(T* to, Index stride, const T* from, Index their_stride, Index 
     std::memmove(to, from, count * sizeof(T));
     return;
   }
-  for (Index i = 0; i < count; ++i) std::memmove(to + (i * stride), from + (i * their_stride), sizeof(T));
+  for (Index i = 0; i < count; ++i)
+    std::memmove(to + (i * stride), from + (i * their_stride), sizeof(T));
 }
 
 }  // namespace
@@ -45,14 +46,16 @@ void Elements::copy(Index first, Index stride, const Elements& from, Index their
   has_or_nan_ = has_or_nan_ || from.has_or_nan_;
   const auto copy_arrays = [&](auto* own, const auto* their) {
     copy_numbers(own + first, stride, their + their_first, their_stride, count);
-    copy_numbers(own + size_ + first, stride, their + from.size_ + their_first, their_stride, count);
+    copy_numbers(own + size_ + first, stride, their + from.size_ + their_first, their_stride,
+                 count);
   };
   if (narrow_ && from.narrow_) {
     copy_arrays(narrow_.get(), from.narrow_.get());
   } else if (wide_ && from.wide_) {
     copy_arrays(wide_.get(), from.wide_.get());
   } else {
-    for (Index i = 0; i < count; ++i) set(first + (i * stride), from[their_first + (i * their_stride)]);
+    for (Index i = 0; i < count; ++i)
+      set(first + (i * stride), from[their_first + (i * their_stride)]);
   }
 }
 
@@ -69,7 +72,8 @@ void Elements::assign(std::span<const Real> values) {
 void Elements::fill(Real value) {
   if (size_ == 0) return;
   set(0, {value});
-  for (Index done = 1; done < size_; done *= 2) copy(done, 1, *this, 0, 1, std::min(done, size_ - done));
+  for (Index done = 1; done < size_; done *= 2)
+    copy(done, 1, *this, 0, 1, std::min(done, size_ - done));
 }
 
 }  // namespace tensorcheck

@@ -28,8 +28,10 @@ class Elements {
   /// False if none has ever been `or_nan`.
   [[nodiscard]] bool may_hold_or_nan() const { return has_or_nan_; }
 
+  // NOLINTNEXTLINE(readability-const-return-type): assigning to a copy must not compile.
   [[nodiscard]] const Ball operator[](Index i) const {
-    return narrow_ ? unpacked(narrow_[i], narrow_[size_ + i]) : unpacked(wide_[i], wide_[size_ + i]);
+    return narrow_ ? unpacked(narrow_[i], narrow_[size_ + i])
+                   : unpacked(wide_[i], wide_[size_ + i]);
   }
 
   void set(Index i, const Ball& ball) {
@@ -57,7 +59,8 @@ class Elements {
   /// Copies `count` of another's, each `stride` and `their_stride` apart.
   void copy(Index first, Index stride, const Elements& from, Index their_first, Index their_stride,
             Index count);
-  /// Makes them exact balls of these values, which the dtype must hold. Any that are left over are 0.
+  /// Makes them exact balls of these values, which the dtype must hold. Any that are left over are
+  /// 0.
   void assign(std::span<const Real> values);
   void fill(Real value);
 

@@ -14,7 +14,11 @@ class ElementRow {
  public:
   ElementRow() = default;
   ElementRow(Elements& elements, Index first, Index stride)
-      : elements(&elements), first(first), stride(stride), mids_(elements.mids()), radii_(elements.radii()) {}
+      : elements(&elements),
+        first(first),
+        stride(stride),
+        mids_(elements.mids()),
+        radii_(elements.radii()) {}
 
   [[nodiscard]] ElementRow shifted(Index distance) const {
     ElementRow row = *this;
@@ -96,16 +100,16 @@ struct At {
   /// The balls at this place of `length` rows, of which each lies `distance` after the last.
   [[nodiscard]] auto across(const ElementRow& row, Index distance, Index length) const {
     return std::views::iota(Index{0}, length) |
-           std::views::transform([*this, row, distance](Index i) {
-             return (*this)(row.shifted(i * distance));
-           });
+           std::views::transform(
+               [*this, row, distance](Index i) { return (*this)(row.shifted(i * distance)); });
   }
 };
 
 template <class Work>
 [[gnu::noinline, gnu::flatten]] void fill_one_by_one(const ElementRow& out, Index first, Index end,
                                                      const Work& work) {
-  for (Index i = first; i < end; ++i) out.elements->set(out.first + (i * out.stride), work(At<Ball>{i}));
+  for (Index i = first; i < end; ++i)
+    out.elements->set(out.first + (i * out.stride), work(At<Ball>{i}));
 }
 
 /// Goes on from `index` to the end, or to a block that diverges, and says where it has stopped. It
@@ -150,7 +154,8 @@ auto on_rows(const Formula& formula, const Each&... rows) {
 /// takes only a `Ball` is called in row-major order.
 template <class Formula, std::same_as<Tensor>... Operands>
 void map_into(const Tensor& result, const Formula& formula, const Operands&... operands) {
-  constexpr bool takes_blocks = std::invocable<Formula, std::conditional_t<true, Balls, Operands>...>;
+  constexpr bool takes_blocks =
+      std::invocable<Formula, std::conditional_t<true, Balls, Operands>...>;
   const bool in_blocks = takes_blocks && suit_blocks(result, operands...);
   Rows rows(result.shape, {&result, &operands...}, !takes_blocks);
   [&]<std::size_t... I>(std::index_sequence<I...>) {

@@ -36,11 +36,11 @@ bool simd::uses_avx2 = false;
 
 #endif
 
-#define TENSORCHECK_FROM_SLEEF(name, ulps)                          \
-  TENSORCHECK_DECLARE(Sleef_cinz_##name##d4_##ulps##avx, Register)  \
-  void ieee::sleef::name(Doubles& x) {                              \
-    TENSORCHECK_TRY_AVX(Sleef_cinz_##name##d4_##ulps##avx, x);      \
-    x = x.with_each(Sleef_cinz_##name##d1_##ulps##purec);           \
+#define TENSORCHECK_FROM_SLEEF(name, ulps)                         \
+  TENSORCHECK_DECLARE(Sleef_cinz_##name##d4_##ulps##avx, Register) \
+  void ieee::sleef::name(Doubles& x) {                             \
+    TENSORCHECK_TRY_AVX(Sleef_cinz_##name##d4_##ulps##avx, x);     \
+    x = x.with_each(Sleef_cinz_##name##d1_##ulps##purec);          \
   }
 
 TENSORCHECK_FROM_SLEEF(exp, u10)

@@ -2,8 +2,8 @@
 // also serves a block of four.
 //
 // A comparison gives Truths. `select`, `any` and `all` take them as they are. An `if` follows the
-// four where they agree. Where they do not, the block has *diverged*: its result is thrown away, and
-// map.hpp takes its elements one at a time.
+// four where they agree. Where they do not, the block has *diverged*: its result is thrown away,
+// and map.hpp takes its elements one at a time.
 //
 // Each operation is one of IEEE 754, and none is fused, so every processor gives the same bits.
 #pragma once
@@ -115,7 +115,8 @@ struct Doubles {
   // clang-format on
 
   friend Truths identical(D a, D b) {
-    const Truths same_bits(__builtin_bit_cast(simd::Bits, a.each) == __builtin_bit_cast(simd::Bits, b.each));
+    const Truths same_bits(__builtin_bit_cast(simd::Bits, a.each) ==
+                           __builtin_bit_cast(simd::Bits, b.each));
     return same_bits || (a != a && b != b);  // NOLINT(misc-redundant-expression)
   }
 };
@@ -129,7 +130,9 @@ Doubles load(const T* first, Index stride, Index count) {
     if (stride == 1 && count == width) return Doubles(*reinterpret_cast<const Vector*>(first));
   }
   if (stride == 0 || count == 1) return *first;
-  const auto at = [&](Index i) { return static_cast<double>(first[std::min(i, count - 1) * stride]); };
+  const auto at = [&](Index i) {
+    return static_cast<double>(first[std::min(i, count - 1) * stride]);
+  };
   return Doubles(Vector{at(0), at(1), at(2), at(3)});
 }
 
@@ -212,8 +215,8 @@ inline const DTypeLimits& limits_of(DType dtype) {
     std::array<DTypeLimits, count_of<DType>> all{};
     std::ranges::transform(dtype_table, all.begin(), [](const DTypeInfo& each) {
       return DTypeLimits{static_cast<double>(each.lowest), static_cast<double>(each.highest),
-                    static_cast<double>(each.unit_roundoff),
-                    static_cast<double>(each.smallest_normal)};
+                         static_cast<double>(each.unit_roundoff),
+                         static_cast<double>(each.smallest_normal)};
     });
     return all;
   }();

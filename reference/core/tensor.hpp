@@ -66,6 +66,7 @@ struct Tensor {
           stride_(tensor.strides.empty() ? 0 : tensor.strides.back()) {}
 
     [[nodiscard]] Index position() const { return position_; }
+    // NOLINTNEXTLINE(readability-const-return-type): assigning to a copy must not compile.
     const Ball operator*() const { return tensor_->storage->elements[position_]; }
     void set(const Ball& ball) const { tensor_->storage->elements.set(position_, ball); }
     bool operator==(std::default_sentinel_t /*unused*/) const { return left_ == 0; }

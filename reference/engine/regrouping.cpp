@@ -38,7 +38,8 @@ void widen_by_any_order(const Value& result, bool is_product, const std::vector<
 }
 
 void widen_by_roundings(const Value& result, Index count) {
-  const DTypeLimits& format = limits_of(result.engine->arithmetic(result.dtype()).accumulator().dtype);
+  const DTypeLimits& format =
+      limits_of(result.engine->arithmetic(result.dtype()).accumulator().dtype);
   const double error = 2 * static_cast<double>(count) * format.unit_roundoff;
   update(result.tensor(), [&]<class B>(const B& each) {
     if (each.is_nan()) return each;

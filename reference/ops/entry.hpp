@@ -60,7 +60,8 @@ Value any_part_of(const Value& all, const std::function<Value()>& usual);
 /// True wherever the condition may hold. A composed gradient takes the condition itself.
 Value possibly(const Value& condition);
 
-/// Whether the steps that make `x` are composed or differentiated, so that it must stay their result.
+/// Whether the steps that make `x` are composed or differentiated, so that it must stay their
+/// result.
 bool keeps_its_steps(const Value& x);
 
 /// Whether a derivative is being taken of `x`. A VJP must then be right around its operands too.

@@ -5,8 +5,8 @@
 
 namespace tensorcheck {
 
-/// A number other than zero is an odd integer times a power of two, its *grain*. A product of two is
-/// exact if that of their odd parts fits the significand.
+/// A number other than zero is an odd integer times a power of two, its *grain*. A product of two
+/// is exact if that of their odd parts fits the significand.
 struct Factors {
   /// Without `with_bits`, each element is taken to have an endless significand.
   Factors(const Tensor& matrix, bool with_bits);
@@ -17,7 +17,8 @@ struct Factors {
     std::vector<T> all(dense.size());
     dense.storage->elements.with_arrays([&](const auto* mids, const auto* radii) {
       for (std::size_t i = 0; i < all.size(); ++i)
-        all[i] = static_cast<T>(of(mids[dense.offset + i], radii[dense.offset + i] > 0 ? radii[dense.offset + i] : 0));
+        all[i] = static_cast<T>(
+            of(mids[dense.offset + i], radii[dense.offset + i] > 0 ? radii[dense.offset + i] : 0));
     });
     return all;
   }

@@ -155,8 +155,8 @@ struct Product {
 
     // A ball's own slack covers the roundings of a real product only if that is as precise.
     const N own = is_wide(in.dtype) ? 0 : totals.count * Balls::own_roundoff * totals.magnitudes;
-    const N of_terms = totals.magnitudes - sizes +
-                       accumulator.rounding_error(totals.magnitudes, 1, totals.count);
+    const N of_terms =
+        totals.magnitudes - sizes + accumulator.rounding_error(totals.magnitudes, 1, totals.count);
     totals.radius = num::select(on_grid || (all_exact && totals.count <= 1), 0,
                                 num::select(all_exact, 0, of_terms) + own);
     totals.magnitudes = sizes + totals.radius;
@@ -180,7 +180,8 @@ struct Product {
 
   void fill(const Tensor& out) const {
     if (is_float(in.dtype)) {
-      is_wide(in.dtype) && !is_exact_in_doubles() ? fill_floats<Real>(out) : fill_floats<double>(out);
+      is_wide(in.dtype) && !is_exact_in_doubles() ? fill_floats<Real>(out)
+                                                  : fill_floats<double>(out);
       return;
     }
     const Sums<double> sums(*a, *b);

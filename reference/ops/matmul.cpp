@@ -45,7 +45,8 @@ void multiply_batches(const Arithmetic& in, const Tensor& out, const Tensor& a, 
   for (Index i = 0; i < element_count(batch); ++i) {
     const std::vector<Index> index = unravel(i, batch);
     for (auto matrix = matrices.begin(); const Tensor* x : {&out, &a, &b})
-      matrix++->offset = std::inner_product(index.begin(), index.end(), x->strides.begin(), x->offset);
+      matrix++->offset =
+          std::inner_product(index.begin(), index.end(), x->strides.begin(), x->offset);
     inner_products(in, matrices[0], matrices[1], matrices[2], terms_left);
   }
 }
@@ -82,6 +83,19 @@ Tensor matrix_product(const Invocation& call) {
   return result;
 }
 
+/// `x`, broadcast to the batch, with the `summed` axes of that moved into its last axis.
+Value folded_into_last(const Value& x, Shape batch, const Axes& summed) {
+  const Index rank = std::ssize(batch), inner = lane_length(batch, summed) * x.shape().back();
+  Shape folded = reduced_shape(batch, summed, false);
+  folded.insert(folded.end(), {x.shape().end()[-2], inner});
+  Axes order(rank + 2);
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_partition(
+      order, [&](Index axis) { return axis <= rank && std::ranges::count(summed, axis) == 0; });
+  batch.insert(batch.end(), x.shape().end() - 2, x.shape().end());
+  return reshape(of(Op::copy, permute_dims(broadcast_to(x, batch), order)), folded);
+}
+
 Value matrix_product_vjp(const Vjp& d) {
   const bool row_vector = d.x[0].rank() == 1;
   const bool column_vector = d.x[1].rank() == 1;
@@ -96,8 +110,15 @@ Value matrix_product_vjp(const Vjp& d) {
   const auto batch_by_batch = [&] { return sum_to_shape(matmul(p, q), shape); };
   // A library may fold a broadcast batch axis into the product, and so take one longer sum.
   const auto folded = [&] {
-    const Shape kept = expand_dims(d.wrt == 0 ? a : b, -2).shape();
-    return reshape(sum_to_shape(expand_dims(p, -1) * expand_dims(q, -3), kept), shape);
+    const Shape batch = batch_of(g.shape());
+    const Axes summed = broadcast_axes(batch_of(shape), batch);
+    const Value left = folded_into_last(p, batch, summed);
+    const Value right = transposed(folded_into_last(transposed(q), batch, summed));
+    // A small one may be a multiply and a sum, which in a half type rounds each term too.
+    constexpr Index few_terms = 1 << 18;
+    if (is_half(g.dtype()) && left.tensor().size() * right.shape().back() <= few_terms)
+      return reshape(sum(expand_dims(left, -1) * expand_dims(right, -3), Axes{-2}), shape);
+    return reshape(matmul(left, right), shape);
   };
   const bool expanded = batch_of(shape) != batch_of(g.shape());
   return reshape(expanded ? any_of({batch_by_batch, folded}) : batch_by_batch(),

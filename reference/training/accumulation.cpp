@@ -171,7 +171,8 @@ std::vector<TensorId> ids_of(const Values& values) {
 Tensor flattened(const Values& values, const Training& training) {
   Tensor result = Tensor::zeros(training.dtype, {training.parameter_count()});
   for (Index i = 0; const Value& value : values) {
-    for (const Ball& element : value.tensor()) result.storage->elements.set(i++, unsigned_zero(element));
+    for (const Ball& element : value.tensor())
+      result.storage->elements.set(i++, unsigned_zero(element));
   }
   return result;
 }
@@ -188,7 +189,8 @@ Real unscaling_error(double loss_scale) {
 std::optional<LoopStyle> loop_style_for(const Capabilities& can, DType dtype) {
   if (!can.dtypes(Op::multiply).contains(dtype)) return std::nullopt;
   return LoopStyle{.matmul = can.dtypes(Op::matmul).contains(dtype),
-                   .in_place = can.has(Op::subtract_assign), .lacking = can.lacking_ops()};
+                   .in_place = can.has(Op::subtract_assign),
+                   .lacking = can.lacking_ops()};
 }
 
 LoweredTraining lower(const Training& training, const Conventions& conventions, LoopStyle style) {

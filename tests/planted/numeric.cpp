@@ -18,7 +18,8 @@ template <class Lost>
 void lose(Site& s, Lost lost) {
   const Tensor& result = s.take();
   Index position = 0;
-  update(result, [&](const Ball& each) { return lost(position++, result.size()) ? Ball{0} : each; });
+  update(result,
+         [&](const Ball& each) { return lost(position++, result.size()) ? Ball{0} : each; });
 }
 
 bool in_tail(Index position, Index size, Index width) {

@@ -145,8 +145,10 @@ TEST_P(QuickWays, RealProductsGiveWhatTheTermsOfAMatmulDo) {
             in.operand(b.storage->elements[(k * n) + (at % n)], in.dtype)));
       }
       const Ball plain = in.convert(sum_in_any_order(accumulator, terms), accumulator.dtype);
-      const bool must_overflow = std::isinf(quick.mid) && plain.is_undecided();
-      ASSERT_TRUE(must_overflow ? ::testing::AssertionSuccess() : are_alike(quick, plain, 0.01L))
+      // It may show an overflow too, or that a product of two long significands is exact.
+      const bool knows_more = (std::isinf(quick.mid) && plain.is_undecided()) ||
+                              (is_wide(in.dtype) && quick.is(plain.mid));
+      ASSERT_TRUE(knows_more ? ::testing::AssertionSuccess() : are_alike(quick, plain, 0.01L))
           << "round " << round << ", element " << at;
       ++(plain.is_exact() ? exact : bounded);
       ++at;

@@ -18,7 +18,8 @@ class Scaled : public ReferenceBackend {
   void take(Engine& engine, const Step& step) override {
     const Value result = engine.take(step);
     if (name_of(step.op) != "softmax" && step.op != Op::reshape) return;
-    update(result.tensor(), [&](const Ball& each) { return Ball{each.mid * factor_, each.radius}; });
+    update(result.tensor(),
+           [&](const Ball& each) { return Ball{each.mid * factor_, each.radius}; });
   }
 
  private:

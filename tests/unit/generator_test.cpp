@@ -36,6 +36,22 @@ TEST(Generators, ReuseShapesForABackendThatCompilesAndGoOnToOthers) {
   EXPECT_GE(shapes_in(usual + 600), 20);
 }
 
+TEST(Generators, BroadcastAConstantForABackendThatCannotSumAGradient) {
+  Declaration backend;
+  backend.capabilities.allow({Op::add, Op::multiply, Op::add_assign, Op::copy}, float_dtypes);
+  const Property& property = *select_properties({"gradient/broadcasts"}).front();
+  Index broadcasts = 0;
+  for (Index index = 0; index < 100; ++index) {
+    const Trials trials = draw_case(property, backend, 1, index);
+    const std::vector<Input>& inputs = std::get<Program>(trials->front().content).inputs;
+    broadcasts += inputs[0].data.shape != inputs[1].data.shape ? 1 : 0;
+  }
+  EXPECT_GT(broadcasts, 50);
+  // Without astype no gradient gets back to an operand of another dtype.
+  EXPECT_THROW(draw_case(*select_properties({"gradient/promotion"}).front(), backend, 1, 0),
+               Unsupported);
+}
+
 TEST(Generators, ReachEveryTagAndAreSeldomTrivial) {
   ReferenceBackend backend;
   backend.declaration() = full_backend();
@@ -84,8 +100,8 @@ TEST(Generators, ExpectWhatTheSavedCaseExpects) {
         const auto same = [](const Ball& a, const Ball& b) {
           return identical(a.mid, b.mid) && a.radius == b.radius;
         };
-        ASSERT_TRUE(std::ranges::equal(drawn.tensors[id].balls(),
-                                       replayed.tensors[id].balls(), same))
+        ASSERT_TRUE(
+            std::ranges::equal(drawn.tensors[id].balls(), replayed.tensors[id].balls(), same))
             << property.name;
       }
     }

@@ -78,8 +78,16 @@ TEST_P(Radii, HoldTheCorrectlyRoundedResultAndAreTight) {
 
 TEST_P(Radii, HoldWithASpecialValueAtEachPlaceOfABlockAndOfATail) {
   const DTypeInfo& format = info(GetParam());
-  const Values special{not_a_number, infinity, -infinity, 0, -0.0L, 1, -1, format.highest,
-                       format.smallest_normal, -format.smallest_subnormal()};
+  const Values special{not_a_number,
+                       infinity,
+                       -infinity,
+                       0,
+                       -0.0L,
+                       1,
+                       -1,
+                       format.highest,
+                       format.smallest_normal,
+                       -format.smallest_subnormal()};
   const auto check = [&](const Reference& each, const Values& a, const Values& b) {
     Engine engine(conventions);
     const Value result = take(each, engine.input(array_of({std::ssize(a)}, a, GetParam())),
@@ -273,7 +281,8 @@ TEST(FunctionsOfBlocks, AreOffByLessThanOurOwnRoundoff) {
   const auto is_close = [](double own, Real right) {
     // An error below the least float32 is covered as an underflow.
     return identical(own, right) ||
-           (own != right && std::abs(own - right) < (Balls::own_roundoff / 2 * std::abs(right)) + 0x1p-200L);
+           (own != right &&
+            std::abs(own - right) < (Balls::own_roundoff / 2 * std::abs(right)) + 0x1p-200L);
   };
   Dice dice{rc::Random(7)};
   for (int round = 0; round < 1500; ++round) {
@@ -283,7 +292,8 @@ TEST(FunctionsOfBlocks, AreOffByLessThanOurOwnRoundoff) {
     for (int i = 0; i < simd::width; ++i) {
       for (const auto& [ours, theirs] : functions)
         ASSERT_TRUE(is_close(ours(a).each[i], rounded(theirs, x[i], 0, DType::float64))) << x[i];
-      ASSERT_TRUE(is_close(ieee::pow(a, b).each[i], rounded(mpfr_pow, x[i], x[4 + i], DType::float64)))
+      ASSERT_TRUE(
+          is_close(ieee::pow(a, b).each[i], rounded(mpfr_pow, x[i], x[4 + i], DType::float64)))
           << x[i] << " to the " << x[4 + i];
     }
   }

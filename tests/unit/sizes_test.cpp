@@ -97,12 +97,26 @@ TEST(RepeatedValues, KeepALargeCaseShortAndWhole) {
 
 TEST(LargeMatmul, IsExactUpToItsLimit) {
   Engine engine;
-  const auto product = [&](Index rows) {
-    return matmul(engine.filled(DType::float32, {rows, 512}, 1.5),
-                  engine.filled(DType::float32, {512, 256}, -3));
+  const auto product = [&](DType dtype, Index extent) {
+    const auto square = [&](Real value) {
+      return broadcast_to(engine.filled(dtype, {}, value), {extent, extent});
+    };
+    return matmul(square(1.5), square(-3));
   };
-  EXPECT_TRUE((*product(512).tensor().begin()).is(-2304));
-  EXPECT_TRUE(mentions(error_of([&] { product(513); }), "past the limit of 67108864"));
+  for (const DType dtype : {DType::float32, DType::float64})
+    EXPECT_TRUE(product(dtype, 520).tensor().balls().back().is(-2340));
+  EXPECT_TRUE(
+      mentions(error_of([&] { product(DType::float32, 2581); }), "past the limit of 17179869184"));
+  EXPECT_TRUE(
+      mentions(error_of([&] { product(DType::float64, 1025); }), "past the limit of 1073741824"));
+}
+
+TEST(LargeMatmul, GivesTheGradientOfAWeightThatABatchShares) {
+  Engine engine;
+  // Its terms would be past the limit of a tensor.
+  const Value weight = engine.leaf({DType::float32, {256, 256}, Values(1 << 16, 1)});
+  backward(sum(matmul(engine.filled(DType::float32, {4, 256, 256}, 0.5), weight)));
+  EXPECT_TRUE(grad(weight).tensor().balls().back().is(512));
 }
 
 TEST(LargeMatmul, HasARadiusWhereAPartialSumMayRound) {

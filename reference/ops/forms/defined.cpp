@@ -50,7 +50,8 @@ Tensor evaluate_in_slabs(const Defined& op, const Invocation& call) {
   if (!axis) return evaluate_body(op, call).copy();
 
   const Index extent = x.shape[*axis];
-  const Index step = simd::width * std::max<Index>(1, slab_elements * extent / x.size() / simd::width);
+  const Index step =
+      simd::width * std::max<Index>(1, slab_elements * extent / x.size() / simd::width);
   Tensor result = Tensor::empty(call.promoted(op.dtype).dtype, x.shape);
   std::vector operands(call.operands.begin(), call.operands.end());
   Invocation of_slab = call;
@@ -119,7 +120,8 @@ Value defined_vjp(const Defined& op, const Vjp& d) {
 }  // namespace
 
 Primitive as_primitive(const Defined& form, const Schema& /*unused*/) {
-  return {form.family, std::bind_front(evaluate_in_slabs, form), std::bind_front(defined_vjp, form)};
+  return {form.family, std::bind_front(evaluate_in_slabs, form),
+          std::bind_front(defined_vjp, form)};
 }
 
 }  // namespace tensorcheck

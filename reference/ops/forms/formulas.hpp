@@ -46,7 +46,8 @@ struct LaneFormula {
     requires std::is_class_v<Formula>
   LaneFormula(Formula /*unused*/)
       : fold([](const Arithmetic& in, const ElementRow& out, Index count, const Lanes& lanes) {
-          const bool in_blocks = out.elements->suit_blocks() && lanes.starts.elements->suit_blocks();
+          const bool in_blocks =
+              out.elements->suit_blocks() && lanes.starts.elements->suit_blocks();
           fill_row(out, count, in_blocks, [in, lanes](const auto& at) {
             return Formula()(in, at.across(lanes.starts, lanes.spacing, lanes.length));
           });

@@ -10,7 +10,8 @@ Tensor scan_lanes(const Scan& op, const Invocation& call) {
   const Arithmetic in = call.promoted(op.dtype);
   const Index axis = resolve_axis(call.step->axis, x.rank(), rule::bad_axes);
   const Tensor result = Tensor::empty(in.dtype, x.shape);
-  const Tensor from = with_axes_last(as_operand(x, in), {axis}), to = with_axes_last(result, {axis});
+  const Tensor from = with_axes_last(as_operand(x, in), {axis}),
+               to = with_axes_last(result, {axis});
   std::vector<Ball> lane(x.shape[axis]);
   for (auto next = from.begin(), out = to.begin(); next != Tensor::end();) {
     for (auto each = lane.begin(); each != lane.end(); ++next) *each++ = *next;

@@ -190,7 +190,8 @@ class Graph:
 
     def matmul(self, a: Value, b: Value, size: int) -> Value:
         """`size` is that of the result."""
-        self.formula.work += size * a.shape[-1] // 2
+        # A multiplication in a real product costs far less than an element of another step.
+        self.formula.work += size * a.shape[-1] // (16 if a.dtype.endswith("64") else 256)
         if self._tf32 and a.dtype in ("float32", "float64"):
             one = self.constant(1, a.dtype, _TF32_ERROR)
             a, b = a * one, b * one
