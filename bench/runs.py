@@ -131,7 +131,7 @@ def time_torch(baseline: Baseline, python: str) -> None:
     print(
         f"  {whole / alone['microseconds']:.1f} times PyTorch alone, at {whole:.0f} µs for a case"
     )
-    
+
 
 def time_a_small_library() -> None:
     os.environ.update(PYTHONPATH=str(HERE), PYTHONDONTWRITEBYTECODE="1")

@@ -1,10 +1,8 @@
-# SLEEF, as the target SLEEF::sleef.
-find_path(SLEEF_INCLUDE_DIR sleef.h)
+# SLEEF, as the target SLEEF::sleef. Debian's package has no configuration for CMake.
 find_library(SLEEF_LIBRARY sleef)
 include(FindPackageHandleStandardArgs)
-find_package_handle_standard_args(SLEEF REQUIRED_VARS SLEEF_LIBRARY SLEEF_INCLUDE_DIR)
+find_package_handle_standard_args(SLEEF REQUIRED_VARS SLEEF_LIBRARY)
 if(SLEEF_FOUND AND NOT TARGET SLEEF::sleef)
   add_library(SLEEF::sleef INTERFACE IMPORTED)
-  target_include_directories(SLEEF::sleef INTERFACE ${SLEEF_INCLUDE_DIR})
   target_link_libraries(SLEEF::sleef INTERFACE ${SLEEF_LIBRARY})
 endif()

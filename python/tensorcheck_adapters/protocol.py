@@ -144,6 +144,6 @@ def frames(stream: BinaryIO) -> Iterator[tuple[Json, bytes]]:
 
 
 def send_frame(stream: BinaryIO, message: object, data: bytes | bytearray = b"") -> None:
-    payload = _encode(message).encode() + (b"\0" + data if data else b"")
-    stream.write(_HEADER.pack(len(payload)) + payload)
+    text = _encode(message).encode() + (b"\0" if data else b"")
+    stream.writelines((_HEADER.pack(len(text) + len(data)) + text, data))
     stream.flush()

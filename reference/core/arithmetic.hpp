@@ -111,7 +111,7 @@ struct Arithmetic {
 
   /// Any `x` after that error, or without it. `exact` says that its midpoint is the true result.
   template <class B = Ball>
-  [[nodiscard]] B round(const B& x, typename B::Truth exact, double units = 1) const {
+  [[nodiscard]] B round(const B& x, B::Truth exact, double units = 1) const {
     if (is_ordinary(x, units)) return widened(x, units);
     if (!x.is_finite())
       return select(num::is_finite(x.mid), B::undecided(), B{x.mid, 0, false, x.or_nan});

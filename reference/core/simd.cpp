@@ -1,46 +1,46 @@
 // The choice of instructions, and the calls of SLEEF. Its `cinz` functions give the same bits on
-// every processor.
-
-#include <sleef.h>
+// every processor. They are declared here, since sleef.h shows those for AVX only to a file that is
+// compiled for AVX as a whole.
 
 #include <tensorcheck/core/special.hpp>
 
 namespace tensorcheck {
-namespace {
-
-using Register [[gnu::vector_size(32)]] = double;
-
-}  // namespace
 
 #ifdef __x86_64__
 
-bool simd::uses_avx2 = (__builtin_cpu_init(), static_cast<bool>(__builtin_cpu_supports("avx2")));
+bool simd::uses_avx2 = (__builtin_cpu_init(), __builtin_cpu_supports("avx2"));
 
-// sleef.h declares its AVX functions only to a file that is compiled for AVX as a whole.
-#define TENSORCHECK_DECLARE(function, ...) \
-  extern "C" [[gnu::target("avx")]] Register function(__VA_ARGS__);
-#define TENSORCHECK_TRY_AVX(function, ...) \
-  if (simd::uses_avx2) return with_avx<function>(__VA_ARGS__)
+namespace simd {
+
+using Register [[gnu::vector_size(32)]] = double;
 
 template <auto Function>
-[[gnu::target("avx")]] void with_avx(Doubles& x, const auto&... more) {
+[[gnu::target("avx")]] static void with_avx(Doubles& x, const auto&... more) {
   x.each = Function(x.each, more.each...);
 }
+
+}  // namespace simd
+
+#define TENSORCHECK_DECLARE_AVX(function, ...) \
+  extern "C" [[gnu::target("avx")]] simd::Register function(__VA_ARGS__);
+#define TENSORCHECK_TRY_AVX(function, ...) \
+  if (simd::uses_avx2) return simd::with_avx<function>(__VA_ARGS__)
 
 #else
 
 bool simd::uses_avx2 = false;
 
-#define TENSORCHECK_DECLARE(...)
+#define TENSORCHECK_DECLARE_AVX(...)
 #define TENSORCHECK_TRY_AVX(...)
 
 #endif
 
-#define TENSORCHECK_FROM_SLEEF(name, ulps)                         \
-  TENSORCHECK_DECLARE(Sleef_cinz_##name##d4_##ulps##avx, Register) \
-  void ieee::sleef::name(Doubles& x) {                             \
-    TENSORCHECK_TRY_AVX(Sleef_cinz_##name##d4_##ulps##avx, x);     \
-    x = x.with_each(Sleef_cinz_##name##d1_##ulps##purec);          \
+#define TENSORCHECK_FROM_SLEEF(name, ulps)                                   \
+  extern "C" double Sleef_cinz_##name##d1_##ulps##purec(double);             \
+  TENSORCHECK_DECLARE_AVX(Sleef_cinz_##name##d4_##ulps##avx, simd::Register) \
+  void ieee::sleef::name(Doubles& x) {                                       \
+    TENSORCHECK_TRY_AVX(Sleef_cinz_##name##d4_##ulps##avx, x);               \
+    x = x.with_each(Sleef_cinz_##name##d1_##ulps##purec);                    \
   }
 
 TENSORCHECK_FROM_SLEEF(exp, u10)
@@ -52,7 +52,8 @@ TENSORCHECK_FROM_SLEEF(sin, u35)
 TENSORCHECK_FROM_SLEEF(cos, u35)
 TENSORCHECK_FROM_SLEEF(erf, u10)
 
-TENSORCHECK_DECLARE(Sleef_cinz_powd4_u10avx, Register, Register)
+extern "C" double Sleef_cinz_powd1_u10purec(double, double);
+TENSORCHECK_DECLARE_AVX(Sleef_cinz_powd4_u10avx, simd::Register, simd::Register)
 void ieee::sleef::pow(Doubles& base, const Doubles& exponent) {
   TENSORCHECK_TRY_AVX(Sleef_cinz_powd4_u10avx, base, exponent);
   for (int i = 0; i < simd::width; ++i)

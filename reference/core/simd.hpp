@@ -54,10 +54,9 @@ struct Truths {
   /// A bit for each of the four.
   [[nodiscard]] unsigned summary() const {
 #ifdef __SSE2__
-    using Floats [[gnu::vector_size(16)]] = float;
-    const auto halves = __builtin_bit_cast(float [[gnu::vector_size(32)]], bits);
-    const Floats signs = __builtin_shufflevector(halves, halves, 1, 3, 5, 7);
-    return __builtin_ia32_movmskps(signs);
+    using Halves [[gnu::vector_size(32)]] = float;
+    const auto halves = __builtin_bit_cast(Halves, bits);
+    return __builtin_ia32_movmskps(__builtin_shufflevector(halves, halves, 1, 3, 5, 7));
 #else
     return (bits[0] & 1) | (bits[1] & 2) | (bits[2] & 4) | (bits[3] & 8);
 #endif

@@ -9,36 +9,49 @@ double grain_of(double size) {
   return is_power ? size : size - std::bit_cast<double>(bits & (bits - 1));
 }
 
+/// Of the elements of one row, other than zero.
+struct Significands {
+  double largest = 0;
+  double least_grain = HUGE_VAL;
+  double least_odd = HUGE_VAL;
+  double largest_odd = 0;
+
+  void add(double size, bool is_exact) {
+    const double grain = is_exact && size < HUGE_VAL ? grain_of(size) : 0;
+    const double odd = grain > 0 ? size / grain : HUGE_VAL;
+    largest = std::max(largest, size);
+    least_grain = std::min(least_grain, grain);
+    least_odd = std::min(least_odd, odd);
+    largest_odd = std::max(largest_odd, odd);
+  }
+};
+
 }  // namespace
 
 Factors::Factors(const Tensor& matrix, bool with_bits) : dense(matrix.contiguous()) {
   const Index inner = dense.shape[1];
-  dense.storage->elements.with_arrays([&](const auto* mids, const auto* radii) {
-    for (Index first = dense.offset; first < dense.offset + dense.size(); first += inner) {
-      bool is_inexact = false, is_undecided = false, has_own_zero = false;
-      double most = 0, finest = with_bits ? HUGE_VAL : 0;
-      double shortest = HUGE_VAL, longest = with_bits ? 0 : HUGE_VAL;
-      for (Index i = first; i < first + inner; ++i) {
-        const auto size = static_cast<double>(std::abs(mids[i]));
-        const bool is_zero = mids[i] == 0 && radii[i] <= 0;
-        is_inexact |= radii[i] > 0;
-        is_undecided |= radii[i] == HUGE_VAL;
-        has_own_zero |= is_zero;
-        if (!with_bits || is_zero) continue;
-        const double odd = radii[i] <= 0 && size < HUGE_VAL ? size / grain_of(size) : HUGE_VAL;
-        most = std::max(most, size);
-        finest = std::min(finest, odd < HUGE_VAL ? grain_of(size) : 0);
-        shortest = std::min(shortest, odd);
-        longest = std::max(longest, odd);
-      }
-      is_exact = is_exact && !is_inexact;
-      has_zero = has_zero || has_own_zero;
-      undecided.push_back(is_undecided ? 1 : 0);
-      largest = std::max(largest, most);
-      least_grain.push_back(finest);
-      least_odd.push_back(shortest);
-      largest_odd.push_back(longest);
+  const auto add_row = [&](const auto* mids, const auto* radii) {
+    Significands row;
+    if (!with_bits) row.add(0, false);
+    bool is_inexact = false, is_undecided = false, has_own_zero = false;
+    for (Index i = 0; i < inner; ++i) {
+      const bool is_zero = mids[i] == 0 && radii[i] <= 0;
+      is_inexact |= radii[i] > 0;
+      is_undecided |= radii[i] == HUGE_VAL;
+      has_own_zero |= is_zero;
+      if (with_bits && !is_zero) row.add(static_cast<double>(std::abs(mids[i])), radii[i] <= 0);
     }
+    is_exact = is_exact && !is_inexact;
+    has_zero = has_zero || has_own_zero;
+    largest = std::max(largest, row.largest);
+    undecided.push_back(is_undecided ? 1 : 0);
+    least_grain.push_back(row.least_grain);
+    least_odd.push_back(row.least_odd);
+    largest_odd.push_back(row.largest_odd);
+  };
+  dense.storage->elements.with_arrays([&](const auto* mids, const auto* radii) {
+    for (Index first = dense.offset; first < dense.offset + dense.size(); first += inner)
+      add_row(mids + first, radii + first);
   });
 }
 

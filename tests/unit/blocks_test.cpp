@@ -64,8 +64,8 @@ class QuickWays : public ::testing::TestWithParam<DType> {
     return {step, operands};
   }
 
-  std::vector<Ball> result_of(const Step& step, const std::vector<Tensor>& operands,
-                              const EngineOptions& options) const {
+  [[nodiscard]] std::vector<Ball> result_of(const Step& step, const std::vector<Tensor>& operands,
+                                            const EngineOptions& options) const {
     Engine engine(conventions, options);
     std::vector<Value> args;
     args.reserve(operands.size());

@@ -14,6 +14,8 @@ _WORK, _LEAST_WORK = 7_000_000, 15_000
 # Beyond twice what a quick call of the function takes. Likewise.
 _SECONDS, _LEAST_SECONDS = 4.0, 0.05
 _MOST_FOR_TERMS = 6
+FEW_CASES = 20
+"""A run whose budget does not last for so many is no pass."""
 
 
 class Budget:
@@ -27,6 +29,7 @@ class Budget:
         # Terms that allow no small case would otherwise leave room for no large one.
         work = _WORK * min(_MOST_FOR_TERMS, math.sqrt(max(1, least_elements / 8)))
         self._work, self._required_work = work * effort, work * max(1, effort)
+        self._owed = round(FEW_CASES * min(1, effort))
         self._seconds, self._timeout = _SECONDS * effort, timeout
         # JAX's time goes into compiling, and so says nothing about a larger case.
         self._is_timed = terms.library != "jax"
@@ -37,8 +40,9 @@ class Budget:
         """A case was cut down because the function would have taken too long."""
 
     def most_work(self, extents: Extents, required: bool) -> float:
-        """A share of what is left. A case that the terms let be no smaller may take it all."""
-        if required:
+        """A share of what is left. A case that the terms let be no smaller may take it all, and
+        the first few of those are taken even when it is spent."""
+        if required or (self._owed > 0 and self._is_least(extents)):
             return self._required_work
         return max(_LEAST_WORK, self._work / (1 if self._is_least(extents) else 10))
 
@@ -69,6 +73,7 @@ class Budget:
         self._too_large.append(extents)
 
     def spend_work(self, work: int, required: bool) -> None:
+        self._owed -= 1
         self._work -= min(work, self._work / 10) if required else work
 
     def spend_time(self, extents: Extents, seconds: float, calls: int, required: bool) -> None:

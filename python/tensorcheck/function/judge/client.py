@@ -150,5 +150,5 @@ class Judge:
 def _append(data: bytearray, values: Array, dtype: str = "<f8") -> Json:
     """Adds the values to the bytes of a request, and says where they are."""
     offset = len(data)
-    data += np.asarray(values, dtype).tobytes()
+    data += np.asarray(values, dtype).ravel().data
     return {"offset": offset, "count": values.size}

@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from tensorcheck.function.case import Case
 from tensorcheck.function.dtypes import FLOATS
 from tensorcheck.function.examiner import TOO_MUCH_WORK, Skipped
+from tensorcheck.function.generate.budget import FEW_CASES
 from tensorcheck.function.judge.client import Evidence, Expected
 from tensorcheck.function.options import ROWS, Terms
 from tensorcheck.function.summary import Checked
 
 _ONE_IN = 20
 """Of so many cases in which a tensor is not zero, one at least must judge it."""
-_FEW_CASES = 20
 _COARSE = 0.01
 """A pass mentions a relative error of this size that would not have shown."""
 _RANGE = "If the formula overflows or gives NaN, state a range: arguments={NAME: Floats(low, high)}"
@@ -125,7 +125,7 @@ def _skipped(checked: Checked) -> Iterator[str]:
             f"{skipped.total()} of {skipped.total() + judged} cases were skipped: {cause}. "
             f"{checked.examples[cause]}\n{_SHAPES}"
         )
-    elif judged < min(unaffordable, _FEW_CASES):
+    elif judged < min(unaffordable, FEW_CASES):
         yield (
             f"{unaffordable} of {unaffordable + judged} cases were {TOO_MUCH_WORK.cause}. "
             "Allow smaller extents, or raise effort"
