@@ -5,6 +5,7 @@
 
 #include <tensorcheck/listing.hpp>
 
+#include "adapters/protocol/linux.hpp"
 #include "properties/shrink/order.hpp"
 #include "properties/suites/property.hpp"
 #include "tests/planted/hunt.hpp"
@@ -102,6 +103,7 @@ bool passes(const Plant& variant) {
 }
 
 int run(const std::vector<std::string>& args) {
+  os::keep_freed_memory();  // As the command does.
   const int seeds = args.empty() ? 10 : std::stoi(args[0]);
   const bool chosen = args.size() > 1;
   const auto wanted = [&](const Plant& plant) {

@@ -52,8 +52,7 @@ int usable_cores() {
 
 void keep_freed_memory() {
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
-  mallopt(M_TRIM_THRESHOLD, 1 << 30);
-  mallopt(M_TOP_PAD, 64 << 20);  // Or a further thread would give back each heap that is empty.
+  mallopt(M_TRIM_THRESHOLD, 512 << 20);
 }
 
 int listen_at(const std::string& address) {
