@@ -38,6 +38,8 @@ class Planted : public Adapter {
  public:
   explicit Planted(const Plant& plant) : plant_(plant) {
     declaration_.capabilities.mixed_dtypes = {};  // The op that is planted may not mix them.
+    // Every crash becomes an abort here, and so would differ from the one on record.
+    for (KnownFault& fault : declaration_.known_faults) fault.observed.clear();
   }
 
   [[nodiscard]] const Declaration& declaration() const override { return declaration_; }

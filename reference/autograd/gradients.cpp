@@ -154,6 +154,12 @@ bool keeps_its_steps(const Value& x) {
   return mode.recorder != nullptr || mode.tape != nullptr;
 }
 
+Value once(const Vjp& d, std::string_view name, const std::function<Value()>& part) {
+  if (keeps_its_steps(d.g)) return part();
+  if (!d.shared.contains(name)) d.shared.emplace(name, part().tensor());
+  return d.g.engine->hold(d.shared.at(name));
+}
+
 Value possibly(const Value& condition) {
   if (condition.engine->composes()) return condition;
   return changed([](const auto& p) { return truth(!p.is(0), !p.is(0)); }, condition);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 
 #include <tensorcheck/core/indexing.hpp>
 #include <tensorcheck/core/promotion.hpp>
@@ -48,7 +49,11 @@ struct Vjp {
   Liberties liberties;   ///< Those of the step, where it was taken.
   std::size_t result = 0;               ///< Which one `y` is, if the op has several.
   std::vector<Value>* parts = nullptr;  ///< For a formula to leave those of its Share.
+  mutable std::map<std::string_view, Tensor> shared;  ///< For `once`.
 };
+
+/// A part of a VJP that is the same for several operands, and is computed for the first alone.
+Value once(const Vjp& d, std::string_view name, const std::function<Value()>& part);
 
 /// Formulas that are all right. The reference allows any. The first is the one that is composed, or
 /// differentiated in the body of an op.

@@ -197,13 +197,14 @@ Value attention(S step, Args x) {
 }
 
 Value attention_vjp(D d) {
-  const Value weights = attention_weights(*d.step, d.x);
+  const Value weights = once(d, "weights", [&] { return attention_weights(*d.step, d.x); });
   if (d.wrt == 2) return matmul(transposed(weights), d.g);
-  const Value of_weights = matmul(d.g, transposed(d.x[2]));
-  // A fused kernel has the result at hand, and not the weights.
-  const auto by_result = [&] { return weights * (of_weights - sum(d.g * d.y, Axes{-1}, true)); };
-  const Value of_scores =
-      any_of({[&] { return back_through_softmax(weights, of_weights, -1); }, by_result});
+  const Value of_scores = once(d, "scores", [&] {
+    const Value of_weights = matmul(d.g, transposed(d.x[2]));
+    // A fused kernel has the result at hand, and not the weights.
+    const auto by_result = [&] { return weights * (of_weights - sum(d.g * d.y, Axes{-1}, true)); };
+    return any_of({[&] { return back_through_softmax(weights, of_weights, -1); }, by_result});
+  });
   return scaled_product(d.wrt == 0 ? of_scores : transposed(of_scores), d.x[1 - d.wrt],
                         d.x[1].shape().back());
 }

@@ -44,7 +44,7 @@ std::optional<Index> batch_axis(const Defined& op, const Invocation& call) {
 
 /// A body has a dozen intermediates or more. Slab by slab, they stay in the cache.
 Tensor evaluate_in_slabs(const Defined& op, const Invocation& call) {
-  constexpr Index slab_elements = 1 << 13;
+  constexpr Index slab_elements = 1 << 14;
   const Tensor& x = call.operand();
   const auto axis = x.size() > 2 * slab_elements ? batch_axis(op, call) : std::nullopt;
   if (!axis) return evaluate_body(op, call).copy();
