@@ -98,6 +98,7 @@ Cost cost_of_ours(const Work& work, Theirs operands, DType dtype) {
     conventions.half_accumulator = HalfAccumulator::float32;
     Engine engine(conventions);
     std::vector<Value> x;
+    x.reserve(operands.size());
     for (const at::Tensor& each : operands) {
       const std::span values(each.data_ptr<double>(), each.numel());
       x.push_back(engine.input(Array::from(dtype, each.sizes(), values), each.requires_grad()));

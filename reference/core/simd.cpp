@@ -10,21 +10,21 @@ namespace tensorcheck {
 
 bool simd::uses_avx2 = (__builtin_cpu_init(), __builtin_cpu_supports("avx2"));
 
-namespace simd {
+namespace {
 
-using Register [[gnu::vector_size(32)]] = double;
+using Avx [[gnu::vector_size(32)]] = double;
 
 template <auto Function>
-[[gnu::target("avx")]] static void with_avx(Doubles& x, const auto&... more) {
+[[gnu::target("avx")]] void with_avx(Doubles& x, const auto&... more) {
   x.each = Function(x.each, more.each...);
 }
 
-}  // namespace simd
+}  // namespace
 
 #define TENSORCHECK_DECLARE_AVX(function, ...) \
-  extern "C" [[gnu::target("avx")]] simd::Register function(__VA_ARGS__);
+  extern "C" [[gnu::target("avx")]] Avx function(__VA_ARGS__);
 #define TENSORCHECK_TRY_AVX(function, ...) \
-  if (simd::uses_avx2) return simd::with_avx<function>(__VA_ARGS__)
+  if (simd::uses_avx2) return with_avx<function>(__VA_ARGS__)
 
 #else
 
@@ -35,12 +35,12 @@ bool simd::uses_avx2 = false;
 
 #endif
 
-#define TENSORCHECK_FROM_SLEEF(name, ulps)                                   \
-  extern "C" double Sleef_cinz_##name##d1_##ulps##purec(double);             \
-  TENSORCHECK_DECLARE_AVX(Sleef_cinz_##name##d4_##ulps##avx, simd::Register) \
-  void ieee::sleef::name(Doubles& x) {                                       \
-    TENSORCHECK_TRY_AVX(Sleef_cinz_##name##d4_##ulps##avx, x);               \
-    x = x.with_each(Sleef_cinz_##name##d1_##ulps##purec);                    \
+#define TENSORCHECK_FROM_SLEEF(name, ulps)                        \
+  extern "C" double Sleef_cinz_##name##d1_##ulps##purec(double);  \
+  TENSORCHECK_DECLARE_AVX(Sleef_cinz_##name##d4_##ulps##avx, Avx) \
+  void ieee::sleef::name(Doubles& x) {                            \
+    TENSORCHECK_TRY_AVX(Sleef_cinz_##name##d4_##ulps##avx, x);    \
+    x = x.with_each(Sleef_cinz_##name##d1_##ulps##purec);         \
   }
 
 TENSORCHECK_FROM_SLEEF(exp, u10)
@@ -53,7 +53,7 @@ TENSORCHECK_FROM_SLEEF(cos, u35)
 TENSORCHECK_FROM_SLEEF(erf, u10)
 
 extern "C" double Sleef_cinz_powd1_u10purec(double, double);
-TENSORCHECK_DECLARE_AVX(Sleef_cinz_powd4_u10avx, simd::Register, simd::Register)
+TENSORCHECK_DECLARE_AVX(Sleef_cinz_powd4_u10avx, Avx, Avx)
 void ieee::sleef::pow(Doubles& base, const Doubles& exponent) {
   TENSORCHECK_TRY_AVX(Sleef_cinz_powd4_u10avx, base, exponent);
   for (int i = 0; i < simd::width; ++i)

@@ -40,7 +40,7 @@ ElementRow row_of(const Tensor& matrix, Index i) {
   return {matrix.storage->elements, matrix.offset + (i * matrix.strides[0]), matrix.strides[1]};
 }
 
-/// ElementRow `i` of `a`, and the row of `b` at a place.
+/// Row `i` of `a`, and the row of `b` at a place.
 template <class B>
 struct Pairing {
   const Tensor* a;
@@ -113,7 +113,7 @@ struct Product {
   }
 
   /// Where no partial sum can be rounded, or overflow unseen, the plain sum is the result.
-  [[nodiscard]] Ball of_integers(const Sums<double>& sums, const Pairing<Ball>& pairing) const {
+  [[nodiscard]] Ball integer_at(const Sums<double>& sums, const Pairing<Ball>& pairing) const {
     const bool wraps = in.conventions->integer_overflow == IntegerOverflow::wraps;
     const Real size = pairing.at(sums.sizes[pairing.i]);
     if (sums.magnitudes || size >= 0x1p53 || (!wraps && size > limits_of(in.dtype).highest))
@@ -122,7 +122,7 @@ struct Product {
   }
 
   template <class T, class B>
-  [[nodiscard]] B of_floats(const Sums<T>& sums, const Pairing<B>& pairing) const {
+  [[nodiscard]] B float_at(const Sums<T>& sums, const Pairing<B>& pairing) const {
     using N = B::Number;
     const Index i = pairing.i;
     const auto& at = pairing.at;
@@ -175,7 +175,7 @@ struct Product {
   template <class T>
   void fill_floats(const Tensor& out) const {
     const Sums<T> sums(*a, *b);
-    fill_pairings(out, a->dense, b->dense, [&](const auto& each) { return of_floats(sums, each); });
+    fill_pairings(out, a->dense, b->dense, [&](const auto& each) { return float_at(sums, each); });
   }
 
   void fill(const Tensor& out) const {
@@ -187,7 +187,7 @@ struct Product {
     const Sums<double> sums(*a, *b);
     for (Index i = 0; i < out.shape[0]; ++i) {
       fill_one_by_one(row_of(out, i), 0, out.shape[1], [&](const At<Ball>& at) {
-        return of_integers(sums, {&a->dense, i, &b->dense, at});
+        return integer_at(sums, {&a->dense, i, &b->dense, at});
       });
     }
   }

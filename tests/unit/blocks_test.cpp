@@ -139,6 +139,7 @@ TEST_P(QuickWays, RealProductsGiveWhatTheTermsOfAMatmulDo) {
     const Arithmetic accumulator = in.accumulator();
     for (Index at = 0; const Ball& quick : result_of({.op = Op::matmul}, {a, b}, options)) {
       std::vector<Ball> terms;
+      terms.reserve(inner);
       for (Index k = 0; k < inner; ++k) {
         terms.push_back(accumulator.unrounded().multiply(
             in.operand(a.storage->elements[(at / n * inner) + k], in.dtype),
