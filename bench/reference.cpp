@@ -117,6 +117,7 @@ Cost cost_of_ours(const Work& work, Theirs operands, DType dtype) {
 
 void measure(const Work& work, const std::vector<Shape>& shapes) {
   std::vector<at::Tensor> x;
+  x.reserve(shapes.size());
   for (const Shape& shape : shapes)
     x.push_back(at::randn(shape, at::kDouble).requires_grad_(work.has_backward));
   x.back().requires_grad_(false);

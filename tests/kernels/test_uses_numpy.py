@@ -78,6 +78,13 @@ class Coverage(NumPyTest):
         self.unchecked(like, like, "n", saying=["a pass needs 65", "broadcast", 'extents={"n"'])
         self.assertEqual(self.passes(like, like, "n", extents={"n": range(33)}).largest["n"], 32)
 
+    def test_one_large_shape_gets_enough_cases_for_a_pass(self):
+        def like(x, y):
+            return np.abs(x @ y) * 2 + 1
+
+        checked = self.passes(like, like, "1024 64, 64 1024", dtypes="float32", effort=1)
+        self.assertEqual(checked.cases.total(), 20)
+
     def test_an_extent_that_is_too_much_work(self):
         def like(x):
             return (x[:, None, None, None] * x[:, None, None] * x[:, None] * x).sum()

@@ -159,8 +159,8 @@ TEST_P(QuickWays, RealProductsGiveWhatTheTermsOfAMatmulDo) {
 }
 
 TEST_P(QuickWays, SlabsGiveWhatSingleRowsDo) {
-  const Tensor x = draw_tensor({2, 23, 700}, Domain::moderate, Regime::bounded);
-  const Tensor weight = draw_tensor({700}, Domain::moderate, Regime::bounded);
+  const Tensor x = draw_tensor({2, 23, 800}, Domain::moderate, Regime::bounded);
+  const Tensor weight = draw_tensor({800}, Domain::moderate, Regime::bounded);
   conventions.half_accumulator = HalfAccumulator::float32;
   for (const Step& step : std::vector<Step>{
            {.op = Op::softmax, .axis = -1}, {.op = Op::gelu}, {.op = Op::layer_norm}}) {
@@ -169,7 +169,7 @@ TEST_P(QuickWays, SlabsGiveWhatSingleRowsDo) {
     const std::vector<Ball> whole = result_of(step, operands, {});
     for (Index row = 0; row < 46; ++row) {
       operands[0] = narrowed(narrowed(x, 0, row / 23, 1), 1, row % 23, 1);
-      for (Index at = row * 700; const Ball& plain : result_of(step, operands, {}))
+      for (Index at = row * 800; const Ball& plain : result_of(step, operands, {}))
         ASSERT_TRUE(are_alike(whole[at++], plain, 1e-4L)) << name_of(step.op) << ", row " << row;
     }
   }
