@@ -18,6 +18,12 @@ void check_multiplications(std::int64_t count, bool are_wide) {
                                limit, are_wide ? " of a 64-bit dtype" : ""));
 }
 
+void refuse_terms_one_by_one() {
+  throw InputError(fmt::format(
+      "the elements of this matmul that may be NaN or overflow are past the limit of {} terms",
+      terms_one_by_one));
+}
+
 void check_transformed_steps(std::int64_t count) {
   if (count <= transformed_steps) return;
   throw InputError(fmt::format("the steps that vjp, jvp and vmap come to are past the limit of {}",

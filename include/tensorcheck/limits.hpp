@@ -39,5 +39,7 @@ void check_multiplications(std::int64_t count, bool are_wide);
 void check_transformed_steps(std::int64_t count);
 /// Likewise, if calls are nested too deep.
 void check_call_depth(std::int64_t depth);
+/// Throws the InputError for a `matmul` that is past `terms_one_by_one`.
+[[noreturn]] void refuse_terms_one_by_one();
 
 }  // namespace tensorcheck::limits

@@ -50,10 +50,6 @@ class Draft {
 
   /// Whether a derivative may take this op. A backend without autograd must have it for that.
   [[nodiscard]] bool composes_with(Op op) const { return can().has_autograd() || can().has(op); }
-  /// Whether the gradient of a broadcast operand can be summed back to its shape.
-  [[nodiscard]] bool sums_gradients() const {
-    return composes_with(Op::sum) && composes_with(Op::reshape);
-  }
 
   Value input(DType dtype, const Shape& shape, Domain domain = Domain::any);
   Value input(Array data);

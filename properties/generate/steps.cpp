@@ -60,7 +60,7 @@ Value further_operand(Draft& draft, Op op, std::size_t position, DType like, con
            element_count(*joined) <= std::max(most_elements_when_reusing, element_count(shape));
   };
   if (const auto existing = reusable(draft, dtype, domain, fits)) return *existing;
-  if (draft.odds.leaf > 0 && !draft.sums_gradients())
+  if (draft.odds.leaf > 0 && !draft.composes_with(Op::sum))
     return unsummed_operand(draft, dtype, shape, domain);
   return draft.operand(dtype, draws_alike(draft) ? shape : draft.shapes().partner(shape), domain);
 }

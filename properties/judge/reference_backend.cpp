@@ -7,11 +7,7 @@
 namespace tensorcheck {
 namespace {
 
-void round_in_place(const Tensor& tensor) {
-  update(tensor, [dtype = tensor.dtype](const Ball& each) {
-    return Ball{is_float(dtype) ? round_to(dtype, each.mid) : std::trunc(each.mid) + 0};
-  });
-}
+void round_in_place(const Tensor& tensor) { copy_into(tensor, Tensor::from(tensor.to_array())); }
 
 std::vector<TensorId> stored_by(const Step& step) {
   std::vector<TensorId> ids = step.lazy || is_view(step) ? std::vector<TensorId>() : step.outs();

@@ -65,9 +65,9 @@ void broadcasts(Draft& draft) {
         shape.push_back(expanded ? 1 : extent);
     }
   }
-  if (!draft.sums_gradients()) shapes[0] = broadcast_shapes(shapes[0], shapes[1]);
+  if (!draft.composes_with(Op::sum)) shapes[0] = broadcast_shapes(shapes[0], shapes[1]);
   const Value left = draft.input(dtype, shapes[0]);
-  if (!draft.sums_gradients() && shapes[1] != shapes[0]) draft.odds.leaf = 0;
+  if (!draft.composes_with(Op::sum) && shapes[1] != shapes[0]) draft.odds.leaf = 0;
   const Value output = draft.take({.op = op}, {left, draft.input(dtype, shapes[1])});
   draft.odds.leaf = 0;
   draft.take({.op = Op::backward}, {output, draft.input(dtype, output.shape())});
@@ -174,7 +174,7 @@ void many_terms(Draft& draft) {
   draft.regime = std::min(draft.regime, Regime::bounded);
   const DType dtype =
       draft.pick_dtype(Op::add, draft.dice().chance(0.4) ? half_dtypes : float_dtypes);
-  if (draft.sums_gradients() && draft.dice().chance(0.8)) {
+  if (draft.composes_with(Op::sum) && draft.dice().chance(0.8)) {
     differentiate(draft, widely_broadcast(draft, dtype));
     return;
   }

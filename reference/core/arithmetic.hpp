@@ -69,6 +69,7 @@ struct Arithmetic {
   template <class N>
   [[nodiscard]] N underflow_error() const {
     const DTypeLimits& limits = limits_of(dtype);
+    // Here and below a branch would keep the compiler from taking this out of a loop.
     return N(limits.smallest_normal) * std::max<double>(flushes(), 1.02 * limits.unit_roundoff);
   }
 

@@ -76,17 +76,24 @@ void convert_into(const Tensor& destination, const Tensor& source, const Arithme
   }
 }
 
-bool is_operand_as_it_is(const Tensor& x, const Arithmetic& in) {
-  if (x.dtype != in.dtype || x.storage->elements.may_hold_or_nan()) return false;
-  const double least = limits_of(x.dtype).smallest_normal;
-  return !in.flushes() || all_elements(x, [&](const auto& each) {
+Tensor converted(const Tensor& x, const Arithmetic& in) {
+  Tensor result = Tensor::empty(in.dtype, x.shape);
+  convert_into(result, x, in);
+  return result;
+}
+
+std::optional<Tensor> changed_as_operand(const Tensor& x, const Arithmetic& in) {
+  const auto is_no_subnormal = [least = limits_of(x.dtype).smallest_normal](const auto& each) {
     return each.may_be_zero() || !(each.least_magnitude() < least);
-  });
+  };
+  if (x.dtype == in.dtype && !x.storage->elements.may_hold_or_nan() &&
+      (!in.flushes() || all_elements(x, is_no_subnormal)))
+    return std::nullopt;
+  return mapped(in.dtype, [&](const auto& each) { return in.operand(each, x.dtype); }, x);
 }
 
 Tensor as_operand(const Tensor& x, const Arithmetic& in) {
-  if (is_operand_as_it_is(x, in)) return x;
-  return mapped(in.dtype, [&](const auto& each) { return in.operand(each, x.dtype); }, x);
+  return changed_as_operand(x, in).value_or(x);
 }
 
 }  // namespace tensorcheck

@@ -229,8 +229,12 @@ void copy_into(const Tensor& destination, const Tensor& source);
 /// The same, with each element converted to the dtype of `in`.
 void convert_into(const Tensor& destination, const Tensor& source, const Arithmetic& in);
 
+/// The same in a new tensor.
+Tensor converted(const Tensor& x, const Arithmetic& in);
+
 /// `x` with each element taken as an operand of `in`. It is `x` itself if that changes none.
 Tensor as_operand(const Tensor& x, const Arithmetic& in);
-bool is_operand_as_it_is(const Tensor& x, const Arithmetic& in);
+/// The same, but nothing if that changes none.
+std::optional<Tensor> changed_as_operand(const Tensor& x, const Arithmetic& in);
 
 }  // namespace tensorcheck

@@ -21,12 +21,6 @@ bool has_one_layout(const Shape& shape) {
   return std::ranges::count_if(shape, [](Index extent) { return extent != 1; }) <= 1;
 }
 
-Tensor converted(const Tensor& x, const Arithmetic& to) {
-  Tensor result = Tensor::empty(to.dtype, x.shape);
-  convert_into(result, x, to);
-  return result;
-}
-
 Tensor shared_as(Slices slices, Tensor view) {
   if (slices == Slices::copies) return view.copy();
   if (slices == Slices::either) view = view_or_copy(view);

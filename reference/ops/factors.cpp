@@ -16,6 +16,8 @@ struct Significands {
   double least_odd = HUGE_VAL;
   double largest_odd = 0;
 
+  static Significands endless() { return {.least_grain = 0, .largest_odd = HUGE_VAL}; }
+
   void add(double size, bool is_exact) {
     const double grain = is_exact && size < HUGE_VAL ? grain_of(size) : 0;
     const double odd = grain > 0 ? size / grain : HUGE_VAL;
@@ -31,8 +33,7 @@ struct Significands {
 Factors::Factors(const Tensor& matrix, bool with_bits) : dense(matrix.contiguous()) {
   const Index inner = dense.shape[1];
   const auto add_row = [&](const auto* mids, const auto* radii) {
-    Significands row;
-    if (!with_bits) row.add(0, false);
+    Significands row = with_bits ? Significands() : Significands::endless();
     bool is_inexact = false, is_undecided = false, has_own_zero = false;
     for (Index i = 0; i < inner; ++i) {
       const bool is_zero = mids[i] == 0 && radii[i] <= 0;

@@ -109,7 +109,8 @@ struct Product {
 
   template <class B>
   [[nodiscard]] B by_definition(const Pairing<B>& pairing) const {
-    return affords(pairing) ? pairing.inner_product(in) : B::undecided();
+    if (!affords(pairing)) limits::refuse_terms_one_by_one();
+    return pairing.inner_product(in);
   }
 
   /// Where no partial sum can be rounded, or overflow unseen, the plain sum is the result.

@@ -4,6 +4,7 @@
 #include <tensorcheck/core/any_order.hpp>
 
 #include "properties/generate/values.hpp"
+#include "reference/ops/inner_products.hpp"
 #include "reference/ops/sets.hpp"
 #include "tests/unit/support.hpp"
 
@@ -177,6 +178,17 @@ TEST_P(QuickWays, SlabsGiveWhatSingleRowsDo) {
 
 INSTANTIATE_TEST_SUITE_P(Floats, QuickWays, ::testing::ValuesIn(float_dtypes.members()),
                          [](const auto& each) { return std::string(name_of(each.param)); });
+
+TEST(Matmul, IsRefusedPastItsLimitOfTermsOneByOne) {
+  const Tensor out = Tensor::empty(DType::float32, {8, 8});
+  const Tensor infinite = Tensor::full(DType::float32, {8, 8}, infinity);
+  const auto multiply = [&](Index terms) {
+    inner_products(Engine().arithmetic(DType::float32), out, infinite, infinite, terms);
+  };
+  EXPECT_TRUE(mentions(error_of([&] { multiply(100); }), "past the limit"));
+  multiply(2000);
+  EXPECT_TRUE(out.balls().back().is(infinity));
+}
 
 TEST(NarrowStorage, HoldsABallWhoseMidpointItRounds) {
   const Ball third{1 / 3.0L, 0x1p-62L};

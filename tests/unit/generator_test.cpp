@@ -52,6 +52,20 @@ TEST(Generators, BroadcastAConstantForABackendThatCannotSumAGradient) {
                Unsupported);
 }
 
+TEST(Generators, SumAGradientForABackendThatCannotReshape) {
+  Declaration backend;
+  backend.capabilities.allow({Op::add, Op::multiply, Op::add_assign, Op::copy, Op::sum},
+                             float_dtypes);
+  const Property& property = *select_properties({"gradient/broadcasts"}).front();
+  Index summed = 0;
+  for (Index index = 0; index < 100; ++index) {
+    const Trials trials = draw_case(property, backend, 1, index);
+    const auto& steps = std::get<Program>(trials->front().content).steps;
+    summed += std::ranges::any_of(steps, [](const Step& step) { return step.keepdims; }) ? 1 : 0;
+  }
+  EXPECT_GT(summed, 10);
+}
+
 TEST(Generators, ReachEveryTagAndAreSeldomTrivial) {
   ReferenceBackend backend;
   backend.declaration() = full_backend();

@@ -21,13 +21,9 @@ void check_unused_integers(const Operand& last, const Tensor& values) {
 
 /// The operand as the op's formula gets it. Nothing if it is so already.
 std::optional<Tensor> loaded(const Operand& operand, const Arithmetic& in, const Tensor& x) {
-  if (operand.use == Operand::Use::value)
-    return is_operand_as_it_is(x, in) ? std::nullopt : std::optional(as_operand(x, in));
+  if (operand.use == Operand::Use::value) return changed_as_operand(x, in);
   const Arithmetic to = operand.use == Operand::Use::cast ? in : in.in(DType::boolean);
-  if (x.dtype == to.dtype) return std::nullopt;
-  Tensor converted = Tensor::empty(to.dtype, x.shape);
-  convert_into(converted, x, to);
-  return converted;
+  return x.dtype == to.dtype ? std::nullopt : std::optional(converted(x, to));
 }
 
 Shape common_shape(const Invocation& call) {
@@ -61,11 +57,11 @@ Tensor map_elements(const Elementwise& op, const std::vector<Operand>& operands,
     check_unused_integers(operands.back(), *call.operands.back());
 
   const std::size_t count = call.operands.size();
-  std::array<std::optional<Tensor>, 3> converted;
+  std::array<std::optional<Tensor>, 3> changed;
   std::array<const Tensor*, 3> x{};
   for (std::size_t i = 0; i < count; ++i) {
-    converted[i] = loaded(operands[i], in, call.operand(i));
-    x[i] = converted[i] ? &*converted[i] : &call.operand(i);
+    changed[i] = loaded(operands[i], in, call.operand(i));
+    x[i] = changed[i] ? &*changed[i] : &call.operand(i);
   }
   if (is_float(in.dtype) || op.integers == nullptr) {
     op.value.map(in, result, std::span(x).first(count));
