@@ -23,7 +23,8 @@ bool confirms(const Failure& failure, Adapter& witness) {
   try {
     const Trial trial = trials_for(failure.trial.content, witness.declaration()).front();
     const Observation observed = witness.run(trial.content);
-    if (judge(trial, observed, witness.declaration()).difference) return false;
+    const Verdict verdict = judge(trial, observed, witness.declaration());
+    if (verdict.difference || verdict.suspicion) return false;
     if (failure.trial.expected.must_refuse()) return observed.outcome == Outcome::refused;
     return observed.outcome == Outcome::completed && differences(failure.trial, observed).empty();
   } catch (const Unsupported&) {

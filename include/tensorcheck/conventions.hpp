@@ -57,6 +57,10 @@ constexpr auto names(OnError /*unused*/) { return name_list("throws", "aborts", 
 enum class HalfAccumulator : std::uint8_t { same, float32 };
 constexpr auto names(HalfAccumulator /*unused*/) { return name_list("same", "float32"); }
 
+/// Whether a long sum may be one running total, which stalls once it dwarfs its terms.
+enum class LongSums : std::uint8_t { blocked, running };
+constexpr auto names(LongSums /*unused*/) { return name_list("blocked", "running"); }
+
 enum class Subnormals : std::uint8_t { kept, flushed };
 constexpr auto names(Subnormals /*unused*/) { return name_list("kept", "flushed"); }
 
@@ -144,6 +148,7 @@ struct Conventions {
   ArgOfNan argmax_nan{};
   double math_ulps = 4;  ///< Of the functions that have no budget of their own.
   Reassociation reassociation{};
+  LongSums long_sums{};
 
   [[nodiscard]] NegativeIndex negative_index_of(Op op) const {
     const auto own = by_op.find(op);
@@ -193,6 +198,7 @@ void for_each_convention(Visit visit) {
   visit("argmax_nan", &Conventions::argmax_nan);
   visit("math_ulps", &Conventions::math_ulps);
   visit("reassociation", &Conventions::reassociation);
+  visit("long_sums", &Conventions::long_sums);
 }
 
 /// Sets a convention by name, from a choice's name or a number. Throws an InputError.

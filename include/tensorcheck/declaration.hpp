@@ -108,10 +108,11 @@ enum class Mismatch : std::uint8_t {
   crash,
   timeout,
   unreadable,
+  inaccurate,  ///< A value or a gradient within its bound, but far beyond the typical error.
 };
 constexpr auto names(Mismatch /*unused*/) {
   return name_list("value", "shape", "dtype", "aliasing", "gradient", "missing-refusal", "refusal",
-                   "crash", "timeout", "unreadable");
+                   "crash", "timeout", "unreadable", "inaccurate");
 }
 
 /// The name that stands in place of an op when a whole training case is wrong.

@@ -12,6 +12,7 @@ namespace tensorcheck {
 
 class Autograd;
 class GradientTape;
+class Sampler;
 class Transformer;
 
 /// The kinds of code that a step may be inside. With the conventions, they decide its liberties.
@@ -40,6 +41,8 @@ struct EngineOptions {
   /// The steps model a known fault and not the case itself, so a `backward` that sends only zeros
   /// is allowed.
   bool predicts = false;
+  /// With one, the engine gives a sample and not the bounds. It must outlive the engine.
+  Sampler* sampler = nullptr;
 };
 
 /// How a backend answers a step that breaks the rule.
@@ -88,9 +91,9 @@ class Engine {
   [[nodiscard]] Liberties liberties(const Step& step = {}) const {
     return liberties_of(step, mode_.within, *conventions_);
   }
-  [[nodiscard]] Arithmetic arithmetic(DType dtype) const {
-    return {conventions_, dtype, liberties()};
-  }
+  /// In a sample, each that it gives rounds in another way.
+  [[nodiscard]] Arithmetic arithmetic(DType dtype, const Step& step = {}) const;
+  [[nodiscard]] Sampler* sampler() const { return options_.sampler; }
 
   /// Moves out the program's tensors, by id, without the engine's own intermediates. The engine
   /// cannot be used afterwards.

@@ -4,6 +4,7 @@
 #include "properties/blame/earlier.hpp"
 #include "properties/blame/probes.hpp"
 #include "properties/judge/observed.hpp"
+#include "properties/judge/program_accuracy.hpp"
 #include "properties/judge/weight_decay.hpp"
 #include "properties/known/match.hpp"
 
@@ -55,12 +56,29 @@ Observation Examiner::run(const Trial& trial) {
   return adapter_->run(trial.content);
 }
 
+bool Examiner::confirms(const Trial& trial, const Difference& suspicion) {
+  return std::ranges::all_of(fresh_factors, [&](double factor) {
+    const auto fresh =
+        trial_if_valid(with_inputs_scaled(std::get<Program>(trial.content), factor), backend());
+    if (!fresh) return false;
+    const Observation observed = run(*fresh);
+    const Verdict verdict = judge(*fresh, observed, backend());
+    if (may_have_damaged(*fresh, observed, verdict, backend())) adapter_->restart();
+    const std::optional<Difference>& again =
+        verdict.difference ? verdict.difference : verdict.suspicion;
+    if (!again || again->tensor != suspicion.tensor) return false;
+    return !again->inaccuracy || suspicion.inaccuracy->is_confirmed_by(*again->inaccuracy);
+  });
+}
+
 std::pair<Observation, Verdict> Examiner::run_until_wrong(const Trial& trial) {
   if (step_of_known_hang(trial, backend())) own_cases_.try_hangs();
   for (Index runs = 1;; ++runs) {
     Observation observed = run(trial);
     Verdict verdict = judge(trial, observed, backend());
     if (may_have_damaged(trial, observed, verdict, backend())) adapter_->restart();
+    if (verdict.suspicion && confirms(trial, *verdict.suspicion))
+      verdict.difference = verdict.suspicion;
     if (verdict.difference || runs >= runs_) return {std::move(observed), std::move(verdict)};
   }
 }
@@ -283,7 +301,7 @@ Failure Examiner::locate(Failure failed) {
   if (std::holds_alternative<Training>(failed.trial.content)) {
     return blame(std::move(failed), {}, backend());
   }
-  if (failed.difference.from_observed) {
+  if (failed.difference.is_from_observed()) {
     const auto alone =
         ObservedOperands(failed.trial, failed.observed).isolated(failed.difference.tensor);
     if (auto also = alone ? attempt(*alone) : std::nullopt) failed = *std::move(also);

@@ -49,6 +49,9 @@ class Examiner {
   /// Runs the case once. Where a known fault is expected to hang, it gives up early.
   Observation run(const Trial& trial);
 
+  /// Whether the tensor is inaccurate, or even wrong, on fresh values too.
+  bool confirms(const Trial& trial, const Difference& suspicion);
+
   /// Runs the case, and several times if it may race. The failure is not traced. `verdict` gets
   /// that of the last run.
   std::optional<Failure> try_case(const Trial& trial, Verdict& verdict);

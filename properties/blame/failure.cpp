@@ -138,8 +138,8 @@ TagSet name_inside(Failure& failure, const Failure::Inside& inside,
 }
 
 Failure blame_step(Failure failure, std::optional<std::size_t> step, const Declaration& backend) {
-  if (const auto& sharper = failure.difference.from_observed)
-    failure.trial.expected.tensors[failure.difference.tensor] = *sharper;
+  if (failure.difference.is_from_observed())
+    failure.trial.expected.tensors[failure.difference.tensor] = failure.expected();
   std::vector<TagSet> by_element{TagSet()};
   if (const auto* training = std::get_if<Training>(&failure.trial.content)) {
     failure.signature.op = training_op;
@@ -218,6 +218,7 @@ Failure blame(Failure failure, std::optional<std::size_t> step, const Declaratio
   failure = is_in_call ? blame_in_call(std::move(failure), backend)
                        : blame_step(std::move(failure), step, backend);
   failure.signature.known = failure.known_cause.first();
+  failure.signature.is_inaccurate = failure.difference.inaccuracy.has_value();
   // A known fault that damages memory may end in any signal.
   if (failure.signature.known.empty() || failure.signature.kind == Mismatch::refusal) {
     failure.signature.gist =
@@ -243,7 +244,8 @@ std::string summary(const Failure& failure) {
   }
   if (difference.tensor == no_tensor) return "a result was wrong";
   const std::string name = tensor_name(failure.trial.content, difference.tensor);
-  const Tensor& expected = failure.trial.expected.tensors[difference.tensor];
+  if (difference.inaccuracy) return fmt::format("{} {}", name, difference.inaccuracy->summary());
+  const Tensor& expected = failure.expected();
   const Array observed = failure.observed.tensors[difference.tensor].value_or(Array());
   if (difference.kind == Mismatch::shape) {
     return fmt::format("{} has shape {}, not {}", name, format_list(observed.shape),

@@ -37,6 +37,11 @@ struct Failure {
     std::string known;           ///< The id of the known fault that it matches, if any.
     std::vector<Op> transforms;  ///< Around the op, the outermost first. It may be `backward`.
     std::string gist;  ///< Of the library's message, since other words mean another cause.
+    bool is_inaccurate = false;  ///< The value or the gradient is within its bound.
+
+    [[nodiscard]] Mismatch reported_kind() const {
+      return is_inaccurate ? Mismatch::inaccurate : kind;
+    }
 
     auto operator<=>(const Signature&) const = default;
   };
@@ -67,6 +72,11 @@ struct Failure {
   std::optional<Inside> inside;
   std::vector<std::string> stages;  ///< Of a compiler: those that are right, then the first wrong.
   KnownCause known_cause;
+
+  /// What the wrong tensor should have held.
+  [[nodiscard]] const Tensor& expected() const {
+    return difference.sharper ? *difference.sharper : trial.expected.tensors[difference.tensor];
+  }
 
   /// Whether the compiler is to blame, since the same steps are right without it.
   [[nodiscard]] bool is_compiled() const { return tags.contains(Tag::compiled); }

@@ -4,6 +4,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 
 #include <tensorcheck/core/tensor.hpp>
 
@@ -31,6 +32,8 @@ struct FunctionCase {
   std::map<std::string, FunctionInput> inputs;
   std::vector<std::string> results;
   std::vector<std::string> gradients;
+  /// Those of them that the kernel computes from terms which cancel, as its user has said.
+  std::set<std::string> cancelling;
   DType dtype = DType::float64;   ///< Of the float arguments.
   DType widest = DType::float64;  ///< A step in a wider dtype is judged as a step in this one.
   double exp_error = 0;           ///< The relative error that the user allows the kernel's `exp`.
@@ -55,6 +58,10 @@ struct Allowed {
   std::vector<bool> may_be_nan;  ///< Likewise, where NaN is right too. Empty if it is nowhere.
   Real resolution = infinity;    ///< The least relative error that shows, if every element has it.
   Evidence evidence = Evidence::undecided;
+  Real slack = 0;  ///< What each element may be off by, beyond rounding, because terms cancel.
+
+  /// Raises the evidence to `judged` if most elements are decided, and this error would show.
+  void note_resolution(Real relative_error);
 };
 
 /// By the names of the results and gradients. Throws if the reference cannot take the case.

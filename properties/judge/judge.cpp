@@ -12,6 +12,7 @@
 
 #include "program/steps.hpp"
 #include "properties/judge/observed.hpp"
+#include "properties/judge/program_accuracy.hpp"
 #include "properties/judge/undecided.hpp"
 #include "properties/known/match.hpp"
 
@@ -82,10 +83,11 @@ std::optional<std::pair<Tensor, Index>> result_of(const Program& program, Tensor
 }
 
 /// Counts the elements of each result. If all are right so far, it judges them from their observed
-/// operands too, where that decides more.
+/// operands too, where that decides more, and then by their typical errors.
 void weigh_results(const Trial& trial, const Observation& observed, const Conventions& conventions,
                    Verdict& verdict) {
   const ObservedOperands operands(trial, observed);
+  std::vector<WithinBounds> results;
   for (const TensorId id : observed_tensors(trial)) {
     const Tensor& tensor = trial.expected.tensors[id];
     const Step* step = operands.producer(id);
@@ -101,8 +103,14 @@ void weigh_results(const Trial& trial, const Observation& observed, const Conven
     if (sharper) {
       undecided = std::min(undecided, sharper->second);
       verdict.difference = compare(id, sharper->first, *observed.tensors[id]);
-      if (verdict.difference) verdict.difference->from_observed = sharper->first;
+      if (verdict.difference) verdict.difference->sharper = sharper->first;
     }
+    results.push_back({id, step, undecided});
+  }
+  if (!verdict.difference)
+    verdict.suspicion = judge_accuracy(trial, observed, conventions, results);
+  for (const auto& [id, step, undecided] : results) {
+    const Tensor& tensor = trial.expected.tensors[id];
     verdict.elements += tensor.size();
     verdict.undecided += undecided;
     if (step != nullptr && (tensor.dtype == DType::float32 || tensor.dtype == DType::float64))

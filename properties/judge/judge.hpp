@@ -1,6 +1,7 @@
 // Compares what a backend showed with what it should have.
 #pragma once
 
+#include "properties/judge/inaccuracy.hpp"
 #include "properties/judge/trial.hpp"
 
 namespace tensorcheck {
@@ -9,12 +10,18 @@ struct Difference {
   Mismatch kind = Mismatch::value;
   TensorId tensor = no_tensor;  ///< Of a wrong value, shape or dtype.
   std::vector<Index> elements;  ///< The row-major positions of its wrong values.
-  /// What was expected, if the values are wrong only for the observed operands of their step.
-  std::optional<Tensor> from_observed;
+  /// What was expected, if the values are within the trial's own bounds. Then they are inaccurate,
+  /// or wrong for the observed operands of their step.
+  std::optional<Tensor> sharper;
+  std::optional<Inaccuracy> inaccuracy;
+
+  [[nodiscard]] bool is_from_observed() const { return sharper && !inaccuracy; }
 };
 
 struct Verdict {
   std::optional<Difference> difference;
+  /// An inaccurate result. It is a difference only once fresh values have confirmed it.
+  std::optional<Difference> suspicion;
   Index elements = 0;  ///< Compared in results, and in inputs that were written to.
   Index undecided = 0;
   /// The same two counts for each float32 or float64 result, with its op.

@@ -98,7 +98,7 @@ class MatchFitter {
 
   [[nodiscard]] FaultMatch with_op_and_kind(FaultMatch guess) const {
     guess.ops = {sure_[0].signature.op};
-    guess.kinds = {sure_[0].signature.kind};
+    guess.kinds = {sure_[0].signature.reported_kind()};
     guess.tags |= sure_[0].tags & (transform_tags - TagSet{Tag::inner_axis, Tag::out_axis});
     guess.tags.insert_if(sure_[0].is_compiled(), Tag::compiled);
     return guess;

@@ -9,7 +9,10 @@
 namespace tensorcheck {
 namespace {
 
-bool lists_kind(const FaultMatch& match, Mismatch kind) {
+bool lists_kind(const FaultMatch& match, const Failure& failure) {
+  // A fault that makes values wrong may also leave them within their bounds.
+  if (failure.difference.inaccuracy && match.kinds.contains(Mismatch::inaccurate)) return true;
+  const Mismatch kind = failure.signature.kind;
   // In a file of format 1, `refusal` includes a result that cannot be read.
   return match.kinds.contains(kind) || (kind == Mismatch::unreadable && match.is_plain() &&
                                         match.kinds.contains(Mismatch::refusal));
@@ -48,7 +51,8 @@ class Unexplained {
 
  private:
   void list_wrong_elements() {
-    wrong_ = differences(failure_->trial, failure_->observed);
+    wrong_ = failure_->difference.inaccuracy ? std::vector{failure_->difference}
+                                             : differences(failure_->trial, failure_->observed);
     std::ranges::stable_partition(
         wrong_, [&](const Difference& each) { return each.tensor == failure_->difference.tensor; });
     for (const Difference& each : wrong_)
@@ -176,7 +180,7 @@ KnownCause known_cause_of(const Failure& failure, std::span<const TagSet> by_ele
   KnownCause cause;
   for (const KnownFault& fault : backend.known_faults) {
     for (const FaultMatch& match : fault.matches) {
-      if (!lists_kind(match, failure.signature.kind) || !unexplained.concerns(match) ||
+      if (!lists_kind(match, failure) || !unexplained.concerns(match) ||
           !fault.applies_to(backend.name, backend.version))
         continue;
       const auto claim = Claim::of(fault, match, failure, backend);

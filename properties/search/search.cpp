@@ -109,7 +109,8 @@ class Search {
     } catch (const InputError&) {   // NOLINT(bugprone-empty-catch): likewise.
     }
     for (const Pending& pending : pending_) {
-      if (pending.difference) keep(examiner_->untraced(failure_of(pending)), pending);
+      if (pending.difference && !is_suspicion(pending))
+        keep(examiner_->untraced(failure_of(pending)), pending);
     }
   }
 
@@ -195,9 +196,9 @@ class Search {
     has_hung_ =
         observed.outcome == Outcome::timed_out && !step_of_known_hang(trial, examiner_->backend());
     const bool damaged = shows_damage(trial, observed, verdict);
-    if (verdict.difference || trial.expected.must_refuse()) {
-      seen.difference = verdict.difference;
-      if (verdict.difference) seen.preceding = history();
+    seen.difference = verdict.difference ? verdict.difference : verdict.suspicion;
+    if (seen.difference || trial.expected.must_refuse()) {
+      if (seen.difference) seen.preceding = history();
       pending_.push_back(std::move(seen));
     }
     return !damaged;
@@ -257,7 +258,13 @@ class Search {
     return {*pending.run.trial, pending.run.observed, pending.difference.value_or(Difference())};
   }
 
+  static bool is_suspicion(const Pending& pending) {
+    return pending.difference && pending.difference->inaccuracy;
+  }
+
   void follow_up(Pending& pending) {
+    if (is_suspicion(pending) && !examiner_->confirms(*pending.run.trial, *pending.difference))
+      return;
     std::optional<Failure> failure =
         pending.difference ? examiner_->trace(failure_of(pending))
                            : examiner_->control(*pending.run.trial, pending.run.observed);

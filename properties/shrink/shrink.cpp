@@ -20,6 +20,14 @@ constexpr double seconds_for_slow_backend = 5;
 /// A compiler gets a limit in seconds, since its candidates differ too much in cost to be counted.
 constexpr std::chrono::seconds time_for_compiler{45};
 constexpr Index candidates_in_a_graph = 16;
+/// So does an inaccurate result, since each candidate that fails takes a hundred samples.
+constexpr std::chrono::seconds time_for_inaccuracy{5};
+
+Deadline deadline_for(const Failure& failure) {
+  if (failure.is_compiled()) return Deadline::clock::now() + time_for_compiler;
+  return failure.difference.inaccuracy ? Deadline::clock::now() + time_for_inaccuracy
+                                       : Deadline::max();
+}
 
 /// To try to shorten a long case that cannot be shortened is quadratic. So the steps of its
 /// candidates, past the first few of each, are limited.
@@ -29,6 +37,12 @@ constexpr Index most_steps_tried = 300'000;
 /// A fault of aliasing shows at any later write, so that write may shrink to `assign`. A transform
 /// that turns out not to be needed may go.
 bool keeps(const Failure& old, const Failure& smaller) {
+  // Enough elements stay to show a scale or a bias.
+  const auto pattern = [](const Failure& each) {
+    const std::optional<Inaccuracy>& found = each.difference.inaccuracy;
+    return found ? std::optional(found->pattern) : std::nullopt;
+  };
+  if (pattern(old) != pattern(smaller)) return false;
   // A compiled step is blamed only at the end, and so its op says nothing yet.
   if (old.is_compiled() || smaller.is_compiled()) {
     return old.is_compiled() == smaller.is_compiled() &&
@@ -119,8 +133,9 @@ class Shrinker {
     const PackedRuns runs = run_in_packs(*examiner_, pack);
     for (std::size_t i = 0; i < pack.size(); ++i) {
       const PackedRun& run = runs.by_case[i].front();
-      if (run.trial == pack[i][0] &&
-          judge(*run.trial, run.observed, examiner_->backend()).difference)
+      if (run.trial != pack[i][0]) continue;
+      const Verdict verdict = judge(*run.trial, run.observed, examiner_->backend());
+      if (best_.difference.inaccuracy ? verdict.suspicion : verdict.difference)
         wrong.push_back(run.trial->content);
     }
     std::ranges::sort(wrong, std::less(), complexity_of);
@@ -179,8 +194,7 @@ class Shrinker {
   Workers workers_;
   std::unordered_set<std::size_t> tried_;
   std::unordered_set<std::size_t> packed_;
-  Deadline until_ =
-      best_.is_compiled() ? Deadline::clock::now() + time_for_compiler : Deadline::max();
+  Deadline until_ = deadline_for(best_);
 };
 
 void shrink_hang(Examiner& examiner, Failure& failure, Index budget) {

@@ -22,6 +22,7 @@ std::span<const Property> gradient_suite();
 std::span<const Property> transforms_suite();
 std::span<const Property> accumulation_suite();
 std::span<const Property> sizes_suite();
+std::span<const Property> precision_suite();
 std::span<const Property> functions_suite();
 std::span<const Property> compiled_suite();
 

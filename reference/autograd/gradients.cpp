@@ -5,6 +5,7 @@
 #include <tensorcheck/core/any_order.hpp>
 
 #include "reference/autograd/tape.hpp"
+#include "reference/engine/sampler.hpp"
 #include "reference/engine/scope.hpp"
 
 namespace tensorcheck {
@@ -18,7 +19,7 @@ Value changed(const auto& formula, const Value& x, const auto&... others) {
 Value in_any_order(const std::vector<Value>& terms) {
   Engine& engine = *terms[0].engine;
   const auto in_order = [&] { return std::accumulate(terms.begin() + 1, terms.end(), terms[0]); };
-  if (engine.composes()) return in_order();
+  if (engine.composes() || engine.sampler() != nullptr) return in_order();
   Tensor result = Tensor::empty(terms[0].dtype(), terms[0].shape());
   std::vector<Tensor> dense;
   dense.reserve(terms.size());
@@ -135,6 +136,10 @@ Value any_of(std::initializer_list<std::function<Value()>> formulas) {
   const Engine& engine = *alternatives[0].engine;
   const GradientTape* tape = Scope::mode_of(engine).tape;
   if (engine.composes() || (tape != nullptr && tape->is_of_a_body)) return alternatives[0];
+  if (Sampler* sampler = engine.sampler()) {
+    const std::size_t picked = sampler->pick(formulas.size());
+    return picked == 0 ? alternatives[0] : formulas.begin()[picked]();
+  }
   Shape shape = alternatives[0].shape();
   for (const auto& formula : std::span(formulas).subspan(1))
     shape = broadcast_shapes(shape, alternatives.emplace_back(formula()).shape());

@@ -60,6 +60,15 @@ struct Totals {
   }
 };
 
+/// For `in`, which is that of a sample. A block is an eighth of the length at which a sum of ones
+/// stalls, and at most 65,536.
+template <class N>
+SampledSum<N> sampled_sum(const Arithmetic& in) {
+  const bool is_running = in.conventions->long_sums == LongSums::running;
+  const Index block = Index{1} << std::min(info(in.dtype).precision - 3, 16);
+  return {in.sample.value_or(RandomRounding()), in.dtype, is_running ? INT64_MAX : block};
+}
+
 template <class Combine>
 Ball fold_integers(const Arithmetic& in, const auto& values, std::int64_t total, Combine combine) {
   for (const Ball& value : values) {
@@ -81,6 +90,11 @@ B sum_in_any_order(const Arithmetic& in, const Terms& terms, Index folded = 0) {
   }
   Totals<B> totals{.count = static_cast<double>(folded)};
   for (const B& term : terms) totals.add(term);
+  if (in.sample && num::is_finite(totals.mid) && totals.magnitudes < limits_of(in.dtype).highest) {
+    auto sum = sampled_sum<typename B::Number>(in);
+    for (const B& term : terms) sum.add(term.mid);
+    return {sum.total(), totals.radius};
+  }
   const auto may_be_exact = !in.may(Liberty::own_formula) && folded == 0 && totals.radius == 0 &&
                             num::is_finite(totals.mid);
   return totals.sum(in, totals.are_on_grid(in, terms, may_be_exact));

@@ -13,6 +13,7 @@
 #include <tensorcheck/core/ball.hpp>
 #include <tensorcheck/core/exactness.hpp>
 #include <tensorcheck/core/liberties.hpp>
+#include <tensorcheck/core/random_rounding.hpp>
 #include <tensorcheck/core/special.hpp>
 
 namespace tensorcheck {
@@ -48,18 +49,25 @@ struct Arithmetic {
   const Conventions* conventions;
   DType dtype = DType::float64;
   Liberties liberties;
+  /// In a sample, each rounding moves the midpoint in place of widening the radius.
+  std::optional<RandomRounding> sample;
 
   [[nodiscard]] bool may(Liberty liberty) const { return liberties.contains(liberty); }
   [[nodiscard]] bool flushes() const { return conventions->subnormals == Subnormals::flushed; }
-  [[nodiscard]] Arithmetic in(DType other) const { return {conventions, other, liberties}; }
+  [[nodiscard]] Arithmetic in(DType other) const { return {conventions, other, liberties, sample}; }
   /// For a value that the library need not store.
   [[nodiscard]] Arithmetic unrounded() const {
-    return {conventions, dtype, liberties | Liberties{Liberty::unrounded}};
+    return {conventions, dtype, liberties | Liberties{Liberty::unrounded}, sample};
   }
   /// The arithmetic within a reduction, which for a half type may be float32's.
   [[nodiscard]] Arithmetic accumulator() const {
     const bool widens = is_half(dtype) && conventions->half_accumulator == HalfAccumulator::float32;
     return widens ? in(DType::float32) : *this;
+  }
+
+  /// How far `count` like errors add up: all the way in a bound, and as a random walk in a sample.
+  [[nodiscard]] double added_up(Index count) const {
+    return sample ? std::sqrt(static_cast<double>(count)) : static_cast<double>(count);
   }
 
   // Rounding and conversion.
@@ -93,12 +101,15 @@ struct Arithmetic {
   /// Whether a library must give this value, if it is the true result.
   template <class N>
   [[nodiscard]] auto may_be_exact(const N& value) const {
+    // A sample rounds all but powers of two, so that the luck of one formula does not count.
+    if (sample) return value == 0 || (is_power_of_two(value) && holds(dtype, value));
     return value == 0 || (!may(Liberty::own_formula) && holds(dtype, value));
   }
 
   /// `x` after an error of `units` unit roundoffs.
   template <class B>
   [[nodiscard]] B widened(const B& x, double units = 1) const {
+    if (sample) return {sample->rounded(dtype, x.mid, units), x.radius};
     return {x.mid, x.radius + rounding_error(x.magnitude(), units)};
   }
 

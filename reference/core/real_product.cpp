@@ -1,3 +1,5 @@
+#include <cstring>
+
 #include <tensorcheck/core/real_product.hpp>
 #include <tensorcheck/core/simd.hpp>
 
@@ -21,6 +23,14 @@ struct Tile<double> {
   static constexpr Index columns = 2 * simd::width;
   static Doubles load(const double* from) { return simd::load(from, 1, simd::width); }
   static void store(double* to, const Doubles& values) { simd::store(to, 1, simd::width, values); }
+};
+template <>
+struct Tile<float> {
+  using Register [[gnu::vector_size(4 * sizeof(float))]] = float;
+  static constexpr Index rows = 4;
+  static constexpr Index columns = 8;
+  static Register load(const float* from) { return Register{from[0], from[1], from[2], from[3]}; }
+  static void store(float* to, Register values) { std::memcpy(to, &values, sizeof(values)); }
 };
 
 /// So many terms of a tile's columns fit the first cache.
@@ -83,6 +93,7 @@ RealProduct<T>::RealProduct(std::span<const T> rows, std::span<const T> columns,
   });
 }
 
+template struct RealProduct<float>;
 template struct RealProduct<double>;
 template struct RealProduct<Real>;
 

@@ -3,6 +3,7 @@
 
 #include "reference/autograd/autograd.hpp"
 #include "reference/engine/regrouping.hpp"
+#include "reference/engine/sampler.hpp"
 #include "reference/engine/scope.hpp"
 #include "reference/engine/transforms.hpp"
 
@@ -101,6 +102,11 @@ const Conventions& Engine::default_conventions() {
   return defaults;
 }
 
+Arithmetic Engine::arithmetic(DType dtype, const Step& step) const {
+  return {conventions_, dtype, liberties(step),
+          sampler() != nullptr ? std::optional(sampler()->next_step()) : std::nullopt};
+}
+
 bool Engine::requires_grad(TensorId id) const {
   return autograd_->tape.tracks(id) || (mode_.tape != nullptr && mode_.tape->reaches(id));
 }
@@ -184,11 +190,12 @@ Tensor Engine::compute(const Step& step, std::size_t result) {
     if (arg.is_scalar()) scalars.push_back(Tensor::scalar(arg.scalar_dtype(), {arg.scalar}));
     operands.push_back(arg.is_scalar() ? &scalars.back() : &tensors_[arg.tensor]);
   }
-  const Arithmetic in{conventions_, DType::float64, liberties(step)};
+  const Arithmetic in = arithmetic(DType::float64, step);
   const Invocation call{this, &step, operands, in, conventions_of(step.op), result};
 
   Tensor tensor = call.own != nullptr ? take_as_declared(call) : entry_of(step.op).kernel(call);
   if (in.may(Liberty::signless_zero)) drop_signs_of_zeros(is_write(step) ? *operands[0] : tensor);
+  if (in.sample && !is_view(step)) settle(is_write(step) ? *operands[0] : tensor, *in.sample);
   if (is_write(step)) return tensor;
   if (is_view(step)) {
     const Slices slices = call.own != nullptr ? call.own->slices.value_or(conventions_->slices)

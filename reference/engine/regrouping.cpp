@@ -2,6 +2,7 @@
 
 #include <tensorcheck/core/any_order.hpp>
 
+#include "reference/engine/sampler.hpp"
 #include "reference/engine/scope.hpp"
 #include "reference/ops/entry.hpp"
 
@@ -38,9 +39,9 @@ void widen_by_any_order(const Value& result, bool is_product, const std::vector<
 }
 
 void widen_by_roundings(const Value& result, Index count) {
-  const DTypeLimits& format =
-      limits_of(result.engine->arithmetic(result.dtype()).accumulator().dtype);
-  const double error = 2 * static_cast<double>(count) * format.unit_roundoff;
+  const Arithmetic in = result.engine->arithmetic(result.dtype()).accumulator();
+  const DTypeLimits& format = limits_of(in.dtype);
+  const double error = 2 * in.added_up(count) * format.unit_roundoff;
   update(result.tensor(), [&]<class B>(const B& each) {
     if (each.is_nan()) return each;
     // The radius so far is at least a roundoff of the terms' magnitudes. An infinity hides them.
@@ -48,6 +49,7 @@ void widen_by_roundings(const Value& result, Index count) {
       return B::undecided();
     return B{each.mid, each.radius + (error * each.magnitude()), each.any_sign};
   });
+  if (in.sample) settle(result.tensor(), *in.sample);
 }
 
 /// A derivative is a sum over the paths through the function, each a product of slopes. Libraries

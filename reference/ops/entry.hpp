@@ -55,8 +55,8 @@ struct Vjp {
 /// A part of a VJP that is the same for several operands, and is computed for the first alone.
 Value once(const Vjp& d, std::string_view name, const std::function<Value()>& part);
 
-/// Formulas that are all right. The reference allows any. The first is the one that is composed, or
-/// differentiated in the body of an op.
+/// Formulas that are all right. The reference allows any, and a sample takes one. The first is the
+/// one that is composed, or differentiated in the body of an op.
 Value any_of(std::initializer_list<std::function<Value()>> formulas);
 
 /// Any part of each element, from none to all, as at a tie. `usual` is the one that is composed.

@@ -9,6 +9,7 @@
 
 #include "reference/ops/factors.hpp"
 #include "reference/ops/overflow.hpp"
+#include "reference/ops/sampled_products.hpp"
 
 namespace tensorcheck {
 namespace {
@@ -198,8 +199,13 @@ struct Product {
 
 void inner_products(const Arithmetic& in, const Tensor& out, const Tensor& a, const Tensor& b,
                     Index& terms_left) {
-  if (out.size() * a.shape[1] <= few_terms) {
+  const bool is_sampled = in.sample && is_float(in.dtype);
+  if (out.size() * a.shape[1] <= few_terms || (is_sampled && is_half(in.accumulator().dtype))) {
     fill_pairings(out, a, b, [&](const auto& pairing) { return pairing.inner_product(in); });
+    return;
+  }
+  if (is_sampled) {
+    sampled_products(in, out, a, b);
     return;
   }
   const bool may_be_exact = is_float(in.dtype) && !in.may(Liberty::own_formula);

@@ -61,8 +61,8 @@ Schema on_scores() {
 Value entries::rescalings(const Value& x, Index count) {
   const DType dtype = x.dtype() == DType::float64 ? DType::float64 : DType::float32;
   const Real each = ((2 * x.engine->conventions().exp_ulps) + 2) * info(dtype).unit_roundoff;
-  return x.engine->hold(
-      Tensor::scalar(x.dtype(), {1, std::expm1(static_cast<Real>(count - 1) * each)}));
+  const Real error = std::expm1(x.engine->arithmetic(dtype).added_up(count - 1) * each);
+  return x.engine->hold(Tensor::scalar(x.dtype(), {1, error}));
 }
 
 Value entries::back_through_softmax(const Value& y, const Value& g, Index axis) {

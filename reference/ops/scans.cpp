@@ -22,11 +22,26 @@ void scan_integers(A in, std::span<Ball> lane, Combine combine) {
   }
 }
 
+void sample_running_sum(A in, std::span<Ball> lane) {
+  const Arithmetic accumulator = in.accumulator();
+  auto sum = sampled_sum<Real>(accumulator);
+  Real radius = 0;
+  for (Ball& each : lane) {
+    sum.add(each.mid);
+    radius += each.radius;
+    each = in.unrounded().convert(Ball{sum.total(), radius}, accumulator.dtype);
+  }
+}
+
 /// Each result is a sum in any order. The terms of each sign are carried as one, to keep this
 /// linear.
 void running_sum(A in, std::span<Ball> lane) {
   if (!is_float(in.dtype)) {
     scan_integers(in, lane, std::plus());
+    return;
+  }
+  if (in.sample) {
+    sample_running_sum(in, lane);
     return;
   }
   const Arithmetic accumulator = in.accumulator();

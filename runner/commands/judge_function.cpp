@@ -6,7 +6,9 @@
 //   {"case": ...}      The reply describes the right values of each result and gradient. Its bytes
 //                      say for each of their elements whether it is undecided.
 //   {"observed": ...}  Tensors of the last case. The reply describes the first that is wrong, if
-//                      any. Its bytes are the positions of the wrong elements, as int64.
+//                      any. Its bytes are the positions of the wrong elements, as int64. If none is
+//                      wrong, it describes the first that is inaccurate. With "confirms", that must
+//                      be the inaccuracy which was last found without.
 //
 // The reply to a request that cannot be answered is {"error": ...}.
 
@@ -17,7 +19,7 @@
 #include "adapters/protocol/frames.hpp"
 #include "adapters/protocol/raw_values.hpp"
 #include "program/json/forms.hpp"
-#include "properties/judge/function_case.hpp"
+#include "properties/judge/function_accuracy.hpp"
 #include "runner/commands/commands.hpp"
 
 namespace tensorcheck {
@@ -34,6 +36,7 @@ FunctionCase function_case_from(const Field& request, std::string_view bytes) {
   }
   for (const Field& name : request["results"].items()) asked.results.push_back(name.text());
   for (const Field& name : request["gradients"].items()) asked.gradients.push_back(name.text());
+  for (const Field& name : request["cancelling"].items()) asked.cancelling.insert(name.text());
   request.read("dtype", asked.dtype);
   request.read("widest", asked.widest);
   request.read("exp_error", asked.exp_error);
@@ -50,7 +53,7 @@ class FunctionJudge {
     try {
       const Json json = Json::parse(payload.substr(0, end));
       const Field request(json);
-      return request.find("case") ? take_case(request, bytes) : check(request["observed"], bytes);
+      return request.find("case") ? take_case(request, bytes) : check(request, bytes);
     } catch (const std::exception& cause) {
       return compact_json({{"error", cause.what()}});
     }
@@ -64,8 +67,14 @@ class FunctionJudge {
   }
 
   std::string take_case(const Field& request, std::string_view bytes) {
+    accuracy_.reset();
     allowed_.clear();
-    allowed_ = allowed_values(function_case_from(request, bytes));
+    FunctionCase asked = function_case_from(request, bytes);
+    allowed_ = allowed_values(asked);
+    accuracy_.emplace(std::move(asked), allowed_);
+    bool measures = false;
+    request.read("measures", measures);
+    for (auto& [name, each] : allowed_) accuracy_->weigh(name, each, measures);
     Json tensors = Json::object();
     std::string undecided;
     for (const auto& [name, each] : allowed_) {
@@ -80,37 +89,73 @@ class FunctionJudge {
   }
 
   /// Each tensor has `values`, and either the `name` of a result or gradient, or what it `held`.
-  [[nodiscard]] std::string check(const Field& tensors, std::string_view bytes) const {
+  std::string check(const Field& request, std::string_view bytes) {
+    const std::vector<Field> tensors = request["observed"].items();
     const auto values_at = [&](const Field& place) {
       return protocol::raw_values_from(place, DType::float64, bytes);
     };
-    for (Index number = 0; const Field& each : tensors.items()) {
+    std::vector<std::vector<Real>> observed;
+    observed.reserve(tensors.size());
+    for (const Field& each : tensors) {
       const auto held = each.find("held");
       const Allowed unchanged = held ? unchanged_values(values_at(*held)) : Allowed();
       const Allowed& allowed = held ? unchanged : allowed_.at(each["name"].text());
-      if (const auto wrong = wrong_values(allowed, values_at(each["values"])))
-        return describe_wrong(number, allowed.tensor.storage->elements, *wrong);
-      ++number;
+      if (const auto wrong =
+              wrong_values(allowed, observed.emplace_back(values_at(each["values"]))))
+        return describe_wrong(observed.size() - 1, allowed.tensor.storage->elements, *wrong);
     }
-    return compact_json(Json::object());
+    bool confirms = false;
+    request.read("confirms", confirms);
+    double score = 0;
+    for (std::size_t number = 0; number < tensors.size(); ++number) {
+      if (tensors[number].find("held") || (confirms && number != suspect_.first)) continue;
+      const std::string name = tensors[number]["name"].text();
+      const AccuracyVerdict verdict =
+          accuracy_->judge(name, observed[number], allowed_.at(name).slack);
+      score = std::max(score, verdict.score);
+      if (!verdict.inaccuracy ||
+          (confirms && !suspect_.second.is_confirmed_by(*verdict.inaccuracy)))
+        continue;
+      if (!confirms) suspect_ = {number, *verdict.inaccuracy};
+      return describe_inaccurate(number, *verdict.inaccuracy, score);
+    }
+    return compact_json({{"score", as_json(score)}});
   }
 
-  static std::string describe_wrong(Index number, const Elements& allowed,
+  static std::string with_elements(Json reply, std::span<const Index> positions,
+                                   std::span<const Ball> worst) {
+    for (const Ball& ball : worst)
+      reply["worst"].push_back(Json::array({as_json(ball.mid), as_json(ball.radius)}));
+    return compact_json(reply) + '\0' +
+           std::string(reinterpret_cast<const char*>(positions.data()), positions.size_bytes());
+  }
+
+  static std::string describe_wrong(std::size_t number, const Elements& allowed,
                                     const WrongValues& wrong) {
-    Json worst = Json::array();
-    for (const Index position : wrong.positions | std::views::take(elements_shown)) {
-      const Ball& ball = allowed[position];
-      worst.push_back(Json::array({as_json(ball.mid), as_json(ball.radius)}));
-    }
-    std::string reply = compact_json(
-        {{"wrong", number}, {"worst", worst}, {"relative_error", as_json(wrong.relative_error)}});
-    reply += '\0';
-    reply.append(reinterpret_cast<const char*>(wrong.positions.data()),
-                 wrong.positions.size() * sizeof(Index));
-    return reply;
+    std::vector<Ball> worst;
+    for (const Index position : wrong.positions | std::views::take(elements_shown))
+      worst.push_back(allowed[position]);
+    return with_elements({{"wrong", number}, {"relative_error", as_json(wrong.relative_error)}},
+                         wrong.positions, worst);
   }
 
-  std::map<std::string, Allowed> allowed_;  ///< For the last case.
+  static std::string describe_inaccurate(std::size_t number, const Inaccuracy& found,
+                                         double score) {
+    const auto positions = found.examples | std::views::keys;
+    const auto balls = found.examples | std::views::values;
+    const Json inaccuracy{{"pattern", name_of(found.pattern)},
+                          {"summary", found.summary()},
+                          {"explanation", found.explanation()},
+                          {"fresh_factors", fresh_factors}};
+    return with_elements({{"wrong", number}, {"score", as_json(score)}, {"inaccuracy", inaccuracy}},
+                         std::vector(positions.begin(), positions.end()),
+                         std::vector(balls.begin(), balls.end()));
+  }
+
+  // These two are for the last case.
+  std::map<std::string, Allowed> allowed_;
+  std::optional<FunctionAccuracy> accuracy_;
+  std::pair<std::size_t, Inaccuracy> suspect_;  ///< With its place among the observed tensors.
 };
 
 }  // namespace

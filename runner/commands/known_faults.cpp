@@ -44,7 +44,7 @@ KnownFault entry_for(const Failure& given, Examiner& examiner, const Twin& twin,
     throw InputError("a tensor that does not survive conversion is the adapter's to fix");
   const Declaration& backend = examiner.backend();
   const FaultMatch match = infer_match(examiner, failure, given);
-  std::string id = fmt::format("{}-{}", signature.op, name_of(signature.kind));
+  std::string id = fmt::format("{}-{}", signature.op, name_of(signature.reported_kind()));
   for (const std::string_view tag : telling_tags(match.tags).member_names())
     id += fmt::format("-{}", tag);
   // The record names tensors as the file will.

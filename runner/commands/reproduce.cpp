@@ -22,8 +22,11 @@ std::string reproducer_of(Examiner& examiner, const Failure& failure) {
     throw Unsupported(
         "only its native training loop fails, and reproducers are written for programs");
   }
-  return reproducer_of(examiner, failure.trial,
-                       subject(failure.signature) + ": " + summary(failure), failure.observed);
+  Trial trial = failure.trial;
+  if (failure.difference.sharper)
+    trial.expected.tensors[failure.difference.tensor] = failure.expected();
+  return reproducer_of(examiner, trial, subject(failure.signature) + ": " + summary(failure),
+                       failure.observed);
 }
 
 }  // namespace

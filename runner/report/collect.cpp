@@ -4,6 +4,7 @@
 
 #include <tensorcheck/listing.hpp>
 
+#include "output/text.hpp"
 #include "properties/shrink/order.hpp"
 #include "reference/ops/sets.hpp"
 
@@ -33,7 +34,7 @@ CellReport cell_of(const Ball& ball, DType dtype, Real observed) {
 TensorReport tensor_report(const Failure& failure) {
   const Difference& difference = failure.difference;
   if (difference.elements.empty()) return {};
-  const Tensor& expected = failure.trial.expected.tensors[difference.tensor];
+  const Tensor& expected = failure.expected();
   const Array& observed = *failure.observed.tensors[difference.tensor];
   TensorReport report{tensor_name(failure.trial.content, difference.tensor), expected.shape, {}};
   const Index first = std::max<Index>(
@@ -117,7 +118,7 @@ FaultReport report_of(const Failure& failure, const std::string& backend,
                       const Diagnosis& diagnosis) {
   FaultReport report{.backend = backend,
                      .op = failure.signature.op,
-                     .kind = std::string(name_of(failure.signature.kind)),
+                     .kind = std::string(name_of(failure.signature.reported_kind())),
                      .known = !failure.signature.known.empty(),
                      .known_fault = failure.signature.known,
                      .repeats = failure.repeats,
@@ -128,6 +129,8 @@ FaultReport report_of(const Failure& failure, const std::string& backend,
                      .message = failure.observed.message.substr(0, 4000),
                      .diagnosis = {diagnosis.mistakes, diagnosis.text},
                      .complexity = complexity_of(failure.trial.content).structure};
+  if (const auto& inaccuracy = failure.difference.inaccuracy)
+    report.diagnosis.text = wrapped(inaccuracy->explanation(), "");
   add_listing(failure, report);
   for (const Op op : failure.signature.transforms) report.transforms.emplace_back(name_of(op));
   if (!failure.stages.empty()) {

@@ -2,7 +2,7 @@
 
 import numbers
 import secrets
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack, suppress
 from typing import Any
 
@@ -49,6 +49,7 @@ def check_function(
     tf32: bool = False,
     exp_error: float = 0,
     intermediates: Any = None,
+    cancels: str | Iterable[str] = (),
     timeout: float = 10,
     effort: float = 1,
 ) -> Checked:
@@ -78,6 +79,7 @@ def check_function(
     tf32               its matrix products round their operands to TF32
     exp_error          the relative error of its exponential, beyond the usual
     intermediates      "float16" or "bfloat16", if it rounds any to that
+    cancels            results or gradients that come from terms which cancel, as ["out", "x.grad"]
     timeout            the seconds after which a call counts as a hang
     effort             scales the number of cases, and the size of the largest
     """
@@ -106,6 +108,7 @@ def check_function(
         nan=nan,
         aliases=aliases,
         threads=threads,
+        cancels=stated.cancelling(parameters, cancels),
     )
     _check_numbers(terms, timeout, effort)
     subject = Subject(function, like, constants, library, terms.device, tf32, threads)
@@ -147,6 +150,11 @@ def _verdict(
 ) -> Checked | str:
     __tracebackhide__ = True
     checked = Checked(report.function_name(subject.function), seed)
+    if terms.cancels:
+        checked.notes.append(
+            f"With cancels={list(terms.cancels)}, it may have the rounding errors of "
+            "the largest argument or result there."
+        )
     with ExitStack() as stack:
         worker = Worker(subject)
         stack.callback(worker.stop)

@@ -2,10 +2,12 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from tensorcheck.function.case import Case
+from tensorcheck.function.generate.draw import with_scaled_values
 from tensorcheck.function.judge.attention import is_query_or_key
 from tensorcheck.function.judge.client import Expected, Judge, UnspecifiedError
 from tensorcheck.function.judge.program import Accuracy, program_of
@@ -82,38 +84,67 @@ class Examiner:
         return formula
 
     def examine(
-        self, case: Case, formula: Formula | None = None, patience: float = 1
+        self,
+        case: Case,
+        formula: Formula | None = None,
+        patience: float = 1,
+        measures: bool = False,
     ) -> Fault | Passed | Skipped:
-        """The timeout is multiplied by `patience`."""
+        """The timeout is multiplied by `patience`. `measures` is that of `Judge.take_case`."""
         traced = formula or self.formula(case)
         if isinstance(traced, Skipped):
             return traced
         plan = Plan(case, traced, self.terms)
         script = Script(plan, self.terms)
         try:
-            expected = self._show_to_judge(plan, self.widest)
+            expected = self._show_to_judge(plan, self.widest, measures)
         except UnspecifiedError as cause:
             labels = tuple(x.label for stage in script.stages for x in stage.reads if x.label)
             return Skipped("the reference does not say what is right", str(cause), labels)
         trial = self._run(case, plan, script, patience)
-        if fault := first_fault(self._judge, trial, expected, self.widest != "float64"):
+        fault = first_fault(self._judge, trial, expected, self.widest != "float64")
+        score = self._judge.score
+        if fault and self._is_confirmed(fault, patience):
             return self._unless_excused(fault, expected)
         self._first_pass = self._first_pass or trial
-        return passed(trial, expected, len(script.stages))
+        return replace(passed(trial, expected, len(script.stages)), score=score)
 
     def fault_in(self, case: Case) -> Fault | None:
         verdict = self.examine(case)
         return verdict if isinstance(verdict, Fault) else None
 
-    def passes(self, case: Case) -> bool:
-        return isinstance(self.examine(case), Passed)
+    def passes(self, case: Case, **other_terms: Any) -> bool:
+        usual, self.terms = self.terms, replace(self.terms, **other_terms)
+        try:
+            return isinstance(self.examine(case), Passed)
+        finally:
+            self.terms = usual
 
     def fault_as_float32(self, trial: Trial) -> tuple[Fault | None, dict[str, Expected]]:
         """Judges a float64 trial again, by the roundings of float32. Raises `UnspecifiedError`."""
         expected = self._show_to_judge(trial.plan, "float32")
         return first_fault(self._judge, trial, expected, may_narrow=True), expected
 
-    def _show_to_judge(self, plan: Plan, widest: str) -> dict[str, Expected]:
+    def _is_confirmed(self, fault: Fault, patience: float) -> bool:
+        """An inaccurate tensor must be so, or even wrong, on fresh values too."""
+        for factor in fault.inaccuracy.fresh_factors if fault.inaccuracy else []:
+            case = with_scaled_values(fault.case, self.terms, factor)
+            if isinstance(formula := self.formula(case), Skipped):
+                return False
+            plan = Plan(case, formula, self.terms)
+            try:
+                expected = self._show_to_judge(plan, self.widest)
+            except UnspecifiedError:
+                return False
+            trial = self._run(case, plan, Script(plan, self.terms), patience)
+            again = first_fault(self._judge, trial, expected, may_narrow=True, confirms=True)
+            if not (again and again.read and fault.read and again.read.name == fault.read.name):
+                return False
+        return True
+
+    def _show_to_judge(
+        self, plan: Plan, widest: str, measures: bool = False
+    ) -> dict[str, Expected]:
         may_drop_nan = any(
             is_query_or_key(self._first_formula or plan.formula, each.name)
             for each in plan.arguments
@@ -126,7 +157,7 @@ class Examiner:
             bool(plan.formula.gave_nan),
             may_drop_nan,
         )
-        return self._judge.take_case(program_of(plan, accuracy))
+        return self._judge.take_case(program_of(plan, accuracy, self.terms.cancels), measures)
 
     def _run(
         self, case: Case, plan: Plan, script: Script, patience: float = 1, of_formula: bool = False
@@ -154,7 +185,11 @@ class Examiner:
             return passed(trial, expected, fault.stage)
         if fault.kind is Kind.ERROR and (refusal := stage.refusal or _refusal(trial, expected)):
             return Skipped(f"the function {refusal}", fault.text)
-        if stage.follows_formula and self._formula_fails_too(fault, expected):
+        if (
+            stage.follows_formula
+            and not fault.inaccuracy
+            and self._formula_fails_too(fault, expected)
+        ):
             return passed(trial, expected, fault.stage)
         return fault
 
@@ -162,13 +197,13 @@ class Examiner:
         """As the library itself runs it, in the function's place."""
         own = self._run(fault.case, fault.trial.plan, fault.trial.script, of_formula=True)
         other = first_fault(self._judge, own, expected, may_narrow=True)
-        return other is not None and other.stage <= fault.stage
+        return other is not None and not other.inaccuracy and other.stage <= fault.stage
 
     def _without_the_interpreters_fault(self, fault: Fault, doubt: str) -> Fault | Skipped:
         """A mistake that shows in float32 too is the kernel's."""
         if doubt == triton_interpreter.BFLOAT16 and fault.case.dtype == "bfloat16":
             wide = self.fault_in(fault.case.as_dtype("float32"))
-            if wide and wide.kind is fault.kind:
+            if wide and (wide.kind is fault.kind or (wide.wrong and fault.wrong)):
                 return wide
         return Skipped(doubt, is_fatal=True)
 

@@ -102,6 +102,7 @@ class Terms:
     nan: bool = field(repr=False)
     aliases: bool = field(repr=False)
     threads: int | None = field(repr=False)
+    cancels: tuple[str, ...] = field(default=(), repr=False)
 
     @property
     def key(self) -> str:
@@ -184,6 +185,19 @@ def extents_of(
         if name not in names:
             raise ValueError(f"shapes has no extent named {name!r}")
     return {name: _allowed(name, given.get(name, range(1, LARGEST_EXTENT))) for name in names}
+
+
+def cancelling(parameters: Sequence[Parameter], given: str | Iterable[str]) -> tuple[str, ...]:
+    """The results and gradients that the option `cancels` names."""
+    names = (given,) if isinstance(given, str) else tuple(given)
+    known = [f"{each.name}.grad" for each in parameters if each.floats]
+    known += [each.name for each in parameters if each.written]
+    for name in names:
+        if name not in known and not re.fullmatch(r"out(\[\d+\])?", str(name)):
+            raise ValueError(
+                f"cancels has {name!r}: choose from out, out[0] and so on, {', '.join(known)}"
+            )
+    return names
 
 
 def check_takes(

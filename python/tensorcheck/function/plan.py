@@ -57,6 +57,17 @@ class Plan:
         self._taken.add(found := next(each for each in candidates if each not in self._taken))
         return found
 
+    def given_names(self) -> dict[str, str]:
+        """For the name of each result and gradient, what an option calls it."""
+        names = {}
+        for number, call in enumerate(self.calls):
+            for place, name in enumerate(call.results):
+                names[name] = f"out[{place}]" if self.formula.is_tuple else "out"
+            for first, each in zip(self.arguments, call.arguments, strict=False):
+                names[gradient_name(each.name)] = f"{first.name}.grad"
+                names[written_name(first.name, number)] = first.name
+        return names
+
     def _in_mode(self, operand: Operand) -> Operand:
         return replace(operand, gradient=False) if self.mode is Mode.VALUES else operand
 

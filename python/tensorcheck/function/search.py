@@ -50,6 +50,7 @@ class Search:
         yield from map(self._draw, recipes.plain(terms))
         for name in terms.extents:
             yield from self._past_a_tile(name)
+        yield from map(self._draw, recipes.for_accuracy(terms))
         yield from map(self._draw, recipes.each_use(terms))
         last = list(recipes.last(terms))
         left = round(_CASES[terms.library] * self._effort) - self._drawn - len(last)
@@ -57,7 +58,7 @@ class Search:
         yield from map(self._draw, last)
         if self._budget.was_slow:
             self._note("It is slow, so some large cases were cut down. More effort allows them.")
-        self._checked.notes += self._coverage.caveats()
+        self._checked.resolutions = self._coverage.resolutions
 
     def _past_a_tile(self, name: str) -> Iterable[Fault | Passed | Skipped]:
         least = {each: allowed[0] for each, allowed in self._terms.extents.items()}
@@ -83,9 +84,12 @@ class Search:
         required = isinstance(aim, Aim) and aim.required
         draw = Draw(self._terms, self._checked.seed, self._drawn, aim)
         self._drawn += 1
-        return self._take(draw.cases(partial(self._budget.allows, required=required)), required)
+        cases = draw.cases(partial(self._budget.allows, required=required))
+        return self._take(cases, required, measures=isinstance(aim, Aim) and aim.measures)
 
-    def _take(self, ever_smaller: Iterable[Case], required: bool) -> Fault | Passed | Skipped:
+    def _take(
+        self, ever_smaller: Iterable[Case], required: bool, measures: bool = False
+    ) -> Fault | Passed | Skipped:
         """Judges the first that is not too much work."""
         for drawn in ever_smaller:
             refused = drawn.dtype == "float64" and not self._takes_float64
@@ -93,7 +97,7 @@ class Search:
             extents = case.extents(self._terms)
             formula = self._examiner.formula(case, self._budget.most_work(extents, required))
             if isinstance(formula, Formula):
-                return self._judge(case, formula, required)
+                return self._judge(case, formula, required, measures)
             if formula is not TOO_MUCH_WORK:
                 self._coverage.skip(case.dtype, formula)
                 return self._skip(formula)
@@ -104,8 +108,10 @@ class Search:
         if note not in self._checked.notes:
             self._checked.notes.append(note)
 
-    def _judge(self, case: Case, formula: Formula, required: bool) -> Fault | Passed | Skipped:
-        verdict = self._examiner.examine(case, formula, patience=FIRST_CALL if required else 1)
+    def _judge(
+        self, case: Case, formula: Formula, required: bool, measures: bool
+    ) -> Fault | Passed | Skipped:
+        verdict = self._examiner.examine(case, formula, FIRST_CALL if required else 1, measures)
         self._budget.spend_work(formula.work, required)
         if formula.has_parameters and self._terms.gradients:
             self._note("The gradients of parameters that are not arguments were not checked.")

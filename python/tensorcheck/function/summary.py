@@ -1,5 +1,6 @@
 """What a pass has checked."""
 
+import textwrap
 from collections import Counter
 from dataclasses import dataclass, field
 
@@ -28,6 +29,12 @@ class Checked:
     """By the name of an extent. `...` has the rows that the leading axes make."""
     most_elements: int = 0
     """In one argument."""
+    resolutions: dict[str, dict[str, float]] = field(default_factory=dict)
+    """By dtype, and by result or gradient: the least relative error that would have shown."""
+    largest_score: float = 0
+    """How near a case came to being inaccurate. The limit is 1."""
+    unconfirmed: int = 0
+    """Cases that went past that limit, but did not on fresh values."""
     skipped: Counter[str] = field(default_factory=Counter)
     """Cases, by the cause."""
     examples: dict[str, str] = field(default_factory=dict)
@@ -36,6 +43,8 @@ class Checked:
 
     def add(self, case: Case, extents: dict[str, int], counts: Passed) -> None:
         self.cases[case.dtype] += 1
+        self.largest_score = max(self.largest_score, counts.score)
+        self.unconfirmed += counts.score > 1
         self.values += counts.decided[Role.RESULT]
         self.gradients += counts.decided[Role.GRADIENT]
         self.undecided_values += counts.undecided[Role.RESULT]
@@ -58,6 +67,10 @@ class Checked:
             lines.append(
                 f"Up to {', '.join(sizes)}; {self.most_elements:,} elements in an argument."
             )
+        for dtype, errors in sorted(self.resolutions.items()):
+            each = ", ".join(f"{_relative(error)} in {label}" for label, error in errors.items())
+            text = f"In {dtype} it would have seen a relative error of {each}."
+            lines += textwrap.wrap(text, 98, subsequent_indent="  ")
         for cause, count in self.skipped.items():
             example = _brief(self.examples[cause])
             lines.append(f"Skipped {count}: {cause}. {example}".rstrip())
@@ -68,6 +81,12 @@ def _elements(role: str, decided: int, undecided: int) -> str:
     if (total := decided + undecided) == 0:
         return f"{role} were not checked."
     return f"{role}: {total:,} elements, {undecided / total:.1%} of them undecided."
+
+
+def _relative(error: float) -> str:
+    if error == 0:
+        return "any size"
+    return f"{error:.1%}" if error >= 0.001 else f"{error:.0e}"
 
 
 def _brief(error: str) -> str:

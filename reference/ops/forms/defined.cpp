@@ -46,7 +46,9 @@ std::optional<Index> batch_axis(const Defined& op, const Invocation& call) {
 Tensor evaluate_in_slabs(const Defined& op, const Invocation& call) {
   constexpr Index slab_elements = 1 << 14;
   const Tensor& x = call.operand();
-  const auto axis = x.size() > 2 * slab_elements ? batch_axis(op, call) : std::nullopt;
+  // In a sample, all rows must round alike.
+  const bool is_cut = x.size() > 2 * slab_elements && !call.arithmetic.sample;
+  const auto axis = is_cut ? batch_axis(op, call) : std::nullopt;
   if (!axis) return evaluate_body(op, call).copy();
 
   const Index extent = x.shape[*axis];

@@ -1,12 +1,13 @@
 """What a fault depends on, found by changing one thing about its case."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from tensorcheck.function.case import Case, Mode
-from tensorcheck.function.dtypes import rounded
+from tensorcheck.function.dtypes import HALVES, rounded
 from tensorcheck.function.examiner import Examiner
 from tensorcheck.function.judge.client import UnspecifiedError
 from tensorcheck.function.judge.verdict import Fault, Kind
@@ -19,6 +20,8 @@ ONLY_SLOW = "If it is only slow, raise timeout, or limit its extents."
 
 _FAR = 8
 """Values lie far from zero if they are this many times as large as their spread."""
+_OF_ROUNDING = ("outliers", "noise")
+"""The patterns of an inaccuracy that a right function can have."""
 _EXPONENTIALS = {"exp", "softmax", "log_softmax", "logsumexp", "logaddexp", "sigmoid", "silu"}
 
 
@@ -62,6 +65,8 @@ def with_threads(fault: Fault, examiner: Examiner) -> Fault:
 
 def of_the_case(fault: Fault, terms: Terms) -> Iterator[str]:
     """The explanations that need no further call."""
+    if fault.inaccuracy:
+        yield fault.inaccuracy.explanation
     yield from _of_the_read(fault)
     yield from _of_calls(fault, terms)
     yield from _of_shapes(fault, terms)
@@ -76,13 +81,47 @@ def explanations(fault: Fault, examiner: Examiner) -> Iterator[str]:
         if examiner.worker.suspects_fork():
             yield "It ran in a fork, which lacks the other threads of this process."
         return
+    if fault.inaccuracy and fault.inaccuracy.pattern not in _OF_ROUNDING:
+        return
     if name := _far_argument(fault, examiner):
         yield f"Here {name} lies far from zero, and it passes once that is moved to around zero."
         yield from _of_far_values(fault)
+    if option := _option_for_rounding(fault, examiner):
+        yield option
+    elif name:
+        return
     elif fault.case.dtype == "float64" and examiner.passes(fault.case.as_dtype("float32")):
         yield 'It passes in float32. If that is all it takes, say dtypes=["float32"].'
     elif _is_nearly_right(fault):
         yield "If it is less accurate on purpose, state that with tf32, exp_error or intermediates."
+
+
+def _option_for_rounding(fault: Fault, examiner: Examiner) -> str:
+    """For a function that may be right on paper, and only rounds otherwise than its formula."""
+    if fault.wrong is None or fault.read is None:
+        return ""
+    case = fault.case
+    if fault.inaccuracy:
+        for half in [case.dtype] if case.dtype in HALVES else HALVES:
+            if examiner.passes(case, intermediates=half):
+                return (
+                    f"It is as accurate as the formula would be with every step in {half}. "
+                    f'If that is meant, say intermediates="{half}".'
+                )
+    name = fault.trial.plan.given_names().get(fault.read.name, "")
+    cancels = (*examiner.terms.cancels, name)
+    largest = max(np.abs(x.shown).max(initial=0) for x in case.arguments)
+    if (
+        name
+        and abs(fault.wrong.worst[0].mid) < largest / 4
+        and examiner.passes(case, cancels=cancels)
+    ):
+        return (
+            "The error is no more than a rounding of the arguments. So it may be a valid "
+            "rearrangement, whose terms cancel where those of the formula do not. "
+            f"If that is accurate enough, say cancels={json.dumps(cancels)}."
+        )
+    return ""
 
 
 def _of_far_values(fault: Fault) -> Iterator[str]:
@@ -95,7 +134,7 @@ def _of_far_values(fault: Fault) -> Iterator[str]:
 
 def _is_nearly_right(fault: Fault) -> bool:
     """And the formula has a step that kernels take roughly."""
-    if fault.wrong is None or fault.case.dtype == "float64":
+    if fault.wrong is None or fault.inaccuracy or fault.case.dtype == "float64":
         return False
     ops = {step["op"] for step in fault.trial.plan.formula.steps}
     return fault.wrong.relative_error <= 0.02 and bool(ops & {"matmul", *_EXPONENTIALS})
@@ -164,7 +203,7 @@ def _of_shapes(fault: Fault, terms: Terms) -> Iterator[str]:
 
 
 def _far_argument(fault: Fault, examiner: Examiner) -> str:
-    if fault.kind is not Kind.VALUES:
+    if fault.wrong is None:
         return ""
     for place, parameter in enumerate(examiner.terms.parameters):
         if parameter.floats and any(map(examiner.passes, _centred(fault.case, place))):

@@ -68,6 +68,8 @@ def _headline(fault: Fault) -> str:
     subject = read.name if read.role is Role.GRADIENT else read.expression
     if fault.place.is_backward:
         where = " after the backward" if read.role is Role.RESULT else ""
+    if fault.inaccuracy:
+        return f"is inaccurate: {subject} {fault.inaccuracy.summary}{where}"
     return f"differs from its formula: {subject} {fault.text or 'is wrong'}{where}"
 
 
@@ -110,7 +112,8 @@ def _table(read: Read, wrong: WrongValues) -> str:
         rows.append([_element(read, place), expected, f"{observed:.{digits}g}"])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ["   ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-    return "\n".join([*lines, f"wrong: {wrong.positions.size} of {wrong.observed.size} elements"])
+    count = f"{wrong.positions.size} of {wrong.observed.size} elements"
+    return "\n".join([*lines, f"the worst {count}" if wrong.inaccuracy else f"wrong: {count}"])
 
 
 def _reproducer(fault: Fault, subject: Subject, name: str) -> str:

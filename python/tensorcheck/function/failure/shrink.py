@@ -14,12 +14,14 @@ from tensorcheck.function.layouts import CONTIGUOUS, Layout
 from tensorcheck.function.options import ROWS, Floats, Integers, Parameter, Terms
 
 _SECONDS = 15
+_SECONDS_IF_INACCURATE = 3
+"""Each candidate that fails then takes a hundred samples."""
 _FEW = 12
 """Up to so many elements are simplified one by one."""
 
 
 def shrink(fault: Fault, terms: Terms, fault_in: Callable[[Case], Fault | None]) -> Fault:
-    deadline = time.monotonic() + _SECONDS
+    deadline = time.monotonic() + (_SECONDS_IF_INACCURATE if fault.inaccuracy else _SECONDS)
     began = None
     while began is not fault:
         began = fault
@@ -30,7 +32,7 @@ def shrink(fault: Fault, terms: Terms, fault_in: Callable[[Case], Fault | None])
                 candidates = enumerate(simpler(fault.case, terms))
                 for number, case in (pair for pair in candidates if pair[0] >= tried):
                     found = fault_in(case) if time.monotonic() < deadline else None
-                    if found and found.kind is fault.kind:
+                    if found and found.is_like(fault):
                         fault, tried = found, number
                         break
                 else:

@@ -196,6 +196,15 @@ class Draw:
         )
 
 
+def with_scaled_values(case: Case, terms: Terms, factor: float) -> Case:
+    for place, (parameter, each) in enumerate(zip(terms.parameters, case.arguments, strict=True)):
+        if parameter.floats:
+            fresh = values.scaled(each.values, factor, parameter.floats, case.dtype)
+            case = case.with_argument(place, values=fresh)
+    upstream = rounded(case.upstream.values * factor, case.dtype)
+    return replace(case, upstream=replace(case.upstream, values=upstream))
+
+
 def with_ordinary_values(case: Case, terms: Terms) -> Case:
     rng = np.random.default_rng(0)
     for place, parameter in enumerate(terms.parameters):

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from tensorcheck.function.case import Mode, NoGrad
+from tensorcheck.function.dtypes import HALVES
 from tensorcheck.function.options import TILE, Terms
 
 _LANES = 33
@@ -28,10 +29,20 @@ class Aim:
     """The place of the argument that an earlier call finds with other values."""
     nan: int | None = None
     """The place of the argument that has one."""
+    measures: bool = False
+    """It is the case by which a pass says how large an error it would have seen."""
 
 
 def plain(terms: Terms) -> Iterator[Aim]:
     return (Aim(dtype, regime) for dtype in terms.dtypes for regime in ("ordinary", "positive"))
+
+
+def for_accuracy(terms: Terms) -> Iterator[Aim]:
+    """With so many elements that a bias stands out from the roundings."""
+    for dtype in terms.dtypes:
+        extents = (32, 2 * TILE) if terms.precision(dtype) in HALVES else (32,)
+        for extent in extents if dtype != "float64" else ():
+            yield Aim(dtype, large=dict.fromkeys(terms.extents, extent), measures=True)
 
 
 def past_a_tile(terms: Terms, name: str) -> Iterator[Aim]:

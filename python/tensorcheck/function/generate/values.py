@@ -60,6 +60,12 @@ def within(rng: np.random.Generator, values: Array, kind: Floats, dtype: str) ->
     return np.asarray(values)
 
 
+def scaled(values: Array, factor: float, kind: Floats, dtype: str) -> Array:
+    """As far as the range allows. Masks stay."""
+    ends = _inward(kind.low, 1, dtype), _inward(kind.high, -1, dtype)
+    return np.where(np.isfinite(values), np.clip(rounded(values * factor, dtype), *ends), values)
+
+
 def with_nan(rng: np.random.Generator, values: Array) -> Array:
     places = np.arange(values.size).reshape(values.shape)
     return np.where(places == rng.integers(max(values.size, 1)), np.nan, values)

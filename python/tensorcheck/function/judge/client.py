@@ -61,6 +61,15 @@ class WrongElement(NamedTuple):
     radius: float
 
 
+class Inaccuracy(NamedTuple):
+    """properties/judge/inaccuracy.hpp defines these."""
+
+    pattern: str
+    summary: str
+    explanation: str
+    fresh_factors: list[float]
+
+
 @dataclass(frozen=True, eq=False)
 class WrongValues:
     observed: Array
@@ -70,6 +79,8 @@ class WrongValues:
     """The first is furthest outside its bound."""
     relative_error: float
     """The largest in the whole tensor."""
+    inaccuracy: Inaccuracy | None
+    """If so, all are within their bounds, and the elements here only show it best."""
 
 
 class Judge:
@@ -84,13 +95,18 @@ class Judge:
         )
         self._requests = cast(BinaryIO, self._process.stdin)
         self._replies = frames(cast(BinaryIO, self._process.stdout))
+        self.score = 0.0
+        """The last tensors' largest error, over the limit that their typical errors set."""
 
     def close(self) -> None:
         self._process.kill()
         self._process.communicate()
 
-    def take_case(self, program: Program) -> dict[str, Expected]:
-        """Describes each result and gradient, by its name. Raises `UnspecifiedError`."""
+    def take_case(self, program: Program, measures: bool = False) -> dict[str, Expected]:
+        """Describes each result and gradient, by its name. Raises `UnspecifiedError`.
+
+        With `measures` it takes enough samples to know their resolutions.
+        """
         inputs, values, data = {}, {}, bytearray()
         for name, x in program.inputs.items():
             inputs[name] = {"dtype": x.dtype, "shape": x.values.shape, "values": 0}
@@ -102,6 +118,8 @@ class Judge:
             "values": values,
             "results": program.results,
             "gradients": program.gradients,
+            "cancelling": program.cancelling,
+            "measures": measures,
             **program.accuracy._asdict(),
         }
         reply, undecided = self._ask(request, data, UnspecifiedError)
@@ -117,13 +135,20 @@ class Judge:
             for name, x in reply["tensors"].items()
         }
 
-    def first_wrong(self, observations: Sequence[Observation]) -> tuple[int, WrongValues] | None:
-        """Its place among the observations, each of which must have the expected shape."""
+    def first_wrong(
+        self, observations: Sequence[Observation], confirms: bool = False
+    ) -> tuple[int, WrongValues] | None:
+        """Its place among the observations, each of which must have the expected shape.
+
+        With `confirms`, the only inaccuracy that counts is the one last found without.
+        """
         tensors, data = [], bytearray()
         for name, values, held in observations:
             source = {"name": name} if held is None else {"held": _append(data, held)}
             tensors.append({"values": _append(data, values), **source})
-        reply, raw_positions = self._ask({"observed": tensors}, data, RuntimeError)
+        request = {"observed": tensors, "confirms": confirms}
+        reply, raw_positions = self._ask(request, data, RuntimeError)
+        self.score = float(reply.get("score", 0))
         if "wrong" not in reply:
             return None
         observed, positions = (
@@ -134,9 +159,9 @@ class Judge:
         for position, (mid, radius) in zip(positions, reply["worst"], strict=False):
             place = tuple(map(int, np.unravel_index(position, observed.shape)))
             worst.append(WrongElement(place, float(observed[place]), float(mid), float(radius)))
-        return reply["wrong"], WrongValues(
-            observed, positions, worst, float(reply["relative_error"])
-        )
+        inaccuracy = Inaccuracy(**reply["inaccuracy"]) if "inaccuracy" in reply else None
+        error = float(reply.get("relative_error", 0))
+        return reply["wrong"], WrongValues(observed, positions, worst, error, inaccuracy)
 
     def _ask(self, request: Json, data: bytearray, error: type[Exception]) -> tuple[Json, bytes]:
         send_frame(self._requests, request, data)

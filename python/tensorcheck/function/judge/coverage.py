@@ -13,8 +13,6 @@ from tensorcheck.function.summary import Checked
 
 _ONE_IN = 20
 """Of so many cases in which a tensor is not zero, one at least must judge it."""
-_COARSE = 0.01
-"""A pass mentions a relative error of this size that would not have shown."""
 _RANGE = "If the formula overflows or gives NaN, state a range: arguments={NAME: Floats(low, high)}"
 _SHAPES = "Check shapes and extents, and state any range, Integers or Booleans in arguments"
 
@@ -27,7 +25,8 @@ class Coverage:
         self._cases: dict[tuple[str, str], Counter[Evidence]] = defaultdict(Counter)
         self._largest: dict[str, Counter[str]] = {}
         """For each tensor of the first case, the extents up to which it was judged."""
-        self._resolutions: dict[tuple[str, str], float] = {}
+        self.resolutions: dict[str, dict[str, float]] = {}
+        """By dtype and label, the least relative error that would have shown."""
         self._doubts: set[str] = set()
         self.obstacles: dict[str, str] = {}
         """For the name of an extent, why its large case was not judged."""
@@ -42,19 +41,14 @@ class Coverage:
                 continue  # It shows a lost tile, but little about the formula.
             self._cases[key][evidence] += 1
             if evidence is Evidence.JUDGED:
-                self._resolutions[key] = min(self._resolutions.get(key, 1), expected.resolution)
+                least = self.resolutions.setdefault(case.dtype, {})
+                least[label] = min(least.get(label, 1), expected.resolution)
 
     def skip(self, dtype: str, skipped: Skipped) -> None:
         self._expect(skipped.tensors)
         for label in skipped.tensors:
             self._cases[label, dtype][Evidence.UNDECIDED] += 1
         self._doubts |= {skipped.cause} if skipped.is_fatal else set()
-
-    def caveats(self) -> Iterator[str]:
-        """Of a pass."""
-        for (label, dtype), error in sorted(self._resolutions.items(), key=lambda x: -x[1])[:1]:
-            if error >= _COARSE:
-                yield f"In {dtype}, {label} would also pass if it were {error:.0%} too large."
 
     def has_passed_a_tile(self, name: str) -> bool:
         return bool(self._largest) and not self._short_of_a_tile(name)

@@ -1,5 +1,6 @@
 """A case as a program for the reference, in which the formula defines a user's op."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -41,9 +42,11 @@ class Program:
     steps: list[Json] = field(default_factory=list)
     results: list[str] = field(default_factory=list)
     gradients: list[str] = field(default_factory=list)
+    cancelling: list[str] = field(default_factory=list)
+    """Those of the two that the option `cancels` names."""
 
 
-def program_of(plan: Plan, accuracy: Accuracy) -> Program:
+def program_of(plan: Plan, accuracy: Accuracy, cancels: Collection[str] = ()) -> Program:
     """Raises ValueError if the reference cannot differentiate the formula as often as needed."""
     program, formula = Program(accuracy), plan.formula
     order = 2 if plan.mode is Mode.SECOND_ORDER else int(bool(plan.backwards))
@@ -66,6 +69,7 @@ def program_of(plan: Plan, accuracy: Accuracy) -> Program:
     for leaf in plan.leaves:
         program.gradients.append(gradient_name(leaf.name))
         program.steps.append({"out": program.gradients[-1], "op": "grad", "args": [leaf.name]})
+    program.cancelling = [name for name, given in plan.given_names().items() if given in cancels]
     return program
 
 

@@ -7,7 +7,7 @@ from enum import Enum
 import numpy as np
 
 from tensorcheck.function.case import Case
-from tensorcheck.function.judge.client import Expected, Judge, Observation, WrongValues
+from tensorcheck.function.judge.client import Expected, Inaccuracy, Judge, Observation, WrongValues
 from tensorcheck.function.plan import Plan
 from tensorcheck.function.run.hosts import Ended
 from tensorcheck.function.run.script import Script
@@ -17,6 +17,8 @@ from tensorcheck.function.run.subject import Run, Seen
 
 class Kind(Enum):
     VALUES = "values"
+    INACCURATE = "inaccurate"
+    """Within the bounds, but far beyond the typical error."""
     FORM = "form"
     """Another type, shape or dtype."""
     ERROR = "error"
@@ -57,6 +59,14 @@ class Fault:
         return self.trial.case
 
     @property
+    def inaccuracy(self) -> Inaccuracy | None:
+        return self.wrong.inaccuracy if self.wrong else None
+
+    def is_like(self, other: "Fault") -> bool:
+        patterns = {each.inaccuracy and each.inaccuracy.pattern for each in (self, other)}
+        return self.kind is other.kind and len(patterns) == 1
+
+    @property
     def place(self) -> Stage:
         return self.trial.script.stages[self.stage]
 
@@ -69,12 +79,21 @@ class Passed:
     undecided: Counter[Role] = field(default_factory=Counter)
     tensors: dict[str, Expected] = field(default_factory=dict)
     """By their labels."""
+    score: float = 0
+    """As `Judge.score`. Above 1, fresh values have not confirmed it."""
 
 
 def first_fault(
-    judge: Judge, trial: Trial, expected: dict[str, Expected], may_narrow: bool
+    judge: Judge,
+    trial: Trial,
+    expected: dict[str, Expected],
+    may_narrow: bool,
+    confirms: bool = False,
 ) -> Fault | None:
-    """The judge must hold the trial's case. With `may_narrow`, float32 may stand for float64."""
+    """The judge must hold the trial's case. With `may_narrow`, float32 may stand for float64.
+
+    An inaccuracy is yet to be confirmed.
+    """
     outcome, stages = trial.outcome, trial.script.stages
     if isinstance(outcome, Ended):
         return Fault(trial, Kind.HANG if outcome.hung else Kind.CRASH, len(stages) - 1, outcome.how)
@@ -97,10 +116,14 @@ def first_fault(
         values = np.zeros(shape) if isinstance(seen, str) else seen[1]
         observations.append(Observation(read.name, values, read.held))
         faults_if_wrong.append(fault)
-    if (found := judge.first_wrong(observations)) is None:
+    if (found := judge.first_wrong(observations, confirms)) is None:
         return last
-    fault = faults_if_wrong[found[0]]
-    return replace(fault, wrong=found[1]) if fault.kind is Kind.VALUES else fault
+    fault, wrong = faults_if_wrong[found[0]], found[1]
+    if fault.kind is not Kind.VALUES:
+        return fault
+    if wrong.inaccuracy:
+        return last or replace(fault, kind=Kind.INACCURATE, wrong=wrong)
+    return replace(fault, wrong=wrong)
 
 
 def passed(trial: Trial, expected: dict[str, Expected], stages: int) -> Passed:

@@ -8,6 +8,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+import numpy as np
+
+from tensorcheck.function.dtypes import rounded
+
 _MODULE = "triton.runtime.interpreter"
 
 BFLOAT16 = (
@@ -38,18 +42,26 @@ def watched() -> Iterator[set[str]]:
     if (handle := getattr(sys.modules.get(_MODULE), "TensorHandle", None)) is None:
         yield doubts
         return
-    original = handle.__init__
+    original, interpreter = handle.__init__, vars(sys.modules[_MODULE])
+    convert = interpreter["_convert_float"]
+
+    def to_nearest(values: Any, source: Any, target: Any, rounding: Any) -> Any:
+        """The interpreter truncates to bfloat16, where a compiled kernel rounds."""
+        if (source.name, target.name, rounding) == ("fp32", "bf16", None):
+            wide = rounded(values.astype(np.float64), "bfloat16")
+            values = np.asarray(wide, np.float32)
+        return convert(values, source, target, rounding)
 
     def noting(self: Any, *args: Any, **keys: Any) -> None:
         original(self, *args, **keys)
         if self.dtype.name == "bf16":
             doubts.add(BFLOAT16)
 
-    handle.__init__ = noting
+    handle.__init__, interpreter["_convert_float"] = noting, to_nearest
     try:
         yield doubts
     finally:
-        handle.__init__ = original
+        handle.__init__, interpreter["_convert_float"] = original, convert
 
 
 def blame(error: BaseException) -> str:

@@ -1,0 +1,86 @@
+#include "properties/judge/program_accuracy.hpp"
+
+#include <tensorcheck/core/map.hpp>
+
+#include "properties/judge/accuracy.hpp"
+#include "properties/judge/undecided.hpp"
+
+namespace tensorcheck {
+namespace {
+
+/// Near the ends of the range, right libraries differ by more than rounding.
+bool has_extreme_input(const Program& program) {
+  return std::ranges::any_of(program.inputs, [](const Input& input) {
+    const Real extreme = info(input.data.dtype).highest / 16;
+    return is_float(input.data.dtype) &&
+           !std::ranges::all_of(input.data.values, [&](Real x) { return std::abs(x) < extreme; });
+  });
+}
+
+/// Samples are dear, and most results are plainly accurate. But one of a half type with enough
+/// elements can show a bias below its last bit.
+bool is_worth_sampling(const WithinBounds& result, const Tensor& bound, const Array& observed) {
+  constexpr Index enough_for_a_bias = 128;
+  if (!leaves_much_open(bound)) return false;
+  if (result.undecided > 0 || (is_half(bound.dtype) && bound.size() >= enough_for_a_bias))
+    return true;
+  const Real notable = least_notable_error(bound);
+  const double last_bit = 2 * limits_of(bound.dtype).unit_roundoff;
+  return !all_pairs(bound, observed.values, [&](const auto& ball, const auto& value) {
+    return num::abs(value - ball.mid) <= num::max(last_bit * num::abs(ball.mid), notable);
+  });
+}
+
+Difference difference_of(TensorId id, const Tensor& bound, Inaccuracy inaccuracy) {
+  Difference difference{.tensor = id};
+  const Tensor& shown = difference.sharper.emplace(bound.copy());
+  for (const auto& [position, ball] : inaccuracy.examples) {
+    shown.storage->elements.set(position, ball);
+    difference.elements.push_back(position);
+  }
+  std::ranges::sort(difference.elements);
+  difference.inaccuracy = std::move(inaccuracy);
+  return difference;
+}
+
+}  // namespace
+
+std::optional<Difference> judge_accuracy(const Trial& trial, const Observation& observed,
+                                         const Conventions& conventions,
+                                         std::span<WithinBounds> results) {
+  const Tensors& bounds = trial.expected.tensors;
+  std::vector<WithinBounds*> sampled;
+  std::vector<TensorId> ids;
+  for (WithinBounds& each : results) {
+    if (!is_worth_sampling(each, bounds[each.id], *observed.tensors[each.id])) continue;
+    sampled.push_back(&each);
+    ids.push_back(each.id);
+  }
+  const auto& program = std::get<Program>(trial.content);
+  if (ids.empty() || trial.expected.refusal || has_extreme_input(program)) return std::nullopt;
+
+  Sampling sampling(program, conventions, ids);
+  for (std::size_t i = 0; i < ids.size(); ++i) sampling.restrict(i, bounds[ids[i]]);
+  AccuracyJudge accuracy(std::move(sampling));
+  for (std::size_t i = 0; WithinBounds* each : sampled) {
+    if (each->undecided > 0) {
+      const Index by_samples =
+          count_undecided(accuracy.rough_limits(i).balls(), each->step, bounds);
+      each->undecided = std::min(each->undecided, by_samples);
+    }
+    AccuracyVerdict verdict = accuracy.judge(i++, observed.tensors[each->id]->values);
+    if (verdict.inaccuracy)
+      return difference_of(each->id, bounds[each->id], *std::move(verdict.inaccuracy));
+  }
+  return std::nullopt;
+}
+
+Program with_inputs_scaled(Program program, double factor) {
+  for (Input& input : program.inputs) {
+    if (!is_float(input.data.dtype)) continue;
+    for (Real& value : input.data.values) value = round_to(input.data.dtype, value * factor);
+  }
+  return program;
+}
+
+}  // namespace tensorcheck

@@ -1,0 +1,56 @@
+// The errors that a case's tensors have in samples: evaluations that round at random.
+#pragma once
+
+#include <tensorcheck/engine.hpp>
+
+namespace tensorcheck {
+
+/// Of one tensor, in row-major order. An error is NaN where its sample gave no finite value.
+struct SampledErrors {
+  DType dtype = DType::float64;
+  Shape shape;
+  std::vector<Real> exact;      ///< NaN where it is not known, or not to be judged.
+  std::vector<double> nearest;  ///< Those of the formula as it is written.
+  std::vector<std::vector<double>> random;
+};
+
+class Sampling {
+ public:
+  /// Changes an input before a sample takes its first step.
+  using Preparation = std::function<void(const Input&, const Tensor&, Sampler&)>;
+
+  /// Disturbs each input in its own dtype.
+  static void disturb(const Input& input, const Tensor& tensor, Sampler& sampler);
+
+  /// The program and the conventions must outlive it. Its random choices follow from the inputs.
+  Sampling(const Program& program, const Conventions& conventions, std::vector<TensorId> ids,
+           Preparation prepare = disturb);
+
+  void take_up_to(std::size_t samples);
+
+  /// Leaves out the elements whose exact value is not within this bound, or is `too_large`.
+  void restrict(std::size_t place, const Tensor& bound, Real too_large = infinity);
+
+  /// By the place of its id.
+  [[nodiscard]] const SampledErrors& operator[](std::size_t place) const { return errors_[place]; }
+
+ private:
+  [[nodiscard]] std::vector<Tensor> evaluate(Sampler sampler) const;
+
+  const Program* program_;
+  const Conventions* conventions_;
+  std::vector<TensorId> ids_;
+  Preparation prepare_;
+  std::uint64_t seed_;
+  std::vector<SampledErrors> errors_;
+  std::size_t taken_ = 0;
+};
+
+/// Whether the bound admits an error of 2^-16 of the tensor's largest value. Short of that, the
+/// typical error could add little.
+bool leaves_much_open(const Tensor& bound);
+
+/// That error.
+Real least_notable_error(const Tensor& bound);
+
+}  // namespace tensorcheck

@@ -1,0 +1,11 @@
+// The elements of a matrix product in a sample: a real product, in the accumulator's own precision.
+#pragma once
+
+#include <tensorcheck/core/map.hpp>
+
+namespace tensorcheck {
+
+/// As `inner_products`. The accumulator is float32 or float64, and the rows are not empty.
+void sampled_products(const Arithmetic& in, const Tensor& out, const Tensor& a, const Tensor& b);
+
+}  // namespace tensorcheck
