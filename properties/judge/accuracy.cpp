@@ -4,6 +4,8 @@
 #include <numeric>
 #include <ranges>
 
+#include "properties/judge/undecided.hpp"
+
 namespace tensorcheck {
 namespace {
 
@@ -32,9 +34,8 @@ double deviations(double chance) {
 double squared(double x) { return x * x; }
 
 /// That of the result's own rounding. A subnormal may be flushed.
-double least_typical_error(DType dtype, Real exact) {
+double least_typical_error(DType dtype, double size) {
   const DTypeLimits& format = limits_of(dtype);
-  const auto size = static_cast<double>(std::abs(exact));
   return size > 0 && size < format.smallest_normal ? format.smallest_normal
                                                    : 0.4 * format.unit_roundoff * size;
 }
@@ -92,26 +93,44 @@ AccuracyLimits::AccuracyLimits(const SampledErrors& errors, std::size_t samples)
   }
   const Measures nearest = measure(errors.nearest);
   const double spreads = other_algorithm * deviations(false_alarm);
-  const auto bias_limit = [&](double square, double of_nearest) {
-    return harmless_bias +
-           std::max(spreads * std::sqrt(square), other_algorithm * std::abs(of_nearest));
+  // The formula's errors may cancel in a measure, where those of another algorithm do not.
+  const auto bias_limit = [&](double square, double if_independent, double of_nearest) {
+    return harmless_bias + std::max({spreads * std::sqrt(square), spreads * if_independent,
+                                     other_algorithm * std::abs(of_nearest)});
   };
+  double along_exact = 0;
+  for (std::size_t i = 0; const Index at : judged_)
+    along_exact += squared(typical_[i++] / typical_norm_ * static_cast<double>(errors.exact[at]));
   limits_ = {other_algorithm + (spreads * std::sqrt(std::abs(squares.size - squared(mean_size)))),
-             bias_limit(squares.scale, nearest.scale), bias_limit(squares.offset, nearest.offset)};
+             bias_limit(squares.scale, exact_norm_ > 0 ? std::sqrt(along_exact) / exact_norm_ : 0,
+                        nearest.scale),
+             bias_limit(squares.offset, 1 / std::sqrt(judged_.size()), nearest.offset)};
 }
 
+// Where rounding alone changes a value wholly, one algorithm says nothing about another.
 void AccuracyLimits::find_typical_errors(std::size_t samples) {
-  std::vector<double> sums(errors_->exact.size());
+  std::vector<double> typical(errors_->exact.size());
   for (const std::vector<double>& sample : errors_->random | std::views::take(samples)) {
-    for (std::size_t i = 0; i < sums.size(); ++i) sums[i] += squared(sample[i]);
+    for (std::size_t i = 0; i < typical.size(); ++i) typical[i] += squared(sample[i]);
   }
-  for (Index at = 0; at < std::ssize(sums); ++at) {
-    if (!std::isfinite(sums[at] + errors_->nearest[at])) continue;
+  double scale = 0;
+  for (std::size_t i = 0; i < typical.size(); ++i) {
+    const auto size = static_cast<double>(std::abs(errors_->exact[i]));
+    const double of_nearest = std::abs(errors_->nearest[i]);
+    typical[i] = std::isfinite(typical[i] + of_nearest + size)
+                     ? std::max({std::sqrt(typical[i] / static_cast<double>(samples)), of_nearest,
+                                 least_typical_error(errors_->dtype, size)})
+                     : HUGE_VAL;
+    scale = std::max(scale, size - (other_algorithm * typical[i]));
+  }
+  const Real widest = widest_decided_radius(errors_->dtype, scale, errors_->operand_scale);
+  for (Index at = 0; at < std::ssize(typical); ++at) {
+    if (typical[at] == HUGE_VAL ||
+        is_undecided({errors_->exact[at], other_algorithm * typical[at]}, widest))
+      continue;
     judged_.push_back(at);
-    typical_.push_back(std::max({std::sqrt(sums[at] / static_cast<double>(samples)),
-                                 std::abs(errors_->nearest[at]),
-                                 least_typical_error(errors_->dtype, errors_->exact[at])}));
-    typical_norm_ += squared(typical_.back());
+    typical_.push_back(typical[at]);
+    typical_norm_ += squared(typical[at]);
     exact_norm_ += squared(static_cast<double>(errors_->exact[at]));
   }
   typical_norm_ = std::sqrt(typical_norm_);
@@ -220,17 +239,6 @@ Inaccuracy AccuracyLimits::describe(std::span<const Real> observed, std::span<co
   };
   if (std::ranges::all_of(found.examples, stalls)) found.pattern = stall;
   return found;
-}
-
-Tensor AccuracyLimits::balls() const {
-  Tensor balls = Tensor::empty(errors_->dtype, errors_->shape);
-  for (Index at = 0, i = 0; at < balls.size(); ++at) {
-    const bool is_judged = i < std::ssize(judged_) && judged_[i] == at;
-    balls.storage->elements.set(at, is_judged
-                                        ? Ball{errors_->exact[at], element_limit_ * typical_[i++]}
-                                        : Ball::undecided());
-  }
-  return balls;
 }
 
 double AccuracyLimits::resolution() const {

@@ -22,8 +22,8 @@ class AccuracyLimits {
   /// Each element may be off by `slack` before its error counts.
   [[nodiscard]] AccuracyVerdict judge(std::span<const Real> observed, Real slack) const;
 
-  /// How far each element may be off by itself. Undecided where the samples say nothing.
-  [[nodiscard]] Tensor balls() const;
+  /// The row-major positions of the elements that it decides, in order.
+  [[nodiscard]] std::span<const Index> judged() const { return judged_; }
 
   /// The least relative error that shows, if every element has it.
   [[nodiscard]] double resolution() const;
@@ -43,7 +43,7 @@ class AccuracyLimits {
                                     Real slack) const;
 
   const SampledErrors* errors_;
-  std::vector<Index> judged_;    ///< The positions at which every sample is finite.
+  std::vector<Index> judged_;
   std::vector<double> typical_;  ///< For each of those.
   double typical_norm_ = 0;
   double exact_norm_ = 0;

@@ -3,7 +3,6 @@
 #include <tensorcheck/core/map.hpp>
 
 #include "properties/judge/formula_program.hpp"
-#include "properties/judge/undecided.hpp"
 #include "reference/engine/sampler.hpp"
 
 namespace tensorcheck {
@@ -25,7 +24,7 @@ bool agree_where_finite(const SampledErrors& masked, const SampledErrors& finite
 }  // namespace
 
 FunctionAccuracy::FunctionAccuracy(FunctionCase asked, const std::map<std::string, Allowed>& bounds)
-    : asked_(std::move(asked)), operand_scale_(smallest_input_scale(asked_)) {
+    : asked_(std::move(asked)) {
   std::map<DType, std::vector<std::string>> open;
   for (const auto& [name, allowed] : bounds) {
     if (leaves_much_open(allowed.tensor)) open[allowed.tensor.dtype].push_back(name);
@@ -37,11 +36,11 @@ FunctionAccuracy::FunctionAccuracy(FunctionCase asked, const std::map<std::strin
   conventions_ = kernel_conventions(asked_, is_half(precision) ? DType::float32 : precision);
   asked_.program = narrowed_program(std::move(asked_.program), asked_.widest);
   program_ = program_with_values(asked_, asked_.program);
-  const Real too_large = make_masks_finite();
+  const Real too_large = make_masks_finite(), operand_scale = smallest_input_scale(asked_);
   for (const auto& [dtype, names] : open) {
     Sampling sampling = sampling_of(program_, names, dtype);
     for (std::size_t i = 0; i < names.size(); ++i)
-      sampling.restrict(i, bounds.at(names[i]).tensor, too_large);
+      sampling.restrict(i, bounds.at(names[i]).tensor, operand_scale, too_large);
     AccuracyJudge& judge = judges_.try_emplace(dtype, std::move(sampling)).first->second;
     for (std::size_t i = 0; i < names.size(); ++i) places_[names[i]] = {&judge, i};
   }
@@ -82,11 +81,7 @@ void FunctionAccuracy::weigh(const std::string& name, Allowed& allowed, bool mea
   if (!places_.contains(name) || allowed.slack > 0) return;
   const auto [judge, place] = places_.at(name);
   const AccuracyLimits& limits = measures ? judge->final_limits(place) : judge->rough_limits(place);
-  if (std::ranges::find(allowed.undecided, true) != allowed.undecided.end()) {
-    const std::vector<bool> too_wide = undecided_elements(limits.balls(), operand_scale_);
-    for (std::size_t i = 0; i < too_wide.size(); ++i)
-      allowed.undecided[i] = allowed.undecided[i] && too_wide[i];
-  }
+  for (const Index position : limits.judged()) allowed.undecided[position] = false;
   allowed.note_resolution(limits.resolution());
   if (measures) allowed.resolution = std::min<Real>(allowed.resolution, limits.resolution());
 }

@@ -28,7 +28,6 @@ class FunctionAccuracy {
   FunctionCase asked_;
   Conventions conventions_;
   Program program_;
-  Real operand_scale_;
   std::map<DType, AccuracyJudge> judges_;
   std::map<std::string, std::pair<AccuracyJudge*, std::size_t>> places_;
 };

@@ -60,14 +60,12 @@ std::optional<Difference> judge_accuracy(const Trial& trial, const Observation& 
   if (ids.empty() || trial.expected.refusal || has_extreme_input(program)) return std::nullopt;
 
   Sampling sampling(program, conventions, ids);
-  for (std::size_t i = 0; i < ids.size(); ++i) sampling.restrict(i, bounds[ids[i]]);
+  for (std::size_t i = 0; i < ids.size(); ++i)
+    sampling.restrict(i, bounds[ids[i]], scale_of_operands(sampled[i]->step, bounds));
   AccuracyJudge accuracy(std::move(sampling));
   for (std::size_t i = 0; WithinBounds* each : sampled) {
-    if (each->undecided > 0) {
-      const Index by_samples =
-          count_undecided(accuracy.rough_limits(i).balls(), each->step, bounds);
-      each->undecided = std::min(each->undecided, by_samples);
-    }
+    const Index left = bounds[each->id].size() - std::ssize(accuracy.rough_limits(i).judged());
+    each->undecided = std::min(each->undecided, left);
     AccuracyVerdict verdict = accuracy.judge(i++, observed.tensors[each->id]->values);
     if (verdict.inaccuracy)
       return difference_of(each->id, bounds[each->id], *std::move(verdict.inaccuracy));

@@ -85,10 +85,12 @@ void Sampling::take_up_to(std::size_t samples) {
   }
 }
 
-void Sampling::restrict(std::size_t place, const Tensor& bound, Real too_large) {
+void Sampling::restrict(std::size_t place, const Tensor& bound, Real operand_scale,
+                        Real too_large) {
   SampledErrors& errors = errors_[place];
   if (errors.shape != bound.shape) errors.exact.clear();
   errors.shape = bound.shape;
+  errors.operand_scale = operand_scale;
   errors.exact.resize(bound.size(), not_a_number);
   for (auto exact = errors.exact.begin(); const Ball& ball : bound) {
     const bool fits = ball.is_undecided() || std::abs(*exact - ball.mid) <= ball.radius;

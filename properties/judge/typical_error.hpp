@@ -12,6 +12,7 @@ struct SampledErrors {
   std::vector<Real> exact;      ///< NaN where it is not known, or not to be judged.
   std::vector<double> nearest;  ///< Those of the formula as it is written.
   std::vector<std::vector<double>> random;
+  Real operand_scale = 0;  ///< As undecided.hpp takes it.
 };
 
 class Sampling {
@@ -29,7 +30,8 @@ class Sampling {
   void take_up_to(std::size_t samples);
 
   /// Leaves out the elements whose exact value is not within this bound, or is `too_large`.
-  void restrict(std::size_t place, const Tensor& bound, Real too_large = infinity);
+  void restrict(std::size_t place, const Tensor& bound, Real operand_scale,
+                Real too_large = infinity);
 
   /// By the place of its id.
   [[nodiscard]] const SampledErrors& operator[](std::size_t place) const { return errors_[place]; }

@@ -16,7 +16,13 @@ Real scale_of(const Tensor& tensor) {
   });
 }
 
-/// Only in a linear op does a result have the scale of its operands.
+constexpr auto is_wide_for_its_size = [](const auto& ball) {
+  return ball.radius > 0 && ball.radius > share_of_tensor * num::abs(ball.mid);
+};
+
+}  // namespace
+
+// Only in a linear op does a result have the scale of its operands.
 Real scale_of_operands(const Step* step, const Tensors& tensors) {
   if (step == nullptr) return 0;
   Real scale = 0;
@@ -26,16 +32,14 @@ Real scale_of_operands(const Step* step, const Tensors& tensors) {
   return entry_of(step->op).linear || is_write(*step) ? scale : std::min<Real>(scale, 1);
 }
 
-constexpr auto is_wide_for_its_size = [](const auto& ball) {
-  return ball.radius > 0 && ball.radius > share_of_tensor * num::abs(ball.mid);
-};
-
-Real widest_decided_radius(const Tensor& tensor, Real operand_scale) {
-  return std::max({share_of_tensor * scale_of(tensor), share_of_operands * operand_scale,
-                   is_float(tensor.dtype) ? 16 * info(tensor.dtype).smallest_normal : 0});
+Real widest_decided_radius(DType dtype, Real tensor_scale, Real operand_scale) {
+  return std::max({share_of_tensor * tensor_scale, share_of_operands * operand_scale,
+                   is_float(dtype) ? 16 * info(dtype).smallest_normal : 0});
 }
 
-}  // namespace
+bool is_undecided(const Ball& ball, Real widest_decided) {
+  return ball.radius > widest_decided && is_wide_for_its_size(ball);
+}
 
 Index count_undecided(const Tensor& tensor, const Step* step, const Tensors& tensors) {
   if (all_elements(tensor, [](const auto& each) { return !is_wide_for_its_size(each); })) return 0;
@@ -43,12 +47,11 @@ Index count_undecided(const Tensor& tensor, const Step* step, const Tensors& ten
 }
 
 std::vector<bool> undecided_elements(const Tensor& tensor, Real operand_scale) {
-  const Real widest = widest_decided_radius(tensor, operand_scale);
+  const Real widest = widest_decided_radius(tensor.dtype, scale_of(tensor), operand_scale);
   std::vector<bool> too_wide(tensor.size());
   if (all_elements(tensor, [&](const auto& each) { return each.radius <= widest; }))
     return too_wide;
-  for (Index i = 0; const Ball& each : tensor)
-    too_wide[i++] = each.radius > widest && is_wide_for_its_size(each);
+  for (Index i = 0; const Ball& each : tensor) too_wide[i++] = is_undecided(each, widest);
   return too_wide;
 }
 

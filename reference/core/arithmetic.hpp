@@ -95,7 +95,9 @@ struct Arithmetic {
   [[nodiscard]] B flushed(const B& x, DType own) const {
     if (!flushes()) return x;
     const auto may_flush = !x.may_be_zero() && x.least_magnitude() < limits_of(own).smallest_normal;
-    return num::any(may_flush) ? select(may_flush, hull(x, B{0}), x) : x;
+    if (!num::any(may_flush)) return x;
+    if (sample) return select(sample->flushes() && may_flush, B{0}, x);
+    return select(may_flush, hull(x, B{0}), x);
   }
 
   /// Whether a library must give this value, if it is the true result.

@@ -17,6 +17,9 @@ struct RandomRounding {
   double drift = 0;   ///< From -1 to 1: the part of an approximation's error that all values share.
   double amount = 1;  ///< With 0 it does not round at all.
 
+  /// Where subnormals may be flushed, half of the steps do so.
+  [[nodiscard]] bool flushes() const { return drift > 0; }
+
   /// What rounding `x` to the dtype's own grid adds to it.
   template <class N>
   [[nodiscard]] N residual(DType dtype, const N& x) const {

@@ -195,7 +195,7 @@ Tensor Engine::compute(const Step& step, std::size_t result) {
 
   Tensor tensor = call.own != nullptr ? take_as_declared(call) : entry_of(step.op).kernel(call);
   if (in.may(Liberty::signless_zero)) drop_signs_of_zeros(is_write(step) ? *operands[0] : tensor);
-  if (in.sample && !is_view(step)) settle(is_write(step) ? *operands[0] : tensor, *in.sample);
+  if (in.sample) finish_sampled_step(call, is_write(step) ? *operands[0] : tensor, *in.sample);
   if (is_write(step)) return tensor;
   if (is_view(step)) {
     const Slices slices = call.own != nullptr ? call.own->slices.value_or(conventions_->slices)

@@ -1,6 +1,6 @@
 #include "reference/engine/sampler.hpp"
 
-#include <tensorcheck/core/map.hpp>
+#include "reference/ops/entry.hpp"
 
 namespace tensorcheck {
 namespace {
@@ -37,6 +37,26 @@ void Sampler::disturb(const Tensor& operand, DType precision) {
 void settle(const Tensor& result, const RandomRounding& rounding) {
   if (!is_float(result.dtype) || all_exact(result)) return;
   update(result, [&](const auto& x) { return storable(rounding.point_in(x), result.dtype); });
+}
+
+void finish_sampled_step(const Invocation& call, const Tensor& result,
+                         const RandomRounding& rounding) {
+  const Step& step = *call.step;
+  const Algebra algebra = is_write(step) ? Algebra::none : traits_of(step.op).algebra;
+  const bool casts = !is_write(step) && schema_of(step.op).has(Role::dtype);
+  if (is_view(step) || casts || algebra == Algebra::identity) return;
+  settle(result, rounding);
+
+  // A kernel may save a row's mean or maximum rounded, and subtract it again for each use.
+  if (algebra != Algebra::difference || !is_float(result.dtype)) return;
+  const Tensor& statistic = call.operand(1);
+  if (step.args[1].is_scalar() || statistic.size() >= result.size()) return;
+  const double roundoff = limits_of(result.dtype).unit_roundoff;
+  const auto widened = [&]<class B>(const B& x, const B& subtracted) {
+    return select(x.is_finite() && subtracted.is_finite(),
+                  B{x.mid, roundoff * subtracted.magnitude()}, x);
+  };
+  map_into(result, widened, result, statistic);
 }
 
 }  // namespace tensorcheck

@@ -8,6 +8,8 @@
 
 namespace tensorcheck {
 
+struct Invocation;
+
 class Sampler {
  public:
   enum class Rounding : std::uint8_t {
@@ -35,5 +37,10 @@ class Sampler {
 
 /// Replaces each ball that is left in a result by one of its values.
 void settle(const Tensor& result, const RandomRounding& rounding);
+
+/// Settles the result of a step. A radius that stays is an error in which the uses of a value
+/// differ, since each settles it for itself.
+void finish_sampled_step(const Invocation& call, const Tensor& result,
+                         const RandomRounding& rounding);
 
 }  // namespace tensorcheck

@@ -96,6 +96,21 @@ Value folded_into_last(const Value& x, Shape batch, const Axes& summed) {
   return reshape(of(Op::copy, permute_dims(broadcast_to(x, batch), order)), folded);
 }
 
+/// The product of `p` and `q`, for a gradient. A kernel may get it in another way for each of its
+/// uses, as flash attention takes a softmax's mean gradient from the result. So in a sample it
+/// keeps the error of rounded terms as a radius, of which each use takes a point of its own.
+Value product_for_gradient(const Value& p, const Value& q) {
+  const Value product = matmul(p, q);
+  if (p.engine->sampler() == nullptr || keeps_its_steps(p) || p.shape().back() == 0) return product;
+  const double error = limits_of(p.dtype()).unit_roundoff * std::sqrt(p.shape().back());
+  const auto widened = [&]<class B>(const B& each, const B& left, const B& right) {
+    return B{each.mid, each.radius + (error * left.magnitude() * right.magnitude())};
+  };
+  const Value of_rows = mean(abs(p), Axes{-1}, true), of_columns = mean(abs(q), Axes{-2}, true);
+  return p.engine->hold(
+      mapped(p.dtype(), widened, product.tensor(), of_rows.tensor(), of_columns.tensor()));
+}
+
 Value matrix_product_vjp(const Vjp& d) {
   const bool row_vector = d.x[0].rank() == 1;
   const bool column_vector = d.x[1].rank() == 1;
@@ -107,7 +122,7 @@ Value matrix_product_vjp(const Vjp& d) {
   const Value p = d.wrt == 0 ? g : transposed(a);
   const Value q = d.wrt == 0 ? transposed(b) : g;
   const Shape& shape = (d.wrt == 0 ? a : b).shape();
-  const auto batch_by_batch = [&] { return sum_to_shape(matmul(p, q), shape); };
+  const auto batch_by_batch = [&] { return sum_to_shape(product_for_gradient(p, q), shape); };
   // A library may fold a broadcast batch axis into the product, and so take one longer sum.
   const auto folded = [&] {
     const Shape batch = batch_of(g.shape());

@@ -183,7 +183,7 @@ def _as_itself(function, shapes=ROWS, **terms):
 
 
 _SDPA = F.scaled_dot_product_attention
-_BLOCKS = "n d, d 3*d, d 2*d, 2*d d", {"extents": {"d": range(16, 129, 16)}, "empty": False}
+_BLOCKS = "n d, d 3*d, d 2*d, 2*d d", {"empty": False}
 RIGHT = {
     "swiglu": _as_itself(swiglu, PAIR),
     "fused swiglu": (in_float32(swiglu), swiglu, PAIR, {"broadcast": False}),
@@ -231,7 +231,7 @@ RIGHT = {
         chunked_linear_attention,
         linear_attention,
         "n d, n d, n e",
-        {"empty": False},
+        {"empty": False, "dtypes": ["bfloat16", "float32"]},  # Its state overflows float16.
     ),
     "two transformer blocks": (
         blocks(_SDPA, _fused_norm, F.gelu),

@@ -1,6 +1,7 @@
 """Tries cases until one fails: first those with an aim, and then random ones."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
 
 from tensorcheck.function.case import Case
@@ -20,6 +21,8 @@ _CASES = {"torch": 300, "numpy": 300, "jax": 90}
 """JAX compiles each op anew for each shape."""
 _SLOW = 1.0
 """The seconds of a large case, from which on a smaller one is tried first."""
+_MANY = 200
+"""Undecided elements in one case."""
 
 
 class Search:
@@ -120,12 +123,28 @@ class Search:
             return self._skip(verdict)
         if isinstance(verdict, Fault):
             return self._unless_only_narrow(verdict, required)
+        if isinstance(again := self._on_ordinary_values(verdict), Fault):
+            return self._unless_only_narrow(again, required)
+        verdict, case = again, again.trial.case
         extents, trial = case.extents(self._terms), verdict.trial
         if trial.seconds:
             self._budget.spend_time(extents, trial.seconds, trial.script.calls, required)
         self._checked.add(case, extents, verdict)
         self._coverage.add(case, extents, verdict.tensors)
         return verdict
+
+    def _on_ordinary_values(self, drawn: Passed) -> Fault | Passed:
+        """A large case that leaves much undecided has not tested its blocks and edges. So it is
+        taken again, and the one that decides more counts."""
+        undecided = drawn.undecided.total()
+        if undecided < max(_MANY, drawn.decided.total() / 10):
+            return drawn
+        again = self._examiner.examine(with_ordinary_values(drawn.trial.case, self._terms))
+        self._budget.spend_work(drawn.trial.plan.formula.work, required=True)
+        if isinstance(again, Passed) and 2 * again.undecided.total() < undecided:
+            self._checked.retaken += 1
+            return replace(again, score=max(again.score, drawn.score))
+        return again if isinstance(again, Fault) else drawn
 
     def _unless_only_narrow(self, fault: Fault, required: bool) -> Fault | Passed | Skipped:
         """If the fault only shows that float64 is to be judged as float32, it is from now on."""

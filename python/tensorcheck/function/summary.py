@@ -35,6 +35,8 @@ class Checked:
     """How near a case came to being inaccurate. The limit is 1."""
     unconfirmed: int = 0
     """Cases that went past that limit, but did not on fresh values."""
+    retaken: int = 0
+    """Large cases that left much undecided, and count with ordinary values in place of their own."""
     skipped: Counter[str] = field(default_factory=Counter)
     """Cases, by the cause."""
     examples: dict[str, str] = field(default_factory=dict)
@@ -71,6 +73,10 @@ class Checked:
             each = ", ".join(f"{_relative(error)} in {label}" for label, error in errors.items())
             text = f"In {dtype} it would have seen a relative error of {each}."
             lines += textwrap.wrap(text, 98, subsequent_indent="  ")
+        if self.retaken:
+            lines.append(
+                f"Taken again with ordinary values, since much was undecided: {self.retaken} cases."
+            )
         for cause, count in self.skipped.items():
             example = _brief(self.examples[cause])
             lines.append(f"Skipped {count}: {cause}. {example}".rstrip())

@@ -213,4 +213,4 @@ def with_ordinary_values(case: Case, terms: Terms) -> Case:
             case = case.with_argument(
                 place, values=values.within(rng, drawn, parameter.floats, case.dtype)
             )
-    return case
+    return replace(case, is_tiny=False)
