@@ -55,7 +55,8 @@ def dense_arguments(shapes: str, terms: Any, extents: Any, dtype: Any) -> list[A
 def with_gradients(function: Any, arguments: list[Any]) -> list[Any]:
     leaves = [x.detach().clone().requires_grad_(x.requires_grad) for x in arguments]
     out = function(*leaves)
-    out.backward(torch.randn(out.shape, generator=torch.Generator().manual_seed(1)))
+    upstream = torch.randn(out.shape, generator=torch.Generator().manual_seed(1))
+    out.backward(upstream.bfloat16().to(out.dtype))  # The same in every dtype.
     return [out, *(x.grad for x in leaves if x.requires_grad)]
 
 

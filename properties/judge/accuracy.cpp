@@ -117,7 +117,8 @@ void AccuracyLimits::find_typical_errors(std::size_t samples) {
   for (std::size_t i = 0; i < typical.size(); ++i) {
     const auto size = static_cast<double>(std::abs(errors_->exact[i]));
     const double of_nearest = std::abs(errors_->nearest[i]);
-    typical[i] = std::isfinite(typical[i] + of_nearest + size)
+    const bool may_overflow = 2 * size > limits_of(errors_->dtype).highest;
+    typical[i] = std::isfinite(typical[i] + of_nearest + size) && !may_overflow
                      ? std::max({std::sqrt(typical[i] / static_cast<double>(samples)), of_nearest,
                                  least_typical_error(errors_->dtype, size)})
                      : HUGE_VAL;

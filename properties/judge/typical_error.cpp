@@ -63,7 +63,8 @@ std::vector<Tensor> Sampling::evaluate(Sampler sampler) const {
     engine.load_inputs(*program_);
     for (const Input& input : program_->inputs) prepare_(input, engine.tensor(input.id), sampler);
     for (const Step& step : program_->steps) engine.take(step);
-    std::ranges::transform(ids_, tensors.begin(), [&](TensorId id) { return engine.tensor(id); });
+    for (std::size_t i = 0; i < ids_.size(); ++i)
+      settle(tensors[i] = engine.tensor(ids_[i]), sampler.next_step());
   } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch)
     // A rounding has changed an index or a shape, so this sample has no values.
   }

@@ -7,6 +7,7 @@
 
 #include "program/schema.hpp"
 #include "properties/blame/in_call.hpp"
+#include "properties/judge/program_accuracy.hpp"
 #include "properties/judge/tags.hpp"
 #include "properties/known/site.hpp"
 #include "training/diagnosis/identify.hpp"
@@ -134,10 +135,24 @@ Expectation with_formula_inside(const Expression& gives, const Failure& failure,
   });
 }
 
+Conventions conventions_as_if(const FaultMatch& match, Conventions conventions) {
+  for (const auto& [name, value] : match.as_if) set_convention(conventions, name, value);
+  return conventions;
+}
+
+/// A match of the kind `inaccurate` predicts the typical error too, under its conventions.
+bool stays_inaccurate(const FaultMatch& match, const Failure& failure, const Trial& predicted,
+                      const Conventions& declared) {
+  if (!failure.difference.inaccuracy || !match.kinds.contains(Mismatch::inaccurate) || match.gives)
+    return false;
+  std::array result{WithinBounds{failure.difference.tensor, nullptr, 0}};
+  return judge_accuracy(predicted, failure.observed, conventions_as_if(match, declared), result)
+      .has_value();
+}
+
 Expectation prediction(const KnownFault& fault, const FaultMatch& match, const Failure& failure,
                        const Declaration& backend) {
-  Conventions conventions = backend.conventions;
-  for (const auto& [name, value] : match.as_if) set_convention(conventions, name, value);
+  const Conventions conventions = conventions_as_if(match, backend.conventions);
   if (match.gives && failure.is_compiled())
     return with_rewrites(fault, match, failure, conventions);
   if (match.gives && failure.inside) return with_formula_inside(match.gives, failure, conventions);
@@ -175,6 +190,9 @@ std::optional<Claim> Claim::of(const KnownFault& fault, const FaultMatch& match,
     if (!claim.applies()) return std::nullopt;
     if (match.gives || !match.as_if.empty())
       claim.predicted_ = {failure.trial.content, prediction(fault, match, failure, backend)};
+    if (claim.predicted_ &&
+        stays_inaccurate(match, failure, *claim.predicted_, backend.conventions))
+      return std::nullopt;
   } catch (const std::runtime_error&) {
     return std::nullopt;
   }

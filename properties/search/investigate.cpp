@@ -106,10 +106,11 @@ class FaultGroup {
   std::vector<Fault> faults;
 
  private:
-  /// On a slow backend a known fault is left as it is: it is not printed, and shrinking it costs as
-  /// much as a hundred cases.
+  /// On a slow backend, or if it is an inaccuracy, a known fault is left as it is: it is not
+  /// printed, and shrinking it costs as much as a hundred cases.
   [[nodiscard]] bool is_worth_shrinking(const Failure& failure) const {
-    return strict_ || failure.signature.known.empty() || !is_slow_;
+    return strict_ || failure.signature.known.empty() ||
+           (!is_slow_ && !failure.signature.is_inaccurate);
   }
 
   std::optional<Failure> shrunk(const BucketKey& key, const Bucket& bucket) {

@@ -48,7 +48,7 @@ void finish_sampled_step(const Invocation& call, const Tensor& result,
   settle(result, rounding);
 
   // A kernel may save a row's mean or maximum rounded, and subtract it again for each use.
-  if (algebra != Algebra::difference || !is_float(result.dtype)) return;
+  if (algebra != Algebra::difference || !is_float(result.dtype) || rounding.amount == 0) return;
   const Tensor& statistic = call.operand(1);
   if (step.args[1].is_scalar() || statistic.size() >= result.size()) return;
   const double roundoff = limits_of(result.dtype).unit_roundoff;

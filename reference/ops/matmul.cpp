@@ -101,7 +101,8 @@ Value folded_into_last(const Value& x, Shape batch, const Axes& summed) {
 /// keeps the error of rounded terms as a radius, of which each use takes a point of its own.
 Value product_for_gradient(const Value& p, const Value& q) {
   const Value product = matmul(p, q);
-  if (p.engine->sampler() == nullptr || keeps_its_steps(p) || p.shape().back() == 0) return product;
+  const std::optional<RandomRounding> sample = p.engine->arithmetic(p.dtype()).sample;
+  if (!sample || sample->amount == 0 || keeps_its_steps(p) || p.shape().back() == 0) return product;
   const double error = limits_of(p.dtype()).unit_roundoff * std::sqrt(p.shape().back());
   const auto widened = [&]<class B>(const B& each, const B& left, const B& right) {
     return B{each.mid, each.radius + (error * left.magnitude() * right.magnitude())};

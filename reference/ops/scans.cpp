@@ -25,11 +25,13 @@ void scan_integers(A in, std::span<Ball> lane, Combine combine) {
 void sample_running_sum(A in, std::span<Ball> lane) {
   const Arithmetic accumulator = in.accumulator();
   auto sum = sampled_sum<Real>(accumulator);
-  Real radius = 0;
+  Totals<Ball> so_far;
   for (Ball& each : lane) {
     sum.add(each.mid);
-    radius += each.radius;
-    each = in.unrounded().convert(Ball{sum.total(), radius}, accumulator.dtype);
+    so_far.add(each);
+    each = so_far.magnitudes < info(accumulator.dtype).highest
+               ? in.unrounded().convert(Ball{sum.total(), so_far.radius}, accumulator.dtype)
+               : Ball::undecided();
   }
 }
 

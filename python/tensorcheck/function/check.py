@@ -108,7 +108,7 @@ def check_function(
         nan=nan,
         aliases=aliases,
         threads=threads,
-        cancels=stated.cancelling(parameters, cancels),
+        cancels=(cancels,) if isinstance(cancels, str) else tuple(cancels),
     )
     _check_numbers(terms, timeout, effort)
     subject = Subject(function, like, constants, library, terms.device, tf32, threads)

@@ -80,7 +80,9 @@ class Examiner:
                 return Skipped("the formula gives no tensor")
             raise ValueError("like returns no tensor, and writes to no argument")
         formula: Formula = traced
-        self._first_formula = self._first_formula or formula
+        if not self._first_formula:
+            _check_cancels(self.terms, Plan(case, formula, self.terms))
+            self._first_formula = formula
         return formula
 
     def examine(
@@ -216,6 +218,13 @@ class Examiner:
             return True
         self.worker.discard()
         return False
+
+
+def _check_cancels(terms: Terms, plan: Plan) -> None:
+    known = dict.fromkeys(plan.given_names().values())
+    for name in terms.cancels:
+        if name not in known:
+            raise ValueError(f"cancels has {name!r}: choose from {', '.join(known)}")
 
 
 def _refusal(trial: Trial, expected: dict[str, Expected]) -> str:

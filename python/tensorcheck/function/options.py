@@ -187,19 +187,6 @@ def extents_of(
     return {name: _allowed(name, given.get(name, range(1, LARGEST_EXTENT))) for name in names}
 
 
-def cancelling(parameters: Sequence[Parameter], given: str | Iterable[str]) -> tuple[str, ...]:
-    """The results and gradients that the option `cancels` names."""
-    names = (given,) if isinstance(given, str) else tuple(given)
-    known = [f"{each.name}.grad" for each in parameters if each.floats]
-    known += [each.name for each in parameters if each.written]
-    for name in names:
-        if name not in known and not re.fullmatch(r"out(\[\d+\])?", str(name)):
-            raise ValueError(
-                f"cancels has {name!r}: choose from out, out[0] and so on, {', '.join(known)}"
-            )
-    return names
-
-
 def check_takes(
     role: str, function: Callable[..., Any], count: int, constants: Mapping[str, Any]
 ) -> None:

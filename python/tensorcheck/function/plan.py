@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from tensorcheck.function.case import Case, Mode, Operand
+from tensorcheck.function.dtypes import FLOATS
 from tensorcheck.function.options import Terms
 from tensorcheck.function.trace.graph import Formula, Result
 
@@ -64,8 +65,10 @@ class Plan:
             for place, name in enumerate(call.results):
                 names[name] = f"out[{place}]" if self.formula.is_tuple else "out"
             for first, each in zip(self.arguments, call.arguments, strict=False):
-                names[gradient_name(each.name)] = f"{first.name}.grad"
-                names[written_name(first.name, number)] = first.name
+                if each.dtype in FLOATS:
+                    names[gradient_name(each.name)] = f"{first.name}.grad"
+                if first.name in self.formula.written:
+                    names[written_name(first.name, number)] = first.name
         return names
 
     def _in_mode(self, operand: Operand) -> Operand:

@@ -36,7 +36,7 @@ class Checked:
     unconfirmed: int = 0
     """Cases that went past that limit, but did not on fresh values."""
     retaken: int = 0
-    """Large cases that left much undecided, and count with ordinary values in place of their own."""
+    """Large cases that left much undecided, and so count with ordinary values."""
     skipped: Counter[str] = field(default_factory=Counter)
     """Cases, by the cause."""
     examples: dict[str, str] = field(default_factory=dict)

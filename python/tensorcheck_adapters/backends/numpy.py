@@ -113,6 +113,8 @@ class NumPy(NumPyBacked):
         self.dtypes["bool"] = "np.bool_"
         self.lines = dict(_LINES)
         self._declare_capabilities()
+        source = "docs, numpy.sum, Notes: it may add each number directly to the result"
+        self.convention("long_sums", "running", source)
         self.convention("diagonal.slices", "read_only", "docs, numpy.diagonal: a read-only view")
 
     def _declare_capabilities(self) -> None:
