@@ -63,6 +63,16 @@ bool is_truncated(const SampledErrors& errors, std::span<const Index> judged,
   return counted >= least_elements && 50 * others <= counted && significands.count() >= classes - 2;
 }
 
+/// How many equal errors would be as concentrated as these.
+Real effective_count(std::span<const double> errors) {
+  Real squares = 0, fourth_powers = 0;
+  for (const Real each : errors) {
+    squares += each * each;
+    fourth_powers += each * each * each * each;
+  }
+  return squares * squares / fourth_powers;
+}
+
 bool stops_at_a_power_of_two(DType dtype, Real observed, Real exact) {
   const Real past = (std::abs(observed) / num::binade(std::abs(observed))) - 1;
   return observed / exact > 0 && observed / exact < 0.9 && past <= 4 * info(dtype).unit_roundoff;
@@ -217,10 +227,11 @@ Inaccuracy AccuracyLimits::describe(std::span<const Real> observed, std::span<co
 
   using enum Inaccuracy::Pattern;
   const Measures own = measure(errors);
-  const bool are_few = judged_.size() < 8;
+  const bool are_few = effective_count(errors) < 4;
   const auto explains = [&](double part, double limit) {
-    return !are_few && std::abs(part) > limit &&
-           (own.size <= limits_.size || std::abs(part) > 0.8 * own.size);
+    const bool is_all_of_it = squared(own.size) - squared(part) < squared(other_algorithm);
+    return !are_few && (std::abs(part) > 0.9 * own.size ||
+                        (is_all_of_it && std::abs(part) > std::min(limit, 0.7 * own.size)));
   };
   found.times_usual = own.size;
   if (explains(own.scale, limits_.scale) && 1.05 * std::abs(own.scale) > std::abs(own.offset)) {

@@ -27,9 +27,10 @@ std::string Inaccuracy::explanation() const {
              "an accumulator in a narrower dtype, or for terms that cancel.";
     case Pattern::scale:
       return fmt::format(
-          "This is a scale error: it is {:.2g}% too {}. Look for a wrong constant or count, or for "
+          "This is a scale error: it is {:.{}g}% too {}. Look for a wrong constant or count, or "
+          "for "
           "a term that is lost.",
-          std::min(100 * std::abs(amount), 99.0), amount > 0 ? "large" : "small");
+          100 * std::abs(amount), std::abs(amount) < 0.99 ? 2 : 4, amount > 0 ? "large" : "small");
     case Pattern::offset:
       return fmt::format(
           "This is a bias: on average it is {:.2g} too {}. Look for a wrong constant, or for a "

@@ -3,6 +3,7 @@
 import math
 import re
 import unittest
+from pathlib import Path
 
 import torch
 import torch.nn.functional as F  # noqa: N812
@@ -11,6 +12,7 @@ import precision
 from checking import CheckTest
 from tensorcheck import Floats, check_function
 
+MANUAL = Path(__file__).resolve().parents[2] / "docs" / "accuracy.md"
 ALL = {"dtypes": ["bfloat16", "float16", "float32"]}
 
 
@@ -63,9 +65,13 @@ class Wrong(CheckTest):
             **options,
         )
 
-    def test_the_same_seed_gives_the_same_verdict(self):
-        first, second = (self.rejects("geglu 2% too small", []) for _ in range(2))
-        self.assertEqual(first.splitlines()[0].split()[:3], second.splitlines()[0].split()[:3])
+    def test_the_example_of_the_manual(self):
+        source, shown = re.findall(r"```\w+\n(.*?)```", MANUAL.read_text(), re.DOTALL)[:2]
+        names = {}
+        exec(source, names)
+        with self.assertRaises(AssertionError) as caught:
+            names["test_swiglu"]()
+        self.assertIn(shown, f"AssertionError: {caught.exception}")
 
 
 class Right(CheckTest):

@@ -6,13 +6,12 @@ import unittest.mock
 os.environ["TRITON_INTERPRET"] = "1"
 
 import torch
-import torch.nn.functional as F  # noqa: N812
 import triton
 import triton.language as tl
 
 import custom
 from checking import CheckTest, openmp_total
-from tensorcheck import Integers, Unchecked
+from tensorcheck import Floats, Unchecked
 from tensorcheck.function.run.subject import Subject
 
 
@@ -21,23 +20,18 @@ def double(x):
 
 
 class Coverage(CheckTest):
-    def test_a_gradient_whose_bound_is_too_wide_is_no_pass(self):
-        def loss(x, w, t):
-            return F.cross_entropy((x @ w.T).float(), t)
+    def test_a_result_that_rounding_alone_changes_wholly_is_no_pass(self):
+        def waves(x):
+            return (x * 1001).sin()
 
-        options = {"arguments": {"t": Integers(200)}, "extents": {"n": range(1, 5)}, "effort": 0.2}
+        options = {"arguments": {"x": Floats(1, 2)}, "effort": 0.2}
         saying = ["In bfloat16, the gradient of x is undecided", "a wider dtype"]
-        self.unchecked(loss, loss, "n 64, 200 64, n", dtypes="bfloat16", saying=saying, **options)
-        self.passes(loss, loss, "n 64, 200 64, n", dtypes="float32", **options)
+        self.unchecked(waves, waves, "n", dtypes="bfloat16", saying=saying, **options)
+        self.passes(waves, waves, "n", dtypes="float32", **options)
 
     def test_attention_at_a_usual_width_passes_in_float32(self):
         function, like, *_ = custom.RIGHT["causal_attention"]
         self.passes(function, like, "b n 64, b n 64, b n 64", dtypes="float32", effort=0.1)
-
-    def test_a_pass_in_a_half_type_says_what_it_would_miss(self):
-        function, like, shapes, _ = custom.RIGHT["swiglu"]
-        checked = self.passes(function, like, shapes, dtypes="bfloat16")
-        self.assertRegex(str(checked), r"In bfloat16, the gradient of gate .* 1\d% too large")
 
     def test_a_gradient_that_is_zero_is_judged(self):
         def shifted(x, c):

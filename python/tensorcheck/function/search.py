@@ -37,7 +37,13 @@ class Search:
         self._drawn = 0
 
     def first_fault(self) -> Fault | None:
-        return next((each for each in self._verdicts() if isinstance(each, Fault)), None)
+        fault = next((each for each in self._verdicts() if isinstance(each, Fault)), None)
+        if fault and fault.inaccuracy and fault.inaccuracy.pattern == "outliers":
+            # On more elements it may show as a scale or a bias, which says more about its cause.
+            for larger in map(self._draw, recipes.for_accuracy(self._terms)):
+                if isinstance(larger, Fault) and larger.inaccuracy:
+                    return larger
+        return fault
 
     def gaps(self) -> list[str]:
         """What keeps a run without a fault from being a pass."""
