@@ -56,8 +56,10 @@ bool is_truncated(const SampledErrors& errors, std::span<const Index> judged,
     const double kept = std::floor(size / spacing), cut = (size / spacing) - kept;
     if (size < format.smallest_normal || std::abs(cut - 0.5) > 0.49) continue;
     ++counted;
-    others += std::abs(std::abs(value_at(at)) - (kept * spacing)) < spacing / 4 ? 0 : 1;
-    if (cut > 0.5) significands.set(static_cast<std::size_t>(classes * ((size / binade) - 1)));
+    const bool is_cut = std::abs(std::abs(value_at(at)) - (kept * spacing)) < spacing / 4;
+    others += is_cut ? 0 : 1;
+    if (is_cut && cut > 0.5)
+      significands.set(static_cast<std::size_t>(classes * ((size / binade) - 1)));
     if (50 * others > std::ssize(judged)) return false;
   }
   return counted >= least_elements && 50 * others <= counted && significands.count() >= classes - 2;
@@ -211,8 +213,9 @@ Inaccuracy AccuracyLimits::describe(std::span<const Real> observed, std::span<co
   Inaccuracy found;
   std::vector<std::size_t> order(judged_.size());
   std::iota(order.begin(), order.end(), 0);
+  std::vector others(errors.begin(), errors.end());
   for (const std::size_t i : order) {
-    if (times_typical(i) > element_limit_) found.outliers.push_back(judged_[i]);
+    if (times_typical(i) > element_limit_) others[found.outliers.emplace_back(judged_[i])] = 0;
   }
   const auto worst = std::span(order).first(std::min(most_examples, order.size()));
   std::ranges::partial_sort(order, order.begin() + std::ssize(worst), std::greater(),
@@ -240,9 +243,8 @@ Inaccuracy AccuracyLimits::describe(std::span<const Real> observed, std::span<co
   } else if (explains(own.offset, limits_.offset)) {
     found.pattern = offset;
     found.amount = own.offset * typical_norm_ / std::sqrt(judged_.size());
-  } else if (are_few ||
-             (!found.outliers.empty() &&
-              (own.size <= limits_.size || 10 * found.outliers.size() < judged_.size()))) {
+  } else if (are_few || (!found.outliers.empty() && 2 * found.outliers.size() < judged_.size() &&
+                         measure(others).size <= other_algorithm)) {
     found.pattern = outliers;
     found.times_usual = times_typical(worst[0]);
   }

@@ -25,14 +25,18 @@ DType coarser_float(DType a, DType b) {
   return info(a).unit_roundoff >= info(b).unit_roundoff ? a : b;
 }
 
-Json narrowed_program(Json program, DType widest) {
-  const auto narrow = [&](Json& owner) {
-    if (!owner.contains("dtype")) return;
+Json narrowed_program(Json program, DType widest, const std::map<std::string, DType>& by_name) {
+  const auto narrow = [&](Json& owner, const std::string& name) {
     const DType dtype = Field(owner["dtype"]).dtype();
-    if (is_float(dtype)) owner["dtype"] = name_of(coarser_float(dtype, widest));
+    const DType own = by_name.contains(name) ? by_name.at(name) : dtype;
+    if (is_float(dtype)) owner["dtype"] = name_of(coarser_float(coarser_float(dtype, own), widest));
   };
-  std::ranges::for_each(program["inputs"], narrow);
-  for (Json& function : program["functions"]) std::ranges::for_each(function["steps"], narrow);
+  for (const auto& input : program["inputs"].items()) narrow(input.value(), input.key());
+  for (Json& function : program["functions"]) {
+    for (Json& step : function["steps"]) {
+      if (step.contains("dtype")) narrow(step, step.value("out", ""));
+    }
+  }
   return program;
 }
 

@@ -12,8 +12,8 @@ Conventions kernel_conventions(const FunctionCase& asked, DType precision);
 
 DType coarser_float(DType a, DType b);
 
-/// The program with no float dtype wider than `widest`.
-Json narrowed_program(Json program, DType widest);
+/// The program with no float dtype wider than `widest`, nor than the one given for its name.
+Json narrowed_program(Json program, DType widest, const std::map<std::string, DType>& by_name = {});
 
 /// With its inputs' values.
 Program program_with_values(const FunctionCase& asked, const Json& json);

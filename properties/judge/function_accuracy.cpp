@@ -34,7 +34,7 @@ FunctionAccuracy::FunctionAccuracy(FunctionCase asked, const std::map<std::strin
   // In a sample, a function of a half type is approximated in float32.
   const DType precision = coarser_float(asked_.dtype, asked_.widest);
   conventions_ = kernel_conventions(asked_, is_half(precision) ? DType::float32 : precision);
-  asked_.program = narrowed_program(std::move(asked_.program), asked_.widest);
+  asked_.program = narrowed_program(std::move(asked_.program), asked_.widest, asked_.widened);
   program_ = program_with_values(asked_, asked_.program);
   const Real too_large = make_masks_finite(), operand_scale = smallest_input_scale(asked_);
   for (const auto& [dtype, names] : open) {

@@ -34,6 +34,8 @@ struct FunctionCase {
   std::vector<std::string> gradients;
   /// Those of them that the kernel computes from terms which cancel, as its user has said.
   std::set<std::string> cancelling;
+  /// Steps and constants that promise only this half type, even if the library widens them.
+  std::map<std::string, DType> widened;
   DType dtype = DType::float64;   ///< Of the float arguments.
   DType widest = DType::float64;  ///< A step in a wider dtype is judged as a step in this one.
   double exp_error = 0;           ///< The relative error that the user allows the kernel's `exp`.

@@ -3,6 +3,7 @@
 #include <tensorcheck/accumulation.hpp>
 
 #include "properties/judge/judge.hpp"
+#include "reference/engine/sampler.hpp"
 
 namespace tensorcheck {
 namespace {
@@ -43,10 +44,17 @@ ReferenceBackend::ReferenceBackend()
 
 Observation ReferenceBackend::execute(const Program& program) {
   const auto take_and_round = [this](Engine& engine, const Step& step) {
+    const std::size_t before = engine.tensors().size();
     take(engine, step);
     for (const TensorId id : stored_by(step)) round_in_place(engine.tensor(id));
+    // A derivative may compare a call's result with what it came from, as that of `max` does.
+    for (std::size_t id = before; is_call(step) && id < engine.tensors().size(); ++id) {
+      if (engine.tensors()[id].storage) round_in_place(engine.tensors()[id]);
+    }
   };
-  Engine engine(declaration_.conventions, {.inside = take_and_round});
+  // The midpoint of a bound that has grown wide is no longer the true result.
+  Sampler exact(Sampler::Rounding::none, 0);
+  Engine engine(declaration_.conventions, {.inside = take_and_round, .sampler = &exact});
   engine.load_inputs(program);
   Observation observation;
   try {

@@ -200,13 +200,15 @@ struct Product {
 void inner_products(const Arithmetic& in, const Tensor& out, const Tensor& a, const Tensor& b,
                     Index& terms_left) {
   const bool is_sampled = in.sample && is_float(in.dtype);
-  if (out.size() * a.shape[1] <= few_terms || (is_sampled && is_half(in.accumulator().dtype))) {
+  const bool rounds = is_sampled && in.sample->amount > 0;
+  if (out.size() * a.shape[1] <= few_terms || (rounds && is_half(in.accumulator().dtype))) {
     fill_pairings(out, a, b, [&](const auto& pairing) { return pairing.inner_product(in); });
     return;
   }
   if (is_sampled) {
     sampled_products(in, out, a, b);
-    return;
+    // The true result has its infinities and NaNs, which the bounds know.
+    if (rounds || all_finite(out)) return;
   }
   const bool may_be_exact = is_float(in.dtype) && !in.may(Liberty::own_formula);
   for (Index j = 0; j < out.shape[1]; j += block_rows) {

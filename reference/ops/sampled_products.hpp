@@ -5,7 +5,7 @@
 
 namespace tensorcheck {
 
-/// As `inner_products`. The accumulator is float32 or float64, and the rows are not empty.
+/// As `inner_products`, for rows that are not empty. A sum that is not finite is left undecided.
 void sampled_products(const Arithmetic& in, const Tensor& out, const Tensor& a, const Tensor& b);
 
 }  // namespace tensorcheck

@@ -29,7 +29,7 @@ void sample_running_sum(A in, std::span<Ball> lane) {
   for (Ball& each : lane) {
     sum.add(each.mid);
     so_far.add(each);
-    each = so_far.magnitudes < info(accumulator.dtype).highest
+    each = so_far.magnitudes <= info(accumulator.dtype).highest
                ? in.unrounded().convert(Ball{sum.total(), so_far.radius}, accumulator.dtype)
                : Ball::undecided();
   }
@@ -42,7 +42,7 @@ void running_sum(A in, std::span<Ball> lane) {
     scan_integers(in, lane, std::plus());
     return;
   }
-  if (in.sample) {
+  if (in.sample && std::ranges::all_of(lane, num::is_finite<Real>, &Ball::mid)) {
     sample_running_sum(in, lane);
     return;
   }

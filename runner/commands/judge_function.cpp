@@ -37,6 +37,8 @@ FunctionCase function_case_from(const Field& request, std::string_view bytes) {
   for (const Field& name : request["results"].items()) asked.results.push_back(name.text());
   for (const Field& name : request["gradients"].items()) asked.gradients.push_back(name.text());
   for (const Field& name : request["cancelling"].items()) asked.cancelling.insert(name.text());
+  for (const auto& [name, dtype] : request["widened"].entries())
+    asked.widened[name] = dtype.dtype();
   request.read("dtype", asked.dtype);
   request.read("widest", asked.widest);
   request.read("exp_error", asked.exp_error);

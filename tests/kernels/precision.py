@@ -191,6 +191,7 @@ RIGHT = {
     "gelu": _as_itself(F.gelu),
     "softplus": _as_itself(F.softplus),
     "relu of a linear layer": _as_itself(lambda x, w, b: F.linear(x, w, b).relu(), "n k, m k, m"),
+    "glu": _as_itself(F.glu, "... 2*d"),
     "sum": _as_itself(lambda x: x.sum(-1)),
     "mean of the rows": _as_itself(lambda x: x.mean(0), "n d", empty=False),
     "cumsum": _as_itself(lambda x: x.cumsum(-1)),

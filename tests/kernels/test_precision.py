@@ -78,6 +78,7 @@ class Right(CheckTest):
     def test_kernels_that_round_otherwise_than_their_formulas(self):
         for name in [
             "fused geglu",
+            "glu",
             "relu of a linear layer",
             "softmax with masks",
             "layer_norm from saved statistics",

@@ -79,7 +79,7 @@ class Altered : public ReferenceBackend {
   Observation run(const Case& content) override {
     Observation observed = ReferenceBackend::run(content);
     const auto& program = std::get<Program>(content);
-    if (program.steps.empty()) return observed;
+    if (program.steps.empty() || observed.outcome != Outcome::completed) return observed;
     const TensorId id = program.steps.back().out;
     Array& result = observed.tensors[id].value();
     const Sampling exact(program, declaration().conventions, {id});

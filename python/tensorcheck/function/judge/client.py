@@ -119,6 +119,7 @@ class Judge:
             "results": program.results,
             "gradients": program.gradients,
             "cancelling": program.cancelling,
+            "widened": program.widened,
             "measures": measures,
             **program.accuracy._asdict(),
         }

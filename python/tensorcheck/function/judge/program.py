@@ -42,6 +42,8 @@ class Program:
     steps: list[Json] = field(default_factory=list)
     results: list[str] = field(default_factory=list)
     gradients: list[str] = field(default_factory=list)
+    widened: dict[str, str] = field(default_factory=dict)
+    """As in `Formula`."""
     cancelling: list[str] = field(default_factory=list)
     """Those of the two that the option `cancels` names."""
 
@@ -77,6 +79,7 @@ def add_formula(program: Program, formula: Formula, arguments: list[str]) -> Non
     """Adds the function "formula", which takes the float arguments and then the constants."""
     for name, x in formula.constants.items():
         program.inputs[name] = Input("constant", x.dtype, x.values, False, x.error, x.roundoffs)
+    program.widened = formula.widened
     program.functions["formula"] = {
         "kernel": True,
         "params": [*arguments, *formula.constants],

@@ -148,6 +148,9 @@ class Formula:
     """As the library itself computes it."""
     unfollowed: dict[int, str] = field(default_factory=dict)
     """By the order of a derivative, a call for which the steps do not give that."""
+    widened: dict[str, str] = field(default_factory=dict)
+    """The steps and constants inside a library's call on a half type, with that type. If they are
+    wider, that is the library's own choice, and no promise of the formula."""
 
 
 class Graph:

@@ -8,6 +8,7 @@ PyTorch's own decomposition, which gets every argument.
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
+from itertools import islice
 from typing import Any
 
 import torch
@@ -17,7 +18,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
-from tensorcheck.function.dtypes import FLOATS, Array, name_of
+from tensorcheck.function.dtypes import FLOATS, HALVES, Array, name_of
 from tensorcheck.function.trace import aten, aten_moves
 from tensorcheck.function.trace.graph import Formula, Graph, Untraceable, results_of
 from tensorcheck.function.trace.rules import Rule, Unfollowed, naming
@@ -160,7 +161,21 @@ class _Calls(TorchFunctionMode):  # type: ignore[misc]
             raise Untraceable("register_hook, which may change a gradient")
         if name in ("detach_", "detach_.default") and self._tensors.varies(args[0]):
             self._tensors.detach(args[0])
-        return func(*args, **(kwargs or {}))
+        formula = self._graph.formula
+        steps, constants = len(formula.steps), len(formula.constants)
+        out = func(*args, **(kwargs or {}))
+        if len(formula.steps) > steps + 1 and (half := _only_half_type((args, kwargs, out))):
+            inside = [step["out"] for step in formula.steps[steps:] if "out" in step]
+            inside += islice(formula.constants, constants, None)
+            formula.widened |= dict.fromkeys(inside, half)
+        return out
+
+
+def _only_half_type(tree: Any) -> str | None:
+    with torch._C.DisableTorchFunction():
+        tensors = [x for x in tree_leaves(tree) if torch.is_tensor(x) and x.is_floating_point()]
+        dtypes = {name_of(x.dtype) for x in tensors}
+    return dtypes.pop() if len(dtypes) == 1 and dtypes <= set(HALVES) else None
 
 
 def trace(
