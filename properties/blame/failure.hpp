@@ -78,6 +78,13 @@ struct Failure {
     return difference.sharper ? *difference.sharper : trial.expected.tensors[difference.tensor];
   }
 
+  /// The trial with that in it.
+  [[nodiscard]] Trial as_judged() const {
+    Trial judged = trial;
+    if (difference.sharper) judged.expected.tensors[difference.tensor] = *difference.sharper;
+    return judged;
+  }
+
   /// Whether the compiler is to blame, since the same steps are right without it.
   [[nodiscard]] bool is_compiled() const { return tags.contains(Tag::compiled); }
 };

@@ -13,6 +13,8 @@ namespace {
 constexpr double false_alarm = 1e-3;
 /// A right algorithm may have so many times the typical error of the formula.
 constexpr double other_algorithm = 2;
+/// A tensor's error as a whole is sharply known, and is far beyond the usual from this factor on.
+constexpr double far_beyond = 3;
 /// A bias of this share of the typical error is not worth a word, however sure it is.
 constexpr double harmless_bias = 0.5;
 
@@ -113,7 +115,7 @@ AccuracyLimits::AccuracyLimits(const SampledErrors& errors, std::size_t samples)
   double along_exact = 0;
   for (std::size_t i = 0; const Index at : judged_)
     along_exact += squared(typical_[i++] / typical_norm_ * static_cast<double>(errors.exact[at]));
-  limits_ = {other_algorithm + (spreads * std::sqrt(std::abs(squares.size - squared(mean_size)))),
+  limits_ = {far_beyond + (spreads * std::sqrt(std::abs(squares.size - squared(mean_size)))),
              bias_limit(squares.scale, exact_norm_ > 0 ? std::sqrt(along_exact) / exact_norm_ : 0,
                         nearest.scale),
              bias_limit(squares.offset, 1 / std::sqrt(judged_.size()), nearest.offset)};
@@ -142,6 +144,7 @@ void AccuracyLimits::find_typical_errors(std::size_t samples) {
         is_undecided({errors_->exact[at], other_algorithm * typical[at]}, widest))
       continue;
     judged_.push_back(at);
+    largest_ = std::max(largest_, static_cast<double>(std::abs(errors_->exact[at])));
     typical_.push_back(typical[at]);
     typical_norm_ += squared(typical[at]);
     exact_norm_ += squared(static_cast<double>(errors_->exact[at]));
@@ -186,6 +189,9 @@ AccuracyVerdict AccuracyLimits::judge(std::span<const Real> observed, Real slack
     if (typical_[i] > 0) worst = std::max(worst, std::abs(errors[at]) / typical_[i]);
     ++i;
   }
+  const Real notable = least_notable_error(largest_, errors_->operand_scale);
+  if (std::ranges::all_of(errors, [&](double each) { return std::abs(each) <= notable; }))
+    return {};
   const Measures own = measure(errors);
   const double of_the_whole =
       std::max({own.size / limits_.size, std::abs(own.scale) / limits_.scale,
@@ -258,7 +264,9 @@ Inaccuracy AccuracyLimits::describe(std::span<const Real> observed, std::span<co
 double AccuracyLimits::resolution() const {
   if (judged_.empty()) return HUGE_VAL;
   // A quarter more, so that the kernel's own roundings seldom hide it.
-  return 1.25 * std::min(limits_.scale, limits_.size) * typical_norm_ / exact_norm_;
+  const auto notable = static_cast<double>(least_notable_error(largest_, errors_->operand_scale));
+  return 1.25 * std::max(notable / largest_,
+                         std::min(limits_.scale, limits_.size) * typical_norm_ / exact_norm_);
 }
 
 const AccuracyLimits& AccuracyJudge::limits(std::size_t place, std::size_t samples) {

@@ -47,6 +47,7 @@ class AccuracyLimits {
   std::vector<double> typical_;  ///< For each of those.
   double typical_norm_ = 0;
   double exact_norm_ = 0;
+  double largest_ = 0;        ///< Of the exact values.
   double element_limit_ = 0;  ///< In units of the element's typical error.
   Measures limits_;
 };

@@ -8,9 +8,11 @@
 namespace tensorcheck {
 namespace {
 
-bool has_nan_input(const FunctionCase& asked) {
+/// Around a NaN, and by a constant that may be anything, kernels differ by more than rounding.
+bool leaves_a_choice(const FunctionCase& asked) {
   return std::ranges::any_of(asked.inputs | std::views::values, [](const FunctionInput& input) {
-    return std::ranges::any_of(input.values, [](Real value) { return std::isnan(value); });
+    return input.error >= 1 ||
+           std::ranges::any_of(input.values, [](Real value) { return std::isnan(value); });
   });
 }
 
@@ -25,18 +27,19 @@ bool agree_where_finite(const SampledErrors& masked, const SampledErrors& finite
 
 FunctionAccuracy::FunctionAccuracy(FunctionCase asked, const std::map<std::string, Allowed>& bounds)
     : asked_(std::move(asked)) {
+  const Real operand_scale = smallest_input_scale(asked_);
   std::map<DType, std::vector<std::string>> open;
   for (const auto& [name, allowed] : bounds) {
-    if (leaves_much_open(allowed.tensor)) open[allowed.tensor.dtype].push_back(name);
+    if (leaves_much_open(allowed.tensor, operand_scale)) open[allowed.tensor.dtype].push_back(name);
   }
-  if (open.empty() || has_nan_input(asked_)) return;
+  if (open.empty() || leaves_a_choice(asked_)) return;
 
   // In a sample, a function of a half type is approximated in float32.
   const DType precision = coarser_float(asked_.dtype, asked_.widest);
   conventions_ = kernel_conventions(asked_, is_half(precision) ? DType::float32 : precision);
   asked_.program = narrowed_program(std::move(asked_.program), asked_.widest, asked_.widened);
   program_ = program_with_values(asked_, asked_.program);
-  const Real too_large = make_masks_finite(), operand_scale = smallest_input_scale(asked_);
+  const Real too_large = make_masks_finite();
   for (const auto& [dtype, names] : open) {
     Sampling sampling = sampling_of(program_, names, dtype);
     for (std::size_t i = 0; i < names.size(); ++i)
@@ -59,6 +62,12 @@ Sampling FunctionAccuracy::sampling_of(const Program& program,
     if (!is_exact_constant(given))
       sampler.disturb(x, coarser_float(x.dtype, dtype) == dtype ? x.dtype : dtype);
     widen_input(x, given, 0);
+    // A stated error may also be a bias, as that of TF32 is.
+    if (given.error > 0) {
+      update(x, [drift = sampler.next_step().drift]<class B>(const B& each) {
+        return B{each.mid + (drift * each.radius), each.radius};
+      });
+    }
   };
   return {program, conventions_, std::move(ids), prepare};
 }

@@ -100,15 +100,16 @@ void Sampling::restrict(std::size_t place, const Tensor& bound, Real operand_sca
   }
 }
 
-Real least_notable_error(const Tensor& bound) {
-  return 0x1p-16 * largest_of(bound, [](const auto& each) {
-           return num::select(each.is_finite(), num::abs(each.mid), 0);
-         });
+Real least_notable_error(const Tensor& bound, Real operand_scale) {
+  const auto size = [](const auto& each) {
+    return num::select(each.is_finite(), num::abs(each.mid), 0);
+  };
+  return least_notable_error(largest_of(bound, size), operand_scale);
 }
 
-bool leaves_much_open(const Tensor& bound) {
+bool leaves_much_open(const Tensor& bound, Real operand_scale) {
   if (!is_float(bound.dtype) || all_exact(bound)) return false;
-  const Real notable = least_notable_error(bound);
+  const Real notable = least_notable_error(bound, operand_scale);
   return !all_elements(bound, [&](const auto& each) { return each.radius <= notable; });
 }
 

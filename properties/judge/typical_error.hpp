@@ -48,11 +48,14 @@ class Sampling {
   std::size_t taken_ = 0;
 };
 
-/// Whether the bound admits an error of 2^-16 of the tensor's largest value. Short of that, the
-/// typical error could add little.
-bool leaves_much_open(const Tensor& bound);
+/// A smaller error is left to the bound, since stable algorithms differ by so much in float32. It
+/// is 2^-14 of the tensor's largest value, and for one that cancels, 2^-19 of its operands.
+inline Real least_notable_error(Real largest, Real operand_scale) {
+  return std::max(0x1p-14 * largest, 0x1p-19 * operand_scale);
+}
+Real least_notable_error(const Tensor& bound, Real operand_scale);
 
-/// That error.
-Real least_notable_error(const Tensor& bound);
+/// Whether the bound admits a notable error.
+bool leaves_much_open(const Tensor& bound, Real operand_scale);
 
 }  // namespace tensorcheck

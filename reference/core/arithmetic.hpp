@@ -252,7 +252,8 @@ struct Arithmetic {
       result = select(x.is_exact(), result, spanning(mid, function(x.low()), function(x.high())));
     // The standards fix the results at zero and infinity, and log(1).
     const auto special = x.is(0) || !x.is_finite() || (x.is(1) && mid == 0);
-    return round(result, special, std::max(1.0, 2 * ulps));
+    const bool is_approximate = sample && may(Liberty::own_formula);
+    return round(result, !is_approximate && special, std::max(1.0, 2 * ulps));
   }
 
   template <class B>

@@ -42,8 +42,9 @@ struct RandomRounding {
   [[nodiscard]] B point_in(const B& x) const {
     using N = B::Number;
     // The low bits of a value stand in for a random number that equal values share.
-    const N bits = (0x1p22 * scale) * (x.mid / num::max(num::binade(num::abs(x.mid)), N(1e-300)));
-    const N place = amount * ((drift / 2) + (bits - num::floor(bits)) - 0.5);
+    const N significand = x.mid / num::max(num::binade(num::abs(x.mid)), N(1e-300));
+    const N bits = (0x1p22 * scale) * (significand + 3);
+    const N place = amount * ((2 * (bits - num::floor(bits))) - 1);
     return select(x.is_exact() || !x.is_finite(), x, B{x.mid + (place * x.radius)});
   }
 };

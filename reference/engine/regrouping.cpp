@@ -2,7 +2,6 @@
 
 #include <tensorcheck/core/any_order.hpp>
 
-#include "reference/engine/sampler.hpp"
 #include "reference/engine/scope.hpp"
 #include "reference/ops/entry.hpp"
 
@@ -49,7 +48,6 @@ void widen_by_roundings(const Value& result, Index count) {
       return B::undecided();
     return B{each.mid, each.radius + (error * each.magnitude()), each.any_sign};
   });
-  if (in.sample) settle(result.tensor(), *in.sample);
 }
 
 /// A derivative is a sum over the paths through the function, each a product of slopes. Libraries

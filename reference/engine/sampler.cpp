@@ -1,5 +1,6 @@
 #include "reference/engine/sampler.hpp"
 
+#include "reference/engine/scope.hpp"
 #include "reference/ops/entry.hpp"
 
 namespace tensorcheck {
@@ -42,19 +43,21 @@ void settle(const Tensor& result, const RandomRounding& rounding) {
 void finish_sampled_step(const Invocation& call, const Tensor& result,
                          const RandomRounding& rounding) {
   const Step& step = *call.step;
-  const Algebra algebra = is_write(step) ? Algebra::none : traits_of(step.op).algebra;
-  const bool casts = !is_write(step) && schema_of(step.op).has(Role::dtype);
-  if (is_view(step) || casts || algebra == Algebra::identity) return;
-  settle(result, rounding);
+  if (is_view(step)) return;
+  if (rounding.amount == 0 || family_of(step.op) == Family::matmul) settle(result, rounding);
+  if (rounding.amount == 0 || is_write(step)) return;
 
-  // A kernel may save a row's mean or maximum rounded, and subtract it again for each use.
-  if (algebra != Algebra::difference || !is_float(result.dtype) || rounding.amount == 0) return;
+  // A kernel may save a row's mean or maximum rounded, and subtract it again for each use. Our
+  // own definitions list such algorithms themselves.
+  if (Scope::mode_of(*call.engine).within.contains(Within::formula)) return;
+  if (traits_of(step.op).algebra != Algebra::difference || !is_float(result.dtype)) return;
   const Tensor& statistic = call.operand(1);
   if (step.args[1].is_scalar() || statistic.size() >= result.size()) return;
-  const double roundoff = limits_of(result.dtype).unit_roundoff;
+  // Half the spacing of a float is on average so many roundoffs of its size.
+  const double roundoff = 0.72 * limits_of(result.dtype).unit_roundoff;
   const auto widened = [&]<class B>(const B& x, const B& subtracted) {
     return select(x.is_finite() && subtracted.is_finite(),
-                  B{x.mid, roundoff * subtracted.magnitude()}, x);
+                  B{x.mid, x.radius + (roundoff * subtracted.magnitude())}, x);
   };
   map_into(result, widened, result, statistic);
 }

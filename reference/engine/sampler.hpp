@@ -38,8 +38,9 @@ class Sampler {
 /// Replaces each ball that is left in a result by one of its values.
 void settle(const Tensor& result, const RandomRounding& rounding);
 
-/// Settles the result of a step. A radius that stays is an error in which the uses of a value
-/// differ, since each settles it for itself.
+/// In a sample, a radius is an error in which the uses of a value may differ. Steps carry it on as
+/// in a bound, so that such errors never cancel, until a matmul or the reader of a result settles
+/// it.
 void finish_sampled_step(const Invocation& call, const Tensor& result,
                          const RandomRounding& rounding);
 

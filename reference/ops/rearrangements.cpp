@@ -11,7 +11,7 @@ using Position = std::vector<Index>;
 
 /// `source` turns an index of the result into one of `x`, or returns false for a zero.
 template <class Source>
-Places mapped(const Tensor& x, const Shape& shape, Source source) {
+Places moved(const Tensor& x, const Shape& shape, Source source) {
   check_shape(shape);
   Places places{shape, std::vector(element_count(shape), Places::none)};
   Position at(shape.size());
@@ -32,7 +32,7 @@ Places rolled(const Invocation& call) {
   const Tensor& x = call.operand();
   const Index axis = resolve_axis(call.step->axis, x.rank(), rule::bad_axes),
               extent = x.shape[axis];
-  return mapped(x, x.shape, [&](Position& at) {
+  return moved(x, x.shape, [&](Position& at) {
     at[axis] = (at[axis] - (call.step->shift % extent) + extent) % extent;
     return true;
   });
@@ -47,7 +47,7 @@ Places tiled(const Invocation& call) {
     own[axis] = aligned_extent(call.operand().shape, axis, rank);
     shape[axis] = own[axis] * aligned_extent(repetitions, axis, rank);
   }
-  return mapped(broadcast_view(call.operand(), own), shape, [&](Position& at) {
+  return moved(broadcast_view(call.operand(), own), shape, [&](Position& at) {
     std::ranges::transform(at, own, at.begin(), std::modulus());
     return true;
   });
@@ -61,7 +61,7 @@ Places padded(const Invocation& call) {
   Shape shape = x.shape;
   for (Index axis = 0; axis < x.rank(); ++axis)
     shape[axis] += widths[2 * axis] + widths[(2 * axis) + 1];
-  return mapped(x, shape, [&](Position& at) {
+  return moved(x, shape, [&](Position& at) {
     bool inside = true;
     for (Index axis = 0; axis < x.rank(); ++axis) {
       at[axis] -= widths[2 * axis];
@@ -77,7 +77,7 @@ Places triangle(const Invocation& call) {
   const Tensor& x = call.operand();
   // NumPy makes a matrix of a vector.
   if (x.rank() < 2) throw Unspecified("a triangle is taken of fewer than two axes");
-  return mapped(x, x.shape, [&](const Position& at) {
+  return moved(x, x.shape, [&](const Position& at) {
     return Compare()(at.back() - at.end()[-2], call.step->k);
   });
 }

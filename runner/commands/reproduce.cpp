@@ -22,11 +22,8 @@ std::string reproducer_of(Examiner& examiner, const Failure& failure) {
     throw Unsupported(
         "only its native training loop fails, and reproducers are written for programs");
   }
-  Trial trial = failure.trial;
-  if (failure.difference.sharper)
-    trial.expected.tensors[failure.difference.tensor] = failure.expected();
-  return reproducer_of(examiner, trial, subject(failure.signature) + ": " + summary(failure),
-                       failure.observed);
+  return reproducer_of(examiner, failure.as_judged(),
+                       subject(failure.signature) + ": " + summary(failure), failure.observed);
 }
 
 }  // namespace

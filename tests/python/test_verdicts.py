@@ -37,7 +37,7 @@ class Numbers(CommandTest):
         self.assertIn("d = float64[1, 1] {undecided}", output)
 
     def test_a_case_with_nothing_decided_is_no_pass(self):
-        output = self.replay_with("", VERDICTS / "half-mean.json", 2)
+        output = self.replay_with("", VERDICTS / "half-mean-overflows.json", 2)
         self.assertIn("every element of its results is undecided", output)
         self.assertIn("0 passed", output)
 

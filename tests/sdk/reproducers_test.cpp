@@ -66,7 +66,8 @@ class Reproducers : public testing::TestWithParam<std::string> {
   std::string source_of(const Sample& sample) {
     const std::optional<Failure> failure = examiner.examine_case(sample.content);
     return adapter->reproduce(reproduction_of(
-        failure ? failure->trial : trials_for(sample.content, backend()).front(), sample.label));
+        failure ? failure->as_judged() : trials_for(sample.content, backend()).front(),
+        sample.label));
   }
 
   void add_known_faults() {

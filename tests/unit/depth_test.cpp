@@ -73,11 +73,13 @@ TEST_F(Depth, SoIsAViewOfAnUndecidedTensor) {
   EXPECT_EQ(failure_with(2).value().signature.op, "reshape");
 }
 
-TEST_F(Depth, NotSoIfTheOperandIsWrittenLater) {
+TEST_F(Depth, IfTheOperandIsWrittenLaterOnlyTheTypicalErrorJudges) {
   call({.op = Op::softmax, .axis = 1}, {hidden});
   assign(hidden, 0);
   EXPECT_FALSE(failure_with(1));
-  EXPECT_GE(verdict.undecided, 128);
+  EXPECT_EQ(verdict.undecided, 0);
+  failure_with(1.001L);
+  EXPECT_TRUE(verdict.difference.value().inaccuracy);
 }
 
 Index undecided_among(const std::vector<Ball>& balls, Op op, Real operand) {
