@@ -26,27 +26,37 @@ bool agree_where_finite(const SampledErrors& masked, const SampledErrors& finite
 }  // namespace
 
 FunctionAccuracy::FunctionAccuracy(FunctionCase asked, const std::map<std::string, Allowed>& bounds)
-    : asked_(std::move(asked)) {
-  const Real operand_scale = smallest_input_scale(asked_);
-  std::map<DType, std::vector<std::string>> open;
+    : asked_(std::move(asked)), bounds_(&bounds), operand_scale_(smallest_input_scale(asked_)) {
   for (const auto& [name, allowed] : bounds) {
-    if (leaves_much_open(allowed.tensor, operand_scale)) open[allowed.tensor.dtype].push_back(name);
+    if (leaves_much_open(allowed.tensor, operand_scale_))
+      open_[allowed.tensor.dtype].push_back(name);
   }
-  if (open.empty() || leaves_a_choice(asked_)) return;
+  if (!open_.empty() && leaves_a_choice(asked_)) open_.clear();
+}
 
-  // In a sample, a function of a half type is approximated in float32.
-  const DType precision = coarser_float(asked_.dtype, asked_.widest);
-  conventions_ = kernel_conventions(asked_, is_half(precision) ? DType::float32 : precision);
-  asked_.program = narrowed_program(std::move(asked_.program), asked_.widest, asked_.widened);
-  program_ = program_with_values(asked_, asked_.program);
-  const Real too_large = make_masks_finite();
-  for (const auto& [dtype, names] : open) {
+bool FunctionAccuracy::is_open(const std::string& name) const {
+  const auto names = open_.find(bounds_->at(name).tensor.dtype);
+  return names != open_.end() && std::ranges::count(names->second, name) > 0;
+}
+
+std::pair<AccuracyJudge*, std::size_t> FunctionAccuracy::judge_of(const std::string& name) {
+  if (judges_.empty()) {
+    // In a sample, a function of a half type is approximated in float32.
+    const DType precision = coarser_float(asked_.dtype, asked_.widest);
+    conventions_ = kernel_conventions(asked_, is_half(precision) ? DType::float32 : precision);
+    asked_.program = narrowed_program(std::move(asked_.program), asked_.widest, asked_.widened);
+    program_ = program_with_values(asked_, asked_.program);
+    too_large_ = make_masks_finite();
+  }
+  const DType dtype = bounds_->at(name).tensor.dtype;
+  const std::vector<std::string>& names = open_.at(dtype);
+  if (!judges_.contains(dtype)) {
     Sampling sampling = sampling_of(program_, names, dtype);
     for (std::size_t i = 0; i < names.size(); ++i)
-      sampling.restrict(i, bounds.at(names[i]).tensor, operand_scale, too_large);
-    AccuracyJudge& judge = judges_.try_emplace(dtype, std::move(sampling)).first->second;
-    for (std::size_t i = 0; i < names.size(); ++i) places_[names[i]] = {&judge, i};
+      sampling.restrict(i, bounds_->at(names[i]).tensor, operand_scale_, too_large_);
+    judges_.try_emplace(dtype, std::move(sampling));
   }
+  return {&judges_.at(dtype), std::ranges::find(names, name) - names.begin()};
 }
 
 // A result of a half type is accurate if it is so for operands that are rounded once more. One of
@@ -87,19 +97,21 @@ Real FunctionAccuracy::make_masks_finite() {
 }
 
 void FunctionAccuracy::weigh(const std::string& name, Allowed& allowed, bool measures) {
-  if (!places_.contains(name) || allowed.slack > 0) return;
-  const auto [judge, place] = places_.at(name);
+  const bool is_decided =
+      allowed.evidence == Evidence::judged && std::ranges::count(allowed.undecided, true) == 0;
+  if (!is_open(name) || allowed.slack > 0 || (is_decided && !measures)) return;
+  const auto [judge, place] = judge_of(name);
   const AccuracyLimits& limits = measures ? judge->final_limits(place) : judge->rough_limits(place);
   for (const Index position : limits.judged()) allowed.undecided[position] = false;
   allowed.note_resolution(limits.resolution());
   if (measures) allowed.resolution = std::min<Real>(allowed.resolution, limits.resolution());
 }
 
-AccuracyVerdict FunctionAccuracy::judge(const std::string& name, std::span<const Real> observed,
-                                        Real slack) {
-  if (!places_.contains(name)) return {};
-  const auto [judge, place] = places_.at(name);
-  return judge->judge(place, observed, slack);
+AccuracyVerdict FunctionAccuracy::judge(const std::string& name, std::span<const Real> observed) {
+  const Allowed& allowed = bounds_->at(name);
+  if (!is_open(name) || is_plainly_accurate(allowed.tensor, observed, operand_scale_)) return {};
+  const auto [judge, place] = judge_of(name);
+  return judge->judge(place, observed, allowed.slack);
 }
 
 }  // namespace tensorcheck

@@ -17,18 +17,9 @@ bool has_extreme_input(const Program& program) {
   });
 }
 
-/// Samples are dear, and most results are plainly accurate. But one of a half type with enough
-/// elements can show a bias below its last bit.
 bool is_worth_sampling(const WithinBounds& result, const Tensor& bound, const Array& observed) {
-  constexpr Index enough_for_a_bias = 128;
-  if (!leaves_much_open(bound, 0)) return false;
-  if (result.undecided > 0 || (is_half(bound.dtype) && bound.size() >= enough_for_a_bias))
-    return true;
-  const Real notable = least_notable_error(bound, 0);
-  const double last_bit = 2 * limits_of(bound.dtype).unit_roundoff;
-  return !all_pairs(bound, observed.values, [&](const auto& ball, const auto& value) {
-    return num::abs(value - ball.mid) <= num::max(last_bit * num::abs(ball.mid), notable);
-  });
+  return leaves_much_open(bound, 0) &&
+         (result.undecided > 0 || !is_plainly_accurate(bound, observed.values, 0));
 }
 
 Difference difference_of(TensorId id, const Tensor& bound, Inaccuracy inaccuracy) {

@@ -36,6 +36,13 @@ std::vector<double> errors_in(const Tensor& sample, const SampledErrors& known) 
                                   [&](Index i, Real value) { return value - known.exact[i]; });
 }
 
+Real notable_in(const Tensor& bound, Real operand_scale) {
+  const auto size = [](const auto& each) {
+    return num::select(each.is_finite(), num::abs(each.mid), 0);
+  };
+  return least_notable_error(largest_of(bound, size), operand_scale);
+}
+
 }  // namespace
 
 void Sampling::disturb(const Input& /*input*/, const Tensor& tensor, Sampler& sampler) {
@@ -100,17 +107,23 @@ void Sampling::restrict(std::size_t place, const Tensor& bound, Real operand_sca
   }
 }
 
-Real least_notable_error(const Tensor& bound, Real operand_scale) {
-  const auto size = [](const auto& each) {
-    return num::select(each.is_finite(), num::abs(each.mid), 0);
-  };
-  return least_notable_error(largest_of(bound, size), operand_scale);
+bool leaves_much_open(const Tensor& bound, Real operand_scale) {
+  constexpr Index most_elements = 1 << 22;  // All samples of so many take a gigabyte.
+  if (!is_float(bound.dtype) || bound.size() > most_elements || all_exact(bound)) return false;
+  const Real notable = notable_in(bound, operand_scale);
+  return !all_elements(bound, [&](const auto& each) { return each.radius <= notable; });
 }
 
-bool leaves_much_open(const Tensor& bound, Real operand_scale) {
-  if (!is_float(bound.dtype) || all_exact(bound)) return false;
-  const Real notable = least_notable_error(bound, operand_scale);
-  return !all_elements(bound, [&](const auto& each) { return each.radius <= notable; });
+bool is_plainly_accurate(const Tensor& bound, std::span<const Real> observed, Real operand_scale) {
+  // Only many elements can show a bias below the last bit.
+  constexpr Index enough_for_a_bias = 128;
+  const double last_bit =
+      bound.size() < enough_for_a_bias ? 2 * limits_of(bound.dtype).unit_roundoff : 0;
+  const Real notable = notable_in(bound, operand_scale);
+  return all_pairs(bound, observed, [&](const auto& ball, const auto& value) {
+    return !ball.is_undecided() &&
+           num::abs(value - ball.mid) <= num::max(last_bit * num::abs(ball.mid), notable);
+  });
 }
 
 }  // namespace tensorcheck

@@ -53,9 +53,11 @@ class Sampling {
 inline Real least_notable_error(Real largest, Real operand_scale) {
   return std::max(0x1p-14 * largest, 0x1p-19 * operand_scale);
 }
-Real least_notable_error(const Tensor& bound, Real operand_scale);
 
-/// Whether the bound admits a notable error.
+/// Whether the bound admits a notable error, in a tensor that is small enough to be sampled.
 bool leaves_much_open(const Tensor& bound, Real operand_scale);
+
+/// Whether the values are so near the bound's midpoints that no sample need be taken.
+bool is_plainly_accurate(const Tensor& bound, std::span<const Real> observed, Real operand_scale);
 
 }  // namespace tensorcheck

@@ -148,12 +148,7 @@ Value any_of(std::initializer_list<std::function<Value()>> formulas) {
 }
 
 Value any_part_of(const Value& all, const std::function<Value()>& usual) {
-  // A sample takes one rule for all elements. The last two give the extremes of a sum of parts.
-  if (all.engine->sampler() != nullptr) {
-    return any_of({usual, [&] { return Value(all); }, [&] { return all * 0; },
-                   [&] { return where(all > 0, all, 0); }, [&] { return where(all < 0, all, 0); }});
-  }
-  if (!is_differentiated(all))
+  if (!is_differentiated(all) && all.engine->sampler() == nullptr)
     return any_of({usual, [&] { return Value(all); }, [&] { return all * 0; }});
   // Alternatives hold for the whole tensor at once, and here each element has its own part.
   return all * all.engine->hold(Tensor::scalar(all.dtype(), Ball::between(0, 1)));

@@ -112,8 +112,7 @@ class FunctionJudge {
     for (std::size_t number = 0; number < tensors.size(); ++number) {
       if (tensors[number].find("held") || (confirms && number != suspect_.first)) continue;
       const std::string name = tensors[number]["name"].text();
-      const AccuracyVerdict verdict =
-          accuracy_->judge(name, observed[number], allowed_.at(name).slack);
+      const AccuracyVerdict verdict = accuracy_->judge(name, observed[number]);
       score = std::max(score, verdict.score);
       if (!verdict.inaccuracy ||
           (confirms && !suspect_.second.is_confirmed_by(*verdict.inaccuracy)))

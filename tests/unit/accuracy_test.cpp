@@ -141,6 +141,18 @@ TEST(Accuracy, AllowsARoundedConstant) {
   }
 }
 
+TEST(Accuracy, AllowsEachTieItsOwnShareOfAGradient) {
+  const Program ties = program_that([](Engine& e) {
+    const Value x = e.leaf({float32, {3}, {1, 1, 1}});
+    backward(call({.op = Op::cumulative_max, .axis = 0}, {x}), e.input({float32, {3}, {0, 2, -2}}));
+    return grad(x);
+  });
+  const auto to_the_last = [](const Program& given, Index i, Real) {
+    return given.inputs[1].data.values[i];
+  };
+  EXPECT_EQ(pattern_of(ties, to_the_last), std::nullopt);
+}
+
 TEST(Accuracy, ReportsOnlyWhatFreshValuesConfirm) {
   const Program norm = norm_of_values();
   Altered backend([&](const Program& given, Index, Real exact) {
