@@ -87,7 +87,7 @@ bool stops_at_a_power_of_two(DType dtype, Real observed, Real exact) {
 AccuracyLimits::AccuracyLimits(const SampledErrors& errors, std::size_t samples)
     : errors_(&errors) {
   find_typical_errors(samples);
-  if (!(typical_norm_ > 0 && std::isfinite(typical_norm_ + exact_norm_))) {
+  if (typical_norm_ <= 0 || !std::isfinite(typical_norm_ + exact_norm_)) {
     judged_.clear();
     return;
   }

@@ -147,6 +147,18 @@ Value any_of(std::initializer_list<std::function<Value()>> formulas) {
   return hull_of(alternatives, {{Scope::mode_of(engine).vjp_began, engine.tensors().size()}});
 }
 
+Value any_between(const std::function<Value()>& one, const std::function<Value()>& other) {
+  const Value first = one();
+  const auto take_first = [&] { return Value(first); };
+  if (first.engine->sampler() == nullptr) return any_of({take_first, other});
+  const auto between = [&] {
+    const Value last = other();
+    const Value share = first.engine->hold(Tensor::scalar(first.dtype(), Ball::between(0, 1)));
+    return where(equal(first, last), first, first + ((last - first) * share));
+  };
+  return any_of({take_first, other, between, between});
+}
+
 Value any_part_of(const Value& all, const std::function<Value()>& usual) {
   if (!is_differentiated(all) && all.engine->sampler() == nullptr)
     return any_of({usual, [&] { return Value(all); }, [&] { return all * 0; }});

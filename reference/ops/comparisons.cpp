@@ -9,8 +9,8 @@ using namespace entries;
 
 /// All of the gradient where `strictly` holds, and any part of it where only `weakly` does.
 Value subgradient(D d, const Value& strictly, const Value& weakly) {
-  return any_of({[&] { return where(d.wrt == 0 ? weakly : strictly, d.g, 0); },
-                 [&] { return where(d.wrt == 0 ? strictly : weakly, d.g, 0); }});
+  return any_between([&] { return where(d.wrt == 0 ? weakly : strictly, d.g, 0); },
+                     [&] { return where(d.wrt == 0 ? strictly : weakly, d.g, 0); });
 }
 
 Value extremum_vjp(D d, const Value& wins, const Value& ties_or_wins) {

@@ -59,6 +59,10 @@ Value once(const Vjp& d, std::string_view name, const std::function<Value()>& pa
 /// one that is composed, or differentiated in the body of an op.
 Value any_of(std::initializer_list<std::function<Value()>> formulas);
 
+/// Two derivatives at a kink, between which all are right. A sample may take one between them,
+/// since later steps can be far from both ends there.
+Value any_between(const std::function<Value()>& one, const std::function<Value()>& other);
+
 /// Any part of each element, from none to all, as at a tie. `usual` is the one that is composed.
 Value any_part_of(const Value& all, const std::function<Value()>& usual);
 

@@ -13,7 +13,7 @@ Value abs_vjp(D d) {
   const AbsAtZero kink = d.conventions->abs_at_zero;
   if (kink == AbsAtZero::zero) return where(x > 0, d.g, where(x < 0, -d.g, 0));
   if (kink == AbsAtZero::one) return one_at_zero();
-  return any_of({one_at_zero, [&] { return where(x > 0, d.g, -d.g); }});
+  return any_between(one_at_zero, [&] { return where(x > 0, d.g, -d.g); });
 }
 
 Value tanh_vjp(D d) {

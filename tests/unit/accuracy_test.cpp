@@ -153,6 +153,21 @@ TEST(Accuracy, AllowsEachTieItsOwnShareOfAGradient) {
   EXPECT_EQ(pattern_of(ties, to_the_last), std::nullopt);
 }
 
+TEST(Accuracy, AllowsADerivativeBetweenThoseOfAKink) {
+  // The result is near 0 for a derivative of -1 or 1, and it is 1 for a derivative of 0.
+  const Program bell = program_that([](Engine& e) {
+    const Value x = e.leaf({float32, {1}, {0}});
+    backward(abs(x), e.input({float32, {1}, {3}}));
+    const Value slope = grad(x);
+    return exp(-(slope * slope));
+  });
+  Conventions conventions = Engine::default_conventions();
+  conventions.abs_at_zero = AbsAtZero::any;
+  Sampling sampling(bell, conventions, {bell.steps.back().out});
+  sampling.take_up_to(32);
+  EXPECT_TRUE(std::ranges::any_of(sampling[0].random, [](const auto& x) { return x[0] > 0.3; }));
+}
+
 TEST(Accuracy, ReportsOnlyWhatFreshValuesConfirm) {
   const Program norm = norm_of_values();
   Altered backend([&](const Program& given, Index, Real exact) {
