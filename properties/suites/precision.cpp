@@ -77,7 +77,7 @@ void layers(Draft& draft) {
     const std::vector operands{operand(), operand(), operand()};
     result = draft.take({.op = op, .causal = draft.dice().chance(0.3)}, operands);
   } else {
-    const Shape shape = draft.dice().pick<Shape>({{32, 64}, {4, 700}, {400, 8}});
+    const auto shape = draft.dice().pick<Shape>({{32, 64}, {4, 700}, {400, 8}});
     result = step_on(draft, op, draft.operand(dtype, shape, Domain::moderate));
   }
   if (differentiates) differentiate(draft, result);
