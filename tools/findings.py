@@ -21,7 +21,6 @@ PROJECTS = {
         "dynamo": "2.14.1",
         "aot_eager": "2.14.1",
         "inductor": "2.14.1",
-        "torch-cuda": "2.11.0",
         "inductor-cuda": "2.11.0",
     },
     "xtensor": {"xtensor": "0.24.3 and 0.27.1"},

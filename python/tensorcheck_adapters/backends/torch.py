@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 from tensorcheck_adapters import ops
-from tensorcheck_adapters.library import Contents, Library, read_known_faults
+from tensorcheck_adapters.library import Contents, Library
 from tensorcheck_adapters.processes import fork
 from tensorcheck_adapters.protocol import Json, SetupError
 from tensorcheck_adapters.script import Script, has_hint
@@ -290,7 +290,6 @@ class Torch(Library):
             source = "CUDA C++ Programming Guide, Mathematical Functions"
             budgets = {"exp": 2, "log": 1, "tanh": 2, "pow": 4}
             divisor = "undefined", "docs, torch.fmod: on a GPU the result may be any number"
-            self.known_faults += read_known_faults("torch-cuda")
         for function, ulps in budgets.items():
             self.convention(f"{function}_ulps", ulps, source)
         self.convention("integer_zero_divisor", *divisor)
