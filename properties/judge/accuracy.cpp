@@ -13,10 +13,8 @@ namespace {
 constexpr double false_alarm = 1e-3;
 /// A right algorithm may have so many times the typical error of the formula.
 constexpr double other_algorithm = 2;
-/// A tensor's error as a whole is sharply known, and is far beyond the usual from this factor on.
-constexpr double far_beyond = 3;
-/// A bias of this share of the typical error is not worth a word, however sure it is.
-constexpr double harmless_bias = 0.5;
+/// An excess or a bias of this share of the typical error is not worth a word, however sure it is.
+constexpr double harmless = 0.5;
 
 /// After so many samples, a tensor passes if its score is at most this. Only the last look fails
 /// it.
@@ -109,13 +107,14 @@ AccuracyLimits::AccuracyLimits(const SampledErrors& errors, std::size_t samples)
   const double spreads = other_algorithm * deviations(false_alarm);
   // The formula's errors may cancel in a measure, where those of another algorithm do not.
   const auto bias_limit = [&](double square, double if_independent, double of_nearest) {
-    return harmless_bias + std::max({spreads * std::sqrt(square), spreads * if_independent,
-                                     other_algorithm * std::abs(of_nearest)});
+    return harmless + std::max({spreads * std::sqrt(square), spreads * if_independent,
+                                other_algorithm * std::abs(of_nearest)});
   };
   double along_exact = 0;
   for (std::size_t i = 0; const Index at : judged_)
     along_exact += squared(typical_[i++] / typical_norm_ * static_cast<double>(errors.exact[at]));
-  limits_ = {far_beyond + (spreads * std::sqrt(std::abs(squares.size - squared(mean_size)))),
+  limits_ = {other_algorithm + harmless +
+                 (spreads * std::sqrt(std::abs(squares.size - squared(mean_size)))),
              bias_limit(squares.scale, exact_norm_ > 0 ? std::sqrt(along_exact) / exact_norm_ : 0,
                         nearest.scale),
              bias_limit(squares.offset, 1 / std::sqrt(judged_.size()), nearest.offset)};

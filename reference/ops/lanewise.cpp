@@ -25,13 +25,33 @@ struct Exponentials {
   Index count;
 };
 
+/// For its backward, a kernel may compute the scores again, in float32 at least, and subtract a
+/// saved logsumexp. Those weights do not add up to 1. In a sample that error is kept as a radius.
+Value as_if_recomputed(const Value& weights, const Value& top) {
+  const std::optional<RandomRounding> sample = top.engine->arithmetic(top.dtype()).sample;
+  if (!sample || sample->amount == 0 || keeps_its_steps(weights)) return weights;
+  constexpr double roundings = 4;  // About those of a dot product of 128 terms.
+  constexpr double hopeless = 50;
+  const double each = limits_of(is_half(top.dtype()) ? DType::float32 : top.dtype()).unit_roundoff;
+  const auto growth_of = [&](const Ball& score) {
+    return Ball{std::expm1(std::fmin(roundings * each * score.magnitude(), hopeless))};
+  };
+  const auto widened = []<class B>(const B& x, const B& growth) {
+    return select(x.is_finite(), B{x.mid, x.radius + (growth.mid * x.magnitude())}, x);
+  };
+  const Tensor growth = mapped(top.dtype(), growth_of, top.tensor());
+  return top.engine->hold(mapped(top.dtype(), widened, weights.tensor(), growth));
+}
+
 Value softmax(S step, Args operands) {
   const Value& x = operands[0];
   const Index axis = resolve_axis(step.axis, x.rank(), rule::bad_axes);
   if (x.tensor().size() == 0) return x;
   const Exponentials e(x, axis);
-  return any_of({[&] { return e.each / e.total; }, [&] { return e.each / e.online_total(); },
-                 [&] { return exp(x - e.log_of_sum(e.total)); }});
+  const Value weights =
+      any_of({[&] { return e.each / e.total; }, [&] { return e.each / e.online_total(); },
+              [&] { return exp(x - e.log_of_sum(e.total)); }});
+  return as_if_recomputed(weights, e.top);
 }
 
 Value log_softmax(S step, Args operands) {

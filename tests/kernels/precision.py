@@ -1,6 +1,7 @@
 """Kernels for the half types: right ones that round otherwise than their formulas, and wrong ones
 whose error is within the bounds. Each is a function, its formula, its shapes and its options."""
 
+import functools
 import math
 
 import torch
@@ -182,6 +183,23 @@ def _as_itself(function, shapes=ROWS, **terms):
     return function, function, shapes, terms
 
 
+def _compiled(formula, shapes):
+    """Each layout, and each extent of 0 or 1, would be compiled anew."""
+    compile_once = functools.cache(lambda: torch.compile(formula, dynamic=True))
+
+    def kernel(*arguments):
+        with torch._dynamo.config.patch(recompile_limit=100):
+            return compile_once()(*arguments)
+
+    extents = dict.fromkeys("nd", range(2, 5000))
+    return (
+        kernel,
+        formula,
+        shapes,
+        {"layouts": "contiguous", "broadcast": False, "extents": extents},
+    )
+
+
 _SDPA = F.scaled_dot_product_attention
 _BLOCKS = "n d, d 3*d, d 2*d, 2*d d", {"empty": False}
 RIGHT = {
@@ -239,6 +257,9 @@ RIGHT = {
         blocks(attention, _plain_norm, F.gelu),
         *_BLOCKS,
     ),
+    "compiled swiglu": _compiled(swiglu, "n d, n d"),
+    "compiled softmax": _compiled(softmax, "n d"),
+    "compiled layer_norm": _compiled(layer_norm, "n d, d"),
 }
 
 

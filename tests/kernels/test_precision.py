@@ -89,6 +89,17 @@ class Right(CheckTest):
                 function, like, shapes, terms = precision.RIGHT[name]
                 self.passes(function, like, shapes, **(ALL | terms))
 
+    def test_a_backward_may_compute_large_scores_anew(self):
+        function, like, _, _ = precision.RIGHT["scaled_dot_product_attention"]
+        self.unchecked(
+            function,
+            like,
+            "2 3 4 17, 2 3 15 17, 2 3 15 17",
+            dtypes="float32",
+            arguments={0: Floats(998, 1002), 1: Floats(-202, -198)},
+            saying="the gradient of v is undecided",
+        )
+
     def test_attention_is_decided_in_bfloat16(self):
         function, like, shapes, _ = precision.RIGHT["scaled_dot_product_attention"]
         checked = self.passes(function, like, shapes, dtypes="bfloat16")

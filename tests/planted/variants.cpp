@@ -163,16 +163,19 @@ void eager(Site& s) {
   });
 }
 
+/// One total of a half type stalls, so it is right only in a library that promises it.
+void one_running_total(Conventions& conventions) { conventions.long_sums = LongSums::running; }
+
 constexpr auto variants = std::to_array<Plant>({
-    {"sum-in-order", "", sums<in_order>},
-    {"sum-backwards", "", sums<backwards>},
+    {"sum-in-order", "", sums<in_order>, one_running_total},
+    {"sum-backwards", "", sums<backwards>, one_running_total},
     {"sum-pairwise", "", sums<pairwise>},
-    {"sum-in-eight-lanes", "", sums<in_eight_lanes>},
+    {"sum-in-eight-lanes", "", sums<in_eight_lanes>, one_running_total},
     {"sum-in-a-wider-type", "", sums<widely>},
-    {"mean-of-shares", "", mean_of_shares},
+    {"mean-of-shares", "", mean_of_shares, one_running_total},
     {"product-backwards", "", product_backwards},
-    {"matmul-rounded", "", matrix_product<false>},
-    {"matmul-fused", "", matrix_product<true>},
+    {"matmul-rounded", "", matrix_product<false>, one_running_total},
+    {"matmul-fused", "", matrix_product<true>, one_running_total},
     {"divide-by-reciprocal", "", by_reciprocal},
     {"exp-three-ulps-off", "", exp_within_budget},
     {"softmax-times-reciprocal", "", softmax<times_reciprocal>},

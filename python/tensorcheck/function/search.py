@@ -63,7 +63,9 @@ class Search:
         yield from map(self._draw, recipes.each_use(terms))
         last = list(recipes.last(terms))
         left = round(_CASES[terms.library] * self._effort) - self._drawn - len(last)
-        yield from (self._draw(number) for number in range(left))
+        yield from (
+            self._draw(number) for number in range(left) if self._budget.allows_another_case()
+        )
         yield from map(self._draw, last)
         if self._budget.was_slow:
             self._note("It is slow, so some large cases were cut down. More effort allows them.")
@@ -121,7 +123,7 @@ class Search:
         self, case: Case, formula: Formula, required: bool, measures: bool
     ) -> Fault | Passed | Skipped:
         verdict = self._examiner.examine(case, formula, FIRST_CALL if required else 1, measures)
-        self._budget.spend_work(formula.work, required)
+        self._budget.spend_work(formula, required)
         if formula.has_parameters and self._terms.gradients:
             self._note("The gradients of parameters that are not arguments were not checked.")
         if isinstance(verdict, Skipped):
@@ -146,7 +148,7 @@ class Search:
         if undecided < max(_MANY, drawn.decided.total() / 10):
             return drawn
         again = self._examiner.examine(with_ordinary_values(drawn.trial.case, self._terms))
-        self._budget.spend_work(drawn.trial.plan.formula.work, required=True)
+        self._budget.spend_work(drawn.trial.plan.formula, required=True)
         if isinstance(again, Passed) and 2 * again.undecided.total() < undecided:
             self._checked.retaken += 1
             return replace(again, score=max(again.score, drawn.score))

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from tensorcheck.function.options import Terms
+from tensorcheck.function.trace.graph import Formula
 
 Extents = Mapping[str, int]
 
@@ -14,6 +15,8 @@ _WORK, _LEAST_WORK = 7_000_000, 15_000
 # Beyond twice what a quick call of the function takes. Likewise.
 _SECONDS, _LEAST_SECONDS = 4.0, 0.05
 _MOST_FOR_TERMS = 6
+# A small case costs about as much as its formula has steps, so a deep formula gets fewer cases.
+_STEPS, _LEAST_CASES = 10_000, 150
 FEW_CASES = 20
 """A run whose budget does not last for so many is no pass."""
 
@@ -29,6 +32,7 @@ class Budget:
         # Terms that allow no small case would otherwise leave room for no large one.
         work = _WORK * min(_MOST_FOR_TERMS, math.sqrt(max(1, least_elements / 8)))
         self._work, self._required_work = work * effort, work * max(1, effort)
+        self._steps, self._cases = _STEPS * effort, _LEAST_CASES * effort
         self._owed = round(FEW_CASES * min(1, effort))
         self._seconds, self._timeout = _SECONDS * effort, timeout
         # JAX's time goes into compiling, and so says nothing about a larger case.
@@ -72,9 +76,14 @@ class Budget:
     def was_too_large(self, extents: Extents) -> None:
         self._too_large.append(extents)
 
-    def spend_work(self, work: int, required: bool) -> None:
+    def allows_another_case(self) -> bool:
+        return self._steps > 0 or self._cases > 0
+
+    def spend_work(self, formula: Formula, required: bool) -> None:
         self._owed -= 1
-        self._work -= min(work, self._work / 10) if required else work
+        self._cases -= 1
+        self._steps -= len(formula.steps)
+        self._work -= min(formula.work, self._work / 10) if required else formula.work
 
     def spend_time(self, extents: Extents, seconds: float, calls: int, required: bool) -> None:
         if not self._is_timed or 0 in extents.values():
