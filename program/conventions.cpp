@@ -21,7 +21,7 @@ void read(std::string_view name, std::string_view text, double& number) {
   const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
   const bool in_range = number >= 0 && number <= cap;
   if (error != std::errc{} || end != text.end() || !in_range) {
-    throw InputError(fmt::format("{} must be a number from 0 to {}, not '{}'", name, cap, text));
+    throw InputError(fmt::format("{} must be a number from 0 to {:g}, not '{}'", name, cap, text));
   }
 }
 
@@ -33,7 +33,7 @@ std::string text_of(E choice) {
 std::string text_of(double number) { return fmt::format("{}", number); }
 
 /// From `float16:float32,bfloat16:float32`.
-std::map<DType, DType> result_dtypes_in(std::string_view text) {
+void read(std::string_view /*name*/, std::string_view text, std::map<DType, DType>& declared) {
   std::map<DType, DType> dtypes;
   std::string spaced(text);
   std::ranges::replace(spaced, ',', ' ');
@@ -49,7 +49,17 @@ std::map<DType, DType> result_dtypes_in(std::string_view text) {
         "not '{}'",
         text));
   }
-  return dtypes;
+  declared = dtypes;
+}
+
+template <NamedEnum E>
+void read(std::string_view name, std::string_view text, std::optional<E>& choice) {
+  choice = parse_name<E>(name, text);
+}
+
+template <NamedEnum E>
+std::string text_of(const std::optional<E>& choice) {
+  return choice ? text_of(*choice) : "";
 }
 
 std::string text_of(const std::map<DType, DType>& dtypes) {
@@ -62,19 +72,20 @@ std::string text_of(const std::map<DType, DType>& dtypes) {
 bool applies_to(Op op, std::string_view convention) {
   if (convention == "slices") return family_of(op) == Family::view;
   if (convention == "negative_index") return schema_of(op).takes_indices();
+  if (convention.starts_with("bad_")) return family_of(op) != Family::call;
   return computes(op);
 }
 
 void set_for_op(Conventions& conventions, Op op, std::string_view name, std::string_view value) {
-  constexpr auto known = name_list("slices", "integer_overflow", "result_dtype", "negative_index");
+  std::vector<std::string_view> known;
+  for_each_convention_of_an_op([&](std::string_view each, auto member) {
+    known.push_back(each);
+    if (each != name) return;
+    if (!applies_to(op, name))
+      throw InputError(fmt::format("{} does not apply to {}", name, name_of(op)));
+    read(name, value, conventions.by_op[op].*member);
+  });
   if (std::ranges::count(known, name) == 0) throw_unknown_name("convention of an op", name, known);
-  if (!applies_to(op, name))
-    throw InputError(fmt::format("{} does not apply to {}", name, name_of(op)));
-  OpConventions& own = conventions.by_op[op];
-  if (name == "slices") read(name, value, own.slices.emplace());
-  if (name == "integer_overflow") read(name, value, own.integer_overflow.emplace());
-  if (name == "negative_index") read(name, value, own.negative_index.emplace());
-  if (name == "result_dtype") own.result_dtype = result_dtypes_in(value);
 }
 
 }  // namespace
@@ -103,12 +114,11 @@ std::vector<Departure> departures(const Conventions& conventions) {
   for_each_convention([&](std::string_view name, auto member) {
     if (conventions.*member != defaults.*member) add(name, conventions.*member);
   });
-  for (const auto& [op, own] : conventions.by_op) {
-    const std::string prefix = std::string(name_of(op)) + ".";
-    if (own.slices) add(prefix + "slices", *own.slices);
-    if (own.integer_overflow) add(prefix + "integer_overflow", *own.integer_overflow);
-    if (own.negative_index) add(prefix + "negative_index", *own.negative_index);
-    if (!own.result_dtype.empty()) add(prefix + "result_dtype", own.result_dtype);
+  for (const auto& entry : conventions.by_op) {
+    for_each_convention_of_an_op([&](std::string_view name, auto member) {
+      if (const auto& own = entry.second.*member; !text_of(own).empty())
+        add(fmt::format("{}.{}", name_of(entry.first), name), own);
+    });
   }
   return result;
 }

@@ -10,7 +10,7 @@
 
 #include "adapters/protocol/worker.hpp"
 #include "output/text.hpp"
-#include "program/json/text.hpp"
+#include "program/json/forms.hpp"
 #include "properties/judge/reference_backend.hpp"
 #include "properties/known/match.hpp"
 
@@ -71,6 +71,7 @@ Command command_of(const std::string& name, const BackendOptions& options) {
 }
 
 void add_users_declarations(Declaration& declaration, const BackendOptions& options) {
+  for (const std::string& file : options.declarations) read_declarations(file, declaration);
   for (const auto& [name, value] : split_settings(options.conventions)) {
     set_convention(declaration.conventions, name, value);
     declaration.conventions.sources[name] = "declared with --convention";
@@ -172,6 +173,15 @@ std::unique_ptr<Adapter> open_backend(const std::string& name, const BackendOpti
                                            Seconds(options.timeout)));
 }
 
+std::function<std::unique_ptr<Adapter>(bool)> opener_of(const std::string& name,
+                                                        const BackendOptions& options) {
+  return [name, options](bool fills_memory) {
+    BackendOptions own = options;
+    own.fills_memory = fills_memory;
+    return open_backend(name, own);
+  };
+}
+
 std::vector<std::string> backend_flags(const std::string& backend, const BackendOptions& options) {
   std::vector<std::string> words{"--backend", backend};
   if (!options.python.empty()) words.insert(words.end(), {"--python", options.python});
@@ -180,16 +190,23 @@ std::vector<std::string> backend_flags(const std::string& backend, const Backend
     words.insert(words.end(), {"--timeout", fmt::format("{}", options.timeout)});
   for (const std::string& each : options.conventions)
     words.insert(words.end(), {"--convention", each});
+  for (const std::string& each : options.declarations)
+    words.insert(words.end(), {"--declarations", each});
   for (const std::string& each : options.known_faults)
     words.insert(words.end(), {"--known-faults", each});
   return words;
 }
 
+std::string own_command_line(std::vector<std::string> words) {
+  words.insert(words.begin(), own_name());
+  return shell_command(words);
+}
+
 std::string replay_command_line(const fs::path& path, const std::vector<std::string>& flags) {
-  std::vector<std::string> words{own_name(), "replay",
+  std::vector<std::string> words{"replay",
                                  (path.string().starts_with('-') ? "." / path : path).string()};
   words.insert(words.end(), flags.begin(), flags.end());
-  return shell_command(words);
+  return own_command_line(words);
 }
 
 }  // namespace tensorcheck

@@ -1,6 +1,7 @@
 // From a backend's name to a running adapter.
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include <tensorcheck/adapter.hpp>
@@ -13,6 +14,7 @@ struct BackendOptions {
   double timeout = 10;                   ///< Seconds without a reply, after which a case hangs.
   std::vector<std::string> conventions;  ///< Each is `name=value`, and overrides the backend's own.
   std::vector<std::string> known_faults;  ///< Files whose entries join the backend's own.
+  std::vector<std::string> declarations;  ///< Files of conventions and parts of a domain.
   /// Its allocator fills the blocks that it hands out and takes back with a pattern.
   bool fills_memory = false;
 };
@@ -37,8 +39,15 @@ void check_backend(const std::string& name, const BackendOptions& options);
 /// Throws an InputError that says why the backend is missing, or cannot start.
 std::unique_ptr<Adapter> open_backend(const std::string& name, const BackendOptions& options);
 
+/// The same for further workers, with or without `fills_memory`.
+std::function<std::unique_ptr<Adapter>(bool)> opener_of(const std::string& name,
+                                                        const BackendOptions& options);
+
 /// The flags that choose this backend with these options.
 std::vector<std::string> backend_flags(const std::string& backend, const BackendOptions& options);
+
+/// This program with these arguments, quoted for a shell.
+std::string own_command_line(std::vector<std::string> words);
 
 /// The command that replays the file or folder, quoted for a shell.
 std::string replay_command_line(const std::filesystem::path& path,

@@ -77,7 +77,7 @@ class Campaign {
     } catch (const InputError& error) {
       const std::scoped_lock lock(mutex_);
       stopped_ = true;
-      searched_ += {.error = error.what()};
+      searched_.end_with(error);
     } catch (...) {
       const std::scoped_lock lock(mutex_);
       stopped_ = true;
@@ -102,7 +102,8 @@ class Campaign {
   /// agree on their cases, and so go by the declared speed.
   void adapt_to_speed(const PacedAdapter& adapter) {
     const auto pace = adapter.pace();
-    if (!pace || std::exchange(has_pace_, true) || plan_->cases || plan_->time || plan_->shards > 1)
+    if (!pace || std::exchange(has_pace_, true) || plan_->cases || plan_->time ||
+        plan_->shards > 1 || plan_->keeps_its_cases)
       return;
     Capabilities can = adapter.declaration().capabilities;
     if (*pace < slow_pace || can.seconds_per_case > 0 || can.seconds_per_new_shape > 0) return;
@@ -147,7 +148,7 @@ class Campaign {
     searched_ += found;
     const Tally& tally = found.tallies.begin()->second;
     const auto is_hang = [](const auto& each) {
-      return each.first.signature.kind == Mismatch::timeout && each.first.signature.known.empty();
+      return each.first.signature.kind == Mismatch::timeout && !each.first.signature.is_excused();
     };
     const bool hung = std::ranges::any_of(found.buckets, is_hang);
     has_hung_ = has_hung_ || hung;
@@ -193,7 +194,7 @@ class Campaign {
 
 }  // namespace
 
-Deadline Plan::end_of_search() const { return time ? after(began, *time) : Deadline::max(); }
+Deadline Plan::end_of_search() const { return time ? after(began, *time) : latest; }
 
 Deadline Plan::end_of_work() const {
   return time ? after(end_of_search(), std::max(*time, Seconds(5))) : Deadline::max();
@@ -209,6 +210,7 @@ SearchResult run_campaign(Examiner& examiner, const OpenAdapter& open, const Pla
         campaign.guard([&] {
           const std::unique_ptr<Adapter> adapter = open();
           Examiner own(*adapter);
+          if (plan.equip) plan.equip(own);
           campaign.work(own);
         });
       });

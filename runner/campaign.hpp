@@ -16,7 +16,10 @@ struct Plan {
   Index jobs = 1;
   bool fail_fast = false;
   bool strict = false;
+  Deadline latest = Deadline::max();       ///< The search ends then, even if it has cases left.
   OnFailure on_failure;                    ///< Any job may call it.
+  std::function<void(Examiner&)> equip;    ///< Called once for the examiner of each further job.
+  bool keeps_its_cases = false;            ///< Even on a worker that turns out to be slow.
   Clock::time_point began = Clock::now();  ///< When `time` starts to run.
 
   /// When the search ends. Tracing and shrinking get as long again, and at least five seconds.

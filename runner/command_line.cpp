@@ -82,6 +82,27 @@ void add_backend_options(CLI::App& command, BackendOptions& options) {
                  "Your own known faults; may be repeated");
   add_repeatable(command, "--convention", options.conventions, "NAME=VALUE",
                  "Declare a behaviour as intended; may be repeated");
+  add_repeatable(command, "--declarations", options.declarations, "FILE",
+                 "Your library's conventions and domain; may be repeated");
+}
+
+void add_gate_options(CLI::App& command, GateOptions& options) {
+  auto* against = add_value(command, "--against", options.against, "B",
+                            "The old build: only a fault that it does not share fails the run");
+  auto* python = add_value(command, "--against-python", options.against_python, "PATH",
+                           "The old build's interpreter. Alone, it implies the same backend");
+  auto* baseline = add_value(command, "--baseline", options.baseline, "FILE",
+                             "The same from the old build's stored results");
+  auto* write = add_value(command, "--write-baseline", options.write_baseline, "FILE",
+                          "Store this build's results, for --baseline");
+  for (CLI::Option* each : {against, python, baseline, write}) {
+    each->excludes("--strict")->check([](const std::string& text) {
+      return text.empty() ? "it is empty" : "";
+    });
+  }
+  for (CLI::Option* each : {baseline, write})
+    each->excludes(against)->excludes(python)->excludes("--time");
+  write->excludes(baseline)->excludes("--fail-fast");
 }
 
 void add_run(CLI::App& app, int& status) {
@@ -105,6 +126,7 @@ void add_run(CLI::App& app, int& status) {
   command->add_flag("--coverage", options->coverage, "Also print the cases by tag");
   add_value(*command, "--out", options->out, "DIR",
             "For reports and failing cases (default tensorcheck-out)");
+  add_gate_options(*command, options->gate);
   add_backend_options(*command, options->backend);
 }
 
@@ -188,10 +210,16 @@ void add_shrink(CLI::App& app, int& status) {
 void add_known_fault_commands(CLI::App& app, int& status) {
   using Options = std::pair<CaseOptions, KnownFaultOptions>;
   const auto [command, options] = add_command<Options>(
-      app, status, "add-known", "Record a failing case in your known-faults file",
+      app, status, "add-known", "Record a failing case, or a folder of them, as known faults",
       [](const Options& both) { return add_known_command(both.first, both.second); });
   options->first.out = "known-faults.json";
   add_case_options(*command, options->first, "The file to add to (default known-faults.json)");
+  command->get_option("file")
+      ->type_name("FILE|DIR")
+      ->description("A case file, or a folder of them");
+  add_value(*command, "--time", options->second.time, "SECONDS",
+            "For a folder: how long fresh cases may check the entries (default 240)")
+      ->check(number_from(0.001, 1e9, false));
   command->add_option("--id", options->second.id, "A short name for it");
   command->add_option("--summary", options->second.summary, "What is wrong, in a line");
   add_value(*command, "--link", options->second.link, "URL", "The upstream issue");
@@ -221,14 +249,18 @@ void add_merge(CLI::App& app, int& status) {
   struct Options {
     std::vector<std::string> folders;
     std::string out{default_out};
+    std::string write_baseline;
   };
   const auto [command, options] = add_command<Options>(
-      app, status, "merge", "Join the reports of a run's shards",
-      [](const Options& given) { return merge_command(given.folders, given.out); });
+      app, status, "merge", "Join the reports of a run's shards", [](const Options& given) {
+        return merge_command(given.folders, given.out, given.write_baseline);
+      });
   add_value(*command, "folders", options->folders, "DIR", "The output folder of each shard")
       ->required();
   add_value(*command, "--out", options->out, "DIR",
             "For the joined reports (default tensorcheck-out)");
+  add_value(*command, "--write-baseline", options->write_baseline, "FILE",
+            "Join the baselines too, of shards that were run with that option");
 }
 
 void add_explain(CLI::App& app, int& status) {
@@ -260,12 +292,20 @@ void add_adapter_commands(CLI::App& app, int& status) {
   add_value(*doctor, "--backend", subject->first, "B", backend_help)->required();
   add_backend_options(*doctor, subject->second);
 
-  using Project = std::pair<std::string, std::string>;
+  struct Project {
+    std::string name;
+    std::string language = "cpp";
+    std::string out;
+  };
   const auto [command, project] = add_command<Project>(
-      app, status, "new-adapter", "Write a small project that adapts your C++ library",
-      [](const Project& given) { return new_adapter_command(given.first, given.second); });
-  add_value(*command, "name", project->first, "NAME", "Your library's name")->required();
-  add_value(*command, "--out", project->second, "DIR", "The project's folder (default NAME)");
+      app, status, "new-adapter", "Write a small project that adapts your library",
+      [](const Project& given) {
+        return new_adapter_command(given.name, given.language, given.out);
+      });
+  add_value(*command, "name", project->name, "NAME", "Your library's name")->required();
+  command->add_option("--language", project->language, "That of your library (default cpp)")
+      ->check(CLI::IsMember({"cpp", "python", "javascript"}));
+  add_value(*command, "--out", project->out, "DIR", "The project's folder (default NAME)");
 }
 
 void check_command_name(const CLI::App& app, std::string_view given) {

@@ -50,8 +50,8 @@ std::vector<fs::path> case_files_in(const fs::path& path) {
   for (fs::recursive_directory_iterator entry(path, error), end; entry != end && !error;
        entry.increment(error)) {
     const fs::path name = entry->path().filename();
-    const bool is_case =
-        name != "report.json" && name != "known-faults.json" && !name.string().starts_with("._");
+    const bool is_case = name != "report.json" && name != "known-faults.json" &&
+                         name != "baseline.json" && !name.string().starts_with("._");
     if (is_case && (name.extension() == ".json" || name.extension() == ".JSON"))
       files.push_back(entry->path());
   }
@@ -99,19 +99,21 @@ SearchResult SavedCases::retry(Examiner& examiner, Deadline until) {
       retry_file(file, examiner, searched);
     }
   } catch (const InputError& error) {
-    searched.error = error.what();
+    searched.end_with(error);
   } catch (const Interrupted&) {  // NOLINT(bugprone-empty-catch): the search stops at once too.
   }
   return searched;
 }
 
 bool SavedCases::is_news(const Failure& failure) {
-  return failure.signature.known.empty() && seen_.insert(failure.signature).second;
+  return !failure.signature.is_excused() && seen_.insert(failure.signature).second;
 }
 
 void SavedCases::announce(const Failure& failure, const std::string& remark) const {
-  const FaultReport fault{
-      .backend = backend_, .op = subject(failure.signature), .summary = summary(failure)};
+  const FaultReport fault{.backend = backend_,
+                          .op = subject(failure.signature),
+                          .summary = summary(failure),
+                          .change = std::string(name_of(failure.signature.change))};
   const std::string& message = failure.observed.message;
   const std::string said =
       message.empty() ? ""
@@ -136,6 +138,17 @@ void SavedCases::keep_at_once(const Failure& failure, const Declaration& declara
   }
 }
 
+std::string SavedCases::keep_badly_answered(const Case& content) const {
+  const std::string text = format_case({content});
+  const fs::path file = out_ / "bad-replies" / folder_name_ / (short_hash(text) + ".json");
+  try {
+    write_file(file, text);
+  } catch (const InputError& error) {
+    return fmt::format("It was not saved: {}", error.what());
+  }
+  return "To send it again:\n    " + replay_command_line(file, backend_flags(backend_, options_));
+}
+
 std::vector<FaultReport> SavedCases::save(const std::vector<Fault>& faults,
                                           const Declaration& declaration) {
   std::vector<FaultReport> reports;
@@ -143,7 +156,7 @@ std::vector<FaultReport> SavedCases::save(const std::vector<Fault>& faults,
   for (const Fault& fault : faults)
     unshrunk_.erase(out_ / reports.emplace_back(saved(fault, declaration)).case_file);
   const auto is_written = [](const FaultReport& each) {
-    return each.known || each.unsaved.empty();
+    return is_excused(each) || each.unsaved.empty();
   };
   if (!std::ranges::all_of(reports, is_written)) return reports;
   for (std::error_code ignored; const fs::path& file : unshrunk_) fs::remove(file, ignored);
@@ -154,6 +167,7 @@ FaultReport SavedCases::saved(const Fault& fault, const Declaration& declaration
   FaultReport report = report_of(fault.failure, backend_, fault.diagnosis);
   report.property = fault.property;
   report.count = fault.count;
+  if (fault.settlement) report.if_intended = line_to_paste(*fault.settlement, report.op);
   if (fault.failure.stage == Failure::Stage::seen) report.unfinished = "traced";
   if (fault.failure.stage == Failure::Stage::traced && fault.failure.repeats &&
       fault.needs_shrinking)
@@ -161,7 +175,8 @@ FaultReport SavedCases::saved(const Fault& fault, const Declaration& declaration
   const CaseFile file = case_file_of(fault.failure, declaration);
   const std::string name = case_name(fault.failure.signature, file.content);
   // Only those under cases/ are tried first on the next run.
-  fs::path place = fs::path(report.known ? "known" : "cases") / folder_name_ / (name + ".json");
+  fs::path place =
+      fs::path(is_excused(report) ? "known" : "cases") / folder_name_ / (name + ".json");
   fs::path to_replay = place;
   const std::string text = format_case(file);
   try {

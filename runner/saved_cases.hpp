@@ -23,6 +23,9 @@ class SavedCases {
   /// is killed. Any job may call it.
   void keep_at_once(const Failure& failure, const Declaration& declaration);
 
+  /// Saves a case whose reply broke the protocol. Says how to replay it, or why it was not saved.
+  [[nodiscard]] std::string keep_badly_answered(const Case& content) const;
+
   /// Writes the faults' cases, which replace those that were kept at once. A fault whose case
   /// cannot be written is reported all the same.
   std::vector<FaultReport> save(const std::vector<Fault>& faults, const Declaration& declaration);

@@ -2,46 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <tensorcheck/shape.hpp>
+
 #include "adapters/cpp_source/text.hpp"
 
 namespace tensorcheck::cpp_source {
 namespace {
-
-/// A longer list of equal values is written as one.
-constexpr std::size_t longest_uniform_list = 4;
-
-constexpr std::string_view exact_element = R"(using Expected = long double;
-
-bool matches(long double x, Expected y) {
-  return std::isnan(y) ? std::isnan(x) : x == y && std::signbit(x) == std::signbit(y);
-}
-)";
-
-constexpr std::string_view bounded_element =
-    R"(// One value, or {low, high} where any value between them is right.
-struct Expected {
-  Expected(long double value) : low(value), high(value) {}
-  Expected(long double low, long double high) : low(low), high(high) {}
-  long double low, high;
-};
-
-bool matches(long double x, Expected y) {
-  if (std::isnan(x)) return std::isnan(y.low) || (y.low == -INFINITY && y.high == INFINITY);
-  if (y.low == 0 && y.high == 0 && std::signbit(y.low) == std::signbit(y.high))
-    return x == 0 && std::signbit(x) == std::signbit(y.low);
-  return y.low <= x && x <= y.high;
-}
-)";
-
-constexpr std::string_view check_ending = R"(  for (std::size_t i = 0; i < values.size(); ++i) {{
-    const Expected right = expected[i % expected.size()];
-    if (matches(values[i], right)) continue;
-    std::printf("%s: element %zu is %.19Lg, not {}\n", name, i, values[i], {});
-    return false;
-  }}
-  return true;
-}}
-)";
 
 constexpr std::string_view refusal = R"(  try {{
 {}    std::puts("the last step was accepted, and should have been refused");
@@ -51,51 +17,67 @@ constexpr std::string_view refusal = R"(  try {{
   }}
 )";
 
-bool is_exact(const Check& check) {
-  return std::ranges::equal(check.low.values, check.high.values, identical);
+/// `values_source` calls it.
+constexpr std::string_view runs = R"(template <class T>
+std::vector<T> runs(std::initializer_list<std::pair<T, std::size_t>> values_and_counts) {
+  std::vector<T> all;
+  for (const auto& [value, count] : values_and_counts) all.insert(all.end(), count, value);
+  return all;
 }
+)";
 
-std::string expected_values(const Check& check) {
-  const bool as_one = check.low.values.size() > longest_uniform_list && is_uniform(check.low) &&
-                      is_uniform(check.high);
-  std::vector<std::string> items;
-  for (std::size_t i = 0; i < (as_one ? 1 : check.low.values.size()); ++i) {
-    const std::string low = literal(check.low.dtype, check.low.values[i]);
-    const std::string high = literal(check.high.dtype, check.high.values[i]);
-    items.push_back(low == high ? low : fmt::format("{{{}, {}}}", low, high));
+/// What the element must be, in words and as a condition on the variable `observed`.
+std::pair<std::string, std::string> wanted(const Check& check, Index position) {
+  const Real least = check.low.values.at(position), most = check.high.values.at(position);
+  const std::string low = literal(check.low.dtype, least), high = literal(check.high.dtype, most);
+  if (std::isnan(least)) return {"nan", "std::isnan(observed)"};
+  if (least == -infinity && most == infinity) return {"anything", "true"};
+  if (!identical(least, most)) {
+    return {fmt::format("from {} to {}", low, high),
+            fmt::format("observed >= {} && observed <= {}", low, high)};
   }
-  return braced(items);
+  if (least != 0 || !is_float(check.dtype)) return {low, "observed == " + low};
+  return {low,
+          fmt::format("observed == 0 && {}std::signbit(observed)", std::signbit(least) ? "" : "!")};
 }
 
-std::string check_function(const Reproduction& reproduction, const Parts& parts) {
-  const bool exact = std::ranges::all_of(reproduction.checks, is_exact);
+std::string check_statements(const Reproduction& reproduction, const Parts& parts) {
+  const auto check = std::ranges::find(reproduction.checks, reproduction.shown, &Check::tensor);
+  if (check == reproduction.checks.end()) return "";
+  const std::string& name = parts.names.at(check->tensor);
+  const Shape& shape = check->low.shape;
+  const Reading reading = parts.reading(name, *check, reproduction.position);
+  const std::string of_form =
+      fmt::format("\n  if (!({}))\n    return std::puts(\"{} should be {}{}\"), 1;\n",
+                  reading.is_right_form, name, name_of(check->dtype), format_list(shape));
+  if (reproduction.position < 0) return of_form;
+  const auto [words, condition] = wanted(*check, reproduction.position);
   return fmt::format(
-      "{}\n// `expected` is in row-major order. A single value stands for all.\n{}{}",
-      exact ? exact_element : bounded_element, parts.check_opening,
-      exact ? fmt::format(check_ending, "%.19Lg", "right")
-            : fmt::format(check_ending, "%.19Lg to %.19Lg",
-                          "\n                right.low, right.high"));
+      "{}  const long double observed = {};\n"
+      "  std::printf(\"{}{} is %.19Lg, and should be {}\\n\", observed);\n  return {} ? 0 : 1;\n",
+      of_form, reading.element, name,
+      shape.empty() ? "" : format_list(unravel(reproduction.position, shape)), words, condition);
 }
 
 std::string main_function(const Reproduction& reproduction, const Parts& parts) {
   std::string text = "int main() {\n";
   for (const std::string& input : parts.inputs) text += wrapped(input, 2);
-  text += '\n';
   for (const std::string& step : parts.steps) {
     const bool refused = reproduction.must_refuse && &step == &parts.steps.back();
     text += refused ? fmt::format(refusal, wrapped(step, 4)) : wrapped(step, 2);
   }
-  text += "\n  bool ok = true;\n";
-  for (const Check& check : reproduction.checks) {
-    text +=
-        wrapped(fmt::format("ok &= {}, {});", parts.check_call(parts.names.at(check.tensor), check),
-                            expected_values(check)),
-                2);
-  }
-  return text + "  return ok ? 0 : 1;\n}\n";
+  return text + check_statements(reproduction, parts) + "}\n";
 }
 
 }  // namespace
+
+bool Parts::uses(std::string_view text) const {
+  const auto has_it = [&](const std::string& source) {
+    return source.find(text) != std::string::npos;
+  };
+  return std::ranges::any_of(std::array{&helpers, &functions, &inputs, &steps},
+                             [&](const auto* part) { return std::ranges::any_of(*part, has_it); });
+}
 
 const Program& program_of(const Reproduction& reproduction) {
   const auto* program = std::get_if<Program>(&reproduction.content);
@@ -121,18 +103,26 @@ void add_called_helpers(Parts& parts, std::string_view header) {
 }
 
 std::string assemble(const Reproduction& reproduction, const Parts& parts) {
+  std::string body = parts.uses("runs<") ? fmt::format("\n{}", runs) : "";
+  for (const std::string& helper : parts.helpers) body += '\n' + helper;
+  for (const std::string& function : parts.functions) body += '\n' + function;
+  body += '\n' + main_function(reproduction, parts);
+
   std::string text = fmt::format(
-      "// {}\n// This exits with 0 if the library is right. Save it as repro.cpp, and run:\n"
-      "//   {} && ./repro\n\n",
+      "// {}\n// Save it as repro.cpp. It exits with 0 if the library is right:\n//   {} && "
+      "./repro\n",
       reproduction.title, parts.build_line);
-  for (const char* header : {"cmath", "cstdint", "cstdio", "vector"})
-    text += fmt::format("#include <{}>\n", header);
-  text += '\n';
+  const auto include = [&](std::string_view header, std::initializer_list<std::string_view> names) {
+    if (std::ranges::any_of(names, [&](auto name) { return body.find(name) != std::string::npos; }))
+      text += fmt::format("#include <{}>\n", header);
+  };
+  include("algorithm", {"std::ranges::"});
+  include("cmath", {"NAN", "INFINITY", "std::isnan", "std::signbit"});
+  include("cstdint", {"int64_t", "INT64_MIN"});
+  include("cstdio", {"std::puts", "std::printf"});
+  include("vector", {"std::vector"});
   for (const std::string& header : parts.headers) text += fmt::format("#include <{}>\n", header);
-  for (const std::string& helper : parts.helpers) text += '\n' + helper;
-  for (const std::string& function : parts.functions) text += '\n' + function;
-  return fmt::format("{}\n{}\n{}", text, check_function(reproduction, parts),
-                     main_function(reproduction, parts));
+  return text + body;
 }
 
 }  // namespace tensorcheck::cpp_source

@@ -1,4 +1,4 @@
-// What every C++ reproducer has around its library's calls: the build line, the checks and `main`.
+// What every C++ reproducer has around its library's calls: the build line, the check and `main`.
 #pragma once
 
 #include <functional>
@@ -7,22 +7,26 @@
 
 namespace tensorcheck::cpp_source {
 
+/// How a program looks at a tensor, as C++ expressions.
+struct Reading {
+  std::string is_right_form;  ///< Whether it has the dtype and the shape of its check.
+  std::string element;        ///< The one at the position.
+};
+
 /// The parts of a program that are in its library's idiom.
 struct Parts {
   std::string build_line;  ///< Makes ./repro of repro.cpp.
   std::vector<std::string> headers;
   std::vector<std::string> helpers;    ///< Definitions that go before `main`.
   std::vector<std::string> functions;  ///< Those of the case, which go after them.
-
-  /// The start of `bool check(...)`, up to its comparison of the values. Its parameters include
-  /// `name` and `std::vector<Expected> expected`, and it defines `std::vector<long double> values`.
-  std::string check_opening;
-  /// A call of `check`, up to its last argument.
-  std::function<std::string(const std::string& name, const Check& check)> check_call;
+  std::function<Reading(const std::string& name, const Check& check, Index position)> reading;
 
   std::vector<std::string> names;   ///< Of the variables, by tensor id.
   std::vector<std::string> inputs;  ///< Statements.
   std::vector<std::string> steps;   ///< One statement for each step.
+
+  /// Whether any of that source has this text.
+  [[nodiscard]] bool uses(std::string_view text) const;
 };
 
 /// Throws Unsupported for a training case.

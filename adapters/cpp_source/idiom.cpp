@@ -14,14 +14,12 @@ namespace {
 
 using namespace cpp_source;
 
-constexpr std::string_view opening_for_ranges = R"(template <class Extents, class Elements>
-bool check(const char* name, bool right_dtype, const Extents& extents, const Elements& elements,
-           std::vector<std::int64_t> shape, std::vector<Expected> expected) {
-  if (!right_dtype || std::vector<std::int64_t>(extents.begin(), extents.end()) != shape) {
-    std::printf("%s has the wrong %s\n", name, right_dtype ? "shape" : "dtype");
-    return false;
-  }
-  const std::vector<long double> values(elements.begin(), elements.end());
+/// Stands where a list in braces would, and so must become a vector of any element type.
+constexpr std::string_view long_values = R"(struct Values {
+  std::vector<long double> all;
+  template <class T>
+  operator std::vector<T>() const { return std::vector<T>(all.begin(), all.end()); }
+};
 )";
 
 std::string dtype_source(const Idiom& idiom, DType dtype) {
@@ -30,19 +28,26 @@ std::string dtype_source(const Idiom& idiom, DType dtype) {
 }
 
 std::string input_source(const Idiom& idiom, const Input& input) {
+  const std::string values =
+      has_long_runs(input.data)
+          ? fmt::format("Values{{{}}}", values_source(input.data, "long double"))
+          : braced_values(input.data);
   return filled(idiom.tensor, {{"shape", braced(input.data.shape)},
-                               {"values", braced_values(input.data)},
+                               {"values", values},
                                {"dtype", dtype_source(idiom, input.data.dtype)},
                                {"requires_grad", fmt::format("{}", input.requires_grad)}});
 }
 
-std::string check_source(const Idiom& idiom, const std::string& name, const Check& check) {
+Reading reading_in(const Idiom& idiom, const std::string& name, const Check& check,
+                   Index position) {
   const Holes tensor{{"a", name}};
-  const std::string right_dtype =
-      idiom.dtype.empty() ? "true"
-                          : filled(idiom.dtype, tensor) + " == " + dtype_source(idiom, check.dtype);
-  return fmt::format("check(\"{}\", {}, {}, {}, {}", name, right_dtype, filled(idiom.shape, tensor),
-                     filled(idiom.values, tensor), braced(check.low.shape));
+  const std::string right_dtype = idiom.dtype.empty()
+                                      ? ""
+                                      : fmt::format("{} == {} && ", filled(idiom.dtype, tensor),
+                                                    dtype_source(idiom, check.dtype));
+  return {fmt::format("{}std::ranges::equal({}, std::vector<long>{})", right_dtype,
+                      filled(idiom.shape, tensor), braced(check.low.shape)),
+          fmt::format("*std::next(std::begin({}), {})", filled(idiom.values, tensor), position)};
 }
 
 /// As `Operands::axes` gives them.
@@ -66,6 +71,7 @@ std::string step_source(const Step& step, const std::string& source,
                 {"axis", literal(DType::int64, step.axis)},
                 {"keepdims", fmt::format("{}", step.keepdims)},
                 {"shape", braced(step.shape)},
+                {"reduction", fmt::format("\"{}\"", name_of(step.reduction))},
                 {"dtype", dtype_source(idiom, step.dtype)}});
   holes.merge(attribute_holes(step));
   std::string outs;
@@ -76,6 +82,10 @@ std::string step_source(const Step& step, const std::string& source,
 
 }  // namespace
 
+bool names_attribute(std::string_view source, std::string_view key) {
+  return filled(source, {{std::string(key), ""}}) != source;
+}
+
 std::string reproducer_from(const Reproduction& reproduction, const Idiom& idiom,
                             const KernelSources& sources) {
   const Program& program = program_of(reproduction);
@@ -83,8 +93,7 @@ std::string reproducer_from(const Reproduction& reproduction, const Idiom& idiom
   for (const auto& each : sources) all_source += " " + each.second;
   Parts parts{.build_line = idiom.build_line,
               .headers = idiom.headers,
-              .check_opening = std::string(opening_for_ranges),
-              .check_call = std::bind_front(check_source, idiom),
+              .reading = std::bind_front(reading_in, idiom),
               .names = identifiers(program, all_source)};
   for (const Input& input : program.inputs)
     parts.inputs.push_back(
@@ -97,6 +106,7 @@ std::string reproducer_from(const Reproduction& reproduction, const Idiom& idiom
       throw Unsupported(fmt::format("its kernel for {} has no spelling to print", op_name(step)));
     parts.steps.push_back(step_source(step, source->second, reproduction, idiom, parts.names));
   }
+  if (parts.uses("Values{")) parts.helpers.emplace_back(long_values);
   return assemble(reproduction, parts);
 }
 

@@ -26,7 +26,7 @@ constexpr std::string_view reserved_words =
     "unsigned"
     " using virtual void volatile while xor xor_eq"
     " errno i386 linux math_errhandling stderr stdin stdout unix"
-    " at c10 check error evaluated main no_grad ok plain std strided torch xt ";
+    " at c10 error evaluated main no_grad observed plain runs std strided torch xt ";
 
 /// POSIX lets its headers define macros that start or end with these.
 constexpr auto reserved_prefixes = name_list("sa_", "sched_", "si_", "sigev_", "st_");
@@ -57,6 +57,15 @@ std::string identifier(std::string_view name) {
 /// Whether the source has the word as a function or a namespace.
 bool is_called(const std::string& word, std::string_view source) {
   return mentions(source, word + "(") || mentions(source, word + "::");
+}
+
+std::vector<std::pair<Real, Index>> runs_in(const Array& array) {
+  std::vector<std::pair<Real, Index>> runs;
+  for (const Real value : array.values) {
+    if (runs.empty() || !identical(runs.back().first, value)) runs.emplace_back(value, 0);
+    ++runs.back().second;
+  }
+  return runs;
 }
 
 }  // namespace
@@ -113,6 +122,21 @@ std::string braced_values(const Array& array) {
   items.reserve(array.values.size());
   for (const Real value : array.values) items.push_back(literal(array.dtype, value));
   return braced(items);
+}
+
+bool has_long_runs(const Array& array) {
+  constexpr std::size_t few_values = 64;
+  return array.values.size() > few_values && 4 * runs_in(array).size() < array.values.size();
+}
+
+std::string values_source(const Array& array, std::string_view type) {
+  if (!has_long_runs(array)) return fmt::format("std::vector<{}>{}", type, braced_values(array));
+  std::vector<std::string> items;
+  for (const auto& [value, count] : runs_in(array))
+    items.push_back(fmt::format("{{{}, {}}}", literal(array.dtype, value), count));
+  if (items.size() > 1) return fmt::format("runs<{}>({})", type, braced(items));
+  return fmt::format("std::vector<{0}>({1}, static_cast<{0}>({2}))", type, array.values.size(),
+                     literal(array.dtype, array.values[0]));
 }
 
 bool is_uniform(const Array& array) {

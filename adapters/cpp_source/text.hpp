@@ -23,6 +23,12 @@ std::string braced(const std::vector<std::string>& items);
 std::string braced(const std::vector<Index>& numbers);
 std::string braced_values(const Array& array);
 
+/// Whether the values are many, and far shorter when each run of equal ones is written once.
+bool has_long_runs(const Array& array);
+
+/// An expression for a `std::vector` of that element type.
+std::string values_source(const Array& array, std::string_view type);
+
 /// Whether it has elements, and they are all the same.
 bool is_uniform(const Array& array);
 

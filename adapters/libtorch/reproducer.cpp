@@ -22,25 +22,8 @@ namespace {
 
 using namespace cpp_source;
 
-constexpr std::string_view check_opening =
-    R"(bool check(const char* name, const torch::Tensor& tensor, torch::Dtype dtype,
-           std::vector<std::int64_t> shape, std::vector<Expected> expected) {
-  if (tensor.scalar_type() != dtype || tensor.sizes().vec() != shape) {
-    std::printf("%s\n", c10::str(name, " is ", tensor.scalar_type(), tensor.sizes(), ", not ",
-                                 dtype, torch::IntArrayRef(shape)).c_str());
-    return false;
-  }
-  std::vector<long double> values;
-  const auto flat = tensor.detach().cpu().contiguous().flatten();
-  if (flat.numel() > 0 && flat.data_ptr() == nullptr) {
-    std::printf("%s has no storage\n", name);
-    return false;
-  }
-  for (std::int64_t i = 0; i < flat.numel(); ++i) {
-    if (flat.is_floating_point()) values.push_back(flat[i].item<double>());
-    else values.push_back(flat[i].item<std::int64_t>());
-  }
-)";
+/// No kernel splits fewer elements among threads.
+constexpr Index few_elements = 100;
 
 std::string dtype_text(DType dtype) {
   constexpr auto constants = name_list("Bool", "UInt8", "Int8", "Int16", "Int32", "Int64",
@@ -48,9 +31,11 @@ std::string dtype_text(DType dtype) {
   return fmt::format("torch::k{}", constants[static_cast<std::size_t>(dtype)]);
 }
 
-std::string check_call(const std::string& name, const Check& check) {
-  return fmt::format("check(\"{0}\", {0}, {1}, {2}", name, dtype_text(check.dtype),
-                     braced(check.low.shape));
+Reading reading_of(const std::string& name, const Check& check, Index position) {
+  return {fmt::format("{0}.dtype() == {1} && {0}.sizes().equals({2})", name,
+                      dtype_text(check.dtype), braced(check.low.shape)),
+          fmt::format("{}.flatten()[{}].item<{}>()", name, position,
+                      is_float(check.dtype) ? "double" : "std::int64_t")};
 }
 
 std::string tensor_text(const Array& array) {
@@ -62,8 +47,8 @@ std::string tensor_text(const Array& array) {
     return fmt::format("torch::full({}, {}, {})", shape, literal(wide, array.values[0]), dtype);
   }
   const std::string flat =
-      fmt::format("torch::tensor(std::vector<{}>{}, {})",
-                  is_float(array.dtype) ? "double" : "std::int64_t", braced_values(array), dtype);
+      fmt::format("torch::tensor({}, {})",
+                  values_source(array, is_float(array.dtype) ? "double" : "std::int64_t"), dtype);
   return array.shape.size() == 1 ? flat : fmt::format("{}.reshape({}).clone()", flat, shape);
 }
 
@@ -198,16 +183,12 @@ std::string reproducer(const Reproduction& reproduction) {
   const std::vector<FunctionRef> functions = functions_of(program);
   const Statements statements(program, functions);
   const std::vector<std::string>& names = statements.names;
-  Parts parts{
-      .build_line = build_line,
-      .headers = {"ATen/Parallel.h", "ATen/ScalarOps.h", "torch/types.h", "torch/version.h"},
-      .check_opening = std::string(check_opening),
-      .check_call = check_call,
-      .names = names,
-      .inputs = {"at::set_num_threads(2);"}};
-  if (!functions.empty())
-    parts.headers.insert(parts.headers.end(),
-                         {"c10/util/ScopeExit.h", "torch/csrc/autograd/autograd.h"});
+  Parts parts{.build_line = build_line, .reading = reading_of, .names = names};
+  const auto is_large = [](const Check& each) {
+    return std::ssize(each.low.values) > few_elements;
+  };
+  if (std::ranges::any_of(reproduction.checks, is_large))
+    parts.inputs.emplace_back("at::set_num_threads(2);");
   if (has_subscripts(program)) parts.helpers.emplace_back("using namespace torch::indexing;\n");
   for (const FunctionRef& function : functions)
     parts.functions.push_back(definition_of(function, functions));
@@ -215,6 +196,14 @@ std::string reproducer(const Reproduction& reproduction) {
     parts.inputs.push_back(fmt::format("auto {} = {};", names[input.id], input_text(input)));
   for (const Step& step : program.steps) parts.steps.push_back(statements.of(step));
   add_called_helpers(parts, helpers_text);
+  for (const auto& [header, name] : {std::pair{"ATen/Parallel.h", "set_num_threads"},
+                                     {"ATen/ScalarOps.h", "wrapped_scalar_tensor"},
+                                     {"c10/util/ScopeExit.h", "scope_exit"},
+                                     {"torch/csrc/autograd/autograd.h", "autograd::"},
+                                     {"torch/types.h", "torch::"},
+                                     {"torch/version.h", "TORCH_VERSION"}}) {
+    if (parts.uses(name)) parts.headers.emplace_back(header);
+  }
   return assemble(reproduction, parts);
 }
 

@@ -89,6 +89,10 @@ Reproduction reproduction_from(const Field& field) {
     if (const auto check = field["checks"].find(tensor_name(reproduction.content, id))) {
       reproduction.checks.push_back({id, (*check)["dtype"].dtype(), array_from((*check)["low"]),
                                      array_from((*check)["high"])});
+      if (const auto position = check->find("shown")) {
+        reproduction.shown = id;
+        reproduction.position = position->integer();
+      }
     }
   }
   return reproduction;
@@ -176,6 +180,10 @@ std::string encode_reproduce(const Reproduction& reproduction) {
         {"dtype", name_of(check.dtype)},
         {"low", json_of(check.low, Reader::program)},
         {"high", json_of(check.high, Reader::program)}};
+  }
+  if (reproduction.shown != no_tensor) {
+    request["checks"][tensor_name(reproduction.content, reproduction.shown)]["shown"] =
+        reproduction.position;
   }
   return compact_json(request);
 }

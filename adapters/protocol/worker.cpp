@@ -10,6 +10,7 @@
 
 #include <tensorcheck/error.hpp>
 
+#include "adapters/protocol/bad_reply.hpp"
 #include "adapters/protocol/interrupt.hpp"
 #include "program/functions.hpp"
 #include "program/schema.hpp"
@@ -68,6 +69,13 @@ bool has_lost_inputs(const Program& program, const Observation& observed) {
   const auto is_missing = [&](const Input& input) { return !observed.tensors[input.id]; };
   return std::ranges::none_of(observed.tensors, has_values) &&
          (observed.step < 0 || std::ranges::any_of(program.inputs, is_missing));
+}
+
+std::string shown(std::string_view reply) {
+  constexpr std::size_t longest = 1000;
+  const std::string_view text = reply.substr(0, reply.find('\0'));
+  return fmt::format("\nThe reply was:\n    {}{}", printable(text.substr(0, longest)),
+                     text.size() > longest ? " ..." : "");
 }
 
 bool takes_indices(const Step& step) {
@@ -308,6 +316,14 @@ bool Worker::still_completes(const Case& content) {
 }
 
 Observation Worker::exchange(const Case& content) {
+  try {
+    return reply_to(content);
+  } catch (const InputError& error) {
+    throw BadReply(error.what(), content);
+  }
+}
+
+Observation Worker::reply_to(const Case& content) {
   has_left_ = false;
   if (announced_ == 0) announce(std::array{&content});
   --announced_;
@@ -327,7 +343,8 @@ Observation Worker::exchange(const Case& content) {
   } catch (const InputError& error) {
     // The SDK wrote this reply, so if it makes no sense after a write, the write has damaged it.
     if (!greeting_.binary || program == nullptr || !writes(*program))
-      fail(fmt::format("sent a bad reply: {}", error.what()));
+      fail(fmt::format("sent a bad reply: {}{}", error.what(),
+                       greeting_.binary ? "" : shown(payload)));
     restart();
     return {.outcome = Outcome::crashed,
             .message = fmt::format("its memory is damaged: {}", error.what())};

@@ -40,6 +40,7 @@ class Worker : public Adapter {
   Process::Wait await_reply(std::string_view& payload);
   Observation ending(Process::Wait wait);
   Observation exchange(const Case& content);
+  Observation reply_to(const Case& content);
   Observation after_fatal_error(const Program& program, Observation observed);
   [[nodiscard]] bool may_fail_device(const Case& content) const;
   bool still_completes(const Case& content);

@@ -12,19 +12,6 @@ namespace {
 
 constexpr bool has_header_folders = TENSORCHECK_HEADER_FOLDERS != 0;
 
-constexpr std::string_view check_opening = R"(template <class T, class E>
-bool check(const char* name, const E& tensor, Shape shape, std::vector<Expected> expected) {
-  using Found = std::decay_t<typename E::value_type>;
-  using Held = std::conditional_t<std::is_same_v<Found, std::size_t>, std::int64_t, Found>;
-  const bool same_type = std::numeric_limits<Held>::digits == std::numeric_limits<T>::digits;
-  if (!same_type || !std::ranges::equal(tensor.shape(), shape)) {
-    std::printf("%s has the wrong %s\n", name, same_type ? "shape" : "element type");
-    return false;
-  }
-  std::vector<long double> values;
-  std::copy_n(tensor.begin(), tensor.size(), std::back_inserter(values));
-)";
-
 constexpr std::string_view lvalue =
     R"(// In xtensor 0.24, the variance of a temporary view does not compile.
 template <class E>
@@ -71,9 +58,14 @@ auto plain(View&& view) {
 }
 )";
 
-std::string check_call(const std::string& name, const Check& check) {
-  return fmt::format("check<{0}>(\"{1}\", {1}, {2}", spelling::element_type(check.dtype), name,
-                     cpp_source::braced(check.low.shape));
+/// Types of one width count as one, and an index may be a `std::size_t`.
+cpp_source::Reading reading_of(const std::string& name, const Check& check, Index position) {
+  return {fmt::format("sizeof(*{0}.begin()) == sizeof({1}) && "
+                      "{2}std::is_floating_point_v<decltype({0})::value_type> &&\n"
+                      "        std::ranges::equal({0}.shape(), Shape{3})",
+                      name, spelling::element_type(check.dtype), is_float(check.dtype) ? "" : "!",
+                      cpp_source::braced(check.low.shape)),
+          fmt::format("*std::next({}.begin(), {})", name, position)};
 }
 
 }  // namespace
@@ -83,11 +75,7 @@ std::vector<std::string> variable_names(const Program& program) {
 }
 
 void add_scaffold(cpp_source::Parts& parts) {
-  const auto uses = [&](std::string_view text) {
-    return std::ranges::any_of(parts.steps, [&](const std::string& statement) {
-      return statement.find(text) != std::string::npos;
-    });
-  };
+  const auto uses = [&](std::string_view text) { return parts.uses(text); };
   const auto include = [&](bool wanted, std::string_view folder, std::string_view name) {
     if (wanted)
       parts.headers.push_back(
@@ -119,8 +107,7 @@ void add_scaffold(cpp_source::Parts& parts) {
   if (uses("plain(")) parts.helpers.emplace_back(plain);
   add_called_helpers(parts, helpers_text);
   parts.build_line = build_line;
-  parts.check_opening = check_opening;
-  parts.check_call = check_call;
+  parts.reading = reading_of;
 }
 
 }  // namespace tensorcheck::xtensor

@@ -76,15 +76,16 @@ std::vector<std::string> input(const std::string& name, const Input& input) {
   const std::string type = fmt::format(
       "xt::xarray<{}{}>", element_type(array.dtype),
       has_hint(input.hints, "layout", "column_major") ? ", xt::layout_type::column_major" : "");
-  if (array.shape.size() == 1 && array.values.size() > 1 && !is_uniform(array))
+  if (array.shape.size() == 1 && array.values.size() > 1 && !is_uniform(array) &&
+      !has_long_runs(array))
     return {fmt::format("{} {} = {};", type, name, braced_values(array))};
   std::vector<std::string> statements{
       fmt::format("auto {} = {}::from_shape(Shape{});", name, type, braced(array.shape))};
   if (is_uniform(array)) {
     statements.push_back(fmt::format("{}.fill({});", name, scalar(array.dtype, array.values[0])));
   } else if (!array.values.empty()) {
-    statements.push_back(fmt::format("std::ranges::copy(std::vector<{}>{}, {}.begin());",
-                                     element_type(array.dtype), braced_values(array), name));
+    statements.push_back(fmt::format("std::ranges::copy({}, {}.begin());",
+                                     values_source(array, element_type(array.dtype)), name));
   }
   return statements;
 }

@@ -61,6 +61,10 @@ struct Reproduction {
   Case content;
   bool must_refuse = false;  ///< The last step.
   std::vector<Check> checks;
+  /// The one tensor that shows the fault, and a row-major position in it. With -1, its dtype and
+  /// its shape do.
+  TensorId shown = no_tensor;
+  Index position = -1;
 };
 
 class Adapter {
@@ -75,7 +79,8 @@ class Adapter {
   /// Gets only cases within the declared capabilities.
   virtual Observation run(const Case& content) = 0;
 
-  /// The source of a program in the library's own idiom that exits non-zero unless the checks hold.
+  /// The source of a program in the library's own idiom that exits non-zero while the fault is
+  /// there.
   virtual std::string reproduce(const Reproduction& /*unused*/) {
     throw Unsupported("this adapter writes no reproducers");
   }

@@ -12,18 +12,28 @@ struct SuiteOptions {
   Index divisor = 1;  ///< Each property runs this fraction of its default number of cases.
   std::optional<Index> cases = std::nullopt;  ///< For each property, in place of that.
   bool worker = false;  ///< For `register_suites`: the library runs in a process of its own.
+
+  // With one of these, only a fault that the old build lacks is reported. docs/ci.md describes it.
+  std::string against = {};         ///< The shell command that starts the old build's worker.
+  std::string baseline = {};        ///< A file of what it gave.
+  std::string write_baseline = {};  ///< Records what this build gives, and reports no fault.
+
+  [[nodiscard]] bool compares() const {
+    return !against.empty() || !baseline.empty() || !write_baseline.empty();
+  }
 };
 
-/// The options, with what TENSORCHECK_SEED, TENSORCHECK_CASES and TENSORCHECK_WORKER say in place
-/// of their own. Throws an InputError.
+/// The options, with what TENSORCHECK_SEED, TENSORCHECK_BASELINE and the like say in place of their
+/// own. Throws an InputError.
 SuiteOptions with_environment(SuiteOptions options);
 
 struct PropertyResult {
   Index cases = 0;
-  std::string unsupported;          ///< Why there were no cases, if there were none.
-  std::vector<std::string> faults;  ///< Each with its shrunk case, as text for a person.
-  std::vector<std::string> known;   ///< The ids of the known faults that were met.
-  std::string unchecked;            ///< Why its cases checked nothing, if they did not.
+  std::string unsupported;                 ///< Why there were no cases, if there were none.
+  std::vector<std::string> faults;         ///< Each with its shrunk case, as text for a person.
+  std::vector<std::string> known;          ///< The ids of the known faults that were met.
+  std::string unchecked;                   ///< Why its cases checked nothing, if they did not.
+  std::vector<std::string> compared = {};  ///< A line for each fault that is unchanged or fixed.
 };
 
 /// Each as `suite/name`.

@@ -61,8 +61,15 @@ constexpr auto names(HalfAccumulator /*unused*/) { return name_list("same", "flo
 enum class LongSums : std::uint8_t { blocked, running };
 constexpr auto names(LongSums /*unused*/) { return name_list("blocked", "running"); }
 
-enum class Subnormals : std::uint8_t { kept, flushed };
-constexpr auto names(Subnormals /*unused*/) { return name_list("kept", "flushed"); }
+/// `flushed` is about arithmetic. With `flushed_in_copies`, moving a value may flush it too.
+enum class Subnormals : std::uint8_t { kept, flushed, flushed_in_copies };
+constexpr auto names(Subnormals /*unused*/) {
+  return name_list("kept", "flushed", "flushed_in_copies");
+}
+
+/// NaN, the infinities and the sign of a zero, as operands and as results.
+enum class SpecialValues : std::uint8_t { ieee, unspecified };
+constexpr auto names(SpecialValues /*unused*/) { return name_list("ieee", "unspecified"); }
 
 enum class Tie : std::uint8_t { any, split, first, second };
 constexpr auto names(Tie /*unused*/) { return name_list("any", "split", "first", "second"); }
@@ -102,10 +109,25 @@ struct OpConventions {
   std::optional<IntegerOverflow> integer_overflow;
   std::map<DType, DType> result_dtype;  ///< By the dtype that the promotion would give.
   std::optional<NegativeIndex> negative_index;
+  std::optional<OnError> bad_shape;
+  std::optional<OnError> bad_index;
+  std::optional<SpecialValues> special_values;
 };
 
-/// No declaration may ask for more, so that a budget cannot hide a wrong formula.
-inline constexpr double max_ulps = 16;
+/// Calls `visit(name, pointer to member)` for each convention that one op can have by itself.
+template <class Visit>
+void for_each_convention_of_an_op(Visit visit) {
+  visit("slices", &OpConventions::slices);
+  visit("integer_overflow", &OpConventions::integer_overflow);
+  visit("negative_index", &OpConventions::negative_index);
+  visit("result_dtype", &OpConventions::result_dtype);
+  visit("bad_shape", &OpConventions::bad_shape);
+  visit("bad_index", &OpConventions::bad_index);
+  visit("special_values", &OpConventions::special_values);
+}
+
+/// A larger budget would say nothing even of a float64.
+inline constexpr double max_ulps = 1e15;
 inline constexpr double max_clip_epsilon = 1e-5;
 
 struct Conventions {
@@ -149,11 +171,17 @@ struct Conventions {
   double math_ulps = 4;  ///< Of the functions that have no budget of their own.
   Reassociation reassociation{};
   LongSums long_sums{};
+  SpecialValues special_values{};
+
+  /// The op's own choice if it has one, and otherwise `usual`.
+  template <class Choice>
+  [[nodiscard]] Choice of(Op op, std::optional<Choice> OpConventions::* own, Choice usual) const {
+    const auto found = by_op.find(op);
+    return found == by_op.end() ? usual : (found->second.*own).value_or(usual);
+  }
 
   [[nodiscard]] NegativeIndex negative_index_of(Op op) const {
-    const auto own = by_op.find(op);
-    return own == by_op.end() ? negative_index
-                              : own->second.negative_index.value_or(negative_index);
+    return of(op, &OpConventions::negative_index, negative_index);
   }
 
   [[nodiscard]] bool decouples_decay(Algorithm optimizer) const {
@@ -199,6 +227,7 @@ void for_each_convention(Visit visit) {
   visit("math_ulps", &Conventions::math_ulps);
   visit("reassociation", &Conventions::reassociation);
   visit("long_sums", &Conventions::long_sums);
+  visit("special_values", &Conventions::special_values);
 }
 
 /// Sets a convention by name, from a choice's name or a number. Throws an InputError.

@@ -46,7 +46,7 @@ struct EngineOptions {
 };
 
 /// How a backend answers a step that breaks the rule.
-OnError on_error(const Rule& broken, const Conventions& conventions);
+OnError on_error(const Rule& broken, Op op, const Conventions& conventions);
 
 /// Takes steps one at a time, and knows for every element which values are right.
 class Engine {

@@ -21,12 +21,14 @@ class PropertyTest : public testing::Test {
  private:
   void TestBody() override {
     const SuiteOptions options = with_environment(options_);
-    const std::unique_ptr<Adapter> adapter = options.worker ? in_worker(open_) : open_();
+    const std::unique_ptr<Adapter> adapter =
+        options.worker || options.compares() ? in_worker(open_) : open_();
     const PropertyResult result = check_property(*adapter, property_, options);
     if (result.cases == 0) GTEST_SKIP() << property_ << " is unsupported: " << result.unsupported;
     RecordProperty("cases", std::to_string(result.cases));
     RecordProperty("seed", std::to_string(options.seed));
     for (const std::string& id : result.known) std::cout << "known fault: " << id << '\n';
+    for (const std::string& line : result.compared) std::cout << line << '\n';
     for (const std::string& fault : result.faults)
       ADD_FAILURE() << fault << "Found with TENSORCHECK_SEED=" << options.seed;
     if (!result.unchecked.empty())

@@ -54,6 +54,17 @@ class Operands {
   Function function_;
 };
 
+/// Ops as constants or by their names in case files: `{Op::sum, Op::mean}` or `{"sum", "mean"}`.
+struct Ops : OpSet {
+  Ops(OpSet ops) : OpSet(ops) {}
+  Ops(Op op) : OpSet{op} {}
+  Ops(std::initializer_list<Op> ops) : OpSet(ops) {}
+  Ops(const char* name) : OpSet{op_named(name)} {}
+  Ops(std::initializer_list<std::string_view> names) {
+    for (const std::string_view name : names) insert(op_named(name));
+  }
+};
+
 /// An exception from an op is the library's refusal of that step.
 template <class Tensor>
 class Library : public Adapter {
@@ -118,21 +129,21 @@ class Library : public Adapter {
 
   /// The op can put its result into a given tensor. `kernel(operands, destination)` does that.
   template <class Kernel>
-  void on_into(Op op, Kernel kernel) {
-    into_kernels_[op] = std::move(kernel);
-    capabilities().into.insert(op);
+  void on_into(const Ops& ops, Kernel kernel) {
+    for (const Op op : ops.members()) into_kernels_[op] = kernel;
+    capabilities().into |= ops;
     capabilities().allow({Op::into}, dtypes_);
   }
 
   /// The library takes a step of these ops only if the condition holds, which docs/expressions.md
   /// says how to write. `source` says what that leaves out, and where the library says so.
-  void only_if(OpSet ops, Expression condition, std::string source) {
+  void only_if(const Ops& ops, Expression condition, std::string source) {
     validate(capabilities().domain.emplace_back(
         Restriction{ops, std::move(condition), std::move(source)}));
   }
 
   /// The library's own `backward` does not pass through these ops.
-  void no_gradient(OpSet ops, std::string source) {
+  void no_gradient(const Ops& ops, std::string source) {
     only_if(ops, "!has_gradient(result)", std::move(source));
   }
 
@@ -209,7 +220,13 @@ class Library : public Adapter {
   AnyKernel erased(std::string_view op, const Spelled<Kernel>& spelled) {
     AnyKernel kernel = erased(op, spelled.kernel);
     sources_[std::string(op)] = spelled.source;
-    return kernel;
+    if (!names_attribute(spelled.source, "axes")) return kernel;
+    // A step without axes means them all, and only the conversion can tell the rank.
+    return [this, kernel](const Operands<Tensor>& x, Tensors& tensors) {
+      Step step = x.step();
+      if (!step.axes) step.axes = x.axes(to_array_(x[0]).shape.size());
+      kernel(Operands<Tensor>(step, tensors, x.function()), tensors);
+    };
   }
 
   template <class Kernel>

@@ -6,7 +6,7 @@
 namespace tensorcheck {
 
 /// A kernel with its source, in which `a`, `b`, `c` and `d` stand for the operands, `operands` for
-/// the list of them all, and `axes`, `axis`, `keepdims`, `shape` and `dtype` for the attributes.
+/// the list of them all, and a key such as `axes` or `keepdims` for that attribute.
 template <class Kernel>
 struct Spelled {
   std::string source;
@@ -30,6 +30,9 @@ struct Idiom {
 /// By the name of an op, ours or the user's.
 using KernelSources = std::map<std::string, std::string, std::less<>>;
 
+/// Whether the source has this word, and not as a member or as a part of a longer one.
+bool names_attribute(std::string_view source, std::string_view key);
+
 /// Throws Unsupported if a step has no source.
 std::string reproducer_from(const Reproduction& reproduction, const Idiom& idiom,
                             const KernelSources& sources);
@@ -37,7 +40,7 @@ std::string reproducer_from(const Reproduction& reproduction, const Idiom& idiom
 }  // namespace tensorcheck
 
 /// For `Library::on`: `TENSORCHECK_SPELL(mylib::add(a, b))`. The expression may name `a` to `d`,
-/// which must be tensors, and the attributes below. Any other is read as `step.list("sizes")`.
+/// which must be tensors, and each attribute by its key in a case file.
 #define TENSORCHECK_SPELL(...)                                                              \
   ::tensorcheck::Spelled {                                                                  \
     #__VA_ARGS__, [](const auto& tensorcheck_x) {                                           \
@@ -57,6 +60,14 @@ std::string reproducer_from(const Reproduction& reproduction, const Idiom& idiom
       [[maybe_unused]] const auto& epsilon = step.epsilon;                                  \
       [[maybe_unused]] const auto& ignore_index = step.ignore_index;                        \
       [[maybe_unused]] const auto& causal = step.causal;                                    \
+      [[maybe_unused]] const auto axes = step.axes.value_or(::tensorcheck::Axes());         \
+      [[maybe_unused]] const auto& dtype = step.dtype;                                      \
+      [[maybe_unused]] const auto& at = step.at;                                            \
+      [[maybe_unused]] const auto& widths = step.widths;                                    \
+      [[maybe_unused]] const auto reduction = ::tensorcheck::name_of(step.reduction);       \
+      [[maybe_unused]] const auto& wrt = step.wrt;                                          \
+      [[maybe_unused]] const auto& in_axes = step.in_axes;                                  \
+      [[maybe_unused]] const auto& out_axis = step.out_axis;                                \
       return __VA_ARGS__;                                                                   \
     }                                                                                       \
   }

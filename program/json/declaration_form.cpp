@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <tensorcheck/files.hpp>
 #include <tensorcheck/limits.hpp>
 
 #include "program/json/forms.hpp"
@@ -128,8 +129,7 @@ Capabilities capabilities_from(const Field& field) {
   return result;
 }
 
-Conventions conventions_from(const Field& field) {
-  Conventions conventions;
+void add_conventions(const Field& field, Conventions& conventions) {
   for (const auto& entry : field.entries()) {
     const Field& declared = entry.second;
     declared.allow_keys({"value", "source"});
@@ -137,7 +137,15 @@ Conventions conventions_from(const Field& field) {
     declared.locate([&] { set_convention(conventions, entry.first, text); });
     declared.read("source", conventions.sources[entry.first]);
   }
-  return conventions;
+}
+
+void require_source(const Field& declared) {
+  std::string source;
+  declared.read("source", source);
+  if (source.empty() || source == source_to_fill_in)
+    declared.fail(
+        "its 'source' must say where the library's docs promise this; if they do not, it is a "
+        "fault");
 }
 
 Json capabilities_json(const Capabilities& capabilities) {
@@ -190,12 +198,33 @@ Declaration declaration_from(const Field& field) {
                           .version = field["version"].text(),
                           .capabilities = capabilities_from(field["capabilities"])};
   if (const auto conventions = field.find("conventions"))
-    declaration.conventions = conventions_from(*conventions);
+    add_conventions(*conventions, declaration.conventions);
   if (const auto faults = field.find("known_faults")) {
     for (const Field& fault : faults->items())
       declaration.known_faults.push_back(known_fault_from(fault, {}));
   }
   return declaration;
+}
+
+void read_declarations(const std::filesystem::path& path, Declaration& declaration) {
+  const std::string text = read_file(path);
+  try {
+    const Json json = parse_json(text);
+    const Field file(json);
+    if (file.find("format")) file.check_format("declarations", 1);
+    file.allow_keys({"format", "note", "conventions", "domain"});
+    if (const auto conventions = file.find("conventions")) {
+      add_conventions(*conventions, declaration.conventions);
+      for (const auto& each : conventions->entries()) require_source(each.second);
+    }
+    const auto domain = file.find("domain");
+    for (const Field& part : domain ? domain->items() : std::vector<Field>()) {
+      declaration.capabilities.domain.push_back(restriction_from(part));
+      require_source(part);
+    }
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", path.string(), error.what()));
+  }
 }
 
 Json json_of(const Declaration& declaration) {

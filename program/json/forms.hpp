@@ -17,6 +17,12 @@ Training training_from(const Field& field);
 CaseFile case_from(const Field& field);
 Declaration declaration_from(const Field& field);
 
+/// Stands for the `source` in a line to paste, until the user names the promise.
+inline constexpr std::string_view source_to_fill_in = "WHERE YOUR DOCS PROMISE IT";
+
+/// Adds the conventions and the domain of a user's file.
+void read_declarations(const std::filesystem::path& path, Declaration& declaration);
+
 /// A `case` that is a file name is looked for in `folder`; without one it must be inline.
 KnownFault known_fault_from(const Field& field, const std::optional<std::filesystem::path>& folder);
 

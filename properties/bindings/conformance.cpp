@@ -12,6 +12,7 @@
 #include <tensorcheck/listing.hpp>
 
 #include "adapters/protocol/frames.hpp"
+#include "properties/bindings/suite_gate.hpp"
 #include "properties/judge/expected_text.hpp"
 #include "properties/search/investigate.hpp"
 
@@ -30,11 +31,20 @@ std::string describe(const Failure& failure, const Declaration& backend) {
                         format_expected(failure.trial.expected.tensors[id]),
                         format_array(failure.observed.tensors[id].value_or(Array())));
   }
+  if (!failure.comparison.before.empty())
+    text +=
+        fmt::format("It is {}. {}\n", name_of(failure.signature.change), failure.comparison.before);
   if (!failure.observed.message.empty())
     text += fmt::format("The library said: {}\n", failure.observed.message);
   return printable(fmt::format("{}As a file for `tensorcheck replay`:\n{}", text,
                                format_case(case_file_of(failure, backend))));
 }
+
+constexpr auto gate_variables = std::to_array<std::pair<const char*, std::string SuiteOptions::*>>({
+    {"TENSORCHECK_AGAINST", &SuiteOptions::against},
+    {"TENSORCHECK_BASELINE", &SuiteOptions::baseline},
+    {"TENSORCHECK_WRITE_BASELINE", &SuiteOptions::write_baseline},
+});
 
 std::optional<std::uint64_t> number_in_environment(const char* name, std::uint64_t least,
                                                    std::uint64_t most) {
@@ -102,6 +112,13 @@ SuiteOptions with_environment(SuiteOptions options) {
     options.cases = *cases;
   if (const auto worker = number_in_environment("TENSORCHECK_WORKER", 0, 1))
     options.worker = *worker == 1;
+  SuiteOptions gate;
+  for (const auto& [name, member] : gate_variables) {
+    if (const char* value = std::getenv(name)) gate.*member = value;
+  }
+  for (const auto& each : gate_variables) {
+    if (gate.compares()) options.*each.second = gate.*each.second;
+  }
   return options;
 }
 
@@ -125,17 +142,19 @@ PropertyResult check_property(Adapter& adapter, const std::string& property,
       options.cases ? cases_when_asked(*selected.front(), can, *options.cases)
                     : std::max<Index>(default_cases(*selected.front(), can) / options.divisor, 2);
   Examiner examiner(adapter);
-  const SearchResult searched =
-      search(examiner, {.property = selected.front(), .seed = options.seed, .count = count});
+  const SearchRange range{.property = selected.front(), .seed = options.seed, .count = count};
+  const SuiteGate gate(examiner, range, options);
+  const SearchResult searched = search(examiner, range);
   const Tally& tally = searched.tallies.at(property);
   PropertyResult result{tally.cases, tally.cases == 0 ? tally.unsupported : ""};
   result.unchecked = why_unchecked(tally);
+  result.compared = gate.finish(searched);
 
   // A known fault is named and not shrunk, which would take most of a short run's time.
   SearchResult unknown;
   for (const auto& [key, bucket] : searched.buckets) {
     const std::string& id = key.signature.known;
-    if (id.empty()) unknown.add(key, bucket);
+    if (!key.signature.is_excused()) unknown.add(key, bucket);
     if (!id.empty() && std::ranges::count(result.known, id) == 0) result.known.push_back(id);
   }
   for (const Fault& fault : investigate(examiner, unknown))

@@ -3,6 +3,7 @@
 #include "adapters/protocol/interrupt.hpp"
 #include "properties/blame/earlier.hpp"
 #include "properties/blame/probes.hpp"
+#include "properties/gate/gate.hpp"
 #include "properties/judge/observed.hpp"
 #include "properties/judge/program_accuracy.hpp"
 #include "properties/judge/weight_decay.hpp"
@@ -51,8 +52,15 @@ Index runs_to_show_a_race(const Trial& trial) {
 Examiner::Examiner(Adapter& adapter)
     : adapter_(std::make_unique<PacedAdapter>(adapter, with_decay_found(adapter))) {}
 
+bool Examiner::expects_hang(const Trial& trial) const {
+  const auto* program = std::get_if<Program>(&trial.content);
+  return (program != nullptr && !hanging_ops.empty() && program->uses(hanging_ops)) ||
+         step_of_known_hang(trial, backend());
+}
+
 Observation Examiner::run(const Trial& trial) {
-  const Hurry hurry(*adapter_, gives_up_known_hangs && step_of_known_hang(trial, backend()));
+  if (starts_afresh) adapter_->restart();
+  const Hurry hurry(*adapter_, gives_up_known_hangs && expects_hang(trial));
   return adapter_->run(trial.content);
 }
 
@@ -113,6 +121,13 @@ std::optional<Failure> Examiner::attempt(Program program) {
 
 std::optional<Failure> Examiner::examine(const Trial& trial, std::optional<Mismatch> only,
                                          Verdict* first) {
+  std::optional<Failure> failure = traced_failure(trial, only, first);
+  if (failure && gate) gate->compare(*this, *failure, nullptr);
+  return failure;
+}
+
+std::optional<Failure> Examiner::traced_failure(const Trial& trial, std::optional<Mismatch> only,
+                                                Verdict* first) {
   auto [observed, verdict] = run_until_wrong(trial);
   if (first != nullptr) *first = verdict;
   if (!verdict.difference)

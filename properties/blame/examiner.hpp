@@ -10,6 +10,7 @@
 
 namespace tensorcheck {
 
+class Gate;
 struct Nest;
 class OpenedTransform;
 
@@ -46,7 +47,10 @@ class Examiner {
   /// What the cases of the known faults have shown so far.
   OwnCases& own_cases() { return own_cases_; }
 
-  /// Runs the case once. Where a known fault is expected to hang, it gives up early.
+  /// By a known fault, or since it has one of `hanging_ops`.
+  [[nodiscard]] bool expects_hang(const Trial& trial) const;
+
+  /// Runs the case once. Where it is expected to hang, it gives up early.
   Observation run(const Trial& trial);
 
   /// Whether the tensor is inaccurate, or even wrong, on fresh values too.
@@ -84,6 +88,9 @@ class Examiner {
   Frequency frequency(const Trial& trial);
 
   bool gives_up_known_hangs = true;
+  bool starts_afresh = false;  ///< Each run gets a new worker, with empty caches.
+  OpSet hanging_ops;           ///< Those that have hung in the old build too.
+  std::shared_ptr<Gate> gate;  ///< If there is one, `examine` has it compare each failure.
 
   /// While this exists, a case passes only if it passes this many runs.
   class Persistence {
@@ -101,6 +108,8 @@ class Examiner {
 
  private:
   std::pair<Observation, Verdict> run_until_wrong(const Trial& trial);
+  std::optional<Failure> traced_failure(const Trial& trial, std::optional<Mismatch> only,
+                                        Verdict* first);
   std::optional<Failure> attempt(const Trial& trial);
   std::optional<Failure> attempt(Program program);
   [[nodiscard]] Index runs_to_pass(const Trial& trial) const;
@@ -155,6 +164,28 @@ class Examiner {
   std::set<std::pair<Op, DType>> accepted_;
   Index runs_ = 1;
   OwnCases own_cases_{*this};
+};
+
+/// While this exists, the adapter has its full timeout again, even if the caller has shortened it.
+class FullTimeout {
+ public:
+  FullTimeout(Examiner& examiner, bool expects_hang)
+      : examiner_(&examiner),
+        hurried_(examiner.adapter().hurried()),
+        gave_up_(std::exchange(examiner.gives_up_known_hangs, expects_hang)) {
+    for (int i = 0; i < hurried_; ++i) examiner_->adapter().hurry(false);
+  }
+  FullTimeout(const FullTimeout&) = delete;
+  FullTimeout& operator=(const FullTimeout&) = delete;
+  ~FullTimeout() {
+    for (int i = 0; i < hurried_; ++i) examiner_->adapter().hurry(true);
+    examiner_->gives_up_known_hangs = gave_up_;
+  }
+
+ private:
+  Examiner* examiner_;
+  int hurried_;
+  bool gave_up_;
 };
 
 /// 1 for a case that is too small for threads.

@@ -28,6 +28,19 @@ struct KnownCause {
   [[nodiscard]] std::string first() const { return ids.empty() ? "" : *ids.begin(); }
 };
 
+/// How a failure stands to what an old build does with the same case. Without one, it is `none`.
+enum class Change : std::uint8_t { none, added, changed, unchanged, fixed };
+constexpr auto names(Change /*unused*/) {
+  return name_list("", "new", "changed", "unchanged", "fixed");
+}
+
+/// What else that comparison has shown.
+struct Comparison {
+  std::string before;      ///< What the old build did, for a person.
+  bool varies = false;     ///< The result differs from run to run, so it was not compared.
+  bool can_shrink = true;  ///< False if a smaller case could be an old fault, unnoticed.
+};
+
 /// A trial that went wrong. Once a step is blamed, the case is cut off after that step.
 struct Failure {
   /// What shrinking holds fixed, so that a case cannot slide into another fault.
@@ -38,6 +51,12 @@ struct Failure {
     std::vector<Op> transforms;  ///< Around the op, the outermost first. It may be `backward`.
     std::string gist;  ///< Of the library's message, since other words mean another cause.
     bool is_inaccurate = false;  ///< The value or the gradient is within its bound.
+    Change change = Change::none;
+
+    /// Whether it leaves the run green. Beside an old build, a known fault counts like any other.
+    [[nodiscard]] bool is_excused() const {
+      return change == Change::none ? !known.empty() : change >= Change::unchanged;
+    }
 
     [[nodiscard]] Mismatch reported_kind() const {
       return is_inaccurate ? Mismatch::inaccurate : kind;
@@ -72,6 +91,7 @@ struct Failure {
   std::optional<Inside> inside;
   std::vector<std::string> stages;  ///< Of a compiler: those that are right, then the first wrong.
   KnownCause known_cause;
+  Comparison comparison;
 
   /// What the wrong tensor should have held.
   [[nodiscard]] const Tensor& expected() const {

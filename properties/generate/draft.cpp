@@ -1,5 +1,8 @@
 #include "properties/generate/draft.hpp"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <utility>
 
 #include "program/steps.hpp"
@@ -15,6 +18,17 @@ constexpr Index most_elements_for_value_sets = 20'000;
 
 }  // namespace
 
+void throw_needs_one_of(OpSet ops, const Capabilities& can) {
+  constexpr std::size_t most_named = 6;
+  const bool lacks_dtypes = !(ops & can.ops()).empty();
+  std::vector<std::string_view> names = (lacks_dtypes ? ops & can.ops() : ops).member_names();
+  const std::size_t more = names.size() - std::min(names.size(), most_named);
+  names.resize(names.size() - more);
+  throw Unsupported(fmt::format("it needs {}{}{}{}", lacks_dtypes ? "other dtypes for " : "",
+                                names.size() > 1 ? "one of " : "", fmt::join(names, ", "),
+                                more > 0 ? fmt::format(" and {} more", more) : ""));
+}
+
 Draft::Draft(Dice& dice, Dice& value_dice, const Declaration& backend)
     : regime(static_cast<Regime>(value_dice.weighted({50, 42, 8}))),
       dice_(&dice),
@@ -27,13 +41,17 @@ Draft::Draft(Dice& dice, Dice& value_dice, const Declaration& backend)
 Op Draft::pick_op(OpSet choices, DTypeSet dtypes) {
   std::vector<Op> ops = choices.members();
   std::erase_if(ops, [&](Op op) { return (can().dtypes(op) & dtypes).empty(); });
-  if (ops.empty()) throw Unsupported("it has none of the ops that this needs");
+  if (ops.empty()) throw_needs_one_of(choices, can());
   return dice_->pick(ops);
 }
 
 DType Draft::pick_dtype(Op op, DTypeSet choices) {
   const DTypeSet dtypes = can().dtypes(op) & schema_of(op).dtypes & choices;
-  if (dtypes.empty()) throw Unsupported("it has none of the dtypes that this needs");
+  if (dtypes.empty()) {
+    throw Unsupported(
+        fmt::format("it needs {} for one of {}", name_of(op),
+                    fmt::join((schema_of(op).dtypes & choices).member_names(), ", ")));
+  }
   const DTypeSet common = dtypes & DTypeSet{DType::float32, DType::float64};
   return dice_->pick((!common.empty() && dice_->chance(0.45) ? common : dtypes).members());
 }
@@ -190,7 +208,7 @@ Value Draft::take(Step step, const std::vector<Value>& args) {
     if (step.lazy) throw Unspecified("a lazy step must be refused");
     Program& program = recorder_.program;
     const ExpectedRefusal expected{program.steps.size(), refusal.rule, refusal.what(),
-                                   on_error(refusal.rule, conventions())};
+                                   on_error(refusal.rule, inner_op(step), conventions())};
     name_results(program, step);
     program.steps.push_back(std::move(step));
     check_last_step(!expected.is_optional());

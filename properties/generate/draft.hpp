@@ -22,6 +22,9 @@ struct Odds {
 /// Thrown to end the draft, after a step that must be refused.
 struct DraftEnds : std::exception {};
 
+/// Throws Unsupported, and names the ops with which there would be cases.
+[[noreturn]] void throw_needs_one_of(OpSet ops, const Capabilities& can);
+
 class Draft {
  public:
   /// `dice` decides shapes, dtypes and steps, and `value_dice` only values.

@@ -41,14 +41,15 @@ double least_typical_error(DType dtype, double size) {
 }
 
 /// Whether nearly all values are the exact ones with their last bits cut off. A rounded constant
-/// has that effect on some significands, but not on all.
+/// has that effect too: as a factor on some significands only, and as a term it cuts the same bits
+/// off all.
 bool is_truncated(const SampledErrors& errors, std::span<const Index> judged,
                   const auto& value_at) {
   constexpr Index least_elements = 128;
   constexpr std::size_t classes = 16;
   const DTypeLimits& format = limits_of(errors.dtype);
   Index counted = 0, others = 0;
-  std::bitset<classes> significands;  // Of the elements that rounding to nearest takes upward.
+  std::bitset<classes> significands, cuts;  // Of those that rounding to nearest takes upward.
   for (const Index at : judged) {
     const auto size = static_cast<double>(std::abs(errors.exact[at]));
     const double binade = num::binade(Doubles(size)).each[0];
@@ -58,11 +59,14 @@ bool is_truncated(const SampledErrors& errors, std::span<const Index> judged,
     ++counted;
     const bool is_cut = std::abs(std::abs(value_at(at)) - (kept * spacing)) < spacing / 4;
     others += is_cut ? 0 : 1;
-    if (is_cut && cut > 0.5)
+    if (is_cut && cut > 0.5) {
       significands.set(static_cast<std::size_t>(classes * ((size / binade) - 1)));
+      cuts.set(static_cast<std::size_t>(classes * ((2 * cut) - 1)));
+    }
     if (50 * others > std::ssize(judged)) return false;
   }
-  return counted >= least_elements && 50 * others <= counted && significands.count() >= classes - 2;
+  return counted >= least_elements && 50 * others <= counted &&
+         std::min(significands.count(), cuts.count()) >= classes - 2;
 }
 
 /// How many equal errors would be as concentrated as these.

@@ -10,6 +10,7 @@
 #include <tensorcheck/error.hpp>
 #include <tensorcheck/listing.hpp>
 
+#include "adapters/protocol/bad_reply.hpp"
 #include "program/steps.hpp"
 #include "properties/judge/observed.hpp"
 #include "properties/judge/program_accuracy.hpp"
@@ -21,10 +22,15 @@ namespace {
 
 [[noreturn]] void blame_adapter(const Trial& trial, const Declaration& backend,
                                 std::string_view cause) {
-  std::vector<std::string> lines = listing(trial.content);
-  lines.resize(std::min<std::size_t>(lines.size(), 20));
-  throw InputError(fmt::format("the adapter of {} {}, in this case:\n    {}", backend.name, cause,
-                               fmt::join(lines, "\n    ")));
+  throw BadReply(fmt::format("the adapter of {} {}", backend.name, cause), trial.content);
+}
+
+std::vector<std::string> names_returned(const Trial& trial, const Observation& observed) {
+  std::vector<std::string> names;
+  for (TensorId id = 0; id < std::ssize(observed.tensors); ++id) {
+    if (observed.tensors[id]) names.push_back(tensor_name(trial.content, id));
+  }
+  return names;
 }
 
 std::optional<Difference> compare(TensorId id, const Tensor& expected, const Array& observed) {
@@ -133,8 +139,12 @@ Verdict compare_tensors(const Trial& trial, const Observation& observed,
       if ((observed.outcome == Outcome::refused && program->uses(every::write)) ||
           risks_known_crash(trial, backend))
         return {Difference{Mismatch::crash}};
-      blame_adapter(trial, backend,
-                    fmt::format("did not return the tensor '{}'", tensor_name(trial.content, id)));
+      blame_adapter(
+          trial, backend,
+          fmt::format(
+              "did not return the tensor '{}'. Its reply has the outcome {} and the tensors [{}]",
+              tensor_name(trial.content, id), name_of(observed.outcome),
+              fmt::join(names_returned(trial, observed), ", ")));
     }
     auto difference = compare(id, trial.expected.tensors[id], **array);
     if (difference && (!verdict.difference || id == target))

@@ -1,6 +1,6 @@
 #include "properties/judge/reproduction.hpp"
 
-#include "properties/judge/judge.hpp"
+#include "properties/judge/plainest_error.hpp"
 
 namespace tensorcheck {
 namespace {
@@ -36,10 +36,20 @@ Check check_of(TensorId id, const Tensor& tensor, const Observation& observed) {
   return check;
 }
 
+/// With no wrong tensor, the last result is read all the same: a lazy library computes only then.
+const Check* last_result(const Reproduction& reproduction, const Trial& trial) {
+  const auto* program = std::get_if<Program>(&trial.content);
+  if (reproduction.checks.empty() || trial.expected.refusal) return nullptr;
+  const TensorId target =
+      program == nullptr || program->steps.empty() ? 0 : target_of(program->steps.back());
+  const auto own = std::ranges::find(reproduction.checks, target, &Check::tensor);
+  return own == reproduction.checks.end() ? &reproduction.checks.back() : &*own;
+}
+
 }  // namespace
 
 Reproduction reproduction_of(const Trial& trial, std::string_view title,
-                             const Observation& observed) {
+                             const Observation& observed, const Difference& difference) {
   Reproduction result{.content = trial.content, .must_refuse = trial.expected.must_refuse()};
   // The title goes into a comment, which a backslash could continue and a quote or star could end.
   for (const char letter : title) {
@@ -49,6 +59,14 @@ Reproduction reproduction_of(const Trial& trial, std::string_view title,
   }
   for (const TensorId id : observed_tensors(trial))
     result.checks.push_back(check_of(id, trial.expected.tensors[id], observed));
+  if (difference.tensor != no_tensor) {
+    result.shown = difference.tensor;
+    if (!difference.elements.empty())
+      result.position = plainest_error(trial, observed, difference).position;
+  } else if (const Check* last = last_result(result, trial)) {
+    result.shown = last->tensor;
+    result.position = std::ssize(last->low.values) - 1;
+  }
   return result;
 }
 

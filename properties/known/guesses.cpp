@@ -28,8 +28,8 @@ void add_constants(const Failure& failure, std::vector<std::string>& formulas) {
   if (std::isfinite(seen / right)) formulas.push_back(fmt::format("result * {:.6g}", seen / right));
 }
 
-/// Guesses that the result is an operand, or the one that is not NaN, that the operands are
-/// swapped, or that another op is taken.
+/// Guesses that the result is an operand, that a NaN is passed over, that the operands are swapped,
+/// or that another op is taken.
 void add_mix_ups(const Step& step, std::vector<std::string>& formulas) {
   const std::string_view operands = operand_names.substr(0, step.args.size());
   for (const char operand : operands) {
@@ -38,8 +38,13 @@ void add_mix_ups(const Step& step, std::vector<std::string>& formulas) {
   }
   if (step.args.size() == 2) {
     formulas.emplace_back("step(b, a)");
-    formulas.emplace_back("where(a != a, b, a)");
+    for (const char* condition : {"a != a", "b == b", "a < b", "a > b"})
+      formulas.push_back(fmt::format("where({}, b, a)", condition));
+    for (const char* condition : {"a < b", "a > b"})
+      formulas.push_back(fmt::format("where({}, a, b)", condition));
   }
+  for (const char* neutral : {"0", "inf", "-inf"})
+    formulas.push_back(fmt::format("step(where(a != a, {}, a))", neutral));
   for (const Op op : (every::computation - OpSet{step.op, Op::astype}).members()) {
     if (family_of(op) == family_of(step.op) && schema_of(op).arity() == std::ssize(step.args))
       formulas.push_back(fmt::format("{}({})", name_of(op), fmt::join(operands, ", ")));
@@ -84,7 +89,6 @@ std::vector<std::string> conditions_on_values(const Step& step) {
 
 std::vector<FaultMatch> precise_guesses(std::span<const Failure> failures) {
   std::vector<std::string> formulas;
-  for (const Failure& failure : failures) add_constants(failure, formulas);
   if (const auto step = failures[0].step) {
     const auto& inside = failures[0].inside;
     const Step& blamed =
@@ -92,6 +96,8 @@ std::vector<FaultMatch> precise_guesses(std::span<const Failure> failures) {
     add_mix_ups(blamed, formulas);
     add_narrowings(blamed, formulas);
   }
+  // Of two that fit alike the first is taken, and a constant may fit only by the values at hand.
+  for (const Failure& failure : failures) add_constants(failure, formulas);
   std::vector<FaultMatch> guesses;
   guesses.reserve(formulas.size());
   for (const std::string& formula : formulas) guesses.push_back({.gives = formula});

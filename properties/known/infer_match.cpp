@@ -20,8 +20,16 @@ constexpr std::size_t most_shrunk = 24;
 constexpr std::size_t enough_samples = 30;
 /// The same for a condition that few cases meet.
 constexpr std::size_t enough_for_a_rare_cause = 6;
-/// The search for samples gets this long, and shrinking them gets as long again.
-constexpr std::chrono::seconds time_to_learn{20};
+
+template <class Work>
+void in_time(Examiner& examiner, std::chrono::seconds time, Work work) {
+  examiner.adapter().deadline = Deadline::clock::now() + time;
+  try {
+    work();
+  } catch (const Interrupted&) {  // NOLINT(bugprone-empty-catch): what it has learnt will do.
+  }
+  examiner.adapter().deadline = Deadline::max();
+}
 
 bool may_show(const Trial& trial, std::string_view op) {
   const auto* program = std::get_if<Program>(&trial.content);
@@ -67,35 +75,19 @@ Index elements_of(const Failure& failure) {
 /// match misses and that shrinks to the same case, adds that to them, and fits again.
 class MatchFitter {
  public:
-  MatchFitter(Examiner& examiner, const Failure& smallest)
-      : examiner_(&examiner), sure_{smallest}, scratch_(examiner.backend()) {}
+  MatchFitter(Examiner& examiner, std::vector<Failure> sure, std::vector<Failure> samples)
+      : examiner_(&examiner), sure_(std::move(sure)), samples_(std::move(samples)) {}
 
-  FaultMatch run(const Failure& given) {
+  FaultMatch run(std::chrono::seconds time) {
     if (const auto guess = guess_of_mistakes(*examiner_, sure_[0])) return with_op_and_kind(*guess);
-    if (sure_[0].signature.kind != Mismatch::timeout)
-      in_time([&] { gather(*examiner_, sure_[0].signature, samples_); });
     FaultMatch match = best_match();
-    if (covered(match, {given}).empty()) {
-      sure_.push_back(given);
-      match = best_match();
-    }
-    in_time([&] {
+    in_time(*examiner_, time, [&] {
       while (learn_from_a_miss(match)) match = best_match();
     });
     return with_causes(match);
   }
 
  private:
-  template <class Work>
-  void in_time(Work work) {
-    examiner_->adapter().deadline = Deadline::clock::now() + time_to_learn;
-    try {
-      work();
-    } catch (const Interrupted&) {  // NOLINT(bugprone-empty-catch): what it has learnt will do.
-    }
-    examiner_->adapter().deadline = Deadline::max();
-  }
-
   [[nodiscard]] FaultMatch with_op_and_kind(FaultMatch guess) const {
     guess.ops = {sure_[0].signature.op};
     guess.kinds = {sure_[0].signature.reported_kind()};
@@ -106,16 +98,18 @@ class MatchFitter {
 
   std::vector<const Failure*> covered(const FaultMatch& match,
                                       const std::vector<Failure>& failures) {
-    scratch_.known_faults = {{.id = "tried", .matches = {with_op_and_kind(match)}}};
+    const FaultMatch whole = with_op_and_kind(match);
     std::vector<const Failure*> result;
     for (const Failure& each : failures) {
-      if (!blame(each, each.step, scratch_).signature.known.empty()) result.push_back(&each);
+      if (covers(whole, each, examiner_->backend())) result.push_back(&each);
     }
     return result;
   }
 
   bool covers_the_sure(const FaultMatch& match) {
-    return covered(match, sure_).size() == sure_.size();
+    const FaultMatch whole = with_op_and_kind(match);
+    return std::ranges::all_of(
+        sure_, [&](const Failure& each) { return covers(whole, each, examiner_->backend()); });
   }
 
   /// Adds to the match the tags and the least size that the sure failures and these others have in
@@ -190,13 +184,30 @@ class MatchFitter {
   std::vector<Failure> sure_;  ///< The smallest comes first.
   std::vector<Failure> samples_;
   std::set<const Failure*> shrunk_;
-  Declaration scratch_;
 };
 
 }  // namespace
 
-FaultMatch infer_match(Examiner& examiner, const Failure& smallest, const Failure& given) {
-  return MatchFitter(examiner, smallest).run(given);
+std::vector<Failure> failures_like(Examiner& examiner, const Failure::Signature& wanted,
+                                   std::chrono::seconds time) {
+  std::vector<Failure> samples;
+  if (wanted.kind != Mismatch::timeout)
+    in_time(examiner, time, [&] { gather(examiner, wanted, samples); });
+  return samples;
+}
+
+FaultMatch infer_match(Examiner& examiner, std::vector<Failure> sure, std::vector<Failure> samples,
+                       std::chrono::seconds time) {
+  return MatchFitter(examiner, std::move(sure), std::move(samples)).run(time);
+}
+
+bool covers(const FaultMatch& match, const Failure& failure, const Declaration& backend) {
+  const Declaration alone{backend.name,
+                          backend.version,
+                          {.training = backend.capabilities.training},
+                          backend.conventions,
+                          {{.id = "tried", .matches = {match}}}};
+  return !blame(failure, failure.step, alone).signature.known.empty();
 }
 
 }  // namespace tensorcheck

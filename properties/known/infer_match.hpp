@@ -5,8 +5,17 @@
 
 namespace tensorcheck {
 
-/// A match that covers both the given failure and the smallest one that it shrank to. It searches
-/// for more failures of the same op and kind, to learn what they share.
-FaultMatch infer_match(Examiner& examiner, const Failure& smallest, const Failure& given);
+/// Searches for more failures with this signature, for so long.
+std::vector<Failure> failures_like(Examiner& examiner, const Failure::Signature& wanted,
+                                   std::chrono::seconds time);
+
+/// A match that covers the `sure` failures, which have one cause, and of which the smallest comes
+/// first. It learns from `samples` of the same op and kind what that cause is, and may spend `time`
+/// on shrinking them.
+FaultMatch infer_match(Examiner& examiner, std::vector<Failure> sure, std::vector<Failure> samples,
+                       std::chrono::seconds time);
+
+/// Whether the match alone explains the failure.
+bool covers(const FaultMatch& match, const Failure& failure, const Declaration& backend);
 
 }  // namespace tensorcheck

@@ -6,28 +6,6 @@
 namespace tensorcheck {
 namespace {
 
-/// While this exists, the adapter has its full timeout again, even if the caller has shortened it.
-class FullTimeout {
- public:
-  FullTimeout(Examiner& examiner, bool expects_hang)
-      : examiner_(&examiner),
-        hurried_(examiner.adapter().hurried()),
-        gave_up_(std::exchange(examiner.gives_up_known_hangs, expects_hang)) {
-    for (int i = 0; i < hurried_; ++i) examiner_->adapter().hurry(false);
-  }
-  FullTimeout(const FullTimeout&) = delete;
-  FullTimeout& operator=(const FullTimeout&) = delete;
-  ~FullTimeout() {
-    for (int i = 0; i < hurried_; ++i) examiner_->adapter().hurry(true);
-    examiner_->gives_up_known_hangs = gave_up_;
-  }
-
- private:
-  Examiner* examiner_;
-  int hurried_;
-  bool gave_up_;
-};
-
 bool knows_a_hang(const KnownFault& fault) {
   return std::ranges::any_of(fault.matches, [](const FaultMatch& match) {
     return match.kinds.contains(Mismatch::timeout);

@@ -8,6 +8,7 @@
 #include <tensorcheck/error.hpp>
 
 #include "adapters/protocol/interrupt.hpp"
+#include "properties/gate/gate.hpp"
 #include "properties/shrink/order.hpp"
 #include "properties/shrink/shrink.hpp"
 
@@ -59,6 +60,13 @@ Failure as_found(const BucketKey& key, const Bucket& bucket, const Declaration& 
           .rule = rule::acceptance};
 }
 
+/// A baseline knows only the drawn cases, so one that comes from such a case inherits its verdict.
+Failure as_compared(Failure failure, const BucketKey& key, const Bucket& bucket) {
+  if (failure.signature.change == Change::none)
+    mark(failure, key.signature.change, bucket.comparison);
+  return failure;
+}
+
 bool is_slow(Examiner& examiner) {
   return examiner.adapter().seconds_per_case() > 0.005 ||
          examiner.backend().capabilities.compiles();
@@ -79,7 +87,7 @@ class FaultGroup {
       return key.tags.includes(telling_tags(fault.failure.tags));
     };
     const auto explanation = std::ranges::find_if(faults, explains);
-    const bool once = has_many_faults_ || !key.signature.known.empty() ||
+    const bool once = has_many_faults_ || key.signature.is_excused() ||
                       key.signature.kind == Mismatch::timeout || is_slow_ || was_stopped_;
     const int wanted = explanation == faults.end() ? most_shrinks : least_shrinks;
     if ((once || shrinks_ >= wanted) && !faults.empty()) {
@@ -107,27 +115,31 @@ class FaultGroup {
 
  private:
   /// On a slow backend, or if it is an inaccuracy, a known fault is left as it is: it is not
-  /// printed, and shrinking it costs as much as a hundred cases.
+  /// printed, and shrinking it costs as much as a hundred cases. Nor is one that an old build
+  /// shares.
   [[nodiscard]] bool is_worth_shrinking(const Failure& failure) const {
+    if (failure.signature.change != Change::none)
+      return !failure.signature.is_excused() && failure.comparison.can_shrink;
     return strict_ || failure.signature.known.empty() ||
            (!is_slow_ && !failure.signature.is_inaccurate);
   }
 
   std::optional<Failure> shrunk(const BucketKey& key, const Bucket& bucket) {
     ++shrinks_;
-    if (!key.repeats) return *bucket.as_seen;
+    const bool is_old = key.signature.change == Change::unchanged;
+    if (!key.repeats || (is_old && bucket.as_seen)) return *bucket.as_seen;
     std::optional<Failure> failure = as_found(key, bucket, examiner_->backend());
     was_stopped_ = true;
     effort_->spend([&] {
       auto again = confirmed(key, bucket);
       if (again && again->stage == Failure::Stage::seen) return;
       failure = std::move(again);
-      if (failure && is_worth_shrinking(*failure))
+      if (failure && is_worth_shrinking(as_compared(*failure, key, bucket)))
         shrink_in_place(*examiner_, *failure, has_many_faults_ ? 1000 : 5000);
       if (failure && failure->stages.empty()) examiner_->find_stage(*failure);
       was_stopped_ = false;
     });
-    return failure;
+    return failure ? std::optional(as_compared(*std::move(failure), key, bucket)) : failure;
   }
 
   std::optional<Failure> confirmed(const BucketKey& key, const Bucket& bucket) {
@@ -145,6 +157,9 @@ class FaultGroup {
     const bool was_traced = !bucket.as_seen || bucket.as_seen->stage != Failure::Stage::seen;
     if (failure && failure->stage != Failure::Stage::seen && was_traced &&
         failure->signature.known != key.signature.known)
+      return std::nullopt;
+    if (failure && failure->signature.change != Change::none &&
+        failure->signature.is_excused() != key.signature.is_excused())
       return std::nullopt;
     return failure;
   }
@@ -179,8 +194,11 @@ class FaultGroup {
 
 /// A known fault is one fault, whichever op and kind show it.
 BucketKey group_of(const BucketKey& key) {
-  const std::string& known = key.signature.known;
-  return known.empty() ? BucketKey{key.signature, key.repeats} : BucketKey{{.known = known}};
+  Failure::Signature signature = key.signature;
+  if (!signature.known.empty()) return {{.known = signature.known, .change = signature.change}};
+  if (!signature.is_excused()) return {signature, key.repeats};
+  signature.gist.clear();
+  return {signature};
 }
 
 /// Failures of different signatures are one fault if they shrink to the very same case.
@@ -226,7 +244,7 @@ std::vector<Fault> investigate(Examiner& examiner, const SearchResult& searched,
                                bool strict) {
   std::map<BucketKey, std::vector<const Entry*>> groups;
   for (const Entry& entry : searched.buckets) groups[group_of(entry.first)].push_back(&entry);
-  const auto unknown = [](const auto& group) { return group.first.signature.known.empty(); };
+  const auto unknown = [](const auto& group) { return !group.first.signature.is_excused(); };
   const bool has_many_faults = std::ranges::count_if(groups, unknown) > many_signatures;
 
   std::vector<std::vector<const Entry*>> in_order;
@@ -247,8 +265,13 @@ std::vector<Fault> investigate(Examiner& examiner, const SearchResult& searched,
     group.finish(entries.front()->first, entries.front()->second);
     for (Fault& fault : group.faults) add_or_count(faults, std::move(fault));
   }
-  for (Fault& fault : faults)
+  for (Fault& fault : faults) {
+    if (fault.failure.signature.change == Change::unchanged) continue;
     effort.spend([&] { fault.diagnosis = diagnose(examiner, fault.failure); });
+    if (fault.failure.signature.is_excused() || fault.failure.signature.change != Change::none)
+      continue;
+    fault.settlement = settlement_of(fault.failure, searched, examiner.backend());
+  }
   std::ranges::stable_sort(faults, {}, [](const Fault& fault) {
     return std::tuple(fault.failure.signature.known, !fault.failure.repeats, -fault.count);
   });

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "properties/search/search.hpp"
+#include "properties/search/settlement.hpp"
 #include "training/diagnosis/diagnosis.hpp"
 
 namespace tensorcheck {
@@ -15,6 +16,7 @@ struct Fault {
   std::vector<Case> preceding;  ///< If it did not repeat: what its worker had run before.
   bool needs_shrinking = true;
   Diagnosis diagnosis;
+  std::optional<Settlement> settlement;
 };
 
 /// Confirms the failure of each bucket in a fresh worker, shrinks it, and joins those that are one

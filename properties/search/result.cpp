@@ -1,11 +1,19 @@
 #include "properties/search/result.hpp"
 
+#include "adapters/protocol/bad_reply.hpp"
+
 namespace tensorcheck {
 namespace {
 
 constexpr Index small_case = 500;
 
 }  // namespace
+
+void SearchResult::end_with(const InputError& cause) {
+  if (!error.empty()) return;
+  error = cause.what();
+  if (const auto* reply = dynamic_cast<const BadReply*>(&cause)) badly_answered = *reply->content;
+}
 
 void SearchResult::add(const BucketKey& key, Bucket bucket) {
   Bucket& kept = buckets[key];
@@ -20,7 +28,7 @@ void SearchResult::add(const BucketKey& key, Bucket bucket) {
 SearchResult& SearchResult::operator+=(const SearchResult& other) {
   for (const auto& [property, tally] : other.tallies) tallies[property] += tally;
   for (const auto& [key, bucket] : other.buckets) add(key, bucket);
-  if (error.empty()) error = other.error;
+  if (error.empty()) std::tie(error, badly_answered) = std::tie(other.error, other.badly_answered);
   measured_pace = std::max(measured_pace, other.measured_pace);
   return *this;
 }
@@ -33,7 +41,7 @@ bool SearchResult::has_failure(bool counting_known) const {
 
 void SearchResult::keep_first_fault(bool counting_known) {
   const auto first = std::ranges::min_element(buckets, {}, [&](const auto& each) {
-    return std::tuple(!counting_known && !each.first.signature.known.empty(), !each.first.repeats,
+    return std::tuple(!counting_known && each.first.signature.is_excused(), !each.first.repeats,
                       each.second.size);
   });
   std::erase_if(buckets, [kept = first->first.signature](const auto& each) {
@@ -43,12 +51,17 @@ void SearchResult::keep_first_fault(bool counting_known) {
 
 void record(SearchResult& searched, const Failure& failure, Bucket bucket) {
   Tally& tally = searched.tallies[bucket.property];
-  ++(failure.signature.known.empty() ? tally.failed : tally.known);
-  tally.unpredicted += failure.known_cause.is_predicted ? 0 : 1;
+  const bool is_compared = failure.signature.change != Change::none;
+  ++(failure.signature.is_excused() ? tally.known : tally.failed);
+  const bool is_predicted =
+      is_compared ? !failure.comparison.varies : failure.known_cause.is_predicted;
+  tally.unpredicted += is_predicted ? 0 : 1;
+  tally.checked += is_compared && is_predicted ? 1 : 0;
+  bucket.comparison = failure.comparison;
   tally.masked_steps += failure.masked;
   bucket.count = 1;
   if (!failure.repeats || failure.stage == Failure::Stage::seen ||
-      (failure.signature.known.empty() && bucket.size <= small_case))
+      ((is_compared || failure.signature.known.empty()) && bucket.size <= small_case))
     bucket.as_seen = std::make_shared<Failure>(failure);
   searched.add({failure.signature, failure.repeats, failure.repeats ? failure.tags : TagSet()},
                std::move(bucket));

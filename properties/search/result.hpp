@@ -21,6 +21,7 @@ struct Bucket {
   std::function<std::vector<Case>(const Declaration&)> recall_preceding = [](const Declaration&) {
     return std::vector<Case>();
   };
+  Comparison comparison;
 };
 
 struct BucketKey {
@@ -35,9 +36,11 @@ struct BucketKey {
 struct SearchResult {
   std::map<std::string, Tally, std::less<>> tallies;  ///< By property.
   std::map<BucketKey, Bucket> buckets;
-  std::string error;         ///< The adapter's error, if one ended the search.
+  std::string error;                   ///< The adapter's error, if one ended the search.
+  std::optional<Case> badly_answered;  ///< The case to which that error is the reply, if any.
   double measured_pace = 0;  ///< Seconds for a case, if that was slow enough to shorten the search.
 
+  void end_with(const InputError& cause);
   void add(const BucketKey& key, Bucket bucket);
   SearchResult& operator+=(const SearchResult& other);
   [[nodiscard]] bool has_failure(bool counting_known) const;

@@ -5,6 +5,7 @@
 #include <tensorcheck/error.hpp>
 
 #include "adapters/protocol/interrupt.hpp"
+#include "properties/gate/gate.hpp"
 #include "properties/known/match.hpp"
 #include "properties/packs/run.hpp"
 
@@ -73,7 +74,7 @@ class Search {
       salvage();
     } catch (const InputError& error) {
       if (!control_.salvage) throw;
-      searched_.error = error.what();
+      searched_.end_with(error);
       salvage();
     }
     if (crashes_ >= most_crashes) tally_->skipped = range_.count - tally_->cases;
@@ -94,7 +95,7 @@ class Search {
       } else {
         collect(batch);
       }
-      for (; !pending_.empty(); pending_.pop_front()) follow_up(pending_.front());
+      follow_up_all();
       if (should_stop()) return;
       batch = std::move(following);
     }
@@ -104,12 +105,13 @@ class Search {
   void salvage() {
     try {
       examiner_->adapter().restart();
-      for (; !pending_.empty(); pending_.pop_front()) follow_up(pending_.front());
+      follow_up_all();
     } catch (const Interrupted&) {  // NOLINT(bugprone-empty-catch): the rest are kept untraced.
     } catch (const InputError&) {   // NOLINT(bugprone-empty-catch): likewise.
     }
     for (const Pending& pending : pending_) {
-      if (pending.difference && !is_suspicion(pending))
+      // A gate takes only what it has compared.
+      if (pending.difference && !is_suspicion(pending) && !examiner_->gate)
         keep(examiner_->untraced(failure_of(pending)), pending);
     }
   }
@@ -193,8 +195,7 @@ class Search {
     }
     tally_->count_elements(verdict, profile.regime);
     tally_->count_checks(trial, verdict);
-    has_hung_ =
-        observed.outcome == Outcome::timed_out && !step_of_known_hang(trial, examiner_->backend());
+    has_hung_ = observed.outcome == Outcome::timed_out && !examiner_->expects_hang(trial);
     const bool damaged = shows_damage(trial, observed, verdict);
     seen.difference = verdict.difference ? verdict.difference : verdict.suspicion;
     if (seen.difference || trial.expected.must_refuse()) {
@@ -243,7 +244,7 @@ class Search {
         if (is_sound && !drawn.risks_crash[form]) continue;
         examiner_->adapter().restart();
         history().clear();
-        if (has_hung_) {
+        if (has_hung_ && !is_an_old_hang((*drawn.trials)[form])) {
           crashes_ = most_crashes;
           return;
         }
@@ -252,6 +253,17 @@ class Search {
       history().emplace_back(range_.property, drawn.index);
       if (history().size() > most_preceding) history().pop_front();
     }
+  }
+
+  /// The search goes on past a hang that the old build shares.
+  bool is_an_old_hang(const Trial& trial) {
+    if (!examiner_->gate) return false;
+    follow_up_all();
+    return examiner_->expects_hang(trial);
+  }
+
+  void follow_up_all() {
+    for (; !pending_.empty(); pending_.pop_front()) follow_up(pending_.front());
   }
 
   static Failure failure_of(const Pending& pending) {
@@ -275,7 +287,19 @@ class Search {
         pending.run.trial = std::make_shared<const Trial>(*pack);
       }
     }
-    if (failure) keep(*failure, pending);
+    if (!failure) return;
+    if (examiner_->gate) compare(*failure, pending.index);
+    keep(*failure, pending);
+  }
+
+  void compare(Failure& failure, Index index) {
+    if (failure.stage == Failure::Stage::seen) throw Interrupted();
+    const DrawnCase drawn{std::string(range_.property->name), index};
+    examiner_->gate->compare(*examiner_, failure, &drawn);
+    const Failure::Signature& signature = failure.signature;
+    if (signature.kind == Mismatch::timeout && signature.is_excused() && failure.step &&
+        failure.repeats)
+      examiner_->hanging_ops.insert(program_of(failure).steps[*failure.step].op);
   }
 
   void keep(const Failure& failure, const Pending& pending) {
@@ -292,14 +316,14 @@ class Search {
         return trial_as_is(content, backend);
       };
     }
-    if (failure.signature.known.empty()) {
+    if (!failure.signature.is_excused()) {
       bucket.recall_preceding = [history = pending.preceding,
                                  seed = range_.seed](const Declaration& backend) {
         return cases_of(history, backend, seed);
       };
     }
     crashes_ +=
-        failure.signature.kind == Mismatch::crash && failure.signature.known.empty() ? 1 : 0;
+        failure.signature.kind == Mismatch::crash && !failure.signature.is_excused() ? 1 : 0;
     record(searched_, failure, std::move(bucket));
     if (control_.on_failure) control_.on_failure(failure);
   }

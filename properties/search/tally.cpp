@@ -56,6 +56,7 @@ Tally& Tally::operator+=(const Tally& other) {
   for (const auto& [row, counts] : other.cells) {
     for (const auto& [cell, count] : counts) cells[row][cell] += count;
   }
+  std::ranges::transform(dtypes, other.dtypes, dtypes.begin(), std::bit_or());
   add_counts(elements, other.elements);
   add_counts(undecided, other.undecided);
   add_counts(coverage, other.coverage);
@@ -71,6 +72,13 @@ void Tally::count_case(const Trial& trial, const Profile& profile, const Observa
     ++coverage[static_cast<std::size_t>(tag)];
   if (const auto* program = std::get_if<Program>(&trial.content)) {
     for (const std::string_view name : op_names_in(*program)) ++ops[std::string(name)];
+    for (const Step& step : program->steps) {
+      for (std::size_t i = 0; const Arg& arg : step.args) {
+        if (is_value(step, i++) && !arg.is_scalar())
+          dtypes[static_cast<std::size_t>(step.op)].insert(
+              trial.expected.tensors[arg.tensor].dtype);
+      }
+    }
   }
 }
 

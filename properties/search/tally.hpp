@@ -26,6 +26,7 @@ struct Tally {
   Index completed = 0;  ///< Cases whose every step the backend took.
   double seconds = 0;
   std::map<std::string, Index, std::less<>> ops;  ///< For each op, the cases that have it.
+  std::array<DTypeSet, count_of<Op>> dtypes{};    ///< By op, those of the operands that it took.
   /// By op, the elements of float32 and float64 results in the bounded regime, and how many of them
   /// are undecided.
   std::map<Op, std::array<Index, 2>> bounded;

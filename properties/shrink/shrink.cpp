@@ -6,6 +6,7 @@
 
 #include <tensorcheck/error.hpp>
 
+#include "properties/judge/plainest_error.hpp"
 #include "properties/packs/run.hpp"
 #include "properties/shrink/candidates.hpp"
 #include "properties/shrink/large.hpp"
@@ -34,6 +35,13 @@ Deadline deadline_for(const Failure& failure) {
 constexpr Index short_candidate = 100;
 constexpr Index most_steps_tried = 300'000;
 
+/// As `ElementError` measures it.
+constexpr Real plain_enough = 0.2L;
+
+/// A case that has stopped at more steps than this is shrunk again, in new workers, for so long.
+constexpr std::size_t few_steps = 3;
+constexpr std::chrono::seconds time_for_new_workers{10};
+
 /// A fault of aliasing shows at any later write, so that write may shrink to `assign`. A transform
 /// that turns out not to be needed may go.
 bool keeps(const Failure& old, const Failure& smaller) {
@@ -47,6 +55,7 @@ bool keeps(const Failure& old, const Failure& smaller) {
   if (old.is_compiled() || smaller.is_compiled()) {
     return old.is_compiled() == smaller.is_compiled() &&
            old.signature.known == smaller.signature.known &&
+           old.signature.change == smaller.signature.change &&
            old.signature.gist == smaller.signature.gist &&
            old.signature.transforms == smaller.signature.transforms;
   }
@@ -69,19 +78,26 @@ bool involves_subnormals(const Failure& failure) {
          });
 }
 
+Real plainness_of(const Failure& failure) {
+  const Difference& difference = failure.difference;
+  return difference.elements.empty()
+             ? 1
+             : plainest_error(failure.trial, failure.observed, difference).plainness;
+}
+
 bool fails_afresh(Examiner& examiner, const Failure& failure) {
   examiner.adapter().restart();
   const auto again = examiner.examine(failure.trial, failure.difference.kind);
   return again && (failure.is_compiled() || again->signature == failure.signature);
 }
 
-/// What earlier cases left in a worker may be what makes a small case fail.
-enum class Workers : std::uint8_t { reused, fresh };
-
 class Shrinker {
  public:
-  Shrinker(Examiner& examiner, Failure& failure, Index budget, Workers workers = Workers::reused)
-      : examiner_(&examiner), best_(failure), budget_(budget), workers_(workers) {}
+  Shrinker(Examiner& examiner, Failure& failure, Index budget, Deadline until = Deadline::max())
+      : examiner_(&examiner),
+        best_(failure),
+        budget_(budget),
+        until_(std::min(until, deadline_for(failure))) {}
 
   void run() && {
     if (const auto* program = std::get_if<Program>(&best_.trial.content))
@@ -162,8 +178,7 @@ class Shrinker {
     auto failure = examiner_->examine(*trial, best_.difference.kind);
     if (!failure || !failure->repeats || !keeps(best_, *failure)) return std::nullopt;
     if (involves_subnormals(*failure) && !involves_subnormals(best_)) return std::nullopt;
-    return workers_ == Workers::reused || fails_afresh(*examiner_, *failure) ? failure
-                                                                             : std::nullopt;
+    return plainness_of(*failure) >= least_plainness_ ? failure : std::nullopt;
   }
 
   bool accepts(const Case& candidate) { return accepts(candidate, complexity_of(candidate)); }
@@ -191,10 +206,11 @@ class Shrinker {
   Complexity least_ = complexity_of(best_.trial.content);  ///< Costly to find, for a large case.
   Index budget_;
   Index steps_left_ = most_steps_tried;
-  Workers workers_;
+  /// The smallest case of a sum that stalls is one that barely does, and convinces nobody.
+  Real least_plainness_ = std::min(plainness_of(best_), plain_enough) / 4;
   std::unordered_set<std::size_t> tried_;
   std::unordered_set<std::size_t> packed_;
-  Deadline until_ = deadline_for(best_);
+  Deadline until_;
 };
 
 void shrink_hang(Examiner& examiner, Failure& failure, Index budget) {
@@ -211,7 +227,7 @@ void shrink_hang(Examiner& examiner, Failure& failure, Index budget) {
 
 /// Nothing is measured of a known fault, or of a case that is too small for threads.
 Frequency frequency_of(Examiner& examiner, const Failure& failure) {
-  const bool may_race = failure.signature.known.empty() && runs_to_show_a_race(failure.trial) > 1;
+  const bool may_race = !failure.signature.is_excused() && runs_to_show_a_race(failure.trial) > 1;
   return may_race ? examiner.frequency(failure.trial) : Frequency();
 }
 
@@ -224,6 +240,22 @@ void shrink_race(Examiner& examiner, Failure& failure, Index budget, Frequency s
   failure.frequency = examiner.frequency(failure.trial);
   // The run that was shrunk to counts too.
   failure.frequency = {failure.frequency.failed + 1, failure.frequency.runs + 1};
+}
+
+/// What earlier cases left in a worker, as in a cache of kernels, may make a candidate fail that is
+/// right by itself, and may make one pass that is not.
+void shrink_in_new_workers(Examiner& examiner, Failure& failure, Index budget) {
+  const std::unique_ptr<bool, void (*)(bool*)> afresh(&examiner.starts_afresh,
+                                                      [](bool* flag) { *flag = false; });
+  *afresh = true;
+  Shrinker(examiner, failure, budget, Deadline::clock::now() + time_for_new_workers).run();
+}
+
+bool has_stalled(const Failure& failure) {
+  const auto* program = std::get_if<Program>(&failure.trial.content);
+  if (program == nullptr || failure.signature.is_excused()) return false;
+  return std::cmp_greater(std::ranges::count_if(program->steps, std::not_fn(is_autograd)),
+                          few_steps);
 }
 
 void shrink_compiled(Examiner& examiner, Failure& failure, Index budget) {
@@ -255,16 +287,15 @@ void shrink_in_place(Examiner& examiner, Failure& failure, Index budget) {
         std::min(budget, std::max<Index>(60, static_cast<Index>(seconds_for_slow_backend / cost)));
   }
   if (failure.signature.kind == Mismatch::timeout) {
-    if (failure.signature.known.empty()) shrink_hang(examiner, failure, budget);
+    if (!failure.signature.is_excused()) shrink_hang(examiner, failure, budget);
   } else if (const Frequency seen = frequency_of(examiner, failure); seen.is_partial()) {
     shrink_race(examiner, failure, budget, seen);
   } else {
     Failure original = failure;
     Shrinker(examiner, failure, budget).run();
-    if (!fails_afresh(examiner, failure)) {
-      failure = std::move(original);
-      Shrinker(examiner, failure, budget, Workers::fresh).run();
-    }
+    const bool needs_its_worker = !fails_afresh(examiner, failure);
+    if (needs_its_worker) failure = std::move(original);
+    if (needs_its_worker || has_stalled(failure)) shrink_in_new_workers(examiner, failure, budget);
   }
   failure.stage = Failure::Stage::shrunk;
   examiner.find_stage(failure);

@@ -1,5 +1,6 @@
 #include "properties/suites/property.hpp"
 
+#include "properties/generate/draft.hpp"
 #include "properties/generate/stable_hash.hpp"
 #include "properties/suites/suites.hpp"
 
@@ -56,11 +57,21 @@ struct PlaceInSweep {
   Index turn = 0;
 };
 
+OpSet ops_with_cells(const Property& property) {
+  OpSet ops;
+  for (const Op op : OpSet::all().members()) {
+    Capabilities can;
+    can.allow({op}, float_dtypes);
+    ops.insert_if(property.cells(can) > 0, op);
+  }
+  return ops;
+}
+
 /// Each pass takes every cell once, with a large stride, so that its first cases are a fair sample.
 PlaceInSweep place_in_sweep(const Property& property, const Capabilities& can, std::uint64_t seed,
                             Index index) {
   const Index cells = property.cells(can);
-  if (cells == 0) throw Unsupported("it has none of the ops that this needs");
+  if (cells == 0) throw_needs_one_of(ops_with_cells(property), can);
   Dice dice(random_for(property, seed, index / cells, 2));
   Index leap = cells * 5 / 13;
   while (std::gcd(leap, cells) != 1) ++leap;

@@ -14,6 +14,12 @@ from tensorcheck.function import context
 from tensorcheck.suites import Suites
 
 _PROPERTY = "tensorcheck"
+_GATES = {
+    "against": ("B", "the suites fail only on a fault that this old build does not share"),
+    "against-python": ("PATH", "the interpreter of that old build"),
+    "baseline": ("FILE", "the same from the old build's stored results"),
+    "write-baseline": ("FILE", "store the results of the suites, for --tensorcheck-baseline"),
+}
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -31,6 +37,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         metavar="B",
         help="also run the suites on this backend, such as numpy or python:MODULE",
     )
+    for name, (metavar, text) in _GATES.items():
+        group.addoption(f"--tensorcheck-{name}", metavar=metavar, help=text)
 
 
 class _InPytest(context.Context):
@@ -82,7 +90,10 @@ class PropertyTest(pytest.Item):
     def runtest(self) -> None:
         backend = quote(self._suites.backend, safe="")[-100:]
         out = self.config.rootpath / "tensorcheck-out/pytest" / backend / self.name
-        outcome = self._suites.run(self.name, self.config.getoption("tensorcheck_seed"), out)
+        given = {name: self.config.getoption(f"--tensorcheck-{name}") for name in _GATES}
+        gate = [f"--{name}={value}" for name, value in given.items() if value is not None]
+        suites = Suites(self._suites.backend, [*self._suites.options, *gate])
+        outcome = suites.run(self.name, self.config.getoption("tensorcheck_seed"), out)
         self.add_report_section("call", "tensorcheck", outcome.output)
         if outcome.verdict == "skipped":
             pytest.skip(outcome.reason)

@@ -53,9 +53,13 @@ def _verdict_of(report: dict[str, Any]) -> str:
     """Of a run with status 2. A saved case can fail beside a property that checks nothing."""
     if not report["complete"] or any(backend["error"] for backend in report["backends"]):
         return "error"
-    if any(report["options"]["strict"] or not fault["known"] for fault in report["faults"]):
-        return "failed"
-    return "skipped"
+    is_strict = report["options"]["strict"]
+    fails = any(is_strict or not _is_excused(fault) for fault in report["faults"])
+    return "failed" if fails else "skipped"
+
+
+def _is_excused(fault: dict[str, Any]) -> bool:
+    return bool(fault["change"] == "unchanged" if fault["change"] else fault["known"])
 
 
 def _start(*words: str) -> "subprocess.CompletedProcess[str]":

@@ -1,14 +1,13 @@
 """A library that compiles each `call` of a case as a whole, and takes the other steps eagerly."""
 
 import json
-import textwrap
 from collections.abc import Iterator
 from typing import Any
 
 from tensorcheck_adapters import ops
 from tensorcheck_adapters.library import Library, read_known_faults
 from tensorcheck_adapters.protocol import Json
-from tensorcheck_adapters.reproducer import side_by_side
+from tensorcheck_adapters.reproducer import reproducer
 from tensorcheck_adapters.script import Script
 
 _FELL_BACK = "it fell back to eager mode"
@@ -84,19 +83,11 @@ class Compiler(Library):
 
     def reproduce(self, request: Json) -> str:
         script = self.script_of(request["case"])
-        compilations = self._compilations(script)
-        if not compilations:
+        compiling = [f"{name} = {source}" for name, source in self._compilations(script).items()]
+        if not compiling:
             return super().reproduce(request)
-        tensors = ", ".join(script.variables[name] for name in request["checks"])
-        block = "\n".join([*filter(None, self.statements(script)), f"return [{tensors}]"])
-        plain = ", ".join(name.removeprefix("compiled_") for name in compilations)
-        statements = [
-            *self.definitions(script),
-            f"def steps({', '.join(compilations)}):\n{textwrap.indent(block, '    ')}\n",
-            f"eager = steps({plain})",
-            f"[{tensors}] = steps({', '.join(compilations.values())})",
-        ]
-        return side_by_side(request, self.header, self.helpers, statements, script.variables)
+        statements = [*self.definitions(script), *compiling, *self.statements(script)]
+        return reproducer(request, self.header, self.helpers, statements, script.variables)
 
     def _compilations(self, script: Script) -> dict[str, str]:
         """By its variable, the source of each compiled function. Its first call has the hints."""

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from tensorcheck_adapters import ops
 from tensorcheck_adapters.protocol import Backend, Json, SetupError, Unsupported, json_values
-from tensorcheck_adapters.reproducer import reproducer
+from tensorcheck_adapters.reproducer import listed, reproducer
 from tensorcheck_adapters.script import Script, form_of, numbers
 
 Contents = tuple[str, Iterable[int], list[Any]]
@@ -211,7 +211,7 @@ class Library(Backend):
     def statements(self, script: Script) -> list[str]:
         """The statements of the inputs, with their values written out, and of the steps."""
         inputs = [
-            self._input_statement(script, name, f"{numbers(data)}, {tuple(data['shape'])}")
+            self._input_statement(script, name, f"{listed(numbers(data))}, {tuple(data['shape'])}")
             for name, data in script.inputs.items()
         ]
         steps = [self.statement(script, step) for step in script.steps]

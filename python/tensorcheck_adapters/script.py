@@ -10,9 +10,8 @@ from tensorcheck_adapters.ops import TRANSFORMS, VIEWS, WRITES
 from tensorcheck_adapters.protocol import Json
 
 # Names that the statements or the reproducer use, so that no tensor may have them.
-_RESERVED = {*keyword.kwlist, *dir(builtins), "inf", "nan", "sys", "math"} | {
-    *("eager", "steps", "compare"),
-    *("forward", "gradients", "tape", "check", "is_within", "problems", "error", "shape", "values"),
+_RESERVED = {*keyword.kwlist, *dir(builtins), "inf", "nan", "math"} | {
+    *("forward", "gradients", "tape", "error", "dtype", "shape", "values"),
 }
 
 _DEFAULTS: Json = {

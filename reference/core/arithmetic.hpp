@@ -53,7 +53,7 @@ struct Arithmetic {
   std::optional<RandomRounding> sample;
 
   [[nodiscard]] bool may(Liberty liberty) const { return liberties.contains(liberty); }
-  [[nodiscard]] bool flushes() const { return conventions->subnormals == Subnormals::flushed; }
+  [[nodiscard]] bool flushes() const { return conventions->subnormals != Subnormals::kept; }
   [[nodiscard]] Arithmetic in(DType other) const { return {conventions, other, liberties, sample}; }
   /// For a value that the library need not store.
   [[nodiscard]] Arithmetic unrounded() const {

@@ -57,13 +57,22 @@ Tensor take_as_declared(Invocation call) {
   return converted(kernel(call), stored);
 }
 
+/// For a library that promises nothing about NaN, the infinities and the sign of a zero.
+void leave_out_special_values(std::span<Tensor* const> operands, const Tensor& result) {
+  const auto is_ordinary = [](const Tensor* x) { return !is_float(x->dtype) || all_finite(*x); };
+  if (!is_ordinary(&result) || !std::ranges::all_of(operands, is_ordinary))
+    throw Unspecified("the backend leaves NaN and the infinities unspecified");
+  drop_signs_of_zeros(result);
+}
+
 }  // namespace
 
-OnError on_error(const Rule& broken, const Conventions& conventions) {
+OnError on_error(const Rule& broken, Op op, const Conventions& conventions) {
   if (broken.number == rule::open_step.number) return OnError::throws;
   const bool about_index =
       broken.number == rule::bad_view.number || broken.number == rule::bad_axes.number;
-  return about_index ? conventions.bad_index : conventions.bad_shape;
+  return about_index ? conventions.of(op, &OpConventions::bad_index, conventions.bad_index)
+                     : conventions.of(op, &OpConventions::bad_shape, conventions.bad_shape);
 }
 
 bool Value::is_traced() const { return engine != nullptr && !engine->evaluates(); }
@@ -127,6 +136,11 @@ TensorId Engine::store(TensorId id, Tensor tensor) {
 
 void Engine::define(const Input& input) {
   Tensor tensor = Tensor::from(input.data);
+  // Each copy of an input then inherits the doubt, as each result of arithmetic has it anyway.
+  if (conventions_->subnormals == Subnormals::flushed_in_copies && is_float(tensor.dtype)) {
+    const Arithmetic in = arithmetic(tensor.dtype);
+    update(tensor, [&](const auto& each) { return in.flushed(each, tensor.dtype); });
+  }
   tensor.storage->surely_row_major =
       !input.hints.contains("layout") || has_one_layout(tensor.shape);
   tensor.has_gradient = input.requires_grad;
@@ -195,6 +209,11 @@ Tensor Engine::compute(const Step& step, std::size_t result) {
 
   Tensor tensor = call.own != nullptr ? take_as_declared(call) : entry_of(step.op).kernel(call);
   if (in.may(Liberty::signless_zero)) drop_signs_of_zeros(is_write(step) ? *operands[0] : tensor);
+  const SpecialValues special = conventions_->of(inner_op(step), &OpConventions::special_values,
+                                                 conventions_->special_values);
+  const bool is_the_backends = !mode_.within.contains(Within::formula) && !options_.predicts;
+  if (special == SpecialValues::unspecified && is_the_backends && !is_view(step) && !in.sample)
+    leave_out_special_values(operands, is_write(step) ? *operands[0] : tensor);
   if (in.sample) finish_sampled_step(call, is_write(step) ? *operands[0] : tensor, *in.sample);
   if (is_write(step)) return tensor;
   if (is_view(step)) {
@@ -275,6 +294,8 @@ Value Engine::take_autograd(const Step& step) {
     if (composes()) return result;
     if (result.engine != nullptr) gradient = result.tensor();
   }
+  if (gradient.storage && conventions_->special_values == SpecialValues::unspecified)
+    leave_out_special_values({}, gradient);
   const TensorId out = gradient.storage ? store(step.out, std::move(gradient)) : no_tensor;
   record(step, {out});
   return {*this, out};
@@ -294,7 +315,7 @@ Value Engine::take(const Step& step) {
     if (is_transform(step)) return Transformer(*this, step).take();
     return is_autograd(step) ? take_autograd(step) : take_forward(step);
   } catch (const Refusal& refusal) {
-    if (on_error(refusal.rule, *conventions_) != OnError::unchecked) throw;
+    if (on_error(refusal.rule, inner_op(step), *conventions_) != OnError::unchecked) throw;
     throw Unspecified(std::string("the backend does not check that ") + refusal.what());
   }
 }

@@ -24,8 +24,9 @@ std::optional<ExpectedRefusal> run(const Program& program, Engine& engine,
     } catch (const Refusal& refusal) {
       if (program.steps[i].lazy)
         throw Unspecified(place(program, i) + "a lazy step must be refused, now or later");
-      return ExpectedRefusal{i, refusal.rule, refusal.what(),
-                             on_error(refusal.rule, engine.conventions())};
+      return ExpectedRefusal{
+          i, refusal.rule, refusal.what(),
+          on_error(refusal.rule, inner_op(program.steps[i]), engine.conventions())};
     } catch (const Unspecified& cause) {
       throw Unspecified(place(program, i) + cause.what());
     } catch (const InputError& cause) {

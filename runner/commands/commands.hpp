@@ -9,6 +9,14 @@ namespace tensorcheck {
 
 inline constexpr std::string_view default_out = "tensorcheck-out";
 
+/// What a run is compared with. At most one of the old build and the two files is given.
+struct GateOptions {
+  std::string against;
+  std::string against_python;
+  std::string baseline;
+  std::string write_baseline;
+};
+
 struct RunOptions {
   std::vector<std::string> backends;
   BackendOptions backend;
@@ -22,6 +30,7 @@ struct RunOptions {
   bool fail_fast = false;
   bool coverage = false;
   std::string out{default_out};
+  GateOptions gate;
 };
 int run_command(const RunOptions& options);
 
@@ -60,7 +69,9 @@ struct KnownFaultOptions {
   std::string id;
   std::string summary;
   std::string link;
+  double time = 240;  ///< For a folder: the seconds in which fresh cases check the entries.
 };
+/// Its `file` may be a folder.
 int add_known_command(const CaseOptions& options, const KnownFaultOptions& entry);
 /// Its `file` is a known-faults file.
 int record_known_command(const CaseOptions& options);
@@ -78,7 +89,8 @@ int export_command(const ExportOptions& options);
 /// Answers the requests of Python's `check_function` on stdin, until that ends.
 int judge_function_command();
 
-int merge_command(const std::vector<std::string>& folders, const std::string& out);
+int merge_command(const std::vector<std::string>& folders, const std::string& out,
+                  const std::string& write_baseline);
 
 /// Of a case file, or of two or more shapes.
 int explain_command(const std::vector<std::string>& subjects);
@@ -87,6 +99,7 @@ int list_command(const BackendOptions& options, bool only_properties);
 int doctor_command(const std::string& backend, const BackendOptions& options);
 
 /// Writes the project to the folder `out`, or else to one called `name`.
-int new_adapter_command(const std::string& name, const std::string& out);
+int new_adapter_command(const std::string& name, const std::string& language,
+                        const std::string& out);
 
 }  // namespace tensorcheck

@@ -8,6 +8,7 @@
 #include <tensorcheck/error.hpp>
 #include <tensorcheck/listing.hpp>
 
+#include "output/progress.hpp"
 #include "properties/search/investigate.hpp"
 #include "runner/commands/commands.hpp"
 
@@ -25,6 +26,8 @@ std::vector<Real> edge_values(DType dtype, const Conventions& conventions) {
   if (!is_float(dtype)) return {0, 1, format.lowest, format.highest, format.highest - 1};
   const Real tiny = conventions.subnormals == Subnormals::kept ? format.smallest_subnormal()
                                                                : format.smallest_normal;
+  if (conventions.special_values == SpecialValues::unspecified)
+    return {1 + (2 * format.unit_roundoff), format.lowest, tiny};
   return {1 + (2 * format.unit_roundoff), format.lowest, tiny, -0.0L, infinity, not_a_number};
 }
 
@@ -79,6 +82,7 @@ class Doctor {
       problem = error.what();
     }
     fmt::print("{}  {}\n", problem ? style_.bad("fix ") : style_.good("ok  "), one_line(subject));
+    static_cast<void>(std::fflush(stdout));
     if (!problem) return;
     fmt::print("      {}\n", printable(*problem));
     ++problems_;
@@ -162,8 +166,9 @@ class Doctor {
 
   Problem bad_shape() {
     const std::vector<Op> ops = (can_.ops() & arithmetic_ops).members();
-    const OnError declared = backend_.conventions.bad_shape;
-    if (ops.empty() || can_.max_rank == 0 || declared == OnError::unchecked) return std::nullopt;
+    if (ops.empty() || can_.max_rank == 0) return std::nullopt;
+    const OnError declared = on_error(rule::alignment, ops.front(), backend_.conventions);
+    if (declared == OnError::unchecked) return std::nullopt;
     Program program;
     const DType dtype = can_.dtypes(ops.front()).members().back();
     for (const Index extent : {2, 3})
@@ -194,7 +199,10 @@ class Doctor {
     const bool slow = can_.seconds_per_case > 0 || can_.seconds_per_new_shape > 0;
     Index completed = 0;
     std::shared_ptr<const Failure> example;
-    for (const Property& property : all_properties()) {
+    ProgressBar bar(backend_.name);
+    for (Index done = 0; const Property& property : all_properties()) {
+      bar.show(
+          fmt::format("property {} of {}, {}", ++done, all_properties().size(), property.name));
       const Index count = slow ? 1 : cases_when_asked(property, can_, cases_per_property);
       const SearchResult searched = search(examiner, {.property = &property, .count = count});
       const Tally& tally = searched.tallies.begin()->second;

@@ -6,7 +6,7 @@
 #include <tensorcheck/files.hpp>
 
 #include "runner/commands/commands.hpp"
-#include "runner/report/report.hpp"
+#include "runner/run_gate.hpp"
 
 namespace tensorcheck {
 namespace {
@@ -26,9 +26,10 @@ std::string mismatch(const Report& a, const Report& b) {
   if (a.options.seed != b.options.seed) return "seeds";
   if (a.options.shards != b.options.shards) return "numbers of shards";
   if (a.options != options) return "options";
-  const auto same = [](const BackendReport& x, const BackendReport& y) {
+  const auto same = [&](const BackendReport& x, const BackendReport& y) {
     const auto choice = [](const ConventionReport& each) { return each.name + "=" + each.value; };
-    return x.name == y.name && x.version == y.version && x.ops == y.ops &&
+    return x.name == y.name && x.version == y.version &&
+           (a.options.comparison != "against" || x.old_build == y.old_build) && x.ops == y.ops &&
            std::ranges::equal(x.domain, y.domain, {}, &RestrictionReport::only_if,
                               &RestrictionReport::only_if) &&
            std::ranges::equal(x.conventions, y.conventions, {}, choice, choice) &&
@@ -95,6 +96,9 @@ void add_backend(BackendReport& total, const BackendReport& more) {
   total.stalls += more.stalls;
   total.compiled_runs += more.compiled_runs;
   add_counts(total.no_rule, more.no_rule);
+  add_counts(total.fixed, more.fixed);
+  for (const auto& [op, dtypes] : more.checked_dtypes)
+    total.checked_dtypes[op].insert(dtypes.begin(), dtypes.end());
   add_counts(total.cases_by_op, more.cases_by_op);
   add_counts(total.seconds, more.seconds);
   add_counts(total.coverage, more.coverage);
@@ -110,7 +114,9 @@ bool is_same_fault(const FaultReport& a, const FaultReport& b) {
     return std::ranges::all_of(
         y.tags, [&](const std::string& tag) { return std::ranges::count(x.tags, tag) > 0; });
   };
-  if (a.backend != b.backend || a.known_fault != b.known_fault) return false;
+  if (a.backend != b.backend || a.known_fault != b.known_fault || a.change != b.change)
+    return false;
+  if (is_excused(a) && !a.known) return subject(a) == subject(b) && a.kind == b.kind;
   return a.known || (subject(a) == subject(b) && a.kind == b.kind && a.repeats == b.repeats &&
                      is_worded_alike(a, b) && (needs_all_of(a, b) || needs_all_of(b, a)));
 }
@@ -164,9 +170,20 @@ std::vector<FaultReport> merged_faults(const std::vector<Shard>& shards, const f
   return faults;
 }
 
+void merge_baselines(const std::vector<Shard>& shards, const std::string& file) {
+  if (shards.front().report.options.comparison != "recording")
+    throw InputError(
+        "these shards were not run with --write-baseline, and so have no baselines to join");
+  Baseline whole = Baseline::read(shards.front().folder / baseline_of_a_shard);
+  for (const Shard& shard : std::span(shards).subspan(1))
+    whole.update(Baseline::read(shard.folder / baseline_of_a_shard));
+  whole.write_into(file);
+}
+
 }  // namespace
 
-int merge_command(const std::vector<std::string>& folders, const std::string& out) {
+int merge_command(const std::vector<std::string>& folders, const std::string& out,
+                  const std::string& write_baseline) {
   std::vector<Shard> shards;
   shards.reserve(folders.size());
   for (const fs::path folder : folders)
@@ -189,6 +206,10 @@ int merge_command(const std::vector<std::string>& folders, const std::string& ou
       add_backend(report.backends[i], shard.report.backends[i]);
   }
   report.faults = merged_faults(shards, out);
+  if (!write_baseline.empty() && errors_of(report).empty()) {
+    merge_baselines(shards, write_baseline);
+    report.backends.front().old_build = write_baseline;
+  }
   return publish(report, out);
 }
 

@@ -1,4 +1,4 @@
-// tensorcheck new-adapter: a copy of adapters/template with the library's name in it.
+// tensorcheck new-adapter: a copy of a folder of adapters/template, with the library's name in it.
 
 #include <fmt/format.h>
 
@@ -44,12 +44,28 @@ std::string in_cmake_quotes(std::string text) {
   return text;
 }
 
+/// What to do in the project's folder.
+std::string next_steps(const std::string& language) {
+  if (language == "python") {
+    return "    tensorcheck run --backend python:mylib_backend\n"
+           "Then edit the four numbered places in mylib_backend.py.\n";
+  }
+  if (language == "javascript") {
+    return "    tensorcheck run --backend 'exec:node adapter.mjs'\n"
+           "Then edit the five numbered places in adapter.mjs.\n";
+  }
+  return "    cmake -S . -B build && cmake --build build\n"
+         "    tensorcheck run --backend exec:build/mylib-adapter\n"
+         "Then edit the four numbered places in adapter.cpp.\n";
+}
+
 }  // namespace
 
-int new_adapter_command(const std::string& name, const std::string& out) {
+int new_adapter_command(const std::string& name, const std::string& language,
+                        const std::string& out) {
   const std::string identifier = identifier_for(name);
   const fs::path folder = out.empty() ? name : out;
-  const fs::path source = data_folder() / "template";
+  const fs::path source = data_folder() / "template" / language;
   if (!fs::is_directory(source))
     throw InputError(fmt::format("the installation lacks its folder {}", source.string()));
   if (fs::exists(folder) && !(fs::is_directory(folder) && fs::is_empty(folder))) {
@@ -58,15 +74,12 @@ int new_adapter_command(const std::string& name, const std::string& out) {
   }
   const std::string prefix = in_cmake_quotes(installation_root().string());
   for (const fs::directory_entry& file : fs::directory_iterator(source)) {
-    write_file(folder / file.path().filename(),
+    if (!file.is_regular_file()) continue;
+    write_file(folder / replaced(file.path().filename().string(), "mylib", identifier),
                replaced(replaced(read_file(file), "mylib", identifier), "@prefix@", prefix));
   }
-  fmt::print(
-      "Wrote a project to {}. In that folder:\n"
-      "    cmake -S . -B build && cmake --build build\n"
-      "    tensorcheck run --backend exec:build/{}-adapter\n"
-      "Then edit the four numbered places in adapter.cpp.\n",
-      one_line(folder.string()), identifier);
+  fmt::print("Wrote a project to {}. In that folder:\n{}", one_line(folder.string()),
+             replaced(next_steps(language), "mylib", identifier));
   return conforms;
 }
 

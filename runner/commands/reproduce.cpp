@@ -1,5 +1,6 @@
 // tensorcheck reproduce: a case as a stand-alone program, or with --issue as a bug report.
 
+#include "properties/blame/title.hpp"
 #include "properties/judge/reproduction.hpp"
 #include "runner/commands/case_input.hpp"
 #include "runner/report/collect.hpp"
@@ -10,10 +11,10 @@ namespace tensorcheck {
 namespace {
 
 std::string reproducer_of(Examiner& examiner, const Trial& trial, const std::string& about,
-                          const Observation& observed) {
+                          const Observation& observed, const Difference& difference = {}) {
   const Declaration& backend = examiner.backend();
   const std::string title = fmt::format("{} {}, {}", backend.name, backend.version, about);
-  return examiner.adapter().reproduce(reproduction_of(trial, title, observed));
+  return examiner.adapter().reproduce(reproduction_of(trial, title, observed, difference));
 }
 
 std::string reproducer_of(Examiner& examiner, const Failure& failure) {
@@ -22,8 +23,17 @@ std::string reproducer_of(Examiner& examiner, const Failure& failure) {
     throw Unsupported(
         "only its native training loop fails, and reproducers are written for programs");
   }
-  return reproducer_of(examiner, failure.as_judged(),
-                       subject(failure.signature) + ": " + summary(failure), failure.observed);
+  return reproducer_of(examiner, failure.as_judged(), title_of(failure), failure.observed,
+                       failure.difference);
+}
+
+/// Empty if the adapter writes none for it.
+std::string reproducer_if_any(Examiner& examiner, const Failure& failure) {
+  try {
+    return reproducer_of(examiner, failure);
+  } catch (const Unsupported&) {
+    return "";
+  }
 }
 
 }  // namespace
@@ -52,7 +62,9 @@ int issue_command(const CaseOptions& options, const std::vector<std::string>& wi
         options.out,
         issue_text({.fault = report_of(failure, options.backend_name),
                     .library = backend.name + " " + backend.version,
-                    .source = reproducer_of(examiner, failure),
+                    .title = title_of(failure),
+                    .source = reproducer_if_any(examiner, failure),
+                    .case_file = format_case(case_file_of(failure, backend)),
                     .witnesses = witnesses_for(failure, backend, witnesses, options.backend),
                     .link = known == backend.known_faults.end() ? "" : known->link}));
     return conforms;

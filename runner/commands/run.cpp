@@ -12,6 +12,7 @@
 #include "runner/commands/shrinking_progress.hpp"
 #include "runner/report/collect.hpp"
 #include "runner/report/report.hpp"
+#include "runner/run_gate.hpp"
 #include "runner/saved_cases.hpp"
 
 namespace tensorcheck {
@@ -33,22 +34,24 @@ void read_shard(std::string_view text, Plan& plan) {
   --plan.shard;
 }
 
-Plan plan_of(const RunOptions& options, std::size_t backends) {
+Plan plan_of(const RunOptions& options, const std::vector<std::string>& backends) {
+  const std::optional<std::uint64_t> pinned = check_gate(options, backends);
   Plan plan{.properties = select_properties(options.suites),
-            .seed = options.seed.value_or(std::random_device()()),
+            .seed = options.seed.value_or(pinned.value_or(std::random_device()())),
             .cases = options.cases,
             .jobs = options.jobs.value_or(std::clamp(os::usable_cores(), 1, 8)),
             .fail_fast = options.fail_fast,
             .strict = options.strict};
-  if (options.time) plan.time = Seconds(*options.time / static_cast<double>(backends));
+  if (options.time) plan.time = Seconds(*options.time / static_cast<double>(backends.size()));
   read_shard(options.shard, plan);
-  if (plan.shards > 1 && !options.seed) plan.seed = 0;  // The shards of one run must share a seed.
+  // The shards of one run must share a seed.
+  if (plan.shards > 1 && !options.seed && !pinned) plan.seed = 0;
   return plan;
 }
 
 SearchResult search_backend(Examiner& examiner, const std::string& name, SavedCases& saved,
-                            const RunOptions& options, Plan plan) {
-  SearchResult searched = saved.retry(examiner, plan.end_of_search());
+                            const RunOptions& options, Plan plan, bool retries) {
+  SearchResult searched = retries ? saved.retry(examiner, plan.end_of_search()) : SearchResult();
   if (!searched.error.empty() || (plan.fail_fast && searched.has_failure(plan.strict)))
     return searched;
   // The first job may change the examiner's own declaration while another one reads this.
@@ -72,7 +75,7 @@ void try_known_faults(Examiner& examiner, SearchResult& searched) {
   try {
     examiner.own_cases().try_all();
   } catch (const InputError& error) {
-    searched.error = error.what();
+    searched.end_with(error);
   } catch (const Interrupted&) {  // NOLINT(bugprone-empty-catch): the rest have hidden nothing.
   }
 }
@@ -102,17 +105,22 @@ void check_and_report(const std::string& name, const RunOptions& options, Plan p
     Examiner examiner(*adapter);
     if (options.suites.empty())
       plan.properties = default_properties(examiner.backend().capabilities);
+    const RunGate gate(name, options, examiner, plan);
     plan.began = Clock::now();
     examiner.adapter().deadline = plan.end_of_work();
     SavedCases saved(options.out, name, options.backend);
-    SearchResult searched = search_backend(examiner, name, saved, options, plan);
+    SearchResult searched =
+        search_backend(examiner, name, saved, options, plan, gate.takes_any_case());
     // A run that must end soon spends its remaining time on the faults that it has found.
     const bool is_pressed = (plan.fail_fast || plan.time) && searched.has_failure(plan.strict);
-    if (!is_pressed && !interrupted() && searched.error.empty())
+    if (!is_pressed && !interrupted() && searched.error.empty() && !examiner.gate)
       try_known_faults(examiner, searched);
-    record_changed(examiner, saved, searched);
+    if (!examiner.gate) record_changed(examiner, saved, searched);
+    if (searched.badly_answered)
+      searched.error += "\n" + saved.keep_badly_answered(*searched.badly_answered);
     part = report_of(examiner.backend(), searched, plan.properties);
     mark_those_off(examiner.own_cases(), part);
+    gate.finish(searched, part);
     if (plan.fail_fast && searched.has_failure(plan.strict)) searched.keep_first_fault(plan.strict);
     std::ranges::move(
         saved.save(faults_of(examiner, name, searched, plan, part), examiner.backend()),
@@ -135,14 +143,15 @@ int run_command(const RunOptions& options) {
     check_backend(name, options.backend);
     if (std::ranges::count(backends, name) == 0) backends.push_back(name);
   }
-  const Plan plan = plan_of(options, backends.size());
+  const Plan plan = plan_of(options, backends);
   check_writable(options.out);
   catch_interrupts();
 
   const auto began = Clock::now();
   Report report{.options = {plan.seed, options.cases.value_or(0), options.time.value_or(0),
                             options.suites, plan.shard + 1, plan.shards, options.strict,
-                            options.fail_fast, options.backend.device}};
+                            options.fail_fast, options.backend.device,
+                            comparison_of(options.gate)}};
   for (const std::string& name : backends) {
     check_and_report(name, options, plan, report);
     if (interrupted() || (plan.fail_fast && exit_status(report) == faulty)) break;

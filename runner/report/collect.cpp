@@ -5,6 +5,7 @@
 #include <tensorcheck/listing.hpp>
 
 #include "output/text.hpp"
+#include "program/json/forms.hpp"
 #include "properties/shrink/order.hpp"
 #include "reference/ops/sets.hpp"
 
@@ -68,6 +69,10 @@ void add_tally(BackendReport& report, std::string_view name, const Tally& tally)
                                tally.unpredicted});
   report.seconds[std::string(name)] = tally.seconds;
   for (const auto& [op, cases] : tally.ops) report.cases_by_op[op] += cases;
+  for (const Op op : OpSet::all().members()) {
+    for (const std::string_view dtype : tally.dtypes[static_cast<std::size_t>(op)].member_names())
+      report.checked_dtypes[std::string(name_of(op))].emplace(dtype);
+  }
   for (const auto& [words, cases] : tally.no_rule) report.no_rule[words] += cases;
   report.refused_after_write += tally.refused_after_write;
   report.graphs += tally.graphs;
@@ -128,7 +133,9 @@ FaultReport report_of(const Failure& failure, const std::string& backend,
                      .tensor = tensor_report(failure),
                      .message = failure.observed.message.substr(0, 4000),
                      .diagnosis = {diagnosis.mistakes, diagnosis.text},
-                     .complexity = complexity_of(failure.trial.content).structure};
+                     .complexity = complexity_of(failure.trial.content).structure,
+                     .change = std::string(name_of(failure.signature.change)),
+                     .before = failure.comparison.before};
   if (const auto& inaccuracy = failure.difference.inaccuracy)
     report.diagnosis.text = wrapped(inaccuracy->explanation(), "");
   add_listing(failure, report);
@@ -142,6 +149,20 @@ FaultReport report_of(const Failure& failure, const std::string& backend,
     report.failed_runs = failure.frequency.failed;
   }
   return report;
+}
+
+DeclarationReport line_to_paste(const Settlement& settlement, const std::string& op) {
+  if (settlement.convention.empty()) {
+    return {"domain",
+            fmt::format(R"({{"ops": ["{}"], "only_if": "{}", "source": "{}"}},)", op,
+                        settlement.only_if, source_to_fill_in),
+            settlement.only_if};
+  }
+  const std::string& name = settlement.convention;
+  return {"conventions",
+          fmt::format(R"("{}": {{"value": "{}", "source": "{}"}},)", name, settlement.value,
+                      source_to_fill_in),
+          fmt::format("{}={}", name.substr(name.find('.') + 1), settlement.value)};
 }
 
 BackendReport report_of(const Declaration& declaration, const SearchResult& searched,

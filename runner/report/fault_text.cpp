@@ -87,6 +87,9 @@ std::string frequency_note(const FaultReport& fault) {
 }
 
 std::string fault_line(const FaultReport& fault, const Style& style) {
+  if (!fault.change.empty())
+    return fmt::format("{} {}", style.bad(fmt::format("FAULT ({})", fault.change)),
+                       style.bold(heading(fault)));
   return fmt::format("{} {}", fault.known ? style.mild("KNOWN FAULT") : style.bad("FAULT"),
                      style.bold(heading(fault)));
 }
@@ -100,6 +103,7 @@ std::string fault_text(const FaultReport& fault, const Style& style) {
   for (const std::string& line : fault.diagnosis.text)
     text += line.empty() ? "\n" : "    " + one_line(line) + "\n";
   if (!fault.diagnosis.text.empty()) text += "\n";
+  text += labelled("before", fault.before, style);
   text += labelled("stage", stage_note(fault), style);
   text += labelled("rule", fault.rule, style) + labelled("backend", fault.message, style) +
           labelled("known as", fault.known_fault, style);

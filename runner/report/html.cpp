@@ -6,6 +6,7 @@
 #include <tensorcheck/tag.hpp>
 
 #include "output/markup.hpp"
+#include "runner/report/causes.hpp"
 #include "runner/report/fault_text.hpp"
 
 namespace tensorcheck {
@@ -49,6 +50,8 @@ Markup fault_article(const FaultReport& fault) {
   }
   Markup content =
       element("h3", fmt::format("{}, {}: {}", fault.backend, subject(fault), fault.summary));
+  if (!fault.change.empty())
+    content += element("div", fmt::format("It is {}. {}", fault.change, fault.before));
   if (!fault.stage.empty()) content += element("div", "Stage: " + stage_note(fault) + ".");
   content += element("div", "Rule " + fault.rule + ".") + element("pre", lines);
   if (!fault.tensor.cells.empty())
@@ -126,9 +129,15 @@ Markup coverage(const BackendReport& backend) {
   return styled("div", "tags", tags) + element("table", regimes) + element("table", trivial);
 }
 
+Markup section_of(const std::string& title, const std::vector<std::string>& lines) {
+  return lines.empty() ? Markup() : element("h2", title) + element("pre", listed(lines, "\n"));
+}
+
 Markup backend_section(const Report& report, const BackendReport& backend) {
   Markup content = element("h2", backend.name + " " + backend.version);
   for (const std::string& line : what_was_checked(backend)) content += element("div", line);
+  if (const auto rows = op_matrix(backend); !rows.empty())
+    content += element("pre", listed(rows, "\n"));
   for (const KnownFaultReport& known : backend.known_faults)
     content += known_fault(report, backend, known);
   Markup conventions = text_row("th", {"Convention", "Choice", "Source"});
@@ -163,10 +172,20 @@ std::string options_line(const Report& report) {
 std::string to_html(const Report& report) {
   Markup page = styled("code", "quiet", options_line(report));
   for (const std::string& error : errors_of(report)) page += styled("pre", "FAIL", error);
-  Markup faults;
-  for (const FaultReport& fault : report.faults)
-    if (fails_the_run(fault, report)) faults += fault_article(fault);
-  if (!faults.empty()) page += element("h2", "Faults") + faults;
+  std::optional<Harm> harm;
+  for (const Cause& cause : causes_of(report)) {
+    if (std::exchange(harm, cause.harm) != cause.harm)
+      page += element("h2", std::string(name_of(cause.harm)));
+    page += fault_article(*cause.faults.front());
+    if (!cause.if_intended().empty()) page += element("pre", cause.if_intended());
+    Markup others;
+    for (const FaultReport* fault : std::span(cause.faults).subspan(1))
+      others += fault_article(*fault);
+    if (!others.empty())
+      page += folded(fmt::format("{} more with this cause", cause.faults.size() - 1), others);
+  }
+  for (const BackendReport& backend : report.backends)
+    page += section_of(comparison_title(report, backend), old_faults(report, backend));
   page += element("h2", "Properties") + matrix(report);
   for (const BackendReport& backend : report.backends) page += backend_section(report, backend);
   return html_page("tensorcheck", conclusion(report), exit_status(report) == conforms, page);

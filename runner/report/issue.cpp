@@ -66,9 +66,9 @@ std::string platform_name() {
 
 std::string issue_text(const Issue& issue) {
   const FaultReport& fault = issue.fault;
-  std::string text = fmt::format("# {}\n\n{} on {}. Found by tensorcheck {}.\n",
-                                 as_code(subject(fault) + ": " + fault.summary),
-                                 as_code(issue.library), platform_name(), TENSORCHECK_VERSION);
+  std::string text =
+      fmt::format("# {}\n\n{} on {}. Found by tensorcheck {}.\n", as_code(issue.title),
+                  as_code(issue.library), platform_name(), TENSORCHECK_VERSION);
   if (!issue.link.empty()) text += fmt::format("It may be the same as {}.\n", as_code(issue.link));
   text += "\n## Expected and observed\n\n" + as_block(case_text(fault));
   if (!fault.message.empty()) text += "\nThe library says:\n\n" + as_block(fault.message);
@@ -76,8 +76,14 @@ std::string issue_text(const Issue& issue) {
     text += fmt::format("\nIt failed in {} of {} runs.\n", fault.failed_runs, fault.runs);
   if (!fault.repeats) text += "\nIt did not fail again in a new process.\n";
   text += "\n## Why the expected result is right\n\n" + reasons(issue);
-  return text + "\n## To reproduce\n\n" +
-         as_block(issue.source, issue.source.starts_with("//") ? "cpp" : "python");
+  text += "\n## To reproduce\n\n";
+  if (issue.source.empty()) {
+    return text +
+           "Take the steps above with the library's own calls. This file has their inputs in full, "
+           "and `tensorcheck replay` runs it:\n\n" +
+           as_block(issue.case_file, "json");
+  }
+  return text + as_block(issue.source, issue.source.starts_with("//") ? "cpp" : "python");
 }
 
 }  // namespace tensorcheck

@@ -7,8 +7,10 @@ namespace tensorcheck {
 
 struct Issue {
   FaultReport fault;
-  std::string library;                 ///< With its version, as are the witnesses.
-  std::string source;                  ///< Of the reproducer.
+  std::string library;  ///< With its version, as are the witnesses.
+  std::string title;
+  std::string source;                  ///< Of the reproducer. Empty if the adapter writes none.
+  std::string case_file;               ///< Then this stands in its place.
   std::vector<std::string> witnesses;  ///< Other libraries that do what is expected.
   std::string link;                    ///< An upstream report of what seems the same fault.
 };

@@ -13,13 +13,14 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(CellReport, index, expected, rad
                                                 wrong)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(TensorReport, name, shape, cells)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(DiagnosisReport, mistakes, text)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(DeclarationReport, key, line, cause)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(FaultReport, backend, property, op, kind, known,
                                                 known_fault, case_file, count, repeats, preceding,
                                                 tags, rule, summary, listing, blamed_line, tensor,
                                                 message, diagnosis, replay, replay_flags,
                                                 complexity, unfinished, runs, failed_runs,
                                                 transforms, stage, right_stages, unsaved,
-                                                unsaved_case)
+                                                unsaved_case, change, before, if_intended)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(PropertyReport, name, cases, failed, known, skipped,
                                                 trivial, masked_steps, unsupported, checked,
                                                 unpredicted)
@@ -33,9 +34,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(BackendReport, name, version, er
                                                 cases_by_op, domain, seconds, measured_pace, sweep,
                                                 sweep_is_sampled, bounded_elements,
                                                 bounded_undecided, no_rule, refused_after_write,
-                                                stages, graphs, compiled_runs, stalls)
+                                                stages, graphs, compiled_runs, stalls,
+                                                checked_dtypes, old_build, fixed, dropped)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(OptionsReport, seed, cases, time, suites, shard,
-                                                shards, strict, fail_fast, device)
+                                                shards, strict, fail_fast, device, comparison)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Report, format, tensorcheck, complete, cases,
                                                 seconds, options, backends, faults)
 // NOLINTEND(misc-use-internal-linkage)

@@ -35,7 +35,8 @@ junit::Test test_of(const PropertyReport& property, const BackendReport& backend
   return {.name = property.name,
           .result = cause.empty() ? Result::passed : Result::skipped,
           .message = fmt::format("unchecked: {}", cause),
-          .output = fmt::format("{} cases, {} with a known fault", property.cases, property.known)};
+          .output = fmt::format("{} cases, {} with {} fault", property.cases, property.known,
+                                backend.old_build.empty() ? "a known" : "an old")};
 }
 
 junit::Suite test_suite_of(const BackendReport& backend, const Report& report) {

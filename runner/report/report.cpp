@@ -31,6 +31,26 @@ std::string why_no_verdict(const BackendReport& backend, const std::string& suit
                      unsupported.empty() ? "" : ": ", unsupported);
 }
 
+std::string compared_verdict(const Report& report) {
+  const BackendReport& backend = report.backends.front();
+  if (report.options.comparison == "recording")
+    return fmt::format("Recorded {} in {}", counted(std::ssize(report.faults), "fault"),
+                       one_line(backend.old_build));
+  std::vector<std::string> counts;
+  for (const Change change : {Change::added, Change::changed, Change::unchanged, Change::fixed}) {
+    const Index count = change == Change::fixed ? std::ssize(backend.fixed)
+                                                : std::ranges::count(report.faults, name_of(change),
+                                                                     &FaultReport::change);
+    const std::string noun = fmt::format("{} fault", name_of(change));
+    if (count > 0)
+      counts.push_back(counts.empty() ? counted(count, noun)
+                                      : fmt::format("{} {}", count, name_of(change)));
+  }
+  if (failing_faults(report) > 0) return listed(counts);
+  return counts.empty() ? "Conforms"
+                        : fmt::format("Conforms as well as before ({})", listed(counts));
+}
+
 Index sum_over_properties(const BackendReport& backend, Index PropertyReport::* count) {
   Index total = 0;
   for (const PropertyReport& property : backend.properties) total += property.*count;
@@ -39,8 +59,12 @@ Index sum_over_properties(const BackendReport& backend, Index PropertyReport::* 
 
 }  // namespace
 
+bool is_excused(const FaultReport& fault) {
+  return fault.change.empty() ? fault.known : fault.change == name_of(Change::unchanged);
+}
+
 bool fails_the_run(const FaultReport& fault, const Report& report) {
-  return !fault.known || report.options.strict;
+  return !is_excused(fault) || report.options.strict;
 }
 
 std::vector<std::string> errors_of(const Report& report) {
@@ -78,6 +102,8 @@ std::string conclusion(const Report& report) {
     const std::string_view lack = is_unchecked ? "Unchecked" : "No verdict";
     verdict = fmt::format("{}{}", report.complete ? lack : "Incomplete",
                           failing > 0 ? ", and " + verdict : "");
+  } else if (!report.options.comparison.empty()) {
+    verdict = compared_verdict(report);
   } else if (passed_over > 0) {
     verdict += fmt::format(", {} {}", failing > 0 ? "and" : "but for",
                            counted(passed_over, "known fault"));
@@ -85,7 +111,9 @@ std::string conclusion(const Report& report) {
   Index unpredicted = 0;
   for (const BackendReport& backend : report.backends) unpredicted += unpredicted_of(backend);
   const std::string left_out =
-      unpredicted == 0 || report.options.strict ? "" : unpredicted_note(unpredicted);
+      unpredicted == 0 || report.options.strict
+          ? ""
+          : unpredicted_note(unpredicted, !report.options.comparison.empty());
   return fmt::format("{}: {} in {:.1f} s, seed {}.{}", verdict, counted(report.cases, "case"),
                      report.seconds, report.options.seed, left_out);
 }
@@ -121,7 +149,10 @@ bool is_worded_alike(const FaultReport& a, const FaultReport& b) {
   return gist(a) == gist(b);
 }
 
-std::string unpredicted_note(Index cases) {
+std::string unpredicted_note(Index cases, bool is_compared) {
+  if (is_compared)
+    return fmt::format(" Not compared: {} with a result that varies, or that an old fault hides.",
+                       counted(cases, "case"));
   return fmt::format(" Not checked: {} behind a known fault that predicts nothing.",
                      counted(cases, "case"));
 }

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <map>
+#include <set>
 
 #include "output/publish.hpp"
 #include "output/text.hpp"
@@ -29,6 +30,13 @@ struct TensorReport {
 struct DiagnosisReport {
   std::vector<std::string> mistakes;
   std::vector<std::string> text;
+};
+
+/// What would declare a behaviour as intended.
+struct DeclarationReport {
+  std::string key;    ///< Of a file of declarations: `conventions` or `domain`.
+  std::string line;   ///< To paste there.
+  std::string cause;  ///< The same for all the ops that need it.
 };
 
 struct FaultReport {
@@ -61,6 +69,9 @@ struct FaultReport {
   std::vector<std::string> right_stages;
   std::string unsaved;       ///< Why it has no case file, if it has none.
   std::string unsaved_case;  ///< What that file would have held, unless that is very long.
+  std::string change;        ///< Beside an old build: `new`, `changed` or `unchanged`.
+  std::string before;        ///< What that build did.
+  DeclarationReport if_intended;
 };
 
 struct PropertyReport {
@@ -129,6 +140,10 @@ struct BackendReport {
   Index graphs = 0;
   Index compiled_runs = 0;  ///< Programs times their sets of values.
   Index stalls = 0;         ///< Cases that timed out once, and not when they were run again.
+  std::map<std::string, std::set<std::string>> checked_dtypes;  ///< By op.
+  std::string old_build;               ///< Its name and version, or the file of the baseline.
+  std::map<std::string, Index> fixed;  ///< By fault, the cases that fail only in the old build.
+  std::vector<std::string> dropped;    ///< The ops that only the old build declares.
 };
 
 /// All that decides which cases run, and how they are judged.
@@ -142,6 +157,7 @@ struct OptionsReport {
   bool strict = false;
   bool fail_fast = false;
   std::string device;
+  std::string comparison;  ///< `against`, `baseline`, `recording`, or empty.
 
   bool operator==(const OptionsReport&) const = default;
 };
@@ -156,6 +172,9 @@ struct Report {
   std::vector<BackendReport> backends;
   std::vector<FaultReport> faults;
 };
+
+/// Whether it is known, or in the old build too.
+bool is_excused(const FaultReport& fault);
 
 bool fails_the_run(const FaultReport& fault, const Report& report);
 
@@ -177,8 +196,9 @@ std::string subject(const FaultReport& fault);
 /// False for two refusals, or two crashes, whose messages name different causes.
 bool is_worded_alike(const FaultReport& a, const FaultReport& b);
 
-/// The sentence that follows a verdict, for the cases behind a match that predicts nothing.
-std::string unpredicted_note(Index cases);
+/// The sentence that follows a verdict, for the cases behind a match that predicts nothing, or
+/// for those that could not be compared with an old build.
+std::string unpredicted_note(Index cases, bool is_compared = false);
 
 /// Why the entry is off for this run. Empty if it is not.
 std::string_view why_off(const KnownFaultReport& known);
@@ -194,6 +214,16 @@ Index unpredicted_of(const BackendReport& backend);
 
 /// What the backend's verdict rests on, and what it leaves out, in a few lines.
 std::vector<std::string> what_was_checked(const BackendReport& backend);
+
+/// A row for each set of ops that were checked on the same dtypes, below a row of those.
+std::vector<std::string> op_matrix(const BackendReport& backend);
+
+/// For each thing that the backend lacks, the properties that need it.
+std::vector<std::string> what_is_unsupported(const BackendReport& backend);
+
+/// The faults that are unchanged or fixed, a line for each, and what they are compared with.
+std::vector<std::string> old_faults(const Report& report, const BackendReport& backend);
+std::string comparison_title(const Report& report, const BackendReport& backend);
 
 /// The properties of all its backends, each once.
 std::vector<std::string> property_names(const Report& report);

@@ -1,8 +1,6 @@
 // The report of a run as it is printed: the faults, the known faults, the table and the conclusion.
 
-#include <set>
-
-#include "program/schema.hpp"
+#include "runner/report/causes.hpp"
 #include "runner/report/fault_text.hpp"
 
 namespace tensorcheck {
@@ -10,45 +8,29 @@ namespace {
 
 constexpr std::size_t most_faults_in_full = 12;
 
-bool is_built_in(const std::string& op) {
-  return std::ranges::any_of(OpSet::all().members(), [&](Op each) { return name_of(each) == op; });
-}
-
-/// Whether two faults are printed as one. A cause that shows in many ops gives shrunk cases that
-/// differ only in the op. A user's own ops are never joined, since each has its own kernel.
-bool looks_like(const FaultReport& a, const FaultReport& b) {
-  const auto inputs = [](const FaultReport& fault) {
-    std::vector<std::string> declarations;
-    declarations.reserve(fault.listing.size());
-    for (Index i = 0; i < fault.blamed_line; ++i)
-      declarations.push_back(fault.listing[i].substr(0, fault.listing[i].find(" {")));
-    return declarations;
-  };
-  return is_worded_alike(a, b) && a.backend == b.backend && a.kind == b.kind && a.tags == b.tags &&
-         a.op != b.op && a.transforms == b.transforms && a.known_fault.empty() &&
-         b.known_fault.empty() && a.repeats && b.repeats && is_built_in(a.op) &&
-         is_built_in(b.op) && inputs(a) == inputs(b);
-}
-
 std::string faults_text(const Report& report, const Style& style) {
+  const std::vector<Cause> causes = causes_of(report);
   std::string text;
-  std::set<const FaultReport*> shown;
-  std::size_t in_full = 0;
-  for (const FaultReport& fault : report.faults) {
-    if (!fails_the_run(fault, report) || shown.contains(&fault)) continue;
-    if (++in_full > most_faults_in_full) {
-      text += fault_line(fault, style) + "\n" +
-              labelled("backend", fault.message.substr(0, fault.message.find('\n')), style);
-      continue;
-    }
-    std::vector<std::string> others;
-    for (const FaultReport& other : report.faults) {
-      if (&other > &fault && looks_like(fault, other) && shown.insert(&other).second)
-        others.push_back(other.op);
-    }
-    text += fault_text(fault, style) + labelled("also in", listed(others), style) + "\n";
+  for (std::size_t i = 0; i < causes.size(); ++i) {
+    const Cause& cause = causes[i];
+    const FaultReport& fault = *cause.faults.front();
+    if (causes.size() > 1 && (i == 0 || causes[i - 1].harm != cause.harm))
+      text += style.bold(fmt::format("== {} ==", name_of(cause.harm))) + "\n\n";
+    text += i < most_faults_in_full
+                ? fault_text(fault, style)
+                : fault_line(fault, style) + "\n" +
+                      labelled("backend", fault.message.substr(0, fault.message.find('\n')), style);
+    text += labelled("also in", listed(cause.also_in()), style) +
+            labelled("declare", cause.if_intended(), style) + "\n";
   }
-  return in_full > most_faults_in_full ? text + "The reports have these in full.\n\n" : text;
+  return causes.size() > most_faults_in_full ? text + "The reports have these in full.\n\n" : text;
+}
+
+std::string titled(const std::string& title, const std::vector<std::string>& lines,
+                   const Style& style) {
+  std::string text;
+  for (const std::string& line : lines) text += "  " + one_line(line) + "\n";
+  return text.empty() ? "" : style.bold(one_line(title)) + "\n" + text + "\n";
 }
 
 std::string notes_text(const BackendReport& backend, const Style& style) {
@@ -73,23 +55,17 @@ std::string notes_text(const BackendReport& backend, const Style& style) {
          "\n\n";
 }
 
-std::string checked_text(const BackendReport& backend, const Style& style) {
-  std::string text;
-  for (const std::string& line : what_was_checked(backend)) text += "  " + one_line(line) + "\n";
-  return text.empty()
-             ? ""
-             : style.bold(one_line("What was checked on " + backend.name)) + "\n" + text + "\n";
-}
-
-std::string verdict_cell(const PropertyReport& property, bool strict, std::size_t width,
-                         const Style& style) {
+std::string verdict_cell(const PropertyReport& property, const OptionsReport& options,
+                         std::size_t width, const Style& style) {
+  const bool strict = options.strict;
+  const std::string excused =
+      with_commas(property.known) + (options.comparison.empty() ? " known" : " old");
   const std::string_view verdict = verdict_of(property, strict);
   std::string words(verdict);
   if (verdict == "FAIL")
     words += " " + with_commas(property.failed + (strict ? property.known : 0));
-  if (verdict == "known") words = "pass, " + with_commas(property.known) + " known";
-  if (verdict == "unchecked" && property.known > 0)
-    words += ", " + with_commas(property.known) + " known";
+  if (verdict == "known") words = "pass, " + excused;
+  if (verdict == "unchecked" && property.known > 0) words += ", " + excused;
   if (property.skipped > 0) words += ", cut short";
   const std::string count =
       fmt::format("{:>9}  ", property.cases > 0 ? with_commas(property.cases) : "-");
@@ -138,8 +114,8 @@ std::string table_text(const Report& report, const Style& style) {
     std::string line = fmt::format(
         "{:{}}", one_line(folded ? fmt::format("{} (all {})", suite, count) : name), name_width);
     for (std::size_t i = 0; i < report.backends.size(); ++i) {
-      line += verdict_cell(property_named(name, report.backends[i]), report.options.strict,
-                           widths[i], style);
+      line +=
+          verdict_cell(property_named(name, report.backends[i]), report.options, widths[i], style);
     }
     text += trimmed_line(line);
   }
@@ -150,9 +126,18 @@ std::string table_text(const Report& report, const Style& style) {
 
 std::string to_text(const Report& report, const Style& style) {
   std::string text = faults_text(report, style);
-  for (const BackendReport& backend : report.backends) text += notes_text(backend, style);
+  for (const BackendReport& backend : report.backends) {
+    if (report.options.comparison.empty()) text += notes_text(backend, style);
+  }
   text += table_text(report, style);
-  for (const BackendReport& backend : report.backends) text += checked_text(backend, style);
+  for (const BackendReport& backend : report.backends) {
+    text += titled("The ops and dtypes that were checked on " + backend.name, op_matrix(backend),
+                   style);
+    text += titled("What would open more properties on " + backend.name,
+                   what_is_unsupported(backend), style);
+    text += titled("What was checked on " + backend.name, what_was_checked(backend), style);
+    text += titled(comparison_title(report, backend), old_faults(report, backend), style);
+  }
   const std::string last = conclusion(report);
   return text + (exit_status(report) == conforms ? style.good(last) : style.bad(last)) + "\n";
 }

@@ -44,11 +44,12 @@ std::string blind_spots_line(const BackendReport& backend) {
   const Index elements = total_of(backend.elements);
   Index known = 0;
   for (const PropertyReport& property : backend.properties) known += property.known;
-  return fmt::format("{:.2f}% of {} were undecided, and {} of {} met a known fault.",
+  return fmt::format("{:.2f}% of {} were undecided, and {} of {} met {} fault.",
                      100 * static_cast<double>(total_of(backend.undecided)) /
                          static_cast<double>(std::max<Index>(elements, 1)),
                      counted(elements, "element"), with_commas(known),
-                     counted(cases_of(backend), "case"));
+                     counted(cases_of(backend), "case"),
+                     backend.old_build.empty() ? "a known" : "an old");
 }
 
 std::string sweep_line(const BackendReport& backend) {
@@ -77,7 +78,8 @@ bool ran_gradients(const BackendReport& backend) {
 std::vector<std::string> what_was_checked(const BackendReport& backend) {
   if (cases_of(backend) == 0) return {};
   std::vector lines{extent_line(backend), blind_spots_line(backend)};
-  if (const Index unpredicted = unpredicted_of(backend); unpredicted > 0) {
+  if (const Index unpredicted = unpredicted_of(backend);
+      unpredicted > 0 && backend.old_build.empty()) {
     lines.push_back(
         fmt::format("Not checked, {}: the known fault that they met would hide any wrong result.",
                     counted(unpredicted, "case")));

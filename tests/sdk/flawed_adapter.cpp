@@ -5,7 +5,7 @@
 #include <tensorcheck/library.hpp>
 #include <tensorcheck/serve.hpp>
 
-#include "adapters/template/stand_in.hpp"
+#include "adapters/template/cpp/stand_in.hpp"
 
 int main(int argc, char** argv) {
   using namespace tensorcheck;

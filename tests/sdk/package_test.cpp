@@ -139,7 +139,7 @@ TEST_F(Package, FetchContentBuildsTheCommandAndAnAdapter) {
                   "tar -C '{0}' --null -T - -c | tar -x -C upstream\n"
                   "cd upstream\ngit init -q -b main\ngit add -A\n"
                   "git -c user.name=test -c user.email=test@example.invalid commit -qm snapshot\n"
-                  "cd ..\ncp -r '{0}/adapters/template' project",
+                  "cd ..\ncp -r '{0}/adapters/template/cpp' project",
                   source.string()));
   ASSERT_EQ(ending.status, 0) << ending.output;
   std::string project = read_file(workspace / "project/CMakeLists.txt");

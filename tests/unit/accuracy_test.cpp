@@ -141,6 +141,15 @@ TEST(Accuracy, AllowsARoundedConstant) {
   }
 }
 
+TEST(Accuracy, TakesARoundedTermForNoTruncation) {
+  const Array x = random_array(bfloat16, {4000}, 16, 31);
+  const Program shifted =
+      program_that([&](Engine& e) { return e.input(x) + e.input({bfloat16, {}, {0.0703125}}); });
+  Sampling sampling(shifted, Engine::default_conventions(), {shifted.steps.back().out});
+  // A term that is a little smaller is lost wholly, so that each value is the exact one cut off.
+  EXPECT_LT(AccuracyJudge(std::move(sampling)).judge(0, x.values).score, 1);
+}
+
 TEST(Accuracy, AllowsEachTieItsOwnShareOfAGradient) {
   const Program ties = program_that([](Engine& e) {
     const Value x = e.leaf({float32, {3}, {1, 1, 1}});

@@ -254,6 +254,11 @@ def _import(name: str) -> ModuleType:
 
 def make_backend(name: str) -> Library:
     module = _import(name)
+    if not _has(module, "asarray") and _has(module, "make_backend"):
+        library: Library = module.make_backend()
+        return library
     if not _has(module, "asarray"):
-        raise SetupError(f"{name} is not an Array API namespace: it has no asarray")
+        raise SetupError(
+            f"{name} is not an Array API namespace: it has no asarray. Nor has it a make_backend"
+        )
     return Namespace(name, module)

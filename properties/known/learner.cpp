@@ -1,0 +1,149 @@
+#include "properties/known/learner.hpp"
+
+#include <fmt/format.h>
+
+#include "properties/blame/title.hpp"
+#include "properties/known/guesses.hpp"
+#include "properties/known/infer_match.hpp"
+#include "properties/known/record.hpp"
+#include "properties/known/site.hpp"
+#include "properties/known/variations.hpp"
+#include "properties/search/investigate.hpp"
+#include "properties/shrink/shrink.hpp"
+
+namespace tensorcheck {
+namespace {
+
+constexpr std::size_t most_examples = 12;
+constexpr TagSet dtype_tags = TagSet::range(Tag::boolean, Tag::float64);
+
+/// Whether it says the very result, and so can hide no other wherever it is applied.
+bool is_precise(const FaultMatch& match) {
+  const bool has_formula = match.gives && !match.gives.text().starts_with("roughly(");
+  return has_formula || !match.as_if.empty() || !match.mistakes.empty() ||
+         (match.kinds == EnumSet{Mismatch::refusal} && !match.message.empty());
+}
+
+/// Whether its condition names a cause, so that another op which fails there is likely to share it.
+bool names_a_cause(const FaultMatch& match) {
+  const bool has_condition = match.when && !match.when.text().starts_with("elements");
+  return has_condition || !telling_tags(match.tags - dtype_tags).empty() ||
+         match.tags.contains(Tag::zero_dim);
+}
+
+/// The ways in which the match could come to cover the failure, the least change first.
+std::vector<FaultMatch> widenings(FaultMatch match, const Failure& failure) {
+  const std::string& op = failure.signature.op;
+  const Mismatch kind = failure.signature.reported_kind();
+  const bool is_matter_of_degree =
+      kind == Mismatch::inaccurate || match.kinds.contains(Mismatch::inaccurate);
+  if (!match.kinds.contains(kind) &&
+      !(is_matter_of_degree && names_op(match, op) && failure.signature.kind <= Mismatch::gradient))
+    return {};
+  match.kinds.insert(kind);
+  if (!names_op(match, op)) {
+    const bool is_kindred = std::ranges::any_of(match.ops, std::bind_front(are_kindred, op));
+    const bool has_same_words = is_precise(match) && !match.message.empty();
+    if (!has_same_words && !(is_kindred && (is_precise(match) || names_a_cause(match)))) return {};
+    match.ops.push_back(op);
+  }
+  std::vector<FaultMatch> wider{match};
+  match.tags = match.tags - (dtype_tags - failure.tags);
+  wider.push_back(match);
+  if (is_precise(match)) {
+    match.tags = match.tags & (failure.tags | transform_tags | call_tags);
+    wider.push_back(match);
+    wider.emplace_back(match).when = {};
+    return wider;
+  }
+  for (const FaultMatch& bound : broad_guesses()) {
+    std::tie(match.gives, match.within, match.among) =
+        std::tie(bound.gives, bound.within, bound.among);
+    wider.push_back(match);
+  }
+  return wider;
+}
+
+bool shows_stray_memory(const std::optional<RecordedFailure>& record) {
+  return !record || std::ranges::any_of(record->tensors, [](const auto& each) {
+    return !each.second.array || !each.second.varies.empty();
+  });
+}
+
+}  // namespace
+
+const FaultLearner::Entry* FaultLearner::entry_of(const Failure& failure) const {
+  const Declaration& backend = examiner_->backend();
+  Declaration learnt{backend.name, backend.version, backend.capabilities, backend.conventions};
+  for (const Entry& each : entries)
+    learnt.known_faults.push_back(
+        {.id = std::to_string(learnt.known_faults.size()), .matches = each.fault.matches});
+  const std::string position = blame(failure, failure.step, learnt).signature.known;
+  return position.empty() ? nullptr : &entries[std::stoul(position)];
+}
+
+const FaultLearner::Entry* FaultLearner::widen_for(const Failure& failure) {
+  if (const Entry* as_it_is = entry_of(failure)) return as_it_is;
+  // An entry of the failure's own op is the likelier one.
+  for (const bool has_op : {true, false}) {
+    for (Entry& entry : entries) {
+      FaultMatch& match = entry.fault.matches.front();
+      if (names_op(match, failure.signature.op) != has_op) continue;
+      for (const FaultMatch& wider : widenings(match, failure)) {
+        const auto is_covered = [&](const Failure& each) {
+          return covers(wider, each, examiner_->backend());
+        };
+        if (!is_covered(failure) || !std::ranges::all_of(entry.examples, is_covered)) continue;
+        match = wider;
+        if (entry.examples.size() < most_examples) entry.examples.push_back(failure);
+        return &entry;
+      }
+    }
+  }
+  return nullptr;
+}
+
+const FaultLearner::Entry& FaultLearner::learn(const Failure& given) {
+  if (const Entry* same = widen_for(given)) return *same;
+  const Failure smallest = shrink(*examiner_, given, 2000);
+  const std::vector<Failure> variations =
+      failing_variations(*examiner_, smallest, Deadline::clock::now() + patience_);
+  const Entry& entry = entries.emplace_back(entry_for(smallest, given, variations));
+  for (const Failure& each : variations) widen_for(each);
+  return entry;
+}
+
+FaultLearner::Entry FaultLearner::entry_for(const Failure& smallest, const Failure& given,
+                                            std::span<const Failure> variations) {
+  const Failure::Signature& signature = smallest.signature;
+  const Declaration& backend = examiner_->backend();
+  Entry entry{.examples = {smallest, given}};
+  // The same steps on other values have the same cause, and rule out a formula that fits by chance.
+  for (const Failure& each : variations) {
+    if (each.signature == signature && entry.examples.size() < most_examples)
+      entry.examples.push_back(each);
+  }
+  FaultMatch match = infer_match(*examiner_, entry.examples, samples_(signature), patience_);
+
+  // The record names tensors as the file will.
+  const CaseFile example = parse_case(format_case(case_file_of(smallest, backend)));
+  const std::optional<RecordedFailure> record = record_of(*examiner_, *twin_, example.content);
+  const bool strays = shows_stray_memory(record) && signature.op != training_op;
+  if (strays) match = {match.ops, match.kinds, match.tags, {}, match.when};
+  match.corrupts_memory = strays;
+
+  std::string id = fmt::format("{}-{}", signature.op, name_of(signature.reported_kind()));
+  for (const std::string_view tag : telling_tags(match.tags).member_names())
+    id += fmt::format("-{}", tag);
+  entry.fault = {.id = id,
+                 .summary = title_of(smallest),
+                 .backend = backend.name,
+                 .since = backend.version,
+                 .matches = {match},
+                 .example = example,
+                 .by_processor = strays,
+                 .observed = record ? std::vector{*record} : std::vector<RecordedFailure>()};
+  return entry;
+}
+
+}  // namespace tensorcheck

@@ -1,0 +1,43 @@
+// Makes entries of failures, one for each cause, and widens them as further failures come.
+#pragma once
+
+#include "properties/blame/examiner.hpp"
+
+namespace tensorcheck {
+
+class FaultLearner {
+ public:
+  struct Entry {
+    KnownFault fault;
+    std::vector<Failure> examples;  ///< Its first match covers them.
+  };
+  /// Further failures with the signature, to learn from.
+  using Samples = std::function<std::vector<Failure>(const Failure::Signature&)>;
+
+  /// `twin` is the same backend with other uninitialised memory. Each stage of the work on a new
+  /// entry may take `patience`.
+  FaultLearner(Examiner& examiner, Examiner& twin, Samples samples, std::chrono::seconds patience)
+      : examiner_(&examiner), twin_(&twin), samples_(std::move(samples)), patience_(patience) {}
+
+  /// The entry that explains the failure as it is, if one does.
+  [[nodiscard]] const Entry* entry_of(const Failure& failure) const;
+
+  /// Widens an entry whose cause it has, if one does.
+  const Entry* widen_for(const Failure& failure);
+
+  /// Shrinks the failure. Unless that shows it to have the cause of an entry, it gets a new one.
+  const Entry& learn(const Failure& given);
+
+  std::deque<Entry> entries;
+
+ private:
+  Entry entry_for(const Failure& smallest, const Failure& given,
+                  std::span<const Failure> variations);
+
+  Examiner* examiner_;
+  Examiner* twin_;
+  Samples samples_;
+  std::chrono::seconds patience_;
+};
+
+}  // namespace tensorcheck

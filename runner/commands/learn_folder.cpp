@@ -1,0 +1,204 @@
+#include "runner/commands/learn_folder.hpp"
+
+#include <fmt/format.h>
+
+#include <tensorcheck/files.hpp>
+
+#include "adapters/protocol/linux.hpp"
+#include "output/progress.hpp"
+#include "properties/blame/title.hpp"
+#include "properties/gate/gate.hpp"
+#include "properties/shrink/order.hpp"
+#include "runner/campaign.hpp"
+#include "runner/commands/case_input.hpp"
+#include "runner/report/causes.hpp"
+#include "runner/saved_cases.hpp"
+
+namespace tensorcheck {
+namespace {
+
+/// For each stage of the work on one entry.
+constexpr std::chrono::seconds patience_for_an_entry{2};
+constexpr std::size_t most_kept_of_a_fault = 40;
+/// It stops early after so many seeds in a row that the entries leave nothing of.
+constexpr int enough_clean_seeds = 8;
+/// Far from those that people type.
+constexpr std::uint64_t first_fresh_seed = 1'000'000'007;
+
+using Misses = std::map<Failure::Signature, std::vector<Failure>>;
+
+Index size_of(const Failure& failure) {
+  const auto* program = std::get_if<Program>(&failure.trial.content);
+  return program == nullptr ? 0 : (16 * std::ssize(program->steps)) + program->input_elements();
+}
+
+/// The smallest of each set of tags, since those differ most.
+void keep_if_telling(std::vector<Failure>& kept, const Failure& failure) {
+  const auto same = std::ranges::find(kept, failure.tags, &Failure::tags);
+  if (same == kept.end() && kept.size() < most_kept_of_a_fault) {
+    kept.push_back(failure);
+    return;
+  }
+  Failure& rival = same != kept.end() ? *same : *std::ranges::max_element(kept, {}, size_of);
+  if (size_of(failure) < size_of(rival)) rival = failure;
+}
+
+class FolderLearner {
+ public:
+  explicit FolderLearner(const CaseOptions& options)
+      : options_(&options),
+        open_(opener_of(options.backend_name, options.backend)),
+        own_(open_, false),
+        twin_(open_, true),
+        learner_(
+            own_.examiner(), twin_.examiner(),
+            [this](const Failure::Signature& wanted) { return misses_[wanted]; },
+            patience_for_an_entry) {}
+
+  LearntFaults run(Seconds time) && {
+    const std::vector<Failure> given = failures_of_the_folder();
+    if (!given.empty())
+      learn_and_check(given, Clock::now() + std::chrono::duration_cast<Clock::duration>(time));
+    for (const FaultLearner::Entry& entry : learner_.entries) learnt_.faults.push_back(entry.fault);
+    return std::move(learnt_);
+  }
+
+ private:
+  /// The most harmful first.
+  std::vector<Failure> failures_of_the_folder() {
+    const std::vector<std::filesystem::path> files = case_files_in(options_->file);
+    if (files.empty()) throw InputError(fmt::format("{} holds no case files", options_->file));
+    std::vector<Failure> failures;
+    std::map<std::string, Index> passed_over;
+    for (const std::filesystem::path& file : files) {
+      if (std::error_code ignored; std::filesystem::equivalent(file, options_->out, ignored))
+        continue;
+      const std::string_view why = take_file(file, failures);
+      if (!why.empty()) ++passed_over[std::string(why)];
+    }
+    for (const auto& [why, count] : passed_over)
+      learnt_.remarks += fmt::format("Passed over, {}: {}.\n", counted(count, "case"), why);
+    std::ranges::stable_sort(failures, {}, [](const Failure& each) {
+      return std::pair(harm_of(each.signature.kind), size_of(each));
+    });
+    return failures;
+  }
+
+  /// Says why the file adds no failure, if it does not.
+  std::string_view take_file(const std::filesystem::path& file, std::vector<Failure>& failures) {
+    try {
+      std::optional<Failure> failure =
+          own_.examiner().examine_case(read_checked_case(file).content);
+      if (!failure) return "it passes";
+      if (!failure->signature.known.empty()) return "it is known already";
+      if (failure->signature.op == input_op)
+        return "an input does not survive conversion, which is the adapter's to fix";
+      failures.push_back(*std::move(failure));
+      return "";
+    } catch (const Unspecified&) {
+      return "its result is unspecified";
+    } catch (const Unsupported&) {
+      return "the backend does not take it";
+    }
+  }
+
+  /// A default run from this seed, with the entries so far in force. Gives its number of cases.
+  Index search_for_misses(std::uint64_t seed, Deadline until) {
+    misses_.clear();
+    std::mutex mutex;
+    Plan plan{.properties = default_properties(own_.examiner().backend().capabilities),
+              .seed = seed,
+              .jobs = std::clamp(os::usable_cores(), 1, 8),
+              .latest = until};
+    plan.on_failure = [&](const Failure& failure) {
+      if (failure.signature.is_excused() || !failure.repeats ||
+          failure.stage == Failure::Stage::seen || failure.signature.op == input_op)
+        return;
+      const std::scoped_lock lock(mutex);
+      keep_if_telling(misses_[failure.signature], failure);
+    };
+    plan.equip = [&](Examiner& examiner) {
+      std::vector<KnownFault>& in_force = examiner.adapter().own_declaration().known_faults;
+      for (const FaultLearner::Entry& entry : learner_.entries)
+        in_force.emplace_back(entry.fault).id += fmt::format(" {}", in_force.size());
+    };
+    Spare first(open_, false);
+    plan.equip(first.examiner());
+    const SearchResult searched = run_campaign(
+        first.examiner(), [&] { return open_(false); }, plan,
+        [&](double part, Index cases) { bar_.show(part, cases); });
+    if (!searched.error.empty()) throw InputError(searched.error);
+    for (auto& each : misses_) std::ranges::stable_sort(each.second, {}, size_of);
+    Index cases = 0;
+    for (const auto& each : searched.tallies) cases += each.second.cases;
+    return cases;
+  }
+
+  void learn(const Failure& failure) {
+    bar_.show(fmt::format("{} so far, now {}", counted(std::ssize(learner_.entries), "known fault"),
+                          fault_name(failure.signature)));
+    learner_.learn(failure);
+  }
+
+  /// Whether the entries had to change.
+  bool learn_from_misses() {
+    bool has_changed = false;
+    for (const auto& [signature, failures] : Misses(misses_)) {
+      for (const Failure& failure : failures) {
+        if (learner_.entry_of(failure) != nullptr) continue;
+        if (in_the_folder_.contains(fault_name(signature))) {
+          learn(failure);
+        } else if (learner_.widen_for(failure) == nullptr) {
+          others_.try_emplace(fault_name(signature), failure);
+          continue;
+        }
+        has_changed = true;
+      }
+    }
+    return has_changed;
+  }
+
+  void learn_and_check(const std::vector<Failure>& given, Deadline until) {
+    Index seeds = 0, cases = 0;
+    for (int clean = 0; clean < enough_clean_seeds && (seeds == 0 || Clock::now() < until);) {
+      cases += search_for_misses(first_fresh_seed + seeds, until);
+      // The first search gives the samples from which the folder's faults are learnt.
+      for (const Failure& failure : seeds++ == 0 ? given : std::vector<Failure>()) {
+        in_the_folder_.insert(fault_name(failure.signature));
+        learn(failure);
+      }
+      clean = learn_from_misses() ? 0 : clean + 1;
+    }
+    learnt_.remarks += fmt::format("The entries were checked on {} from {}.\n",
+                                   counted(cases, "case"), counted(seeds, "fresh seed"));
+    save_the_others();
+  }
+
+  /// They are for the user to look at, and for another `add-known` to accept.
+  void save_the_others() {
+    for (const auto& [name, failure] : others_) {
+      if (learner_.entry_of(failure) != nullptr) continue;
+      learnt_.remarks += fmt::format(
+          "Met, and not added, since the folder has nothing like it: {}\n", title_of(failure));
+    }
+  }
+
+  const CaseOptions* options_;
+  OpenBuild open_;
+  Spare own_;
+  Spare twin_;
+  Misses misses_;
+  FaultLearner learner_;
+  std::set<std::string> in_the_folder_;
+  std::map<std::string, Failure> others_;
+  LearntFaults learnt_;
+  ProgressBar bar_{"add-known"};
+};
+
+}  // namespace
+
+LearntFaults learn_folder(const CaseOptions& options, Seconds time) {
+  return FolderLearner(options).run(time);
+}
+
+}  // namespace tensorcheck

@@ -1,0 +1,95 @@
+#include "runner/report/causes.hpp"
+
+#include "program/schema.hpp"
+#include "properties/blame/messages.hpp"
+
+namespace tensorcheck {
+namespace {
+
+/// A refusal in fewer words may have any cause.
+constexpr Index words_that_name_a_cause = 4;
+
+bool is_built_in(const std::string& op) {
+  return std::ranges::any_of(OpSet::all().members(), [&](Op each) { return name_of(each) == op; });
+}
+
+/// A cause that shows in many ops gives shrunk cases that
+/// differ only in the op. A user's own ops are never joined, since each has its own kernel.
+bool looks_like(const FaultReport& a, const FaultReport& b) {
+  const auto inputs = [](const FaultReport& fault) {
+    std::vector<std::string> declarations;
+    declarations.reserve(fault.listing.size());
+    for (Index i = 0; i < fault.blamed_line; ++i)
+      declarations.push_back(fault.listing[i].substr(0, fault.listing[i].find(" {")));
+    return declarations;
+  };
+  return is_worded_alike(a, b) && a.backend == b.backend && a.kind == b.kind && a.tags == b.tags &&
+         a.op != b.op && a.transforms == b.transforms && a.known_fault.empty() &&
+         b.known_fault.empty() && a.repeats && b.repeats && is_built_in(a.op) &&
+         is_built_in(b.op) && inputs(a) == inputs(b);
+}
+
+Harm harm_done_by(const FaultReport& fault) {
+  return harm_of(parse_name<Mismatch>("kind", fault.kind));
+}
+
+bool have_one_cause(const FaultReport& a, const FaultReport& b) {
+  if (a.backend != b.backend || a.change != b.change || harm_done_by(a) != harm_done_by(b))
+    return false;
+  if (!a.if_intended.cause.empty() && a.if_intended.key == "conventions")
+    return a.if_intended.cause == b.if_intended.cause;
+  const bool is_named = harm_done_by(a) == Harm::refusal && a.known_fault == b.known_fault &&
+                        std::ranges::count(gist_of_message(a.message, Mismatch::refusal, a.op),
+                                           ' ') >= words_that_name_a_cause - 1;
+  return (is_named && is_worded_alike(a, b)) || looks_like(a, b);
+}
+
+}  // namespace
+
+Harm harm_of(Mismatch kind) {
+  if (kind == Mismatch::refusal) return Harm::refusal;
+  return EnumSet{Mismatch::crash, Mismatch::timeout, Mismatch::unreadable}.contains(kind)
+             ? Harm::crash
+             : Harm::silent;
+}
+
+std::vector<std::string> Cause::also_in() const {
+  std::vector<std::string> subjects{subject(*faults.front())};
+  for (const FaultReport* fault : faults) {
+    if (std::ranges::count(subjects, subject(*fault)) == 0) subjects.push_back(subject(*fault));
+  }
+  return {subjects.begin() + 1, subjects.end()};
+}
+
+std::string Cause::if_intended() const {
+  std::string key;
+  std::set<std::string> lines;
+  for (const FaultReport* fault : faults) {
+    if (key.empty()) key = fault->if_intended.key;
+    if (!key.empty() && key == fault->if_intended.key) lines.insert(fault->if_intended.line);
+  }
+  if (key.empty()) return "";
+  return fmt::format(
+      "This is no fault if the library's docs promise it. Then add to \"{}\" in a file for "
+      "--declarations:\n{}",
+      key, listed(lines, "\n"));
+}
+
+std::vector<Cause> causes_of(const Report& report) {
+  std::vector<Cause> causes;
+  for (const FaultReport& fault : report.faults) {
+    if (!fails_the_run(fault, report)) continue;
+    const auto same = std::ranges::find_if(
+        causes, [&](const Cause& each) { return have_one_cause(*each.faults.front(), fault); });
+    (same == causes.end() ? causes.emplace_back(harm_done_by(fault)) : *same)
+        .faults.push_back(&fault);
+  }
+  // What a declaration would settle may well be intended, and so comes last among its like.
+  std::ranges::stable_sort(causes, {}, [](const Cause& each) {
+    return std::tuple(is_excused(*each.faults.front()), each.harm,
+                      !each.faults.front()->if_intended.key.empty());
+  });
+  return causes;
+}
+
+}  // namespace tensorcheck
