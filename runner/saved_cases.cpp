@@ -167,7 +167,8 @@ FaultReport SavedCases::saved(const Fault& fault, const Declaration& declaration
   FaultReport report = report_of(fault.failure, backend_, fault.diagnosis);
   report.property = fault.property;
   report.count = fault.count;
-  if (fault.settlement) report.if_intended = line_to_paste(*fault.settlement, report.op);
+  if (const auto& own = fault.settlement)
+    report.if_intended = {own->convention, own->value, own->only_if};
   if (fault.failure.stage == Failure::Stage::seen) report.unfinished = "traced";
   if (fault.failure.stage == Failure::Stage::traced && fault.failure.repeats &&
       fault.needs_shrinking)

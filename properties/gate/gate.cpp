@@ -1,7 +1,5 @@
 #include "properties/gate/gate.hpp"
 
-#include "program/functions.hpp"
-
 namespace tensorcheck {
 
 Examiner& Spare::examiner() {
@@ -33,17 +31,30 @@ Attempt attempt_on(Examiner& examiner, const Case& content) {
   return {verdict.no_rule.empty(), std::move(failure)};
 }
 
-std::optional<Symptom> Gate::other_symptom(Examiner& examiner, const Failure& failure,
-                                           bool afresh) {
-  const Symptom own = symptom_of(failure);
-  for (Examiner* each : {&twin_.examiner(), &examiner}) {
-    if (each == &examiner && !afresh) break;
-    if (each == &examiner) examiner.adapter().restart();
-    const FullTimeout patient(*each, false);
-    const Symptom again = attempt_on(*each, failure.trial.content).symptom();
-    if (!again.is_like(own)) return again;
+std::optional<Symptom> first_deviation(Examiner& examiner, const Case& content,
+                                       const Symptom& usual) {
+  constexpr int most_runs = 30;
+  constexpr std::chrono::seconds enough{2};
+  const FullTimeout patient(examiner, false);
+  const Deadline until = Deadline::clock::now() + enough;
+  for (int run = 0; run < most_runs && Deadline::clock::now() < until; ++run) {
+    if (const Symptom again = attempt_on(examiner, content).symptom(); !again.is_like(usual))
+      return again;
   }
   return std::nullopt;
+}
+
+std::optional<Symptom> Gate::symptom_in_twin(const Failure& failure) {
+  const Symptom again = attempt_on(twin_.examiner(), failure.trial.content).symptom();
+  return again.is_like(symptom_of(failure)) ? std::nullopt : std::optional(again);
+}
+
+std::optional<Symptom> Gate::other_symptom(Examiner& examiner, const Failure& failure) {
+  const Symptom own = symptom_of(failure);
+  if (const auto other = first_deviation(twin_.examiner(), failure.trial.content, own))
+    return other;
+  examiner.adapter().restart();
+  return first_deviation(examiner, failure.trial.content, own);
 }
 
 }  // namespace tensorcheck

@@ -57,9 +57,10 @@ class Gate {
   virtual void compare(Examiner& examiner, Failure& failure, const DrawnCase* drawn) = 0;
 
  protected:
-  /// What the failing case gives in another process, if that is not what it gave. With `afresh`, a
-  /// new worker is asked too.
-  std::optional<Symptom> other_symptom(Examiner& examiner, const Failure& failure, bool afresh);
+  /// What the failing case gives in another process, if that is not what it gave.
+  std::optional<Symptom> symptom_in_twin(const Failure& failure);
+  /// The same after many runs there, and in a new worker.
+  std::optional<Symptom> other_symptom(Examiner& examiner, const Failure& failure);
 
   /// Whether it passes with the full timeout, and so had only stalled.
   static bool was_a_stall(const Failure& failure, const std::optional<Symptom>& other) {
@@ -71,9 +72,6 @@ class Gate {
   Spare twin_;
 };
 
-/// Makes the gate for one job.
-using MakeGate = std::function<std::shared_ptr<Gate>()>;
-
 /// What one build does with a case.
 struct Attempt {
   bool is_supported = true;
@@ -82,6 +80,10 @@ struct Attempt {
   [[nodiscard]] Symptom symptom() const { return failure ? symptom_of(*failure) : Symptom(); }
 };
 Attempt attempt_on(Examiner& examiner, const Case& content);
+
+/// Runs the case until it gives something else than `usual`, which a race may do only now and then.
+std::optional<Symptom> first_deviation(Examiner& examiner, const Case& content,
+                                       const Symptom& usual);
 
 inline void mark(Failure& failure, Change change, Comparison comparison = {}) {
   failure.signature.change = change;

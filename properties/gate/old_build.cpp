@@ -53,9 +53,9 @@ class SideBySide : public Gate {
   /// Whether the other build gives something else in another process, or in a new worker.
   bool other_varies(const Failure& failure, const Symptom& first) {
     const Case& content = failure.trial.content;
-    if (!attempt_on(other_twin_.examiner(), content).symptom().is_like(first)) return true;
+    if (first_deviation(other_twin_.examiner(), content, first)) return true;
     other().adapter().restart();
-    return !attempt_on(other(), content).symptom().is_like(first);
+    return first_deviation(other(), content, first).has_value();
   }
 
   /// The faults at which the two builds surely differ. Their further cases need no second runs.
@@ -80,7 +80,7 @@ class FindsFixed : public SideBySide {
     const Attempt later = attempt_on_other(failure);
     if (!later.is_supported || later.symptom().is_like(symptom_of(failure))) return;
     const std::pair key{fault_name(failure.signature), later.symptom().kind};
-    if (!confirmed.contains(key) && other_symptom(examiner, failure, true)) {
+    if (!confirmed.contains(key) && other_symptom(examiner, failure)) {
       erratic().add(failure.signature.op);
     } else if (confirmed.contains(key) || later.failure || !other_varies(failure, {})) {
       confirmed.insert(key);
@@ -100,7 +100,8 @@ class FindsNew : public SideBySide {
     failure.comparison.varies = true;
     if (old.failure && fails_earlier(other(), failure)) return;
     const std::pair key{fault_name(failure.signature), old.symptom().kind};
-    if (!confirmed.contains(key) && may_be_chance(examiner, failure, old)) return;
+    const bool is_sure = confirmed.contains(key) && !erratic().may_explain(failure);
+    if (!is_sure && may_be_chance(examiner, failure, old)) return;
     confirmed.insert(key);
     mark(failure, old.failure ? Change::changed : Change::added, {what_it_did(old)});
   }
@@ -108,7 +109,7 @@ class FindsNew : public SideBySide {
  private:
   bool may_be_chance(Examiner& examiner, const Failure& failure, const Attempt& old) {
     if (!failure.repeats && erratic().may_explain(failure)) return true;
-    const std::optional<Symptom> again = other_symptom(examiner, failure, true);
+    const std::optional<Symptom> again = other_symptom(examiner, failure);
     if (was_a_stall(failure, again)) return true;
     if (again && (erratic().may_explain(failure) || (old.failure && again->is_like(old.symptom()))))
       return true;

@@ -29,11 +29,11 @@ class StoredBuild::Records : public Gate {
  public:
   explicit Records(StoredBuild& stored) : Gate(stored.new_build_), stored_(&stored) {}
 
-  void compare(Examiner& examiner, Failure& failure, const DrawnCase* drawn) override {
+  void compare(Examiner& /*examiner*/, Failure& failure, const DrawnCase* drawn) override {
     if (drawn == nullptr) return;
     const Symptom symptom = symptom_of(failure);
-    const bool varies = !failure.repeats || (symptom.kind != Mismatch::timeout &&
-                                             other_symptom(examiner, failure, false));
+    const bool varies =
+        !failure.repeats || (symptom.kind != Mismatch::timeout && symptom_in_twin(failure));
     mark(failure, Change::unchanged, {.varies = varies});
     const std::scoped_lock lock(stored_->mutex_);
     stored_->baseline_.failures.insert(
@@ -72,10 +72,10 @@ class StoredBuild::Checks : public Gate {
       return !each.error || comes_earlier(op_of(each.fault), failure);
     };
     if (std::ranges::any_of(entries, tells_nothing)) return;
-    if (!confirmed_.contains(name)) {
-      const bool is_erratic = stored_->erratic_.may_explain(failure);
+    if (const bool is_erratic = stored_->erratic_.may_explain(failure);
+        is_erratic || !confirmed_.contains(name)) {
       if (is_erratic && !failure.repeats) return;
-      const std::optional<Symptom> again = other_symptom(examiner, failure, true);
+      const std::optional<Symptom> again = other_symptom(examiner, failure);
       if (was_a_stall(failure, again) || (again && (is_erratic || was_stored(*again)))) return;
       confirmed_.insert(name);
     }

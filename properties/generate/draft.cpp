@@ -20,6 +20,7 @@ constexpr Index most_elements_for_value_sets = 20'000;
 
 void throw_needs_one_of(OpSet ops, const Capabilities& can) {
   constexpr std::size_t most_named = 6;
+  if (ops.empty()) throw Unsupported("it has none of the ops that this needs");
   const bool lacks_dtypes = !(ops & can.ops()).empty();
   std::vector<std::string_view> names = (lacks_dtypes ? ops & can.ops() : ops).member_names();
   const std::size_t more = names.size() - std::min(names.size(), most_named);
@@ -47,6 +48,7 @@ Op Draft::pick_op(OpSet choices, DTypeSet dtypes) {
 
 DType Draft::pick_dtype(Op op, DTypeSet choices) {
   const DTypeSet dtypes = can().dtypes(op) & schema_of(op).dtypes & choices;
+  if (!can().has(op)) throw_needs_one_of({op}, can());
   if (dtypes.empty()) {
     throw Unsupported(
         fmt::format("it needs {} for one of {}", name_of(op),

@@ -84,7 +84,11 @@ std::optional<Settlement> convention_for(const Failure& failure, const Alike& al
       continue;  // One op cannot have it.
     }
     const Effect effect = effect_on(failure, declared);
-    if (effect == Effect::none) continue;
+    // Any case that writes through a view is left out by some choice of `slices`.
+    const bool is_beside_the_point = effect == Effect::left_out &&
+                                     each.convention.ends_with("slices") &&
+                                     failure.signature.kind != Mismatch::aliasing;
+    if (effect == Effect::none || is_beside_the_point) continue;
     const auto is_settled = [&](const Failure* other) {
       return effect_on(*other, declared) != Effect::none;
     };
@@ -103,18 +107,23 @@ Index rank_at_fault(const Failure& failure) {
 }
 
 /// What all the refused steps have, and the op's other steps need not.
-std::vector<std::string> refused_features(const Failure& failure, const Alike& alike,
-                                          DTypeSet dtypes) {
+std::vector<std::string> refused_features(const Failure& failure, const Alike& alike, Op op,
+                                          const Capabilities& can) {
   if (failure.tags.contains(Tag::backward)) return {"has_gradient(result)"};
   TagSet tags = alike.count >= enough_failures ? alike.tags : telling_tags(alike.tags);
   tags = tags & TagSet::range(Tag::zero_size, Tag::into);
   if (tags.contains(Tag::zero_dim)) tags = tags - TagSet{Tag::single_element};
   // A dtype says nothing if the op has no other, or if it is only the simplest.
-  if (dtypes.size() < 2 || alike.count < enough_failures)
+  if (can.dtypes(op).size() < 2 || alike.count < enough_failures)
     tags = tags - TagSet::range(Tag::boolean, Tag::float64);
   std::vector<std::string> features;
-  for (const std::string_view tag : (tags - TagSet{Tag::high_rank}).member_names())
-    features.push_back(fmt::format("has({})", tag));
+  for (const std::string_view tag : (tags - TagSet{Tag::high_rank}).member_names()) {
+    const auto requires_it = [&](const Restriction& each) {
+      return each.ops.contains(op) && each.condition.text() == tag;
+    };
+    if (std::ranges::none_of(can.domain, requires_it))
+      features.push_back(fmt::format("has({})", tag));
+  }
   if (const Index rank = rank_at_fault(failure); rank > 2)
     features.push_back(fmt::format("rank(a) >= {}", rank));
   return features;
@@ -123,9 +132,9 @@ std::vector<std::string> refused_features(const Failure& failure, const Alike& a
 std::optional<Settlement> domain_for(const Failure& failure, const Alike& alike,
                                      Declaration declared) {
   const Step& step = program_of(failure).steps[failure.step.value_or(0)];
-  if (step.function) return std::nullopt;
+  if (step.function || is_autograd(step)) return std::nullopt;
   const std::vector<std::string> features =
-      refused_features(failure, alike, declared.capabilities.dtypes(step.op));
+      refused_features(failure, alike, step.op, declared.capabilities);
   if (features.empty()) return std::nullopt;
   const std::string only_if = features.size() == 1 && features[0].ends_with(')')
                                   ? "!" + features[0]

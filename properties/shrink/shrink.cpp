@@ -39,8 +39,8 @@ constexpr Index most_steps_tried = 300'000;
 constexpr Real plain_enough = 0.2L;
 
 /// A case that has stopped at more steps than this is shrunk again, in new workers, for so long.
-constexpr std::size_t few_steps = 3;
-constexpr std::chrono::seconds time_for_new_workers{10};
+constexpr std::size_t few_steps = 2;
+constexpr std::chrono::seconds time_for_new_workers{5};
 
 /// A fault of aliasing shows at any later write, so that write may shrink to `assign`. A transform
 /// that turns out not to be needed may go.

@@ -91,6 +91,7 @@ void promotion(Draft& draft) {
 /// A 0-d operand of a wider dtype, which a library may narrow to the other's before it computes.
 void narrowing(Draft& draft) {
   Dice& dice = draft.dice();
+  if (draft.can().mixed_dtypes.empty()) throw Unsupported("it has no op that takes mixed dtypes");
   const Op op = draft.pick_op(draft.can().mixed_dtypes & every::binary);
   const DType narrow =
       draft.pick_dtype(op, numeric_dtypes - DTypeSet{DType::int64, DType::float64});

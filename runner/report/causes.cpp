@@ -1,5 +1,6 @@
 #include "runner/report/causes.hpp"
 
+#include "program/json/forms.hpp"
 #include "program/schema.hpp"
 #include "properties/blame/messages.hpp"
 
@@ -33,11 +34,16 @@ Harm harm_done_by(const FaultReport& fault) {
   return harm_of(parse_name<Mismatch>("kind", fault.kind));
 }
 
+/// The same for all the ops that one declaration would settle. Empty if none would.
+std::string settled_by(const FaultReport& fault) {
+  const auto& [convention, value, only_if] = fault.if_intended;
+  return convention.substr(convention.find('.') + 1) + value + only_if;
+}
+
 bool have_one_cause(const FaultReport& a, const FaultReport& b) {
   if (a.backend != b.backend || a.change != b.change || harm_done_by(a) != harm_done_by(b))
     return false;
-  if (!a.if_intended.cause.empty() && a.if_intended.key == "conventions")
-    return a.if_intended.cause == b.if_intended.cause;
+  if (!settled_by(a).empty() || !settled_by(b).empty()) return settled_by(a) == settled_by(b);
   const bool is_named = harm_done_by(a) == Harm::refusal && a.known_fault == b.known_fault &&
                         std::ranges::count(gist_of_message(a.message, Mismatch::refusal, a.op),
                                            ' ') >= words_that_name_a_cause - 1;
@@ -62,17 +68,27 @@ std::vector<std::string> Cause::also_in() const {
 }
 
 std::string Cause::if_intended() const {
-  std::string key;
-  std::set<std::string> lines;
-  for (const FaultReport* fault : faults) {
-    if (key.empty()) key = fault->if_intended.key;
-    if (!key.empty() && key == fault->if_intended.key) lines.insert(fault->if_intended.line);
-  }
-  if (key.empty()) return "";
-  return fmt::format(
+  const SettlementReport& first = faults.front()->if_intended;
+  if (settled_by(*faults.front()).empty()) return "";
+  std::set<std::string> names;
+  for (const FaultReport* fault : faults)
+    names.insert(first.only_if.empty() ? fault->if_intended.convention : fault->op);
+  std::string text = fmt::format(
       "This is no fault if the library's docs promise it. Then add to \"{}\" in a file for "
-      "--declarations:\n{}",
-      key, listed(lines, "\n"));
+      "--declarations:",
+      first.only_if.empty() ? "conventions" : "domain");
+  if (!first.only_if.empty()) {
+    return text + fmt::format(
+                      "\n"
+                      R"({{"ops": ["{}"], "only_if": "{}", "source": "{}"}},)",
+                      listed(names, R"(", ")"), first.only_if, source_to_fill_in);
+  }
+  for (const std::string& name : names)
+    text += fmt::format(
+        "\n"
+        R"("{}": {{"value": "{}", "source": "{}"}},)",
+        name, first.value, source_to_fill_in);
+  return text;
 }
 
 std::vector<Cause> causes_of(const Report& report) {
@@ -87,7 +103,7 @@ std::vector<Cause> causes_of(const Report& report) {
   // What a declaration would settle may well be intended, and so comes last among its like.
   std::ranges::stable_sort(causes, {}, [](const Cause& each) {
     return std::tuple(is_excused(*each.faults.front()), each.harm,
-                      !each.faults.front()->if_intended.key.empty());
+                      !settled_by(*each.faults.front()).empty());
   });
   return causes;
 }

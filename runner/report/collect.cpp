@@ -5,7 +5,6 @@
 #include <tensorcheck/listing.hpp>
 
 #include "output/text.hpp"
-#include "program/json/forms.hpp"
 #include "properties/shrink/order.hpp"
 #include "reference/ops/sets.hpp"
 
@@ -149,20 +148,6 @@ FaultReport report_of(const Failure& failure, const std::string& backend,
     report.failed_runs = failure.frequency.failed;
   }
   return report;
-}
-
-DeclarationReport line_to_paste(const Settlement& settlement, const std::string& op) {
-  if (settlement.convention.empty()) {
-    return {"domain",
-            fmt::format(R"({{"ops": ["{}"], "only_if": "{}", "source": "{}"}},)", op,
-                        settlement.only_if, source_to_fill_in),
-            settlement.only_if};
-  }
-  const std::string& name = settlement.convention;
-  return {"conventions",
-          fmt::format(R"("{}": {{"value": "{}", "source": "{}"}},)", name, settlement.value,
-                      source_to_fill_in),
-          fmt::format("{}={}", name.substr(name.find('.') + 1), settlement.value)};
 }
 
 BackendReport report_of(const Declaration& declaration, const SearchResult& searched,

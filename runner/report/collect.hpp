@@ -22,6 +22,4 @@ FaultReport report_of(const Failure& failure, const std::string& backend,
 BackendReport report_of(const Declaration& declaration, const SearchResult& searched,
                         const std::vector<const Property*>& properties);
 
-DeclarationReport line_to_paste(const Settlement& settlement, const std::string& op);
-
 }  // namespace tensorcheck

@@ -1,4 +1,4 @@
-// What a backend has and lacks: its ops by dtype, and the properties that need more.
+// Which ops were checked on which dtypes.
 
 #include "runner/report/report.hpp"
 
@@ -51,26 +51,6 @@ std::vector<std::string> op_matrix(const BackendReport& backend) {
       lines.push_back((lines.size() == first ? marks : std::string(marks.size(), ' ')) + " " +
                       names);
   }
-  return lines;
-}
-
-std::vector<std::string> what_is_unsupported(const BackendReport& backend) {
-  if (backend.ops.empty()) return {};  // A training loop has no ops to add.
-  std::map<std::string, std::vector<std::string>> by_need;
-  for (const PropertyReport& property : backend.properties) {
-    if (property.cases == 0 && !property.unsupported.empty())
-      by_need[property.unsupported].push_back(property.name);
-  }
-  constexpr std::size_t most_named = 3;
-  std::vector<std::string> lines;
-  for (const auto& [need, properties] : by_need) {
-    const std::size_t named = std::min(properties.size(), most_named);
-    lines.push_back(fmt::format(
-        "{}{}: {}", listed(std::span(properties).first(named)),
-        named < properties.size() ? fmt::format(" and {} more", properties.size() - named) : "",
-        need));
-  }
-  std::ranges::sort(lines);
   return lines;
 }
 

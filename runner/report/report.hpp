@@ -32,11 +32,11 @@ struct DiagnosisReport {
   std::vector<std::string> text;
 };
 
-/// What would declare a behaviour as intended.
-struct DeclarationReport {
-  std::string key;    ///< Of a file of declarations: `conventions` or `domain`.
-  std::string line;   ///< To paste there.
-  std::string cause;  ///< The same for all the ops that need it.
+/// What would declare a behaviour as intended: a convention, or a condition on the op. Or neither.
+struct SettlementReport {
+  std::string convention;
+  std::string value;
+  std::string only_if;
 };
 
 struct FaultReport {
@@ -71,7 +71,7 @@ struct FaultReport {
   std::string unsaved_case;  ///< What that file would have held, unless that is very long.
   std::string change;        ///< Beside an old build: `new`, `changed` or `unchanged`.
   std::string before;        ///< What that build did.
-  DeclarationReport if_intended;
+  SettlementReport if_intended;
 };
 
 struct PropertyReport {
@@ -217,9 +217,6 @@ std::vector<std::string> what_was_checked(const BackendReport& backend);
 
 /// A row for each set of ops that were checked on the same dtypes, below a row of those.
 std::vector<std::string> op_matrix(const BackendReport& backend);
-
-/// For each thing that the backend lacks, the properties that need it.
-std::vector<std::string> what_is_unsupported(const BackendReport& backend);
 
 /// The faults that are unchanged or fixed, a line for each, and what they are compared with.
 std::vector<std::string> old_faults(const Report& report, const BackendReport& backend);

@@ -117,6 +117,12 @@ std::string table_text(const Report& report, const Style& style) {
       line +=
           verdict_cell(property_named(name, report.backends[i]), report.options, widths[i], style);
     }
+    // Beside several backends there is no room for it, and the reports have it.
+    if (report.backends.size() == 1) {
+      const std::string need = property_named(name, report.backends[0]).unsupported;
+      if (!need.empty())
+        line = line.substr(0, line.find_last_not_of(' ') + 1) + style.faint(": " + one_line(need));
+    }
     text += trimmed_line(line);
   }
   return text + "\n";
@@ -133,8 +139,6 @@ std::string to_text(const Report& report, const Style& style) {
   for (const BackendReport& backend : report.backends) {
     text += titled("The ops and dtypes that were checked on " + backend.name, op_matrix(backend),
                    style);
-    text += titled("What would open more properties on " + backend.name,
-                   what_is_unsupported(backend), style);
     text += titled("What was checked on " + backend.name, what_was_checked(backend), style);
     text += titled(comparison_title(report, backend), old_faults(report, backend), style);
   }
