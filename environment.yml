@@ -24,6 +24,8 @@ dependencies:
   - ccache=4.14
   - clang-tools=22.1
   - parallel
+  - nodejs
+  - biome=2.4
   - shellcheck=0.11
   - ruff=0.16
   - mypy=1.20

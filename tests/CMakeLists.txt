@@ -23,7 +23,7 @@ tensorcheck_unite(unit-tests)
 gtest_discover_tests(unit-tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST
                      PROPERTIES ENVIRONMENT RC_PARAMS=seed=1)
 
-foreach(topic export faults layout libraries manual running)
+foreach(topic export faults first_run gate layout libraries manual running)
   add_test(NAME cli/${topic} COMMAND Python3::Interpreter -B -m unittest test_${topic}
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/cli)
   set_tests_properties(cli/${topic} PROPERTIES ENVIRONMENT TENSORCHECK_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY})

@@ -10,7 +10,7 @@ cmake_options=()
 
 debian_packages=(g++ cmake ninja-build ccache libtorch-dev libxtensor-dev libxtensor-blas-dev
   librapidcheck-dev libgtest-dev libcli11-dev nlohmann-json3-dev libfmt-dev libgmp-dev libmpfr-dev
-  libsleef-dev python3-numpy python3-cloudpickle python3-pytest parallel)
+  libsleef-dev python3-numpy python3-cloudpickle python3-pytest parallel nodejs)
 
 say() { printf 'dev: %s\n' "$*" >&2; }
 

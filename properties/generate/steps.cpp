@@ -232,6 +232,7 @@ Value recent_tensor(Draft& draft) {
 void write_into(Draft& draft, const Value& destination, OpSet ops) {
   const DType dtype = destination.dtype();
   const OpSet able = draft.ops_for(dtype, writes_for(dtype, ops, draft.conventions()));
+  if (able.empty()) throw_needs_one_of(ops, draft.can());
   const OpSet keyed = able & every::keyed_write;
   const bool has_a_key = able == keyed || (!keyed.empty() && draft.dice().chance(0.2));
   Step step{.op = draft.pick_op(has_a_key ? keyed : able - keyed)};

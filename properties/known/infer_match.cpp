@@ -133,7 +133,9 @@ class MatchFitter {
     std::optional<FaultMatch> best;
     std::vector<const Failure*> most;
     for (const FaultMatch& guess : precise_guesses(examples)) {
-      if (!covers_the_sure(guess)) continue;
+      if (!covers_the_sure(guess) ||
+          covers_any_value(with_op_and_kind(guess), sure_[0], examiner_->backend()))
+        continue;
       std::vector<const Failure*> own = covered(guess, samples_);
       if (best && own.size() <= most.size()) continue;
       best = guess;
@@ -199,6 +201,18 @@ std::vector<Failure> failures_like(Examiner& examiner, const Failure::Signature&
 FaultMatch infer_match(Examiner& examiner, std::vector<Failure> sure, std::vector<Failure> samples,
                        std::chrono::seconds time) {
   return MatchFitter(examiner, std::move(sure), std::move(samples)).run(time);
+}
+
+bool covers_any_value(const FaultMatch& match, Failure failure, const Declaration& backend) {
+  const Difference& wrong = failure.difference;
+  if (wrong.elements.empty() || wrong.inaccuracy) return false;
+  Array& observed = *failure.observed.tensors[wrong.tensor];
+  if (observed.dtype == DType::boolean) return false;
+  for (const Index at : wrong.elements) {
+    Real& value = observed.values[at];
+    value = value > 50 && value < 150 ? 13 : 101;
+  }
+  return covers(match, failure, backend);
 }
 
 bool covers(const FaultMatch& match, const Failure& failure, const Declaration& backend) {

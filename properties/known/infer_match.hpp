@@ -18,4 +18,7 @@ FaultMatch infer_match(Examiner& examiner, std::vector<Failure> sure, std::vecto
 /// Whether the match alone explains the failure.
 bool covers(const FaultMatch& match, const Failure& failure, const Declaration& backend);
 
+/// Whether it would also explain other wrong values there. A formula does where it is undecided.
+bool covers_any_value(const FaultMatch& match, Failure failure, const Declaration& backend);
+
 }  // namespace tensorcheck

@@ -94,6 +94,7 @@ const FaultLearner::Entry* FaultLearner::widen_for(const Failure& failure) {
           return covers(wider, each, examiner_->backend());
         };
         if (!is_covered(failure) || !std::ranges::all_of(entry.examples, is_covered)) continue;
+        if (is_precise(wider) && covers_any_value(wider, failure, examiner_->backend())) continue;
         match = wider;
         if (entry.examples.size() < most_examples) entry.examples.push_back(failure);
         return &entry;
@@ -103,21 +104,49 @@ const FaultLearner::Entry* FaultLearner::widen_for(const Failure& failure) {
   return nullptr;
 }
 
-const FaultLearner::Entry& FaultLearner::learn(const Failure& given) {
-  if (const Entry* same = widen_for(given)) return *same;
-  const Failure smallest = shrink(*examiner_, given, 2000);
+const FaultLearner::Entry& FaultLearner::learn_as_one(const Failure& given) {
+  return add_entry({shrink(*examiner_, given), given});
+}
+
+void FaultLearner::learn(const Failure& given) {
+  constexpr int most_causes = 3;
+  for (int causes = 0; widen_for(given) == nullptr; ++causes) {
+    // With the entries in force, shrinking ends at a cause that they lack.
+    Examiner knowing(examiner_->adapter());
+    put_in_force(knowing);
+    const std::optional<Failure> rest = knowing.examine(given.trial);
+    if (causes == most_causes || !rest || rest->signature != given.signature) {
+      add_entry({given});
+      return;
+    }
+    const Failure smallest = shrink(knowing, *rest, 2000);
+    if (widen_for(smallest) == nullptr) add_entry({smallest});
+  }
+}
+
+void FaultLearner::put_in_force(Examiner& examiner) const {
+  std::vector<KnownFault>& in_force = examiner.adapter().own_declaration().known_faults;
+  for (const Entry& entry : entries) {
+    in_force.push_back(entry.fault);
+    in_force.back().id +=
+        fmt::format(" {}", in_force.size());  // Two entries may have one id so far.
+  }
+}
+
+const FaultLearner::Entry& FaultLearner::add_entry(std::vector<Failure> examples) {
   const std::vector<Failure> variations =
-      failing_variations(*examiner_, smallest, Deadline::clock::now() + patience_);
-  const Entry& entry = entries.emplace_back(entry_for(smallest, given, variations));
+      failing_variations(*examiner_, examples[0], Deadline::clock::now() + patience_);
+  const Entry& entry = entries.emplace_back(entry_for(std::move(examples), variations));
   for (const Failure& each : variations) widen_for(each);
   return entry;
 }
 
-FaultLearner::Entry FaultLearner::entry_for(const Failure& smallest, const Failure& given,
+FaultLearner::Entry FaultLearner::entry_for(std::vector<Failure> examples,
                                             std::span<const Failure> variations) {
+  const Failure smallest = examples[0];
   const Failure::Signature& signature = smallest.signature;
   const Declaration& backend = examiner_->backend();
-  Entry entry{.examples = {smallest, given}};
+  Entry entry{.examples = std::move(examples)};
   // The same steps on other values have the same cause, and rule out a formula that fits by chance.
   for (const Failure& each : variations) {
     if (each.signature == signature && entry.examples.size() < most_examples)

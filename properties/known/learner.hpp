@@ -25,14 +25,21 @@ class FaultLearner {
   /// Widens an entry whose cause it has, if one does.
   const Entry* widen_for(const Failure& failure);
 
-  /// Shrinks the failure. Unless that shows it to have the cause of an entry, it gets a new one.
-  const Entry& learn(const Failure& given);
+  /// Widens an entry, or adds one for each cause that the failure has.
+  void learn(const Failure& given);
+
+  /// Adds one entry, which covers the failure and the smallest one that it shrinks to.
+  const Entry& learn_as_one(const Failure& given);
+
+  /// Has the examiner take the entries so far as known faults.
+  void put_in_force(Examiner& examiner) const;
 
   std::deque<Entry> entries;
 
  private:
-  Entry entry_for(const Failure& smallest, const Failure& given,
-                  std::span<const Failure> variations);
+  /// The smallest example comes first, and is the entry's own case.
+  const Entry& add_entry(std::vector<Failure> examples);
+  Entry entry_for(std::vector<Failure> examples, std::span<const Failure> variations);
 
   Examiner* examiner_;
   Examiner* twin_;

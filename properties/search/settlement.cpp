@@ -101,15 +101,19 @@ std::optional<Settlement> convention_for(const Failure& failure, const Alike& al
   return best;
 }
 
-Index rank_at_fault(const Failure& failure) {
-  const Arg& first = program_of(failure).steps[failure.step.value_or(0)].args.at(0);
-  return first.is_scalar() ? 0 : failure.trial.expected.tensors[first.tensor].rank();
+/// The larger of the first operand and the result, by its word in a condition, and its rank.
+std::pair<std::string_view, Index> highest_rank(const Failure& failure) {
+  const Step& step = program_of(failure).steps[failure.step.value_or(0)];
+  const auto rank_of = [&](TensorId id) {
+    return id == no_tensor ? 0 : failure.trial.expected.tensors[id].rank();
+  };
+  const Index of_first = rank_of(step.args.at(0).tensor), of_result = rank_of(target_of(step));
+  return of_first > of_result ? std::pair("a", of_first) : std::pair("result", of_result);
 }
 
 /// What all the refused steps have, and the op's other steps need not.
 std::vector<std::string> refused_features(const Failure& failure, const Alike& alike, Op op,
                                           const Capabilities& can) {
-  if (failure.tags.contains(Tag::backward)) return {"has_gradient(result)"};
   TagSet tags = alike.count >= enough_failures ? alike.tags : telling_tags(alike.tags);
   tags = tags & TagSet::range(Tag::zero_size, Tag::into);
   if (tags.contains(Tag::zero_dim)) tags = tags - TagSet{Tag::single_element};
@@ -117,6 +121,7 @@ std::vector<std::string> refused_features(const Failure& failure, const Alike& a
   if (can.dtypes(op).size() < 2 || alike.count < enough_failures)
     tags = tags - TagSet::range(Tag::boolean, Tag::float64);
   std::vector<std::string> features;
+  if (failure.tags.contains(Tag::backward)) features.emplace_back("has_gradient(result)");
   for (const std::string_view tag : (tags - TagSet{Tag::high_rank}).member_names()) {
     const auto requires_it = [&](const Restriction& each) {
       return each.ops.contains(op) && each.condition.text() == tag;
@@ -124,8 +129,8 @@ std::vector<std::string> refused_features(const Failure& failure, const Alike& a
     if (std::ranges::none_of(can.domain, requires_it))
       features.push_back(fmt::format("has({})", tag));
   }
-  if (const Index rank = rank_at_fault(failure); rank > 2)
-    features.push_back(fmt::format("rank(a) >= {}", rank));
+  if (const auto [word, rank] = highest_rank(failure); rank > 2)
+    features.push_back(fmt::format("rank({}) >= {}", word, rank));
   return features;
 }
 

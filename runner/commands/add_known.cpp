@@ -50,8 +50,9 @@ int add_case(Examiner& examiner, const Case& content, const CaseOptions& options
   const auto samples = [&](const Failure::Signature& wanted) {
     return failures_like(examiner, wanted, time_for_one_case);
   };
-  KnownFault fault =
-      FaultLearner(examiner, twin.examiner(), samples, time_for_one_case).learn(failure).fault;
+  KnownFault fault = FaultLearner(examiner, twin.examiner(), samples, time_for_one_case)
+                         .learn_as_one(failure)
+                         .fault;
   if (!given.id.empty()) fault.id = given.id;
   if (!given.summary.empty()) fault.summary = given.summary;
   fault.link = given.link;

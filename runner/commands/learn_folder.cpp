@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <tensorcheck/files.hpp>
-
 #include "adapters/protocol/linux.hpp"
 #include "output/progress.hpp"
 #include "properties/blame/title.hpp"
@@ -117,11 +115,7 @@ class FolderLearner {
       const std::scoped_lock lock(mutex);
       keep_if_telling(misses_[failure.signature], failure);
     };
-    plan.equip = [&](Examiner& examiner) {
-      std::vector<KnownFault>& in_force = examiner.adapter().own_declaration().known_faults;
-      for (const FaultLearner::Entry& entry : learner_.entries)
-        in_force.emplace_back(entry.fault).id += fmt::format(" {}", in_force.size());
-    };
+    plan.equip = [&](Examiner& examiner) { learner_.put_in_force(examiner); };
     Spare first(open_, false);
     plan.equip(first.examiner());
     const SearchResult searched = run_campaign(
@@ -141,7 +135,7 @@ class FolderLearner {
   }
 
   /// Whether the entries had to change.
-  bool learn_from_misses() {
+  bool learn_from_misses(std::uint64_t seed) {
     bool has_changed = false;
     for (const auto& [signature, failures] : Misses(misses_)) {
       for (const Failure& failure : failures) {
@@ -149,7 +143,7 @@ class FolderLearner {
         if (in_the_folder_.contains(fault_name(signature))) {
           learn(failure);
         } else if (learner_.widen_for(failure) == nullptr) {
-          others_.try_emplace(fault_name(signature), failure);
+          others_.try_emplace(fault_name(signature), failure, seed);
           continue;
         }
         has_changed = true;
@@ -161,25 +155,27 @@ class FolderLearner {
   void learn_and_check(const std::vector<Failure>& given, Deadline until) {
     Index seeds = 0, cases = 0;
     for (int clean = 0; clean < enough_clean_seeds && (seeds == 0 || Clock::now() < until);) {
-      cases += search_for_misses(first_fresh_seed + seeds, until);
+      const std::uint64_t seed = first_fresh_seed + seeds;
+      cases += search_for_misses(seed, until);
       // The first search gives the samples from which the folder's faults are learnt.
       for (const Failure& failure : seeds++ == 0 ? given : std::vector<Failure>()) {
         in_the_folder_.insert(fault_name(failure.signature));
         learn(failure);
       }
-      clean = learn_from_misses() ? 0 : clean + 1;
+      clean = learn_from_misses(seed) ? 0 : clean + 1;
     }
     learnt_.remarks += fmt::format("The entries were checked on {} from {}.\n",
                                    counted(cases, "case"), counted(seeds, "fresh seed"));
-    save_the_others();
+    name_the_others();
   }
 
-  /// They are for the user to look at, and for another `add-known` to accept.
-  void save_the_others() {
-    for (const auto& [name, failure] : others_) {
+  /// Nobody has looked at them, and so nobody has accepted them.
+  void name_the_others() {
+    for (const auto& [failure, seed] : others_ | std::views::values) {
       if (learner_.entry_of(failure) != nullptr) continue;
       learnt_.remarks += fmt::format(
-          "Met, and not added, since the folder has nothing like it: {}\n", title_of(failure));
+          "Not added, since the folder has nothing like it: {}. Run with --seed {} to see it.\n",
+          title_of(failure), seed);
     }
   }
 
@@ -190,7 +186,7 @@ class FolderLearner {
   Misses misses_;
   FaultLearner learner_;
   std::set<std::string> in_the_folder_;
-  std::map<std::string, Failure> others_;
+  std::map<std::string, std::pair<Failure, std::uint64_t>> others_;
   LearntFaults learnt_;
   ProgressBar bar_{"add-known"};
 };

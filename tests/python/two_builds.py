@@ -1,0 +1,50 @@
+"""The adapter of stdlib_adapter.py, with faults that an old and a new build can have or lack."""
+
+import os
+import random
+import sys
+import time
+
+import stdlib_adapter as base
+
+quirks = set(sys.argv[1:])
+right = base.apply
+if "drops-nan" in quirks:
+    base.OPS["maximum"] = lambda a, b: a if a > b else b
+    base.OPS["minimum"] = lambda a, b: a if a < b else b
+base.DECLARATION["capabilities"]["ops"] = {op: ["float64"] for op in base.OPS}
+if "ranks" in quirks:
+    base.DECLARATION["capabilities"]["max_rank"] = 4
+cached = {}
+
+
+def apply(op, a, b):
+    result = right(op, a, b)
+    values, rank = result["values"], len(result["shape"])
+    name = next(name for name, each in base.OPS.items() if each is op)
+    if name == "add" and len(values) >= 5:
+        for quirk, error in [("plus-one", 1), ("plus-two", 2), ("plus-one-and-a-bit", 1.05)]:
+            if quirk in quirks:
+                result["values"] = [x if isinstance(x, str) else x + error for x in values]
+    if name == "add" and len(values) == 3 and "threes" in quirks:
+        result["values"] = [42.0] * 3
+    if name == "subtract" and rank == 2 and "strays" in quirks and random.random() < 0.7:
+        result["values"] = [random.choice([0.5, 7.0]) for _ in values]
+    if name == "subtract" and rank == 1 and "subtract-negates" in quirks:
+        result["values"] = [x if isinstance(x, str) else -x for x in values]
+    if name == "multiply" and rank == 3:
+        if "crashes" in quirks:
+            os.abort()
+        if "hangs" in quirks:
+            time.sleep(600)
+        if "refuses" in quirks:
+            raise ValueError(f"there is no kernel for three axes ({'x' * len(quirks)}y.cpp)")
+    if name == "multiply" and "caches" in quirks and values:
+        result["values"] = (
+            values if cached.setdefault(len(values), rank) == rank else [42.0] * len(values)
+        )
+    return result
+
+
+base.apply = apply
+base.main()
