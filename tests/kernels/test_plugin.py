@@ -91,6 +91,18 @@ class Plugin(unittest.TestCase):
         shutil.copytree(saved, saved.parents[1] / "transforms/vjp")
         self.assertIn("FAULT python:mine, matmul", self.pytest(source, "-k", "vjp", status=1))
 
+    def test_only_what_is_worse_than_before_fails(self):
+        for name in ("mine", "old"):
+            (self.folder / f"{name}.py").write_text(WRONG_MATMUL)
+        source = "import tensorcheck\nsuites = tensorcheck.Suites('python:mine', ['--cases=5'])"
+        gates = "--tensorcheck-baseline=base.json", "--tensorcheck-against=python:old"
+        for gate in ("--tensorcheck-write-baseline=base.json", *gates):
+            self.pytest(source, "-k", "matmul", gate, status=0)
+            self.assertEqual(self.results()["broadcast/matmul"], "")
+        (self.folder / "mine.py").write_text(WRONG_MATMUL.replace("-7.25", "-1234.5"))
+        for gate in gates:
+            self.assertIn("FAULT (changed)", self.pytest(source, "-k", "matmul", gate, status=1))
+
     def test_a_wrong_namespace_and_a_missing_one_fail(self):
         (self.folder / "mine.py").write_text(
             "from numpy import *\nimport numpy\n"

@@ -62,6 +62,23 @@ TEST_F(Package, TheGuideFindsTheBugOfTheTinyLibraryAndThenPasses) {
   EXPECT_TRUE(ended(crashing, 1, "sum: it crashes"));
   EXPECT_TRUE(ended(crashing, 1, "Found with TENSORCHECK_SEED=5"));
   EXPECT_TRUE(ended(crashing, 1, "2 tests from 1 test suite ran"));
+
+  // That crash is now old. Then it is fixed, and one at another rank comes.
+  const std::string suites = " build/tiny-suites --gtest_filter='*reduce/axes'";
+  const auto expect_of_both_gates = [&](int status, const std::string& words) {
+    for (const char* gate : {"TENSORCHECK_BASELINE=baseline.json", "TENSORCHECK_AGAINST=./old"})
+      EXPECT_TRUE(ended(as_user("cd tiny\n" + (gate + suites)), status, words)) << gate;
+  };
+  EXPECT_TRUE(
+      ended(as_user("cd tiny\ncp build/tiny-adapter old\nTENSORCHECK_WRITE_BASELINE=baseline.json" +
+                    suites),
+            0, "recorded: sum: crash"));
+  expect_of_both_gates(0, "unchanged: sum: crash");
+  EXPECT_TRUE(
+      ended(as_user("cd tiny\nsed -i 's/rank != 3/rank != 2/' tiny.hpp\ncmake --build build"), 0,
+            "tiny"));
+  expect_of_both_gates(1, "It is new.");
+  expect_of_both_gates(1, "fixed: sum: crash");
 }
 
 TEST_F(Package, APropertyOfTheUsersOwnFindsAPlantedFault) {

@@ -65,9 +65,11 @@ class Reproducers : public testing::TestWithParam<std::string> {
   /// As `tensorcheck reproduce` does, but with one worker for all.
   std::string source_of(const Sample& sample) {
     const std::optional<Failure> failure = examiner.examine_case(sample.content);
-    return adapter->reproduce(reproduction_of(
-        failure ? failure->as_judged() : trials_for(sample.content, backend()).front(),
-        sample.label));
+    if (!failure)
+      return adapter->reproduce(
+          reproduction_of(trials_for(sample.content, backend()).front(), sample.label));
+    return adapter->reproduce(reproduction_of(failure->as_judged(), sample.label, failure->observed,
+                                              failure->difference));
   }
 
   void add_known_faults() {

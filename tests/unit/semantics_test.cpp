@@ -175,6 +175,50 @@ TEST(UnderConventions, TheDeviationOfEqualValuesIsJudgedWhereSubnormalsAreFlushe
   EXPECT_FALSE(deviation.contains(0.001));
 }
 
+TEST(UnderConventions, ACopyMayFlushOnlyWhereThatIsDeclared) {
+  for (const Subnormals declared : {Subnormals::flushed, Subnormals::flushed_in_copies}) {
+    const Conventions conventions{.subnormals = declared};
+    Engine engine(conventions);
+    const std::vector<Ball> copied =
+        call(Op::copy, {engine.input({DType::float64, {2}, {1e-310, 1e-300}})}).tensor().balls();
+    EXPECT_EQ(copied[0].contains(0), declared == Subnormals::flushed_in_copies);
+    EXPECT_TRUE(copied[0].contains(static_cast<double>(1e-310L)));
+    EXPECT_TRUE(copied[1].is_exact());
+  }
+}
+
+TEST(UnderConventions, SpecialValuesMayBeUnspecifiedForOneOp) {
+  Conventions conventions;
+  set_convention(conventions, "divide.special_values", "unspecified");
+  Engine engine(conventions);
+  const Value zero = engine.filled(DType::float32, {}, 0),
+              nan = engine.filled(DType::float32, {}, not_a_number);
+  EXPECT_THROW(nan / 2, Unspecified);
+  EXPECT_THROW(1 / zero, Unspecified);
+  EXPECT_TRUE((*(zero / 2).tensor().begin()).contains(-0.0L));
+  EXPECT_FALSE((*(zero * 2).tensor().begin()).contains(-0.0L));
+  EXPECT_TRUE(std::isnan(values_of(nan * 2)[0]));
+}
+
+TEST(UnderConventions, OneOpMayLeaveShapesUnchecked) {
+  Conventions conventions;
+  set_convention(conventions, "add.bad_shape", "unchecked");
+  Engine engine(conventions);
+  const Value two = engine.filled(DType::float32, {2}, 1),
+              three = engine.filled(DType::float32, {3}, 1);
+  EXPECT_THROW(two + three, Unspecified);
+  EXPECT_THROW(two * three, Refusal);
+}
+
+TEST(UnderConventions, ABudgetOfUlpsMayBeLarge) {
+  Conventions conventions;
+  set_convention(conventions, "log_ulps", "1000");
+  Engine engine(conventions);
+  const Ball result = *log(engine.filled(DType::float32, {}, 2)).tensor().begin();
+  EXPECT_TRUE(result.contains(std::numbers::ln2 + (900 * 0x1p-24)));
+  EXPECT_FALSE(result.contains(std::numbers::ln2 + (2100 * 0x1p-24)));
+}
+
 TEST(UnderConventions, AFlushedSubnormalActsAsZeroOrAsItself) {
   const Conventions flushing{.subnormals = Subnormals::flushed};
   Engine engine(flushing);

@@ -43,8 +43,20 @@ function combine(a, b, operation, slope) {
   ]);
 }
 
-export const add = (a, b) => combine(a, b, (x, y) => x + y, () => 1);
-export const multiply = (a, b) => combine(a, b, (x, y) => x * y, (other) => other);
+export const add = (a, b) =>
+  combine(
+    a,
+    b,
+    (x, y) => x + y,
+    () => 1,
+  );
+export const multiply = (a, b) =>
+  combine(
+    a,
+    b,
+    (x, y) => x * y,
+    (other) => other,
+  );
 
 export function vjp(f, leaves, upstream) {
   const fresh = leaves.map((leaf) => tensor(leaf.shape, leaf.values));

@@ -3,7 +3,11 @@
 import { readSync, writeSync } from "node:fs";
 
 const [REQUESTS, REPLIES] = [3, 4];
-const SPECIAL = { nan: Number.NaN, inf: Number.POSITIVE_INFINITY, "-inf": Number.NEGATIVE_INFINITY };
+const SPECIAL = {
+  nan: Number.NaN,
+  inf: Number.POSITIVE_INFINITY,
+  "-inf": Number.NEGATIVE_INFINITY,
+};
 const PASS_NO_GRADIENT = /^(detach|grad|arg|equal|not_equal|less|greater|logical_|isnan|any|all)/;
 
 /** Null if the stream ends first. */
@@ -79,10 +83,13 @@ class Run {
 
   /** The leaves from which a gradient flows to the output, and the steps on the way. */
   pathTo(output) {
-    const reached = new Set(Object.keys(this.inputs).filter((name) => this.inputs[name].requires_grad));
+    const reached = new Set(
+      Object.keys(this.inputs).filter((name) => this.inputs[name].requires_grad),
+    );
     const leaves = [...reached];
     const passing = this.steps.filter((step) => {
-      const passes = step.out && !PASS_NO_GRADIENT.test(step.op) && step.args.some((arg) => reached.has(arg));
+      const passes =
+        step.out && !PASS_NO_GRADIENT.test(step.op) && step.args.some((arg) => reached.has(arg));
       if (passes) reached.add(step.out);
       return passes;
     });
@@ -103,10 +110,17 @@ class Run {
       return tensors.get(output);
     };
     const upstream = this.tensors.get(given) ?? (await this.filledLike(output, 1));
-    const shares = await this.library.vjp(forward, leaves.map((name) => this.tensors.get(name)), upstream);
+    const shares = await this.library.vjp(
+      forward,
+      leaves.map((name) => this.tensors.get(name)),
+      upstream,
+    );
     for (const [i, name] of leaves.entries()) {
       const sum = this.gradients.get(name);
-      this.gradients.set(name, sum ? this.library.kernels.add([sum, shares[i]], { op: "add" }) : shares[i]);
+      this.gradients.set(
+        name,
+        sum ? this.library.kernels.add([sum, shares[i]], { op: "add" }) : shares[i],
+      );
     }
   }
 }
@@ -135,7 +149,8 @@ async function replyTo(library, content) {
       const array = await library.toArray(tensor);
       if (array.values.length === array.shape.reduce((a, b) => a * b, 1))
         texts.push(`${JSON.stringify(name)}:${arrayText(array)}`);
-      else end("unreadable", step, `it has shape [${array.shape}] and ${array.values.length} values`);
+      else
+        end("unreadable", step, `it has shape [${array.shape}] and ${array.values.length} values`);
     } catch (error) {
       end("refused", step, error);
     }
@@ -159,6 +174,9 @@ export async function serve(library) {
   send(JSON.stringify({ protocol: 1, declaration: declarationOf(library) }));
   for (let request = receive(); request; request = receive()) {
     if (request.request === "run") send(await replyTo(library, request.case));
-    else send(JSON.stringify({ outcome: "unsupported", message: "this adapter writes no reproducers" }));
+    else
+      send(
+        JSON.stringify({ outcome: "unsupported", message: "this adapter writes no reproducers" }),
+      );
   }
 }
