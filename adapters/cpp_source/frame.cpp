@@ -26,12 +26,12 @@ std::vector<T> runs(std::initializer_list<std::pair<T, std::size_t>> values_and_
 }
 )";
 
-/// What the element must be, in words and as a condition on the variable `observed`.
+/// What the element must be, in words and as a condition on `observed`. Empty if anything will do.
 std::pair<std::string, std::string> wanted(const Check& check, Index position) {
   const Real least = check.low.values.at(position), most = check.high.values.at(position);
   const std::string low = literal(check.low.dtype, least), high = literal(check.high.dtype, most);
   if (std::isnan(least)) return {"nan", "std::isnan(observed)"};
-  if (least == -infinity && most == infinity) return {"anything", "true"};
+  if (least == -infinity && most == infinity) return {};
   if (!identical(least, most)) {
     return {fmt::format("from {} to {}", low, high),
             fmt::format("observed >= {} && observed <= {}", low, high)};
@@ -41,22 +41,39 @@ std::pair<std::string, std::string> wanted(const Check& check, Index position) {
           fmt::format("observed == 0 && {}std::signbit(observed)", std::signbit(least) ? "" : "!")};
 }
 
-std::string check_statements(const Reproduction& reproduction, const Parts& parts) {
-  const auto check = std::ranges::find(reproduction.checks, reproduction.shown, &Check::tensor);
-  if (check == reproduction.checks.end()) return "";
-  const std::string& name = parts.names.at(check->tensor);
-  const Shape& shape = check->low.shape;
-  const Reading reading = parts.reading(name, *check, reproduction.position);
-  const std::string of_form =
-      fmt::format("\n  if (!({}))\n    return std::puts(\"{} should be {}{}\"), 1;\n",
-                  reading.is_right_form, name, name_of(check->dtype), format_list(shape));
-  if (reproduction.position < 0) return of_form;
-  const auto [words, condition] = wanted(*check, reproduction.position);
+std::string check_of_form(const Check& check, const Parts& parts) {
+  const std::string& name = parts.names.at(check.tensor);
+  return fmt::format("  if (!({}))\n    return std::puts(\"{} should be {}{}\"), 1;\n",
+                     parts.reading(name, check, 0).is_right_form, name, name_of(check.dtype),
+                     format_list(check.low.shape));
+}
+
+std::string check_of_element(const Check& check, Index position, const Parts& parts) {
+  const std::string& name = parts.names.at(check.tensor);
+  const Shape& shape = check.low.shape;
+  const auto [words, condition] = wanted(check, position);
+  if (condition.empty()) return "";
   return fmt::format(
-      "{}  const long double observed = {};\n"
-      "  std::printf(\"{}{} is %.19Lg, and should be {}\\n\", observed);\n  return {} ? 0 : 1;\n",
-      of_form, reading.element, name,
-      shape.empty() ? "" : format_list(unravel(reproduction.position, shape)), words, condition);
+      "  if (const long double observed = {}; !({}))\n"
+      "    return std::printf(\"{}{} is %.19Lg, not {}\\n\", observed), 1;\n",
+      parts.reading(name, check, position).element, condition, name,
+      shape.empty() ? "" : format_list(unravel(position, shape)), words);
+}
+
+/// With no tensor to show, the case passes. Then each is checked, at up to so many positions.
+std::string check_statements(const Reproduction& reproduction, const Parts& parts) {
+  constexpr Index most_positions = 16;
+  const bool checks_all = reproduction.shown == no_tensor && !reproduction.must_refuse;
+  std::string text;
+  for (const Check& check : reproduction.checks) {
+    if (!checks_all && check.tensor != reproduction.shown) continue;
+    text += check_of_form(check, parts);
+    if (reproduction.position >= 0) text += check_of_element(check, reproduction.position, parts);
+    const Index size = checks_all ? std::ssize(check.low.values) : 0;
+    for (Index at = 0; at < size; at += 1 + ((size - 1) / most_positions))
+      text += check_of_element(check, at, parts);
+  }
+  return text;
 }
 
 std::string main_function(const Reproduction& reproduction, const Parts& parts) {
@@ -66,7 +83,7 @@ std::string main_function(const Reproduction& reproduction, const Parts& parts) 
     const bool refused = reproduction.must_refuse && &step == &parts.steps.back();
     text += refused ? fmt::format(refusal, wrapped(step, 4)) : wrapped(step, 2);
   }
-  return text + check_statements(reproduction, parts) + "}\n";
+  return text + check_statements(reproduction, parts) + "  return 0;\n}\n";
 }
 
 }  // namespace

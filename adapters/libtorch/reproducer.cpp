@@ -31,9 +31,13 @@ std::string dtype_text(DType dtype) {
   return fmt::format("torch::k{}", constants[static_cast<std::size_t>(dtype)]);
 }
 
-Reading reading_of(const std::string& name, const Check& check, Index position) {
-  return {fmt::format("{0}.dtype() == {1} && {0}.sizes().equals({2})", name,
-                      dtype_text(check.dtype), braced(check.low.shape)),
+/// Forward mode may give a tensor with no storage, of which `item` makes a zero.
+Reading reading_of(bool has_transforms, const std::string& name, const Check& check,
+                   Index position) {
+  const bool needs_storage = has_transforms && !check.low.values.empty();
+  return {fmt::format("{0}.dtype() == {1} && {0}.sizes().equals({2}){3}", name,
+                      dtype_text(check.dtype), braced(check.low.shape),
+                      needs_storage ? fmt::format(" && {}.data_ptr()", name) : ""),
           fmt::format("{}.flatten()[{}].item<{}>()", name, position,
                       is_float(check.dtype) ? "double" : "std::int64_t")};
 }
@@ -183,7 +187,9 @@ std::string reproducer(const Reproduction& reproduction) {
   const std::vector<FunctionRef> functions = functions_of(program);
   const Statements statements(program, functions);
   const std::vector<std::string>& names = statements.names;
-  Parts parts{.build_line = build_line, .reading = reading_of, .names = names};
+  Parts parts{.build_line = build_line,
+              .reading = std::bind_front(reading_of, !functions.empty()),
+              .names = names};
   const auto is_large = [](const Check& each) {
     return std::ssize(each.low.values) > few_elements;
   };

@@ -63,7 +63,8 @@ Reproduction reproduction_of(const Trial& trial, std::string_view title,
     result.shown = difference.tensor;
     if (!difference.elements.empty())
       result.position = plainest_error(trial, observed, difference).position;
-  } else if (const Check* last = last_result(result, trial)) {
+  } else if (const Check* last = last_result(result, trial);
+             last != nullptr && observed.outcome != Outcome::completed) {
     result.shown = last->tensor;
     result.position = std::ssize(last->low.values) - 1;
   }

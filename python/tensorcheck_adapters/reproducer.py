@@ -11,6 +11,7 @@ from tensorcheck_adapters.script import numbers, outs_of
 from tensorcheck_adapters.standalone import standalone
 
 _LONG_RUN = 8
+_MOST_POSITIONS = 16
 _HEADER = "import math\nfrom math import inf, nan\n"
 
 # For a step that may be refused, and may give anything that can be read.
@@ -45,15 +46,14 @@ def reproducer(
         last = _REFUSAL.format(textwrap.indent(last, "    "))
     elif result is not None and result not in request["checks"]:
         last = _OPEN.format(textwrap.indent(last, "    "), variables[result])
-    checks = [
-        _assertions(variables[name], check)
-        for name, check in request["checks"].items()
-        if "shown" in check
-    ]
+    shown = {name: check for name, check in request["checks"].items() if "shown" in check}
+    # With no tensor to show, the case passes, and each is checked.
+    wanted = shown if shown or request["must_refuse"] else request["checks"]
+    checks = [_assertions(variables[name], check) for name, check in wanted.items()]
     # Python reads an encoding from a comment in the first two lines, so the title is the third.
     return (
         f"#!/usr/bin/env python3\n# It fails while the fault is there.\n# {request['title']}\n"
-    ) + standalone(_HEADER + header, helpers, "\n".join([*earlier, last, *checks]))
+    ) + standalone(_HEADER + header, helpers, "\n".join([*earlier, last, *checks, "print('ok')"]))
 
 
 def listed(values: list[Any]) -> str:
@@ -75,9 +75,11 @@ def _assertions(variable: str, check: Json) -> str:
         f"dtype, shape, values = read({variable})",
         f"assert (dtype, tuple(shape), len(values)) == {form}, (dtype, shape, len(values))",
     ]
-    if (at := check["shown"]) >= 0:
-        condition = _condition(f"values[{at}]", lows[at], numbers(check["high"])[at])
-        lines += [f"assert {condition}, values[{at}]"] if condition else []
+    highs = numbers(check["high"])
+    spread = range(0, len(lows), 1 + max(0, len(lows) - 1) // _MOST_POSITIONS)
+    for at in [check["shown"]] if "shown" in check else spread:
+        if at >= 0 and (condition := _condition(f"values[{at}]", lows[at], highs[at])):
+            lines.append(f"assert {condition}, values[{at}]")
     return "\n".join(lines)
 
 

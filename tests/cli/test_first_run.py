@@ -32,8 +32,8 @@ class Causes(CommandTest):
             (build("drops-nan"), SPECIAL, '"maximum.special_values"'),
             (build("refuses"), PAIRS, '"only_if": "!(rank(result) >= 3)"'),
             (
-                planted("remainder-truncates"),
-                ("--suite", "broadcast/edges"),
+                build("truncates"),
+                PAIRS,
                 '"remainder_sign": {"value": "dividend',
             ),
             (planted("exp-12-ulps-off"), ("--suite", "broadcast/unary"), '"exp_ulps"'),

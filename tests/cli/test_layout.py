@@ -68,7 +68,7 @@ class Layout(unittest.TestCase):
         seen = 0
         for folder, allowed in MAY_INCLUDE.items():
             for path in sources(folder):
-                if path.parent.name == "template":  # A user's project, which has tests too.
+                if "template" in path.parts:  # A user's project, which has tests too.
                     continue
                 for name in INCLUDE.findall(path.read_text()):
                     self.assertTrue(home_of(name).startswith(allowed), f"{path} includes {name}")

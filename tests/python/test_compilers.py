@@ -21,14 +21,14 @@ class OfNumPy(CommandTest):
         self.assertLess(2 * backend["graphs"], self.report()["cases"])
         self.assertGreater(backend["compiled_runs"], 2 * self.report()["cases"])
 
-    def test_a_lost_write_is_named_with_its_stage_and_reproduces_beside_eager_mode(self):
+    def test_a_lost_write_is_named_with_its_stage_and_reproduces(self):
         output = self.search(self.backend("copies"), *self.suites, status=1)
         self.assertIn("clever (right in eager, plain)", output)
         fault = next(each for each in self.report()["faults"] if not each["known"])
         self.assertEqual((fault["stage"], fault["transforms"]), ("clever", ["call"]))
         done = self.reproduce(self.folder / "out" / fault["case_file"], self.backend("copies"))
         self.assertEqual(done.returncode, 1, done.stdout)
-        self.assertRegex(done.stdout, "eager: .*\n.*compiled: ")
+        self.assertIn("AssertionError", done.stdout + done.stderr)
 
     def test_a_fall_back_to_eager_mode_is_no_pass(self):
         output = self.search(

@@ -1,5 +1,6 @@
 """The adapter of stdlib_adapter.py, with faults that an old and a new build can have or lack."""
 
+import math
 import os
 import random
 import sys
@@ -12,6 +13,8 @@ right = base.apply
 if "drops-nan" in quirks:
     base.OPS["maximum"] = lambda a, b: a if a > b else b
     base.OPS["minimum"] = lambda a, b: a if a < b else b
+if "truncates" in quirks:
+    base.OPS["remainder"] = lambda a, b: math.fmod(a, b) if b and not math.isinf(a) else math.nan
 base.DECLARATION["capabilities"]["ops"] = {op: ["float64"] for op in base.OPS}
 if "ranks" in quirks:
     base.DECLARATION["capabilities"]["max_rank"] = 4

@@ -78,7 +78,7 @@ TEST_F(Package, TheGuideFindsTheBugOfTheTinyLibraryAndThenPasses) {
       ended(as_user("cd tiny\nsed -i 's/rank != 3/rank != 2/' tiny.hpp\ncmake --build build"), 0,
             "tiny"));
   expect_of_both_gates(1, "It is new.");
-  expect_of_both_gates(1, "fixed: sum: crash");
+  expect_of_both_gates(1, "rank != 2");
 }
 
 TEST_F(Package, APropertyOfTheUsersOwnFindsAPlantedFault) {
@@ -106,7 +106,7 @@ TEST_F(Package, AnOpOfTheUsersOwnIsFoundWrongReplayedAndReproduced) {
       as_user(saved +
               "tensorcheck reproduce $saved --backend exec:build/fused-adapter --out repro.cpp\n" +
               reproducer),
-      1, "element 8 is"));
+      1, "b[8] is 0, not"));
   EXPECT_TRUE(ended(
       as_user(saved + "sed -i 's/gate.data\\[k\\]/gate.data[first + k]/' fused.hpp\n" + reproducer),
       0, ""));

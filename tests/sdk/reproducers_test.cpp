@@ -175,8 +175,7 @@ TEST_P(Reproducers, BuildAloneWhateverTheNamesAndNoticeAWrongValue) {
   EXPECT_EQ(right.status, 0) << source << right.output;
   const Ending wrong = workspace.run("./repro changed");
   EXPECT_EQ(wrong.status, 1);
-  EXPECT_NE(wrong.output.find("my_int: element 0 is 7002, not 7001"), std::string::npos)
-      << wrong.output;
+  EXPECT_NE(wrong.output.find("is 7002, not 7001"), std::string::npos) << wrong.output;
 }
 
 TEST_P(Reproducers, PassForGeneratedCasesOfEveryProperty) {

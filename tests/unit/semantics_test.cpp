@@ -175,12 +175,12 @@ TEST(UnderConventions, TheDeviationOfEqualValuesIsJudgedWhereSubnormalsAreFlushe
   EXPECT_FALSE(deviation.contains(0.001));
 }
 
-TEST(UnderConventions, ACopyMayFlushOnlyWhereThatIsDeclared) {
+TEST(UnderConventions, AValueThatIsOnlyMovedMayFlushOnlyWhereThatIsDeclared) {
   for (const Subnormals declared : {Subnormals::flushed, Subnormals::flushed_in_copies}) {
     const Conventions conventions{.subnormals = declared};
     Engine engine(conventions);
     const std::vector<Ball> copied =
-        call(Op::copy, {engine.input({DType::float64, {2}, {1e-310, 1e-300}})}).tensor().balls();
+        reshape(engine.input({DType::float64, {2}, {1e-310, 1e-300}}), {2, 1}).tensor().balls();
     EXPECT_EQ(copied[0].contains(0), declared == Subnormals::flushed_in_copies);
     EXPECT_TRUE(copied[0].contains(static_cast<double>(1e-310L)));
     EXPECT_TRUE(copied[1].is_exact());
