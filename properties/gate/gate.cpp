@@ -44,9 +44,11 @@ std::optional<Symptom> first_deviation(Examiner& examiner, const Case& content,
   return std::nullopt;
 }
 
-std::optional<Symptom> Gate::symptom_in_twin(const Failure& failure) {
-  const Symptom again = attempt_on(twin_.examiner(), failure.trial.content).symptom();
-  return again.is_like(symptom_of(failure)) ? std::nullopt : std::optional(again);
+bool Gate::varies(const Failure& failure) {
+  if (!failure.repeats || failure.difference.kind == Mismatch::timeout) return !failure.repeats;
+  return !attempt_on(twin_.examiner(), failure.trial.content)
+              .symptom()
+              .is_like(symptom_of(failure));
 }
 
 std::optional<Symptom> Gate::other_symptom(Examiner& examiner, const Failure& failure) {

@@ -57,9 +57,9 @@ class Gate {
   virtual void compare(Examiner& examiner, Failure& failure, const DrawnCase* drawn) = 0;
 
  protected:
-  /// What the failing case gives in another process, if that is not what it gave.
-  std::optional<Symptom> symptom_in_twin(const Failure& failure);
-  /// The same after many runs there, and in a new worker.
+  /// Whether one run in another process gives something else. A hang is not run again.
+  bool varies(const Failure& failure);
+  /// Many runs there and in a new worker: the first that gives something else, if one does.
   std::optional<Symptom> other_symptom(Examiner& examiner, const Failure& failure);
 
   /// Whether it passes with the full timeout, and so had only stalled.

@@ -100,8 +100,9 @@ class FindsNew : public SideBySide {
     failure.comparison.varies = true;
     if (old.failure && fails_earlier(other(), failure)) return;
     const std::pair key{fault_name(failure.signature), old.symptom().kind};
-    const bool is_sure = confirmed.contains(key) && !erratic().may_explain(failure);
-    if (!is_sure && may_be_chance(examiner, failure, old)) return;
+    if (confirmed.contains(key) ? erratic().may_explain(failure) && varies(failure)
+                                : may_be_chance(examiner, failure, old))
+      return;
     confirmed.insert(key);
     mark(failure, old.failure ? Change::changed : Change::added, {what_it_did(old)});
   }

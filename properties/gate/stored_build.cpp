@@ -32,13 +32,12 @@ class StoredBuild::Records : public Gate {
   void compare(Examiner& /*examiner*/, Failure& failure, const DrawnCase* drawn) override {
     if (drawn == nullptr) return;
     const Symptom symptom = symptom_of(failure);
-    const bool varies =
-        !failure.repeats || (symptom.kind != Mismatch::timeout && symptom_in_twin(failure));
-    mark(failure, Change::unchanged, {.varies = varies});
+    mark(failure, Change::unchanged, {.varies = varies(failure)});
     const std::scoped_lock lock(stored_->mutex_);
     stored_->baseline_.failures.insert(
         {*drawn,
-         {fault_name(failure.signature), varies ? std::nullopt : std::optional(symptom.error)}});
+         {fault_name(failure.signature),
+          failure.comparison.varies ? std::nullopt : std::optional(symptom.error)}});
   }
 
  private:
@@ -72,8 +71,10 @@ class StoredBuild::Checks : public Gate {
       return !each.error || comes_earlier(op_of(each.fault), failure);
     };
     if (std::ranges::any_of(entries, tells_nothing)) return;
-    if (const bool is_erratic = stored_->erratic_.may_explain(failure);
-        is_erratic || !confirmed_.contains(name)) {
+    const bool is_erratic = stored_->erratic_.may_explain(failure);
+    if (confirmed_.contains(name)) {
+      if (is_erratic && varies(failure)) return;
+    } else {
       if (is_erratic && !failure.repeats) return;
       const std::optional<Symptom> again = other_symptom(examiner, failure);
       if (was_a_stall(failure, again) || (again && (is_erratic || was_stored(*again)))) return;

@@ -28,7 +28,7 @@ class OfNumPy(CommandTest):
         self.assertEqual((fault["stage"], fault["transforms"]), ("clever", ["call"]))
         done = self.reproduce(self.folder / "out" / fault["case_file"], self.backend("copies"))
         self.assertEqual(done.returncode, 1, done.stdout)
-        self.assertIn("AssertionError", done.stdout + done.stderr)
+        self.assertIn("AssertionError", done.stdout)
 
     def test_a_fall_back_to_eager_mode_is_no_pass(self):
         output = self.search(

@@ -110,4 +110,4 @@ class Reproducers(CommandTest):
         for wrong in ("a * 1.0000001", "a + 0.0", "np.fmin(a, np.inf)", "a[None]", "np.float32(a)"):
             with self.subTest(wrong):
                 (self.folder / "wrong.py").write_text(source.replace("np.copy(a)", wrong))
-                self.assertIn("AssertionError", self.start([self.python, "wrong.py"], 1).stderr)
+                self.assertIn("AssertionError", self.start([self.python, "wrong.py"], 1).stdout)
