@@ -120,15 +120,13 @@ void add_called_helpers(Parts& parts, std::string_view header) {
 }
 
 std::string assemble(const Reproduction& reproduction, const Parts& parts) {
-  std::string body = parts.uses("runs<") ? fmt::format("\n{}", runs) : "";
-  for (const std::string& helper : parts.helpers) body += '\n' + helper;
-  for (const std::string& function : parts.functions) body += '\n' + function;
+  std::string body(parts.uses("runs<") ? runs : "");
+  for (const std::string& helper : parts.helpers) body += helper;
+  for (const std::string& function : parts.functions) body += function;
   body += '\n' + main_function(reproduction, parts);
 
-  std::string text = fmt::format(
-      "// {}\n// Save it as repro.cpp. It exits with 0 if the library is right:\n//   {} && "
-      "./repro\n",
-      reproduction.title, parts.build_line);
+  std::string text =
+      fmt::format("// {}\n//   {} && ./repro\n", reproduction.title, parts.build_line);
   const auto include = [&](std::string_view header, std::initializer_list<std::string_view> names) {
     if (std::ranges::any_of(names, [&](auto name) { return body.find(name) != std::string::npos; }))
       text += fmt::format("#include <{}>\n", header);

@@ -21,9 +21,7 @@ const E& lvalue(const E& expression) {
 )";
 
 constexpr std::string_view evaluated = R"(template <class E>
-auto evaluated(const E& expression) {
-  return xt::xarray<std::decay_t<typename E::value_type>>(expression);
-}
+auto evaluated(const E& e) { return xt::xarray<std::decay_t<typename E::value_type>>(e); }
 )";
 
 constexpr std::string_view strided =

@@ -66,7 +66,7 @@ Reproduction reproduction_of(const Trial& trial, std::string_view title,
   } else if (const Check* last = last_result(result, trial);
              last != nullptr && observed.outcome != Outcome::completed) {
     result.shown = last->tensor;
-    result.position = std::ssize(last->low.values) - 1;
+    if (observed.outcome != Outcome::unreadable) result.position = std::ssize(last->low.values) - 1;
   }
   return result;
 }

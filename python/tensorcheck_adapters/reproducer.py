@@ -50,10 +50,8 @@ def reproducer(
     # With no tensor to show, the case passes, and each is checked.
     wanted = shown if shown or request["must_refuse"] else request["checks"]
     checks = [_assertions(variables[name], check) for name, check in wanted.items()]
-    # Python reads an encoding from a comment in the first two lines, so the title is the third.
-    return (
-        f"#!/usr/bin/env python3\n# It fails while the fault is there.\n# {request['title']}\n"
-    ) + standalone(_HEADER + header, helpers, "\n".join([*earlier, last, *checks, "print('ok')"]))
+    program = standalone(_HEADER + header, helpers, "\n".join([*earlier, last, *checks]))
+    return f'"""{request["title"]}"""\n{program}'
 
 
 def listed(values: list[Any]) -> str:
@@ -71,10 +69,10 @@ def listed(values: list[Any]) -> str:
 def _assertions(variable: str, check: Json) -> str:
     lows, shape = numbers(check["low"]), tuple(check["low"]["shape"])
     form = check["dtype"], shape, len(lows)
-    lines = [
-        f"dtype, shape, values = read({variable})",
-        f"assert (dtype, tuple(shape), len(values)) == {form}, (dtype, shape, len(values))",
-    ]
+    lines = [f"dtype, shape, values = read({variable})"]
+    if check.get("shown", -1) < 0:
+        found = "(dtype, tuple(shape), len(values))"
+        lines.append(f"assert {found} == {form}, {found}")
     highs = numbers(check["high"])
     spread = range(0, len(lows), 1 + max(0, len(lows) - 1) // _MOST_POSITIONS)
     for at in [check["shown"]] if "shown" in check else spread:

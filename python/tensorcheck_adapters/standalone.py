@@ -21,14 +21,16 @@ def standalone(header: str, helpers: Mapping[str, Callable[..., Any]], statement
     ):
         needed |= {name: definitions[name] for name in missing}
     kept = [definition for name, definition in definitions.items() if name in needed]
-    parts = [_needed_of(header, [body, *kept]), *map(ast.unparse, [*kept, body])]
-    return "\n\n".join(filter(None, parts)) + "\n"
+    set_up = "\n".join(filter(None, [_needed_of(header, [body, *kept]), *map(ast.unparse, kept)]))
+    return f"{set_up}\n\n{ast.unparse(body)}\n"
 
 
 def _definition_of(function: Callable[..., Any]) -> ast.FunctionDef:
-    """Without its annotations, whose types a reproducer does not import."""
+    """Without its docstring, and its annotations, whose types a reproducer does not import."""
     (definition,) = ast.parse(textwrap.dedent(inspect.getsource(function))).body
     assert isinstance(definition, ast.FunctionDef)
+    if ast.get_docstring(definition):
+        del definition.body[0]
     for node in ast.walk(definition):
         if isinstance(node, ast.arg):
             node.annotation = None
@@ -64,7 +66,8 @@ def _needed_of(header: str, users: list[ast.AST]) -> str:
 def _is_wanted(statement: ast.Import | ast.ImportFrom, name: ast.alias, used: Counter[str]) -> bool:
     """A library may be imported for what that does, as when it registers a device."""
     module = statement.module if isinstance(statement, ast.ImportFrom) else name.name
-    is_inert = module in sys.stdlib_module_names or module == "numpy"
+    is_part = "." in name.name and name.asname is not None
+    is_inert = module in sys.stdlib_module_names or module == "numpy" or is_part
     return not is_inert or (name.asname or name.name) in used
 
 
@@ -77,8 +80,8 @@ class _Inliner(ast.NodeTransformer):
     def visit_Call(self, node: ast.Call) -> ast.AST:
         self.generic_visit(node)
         helper = self._definitions.get(node.func.id) if isinstance(node.func, ast.Name) else None
-        body = helper.body[1:] if helper and ast.get_docstring(helper) else helper and helper.body
-        if not helper or not body or not isinstance(body[0], ast.Return) or not body[0].value:
+        body = helper.body if helper else []
+        if not helper or not isinstance(body[0], ast.Return) or not body[0].value:
             return node
         parameters, uses = [each.arg for each in helper.args.args], _names_in(body)
         is_plain_call = (

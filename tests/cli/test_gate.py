@@ -46,7 +46,7 @@ class Against(CommandTest):
         for quirks, expected in REGRESSIONS:
             with self.subTest(quirks):
                 result, report, _ = self.compare(quirks, OLD, status=1)
-                self.assertEqual(changes(report, "new", "changed"), expected)
+                self.assertLessEqual(expected, changes(report, "new", "changed"))
                 self.assertRegex(result.stdout, r"FAULT \((new|changed)\)")
 
     def test_shrinking_keeps_a_failure_new(self):

@@ -107,7 +107,7 @@ class Faulty(NamespaceTest):
         case = self.folder / "out" / self.report()["faults"][0]["case_file"]
         self.assertEqual(self.reproduce(case, "python:mine").returncode, 1)
         self.write("")
-        self.assertEqual(self.start([self.python, "reproducer.py"], 0).stdout, "ok\n")
+        self.start([self.python, "reproducer.py"], 0)
 
     def test_softmax_is_checked_if_it_is_there(self):
         source = """
