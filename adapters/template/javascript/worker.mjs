@@ -33,16 +33,21 @@ function send(text) {
   for (let done = 0; done < frame.length; ) done += writeSync(REPLIES, frame, done);
 }
 
+const numberOf = (value) => (typeof value === "string" ? SPECIAL[value] : value);
+
 /** JSON.stringify would lose NaN, the infinities and the sign of a zero. */
 function spelled(value) {
   if (typeof value === "bigint") return String(value);
-  const name = Object.keys(SPECIAL).find((key) => Object.is(SPECIAL[key], value));
-  if (name) return `"${name}"`;
-  return Object.is(value, -0) ? "-0.0" : String(Number(value));
+  const number = Number(value);
+  if (Number.isFinite(number)) return Object.is(number, -0) ? "-0.0" : JSON.stringify(number);
+  return Number.isNaN(number) ? '"nan"' : `"${number < 0 ? "-" : ""}inf"`;
 }
 
 function arrayText({ dtype, shape, values }) {
-  return `{"dtype":${JSON.stringify(dtype)},"shape":[${shape}],"values":[${Array.from(values, spelled)}]}`;
+  const list = Array.from(values);
+  const isPlain = list.every((value) => Number.isFinite(value) && !Object.is(value, -0));
+  const text = isPlain ? JSON.stringify(list) : `[${list.map(spelled)}]`;
+  return `{"dtype":${JSON.stringify(dtype)},"shape":[${shape}],"values":${text}}`;
 }
 
 /** The steps of one case, and the gradients that its leaves have gathered. */
@@ -57,7 +62,7 @@ class Run {
 
   takeInputs() {
     for (const [name, input] of Object.entries(this.inputs)) {
-      const values = input.values.map((value) => SPECIAL[value] ?? value);
+      const values = input.values.map(numberOf);
       this.tensors.set(name, this.library.toTensor({ ...input, values }));
     }
   }
@@ -71,7 +76,7 @@ class Run {
   }
 
   compute(step, tensors) {
-    const operands = step.args.map((arg) => tensors.get(arg) ?? SPECIAL[arg] ?? arg);
+    const operands = step.args.map((arg) => tensors.get(arg) ?? numberOf(arg));
     const result = this.library.kernels[step.op](operands, step);
     if (step.out) tensors.set(step.out, result);
   }
@@ -143,8 +148,9 @@ async function replyTo(library, content) {
     end("refused", position, error);
   }
   const texts = [];
+  const positions = new Map(content.steps.map((step, i) => [step.out, i]));
   for (const [name, tensor] of run.tensors) {
-    const step = content.steps.findIndex((each) => each.out === name);
+    const step = positions.get(name) ?? -1;
     try {
       const array = await library.toArray(tensor);
       if (array.values.length === array.shape.reduce((a, b) => a * b, 1))
