@@ -208,11 +208,20 @@ bool covers_any_value(const FaultMatch& match, Failure failure, const Declaratio
   if (wrong.elements.empty() || wrong.inaccuracy) return false;
   Array& observed = *failure.observed.tensors[wrong.tensor];
   if (observed.dtype == DType::boolean) return false;
-  for (const Index at : wrong.elements) {
-    Real& value = observed.values[at];
-    value = value > 50 && value < 150 ? 13 : 101;
+  const std::vector<Real> seen = observed.values;
+  const std::vector<Ball> right = failure.expected().balls();
+  // A value from nowhere, and a far larger error of the same sign.
+  for (const bool is_magnified : {false, true}) {
+    for (const Index at : wrong.elements) {
+      const Real larger = right[at].mid + (200 * (seen[at] - right[at].mid));
+      const bool can_magnify = is_magnified && is_float(observed.dtype) && larger != seen[at] &&
+                               std::abs(larger) < info(observed.dtype).highest;
+      const Real arbitrary = seen[at] > 50 && seen[at] < 150 ? 13 : 101;
+      observed.values[at] = can_magnify ? round_to(observed.dtype, larger) : arbitrary;
+    }
+    if (covers(match, failure, backend)) return true;
   }
-  return covers(match, failure, backend);
+  return false;
 }
 
 bool covers(const FaultMatch& match, const Failure& failure, const Declaration& backend) {

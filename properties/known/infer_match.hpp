@@ -18,7 +18,8 @@ FaultMatch infer_match(Examiner& examiner, std::vector<Failure> sure, std::vecto
 /// Whether the match alone explains the failure.
 bool covers(const FaultMatch& match, const Failure& failure, const Declaration& backend);
 
-/// Whether it would also explain other wrong values there. A formula does where it is undecided.
+/// Whether it would also explain other wrong values there. A formula does where it is undecided, or
+/// far less accurate than the library.
 bool covers_any_value(const FaultMatch& match, Failure failure, const Declaration& backend);
 
 }  // namespace tensorcheck

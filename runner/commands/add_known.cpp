@@ -77,7 +77,9 @@ int add_folder(CaseOptions options, const KnownFaultOptions& given) {
   if (!all.empty() && std::ranges::count(files, options.out) == 0) files.push_back(options.out);
 
   LearntFaults learnt = learn_folder(options, Seconds(given.time));
-  for (KnownFault& fault : learnt.faults) {
+  for (std::size_t position = 0; KnownFault& fault : learnt.faults) {
+    if (position++ == learnt.of_the_folder)
+      fmt::print("\nThe folder has no case of these, which fresh seeds have met. Read them:\n");
     give_a_free_id(fault, all);
     all.push_back(fault);
     const FaultMatch& match = fault.matches.front();

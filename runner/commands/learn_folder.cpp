@@ -4,9 +4,7 @@
 
 #include "adapters/protocol/linux.hpp"
 #include "output/progress.hpp"
-#include "properties/blame/title.hpp"
 #include "properties/gate/gate.hpp"
-#include "properties/shrink/order.hpp"
 #include "runner/campaign.hpp"
 #include "runner/commands/case_input.hpp"
 #include "runner/report/causes.hpp"
@@ -135,17 +133,12 @@ class FolderLearner {
   }
 
   /// Whether the entries had to change.
-  bool learn_from_misses(std::uint64_t seed) {
+  bool learn_from_misses() {
     bool has_changed = false;
     for (const auto& [signature, failures] : Misses(misses_)) {
       for (const Failure& failure : failures) {
         if (learner_.entry_of(failure) != nullptr) continue;
-        if (in_the_folder_.contains(fault_name(signature))) {
-          learn(failure);
-        } else if (learner_.widen_for(failure) == nullptr) {
-          others_.try_emplace(fault_name(signature), failure, seed);
-          continue;
-        }
+        learn(failure);
         has_changed = true;
       }
     }
@@ -155,28 +148,15 @@ class FolderLearner {
   void learn_and_check(const std::vector<Failure>& given, Deadline until) {
     Index seeds = 0, cases = 0;
     for (int clean = 0; clean < enough_clean_seeds && (seeds == 0 || Clock::now() < until);) {
-      const std::uint64_t seed = first_fresh_seed + seeds;
-      cases += search_for_misses(seed, until);
-      // The first search gives the samples from which the folder's faults are learnt.
-      for (const Failure& failure : seeds++ == 0 ? given : std::vector<Failure>()) {
-        in_the_folder_.insert(fault_name(failure.signature));
-        learn(failure);
+      cases += search_for_misses(first_fresh_seed + seeds, until);
+      if (seeds++ == 0) {  // The first search gives the samples from which to learn.
+        for (const Failure& failure : given) learn(failure);
+        learnt_.of_the_folder = learner_.entries.size();
       }
-      clean = learn_from_misses(seed) ? 0 : clean + 1;
+      clean = learn_from_misses() ? 0 : clean + 1;
     }
     learnt_.remarks += fmt::format("The entries were checked on {} from {}.\n",
                                    counted(cases, "case"), counted(seeds, "fresh seed"));
-    name_the_others();
-  }
-
-  /// Nobody has looked at them, and so nobody has accepted them.
-  void name_the_others() {
-    for (const auto& [failure, seed] : others_ | std::views::values) {
-      if (learner_.entry_of(failure) != nullptr) continue;
-      learnt_.remarks += fmt::format(
-          "Not added, since the folder has nothing like it: {}. Run with --seed {} to see it.\n",
-          title_of(failure), seed);
-    }
   }
 
   const CaseOptions* options_;
@@ -185,8 +165,6 @@ class FolderLearner {
   Spare twin_;
   Misses misses_;
   FaultLearner learner_;
-  std::set<std::string> in_the_folder_;
-  std::map<std::string, std::pair<Failure, std::uint64_t>> others_;
   LearntFaults learnt_;
   ProgressBar bar_{"add-known"};
 };

@@ -9,6 +9,7 @@ namespace tensorcheck {
 
 struct LearntFaults {
   std::vector<KnownFault> faults;
+  std::size_t of_the_folder = 0;  ///< The first so many. Only the fresh seeds have met the others.
   std::string remarks;  ///< Whole lines: what was passed over, and how the fresh seeds went.
 };
 

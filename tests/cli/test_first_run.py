@@ -87,11 +87,11 @@ class AddKnown(CommandTest):
 
     def test_a_folder_makes_new_seeds_green_and_hides_no_other_fault(self):
         backend = build("plus-one refuses drops-nan")
-        self.check(backend, *PAIRS, *SPECIAL[:2], status=1)
-        result = self.tensorcheck(
-            "add-known", "out", "--backend", f"{backend} subtract-negates", "--time", 8
+        self.check(build("plus-one refuses"), *PAIRS, status=1)
+        result = self.tensorcheck("add-known", "out", "--backend", backend, "--time", 8)
+        self.assertRegex(
+            result.stdout, "(?s)add-value.*multiply-refusal.*no case of these.*imum-value"
         )
-        self.assertRegex(result.stdout, "Not added.*subtract")
         self.assertEqual(len(self.matches()), 3)
         known = ("--suite", "broadcast", "--cases", 100, "--known-faults", "known-faults.json")
         for seed in (2, 3):
