@@ -7,6 +7,7 @@
 
 namespace tensorcheck {
 
+// NOLINTBEGIN(readability-redundant-member-init): or -Wextra warns of each field that is left out.
 struct SuiteOptions {
   std::uint64_t seed = 0;
   Index divisor = 1;  ///< Each property runs this fraction of its default number of cases.
@@ -35,6 +36,8 @@ struct PropertyResult {
   std::string unchecked;                   ///< Why its cases checked nothing, if they did not.
   std::vector<std::string> compared = {};  ///< A line for each fault that is unchanged or fixed.
 };
+
+// NOLINTEND(readability-redundant-member-init)
 
 /// Each as `suite/name`.
 std::vector<std::string> property_names();

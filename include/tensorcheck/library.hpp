@@ -84,7 +84,7 @@ class Library : public Adapter {
   /// `kernel(operands)` gives the step's result, a tuple if it has several, or nothing if it has
   /// none. It may be `Spelled`.
   template <class Kernel>
-  void on(OpSet ops, DTypeSet dtypes, Kernel kernel) {
+  void on(OpSet ops, DTypeSet dtypes, Kernel kernel) {  // NOLINT(*-unnecessary-value-param)
     for (const Op op : ops.members()) {
       if (family_of(op) == Family::call)
         throw InputError("a Library takes one step at a time, and gets a call as its steps");

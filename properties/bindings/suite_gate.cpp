@@ -76,6 +76,7 @@ std::vector<std::string> SuiteGate::finish(const SearchResult& searched) const {
       unchanged[fault_name(key.signature)] += bucket.count;
   }
   std::vector<std::string> lines;
+  lines.reserve(unchanged.size());
   for (const auto& [fault, cases] : unchanged)
     lines.push_back(fmt::format("{}: {} (cases: {})",
                                 file_to_write_.empty() ? "unchanged" : "recorded", fault, cases));

@@ -49,7 +49,7 @@ std::string suites_text(std::set<std::string> names) {
     suites[std::string(each.suite())].emplace(each.name);
   for (const auto& [suite, members] : suites) {
     if (!std::ranges::includes(names, members)) continue;
-    std::erase_if(names, [&](const std::string& name) { return members.contains(name); });
+    for (const std::string& name : members) names.erase(name);
     names.insert(suite);
   }
   return fmt::format("{}", fmt::join(names, " "));

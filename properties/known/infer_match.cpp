@@ -175,7 +175,10 @@ class MatchFitter {
       if (std::ranges::count(hits, &each) > 0 || shrunk_.size() >= most_shrunk ||
           !shrunk_.insert(&each).second)
         continue;
-      if (complexity_of(shrink(*examiner_, each, 1000).trial.content).structure != shape) continue;
+      const Failure smallest = shrink(*examiner_, each, 1000);
+      if (complexity_of(smallest.trial.content).structure != shape ||
+          (smallest.tags & value_tags) != (sure_[0].tags & value_tags))
+        continue;
       sure_.push_back(each);
       return true;
     }

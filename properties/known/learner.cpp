@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "properties/blame/title.hpp"
-#include "properties/known/guesses.hpp"
 #include "properties/known/infer_match.hpp"
 #include "properties/known/record.hpp"
 #include "properties/known/site.hpp"
@@ -35,12 +34,7 @@ bool names_a_cause(const FaultMatch& match) {
 std::vector<FaultMatch> widenings(FaultMatch match, const Failure& failure) {
   const std::string& op = failure.signature.op;
   const Mismatch kind = failure.signature.reported_kind();
-  const bool is_matter_of_degree =
-      kind == Mismatch::inaccurate || match.kinds.contains(Mismatch::inaccurate);
-  if (!match.kinds.contains(kind) &&
-      !(is_matter_of_degree && names_op(match, op) && failure.signature.kind <= Mismatch::gradient))
-    return {};
-  match.kinds.insert(kind);
+  if (!match.kinds.contains(kind)) return {};
   if (!names_op(match, op)) {
     const bool is_kindred = std::ranges::any_of(match.ops, std::bind_front(are_kindred, op));
     const bool has_same_words = is_precise(match) && !match.message.empty();
@@ -50,17 +44,11 @@ std::vector<FaultMatch> widenings(FaultMatch match, const Failure& failure) {
   std::vector<FaultMatch> wider{match};
   match.tags = match.tags - (dtype_tags - failure.tags);
   wider.push_back(match);
-  if (is_precise(match)) {
-    match.tags = match.tags & (failure.tags | transform_tags | call_tags);
-    wider.push_back(match);
-    wider.emplace_back(match).when = {};
-    return wider;
-  }
-  for (const FaultMatch& bound : broad_guesses()) {
-    std::tie(match.gives, match.within, match.among) =
-        std::tie(bound.gives, bound.within, bound.among);
-    wider.push_back(match);
-  }
+  // A bound or a bare condition is never loosened: what it misses gets an entry of its own.
+  if (!is_precise(match)) return wider;
+  match.tags = match.tags & (failure.tags | transform_tags | call_tags);
+  wider.push_back(match);
+  wider.emplace_back(match).when = {};
   return wider;
 }
 
