@@ -230,7 +230,7 @@ bool covers_any_value(const FaultMatch& match, Failure failure, const Declaratio
 bool covers(const FaultMatch& match, const Failure& failure, const Declaration& backend) {
   const Declaration alone{backend.name,
                           backend.version,
-                          {.training = backend.capabilities.training},
+                          backend.capabilities,
                           backend.conventions,
                           {{.id = "tried", .matches = {match}}}};
   return !blame(failure, failure.step, alone).signature.known.empty();

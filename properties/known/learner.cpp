@@ -116,8 +116,8 @@ void FaultLearner::put_in_force(Examiner& examiner) const {
   std::vector<KnownFault>& in_force = examiner.adapter().own_declaration().known_faults;
   for (const Entry& entry : entries) {
     in_force.push_back(entry.fault);
-    in_force.back().id +=
-        fmt::format(" {}", in_force.size());  // Two entries may have one id so far.
+    // Two entries may have one id so far.
+    in_force.back().id += fmt::format(" {}", in_force.size());
   }
 }
 

@@ -41,12 +41,6 @@ TrialRef form_of(const Drawn& drawn, std::size_t form) {
   return {drawn.trials, &(*drawn.trials)[form]};
 }
 
-Index size_of(const Case& content) {
-  if (const auto* program = std::get_if<Program>(&content))
-    return (16 * std::ssize(program->steps)) + program->input_elements();
-  return std::ssize(std::get<Training>(content).micro_batches);
-}
-
 std::vector<Case> cases_of(const History& history, const Declaration& backend, std::uint64_t seed) {
   std::vector<Case> cases;
   for (const auto& [property, index] : history) {
@@ -342,6 +336,12 @@ class Search {
 };
 
 }  // namespace
+
+Index size_of(const Case& content) {
+  if (const auto* program = std::get_if<Program>(&content))
+    return (16 * std::ssize(program->steps)) + program->input_elements();
+  return std::ssize(std::get<Training>(content).micro_batches);
+}
 
 SearchResult search(Examiner& examiner, const SearchRange& range, const SearchControl& control) {
   if (range.first == 0 && range.property->check != nullptr)

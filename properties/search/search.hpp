@@ -34,6 +34,9 @@ struct SearchControl {
   OnFailure on_failure;
 };
 
+/// Quick to find, for choosing the smaller of two failing cases.
+Index size_of(const Case& content);
+
 SearchResult search(Examiner& examiner, const SearchRange& range,
                     const SearchControl& control = {});
 

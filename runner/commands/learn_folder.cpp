@@ -23,10 +23,7 @@ constexpr std::uint64_t first_fresh_seed = 1'000'000'007;
 
 using Misses = std::map<Failure::Signature, std::vector<Failure>>;
 
-Index size_of(const Failure& failure) {
-  const auto* program = std::get_if<Program>(&failure.trial.content);
-  return program == nullptr ? 0 : (16 * std::ssize(program->steps)) + program->input_elements();
-}
+Index size_of_case(const Failure& failure) { return size_of(failure.trial.content); }
 
 /// The smallest of each set of tags, since those differ most.
 void keep_if_telling(std::vector<Failure>& kept, const Failure& failure) {
@@ -35,8 +32,8 @@ void keep_if_telling(std::vector<Failure>& kept, const Failure& failure) {
     kept.push_back(failure);
     return;
   }
-  Failure& rival = same != kept.end() ? *same : *std::ranges::max_element(kept, {}, size_of);
-  if (size_of(failure) < size_of(rival)) rival = failure;
+  Failure& rival = same != kept.end() ? *same : *std::ranges::max_element(kept, {}, size_of_case);
+  if (size_of_case(failure) < size_of_case(rival)) rival = failure;
 }
 
 class FolderLearner {
@@ -75,7 +72,7 @@ class FolderLearner {
     for (const auto& [why, count] : passed_over)
       learnt_.remarks += fmt::format("Passed over, {}: {}.\n", counted(count, "case"), why);
     std::ranges::stable_sort(failures, {}, [](const Failure& each) {
-      return std::pair(harm_of(each.signature.kind), size_of(each));
+      return std::pair(harm_of(each.signature.kind), size_of_case(each));
     });
     return failures;
   }
@@ -120,7 +117,7 @@ class FolderLearner {
         first.examiner(), [&] { return open_(false); }, plan,
         [&](double part, Index cases) { bar_.show(part, cases); });
     if (!searched.error.empty()) throw InputError(searched.error);
-    for (auto& each : misses_) std::ranges::stable_sort(each.second, {}, size_of);
+    for (auto& each : misses_) std::ranges::stable_sort(each.second, {}, size_of_case);
     Index cases = 0;
     for (const auto& each : searched.tallies) cases += each.second.cases;
     return cases;
@@ -146,8 +143,8 @@ class FolderLearner {
   }
 
   void learn_and_check(const std::vector<Failure>& given, Deadline until) {
-    Index seeds = 0, cases = 0;
-    for (int clean = 0; clean < enough_clean_seeds && (seeds == 0 || Clock::now() < until);) {
+    Index seeds = 0, cases = 0, clean = 0;
+    while (clean < enough_clean_seeds && (seeds == 0 || Clock::now() < until)) {
       cases += search_for_misses(first_fresh_seed + seeds, until);
       if (seeds++ == 0) {  // The first search gives the samples from which to learn.
         for (const Failure& failure : given) learn(failure);
@@ -155,8 +152,10 @@ class FolderLearner {
       }
       clean = learn_from_misses() ? 0 : clean + 1;
     }
-    learnt_.remarks += fmt::format("The entries were checked on {} from {}.\n",
-                                   counted(cases, "case"), counted(seeds, "fresh seed"));
+    learnt_.remarks += fmt::format(
+        "The entries cover what failed in {} from {}.{}\n", counted(cases, "case"),
+        counted(seeds, "fresh seed"),
+        clean == 0 ? " The last seed still added to them, so a longer --time may add more." : "");
   }
 
   const CaseOptions* options_;

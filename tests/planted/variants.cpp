@@ -178,8 +178,8 @@ constexpr auto variants = std::to_array<Plant>({
     {"matmul-fused", "", matrix_product<true>, one_running_total},
     {"divide-by-reciprocal", "", by_reciprocal},
     {"exp-three-ulps-off", "", exp_within_budget},
-    {"softmax-times-reciprocal", "", softmax<times_reciprocal>},
-    {"softmax-by-logsumexp", "", softmax<by_logsumexp>},
+    {"softmax-times-reciprocal", "", softmax<times_reciprocal>, one_running_total},
+    {"softmax-by-logsumexp", "", softmax<by_logsumexp>, one_running_total},
     {"softmax-online", "", softmax<online>},
     {"no-wide-intermediates", "", eager},
 });
