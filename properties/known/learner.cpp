@@ -52,6 +52,19 @@ std::vector<FaultMatch> widenings(FaultMatch match, const Failure& failure) {
   return wider;
 }
 
+/// A result may inherit the strides of a view, and no tag says so. If the smallest case still has
+/// such an operand, that is the cause, whether or not the operand is itself a view.
+FaultMatch with_layout_as_cause(const FaultMatch& match, std::span<const Failure> examples,
+                                const Declaration& backend) {
+  const std::string strided = "(!is_contiguous(a) || operands > 1 && !is_contiguous(b))";
+  FaultMatch by_layout = match;
+  by_layout.when = match.when ? match.when.text() + " && " + strided : strided;
+  by_layout.tags = match.tags - TagSet{Tag::view_operand, Tag::non_contiguous, Tag::view_source,
+                                       Tag::view_destination};
+  const auto is_covered = [&](const Failure& each) { return covers(by_layout, each, backend); };
+  return examples[0].step && std::ranges::all_of(examples, is_covered) ? by_layout : match;
+}
+
 bool shows_stray_memory(const std::optional<RecordedFailure>& record) {
   return !record || std::ranges::any_of(record->tensors, [](const auto& each) {
     return !each.second.array || !each.second.varies.empty();
@@ -140,7 +153,9 @@ FaultLearner::Entry FaultLearner::entry_for(std::vector<Failure> examples,
     if (each.signature == signature && entry.examples.size() < most_examples)
       entry.examples.push_back(each);
   }
-  FaultMatch match = infer_match(*examiner_, entry.examples, samples_(signature), patience_);
+  FaultMatch match =
+      with_layout_as_cause(infer_match(*examiner_, entry.examples, samples_(signature), patience_),
+                           entry.examples, backend);
 
   // The record names tensors as the file will.
   const CaseFile example = parse_case(format_case(case_file_of(smallest, backend)));
