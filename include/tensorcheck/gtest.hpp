@@ -16,7 +16,7 @@ using MakeAdapter = std::function<std::unique_ptr<Adapter>()>;
 class PropertyTest : public testing::Test {
  public:
   PropertyTest(std::string property, MakeAdapter open, SuiteOptions options)
-      : property_(std::move(property)), open_(std::move(open)), options_(options) {}
+      : property_(std::move(property)), open_(std::move(open)), options_(std::move(options)) {}
 
  private:
   void TestBody() override {
@@ -44,7 +44,7 @@ class PropertyTest : public testing::Test {
 /// or in a worker once more after each crash.
 /// In `--gtest_filter` a hyphen negates, so the names have underscores in place of hyphens.
 inline void register_suites(std::string backend_name, const MakeAdapter& open,
-                            SuiteOptions options = {}) {
+                            const SuiteOptions& options = {}) {
   std::ranges::replace(backend_name, '-', '_');
   for (const std::string& property : property_names()) {
     std::string name = property;
