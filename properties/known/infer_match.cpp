@@ -6,6 +6,7 @@
 #include "properties/blame/messages.hpp"
 #include "properties/judge/facts.hpp"
 #include "properties/known/guesses.hpp"
+#include "properties/known/needs.hpp"
 #include "properties/search/investigate.hpp"
 #include "properties/shrink/order.hpp"
 #include "properties/shrink/shrink.hpp"
@@ -158,8 +159,7 @@ class MatchFitter {
     if (hits < enough_for_a_rare_cause) return match;
     for (const std::vector<std::string>& choices : rare_conditions(sure_[0])) {
       for (const std::string& condition : choices) {
-        FaultMatch narrower = match;
-        narrower.when = match.when ? match.when.text() + " && " + condition : condition;
+        FaultMatch narrower = with_condition(match, condition);
         if (!covers_the_sure(narrower) || covered(narrower, samples_).size() < hits) continue;
         match = std::move(narrower);
         break;

@@ -4,6 +4,7 @@
 
 #include "properties/blame/title.hpp"
 #include "properties/known/infer_match.hpp"
+#include "properties/known/needs.hpp"
 #include "properties/known/record.hpp"
 #include "properties/known/site.hpp"
 #include "properties/known/variations.hpp"
@@ -25,7 +26,9 @@ bool is_precise(const FaultMatch& match) {
 
 /// Whether its condition names a cause, so that another op which fails there is likely to share it.
 bool names_a_cause(const FaultMatch& match) {
-  const bool has_condition = match.when && !match.when.text().starts_with("elements");
+  const std::string when = match.when ? match.when.text() : "";
+  const bool has_condition =
+      when.starts_with("elements") ? when.find("&&") != std::string::npos : !when.empty();
   return has_condition || !telling_tags(match.tags - dtype_tags).empty() ||
          match.tags.contains(Tag::zero_dim);
 }
@@ -52,17 +55,9 @@ std::vector<FaultMatch> widenings(FaultMatch match, const Failure& failure) {
   return wider;
 }
 
-/// A result may inherit the strides of a view, and no tag says so. If the smallest case still has
-/// such an operand, that is the cause, whether or not the operand is itself a view.
-FaultMatch with_layout_as_cause(const FaultMatch& match, std::span<const Failure> examples,
-                                const Declaration& backend) {
-  const std::string strided = "(!is_contiguous(a) || operands > 1 && !is_contiguous(b))";
-  FaultMatch by_layout = match;
-  by_layout.when = match.when ? match.when.text() + " && " + strided : strided;
-  by_layout.tags = match.tags - TagSet{Tag::view_operand, Tag::non_contiguous, Tag::view_source,
-                                       Tag::view_destination};
-  const auto is_covered = [&](const Failure& each) { return covers(by_layout, each, backend); };
-  return examples[0].step && std::ranges::all_of(examples, is_covered) ? by_layout : match;
+/// Whether its bound is as large as the values themselves.
+bool is_loose(const FaultMatch& match) {
+  return match.within && !match.within.text().starts_with("1e-");
 }
 
 bool shows_stray_memory(const std::optional<RecordedFailure>& record) {
@@ -148,14 +143,19 @@ FaultLearner::Entry FaultLearner::entry_for(std::vector<Failure> examples,
   const Failure::Signature& signature = smallest.signature;
   const Declaration& backend = examiner_->backend();
   Entry entry{.examples = std::move(examples)};
-  // The same steps on other values have the same cause, and rule out a formula that fits by chance.
+  const Needs needs = needs_of(entry.examples, backend);
+  // The same steps on like values have the same cause, and rule out a formula that fits by chance.
   for (const Failure& each : variations) {
-    if (each.signature == signature && entry.examples.size() < most_examples)
+    if (each.signature == signature && entry.examples.size() < most_examples &&
+        needs.are_met_by(each, backend))
       entry.examples.push_back(each);
   }
+  std::vector<Failure> samples = samples_(signature);
+  std::erase_if(samples, [&](const Failure& each) { return !needs.are_met_by(each, backend); });
   FaultMatch match =
-      with_layout_as_cause(infer_match(*examiner_, entry.examples, samples_(signature), patience_),
-                           entry.examples, backend);
+      needs.confine(infer_match(*examiner_, entry.examples, std::move(samples), patience_));
+  // Such a bound on all of an op would hide most faults, while its cases counted as checked.
+  if (is_loose(match) && !names_a_cause(match)) match.within = {};
 
   // The record names tensors as the file will.
   const CaseFile example = parse_case(format_case(case_file_of(smallest, backend)));
