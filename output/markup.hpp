@@ -37,6 +37,12 @@ Markup element(std::string_view tag, const Markup& content,
 /// An element with a class of the page's style sheet. An empty class is left out.
 Markup styled(std::string_view tag, std::string_view css_class, const Markup& content);
 
+/// Content that a click on its title shows or hides.
+Markup folded(const Markup& title, const Markup& content, bool is_open = false);
+
+/// Empty if there are no lines.
+Markup bullet_list(const std::vector<std::string>& lines);
+
 /// A self-contained page with no script: the title, the verdict in green or red, and the body.
 std::string html_page(std::string_view title, std::string_view verdict, bool is_good,
                       const Markup& body);

@@ -202,8 +202,9 @@ std::string own_command_line(std::vector<std::string> words) {
   return shell_command(words);
 }
 
-std::string replay_command_line(const fs::path& path, const std::vector<std::string>& flags) {
-  std::vector<std::string> words{"replay",
+std::string case_command_line(const std::string& command, const fs::path& path,
+                              const std::vector<std::string>& flags) {
+  std::vector<std::string> words{command,
                                  (path.string().starts_with('-') ? "." / path : path).string()};
   words.insert(words.end(), flags.begin(), flags.end());
   return own_command_line(words);

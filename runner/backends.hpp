@@ -49,8 +49,8 @@ std::vector<std::string> backend_flags(const std::string& backend, const Backend
 /// This program with these arguments, quoted for a shell.
 std::string own_command_line(std::vector<std::string> words);
 
-/// The command that replays the file or folder, quoted for a shell.
-std::string replay_command_line(const std::filesystem::path& path,
-                                const std::vector<std::string>& flags);
+/// One of our commands on a case file or a folder, quoted for a shell.
+std::string case_command_line(const std::string& command, const std::filesystem::path& path,
+                              const std::vector<std::string>& flags);
 
 }  // namespace tensorcheck

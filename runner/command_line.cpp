@@ -17,6 +17,8 @@ constexpr const char* backend_help =
     "or exec:COMMAND";
 constexpr const char* default_help =
     "the first two; if neither was built, the libraries that Python has";
+constexpr const char* verbose_help =
+    "Also print each property, each known fault, and the ops and dtypes that were checked";
 constexpr const char* suite_help =
     "A suite, or one property as suite/name; may be repeated (default: all that suit it)";
 
@@ -123,6 +125,7 @@ void add_run(CLI::App& app, int& status) {
   command->add_flag("--strict", options->strict, "Known faults fail the run too");
   command->add_flag("--fail-fast", options->fail_fast,
                     "Stop at the first fault, after shrinking it");
+  command->add_flag("--verbose", options->verbose, verbose_help);
   command->add_flag("--coverage", options->coverage, "Also print the cases by tag");
   add_value(*command, "--out", options->out, "DIR",
             "For reports and failing cases (default tensorcheck-out)");
@@ -250,10 +253,11 @@ void add_merge(CLI::App& app, int& status) {
     std::vector<std::string> folders;
     std::string out{default_out};
     std::string write_baseline;
+    bool verbose = false;
   };
   const auto [command, options] = add_command<Options>(
       app, status, "merge", "Join the reports of a run's shards", [](const Options& given) {
-        return merge_command(given.folders, given.out, given.write_baseline);
+        return merge_command(given.folders, given.out, given.write_baseline, given.verbose);
       });
   add_value(*command, "folders", options->folders, "DIR", "The output folder of each shard")
       ->required();
@@ -261,6 +265,7 @@ void add_merge(CLI::App& app, int& status) {
             "For the joined reports (default tensorcheck-out)");
   add_value(*command, "--write-baseline", options->write_baseline, "FILE",
             "Join the baselines too, of shards that were run with that option");
+  command->add_flag("--verbose", options->verbose, verbose_help);
 }
 
 void add_explain(CLI::App& app, int& status) {
@@ -324,7 +329,7 @@ int run_command_line(int argc, char** argv) {
   CLI::App app(
       "Checks tensor broadcasting, views, gradients and gradient accumulation against a reference.",
       "tensorcheck");
-  app.footer("Exit status: 0 conforms, 1 a fault, 2 bad usage, input or set-up.");
+  app.footer("Exit status: 0 conforms, 1 a fault, 2 bad usage or input, or nothing was checked.");
   app.set_version_flag("--version", TENSORCHECK_VERSION);
   app.require_subcommand(1);
   for (const auto add : {add_run, add_replay, add_reproduce, add_shrink, add_known_fault_commands,

@@ -146,7 +146,8 @@ std::string SavedCases::keep_badly_answered(const Case& content) const {
   } catch (const InputError& error) {
     return fmt::format("It was not saved: {}", error.what());
   }
-  return "To send it again:\n    " + replay_command_line(file, backend_flags(backend_, options_));
+  return "To send it again:\n    " +
+         case_command_line("replay", file, backend_flags(backend_, options_));
 }
 
 std::vector<FaultReport> SavedCases::save(const std::vector<Fault>& faults,
@@ -200,7 +201,7 @@ FaultReport SavedCases::saved(const Fault& fault, const Declaration& declaration
   report.case_file = place.string();
   report.replay_flags = backend_flags(backend_, options_);
   if (report.known) report.replay_flags.emplace_back("--strict");
-  report.replay = replay_command_line(out_ / to_replay, report.replay_flags);
+  report.replay = case_command_line("replay", out_ / to_replay, report.replay_flags);
   return report;
 }
 

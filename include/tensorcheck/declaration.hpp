@@ -161,6 +161,12 @@ struct RecordedFailure {
   std::map<std::string, RecordedTensor> tensors;  ///< By name.
 };
 
+/// How much a known fault matters. docs/reference/known-faults.md defines each.
+enum class Severity : std::uint8_t { silent, loud, minor, intended, unlabelled };
+constexpr auto names(Severity /*unused*/) {
+  return name_list("silent", "loud", "minor", "intended", "");
+}
+
 struct KnownFault {
   std::string id;
   std::string summary;
@@ -172,6 +178,7 @@ struct KnownFault {
   std::string link;
   bool by_processor = false;              ///< Only some processors show it, so it is never stale.
   std::vector<RecordedFailure> observed;  ///< Any of them, since versions may differ.
+  Severity severity = Severity::unlabelled;
 
   [[nodiscard]] bool applies_to(std::string_view name, std::string_view version) const;
 };

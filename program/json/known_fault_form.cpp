@@ -101,13 +101,14 @@ std::vector<Field> one_or_several(const Field& field) {
 KnownFault known_fault_from(const Field& field,
                             const std::optional<std::filesystem::path>& folder) {
   field.allow_keys({"id", "summary", "backend", "since", "until", "match", "case", "observed",
-                    "link", "by_processor"});
+                    "link", "by_processor", "severity"});
   KnownFault fault{.id = field["id"].text()};
   field.read("summary", fault.summary);
   field.read("backend", fault.backend);
   field.read("since", fault.since);
   field.read("until", fault.until);
   field.read("link", fault.link);
+  field.read("severity", fault.severity);
   field.read("by_processor", fault.by_processor);
   const Field example = field["case"];
   fault.example = example.json().is_string() && folder
@@ -156,6 +157,7 @@ Json json_of(const RecordedFailure& record) {
 
 Json json_of(const KnownFault& fault) {
   Json json{{"id", fault.id}, {"summary", fault.summary}};
+  if (fault.severity != Severity::unlabelled) json["severity"] = name_of(fault.severity);
   if (!fault.backend.empty()) json["backend"] = fault.backend;
   if (!fault.since.empty()) json["since"] = fault.since;
   if (!fault.until.empty()) json["until"] = fault.until;

@@ -48,15 +48,6 @@ Rule rule_of_result(const Step& step, Mismatch kind, TagSet tags) {
   return tags.contains(Tag::overlap) ? rule::overlap : rule::write;
 }
 
-/// The first wrong value, if it is not even one of its dtype.
-std::optional<Real> foreign_value(const Failure& failure) {
-  const Difference& difference = failure.difference;
-  if (difference.elements.empty()) return std::nullopt;
-  const Array& observed = *failure.observed.tensors[difference.tensor];
-  const Real value = observed.values[difference.elements.front()];
-  return holds(observed.dtype, value) ? std::nullopt : std::optional(value);
-}
-
 Rule broken_rule(const Failure& failure, const Step& step) {
   const std::optional<ExpectedRefusal>& refusal = failure.trial.expected.refusal;
   switch (failure.signature.kind) {
@@ -182,6 +173,14 @@ Expectation evaluate_inside(const Failure& failure, const Conventions& conventio
   });
 }
 
+std::optional<Real> foreign_value(const Failure& failure) {
+  const Difference& difference = failure.difference;
+  if (difference.elements.empty()) return std::nullopt;
+  const Array& observed = *failure.observed.tensors[difference.tensor];
+  const Real value = observed.values[difference.elements.front()];
+  return holds(observed.dtype, value) ? std::nullopt : std::optional(value);
+}
+
 Index blamed_line(const Failure& failure) {
   if (!failure.step) return -1;
   const Program& program = program_of(failure);
@@ -225,41 +224,6 @@ Failure blame(Failure failure, std::optional<std::size_t> step, const Declaratio
         gist_of_message(failure.observed.message, failure.signature.kind, failure.signature.op);
   }
   return failure;
-}
-
-std::string summary(const Failure& failure) {
-  const Difference& difference = failure.difference;
-  const std::optional<ExpectedRefusal>& refusal = failure.trial.expected.refusal;
-  switch (difference.kind) {
-    case Mismatch::missing_refusal:
-      return fmt::format("it is accepted, though {}", refusal ? refusal->cause : "");
-    case Mismatch::refusal: return "it is refused, though it is valid";
-    case Mismatch::timeout: return "it hangs";
-    case Mismatch::unreadable: return "its result cannot be read";
-    case Mismatch::crash:
-      return refusal && !refusal->is_optional()
-                 ? fmt::format("it crashes and does not refuse, when {}", refusal->cause)
-                 : "it crashes";
-    default: break;
-  }
-  if (difference.tensor == no_tensor) return "a result was wrong";
-  const std::string name = tensor_name(failure.trial.content, difference.tensor);
-  if (difference.inaccuracy) return fmt::format("{} {}", name, difference.inaccuracy->summary());
-  const Tensor& expected = failure.expected();
-  const Array observed = failure.observed.tensors[difference.tensor].value_or(Array());
-  if (difference.kind == Mismatch::shape) {
-    return fmt::format("{} has shape {}, not {}", name, format_list(observed.shape),
-                       format_list(expected.shape));
-  }
-  if (difference.kind == Mismatch::dtype)
-    return fmt::format("{} is {}, not {}", name, name_of(observed.dtype), name_of(expected.dtype));
-  if (const auto value = foreign_value(failure)) {
-    return fmt::format("{} holds {}, which is not a value of {}", name,
-                       format_value(DType::float64, *value), name_of(observed.dtype));
-  }
-  if (expected.size() == 1) return fmt::format("the value of {} is wrong", name);
-  return fmt::format("{} of the {} values of {} {} wrong", difference.elements.size(),
-                     expected.size(), name, difference.elements.size() == 1 ? "is" : "are");
 }
 
 }  // namespace tensorcheck

@@ -128,7 +128,10 @@ Index blamed_line(const Failure& failure);
 std::string subject(const std::string& op, std::span<const std::string_view> transforms);
 std::string subject(const Failure::Signature& signature);
 
-/// One line on what is wrong, such as "2 of the 4 values of c are wrong".
+/// The first wrong value, if it is not even one of its dtype.
+std::optional<Real> foreign_value(const Failure& failure);
+
+/// One line on what is wrong, such as "the gradient of w is wrong in 2 of 4 elements".
 std::string summary(const Failure& failure);
 
 }  // namespace tensorcheck

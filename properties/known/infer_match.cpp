@@ -6,7 +6,6 @@
 #include "properties/blame/messages.hpp"
 #include "properties/judge/facts.hpp"
 #include "properties/known/guesses.hpp"
-#include "properties/known/needs.hpp"
 #include "properties/search/investigate.hpp"
 #include "properties/shrink/order.hpp"
 #include "properties/shrink/shrink.hpp"
@@ -79,13 +78,13 @@ class MatchFitter {
   MatchFitter(Examiner& examiner, std::vector<Failure> sure, std::vector<Failure> samples)
       : examiner_(&examiner), sure_(std::move(sure)), samples_(std::move(samples)) {}
 
-  FaultMatch run(std::chrono::seconds time) {
+  FaultMatch run(const Needs& needs, std::chrono::seconds time) {
     if (const auto guess = guess_of_mistakes(*examiner_, sure_[0])) return with_op_and_kind(*guess);
     FaultMatch match = best_match();
     in_time(*examiner_, time, [&] {
       while (learn_from_a_miss(match)) match = best_match();
     });
-    return with_causes(match);
+    return needs.confine(needs.values.empty() ? with_causes(match) : match);
   }
 
  private:
@@ -202,8 +201,10 @@ std::vector<Failure> failures_like(Examiner& examiner, const Failure::Signature&
 }
 
 FaultMatch infer_match(Examiner& examiner, std::vector<Failure> sure, std::vector<Failure> samples,
-                       std::chrono::seconds time) {
-  return MatchFitter(examiner, std::move(sure), std::move(samples)).run(time);
+                       const Needs& needs, std::chrono::seconds time) {
+  std::erase_if(samples,
+                [&](const Failure& each) { return !needs.are_met_by(each, examiner.backend()); });
+  return MatchFitter(examiner, std::move(sure), std::move(samples)).run(needs, time);
 }
 
 bool covers_any_value(const FaultMatch& match, Failure failure, const Declaration& backend) {

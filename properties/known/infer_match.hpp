@@ -1,7 +1,7 @@
 // From a failure to the narrowest match that still covers its fault.
 #pragma once
 
-#include "properties/blame/examiner.hpp"
+#include "properties/known/needs.hpp"
 
 namespace tensorcheck {
 
@@ -11,9 +11,9 @@ std::vector<Failure> failures_like(Examiner& examiner, const Failure::Signature&
 
 /// A match that covers the `sure` failures, which have one cause, and of which the smallest comes
 /// first. It learns from `samples` of the same op and kind what that cause is, and may spend `time`
-/// on shrinking them.
+/// on shrinking them. It holds only where the `needs` are met.
 FaultMatch infer_match(Examiner& examiner, std::vector<Failure> sure, std::vector<Failure> samples,
-                       std::chrono::seconds time);
+                       const Needs& needs, std::chrono::seconds time);
 
 /// Whether the match alone explains the failure.
 bool covers(const FaultMatch& match, const Failure& failure, const Declaration& backend);

@@ -150,10 +150,7 @@ FaultLearner::Entry FaultLearner::entry_for(std::vector<Failure> examples,
         needs.are_met_by(each, backend))
       entry.examples.push_back(each);
   }
-  std::vector<Failure> samples = samples_(signature);
-  std::erase_if(samples, [&](const Failure& each) { return !needs.are_met_by(each, backend); });
-  FaultMatch match =
-      needs.confine(infer_match(*examiner_, entry.examples, std::move(samples), patience_));
+  FaultMatch match = infer_match(*examiner_, entry.examples, samples_(signature), needs, patience_);
   // Such a bound on all of an op would hide most faults, while its cases counted as checked.
   if (is_loose(match) && !names_a_cause(match)) match.within = {};
 

@@ -13,8 +13,8 @@ std::vector<std::string> unusual_values(const Step& step) {
   tensors.resize(std::min(tensors.size(), step.args.size()));
   tensors.emplace_back("result");
   std::vector<std::string> conditions;
-  if (step.args.size() == 2) conditions.emplace_back("(a != a || b != b)");
-  for (const char* form : {"{0} != {0}", "abs({0}) == inf", "{0} != 0 && abs({0}) < 1e-30",
+  if (step.args.size() == 2) conditions.emplace_back("(isnan(a) || isnan(b))");
+  for (const char* form : {"isnan({0})", "abs({0}) == inf", "{0} != 0 && abs({0}) < 1e-30",
                            "abs({0}) > 1e30", "{0} != 0 && abs({0}) < 1e-6", "abs({0}) > 1e6"}) {
     for (const std::string_view x : tensors)
       conditions.push_back(fmt::format(fmt::runtime(form), x));

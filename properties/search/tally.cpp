@@ -97,9 +97,8 @@ void Tally::count_checks(const Trial& trial, const Verdict& verdict) {
 std::string_view why_unchecked(const Tally& tally) {
   if (tally.cases == 0 || tally.failed > 0) return "";
   if (tally.checked == 0 && tally.known >= tally.cases) return "every case met a known fault";
-  if (tally.checked == 0) return "no element and no refusal was judged";
-  return 2 * tally.unpredicted > tally.cases ? "most cases met a known fault that predicts nothing"
-                                             : "";
+  if (tally.checked == 0) return "no value and no error was judged";
+  return 2 * tally.unpredicted > tally.cases ? "a known fault hides most cases" : "";
 }
 
 }  // namespace tensorcheck

@@ -14,37 +14,37 @@ struct Rule {
 
 namespace rule {
 // clang-format off
-inline constexpr Rule alignment{"B1", "shapes align from the right, a missing axis counts as 1, and 1 stretches to any extent"};
-inline constexpr Rule clash{"B2", "extents that differ, neither being 1, are refused"};
+inline constexpr Rule alignment{"B1", "shapes align from the right, a missing axis counts as 1, and 1 broadcasts to any size"};
+inline constexpr Rule clash{"B2", "sizes that differ, neither being 1, are an error"};
 inline constexpr Rule element{"B3", "each element of a result comes from the operands' elements at its index"};
 inline constexpr Rule promotion{"T1", "a result's dtype follows the declared promotion"};
 inline constexpr Rule zero_divisor{"T2", "an integer division by zero follows the declared convention"};
 inline constexpr Rule reduced_shape{"R1", "a reduction removes its axes, or keeps them as 1"};
-inline constexpr Rule lane{"R2", "each element of a reduction combines exactly its own lane"};
-inline constexpr Rule bad_axes{"R3", "a missing or repeated axis, and the max or min of an empty lane, are refused"};
-inline constexpr Rule matmul{"M1", "matmul contracts equal inner extents, and broadcasts the batch axes"};
-inline constexpr Rule along_axis{"L1", "an op along an axis keeps the shape, and each lane of its result comes from that lane alone"};
-inline constexpr Rule join{"J1", "concat and stack lay their operands along the axis, and refuse any that differ on another"};
+inline constexpr Rule lane{"R2", "each element of a reduction combines exactly the elements along its reduced axes"};
+inline constexpr Rule bad_axes{"R3", "a missing or repeated axis, and the max or min of no elements, are errors"};
+inline constexpr Rule matmul{"M1", "matmul contracts equal inner sizes, and broadcasts the batch axes"};
+inline constexpr Rule along_axis{"L1", "an op along an axis keeps the shape, and each row along that axis comes from that row alone"};
+inline constexpr Rule join{"J1", "concat and stack lay their operands along the axis, and operands that differ on another axis are an error"};
 inline constexpr Rule placement{"P1", "each element of a rearranged or gathered tensor is the one that its attributes and indices name"};
-inline constexpr Rule layer{"N1", "a norm, a loss or attention gives what its formula does, and refuses shapes that do not fit it"};
+inline constexpr Rule layer{"N1", "a norm, a loss or attention gives what its formula does, and shapes that do not fit it are an error"};
 inline constexpr Rule selection{"V1", "a view shows exactly the elements that it selects"};
 inline constexpr Rule sharing{"V2", "a write shows in every view of its elements, and nowhere else"};
 inline constexpr Rule purity{"V3", "a step that is not a write changes no tensor"};
-inline constexpr Rule bad_view{"V4", "an index, axis or shape that does not fit the tensor is refused"};
+inline constexpr Rule bad_view{"V4", "an index, axis or shape that does not fit the tensor is an error"};
 inline constexpr Rule write{"W1", "a write broadcasts its source, and keeps the destination's shape and dtype"};
 inline constexpr Rule overlap{"W2", "a write reads its whole source before it changes anything"};
 inline constexpr Rule derivative{"G1", "a gradient is the upstream gradient times the derivative, summed back to the leaf's shape and dtype"};
 inline constexpr Rule accumulation{"G2", "every use and every backward call adds to a leaf's gradient, until it is zeroed"};
 inline constexpr Rule recorded_write{"G3", "a gradient flows through a write to what it brought in, and not to what it replaced"};
-inline constexpr Rule used_values{"G4", "after a write, going back through a step is refused, or takes the values that the step used"};
-inline constexpr Rule joined_batch{"A1", "a window of micro-batches takes the step of their rows joined into one batch"};
+inline constexpr Rule used_values{"G4", "after an in-place write, backward raises an error, or uses the values that the forward pass saw"};
+inline constexpr Rule joined_batch{"A1", "accumulated micro-batches take the same optimizer step as their rows in one batch"};
 inline constexpr Rule function{"F1", "a call gives and writes what the steps of its function do"};
 inline constexpr Rule reverse_mode{"F2", "vjp gives the cotangent times the derivative of its function"};
 inline constexpr Rule forward_mode{"F3", "jvp gives the derivative of its function times the tangent"};
-inline constexpr Rule mapping{"F4", "vmap stacks what its function gives for each example, and refuses mapped axes that differ in extent"};
-inline constexpr Rule acceptance{"X1", "a valid step is not refused, and no step crashes or hangs"};
-inline constexpr Rule clean_refusal{"X2", "a refused step changes nothing"};
-inline constexpr Rule open_step{"X3", "a step that is left open is refused, or gives any result"};
+inline constexpr Rule mapping{"F4", "vmap stacks what its function gives for each example, and mapped axes that differ in size are an error"};
+inline constexpr Rule acceptance{"X1", "a valid step raises no error, and no step crashes or hangs"};
+inline constexpr Rule clean_refusal{"X2", "a step that raises an error changes nothing"};
+inline constexpr Rule open_step{"X3", "a step that is left open may raise an error or give any result"};
 inline constexpr Rule readable{"X4", "a result can be read, and holds as many values of its dtype as its shape says"};
 // clang-format on
 }  // namespace rule

@@ -85,7 +85,7 @@ int add_folder(CaseOptions options, const KnownFaultOptions& given) {
     const FaultMatch& match = fault.matches.front();
     const bool is_unchecked =
         match.predicts_nothing() && !match.kinds.contains(Mismatch::missing_refusal);
-    std::string_view note = is_unchecked ? "  (predicts nothing)" : "";
+    std::string_view note = is_unchecked ? "  (hides any wrong result there)" : "";
     if (match.within || match.among) note = "  (hides any other result within that bound)";
     fmt::print("{}: {}\n    {}{}\n", one_line(fault.id), one_line(fault.summary),
                one_line(compact_json(json_of(fault)["match"][0])), note);

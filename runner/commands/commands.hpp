@@ -29,6 +29,7 @@ struct RunOptions {
   bool strict = false;
   bool fail_fast = false;
   bool coverage = false;
+  bool verbose = false;
   std::string out{default_out};
   GateOptions gate;
 };
@@ -90,7 +91,7 @@ int export_command(const ExportOptions& options);
 int judge_function_command();
 
 int merge_command(const std::vector<std::string>& folders, const std::string& out,
-                  const std::string& write_baseline);
+                  const std::string& write_baseline, bool verbose);
 
 /// Of a case file, or of two or more shapes.
 int explain_command(const std::vector<std::string>& subjects);

@@ -144,8 +144,8 @@ void copy_cases(FaultReport& fault, const fs::path& from, const fs::path& to) {
     return;
   }
   const fs::path place = to / fault.case_file;
-  fault.replay = replay_command_line(fault.preceding.empty() ? place : place.parent_path(),
-                                     fault.replay_flags);
+  fault.replay = case_command_line("replay", fault.preceding.empty() ? place : place.parent_path(),
+                                   fault.replay_flags);
 }
 
 std::vector<FaultReport> merged_faults(const std::vector<Shard>& shards, const fs::path& out) {
@@ -183,7 +183,7 @@ void merge_baselines(const std::vector<Shard>& shards, const std::string& file) 
 }  // namespace
 
 int merge_command(const std::vector<std::string>& folders, const std::string& out,
-                  const std::string& write_baseline) {
+                  const std::string& write_baseline, bool verbose) {
   std::vector<Shard> shards;
   shards.reserve(folders.size());
   for (const fs::path folder : folders)
@@ -210,7 +210,7 @@ int merge_command(const std::vector<std::string>& folders, const std::string& ou
     merge_baselines(shards, write_baseline);
     report.backends.front().old_build = write_baseline;
   }
-  return publish(report, out);
+  return publish(report, out, verbose);
 }
 
 }  // namespace tensorcheck

@@ -108,7 +108,7 @@ class Replay {
     totals_->unpredicted += is_checked ? 0 : 1;
     has_checked_ = has_checked_ || is_checked;
     print_line(style_.mild("known fault"), each,
-               entry.id + (is_checked ? "" : " (not checked: its match predicts nothing)"));
+               entry.id + (is_checked ? "" : " (not checked: that would hide any wrong result)"));
   }
 
   void replay(const NamedCase& each) {
@@ -119,7 +119,7 @@ class Replay {
     } else if (!failure) {
       has_checked_ = true;
       print_line(style_.good("pass       "), each,
-                 verdict.refused_after_write ? "it refuses a gradient after a write, as it may"
+                 verdict.refused_after_write ? "backward raises an error after a write, as it may"
                                              : convention_remark(each.file));
       ++totals_->passed;
     } else if (!failure->signature.known.empty() && !options_->strict) {

@@ -160,7 +160,7 @@ int run_command(const RunOptions& options) {
   report.seconds = Seconds(Clock::now() - began).count();
 
   if (options.coverage) fmt::print("{}", coverage_text(report));
-  const int status = publish(report, options.out);
+  const int status = publish(report, options.out, options.verbose);
   return interrupted() ? interrupted_status() : status;
 }
 

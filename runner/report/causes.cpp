@@ -40,6 +40,16 @@ std::string settled_by(const FaultReport& fault) {
   return convention.substr(convention.find('.') + 1) + value + only_if;
 }
 
+/// That of its known fault. A new one ranks first.
+std::ptrdiff_t severity_rank(const FaultReport& fault, const Report& report) {
+  for (const BackendReport& backend : report.backends) {
+    const auto known =
+        std::ranges::find(backend.known_faults, fault.known_fault, &KnownFaultReport::id);
+    if (backend.name == fault.backend && known != backend.known_faults.end()) return known->rank();
+  }
+  return -1;
+}
+
 bool have_one_cause(const FaultReport& a, const FaultReport& b) {
   if (a.backend != b.backend || a.change != b.change || harm_done_by(a) != harm_done_by(b))
     return false;
@@ -101,9 +111,10 @@ std::vector<Cause> causes_of(const Report& report) {
         .faults.push_back(&fault);
   }
   // What a declaration would settle may well be intended, and so comes last among its like.
-  std::ranges::stable_sort(causes, {}, [](const Cause& each) {
-    return std::tuple(is_excused(*each.faults.front()), each.harm,
-                      !settled_by(*each.faults.front()).empty());
+  std::ranges::stable_sort(causes, {}, [&](const Cause& each) {
+    const FaultReport& fault = *each.faults.front();
+    return std::tuple(is_excused(fault), each.harm, !settled_by(fault).empty(),
+                      severity_rank(fault, report));
   });
   return causes;
 }

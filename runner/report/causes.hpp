@@ -9,7 +9,7 @@ namespace tensorcheck {
 
 enum class Harm : std::uint8_t { silent, crash, refusal };
 constexpr auto names(Harm /*unused*/) {
-  return name_list("Silent wrong results", "Crashes and hangs", "Refusals of valid steps");
+  return name_list("Silent wrong results", "Crashes and hangs", "Errors on valid arguments");
 }
 
 Harm harm_of(Mismatch kind);

@@ -170,7 +170,8 @@ BackendReport report_of(const Declaration& declaration, const SearchResult& sear
     Index count = 0;
     for (const auto& [key, bucket] : searched.buckets)
       count += key.signature.known == fault.id ? bucket.count : 0;
-    report.known_faults.push_back({fault.id, fault.summary, fault.link, count});
+    report.known_faults.push_back({fault.id, fault.summary, fault.link, count, false, false,
+                                   std::string(name_of(fault.severity))});
   }
   for (const auto& [name, tally] : searched.tallies) {
     if (is_saved(name)) add_tally(report, name, tally);

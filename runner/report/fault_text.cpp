@@ -98,7 +98,7 @@ std::string case_text(const FaultReport& fault, const Style& style) {
   return listing_text(fault, style) + tensor_text(fault.tensor, style);
 }
 
-std::string fault_text(const FaultReport& fault, const Style& style) {
+std::string fault_text(const FaultReport& fault, const Style& style, Detail detail) {
   std::string text = fault_line(fault, style) + "\n\n" + case_text(fault, style) + "\n";
   for (const std::string& line : fault.diagnosis.text)
     text += line.empty() ? "\n" : "    " + one_line(line) + "\n";
@@ -107,8 +107,8 @@ std::string fault_text(const FaultReport& fault, const Style& style) {
   text += labelled("stage", stage_note(fault), style);
   text += labelled("rule", fault.rule, style) + labelled("backend", fault.message, style) +
           labelled("known as", fault.known_fault, style);
-  text += labelled("tags", listed(fault.tags), style);
-  if (!fault.property.empty()) {
+  if (detail == Detail::full) text += labelled("tags", listed(fault.tags), style);
+  if (detail == Detail::full && !fault.property.empty()) {
     text += labelled(
         "found", fmt::format("{}; this case by {}", counted(fault.count, "time"), fault.property),
         style);

@@ -11,8 +11,10 @@ std::string fault_line(const FaultReport& fault, const Style& style = {});
 /// The listing of the case, and its expected values beside the observed ones.
 std::string case_text(const FaultReport& fault, const Style& style = {});
 
-/// Both, and then the broken rule, the backend's message, and how to replay the case.
-std::string fault_text(const FaultReport& fault, const Style& style = {});
+/// Both, and then the broken rule, the backend's message, and how to replay the case. In full, also
+/// its tags and how it was found.
+std::string fault_text(const FaultReport& fault, const Style& style = {},
+                       Detail detail = Detail::full);
 
 /// A compiler's first wrong stage, and those that are right. Empty for any other backend.
 std::string stage_note(const FaultReport& fault);

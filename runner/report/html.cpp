@@ -1,16 +1,16 @@
-// One self-contained page, with no script.
+// One self-contained page, with no script: the faults, what was checked, and the details folded
+// away.
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
-#include <tensorcheck/tag.hpp>
-
-#include "output/markup.hpp"
 #include "runner/report/causes.hpp"
-#include "runner/report/fault_text.hpp"
+#include "runner/report/html_fault.hpp"
+#include "runner/report/op_matrix.hpp"
+#include "runner/report/verdict_table.hpp"
 
 namespace tensorcheck {
 namespace {
+
+/// The later causes are folded, so that the page opens as a list of them.
+constexpr std::size_t most_unfolded = 3;
 
 Markup text_row(std::string_view tag, const std::vector<std::string>& texts) {
   Markup cells;
@@ -18,96 +18,89 @@ Markup text_row(std::string_view tag, const std::vector<std::string>& texts) {
   return element("tr", cells) + "\n";
 }
 
-Markup folded(const std::string& title, const Markup& content) {
-  return element("details", element("summary", title) + content) + "\n";
+/// A wide one scrolls by itself.
+Markup table(const Markup& rows, std::string_view css_class = "") {
+  return styled("div", "wide", styled("table", css_class, rows));
 }
 
-/// A row for each index but the last. A long row wraps.
-Markup grid(const TensorReport& tensor, bool expected) {
-  constexpr Index most_columns = 8;
-  std::vector<Markup> rows;
-  for (const CellReport& cell : tensor.cells) {
-    if (rows.empty() || cell.index.empty() || cell.index.back() % most_columns == 0)
-      rows.push_back(element("th", cell.index.empty() ? "" : format_list(cell.index)));
-    const Markup radius = cell.radius.empty() ? "" : " " + element("small", "± " + cell.radius);
-    rows.back() += expected ? element("td", cell.expected + radius)
-                            : styled("td", cell.wrong ? "wrong" : "", cell.observed);
+Markup cause_markup(const Cause& cause, bool is_open) {
+  Markup content = fault_body(*cause.faults.front());
+  if (!cause.if_intended().empty()) content += element("pre", cause.if_intended());
+  for (const FaultReport* fault : std::span(cause.faults).subspan(1))
+    content += folded(fault_heading(*fault), fault_body(*fault));
+  const Markup also =
+      cause.also_in().empty() ? "" : " " + element("small", "· also in " + listed(cause.also_in()));
+  return folded(fault_heading(*cause.faults.front()) + also, content, is_open);
+}
+
+Markup faults_markup(const Report& report) {
+  const std::vector<Cause> causes = causes_of(report);
+  Markup content;
+  std::optional<Harm> harm;
+  for (std::size_t i = 0; const Cause& cause : causes) {
+    if (std::exchange(harm, cause.harm) != cause.harm)
+      content += element("h2", std::string(name_of(cause.harm)));
+    content += cause_markup(cause, i++ == 0 || causes.size() <= most_unfolded);
   }
-  const bool partial = std::ssize(tensor.cells) < element_count(tensor.shape);
-  const std::string caption = fmt::format(
-      "{} {}{}", tensor.name, expected ? "expected" : "observed", partial ? " (a part)" : "");
-  Markup content = element("caption", caption);
-  for (const Markup& row : rows) content += element("tr", row);
-  return styled("table", "grid", content);
+  return content;
 }
 
-Markup fault_article(const FaultReport& fault) {
-  Markup lines;
-  for (Index i = 0; i < std::ssize(fault.listing); ++i) {
-    lines +=
-        (i == fault.blamed_line ? element("mark", fault.listing[i]) : Markup(fault.listing[i])) +
-        "\n";
-  }
-  Markup content =
-      element("h3", fmt::format("{}, {}: {}", fault.backend, subject(fault), fault.summary));
-  if (!fault.change.empty())
-    content += element("div", fmt::format("It is {}. {}", fault.change, fault.before));
-  if (!fault.stage.empty()) content += element("div", "Stage: " + stage_note(fault) + ".");
-  content += element("div", "Rule " + fault.rule + ".") + element("pre", lines);
-  if (!fault.tensor.cells.empty())
-    content += styled("div", "grids", grid(fault.tensor, true) + grid(fault.tensor, false));
-  if (!fault.diagnosis.text.empty()) content += element("pre", listed(fault.diagnosis.text, "\n"));
-  if (!fault.message.empty()) content += element("pre", fault.message);
-  if (!fault.known_fault.empty())
-    content += styled("div", "known", "Known as " + fault.known_fault + ".");
-  if (!fault.repeats) content += styled("p", "known", "It did not repeat in a fresh worker.");
-  if (fault.runs > 0) content += styled("p", "known", frequency_note(fault));
-  if (!fault.unfinished.empty()) content += styled("p", "known", unfinished_note(fault));
-  if (!fault.unsaved.empty()) content += styled("p", "known", unsaved_note(fault));
-  content += element("pre", fault.unsaved.empty() ? fault.replay : fault.unsaved_case);
-  content += element("small",
-                     fmt::format("Cases: {}. Found by {}. Tags: {}.", with_commas(fault.count),
-                                 fault.property, fault.tags.empty() ? "none" : listed(fault.tags)));
-  return element("article", content) + "\n";
-}
-
-Markup matrix(const Report& report) {
-  std::vector<std::string> titles{"Property"};
+Markup verdict_table(const Report& report, Detail detail) {
+  std::vector<std::string> titles{detail == Detail::brief ? "Suite" : "Property"};
   for (const BackendReport& backend : report.backends)
     titles.push_back(backend.name + " " + backend.version);
   Markup rows = text_row("th", titles);
-  for (const std::string& name : property_names(report)) {
-    Markup cells = element("td", name);
-    for (const BackendReport& backend : report.backends) {
-      const PropertyReport property = property_named(name, backend);
-      const std::string verdict(verdict_of(property, report.options.strict));
-      std::string detail =
-          property.cases == 0 ? property.unsupported : with_commas(property.cases) + " cases";
-      if (property.failed > 0) detail += fmt::format(", {} failed", with_commas(property.failed));
-      if (property.known > 0) detail += fmt::format(", {} known", with_commas(property.known));
-      if (verdict == "unchecked") detail += fmt::format(": {}", why_unchecked(property));
-      const bool is_quiet = property.cases == 0 || verdict == "unchecked";
-      cells += element("td", styled("span", is_quiet ? "quiet" : verdict, verdict) + " " +
-                                 element("small", detail));
+  for (const VerdictRow& row : verdict_rows(report, detail)) {
+    Markup cells = element("td", row.name);
+    for (const VerdictCell& cell : row.cells) {
+      const bool is_quiet = cell.cases == 0 || cell.verdict == "unchecked";
+      const std::string aside =
+          cell.cause.empty() ? "of " + counted(cell.cases, "case") : cell.cause;
+      cells += element("td", styled("span", is_quiet ? "quiet" : cell.verdict, cell.words) + " " +
+                                 element("small", aside));
     }
     rows += element("tr", cells) + "\n";
   }
-  return element("table", rows);
+  return table(rows);
 }
 
-Markup known_fault(const Report& report, const BackendReport& backend,
-                   const KnownFaultReport& known) {
-  Markup content;
-  if (known.link.starts_with("https://"))
-    content += element("p", element("a", known.link, {{"href", known.link}}));
-  for (const FaultReport& fault : report.faults) {
-    if (fault.backend == backend.name && fault.known_fault == known.id)
-      content += fault_article(fault);
+Markup matrix_markup(const BackendReport& backend) {
+  const OpMatrix matrix = op_matrix_of(backend);
+  if (matrix.rows.empty()) return {};
+  Markup titles = element("th", "Ops");
+  for (const std::string& dtype : matrix.dtypes) titles += element("th", element("span", dtype));
+  Markup rows = element("tr", titles) + "\n";
+  for (const auto& [marks, ops] : matrix.rows) {
+    Markup cells = element("td", listed(ops));
+    for (const char mark : marks) {
+      cells += mark == OpMatrix::checked
+                   ? styled("td", "pass", "●")
+                   : styled("td", "known", mark == OpMatrix::only_declared ? "○" : "");
+    }
+    rows += element("tr", cells) + "\n";
   }
-  return folded(
-      fmt::format("{}: {} ({})", known.id, known.summary,
-                  why_off(known).empty() ? with_commas(known.count) + " cases" : why_off(known)),
-      content);
+  return element("h2", "Ops and dtypes checked on " + backend.name) + table(rows, "matrix") +
+         element("small", "● checked. ○ declared by the backend, but no case had it.");
+}
+
+Markup known_faults_markup(const Report& report, const BackendReport& backend) {
+  Markup all;
+  for (const KnownFaultReport& known : by_severity(backend.known_faults)) {
+    Markup content;
+    if (known.link.starts_with("https://"))
+      content += element("p", element("a", known.link, {{"href", known.link}}));
+    for (const FaultReport& fault : report.faults) {
+      if (fault.backend == backend.name && fault.known_fault == known.id)
+        content += element("p", fault_heading(fault)) + fault_body(fault);
+    }
+    const std::string state =
+        why_off(known).empty() ? counted(known.count, "case") : std::string(why_off(known));
+    all +=
+        folded(element("b", known.id) + ": " + known.summary + " " +
+                   element("small", known.severity.empty() ? state : known.severity + ", " + state),
+               content);
+  }
+  return all.empty() ? all : folded("Known faults", all);
 }
 
 Markup coverage(const BackendReport& backend) {
@@ -121,25 +114,16 @@ Markup coverage(const BackendReport& backend) {
         text_row("td", {regime, with_commas(count),
                         with_commas(undecided == backend.undecided.end() ? 0 : undecided->second)});
   }
-  Markup trivial = text_row("th", {"Property", "Cases", "Empty or single-element", "Masked steps"});
+  Markup trivial =
+      text_row("th", {"Property", "Cases", "Empty or single-element", "Steps after a wrong one"});
   for (const PropertyReport& each : backend.properties) {
     trivial += text_row("td", {each.name, with_commas(each.cases), with_commas(each.trivial),
                                with_commas(each.masked_steps)});
   }
-  return styled("div", "tags", tags) + element("table", regimes) + element("table", trivial);
+  return styled("div", "tags", tags) + table(regimes) + table(trivial);
 }
 
-Markup section_of(const std::string& title, const std::vector<std::string>& lines) {
-  return lines.empty() ? Markup() : element("h2", title) + element("pre", listed(lines, "\n"));
-}
-
-Markup backend_section(const Report& report, const BackendReport& backend) {
-  Markup content = element("h2", backend.name + " " + backend.version);
-  for (const std::string& line : what_was_checked(backend)) content += element("div", line);
-  if (const auto rows = op_matrix(backend); !rows.empty())
-    content += element("pre", listed(rows, "\n"));
-  for (const KnownFaultReport& known : backend.known_faults)
-    content += known_fault(report, backend, known);
+Markup declarations_markup(const BackendReport& backend) {
   Markup conventions = text_row("th", {"Convention", "Choice", "Source"});
   for (const ConventionReport& each : backend.conventions)
     conventions += text_row("td", {each.name, each.value, each.source});
@@ -149,10 +133,15 @@ Markup backend_section(const Report& report, const BackendReport& backend) {
     ops += text_row("td",
                     {listed(each.ops), fmt::format("only if {}. {}", each.only_if, each.source)});
   }
-  if (!backend.unchecked_options.empty())
-    ops += text_row("td", {"not checked", listed(backend.unchecked_options)});
-  return content + folded("Conventions", element("table", conventions)) +
-         folded("Capabilities", element("table", ops)) + folded("Coverage", coverage(backend));
+  return folded("Conventions", table(conventions)) + folded("What it takes", table(ops));
+}
+
+Markup details_markup(const Report& report, const BackendReport& backend) {
+  return element("h2", "Details of " + backend.name + " " + backend.version) +
+         bullet_list(notes_on(backend)) +
+         folded("What was not checked", bullet_list(not_checked(backend, Detail::full))) +
+         known_faults_markup(report, backend) + declarations_markup(backend) +
+         folded("Coverage", coverage(backend));
 }
 
 std::string options_line(const Report& report) {
@@ -172,22 +161,15 @@ std::string options_line(const Report& report) {
 std::string to_html(const Report& report) {
   Markup page = styled("code", "quiet", options_line(report));
   for (const std::string& error : errors_of(report)) page += styled("pre", "FAIL", error);
-  std::optional<Harm> harm;
-  for (const Cause& cause : causes_of(report)) {
-    if (std::exchange(harm, cause.harm) != cause.harm)
-      page += element("h2", std::string(name_of(cause.harm)));
-    page += fault_article(*cause.faults.front());
-    if (!cause.if_intended().empty()) page += element("pre", cause.if_intended());
-    Markup others;
-    for (const FaultReport* fault : std::span(cause.faults).subspan(1))
-      others += fault_article(*fault);
-    if (!others.empty())
-      page += folded(fmt::format("{} more with this cause", cause.faults.size() - 1), others);
+  page += faults_markup(report);
+  for (const BackendReport& backend : report.backends) {
+    if (const auto lines = old_faults(report, backend); !lines.empty())
+      page += folded(comparison_title(report, backend), element("pre", listed(lines, "\n")));
   }
-  for (const BackendReport& backend : report.backends)
-    page += section_of(comparison_title(report, backend), old_faults(report, backend));
-  page += element("h2", "Properties") + matrix(report);
-  for (const BackendReport& backend : report.backends) page += backend_section(report, backend);
+  for (const BackendReport& backend : report.backends) page += matrix_markup(backend);
+  page += element("h2", "Suites") + verdict_table(report, Detail::brief) +
+          folded("Each property", verdict_table(report, Detail::full));
+  for (const BackendReport& backend : report.backends) page += details_markup(report, backend);
   return html_page("tensorcheck", conclusion(report), exit_status(report) == conforms, page);
 }
 

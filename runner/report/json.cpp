@@ -27,7 +27,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(PropertyReport, name, cases, fai
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RestrictionReport, ops, only_if, source, left_out)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ConventionReport, name, value, source)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(KnownFaultReport, id, summary, link, count, stale,
-                                                changed)
+                                                changed, severity)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(BackendReport, name, version, error, gradients, ops,
                                                 unchecked_options, conventions, known_faults,
                                                 properties, coverage, elements, undecided,

@@ -41,7 +41,10 @@ junit::Test test_of(const PropertyReport& property, const BackendReport& backend
 
 junit::Suite test_suite_of(const BackendReport& backend, const Report& report) {
   const OptionsReport& options = report.options;
-  junit::Suite suite{.name = backend.name, .output = listed(what_was_checked(backend), "\n")};
+  junit::Suite suite{.name = backend.name};
+  for (const std::string& line : not_checked(backend, Detail::full))
+    suite.output += fmt::format("Not checked: {}\n", line);
+  suite.output += listed(notes_on(backend), "\n");
   suite.properties = {{"tensorcheck", report.tensorcheck},
                       {"version", backend.version},
                       {"seed", fmt::to_string(options.seed)},

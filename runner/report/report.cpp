@@ -153,13 +153,12 @@ std::string unpredicted_note(Index cases, bool is_compared) {
   if (is_compared)
     return fmt::format(" Not compared: {} with a result that varies, or that an old fault hides.",
                        counted(cases, "case"));
-  return fmt::format(" Not checked: {} behind a known fault that predicts nothing.",
-                     counted(cases, "case"));
+  return fmt::format(" Not checked: {} that a known fault hides.", counted(cases, "case"));
 }
 
 std::string_view why_off(const KnownFaultReport& known) {
-  if (known.stale) return "stale: its case no longer fails, so the entry is off";
-  return known.changed ? "changed: its case fails in another way, so the entry is off" : "";
+  if (known.stale) return "stale: its case no longer fails, so it excuses nothing";
+  return known.changed ? "changed: its case fails in another way, so it excuses nothing" : "";
 }
 
 Index cases_of(const BackendReport& backend) {
@@ -170,25 +169,22 @@ Index unpredicted_of(const BackendReport& backend) {
   return sum_over_properties(backend, &PropertyReport::unpredicted);
 }
 
-std::vector<std::string> property_names(const Report& report) {
-  std::vector<std::string> names;
-  for (const BackendReport& backend : report.backends) {
-    for (const PropertyReport& property : backend.properties) {
-      if (std::ranges::count(names, property.name) == 0) names.push_back(property.name);
-    }
-  }
-  return names;
+std::ptrdiff_t KnownFaultReport::rank() const {
+  return std::ranges::find(names_of<Severity>, severity) - names_of<Severity>.begin();
 }
 
-PropertyReport property_named(const std::string& name, const BackendReport& backend) {
-  const auto found = std::ranges::find(backend.properties, name, &PropertyReport::name);
-  return found == backend.properties.end() ? PropertyReport() : *found;
+std::vector<KnownFaultReport> by_severity(std::vector<KnownFaultReport> faults) {
+  std::ranges::stable_sort(
+      faults, {}, [](const KnownFaultReport& each) { return std::pair(each.rank(), -each.count); });
+  return faults;
 }
 
-int publish(const Report& report, const std::filesystem::path& folder) {
-  const int status = publish({exit_status(report), to_text(report, Style::of(stdout)),
-                              to_json_text(report), to_junit(report), to_html(report)},
-                             folder);
+int publish(const Report& report, const std::filesystem::path& folder, bool verbose) {
+  const Detail detail = verbose ? Detail::full : Detail::brief;
+  const int status =
+      publish({exit_status(report), to_text(report, folder, detail, Style::of(stdout)),
+               to_json_text(report), to_junit(report), to_html(report)},
+              folder);
   for (const std::string& error : errors_of(report)) print_error(error);
   return status;
 }

@@ -108,6 +108,10 @@ struct KnownFaultReport {
   Index count = 0;
   bool stale = false;    ///< Its own case passes.
   bool changed = false;  ///< Its own case fails in another way. With either, it is off.
+  std::string severity;
+
+  /// Lower is more serious.
+  [[nodiscard]] std::ptrdiff_t rank() const;
 };
 
 struct BackendReport {
@@ -212,24 +216,27 @@ bool is_checked(const PropertyReport& property);
 Index cases_of(const BackendReport& backend);
 Index unpredicted_of(const BackendReport& backend);
 
-/// What the backend's verdict rests on, and what it leaves out, in a few lines.
-std::vector<std::string> what_was_checked(const BackendReport& backend);
+/// The most serious first, and among those the most often met.
+std::vector<KnownFaultReport> by_severity(std::vector<KnownFaultReport> faults);
 
-/// A row for each set of ops that were checked on the same dtypes, below a row of those.
-std::vector<std::string> op_matrix(const BackendReport& backend);
+enum class Detail : std::uint8_t { brief, full };
+
+/// What the backend's verdict leaves out, a line for each, the largest gaps first.
+std::vector<std::string> not_checked(const BackendReport& backend, Detail detail);
+
+/// Sentences on its known faults, its pace, and what was found out about it.
+std::vector<std::string> notes_on(const BackendReport& backend);
+
+/// What can be done about the faults, whose cases are in this folder.
+std::vector<std::string> next_steps(const Report& report, const std::filesystem::path& folder);
 
 /// The faults that are unchanged or fixed, a line for each, and what they are compared with.
 std::vector<std::string> old_faults(const Report& report, const BackendReport& backend);
 std::string comparison_title(const Report& report, const BackendReport& backend);
 
-/// The properties of all its backends, each once.
-std::vector<std::string> property_names(const Report& report);
-
-/// One with no cases, if the backend did not run it.
-PropertyReport property_named(const std::string& name, const BackendReport& backend);
-
 // The forms of a report. Each is in the file of its name.
-std::string to_text(const Report& report, const Style& style);
+std::string to_text(const Report& report, const std::filesystem::path& folder, Detail detail,
+                    const Style& style);
 std::string to_json_text(const Report& report);
 std::string to_junit(const Report& report);
 std::string to_html(const Report& report);
@@ -238,6 +245,6 @@ std::string coverage_text(const Report& report);
 Report read_report(const std::filesystem::path& file);
 
 /// Writes the report's files, prints it and its errors, and gives the exit status.
-int publish(const Report& report, const std::filesystem::path& folder);
+int publish(const Report& report, const std::filesystem::path& folder, bool verbose);
 
 }  // namespace tensorcheck

@@ -24,7 +24,9 @@ class Causes(CommandTest):
 
     def test_the_most_harmful_come_first(self):
         result, _ = self.check(build("refuses plus-one"), *PAIRS, status=1)
-        self.assertRegex(result.stdout, r"(?s)Silent wrong.*FAULT[^\n]*add.*Refusals.*multiply")
+        self.assertRegex(
+            result.stdout, r"(?s)Silent wrong.*FAULT[^\n]*add.*Errors on valid.*multiply"
+        )
         self.assertEqual(result.stdout.count(SOURCE_TO_FILL_IN), 1)
 
     def test_the_printed_lines_settle_what_is_intended(self):
@@ -84,6 +86,17 @@ class AddKnown(CommandTest):
         self.tensorcheck("add-known", "case.json", "--backend", build("drops-nan"))
         (match,) = self.matches()
         self.assertEqual((match["ops"], match["gives"]), (["maximum", "minimum"], "b"))
+
+    def test_a_fault_at_tiny_values_hides_none_at_ordinary_ones(self):
+        backend = build("tiny-products")
+        _, report = self.check(backend, "--suite", "broadcast/special", "--cases", 2000, status=1)
+        self.tensorcheck(
+            "add-known", f"out/{report['faults'][0]['case_file']}", "--backend", backend
+        )
+        self.assertIn("< 1e-30", self.matches()[0]["when"])
+        known = ("--known-faults", "known-faults.json")
+        self.check(backend, *PAIRS, *known)
+        self.check(f"{backend} halves", *PAIRS, *known, status=1)
 
     def test_a_folder_makes_new_seeds_green_and_hides_no_other_fault(self):
         backend = build("plus-one refuses drops-nan")

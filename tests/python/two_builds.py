@@ -31,6 +31,14 @@ def apply(op, a, b):
                 result["values"] = [x if isinstance(x, str) else x + error for x in values]
     if name == "add" and len(values) == 3 and "threes" in quirks:
         result["values"] = [42.0] * 3
+    if name == "multiply" and "tiny-products" in quirks:
+        is_tiny = [not isinstance(x, str) and 0 < abs(x) < 1e-200 for x in values]
+        result["values"] = [
+            x * random.Random(x).uniform(2, 9) if t else x
+            for x, t in zip(values, is_tiny, strict=True)
+        ]
+    if name == "multiply" and "halves" in quirks:
+        result["values"] = [x / 2 if x == 6 else x for x in result["values"]]
     if name == "subtract" and rank == 2 and "strays" in quirks and random.random() < 0.7:
         result["values"] = [random.choice([0.5, 7.0]) for _ in values]
     if name == "subtract" and rank == 1 and "subtract-negates" in quirks:

@@ -85,7 +85,7 @@ TEST(RapidCheck, TheAssertionPassesARightBackendAndFailsAWrongOne) {
       [&] { TENSORCHECK_ASSERT_CONFORMS(wrong, *gen::program(wrong, {"reduce/axes"})); });
   EXPECT_TRUE(mentions(outcome, "bindings_test.cpp:"));
   EXPECT_TRUE(
-      mentions(outcome, "max: the value of b is wrong\n    a = float64[] {-1}\n  > b = max(a)\n"));
+      mentions(outcome, "max: the result b is wrong\n    a = float64[] {-1}\n  > b = max(a)\n"));
 }
 
 TEST(RapidCheck, AProgramWithoutAVerdictIsNoPass) {

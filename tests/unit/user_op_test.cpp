@@ -77,7 +77,7 @@ TEST(UserOps, ASubtlyWrongValueIsNamedShrunkAndSavedWithItsDefinition) {
   const auto worker = in_worker([&] { return library_with(with_epsilon); });
   const std::string fault = faults_of(*worker, "functions/kernels");
   EXPECT_TRUE(
-      mentions(fault, "silu: the value of b is wrong\n    a = float32[] {1}\n  > b = silu(a)\n"));
+      mentions(fault, "silu: the result b is wrong\n    a = float32[] {1}\n  > b = silu(a)\n"));
   const Case saved = parse_case(fault.substr(fault.find("\n{\n"))).content;
   EXPECT_EQ(check_case(*worker, saved).verdict, CaseResult::Verdict::fault);
   EXPECT_EQ(check_case(*library_with(right_silu), saved).verdict, CaseResult::Verdict::conforms);
@@ -86,7 +86,7 @@ TEST(UserOps, ASubtlyWrongValueIsNamedShrunkAndSavedWithItsDefinition) {
 TEST(UserOps, AWrongBackwardIsBlamedOnTheOp) {
   EXPECT_TRUE(
       mentions(faults_of(*library_with({right_silu.value, sigmoid}), "functions/kernel-backward"),
-               "silu: the value of d is wrong"));
+               "silu: the result d is wrong"));
 }
 
 TEST(UserOps, AKnownFaultCanNameOne) {

@@ -183,7 +183,7 @@ class Jax(Functional):
         declare("promotion", "jax", "docs, Type promotion semantics")
         declare("slices", "copies", "docs, The Sharp Bits: an update gives a new array")
         declare("bad_index", "unchecked", "docs, The Sharp Bits: out-of-bounds indexing")
-        declare("subnormals", "flushed", "docs, The Sharp Bits: flush-to-zero semantics")
+        declare("subnormals", "flushed_in_copies", "docs, The Sharp Bits: any operation may flush")
         declare(
             "integer_zero_divisor", "undefined", "XLA, Operation semantics: implementation defined"
         )

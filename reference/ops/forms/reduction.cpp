@@ -8,10 +8,10 @@ namespace {
 void check_empty_lanes(const Reduction& op, const Invocation& call, Index lanes) {
   if (op.empty == Reduction::Empty::identity) return;
   const EmptyLane convention = call.conventions().empty_max;
-  if (convention == EmptyLane::open) throw Refusal(rule::open_step, "the lanes are empty");
+  if (convention == EmptyLane::open) throw Refusal(rule::open_step, "it reduces no elements");
   if (convention != EmptyLane::refuses && op.empty == Reduction::Empty::as_empty_max) return;
-  if (lanes == 0) throw Unspecified("the lanes are empty, and there are none");
-  throw Refusal(rule::bad_axes, "an empty lane has no " + std::string(name_of(call.step->op)));
+  if (lanes == 0) throw Unspecified("it reduces an empty axis into an empty result");
+  throw Refusal(rule::bad_axes, "an empty axis has no " + std::string(name_of(call.step->op)));
 }
 
 /// The distance between the elements of the last `count` axes, if it is always the same.

@@ -84,10 +84,8 @@ class Plot {
   double reach_ = 1;
 };
 
-Markup bullet_list(std::string_view title, const std::vector<std::string>& lines) {
-  Markup items;
-  for (const std::string& line : lines) items += element("li", line);
-  return lines.empty() ? Markup() : element("h2", title) + element("ul", items);
+Markup titled_list(std::string_view title, const std::vector<std::string>& lines) {
+  return lines.empty() ? Markup() : element("h2", title) + bullet_list(lines);
 }
 
 }  // namespace
@@ -97,7 +95,7 @@ std::string to_html(const WatchReport& report) {
   if (has_differences(report)) page += element("pre", differences_text(*report.comparison));
   if (!mistakes_of(report).empty()) page += element("h2", "Mistakes");
   for (const Finding& finding : mistakes_of(report)) page += element("pre", finding_text(finding));
-  page += bullet_list("Not checked", gaps_of(report)) + bullet_list("Notes", notes_of(report));
+  page += titled_list("Not checked", gaps_of(report)) + titled_list("Notes", notes_of(report));
   Markup plots;
   for (const auto& [key, term] : report.summary.terms) {
     if (term.first_steps.empty() || report.comparison) continue;
