@@ -8,6 +8,7 @@
 
 #include "adapters/protocol/interrupt.hpp"
 #include "output/progress.hpp"
+#include "properties/blame/title.hpp"
 #include "properties/generate/stable_hash.hpp"
 #include "runner/report/collect.hpp"
 #include "runner/report/fault_text.hpp"
@@ -110,9 +111,11 @@ bool SavedCases::is_news(const Failure& failure) {
 }
 
 void SavedCases::announce(const Failure& failure, const std::string& remark) const {
+  // The case is not printed yet, so the names of its tensors would say nothing.
+  const std::string who = failure.signature.kind == Mismatch::gradient ? "its gradient " : "it ";
   const FaultReport fault{.backend = backend_,
                           .op = subject(failure.signature),
-                          .summary = summary(failure),
+                          .summary = who + what_it_does(failure),
                           .change = std::string(name_of(failure.signature.change))};
   const std::string& message = failure.observed.message;
   const std::string said =

@@ -30,6 +30,7 @@ foreach(topic export faults first_run gate layout libraries manual running)
 endforeach()
 
 include(PythonTests.cmake)
+add_subdirectory(guides)
 add_subdirectory(kernels)
 add_subdirectory(known)
 add_subdirectory(loops)

@@ -40,6 +40,12 @@ FOLDERS = {
     "xtensor": "adapters/xtensor/faults",
     "ggml": "examples/ggml/faults",
 }
+SEVERITIES = {
+    "silent": "Silent wrong results",
+    "loud": "Crashes and errors",
+    "minor": "Minor faults",
+    "intended": "Intended by the maintainers",
+}
 # Within a project, entries with one id have one cause. So have these, by their cases and reports.
 SAME_CAUSE = {
     "compiled-shared-gradient": "shared-gradient",
@@ -79,37 +85,46 @@ def place_of(entry: Entry) -> str:
     return " ".join([entry.library, *words, *mark])
 
 
+def severity_of(cause: list[Entry]) -> str:
+    return min((str(fault["severity"]) for _, fault in cause), key=list(SEVERITIES).index)
+
+
 def row_of(cause: list[Entry]) -> str:
     summaries: dict[str, str] = {}
     for _, fault in cause:
         summaries.setdefault(fault["id"], re.sub(r"[\\\[\]*|<]", r"\\\g<0>", fault["summary"]))
     reports = [f"[{link.rpartition('/')[2]}]({link})" for link in links_of(cause)]
     cells = [
-        ", ".join(f"`{name}`" for name in summaries),
-        ", ".join(dict.fromkeys(map(place_of, cause))),
         ". Also: ".join(summaries.values()),
+        ", ".join(dict.fromkeys(map(place_of, cause))),
+        ", ".join(f"`{name}`" for name in summaries),
         ", ".join(reports) or "none found",
     ]
     return f"| {' | '.join(cells)} |"
 
 
-def counts_of(name: str, causes: list[list[Entry]]) -> str:
-    unreported = sum(not links_of(cause) for cause in causes)
-    return f"| {name} | {len(causes)} | {unreported} |"
+def counts_of(name: str, causes: list[list[Entry]], tried: str) -> str:
+    counts = [str(sum(severity_of(cause) == each for cause in causes)) for each in SEVERITIES]
+    return f"| {name} | {' | '.join(counts)} | {tried} |"
 
 
 def lines() -> Iterator[str]:
     projects = {project: causes_of(project) for project in PROJECTS}
-    yield from ("", "| Project | Causes | With no upstream report found |", "|---|---|---|")
-    for project, causes in projects.items():
-        anchor = project.lower().replace(",", "").replace(" ", "-")
-        yield counts_of(f"[{project}](#{anchor})", causes)
-    yield counts_of("All", [cause for causes in projects.values() for cause in causes])
+    yield from (
+        "",
+        "| Project | Silent | Loud | Minor | Intended | Versions tried |",
+        "|---" * 6 + "|",
+    )
     for project, causes in projects.items():
         tried = "; ".join(f"{library} {each}" for library, each in PROJECTS[project].items())
-        yield from ("", f"## {project}", "", f"Tried: {tried}.", "")
-        yield from ("| Fault | Where | What is wrong | Upstream |", "|---|---|---|---|")
-        yield from map(row_of, causes)
+        yield counts_of(project, causes, tried)
+    yield counts_of("All", [cause for causes in projects.values() for cause in causes], "")
+    for severity, title in SEVERITIES.items():
+        yield from ("", f"## {title}")
+        for project, causes in projects.items():
+            if rows := [row_of(cause) for cause in causes if severity_of(cause) == severity]:
+                yield from ("", f"**{project}**", "", "| What is wrong | Where | Id | Upstream |")
+                yield from ("|---|---|---|---|", *rows)
 
 
 if __name__ == "__main__":

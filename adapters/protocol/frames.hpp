@@ -1,4 +1,5 @@
-// The transport of docs/protocol.md: frames of a 4-byte little-endian length and a payload.
+// The transport of docs/reference/protocol.md: frames of a 4-byte little-endian length and a
+// payload.
 #pragma once
 
 #include <cstdint>

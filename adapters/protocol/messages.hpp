@@ -1,4 +1,5 @@
-// The messages of docs/protocol.md. Every decoder throws an InputError that says what is wrong.
+// The messages of docs/reference/protocol.md. Every decoder throws an InputError that says what is
+// wrong.
 #pragma once
 
 #include <tensorcheck/adapter.hpp>

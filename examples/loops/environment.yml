@@ -1,4 +1,4 @@
-# The trainers that these loops drive. docs/training-loops.md has what each of them does.
+# The trainers that these loops drive. docs/reference/training-loops.md has what each of them does.
 channels:
   - conda-forge
   - nodefaults

@@ -1,5 +1,5 @@
 // A tiny tensor library: floats only, no views, and asserts on bad shapes. It has one bug, which
-// docs/adapters.md finds and fixes.
+// docs/guides/add-a-backend.md finds and fixes.
 #pragma once
 
 #include <algorithm>

@@ -1,4 +1,4 @@
-// Case files, as docs/case-format.md describes them.
+// Case files, as docs/reference/cases.md describes them.
 #pragma once
 
 #include <filesystem>

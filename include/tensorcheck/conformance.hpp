@@ -14,7 +14,8 @@ struct SuiteOptions {
   std::optional<Index> cases = std::nullopt;  ///< For each property, in place of that.
   bool worker = false;  ///< For `register_suites`: the library runs in a process of its own.
 
-  // With one of these, only a fault that the old build lacks is reported. docs/ci.md describes it.
+  // With one of these, only a fault that the old build lacks is reported.
+  // docs/reference/comparing-builds.md describes it.
   std::string against = {};         ///< The shell command that starts the old build's worker.
   std::string baseline = {};        ///< A file of what it gave.
   std::string write_baseline = {};  ///< Records what this build gives, and reports no fault.

@@ -1,5 +1,5 @@
 // Where libraries differ on purpose. The first enumerator of each is the default: the Array API
-// standard, then NumPy. docs/conventions.md explains every choice.
+// standard, then NumPy. docs/reference/conventions.md explains every choice.
 #pragma once
 
 #include <map>

@@ -24,7 +24,8 @@ struct TrainingCapabilities {
 };
 
 /// An op of the user's own: a formula over ours, for which the backend has a kernel. The other
-/// fields are the terms on which the kernel takes operands. docs/own-ops.md describes them.
+/// fields are the terms on which the kernel takes operands. docs/reference/cpp-api.md describes
+/// them.
 struct UserOp {
   std::shared_ptr<const FunctionDef> definition;
   DTypeSet dtypes;              ///< Its operands share one of these.
@@ -48,7 +49,7 @@ struct Restriction {
 /// Throws an InputError if it has no op or no condition, or the condition depends on values.
 void validate(const Restriction& restriction);
 
-/// A backend that compiles each `call` as a whole. docs/compilers.md describes it.
+/// A backend that compiles each `call` as a whole. docs/reference/protocol.md describes it.
 struct CompilerCapabilities {
   /// The earliest first: eager mode, then what the hint `stage` may ask for. The last is the usual.
   std::vector<std::string> stages;
@@ -119,7 +120,7 @@ constexpr auto names(Mismatch /*unused*/) {
 inline constexpr std::string_view training_op = "train";
 
 /// A failure matches if its op and kind are listed, it has all of `tags` and none of `without`, and
-/// each further field that is set holds. docs/known-faults.md describes them.
+/// each further field that is set holds. docs/reference/known-faults.md describes them.
 struct FaultMatch {
   std::vector<std::string> ops;
   EnumSet<Mismatch> kinds;

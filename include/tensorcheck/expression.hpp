@@ -1,4 +1,4 @@
-// Conditions and formulas about one step, as text. docs/expressions.md describes them.
+// Conditions and formulas about one step, as text. docs/reference/expressions.md describes them.
 #pragma once
 
 #include <memory>

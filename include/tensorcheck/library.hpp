@@ -135,8 +135,9 @@ class Library : public Adapter {
     capabilities().allow({Op::into}, dtypes_);
   }
 
-  /// The library takes a step of these ops only if the condition holds, which docs/expressions.md
-  /// says how to write. `source` says what that leaves out, and where the library says so.
+  /// The library takes a step of these ops only if the condition holds, which
+  /// docs/reference/expressions.md says how to write. `source` says what that leaves out, and where
+  /// the library says so.
   void only_if(const Ops& ops, Expression condition, std::string source) {
     validate(capabilities().domain.emplace_back(
         Restriction{ops, std::move(condition), std::move(source)}));

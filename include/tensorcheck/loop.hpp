@@ -1,4 +1,4 @@
-// A training loop written in C++, as a backend. docs/training-loops.md is its manual.
+// A training loop written in C++, as a backend. docs/reference/training-loops.md is its manual.
 #pragma once
 
 #include <functional>

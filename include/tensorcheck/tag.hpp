@@ -1,5 +1,5 @@
 // Tags describe a step or a training case. They narrow known faults, group failures and fill the
-// coverage table. docs/tags.md defines each one.
+// coverage table. docs/reference/tags.md defines each one.
 #pragma once
 
 #include <tensorcheck/names.hpp>

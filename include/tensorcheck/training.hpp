@@ -1,5 +1,5 @@
-// A training case: a small model, its micro-batches and an optimizer. docs/accumulation.md says
-// what each option means.
+// A training case: a small model, its micro-batches and an optimizer. docs/reference/semantics.md
+// says what each option means.
 #pragma once
 
 #include <optional>

@@ -40,6 +40,8 @@ std::string wrong_value(const Failure& failure) {
       format_value(dtype, is_float(dtype) ? round_to(dtype, right) : right));
 }
 
+}  // namespace
+
 std::string what_it_does(const Failure& failure) {
   const Difference& difference = failure.difference;
   switch (difference.kind) {
@@ -61,8 +63,6 @@ std::string what_it_does(const Failure& failure) {
                        format_list(failure.expected().shape));
   return wrong_value(failure);
 }
-
-}  // namespace
 
 std::string title_of(const Failure& failure) {
   const Failure::Signature& signature = failure.signature;

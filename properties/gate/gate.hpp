@@ -1,5 +1,5 @@
-// Tells the failures that an old build shares from those that it does not. docs/ci.md has the
-// rules.
+// Tells the failures that an old build shares from those that it does not.
+// docs/reference/comparing-builds.md has the rules.
 #pragma once
 
 #include <mutex>

@@ -1,4 +1,4 @@
-// Judges a tensor by its typical error. docs/accuracy.md derives the limits.
+// Judges a tensor by its typical error. docs/internals/bounds.md derives the limits.
 #pragma once
 
 #include <map>

@@ -1,5 +1,5 @@
 // The judge of Python's `check_function`: which values a kernel may give for its plain formula.
-// docs/kernels.md states these rules for users, under "What passes" and "NaN".
+// docs/reference/python-api.md states these rules for users, under "What passes" and "NaN".
 #pragma once
 
 #include <map>

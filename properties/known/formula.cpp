@@ -112,6 +112,7 @@ Value FaultFormula::apply_op(const ExpressionNode& node) {
   if (first.is_scalar() && node.op == (first.scalar != 0 ? Op::logical_or : Op::logical_and))
     return host_scalar(first.scalar != 0 ? 1 : 0);
   for (const ExpressionNode& each : std::span(node.args).subspan(1)) args.push_back(value_of(each));
+  if (node.op == Op::isnan) args[0] = as_float(args[0]);  // The op itself takes no bool.
   if (node.op != Op::astype) return apply(node.op, std::move(args));
   const Real dtype = args[1].arg.scalar;
   const bool is_dtype = args[1].arg.is_scalar() && dtype >= 0 && dtype < count_of<DType>;

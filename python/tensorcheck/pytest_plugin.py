@@ -1,4 +1,4 @@
-"""A seed option, saved failures, and the suites as tests. docs/pytest.md describes it."""
+"""A seed option, saved failures, and the suites as tests. See docs/reference/python-api.md."""
 
 # pytest loads this in any environment that has the wheel, and 6.2 lacks some of the types below.
 from __future__ import annotations

@@ -119,7 +119,7 @@ class Library(Backend):
         self.capabilities["hints"].append({"key": key, "value": value, "ops": list(op_names)})
 
     def only_if(self, op_names: Iterable[str], condition: str, source: str) -> None:
-        """The library takes these steps only if the condition of docs/expressions.md holds."""
+        """The library takes these steps only on this condition: docs/reference/expressions.md."""
         part = {"ops": list(op_names), "only_if": condition, "source": source}
         self.capabilities.setdefault("domain", []).append(part)
 
@@ -206,7 +206,12 @@ class Library(Backend):
     def reproduce(self, request: Json) -> str:
         script = self.script_of(request["case"])
         statements = [*self.definitions(script), *self.statements(script)]
-        return reproducer(request, self.header, self.helpers, statements, script.variables)
+        helpers = self.reproducer_helpers(request["case"])
+        return reproducer(request, self.header, helpers, statements, script.variables)
+
+    def reproducer_helpers(self, case: Json) -> dict[str, Any]:
+        """They may be shorter than those that must cope with any case."""
+        return self.helpers
 
     def statements(self, script: Script) -> list[str]:
         """The statements of the inputs, with their values written out, and of the steps."""

@@ -1,4 +1,4 @@
-"""The worker's side of docs/protocol.md: frames of JSON on descriptors 3 and 4."""
+"""The worker's side of docs/reference/protocol.md: frames of JSON on descriptors 3 and 4."""
 
 import gc
 import json

@@ -1,5 +1,5 @@
 // What a right library may do beyond the formula of an op. Each liberty widens the bounds.
-// docs/semantics.md has the same list, with the bound of each.
+// docs/reference/semantics.md has the same list, with the bound of each.
 #pragma once
 
 #include <tensorcheck/names.hpp>

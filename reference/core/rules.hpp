@@ -1,4 +1,5 @@
-// The numbered rules of docs/semantics.md, and the two ways in which a step can have no result.
+// The numbered rules of docs/reference/semantics.md, and the two ways in which a step can have no
+// result.
 #pragma once
 
 #include <stdexcept>
@@ -16,7 +17,7 @@ namespace rule {
 // clang-format off
 inline constexpr Rule alignment{"B1", "shapes align from the right, a missing axis counts as 1, and 1 broadcasts to any size"};
 inline constexpr Rule clash{"B2", "sizes that differ, neither being 1, are an error"};
-inline constexpr Rule element{"B3", "each element of a result comes from the operands' elements at its index"};
+inline constexpr Rule element{"B3", "each element of a result is the op applied to the operands' elements at that index"};
 inline constexpr Rule promotion{"T1", "a result's dtype follows the declared promotion"};
 inline constexpr Rule zero_divisor{"T2", "an integer division by zero follows the declared convention"};
 inline constexpr Rule reduced_shape{"R1", "a reduction removes its axes, or keeps them as 1"};

@@ -18,11 +18,12 @@ std::string_view caution_about(const FaultMatch& match) {
   const bool has_result = match.kinds.members().front() <= Mismatch::gradient;
   if (has_result && !match.predicts()) {
     return "No formula or bound was found for the wrong result, so the cases that meet this\n"
-           "match will count as not checked. docs/known-faults.md says how to narrow it.\n";
+           "match will count as not checked. docs/reference/known-faults.md says how to narrow "
+           "it.\n";
   }
   if (!match.within && !match.among) return "";
   return "No formula was found for the wrong result, so the match hides any other inside this\n"
-         "bound. docs/known-faults.md says how to narrow it.\n";
+         "bound. docs/reference/known-faults.md says how to narrow it.\n";
 }
 
 bool is_taken(const KnownFault& fault, const std::vector<KnownFault>& others) {

@@ -254,7 +254,7 @@ int doctor_command(const std::string& backend, const BackendOptions& options) {
       fmt::print(
           "      The command must start an adapter: in C++ its main returns "
           "tensorcheck::serve(...),\n"
-          "      and in another language it follows docs/protocol.md.\n");
+          "      and in another language it follows docs/reference/protocol.md.\n");
     }
     return bad_input;
   }

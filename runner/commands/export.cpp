@@ -1,4 +1,4 @@
-// Generated cases with what they must give, as JSON Lines: docs/test-vectors.md.
+// Generated cases with what they must give, as JSON Lines: docs/reference/commands.md.
 
 #include <fmt/format.h>
 

@@ -83,10 +83,9 @@ std::string Cause::if_intended() const {
   std::set<std::string> names;
   for (const FaultReport* fault : faults)
     names.insert(first.only_if.empty() ? fault->if_intended.convention : fault->op);
-  std::string text = fmt::format(
-      "This is no fault if the library's docs promise it. Then add to \"{}\" in a file for "
-      "--declarations:",
-      first.only_if.empty() ? "conventions" : "domain");
+  std::string text =
+      fmt::format("If the library's docs promise this, add to \"{}\" in a file for --declarations:",
+                  first.only_if.empty() ? "conventions" : "domain");
   if (!first.only_if.empty()) {
     return text + fmt::format(
                       "\n"

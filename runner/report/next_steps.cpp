@@ -34,7 +34,7 @@ std::vector<std::string> next_steps(const Report& report, const std::filesystem:
         "Or accept the change: run again with --write-baseline in place of --baseline.");
   } else if (fault.known && report.options.comparison.empty()) {
     lines.emplace_back("These are known faults, which fail a run only under --strict.");
-  } else if (report.options.comparison.empty()) {
+  } else if (report.options.comparison.empty() && fault.op != training_op) {
     lines.emplace_back("Or list the faults as known, so that only others fail a run:");
     lines.push_back(command_on("add-known", file.parent_path(), fault));
     lines.emplace_back("To fail only on what a change makes worse, use --against or --baseline.");

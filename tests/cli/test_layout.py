@@ -113,7 +113,7 @@ class Layout(unittest.TestCase):
     def test_the_manual_has_every_liberty(self):
         header = (SOURCE / "reference/core/liberties.hpp").read_text()
         liberties = re.findall(r'"([\w-]+)"', header)
-        manual = (SOURCE / "docs/semantics.md").read_text().partition("## Liberties")[2]
+        manual = (SOURCE / "docs/reference/semantics.md").read_text().partition("## Liberties")[2]
         rows = re.findall(r"^\| `([\w-]+)` \|", manual.partition("\n## ")[0], re.MULTILINE)
         self.assertEqual(rows, liberties)
         self.assertGreater(len(rows), 3)
@@ -122,7 +122,7 @@ class Layout(unittest.TestCase):
         rules = re.findall(
             r'\{"(\w\d)", "(.*)"\}', (SOURCE / "reference/core/rules.hpp").read_text()
         )
-        manual = (SOURCE / "docs/semantics.md").read_text().lower()
+        manual = (SOURCE / "docs/reference/semantics.md").read_text().lower()
         self.assertGreater(len(rules), 10)
         for number, text in rules:
             self.assertIn(f"| {number} | {text}".lower(), manual)
@@ -132,6 +132,8 @@ class Layout(unittest.TestCase):
         forms = re.findall(r"^  (\w+),$", header, re.MULTILINE)
         self.assertCountEqual(forms, re.findall(r"\{InScript::(\w+),", catalogue))
         ids = re.findall(r'^ +\{"([\w-]+)",', catalogue, re.MULTILINE)
-        manual = "".join((SOURCE / f"docs/{x}.md").read_text() for x in ("training-loops", "watch"))
+        manual = "".join(
+            (SOURCE / f"docs/reference/{x}.md").read_text() for x in ("training-loops", "watch")
+        )
         self.assertGreater(min(len(forms), len(ids)), 10)
         self.assertEqual([each for each in ids if f"`{each}`" not in manual], [])

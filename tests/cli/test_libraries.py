@@ -105,19 +105,12 @@ class Libraries(CommandTest):
         output = self.execute([BIN / "tensorcheck-xtensor", BASICS / "scalar.json"], 0).stdout
         self.assertEqual(json.loads(output)["tensors"]["y"]["values"], [11, 12, 13])
 
-    def test_the_readme_shows_what_its_first_command_prints(self):
-        self.need("xtensor")
-        readme = (SOURCE / "README.md").read_text()
-        example = r"`./dev (run --backend xtensor .*?)`.*?```text\n(.*?)```"
-        command, shown = re.search(example, readme, re.S).groups()
-        output = self.tensorcheck(*command.split(), "--coverage", status=1).stdout
-        self.assertIn(shown, output)
-        self.assertRegex(output, r"view-operand +[1-9]")
-
     def test_the_findings_list_every_known_fault(self):
         findings = (SOURCE / "docs/findings.md").read_text()
         tables = self.execute([sys.executable, SOURCE / "tools/findings.py"], 0).stdout
         self.assertTrue(tables in findings, "run tools/findings.py --write")
+        silent = re.search(r"\| All \| (\d+)", tables)[1]
+        self.assertIn(f"[{silent} bugs that silently", (SOURCE / "README.md").read_text())
         for folder in ("adapters", "examples"):
             for file in (SOURCE / folder).rglob("known-faults.json"):
                 for fault in json.loads(file.read_text())["known_faults"]:

@@ -1,4 +1,7 @@
-"""The manual's commands run as they are written, and its links lead somewhere."""
+"""The commands of the reference pages run, and the manual's links lead somewhere.
+
+tests/guides follows the README and the guides.
+"""
 
 import re
 import shlex
@@ -6,7 +9,7 @@ import shutil
 
 from support import BIN, SOURCE, CommandTest
 
-PAGES = [SOURCE / "README.md", *sorted((SOURCE / "docs").glob("*.md"))]
+PAGES = [*SOURCE.glob("*.md"), *sorted((SOURCE / "docs").rglob("*.md"))]
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```", re.S | re.M)
 
 # Stands in for the built command, and only makes a search short.
@@ -37,39 +40,49 @@ class InACheckout(CommandTest):
             self.skipTest("the examples need both libraries")
         for name in ("adapters", "tests"):
             (self.folder / name).symlink_to(SOURCE / name)
-        built = self.folder / "build/bin"
-        built.mkdir(parents=True)
-        (built / "tensorcheck-xtensor").symlink_to(BIN / "tensorcheck-xtensor")
+        built = self.folder / "bin"
+        built.mkdir()
         command = shlex.quote(str(BIN / "tensorcheck"))
         (built / "tensorcheck").write_text(BRIEF.format(command=command))
         (built / "tensorcheck").chmod(0o755)
 
     def follow(self, name, statuses):
-        """Runs a page's lines that use the built command, and finds what each says it writes."""
+        """Runs a page's commands, and finds what each says it writes."""
         lines = shell_lines(SOURCE / "docs" / name)
-        settings = [line for line in lines if re.fullmatch(r"\w+=\S+", line)]
-        commands = [line for line in lines if re.match("(parallel )?build/bin/tensorcheck ", line)]
+        settings = ['PATH="$PWD/bin:$PATH"', *(x for x in lines if re.fullmatch(r"\w+=\S+", x))]
+        commands = [line for line in lines if re.match("(parallel )?tensorcheck ", line)]
         for command, status in zip(commands, statuses, strict=True):
             self.execute(["bash", "-c", "\n".join([*settings, command])], status)
             for written in re.findall(r"--out ([\w.]+)(?: |$)", command):
                 self.assertTrue((self.folder / written).exists(), command)
 
-    def test_failures(self):
-        self.follow("failures.md", [1, 0, 1, 0, 0, 0, 0])
+    def test_commands(self):
+        if shutil.which("parallel") is None:
+            self.skipTest("GNU parallel is not installed")
+        self.follow("reference/commands.md", [0, 0, 0, 1, 0, 1, 0, 0, 0, 0, 0])
 
     def test_findings(self):
         self.follow("findings.md", [0])
 
-    def test_test_vectors(self):
-        self.follow("test-vectors.md", [0])
-
-    def test_running(self):
-        if shutil.which("parallel") is None:
-            self.skipTest("GNU parallel is not installed")
-        self.follow("running.md", [0, 0, 0])
+    def test_semantics(self):
+        self.follow("reference/semantics.md", [0])
 
 
 class Pages(CommandTest):
+    def test_a_guide_has_about_a_thousand_words_at_most(self):
+        lengths = {
+            page.name: len(page.read_text().split()) for page in PAGES if "guides" in page.parts
+        }
+        self.assertGreater(len(lengths), 6)
+        self.assertLess(max(lengths.values()), 1100, lengths)
+
+    def test_the_code_names_only_pages_that_exist(self):
+        folders = "adapters examples include properties python reference runner".split()
+        found = self.execute(
+            ["grep", "-rIho", r"docs/[a-z/-]*\.md", *(SOURCE / x for x in folders)], 0
+        )
+        self.assertEqual([x for x in found.stdout.split() if not (SOURCE / x).exists()], [])
+
     def test_each_option_is_one_that_its_command_has(self):
         command = re.compile(r"(?:tensorcheck|\./dev(?= run)) ([a-z-]+)((?: +(?!-- )[^\s`#|]+)*)")
         options = {

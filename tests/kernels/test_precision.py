@@ -3,7 +3,6 @@
 import math
 import re
 import unittest
-from pathlib import Path
 
 import torch
 import torch.nn.functional as F  # noqa: N812
@@ -12,7 +11,6 @@ import precision
 from checking import CheckTest
 from tensorcheck import Floats, check_function
 
-MANUAL = Path(__file__).resolve().parents[2] / "docs" / "accuracy.md"
 ALL = {"dtypes": ["bfloat16", "float16", "float32"]}
 
 
@@ -64,14 +62,6 @@ class Wrong(CheckTest):
             "n d, n d",
             **options,
         )
-
-    def test_the_example_of_the_manual(self):
-        source, shown = re.findall(r"```\w+\n(.*?)```", MANUAL.read_text(), re.DOTALL)[:2]
-        names = {}
-        exec(source, names)
-        with self.assertRaises(AssertionError) as caught:
-            names["test_swiglu"]()
-        self.assertIn(shown, f"AssertionError: {caught.exception}")
 
 
 class Right(CheckTest):

@@ -1,10 +1,8 @@
 """check_function on PyTorch: custom functions, the formulas that it traces, and its options."""
 
 import ctypes
-import re
 import threading
 import unittest.mock
-from pathlib import Path
 
 import torch
 import torch.nn.functional as F  # noqa: N812
@@ -14,8 +12,6 @@ import formulas
 from checking import CheckTest
 from tensorcheck import Floats, check_function
 from tensorcheck.function.run.subject import Subject
-
-MANUAL = Path(__file__).resolve().parents[2] / "docs" / "kernels.md"
 
 
 def cube(slope=lambda g, x: 3 * g * x * x):
@@ -41,14 +37,6 @@ class Custom(CheckTest):
                 self.reproduce(text, custom.RIGHT[name.partition(":")[0]][0])
                 if "row stride" not in name:  # That one may read any memory.
                     self.assertRaises(AssertionError, self.reproduce, text, function)
-
-    def test_the_example_of_the_manual(self):
-        source, shown = re.findall(r"```\w+\n(.*?)```", MANUAL.read_text(), re.DOTALL)[:2]
-        names = {}
-        exec(source, names)
-        with self.assertRaises(AssertionError) as caught:
-            names["test_rms_norm"]()
-        self.assertEqual(f"AssertionError: {caught.exception}\n", shown)
 
     def test_batch_norm_of_pytorch_misreads_a_weight_that_is_not_contiguous(self):
         def norm(x, w):

@@ -14,7 +14,7 @@ HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 COMMAND = os.environ.get("TENSORCHECK_COMMAND", str(ROOT / "build/bin/tensorcheck"))
 FULL = "TENSORCHECK_LOOPS_FULL" in os.environ
-"""Whether to run as much as docs/training-loops.md reports, and print the times."""
+"""Whether to run as much as docs/figures.md reports, and print the times."""
 
 
 @dataclass

@@ -1,4 +1,4 @@
-"""An adapter written from docs/protocol.md with the standard library alone.
+"""An adapter written from docs/reference/protocol.md with the standard library alone.
 
 Its library is one of nested loops over flat lists. A word on the command line makes it misbehave.
 """

@@ -2,13 +2,12 @@
 
 import importlib
 import os
-import re
 import shutil
 import sys
 import textwrap
 from unittest import mock
 
-from harness import BASICS, HERE, PROGRAM_SUITES, SOURCE, VERDICTS, CommandTest
+from harness import BASICS, HERE, PROGRAM_SUITES, VERDICTS, CommandTest
 
 sys.path.append(str(HERE / "namespaces"))
 planted = importlib.import_module("planted")
@@ -27,15 +26,6 @@ class NamespaceTest(CommandTest):
         inputs = {"a": {"dtype": dtype, "shape": [2, 2], "values": 1}}
         case = self.write_case(inputs, [{"out": "b", "op": op, "args": ["a", "a"]}])
         return self.tensorcheck("replay", case, "--backend", backend, status=None)
-
-
-class Manual(NamespaceTest):
-    def test_its_namespace_fails_as_shown(self):
-        page = (SOURCE / "docs/python-backends.md").read_text()
-        source, session = re.search(r"```py\n(.*?)```\s+```text\n(.*?)```", page, re.S).groups()
-        (self.folder / "my_arrays.py").write_text(source)
-        command, shown = session.removeprefix("$ tensorcheck ").split("\n", 1)
-        self.assertIn(shown, self.tensorcheck(*command.split(), status=1))
 
 
 class Right(NamespaceTest):
@@ -106,6 +96,7 @@ class Faulty(NamespaceTest):
         self.assert_found(source, "reduce/axes", ("mean", "shape"), cases=1000)
         case = self.folder / "out" / self.report()["faults"][0]["case_file"]
         self.assertEqual(self.reproduce(case, "python:mine").returncode, 1)
+        self.assertLess(len((self.folder / "reproducer.py").read_text().splitlines()), 15)
         self.write("")
         self.start([self.python, "reproducer.py"], 0)
 

@@ -60,8 +60,8 @@ class OwnOp(CommandTest):
     """The example of the manual."""
 
     def backend(self, line):
-        manual = (SOURCE / "docs" / "python-backends.md").read_text()
-        source = manual.split("```python\n")[1].split("```")[0]
+        manual = (SOURCE / "docs/reference/python-api.md").read_text()
+        source = manual.split("```python\n")[-1].split("```")[0]
         (self.folder / "mine.py").write_text(source.replace("np.square({a} + {b})", line))
         package = shlex.quote(str(SOURCE / "python"))
         return f"exec:PYTHONPATH={package} {shlex.quote(self.python)} -B mine.py"

@@ -1,4 +1,4 @@
-"""docs/protocol.md is enough for an adapter, and a broken one gets a clear error."""
+"""docs/reference/protocol.md is enough for an adapter, and a broken one gets a clear error."""
 
 import shlex
 import sys

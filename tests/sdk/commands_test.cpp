@@ -64,9 +64,9 @@ TEST_F(AdapterCommands, NewAdapterRefusesABadNameAndOverwritesNothing) {
 }
 
 TEST(Guide, DefinesEveryConventionAndTag) {
-  const std::string guide = read_file(TENSORCHECK_SOURCE "/docs/conventions.md") +
-                            read_file(TENSORCHECK_SOURCE "/docs/tags.md") +
-                            read_file(TENSORCHECK_SOURCE "/docs/failures.md");
+  const std::string guide = read_file(TENSORCHECK_SOURCE "/docs/reference/conventions.md") +
+                            read_file(TENSORCHECK_SOURCE "/docs/reference/tags.md") +
+                            read_file(TENSORCHECK_SOURCE "/docs/reference/reports.md");
   const auto expect_in_guide = [&](std::string_view name) {
     EXPECT_NE(guide.find(fmt::format("`{}`", name)), std::string::npos) << name;
   };
@@ -79,7 +79,7 @@ TEST(Guide, DefinesEveryConventionAndTag) {
 }
 
 TEST(Guide, DefinesEveryWordOfAnExpression) {
-  const std::string page = read_file(TENSORCHECK_SOURCE "/docs/expressions.md");
+  const std::string page = read_file(TENSORCHECK_SOURCE "/docs/reference/expressions.md");
   for (const std::string_view word : names_of<Word>) {
     const auto has = [&](char next) {
       return page.find(fmt::format("`{}{}", word, next)) != std::string::npos;

@@ -14,6 +14,7 @@ namespace {
 namespace fs = std::filesystem;
 
 const fs::path source = TENSORCHECK_SOURCE;
+constexpr const char* cpp_api = "reference/cpp-api.md";
 
 /// The blocks of a page that are fenced as `language`.
 std::vector<std::string> blocks_of(const std::string& page, const std::string& language) {
@@ -37,20 +38,17 @@ testing::AssertionResult shows(const Ending& ending, const std::string& excerpt)
   return testing::AssertionSuccess();
 }
 
-TEST_F(Package, TheGuideFindsTheBugOfTheTinyLibraryAndThenPasses) {
+TEST_F(Package, GoogleTestFindsTheBugOfTheTinyLibraryAndThenPasses) {
   ASSERT_NO_FATAL_FAILURE(install());
-  const std::vector<std::string> steps = blocks_of("adapters.md", "sh");
-  ASSERT_EQ(steps.size(), 5);
-  ASSERT_TRUE(ended(as_user(steps[1]), 0, "The adapter is sound"));
-
-  const Ending found = as_user("cd tiny\n" + steps[2]);
+  const Ending found = as_user(
+      "cp -rL 'my tools/share/tensorcheck/examples/tiny' .\ncd tiny\n"
+      "cmake -S . -B build\ncmake --build build\nbuild/tiny-suites");
+  EXPECT_TRUE(ended(found, 1, "[  FAILED  ] tiny.broadcast/high_rank"));
   EXPECT_TRUE(ended(found, 1, " = float32[2, 1] {"));
-  const Ending in_googletest = as_user("cd tiny\n" + steps[4]);
-  EXPECT_TRUE(ended(in_googletest, 1, "[  FAILED  ] tiny.broadcast/high_rank"));
-  EXPECT_TRUE(ended(in_googletest, 1, " = float32[2, 1] {"));
 
-  EXPECT_TRUE(ended(as_user("cd tiny\n" + steps[3]), 0, "tiny"));
-  const Ending fixed = as_user("cd tiny\n" + steps[4]);
+  const Ending fixed = as_user(
+      "cd tiny\nsed -i 's/a.data.size() == b.data.size()/a.shape == b.shape/' tiny.hpp\n"
+      "cmake --build build\nbuild/tiny-suites");
   EXPECT_TRUE(ended(fixed, 0, "[       OK ] tiny.broadcast/refusals"));
   EXPECT_TRUE(ended(fixed, 0, "[  SKIPPED ] tiny.views/slices"));
 
@@ -83,9 +81,9 @@ TEST_F(Package, TheGuideFindsTheBugOfTheTinyLibraryAndThenPasses) {
 
 TEST_F(Package, APropertyOfTheUsersOwnFindsAPlantedFault) {
   ASSERT_NO_FATAL_FAILURE(install());
-  const Ending found = as_user(blocks_of("own-properties.md", "sh").front());
+  const Ending found = as_user(blocks_of(cpp_api, "sh").at(1));
   EXPECT_TRUE(ended(found, 1, "[  FAILED  ] Fused.AddIsCommutative"));
-  EXPECT_TRUE(shows(found, blocks_of("own-properties.md", "text").front()));
+  EXPECT_TRUE(shows(found, blocks_of(cpp_api, "text").at(1)));
   EXPECT_TRUE(
       ended(as_user("cd fused\nsed -i 's/(j \\* m)/(j * n)/' fused.hpp\ncmake --build build\n"
                     "RC_PARAMS=seed=1 build/fused-tests"),
@@ -94,9 +92,9 @@ TEST_F(Package, APropertyOfTheUsersOwnFindsAPlantedFault) {
 
 TEST_F(Package, AnOpOfTheUsersOwnIsFoundWrongReplayedAndReproduced) {
   ASSERT_NO_FATAL_FAILURE(install());
-  const Ending found = as_user(blocks_of("own-ops.md", "sh").front());
+  const Ending found = as_user(blocks_of(cpp_api, "sh").front());
   EXPECT_TRUE(ended(found, 1, "1 fault"));
-  EXPECT_TRUE(shows(found, blocks_of("own-ops.md", "text").front()));
+  EXPECT_TRUE(shows(found, blocks_of(cpp_api, "text").front()));
 
   const std::string saved = "cd fused\nsaved=$(echo tensorcheck-out/cases/*/swiglu-value-*.json)\n";
   EXPECT_TRUE(
@@ -114,7 +112,9 @@ TEST_F(Package, AnOpOfTheUsersOwnIsFoundWrongReplayedAndReproduced) {
 
 TEST_F(Package, ANewAdapterBuildsAndPassesAtOnce) {
   ASSERT_NO_FATAL_FAILURE(install());
-  EXPECT_TRUE(ended(as_user(blocks_of("adapters.md", "sh").front()), 0, "100% tests passed"));
+  EXPECT_TRUE(ended(as_user("tensorcheck new-adapter mylib\ncd mylib\ncmake -S . -B build\ncmake "
+                            "--build build\nctest --test-dir build"),
+                    0, "100% tests passed"));
 }
 
 TEST_F(Package, TheReferenceExampleGivesWhatTheDocsShow) {
@@ -123,7 +123,7 @@ TEST_F(Package, TheReferenceExampleGivesWhatTheDocsShow) {
       "cmake -S 'my tools/share/tensorcheck/examples/reference' -B build\n"
       "cmake --build build\nbuild/accumulate");
   EXPECT_TRUE(ended(ending, 0, "right:       2.33333 +- "));
-  EXPECT_TRUE(ended(ending, 0, blocks_of("installing.md", "text").back()));
+  EXPECT_TRUE(ended(ending, 0, blocks_of(cpp_api, "text").back()));
 }
 
 TEST_F(Package, TheArchiveRunsWithItsOwnLibrariesAndNoEnvironment) {
@@ -163,7 +163,7 @@ TEST_F(Package, FetchContentBuildsTheCommandAndAnAdapter) {
   const std::size_t line = project.find("find_package(tensorcheck");
   write_file(workspace / "project/CMakeLists.txt",
              project.replace(line, project.find('\n', line) - line,
-                             blocks_of("installing.md", "cmake").back()));
+                             blocks_of("reference/installing.md", "cmake").back()));
   EXPECT_TRUE(ended(workspace.run(fmt::format(
                         "{}\ncmake -S project -B build -DTENSORCHECK_URL=\"file://$PWD/upstream\"\n"
                         "cmake --build build\nctest --test-dir build",
@@ -173,7 +173,7 @@ TEST_F(Package, FetchContentBuildsTheCommandAndAnAdapter) {
 
 TEST(Guide, ShowsTheWholeAdapterWhichIsUnderSixtyLines) {
   const std::string adapter = read_file(source / "examples/tiny/adapter.hpp");
-  EXPECT_EQ(blocks_of("adapters.md", "cpp").front(), adapter);
+  EXPECT_EQ(blocks_of("guides/add-a-backend.md", "cpp").front(), adapter);
   EXPECT_LT(std::ranges::count(adapter + read_file(source / "examples/tiny/main.cpp"), '\n'), 60);
 }
 

@@ -9,7 +9,7 @@ namespace tensorcheck {
 namespace {
 
 TEST(Entries, AreAllInTheManualAndFoundByName) {
-  const std::string manual = read_file(TENSORCHECK_SOURCE "/docs/case-format.md");
+  const std::string manual = read_file(TENSORCHECK_SOURCE "/docs/reference/cases.md");
   for (const Op op : OpSet::all().members()) {
     EXPECT_TRUE(mentions(manual, "`" + std::string(name_of(op)) + "`"));
     EXPECT_EQ(op_named(name_of(op)), op);

@@ -1,4 +1,4 @@
-// The rules of docs/semantics.md, on values worked out from their text.
+// The rules of docs/reference/semantics.md, on values worked out from their text.
 
 #include "tests/unit/support.hpp"
 

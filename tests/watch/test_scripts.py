@@ -2,7 +2,6 @@
 
 import json
 import re
-import sys
 
 from watching import HERE, WatchTest, launcher_of, names
 
@@ -87,13 +86,6 @@ class Sample(WatchTest):
         ):
             with self.subTest(name):
                 self.assertEqual(names(self.watch(*script("wrong", name), status=1)), {WRONG[name]})
-
-    def test_the_manual_shows_what_its_example_gives(self):
-        source = HERE.parents[1]
-        self.watch(sys.executable, source / "examples/watch/train.py", status=1)
-        manual = (source / "docs/training-loops.md").read_text()
-        for line in self.done.stdout.replace(f"{source}/", "").splitlines()[:-1]:
-            self.assertIn(line, manual)
 
 
 class Right(WatchTest):

@@ -1,4 +1,4 @@
-// The worker's side of tensorcheck's docs/protocol.md, for a library that returns its gradients.
+// The worker's side of tensorcheck's docs/reference/protocol.md, for a library that returns its gradients.
 
 import { readSync, writeSync } from "node:fs";
 

@@ -1,1 +1,1 @@
-"""`check_function`: a kernel against its plain formula. docs/kernels.md describes it."""
+"""`check_function`: a kernel against its plain formula. See docs/reference/python-api.md."""

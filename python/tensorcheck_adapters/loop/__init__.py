@@ -1,1 +1,1 @@
-"""The backend `loop:FILE.py`: a user's own training loop. docs/training-loops.md is its manual."""
+"""The backend `loop:FILE.py`: a user's own loop. See docs/reference/training-loops.md."""

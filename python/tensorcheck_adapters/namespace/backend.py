@@ -84,10 +84,18 @@ class Namespace(numpy.NumPyBacked):
 
     def input_expression(self, script: Script, name: str, data: str) -> str:
         dtype = script.inputs[name]["dtype"]
-        host = f'host({data}, "{dtype}")'
+        in_numpy = "float32" if dtype == "bfloat16" else dtype
+        host = f'host({data}, "{in_numpy}")'
         if has_hint(script.inputs[name], "layout", "column_major"):
             host += '.copy(order="F")'
         return self._conversions[dtype].format(host=host, dtype=self.dtypes[dtype])
+
+    def reproducer_helpers(self, case: Json) -> dict[str, Any]:
+        name = self._working_dtypes[-1]
+        is_plain = f"str({{a}}.dtype).split('.')[-1] == np.asarray({{a}}).dtype.name == {name!r}"
+        if "bfloat16" in str(case) or not self._test(is_plain):
+            return self.helpers
+        return self.helpers | {"read": transfer.plain_read()}
 
     def outcome_of(self, tensor: Any, error: Exception) -> str:
         try:

@@ -1,6 +1,7 @@
 """Conversions to and from a namespace. They call no function under test but asarray."""
 
 import itertools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ name_of = str
 
 
 def host(values: list[Any], shape: tuple[int, ...], dtype: str) -> Any:
-    return np.array(values, "float32" if dtype == "bfloat16" else dtype).reshape(shape)
+    return np.array(values, dtype).reshape(shape)
 
 
 def read(x: Any) -> Contents:
@@ -24,6 +25,15 @@ def read(x: Any) -> Contents:
     dtype = dtype_name(x.dtype)
     number: type = float if "float" in dtype else int
     return dtype, x.shape, [number(element) for element in elements(x)]
+
+
+def plain_read() -> Callable[[Any], Contents]:
+    """A `read` of one line, for the reproducers of a namespace whose arrays NumPy can take."""
+
+    def read(x: Any) -> Contents:
+        return str(x.dtype).split(".")[-1], x.shape, np.asarray(x).ravel().tolist()
+
+    return read
 
 
 def dtype_name(dtype: Any) -> str:

@@ -63,7 +63,7 @@ std::string verdict_on_steps(const WatchReport& report) {
   if (report.interrupt != 0) lead = "Interrupted";
   if (!summary.mistakes.empty()) lead = counted(std::ssize(summary.mistakes), "mistake");
   std::string line =
-      fmt::format("{}: {}{}; the weights were checked in {}, and the buffer and the order in {}.",
+      fmt::format("{}: {}{}. The loss was checked in {}, and .grad and the order of calls in {}.",
                   lead, counted(total.steps, "step"),
                   summary.ranks > 1 ? fmt::format(" on {} ranks", summary.ranks) : "",
                   with_commas(total.weighed), with_commas(total.followed));
