@@ -62,7 +62,7 @@ class Causes(CommandTest):
         self.assertEqual({fault["op"] for fault in report["faults"]}, {"add"})
 
     def test_it_shows_what_was_checked_and_what_would_open_more(self):
-        result, report = self.check(build(), "--suite", "broadcast", "--cases", 20)
+        result, report = self.check(build(), "--suite", "broadcast", "--cases", 20, "--verbose")
         self.assertRegex(result.stdout, r"float64 .*\n +x +add, multiply, subtract\n")
         self.assertRegex(
             result.stdout, r"broadcast/triples .*unsupported: it needs one of where, clip"

@@ -77,7 +77,7 @@ class Pages(CommandTest):
         self.assertLess(max(lengths.values()), 1100, lengths)
 
     def test_the_code_names_only_pages_that_exist(self):
-        folders = "adapters examples include properties python reference runner".split()
+        folders = ["adapters", "examples", "include", "properties", "python", "reference", "runner"]
         found = self.execute(
             ["grep", "-rIho", r"docs/[a-z/-]*\.md", *(SOURCE / x for x in folders)], 0
         )

@@ -97,7 +97,7 @@ class Running(CommandTest):
         run = [BIN / "tensorcheck", "run", "--backend=reference", "--cases=1", "--out=out"]
         result = self.execute(["sh", "-c", limited, "sh", *run], 2)
         self.assertIn("cannot write out/", result.stderr)
-        self.assertIn("broadcast/pairs", result.stdout)
+        self.assertRegex(result.stdout, r"broadcast +\d+  pass")
         self.assertEqual(self.report(), before)
         self.assertEqual(list((self.folder / "out").glob("*draft")), [])
 

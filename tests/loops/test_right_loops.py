@@ -93,7 +93,7 @@ class RightLoops(unittest.TestCase):
         self.assertEqual(backend["coverage"]["momentum"], 0)
         self.assertIn("momentum", backend["unchecked_options"])
         self.assertNotIn("loss-scale", backend["unchecked_options"])
-        self.assertRegex(result.output, r"broadcast \(all \d+\) +-  unsupported")
+        self.assertRegex(result.output, r"broadcast\b.* +-  unsupported")
         self.assertNotIn("broadcast/pairs", result.output)
 
     @unittest.skipUnless("TENSORCHECK_PLAIN_LOOP" in os.environ, "CTest names the program")

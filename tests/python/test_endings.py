@@ -117,7 +117,7 @@ class Findings(EndingTest):
 
     def test_one_stall_is_noted_and_a_second_is_a_hang(self):
         flags = (PAIRS, "--cases=60", "--timeout=2")
-        self.assertIn("It stalled past the timeout", self.search(odd_adapter("stalls"), *flags))
+        self.assertIn("stalled past the timeout", self.search(odd_adapter("stalls"), *flags))
         self.assertEqual(self.report()["cases"], 60)
         self.search(odd_adapter("stalls", "again"), *flags, status=1)
         self.assertEqual({kind for _, kind in self.new_faults()}, {"timeout"})

@@ -16,12 +16,12 @@ def floats(*values):
 
 class NumPy(CommandTest):
     def test_every_suite_conforms(self):
-        output = self.search("numpy", "--cases=40", *PROGRAM_SUITES)
+        output = self.search("numpy", "--cases=40", "--verbose", *PROGRAM_SUITES)
         lacking = set(re.findall(r"(layers|\w+/\S+)\S* +- +unsupported", output))
         # NumPy 1.x types a 0-d operand by its value.
         by_value = {"broadcast/narrowing"} if "numpy 1." in output else set()
         self.assertEqual(lacking, {"layers", "gradient/writes", "gradient/after-write"} | by_value)
-        output = self.search("numpy", "--cases=3", "--suite=accumulation")
+        output = self.search("numpy", "--cases=3", "--suite=accumulation", "--verbose")
         # NumPy 1.x widens a 0-d float16 loss that meets a host scalar.
         lacking = ["accumulation/half"] if "numpy 1." in output else []
         found = re.findall(r"(\S+) +- +unsupported", output)

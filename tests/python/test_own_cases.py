@@ -50,7 +50,7 @@ class Entries(OwnCaseTest):
         self.library(NEAR_3)
         case = self.write("case.json", case_of("add", 1.5))
         self.tensorcheck("add-known", case, "--backend=python:mine", "--out=known.json")
-        self.assertIn("behind a known fault", self.search("python:mine", *PAIRS, KNOWN))
+        self.assertIn("that a known fault hides", self.search("python:mine", *PAIRS, KNOWN))
         self.library("c * 0 + 42")
         self.assertIn("changed: its case", self.search("python:mine", *PAIRS, KNOWN, status=1))
         self.assertIn(("add", "value"), self.new_faults())
@@ -123,9 +123,9 @@ class Entries(OwnCaseTest):
         output = self.search("python:mine", *PAIRS, KNOWN)
         count = self.entry_in_report()["count"]
         self.assertGreater(count, 1)
-        self.assertIn(f"seed 1. Not checked: {count} cases behind a known fault", output)
+        self.assertIn(f"seed 1. Not checked: {count} cases that a known fault hides", output)
         self.write_entry(match={"ops": ["add"], "kinds": ["value"], "gives": "42"})
-        self.assertNotIn("Not checked", self.search("python:mine", *PAIRS, KNOWN))
+        self.assertNotIn("known fault hides", self.search("python:mine", *PAIRS, KNOWN))
 
     def test_a_run_or_a_replay_that_is_mostly_behind_one_is_unchecked(self):
         self.library("c * 0 + 42", "c * 0 + 42")

@@ -92,21 +92,20 @@ class Basis(CommandTest):
 
     def test_it_counts_properties_ops_and_blind_spots(self):
         output = self.search(odd_adapter(), "--cases=20")
-        self.assertRegex(output, r"\b\d\d? of \d+ properties were checked, and 3 of \d+ ops ran")
-        self.assertRegex(output, r"\d\.\d\d% of [\d,]+ elements were undecided, and 0 of \d+ cases")
+        self.assertRegex(output, r"\n  1\d\d of the \d+ properties\n")
+        self.assertRegex(output, r"\n  1\d\d of the \d+ ops\n")
+        self.assertRegex(output, r"[\d.]+% of [\d,]+ elements, where almost any value could be")
 
     def test_composed_gradients_are_said_to_be(self):
         output = self.search("numpy", "--suite=gradient/steps", "--cases=5")
-        self.assertIn("the library's own backward was never called", output)
-        self.assertNotIn(
-            "backward",
-            self.search("reference", "--suite=gradient/steps", "--cases=5")
-            .split("ops ran")[1]
-            .split("\n", 1)[1],
-        )
+        self.assertIn("the library's own backward: gradients were composed", output)
+        output = self.search("reference", "--suite=gradient/steps", "--cases=5")
+        self.assertNotIn("backward", output)
 
     def test_a_property_that_judges_no_element_is_unchecked(self):
-        output = self.search(odd_adapter(), "--suite=broadcast/empty", *PAIRS, status=2)
+        output = self.search(
+            odd_adapter(), "--suite=broadcast/empty", "--verbose", *PAIRS, status=2
+        )
         self.assertIn("was not checked in broadcast/empty", output)
         self.assertRegex(output, r"broadcast/empty +40  unchecked")
         self.assertIn(
@@ -137,9 +136,9 @@ class Domain(CommandTest):
     def test_generators_stay_inside_it_and_the_report_says_what_is_left_out(self):
         self.search(odd_adapter("rows-only"), *PAIRS, "--fail-fast", status=1)
         backend = odd_adapter("rows-only", "says-rows-only")
-        output = self.search(backend, "--suite=broadcast", "--cases=20")
+        output = self.search(backend, "--suite=broadcast", "--cases=20", "--verbose")
         self.assertRegex(output, r"broadcast/chains +20  pass")
-        self.assertRegex(output, r"Left out, [\d,]+ drawn steps: all but two like matrices")
+        self.assertRegex(output, r"[\d,]+ generated steps that it does not take: all but two like")
         case = self.write_case({"a": tensor([1])}, [step("add", "a", "a")])
         output = self.tensorcheck("replay", case, "--backend", backend, status=2)
         self.assertIn("this add is outside its domain", output)

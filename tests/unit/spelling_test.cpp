@@ -39,7 +39,8 @@ TEST_F(Spelling, ManyEqualValuesAreWrittenOnce) {
   const Trial trial = trial_as_is(sum_of(array_of({4000}, Values(4000, 1))), library.declaration());
   const std::string source = library.reproduce(reproduction_of(trial, "a title"));
   EXPECT_TRUE(mentions(source, "echo(x, {0})"));
-  EXPECT_LT(source.size(), 1000);
+  EXPECT_TRUE(mentions(source, "std::vector<long double>(4000, "));
+  EXPECT_EQ(source.find("1, 1, 1"), std::string::npos);
 }
 
 TEST_F(Spelling, ADomainTakesTheNamesOfOps) {

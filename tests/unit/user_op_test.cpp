@@ -86,7 +86,7 @@ TEST(UserOps, ASubtlyWrongValueIsNamedShrunkAndSavedWithItsDefinition) {
 TEST(UserOps, AWrongBackwardIsBlamedOnTheOp) {
   EXPECT_TRUE(
       mentions(faults_of(*library_with({right_silu.value, sigmoid}), "functions/kernel-backward"),
-               "silu: the result d is wrong"));
+               "silu: the gradient of a is wrong"));
 }
 
 TEST(UserOps, AKnownFaultCanNameOne) {
