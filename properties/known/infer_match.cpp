@@ -126,6 +126,20 @@ class MatchFitter {
     return with_op_and_kind(std::move(match));
   }
 
+  /// Some formula fits any one rounding error. So for a result that is nearly right, a guess must
+  /// also cover a failure whose right value is another.
+  bool is_coincidence(std::vector<const Failure*> covered) {
+    if (sure_[0].difference.elements.empty() || !covers_the_sure({.gives = "roughly(result, 0.1)"}))
+      return false;
+    for (const Failure& each : sure_) covered.push_back(&each);
+    const auto right_value = [](const Failure* each) {
+      return each->expected().to_array().values[each->difference.elements[0]];
+    };
+    return std::ranges::all_of(covered, [&](const Failure* each) {
+      return each->difference.elements.empty() || right_value(each) == right_value(covered[0]);
+    });
+  }
+
   FaultMatch best_match() {
     std::vector<Failure> examples = sure_;
     std::ranges::copy_n(samples_.begin(), std::min<Index>(std::ssize(samples_), 8),
@@ -137,7 +151,7 @@ class MatchFitter {
           covers_any_value(with_op_and_kind(guess), sure_[0], examiner_->backend()))
         continue;
       std::vector<const Failure*> own = covered(guess, samples_);
-      if (best && own.size() <= most.size()) continue;
+      if ((best && own.size() <= most.size()) || is_coincidence(own)) continue;
       best = guess;
       most = std::move(own);
     }

@@ -35,9 +35,6 @@ Deadline deadline_for(const Failure& failure) {
 constexpr Index short_candidate = 100;
 constexpr Index most_steps_tried = 300'000;
 
-/// As `ElementError` measures it.
-constexpr Real plain_enough = 0.2L;
-
 /// A case that has stopped at more steps than this is shrunk again, in new workers, for so long.
 constexpr std::size_t few_steps = 2;
 constexpr std::chrono::seconds time_for_new_workers{5};
@@ -78,11 +75,27 @@ bool involves_subnormals(const Failure& failure) {
          });
 }
 
-Real plainness_of(const Failure& failure) {
+/// How convincing a wrong value is.
+struct Plainness {
+  Real beside_values = 1;        ///< As `ElementError` measures it.
+  Real beside_bound = infinity;  ///< The error over the radius.
+};
+constexpr Plainness plain_enough{0.2L, 16};
+
+Plainness plainness_of(const Failure& failure) {
   const Difference& difference = failure.difference;
-  return difference.elements.empty()
-             ? 1
-             : plainest_error(failure.trial, failure.observed, difference).plainness;
+  if (difference.elements.empty()) return {};
+  const ElementError error = plainest_error(failure.trial, failure.observed, difference);
+  const Real radii = std::abs(error.observed - error.expected.mid) / error.expected.radius;
+  return {error.plainness, difference.inaccuracy || std::isnan(radii) ? infinity : radii};
+}
+
+/// The smallest case of a sum that stalls, or of a cancellation, is one that barely fails, and
+/// convinces nobody. So a smaller case keeps a quarter of the error, or as much as is plain enough.
+Plainness least_plainness(const Failure& failure) {
+  const Plainness own = plainness_of(failure);
+  return {std::min(own.beside_values, plain_enough.beside_values) / 4,
+          std::min(own.beside_bound, plain_enough.beside_bound) / 4};
 }
 
 bool fails_afresh(Examiner& examiner, const Failure& failure) {
@@ -178,7 +191,10 @@ class Shrinker {
     auto failure = examiner_->examine(*trial, best_.difference.kind);
     if (!failure || !failure->repeats || !keeps(best_, *failure)) return std::nullopt;
     if (involves_subnormals(*failure) && !involves_subnormals(best_)) return std::nullopt;
-    return plainness_of(*failure) >= least_plainness_ ? failure : std::nullopt;
+    const Plainness plainness = plainness_of(*failure);
+    const bool is_plain = plainness.beside_values >= least_plainness_.beside_values &&
+                          plainness.beside_bound >= least_plainness_.beside_bound;
+    return is_plain ? failure : std::nullopt;
   }
 
   bool accepts(const Case& candidate) { return accepts(candidate, complexity_of(candidate)); }
@@ -206,8 +222,7 @@ class Shrinker {
   Complexity least_ = complexity_of(best_.trial.content);  ///< Costly to find, for a large case.
   Index budget_;
   Index steps_left_ = most_steps_tried;
-  /// The smallest case of a sum that stalls is one that barely does, and convinces nobody.
-  Real least_plainness_ = std::min(plainness_of(best_), plain_enough) / 4;
+  Plainness least_plainness_ = least_plainness(best_);
   std::unordered_set<std::size_t> tried_;
   std::unordered_set<std::size_t> packed_;
   Deadline until_;
