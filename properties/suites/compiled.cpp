@@ -14,8 +14,7 @@ using Sources = std::vector<const Property*>;
 constexpr double most_in_an_argument = 100'000;
 
 void require_calls(const Draft& draft) {
-  if ((draft.can().ops() & OpSet{Op::call}).empty())
-    throw Unsupported("it does not take calls whole");
+  if ((draft.can().ops() & OpSet{Op::call}).empty()) throw Unsupported("it is no compiler");
 }
 
 void draw_from(Draft& draft, const Sources& sources) {
@@ -66,9 +65,18 @@ void steps_that_write(Draft& draft) {
   Value x = first_operand(draft, numeric_dtypes, 12);
   if (draft.dice().chance(0.25)) x = grow(draft, linear_ops, x);
   // What is read before the write must keep its values, and what is read after must not.
-  if (draft.dice().chance(0.3)) grow(draft, every::elementwise | every::reduction, x);
+  const OpSet reads = every::elementwise | every::reduction;
+  std::optional<Step> read;
+  if (draft.dice().chance(0.4) && grow(draft, reads, x).arg.tensor != x.arg.tensor)
+    read = draft.program().steps.back();
   write_rearranged(draft, x);
-  if (draft.dice().chance(0.3)) grow(draft, every::elementwise | every::reduction, x);
+  if (read && draft.dice().chance(0.6)) {
+    // It looks like a common subexpression, and is none.
+    read->set_outs({});
+    draft.take(*read, {});
+  } else if (draft.dice().chance(0.3)) {
+    grow(draft, reads, x);
+  }
 }
 
 void make_leaves(Draft& draft) {

@@ -68,6 +68,25 @@ void sum_for_difference(FunctionDef& function) {
   for (Step& step : function.body.steps) step.op = step.op == Op::subtract ? Op::add : step.op;
 }
 
+/// Copies the earlier result of a repeated step. A careful pass forgets its results at each write.
+void merge_repeated_steps(FunctionDef& function, bool is_careful) {
+  std::vector<Step> seen;
+  for (Step& step : function.body.steps) {
+    if (!every::unary.contains(step.op) || step.op == Op::astype) {
+      if (is_careful && !every::computation.contains(step.op)) seen.clear();
+      continue;
+    }
+    const auto same = std::ranges::find_if(seen, [&](const Step& earlier) {
+      return earlier.op == step.op && earlier.args[0].tensor == step.args[0].tensor;
+    });
+    if (same == seen.end()) {
+      seen.push_back(step);
+    } else {
+      step = {.op = Op::copy, .out = step.out, .args = {Arg::of(same->out)}};
+    }
+  }
+}
+
 struct Compilers : ::testing::Test {
   Tally run(MockCompiler& compiler, const std::string& property, Index cases) {
     Examiner examiner(compiler);
@@ -111,6 +130,13 @@ TEST_F(Compilers, ASecondCallOnOtherArgumentsIsNeverPacked) {
     const bool is_alike =
         std::ranges::equal(first.args, program.steps.back().args, {}, &Arg::tensor, &Arg::tensor);
     EXPECT_EQ(call_pattern(program).empty(), !is_alike);
+  }
+}
+
+TEST_F(Compilers, AStepThatIsMergedAcrossAWriteIsFound) {
+  for (const bool is_careful : {false, true}) {
+    MockCompiler compiler([&](FunctionDef& each) { merge_repeated_steps(each, is_careful); });
+    EXPECT_EQ(run(compiler, "compiled/writes", 100).failed == 0, is_careful);
   }
 }
 
