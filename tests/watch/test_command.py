@@ -43,6 +43,11 @@ class Judging(WatchTest):
                     report = self.watch(*loop(*arguments, seed=seed), status=1)
                     self.assertEqual(names(report), {name})
 
+    def test_a_miscount_keeps_its_name_where_it_reaches_the_padded_size(self):
+        report = self.watch(*loop("1 / (total + [1, 2, 160, 3, 163, 4][step - 1])"), status=1)
+        self.assertEqual(names(report), {"miscounted-items"})
+        self.assertEqual(report["unchecked"], [])
+
     def test_a_constant_factor_is_in_the_last_line(self):
         report = self.watch(*loop("0.3 / total"), status=0)
         self.assertRegex(report["verdict"], "constant factor .* 0.3 on nll_loss .* --against")

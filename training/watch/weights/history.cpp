@@ -189,8 +189,8 @@ class TermJudge {
       return Judged{assumption, std::move(mistakes)};
     };
     const Fit& fit = *fits_[i];
+    if (miscounts_ && shares_the_miscount(i)) return with({InScript::counted_too_many});
     if (readings_[i]->is_near(fit.factor, usual_.factor)) return with(fit.mistakes);
-    if (miscounts_ && is_miscounted(i)) return with({InScript::counted_too_many});
     if (const auto symptoms = explanation(i)) return with(*symptoms);
     // The factor may be a coefficient that follows a schedule, or is learned.
     if (windows_[i].has_same_multipliers && readings_[i]->is_divided && fit.mistakes.empty() &&
@@ -202,6 +202,14 @@ class TermJudge {
   [[nodiscard]] bool is_miscounted(std::size_t i) const {
     const Counts n(*readings_[i]);
     return n.parts > 1 && divides_by_more(*readings_[i], *fits_[i], n.positions + n.sequences);
+  }
+
+  /// A count that is too high in most windows may reach the padded size in some, or pass it by one
+  /// for each sequence. Flattened logits do not show how many sequences there are.
+  [[nodiscard]] bool shares_the_miscount(std::size_t i) const {
+    const Counts n(*readings_[i]);
+    return fits_[i]->mistakes == Symptoms{Masking::divides_by_rows} ||
+           (n.parts > 1 && divides_by_more(*readings_[i], *fits_[i], n.positions + n.items));
   }
 
   [[nodiscard]] bool has_pattern(std::size_t i) const {
