@@ -135,7 +135,7 @@ void SavedCases::keep_at_once(const Failure& failure, const Declaration& declara
       write_file(file, format_case(case_file_of(failure, declaration)));
       unshrunk_.insert(file);
     }
-    announce(failure, "saved in " + folder.string());
+    announce(failure, "first sighting, not yet shrunk; saved in " + folder.string());
   } catch (const InputError& error) {
     announce(failure, error.what());
   }

@@ -21,10 +21,10 @@ inline constexpr Rule element{"B3", "each element of a result is the op applied 
 inline constexpr Rule promotion{"T1", "a result's dtype follows the declared promotion"};
 inline constexpr Rule zero_divisor{"T2", "an integer division by zero follows the declared convention"};
 inline constexpr Rule reduced_shape{"R1", "a reduction removes its axes, or keeps them as 1"};
-inline constexpr Rule lane{"R2", "each element of a reduction combines exactly the elements along its reduced axes"};
+inline constexpr Rule lane{"R2", "each element of a reduction is the op applied to the elements along its reduced axes, to within rounding"};
 inline constexpr Rule bad_axes{"R3", "a missing or repeated axis, and the max or min of no elements, are errors"};
 inline constexpr Rule matmul{"M1", "matmul contracts equal inner sizes, and broadcasts the batch axes"};
-inline constexpr Rule along_axis{"L1", "an op along an axis keeps the shape, and each row along that axis comes from that row alone"};
+inline constexpr Rule along_axis{"L1", "an op along an axis keeps the shape, and each row of its result is the op applied to that row, to within rounding"};
 inline constexpr Rule join{"J1", "concat and stack lay their operands along the axis, and operands that differ on another axis are an error"};
 inline constexpr Rule placement{"P1", "each element of a rearranged or gathered tensor is the one that its attributes and indices name"};
 inline constexpr Rule layer{"N1", "a norm, a loss or attention gives what its formula does, and shapes that do not fit it are an error"};
@@ -39,7 +39,7 @@ inline constexpr Rule accumulation{"G2", "every use and every backward call adds
 inline constexpr Rule recorded_write{"G3", "a gradient flows through a write to what it brought in, and not to what it replaced"};
 inline constexpr Rule used_values{"G4", "after an in-place write, backward raises an error, or uses the values that the forward pass saw"};
 inline constexpr Rule joined_batch{"A1", "accumulated micro-batches take the same optimizer step as their rows in one batch"};
-inline constexpr Rule function{"F1", "a call gives and writes what the steps of its function do"};
+inline constexpr Rule function{"F1", "a call of a function has the same results and side effects as running its steps one by one"};
 inline constexpr Rule reverse_mode{"F2", "vjp gives the cotangent times the derivative of its function"};
 inline constexpr Rule forward_mode{"F3", "jvp gives the derivative of its function times the tangent"};
 inline constexpr Rule mapping{"F4", "vmap stacks what its function gives for each example, and mapped axes that differ in size are an error"};

@@ -80,7 +80,9 @@ int add_folder(CaseOptions options, const KnownFaultOptions& given) {
   LearntFaults learnt = learn_folder(options, Seconds(given.time));
   for (std::size_t position = 0; KnownFault& fault : learnt.faults) {
     if (position++ == learnt.of_the_folder)
-      fmt::print("\nThe folder has no case of these, which fresh seeds have met. Read them:\n");
+      fmt::print(
+          "\nThe search on fresh seeds also met the faults below, which the folder lacks. Review "
+          "them:\n");
     give_a_free_id(fault, all);
     all.push_back(fault);
     const FaultMatch& match = fault.matches.front();

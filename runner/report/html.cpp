@@ -79,8 +79,9 @@ Markup matrix_markup(const BackendReport& backend) {
     }
     rows += element("tr", cells) + "\n";
   }
-  return element("h2", "Ops and dtypes checked on " + backend.name) + table(rows, "matrix") +
-         element("small", "● checked. ○ declared by the backend, but no case had it.");
+  return element("h2", "Ops and dtypes checked on " + backend.name) +
+         element("small", "● checked. ○ declared by the backend, but no case had it.") +
+         table(rows, "matrix");
 }
 
 Markup known_faults_markup(const Report& report, const BackendReport& backend) {

@@ -47,8 +47,9 @@ std::string reasons(const Issue& issue) {
   const std::string& rule = issue.fault.rule;
   std::string text = fmt::format("- The rule is that {}.\n", rule.substr(rule.find(' ') + 1));
   if (!issue.fault.right_stages.empty()) {
-    text += fmt::format("- The same library is right in {}, and wrong from {} on.\n",
-                        as_code(listed(issue.fault.right_stages)), as_code(issue.fault.stage));
+    text += fmt::format(
+        "- The first stage that gets it wrong is {}. The earlier ones ({}) are right.\n",
+        as_code(issue.fault.stage), as_code(listed(issue.fault.right_stages)));
   }
   for (const std::string& witness : issue.witnesses)
     text += fmt::format("- {} does what is expected here.\n", as_code(witness));

@@ -23,18 +23,23 @@ Index total_of(const Counts& counts) {
 }
 
 void add_properties(const BackendReport& backend, Lines& lines) {
-  Index checked = 0;
   Index chosen = 0;
+  std::vector<std::string_view> unsupported;
   for (const PropertyReport& property : backend.properties) {
     if (is_saved(property.name)) continue;
     ++chosen;
-    checked += is_checked(property) ? 1 : 0;
+    if (!is_checked(property) && why_unchecked(property).empty())
+      unsupported.push_back(property.name);
   }
   const Index all = std::max(chosen, std::ssize(all_properties()));
-  if (checked < all) {
+  if (chosen < all) {
+    lines.push_back(
+        fmt::format("{} of the {} properties, which this run did not select", all - chosen, all));
+  }
+  if (!unsupported.empty()) {
     lines.push_back(fmt::format(
-        "{} of the {} properties{}", all - checked, all,
-        chosen < all ? fmt::format(", of which {} were not asked for", all - chosen) : ""));
+        "{} of the {} properties, which got no case{}", unsupported.size(), all,
+        unsupported.size() <= most_reasons ? ": " + listed(unsupported) : "; --verbose says why"));
   }
   for (const PropertyReport& property : backend.properties) {
     if (const std::string_view cause = why_unchecked(property); !cause.empty())
@@ -44,13 +49,16 @@ void add_properties(const BackendReport& backend, Lines& lines) {
 
 void add_ops(const BackendReport& backend, Detail detail, Lines& lines) {
   std::vector<std::string_view> idle;
+  Index all = 0;
   for (const auto& [op, cases] : backend.cases_by_op) {
+    if (op == name_of(Op::call)) continue;  // It only holds other ops.
+    ++all;
     if (cases == 0) idle.push_back(op);
   }
   if (idle.empty()) return;
   const bool names_them = detail == Detail::full || idle.size() <= most_idle_ops;
-  lines.push_back(fmt::format("{} of the {} ops{}", idle.size(), backend.cases_by_op.size(),
-                              names_them ? ": " + listed(idle) : ""));
+  lines.push_back(
+      fmt::format("{} of the {} ops{}", idle.size(), all, names_them ? ": " + listed(idle) : ""));
 }
 
 void add_undecided(const BackendReport& backend, Lines& lines) {
@@ -71,10 +79,11 @@ void add_sizes(const BackendReport& backend, Lines& lines) {
     missed += std::ranges::count_if(cells, [](const auto& cell) { return cell.second == 0; });
   }
   if (missed == 0) return;
-  lines.push_back(fmt::format(
-      "{} of the {} planned pairs of an op and a size{}", with_commas(missed), with_commas(planned),
-      backend.sweep_is_sampled ? ": a slow backend gets a share, which the seed picks"
-                               : ", which --coverage lists"));
+  lines.push_back(
+      fmt::format("{} of the {} combinations of an op and a size that the suite `sizes` has{}",
+                  with_commas(missed), with_commas(planned),
+                  backend.sweep_is_sampled ? ": a slow backend gets a share, which the seed picks"
+                                           : "; --coverage lists them"));
 }
 
 void add_by_reason(Counts reasons, std::string_view noun, std::string_view which, Detail detail,
@@ -132,7 +141,7 @@ Lines not_checked(const BackendReport& backend, Detail detail) {
   Counts left_out;
   for (const RestrictionReport& each : backend.domain)
     left_out[each.source.empty() ? "all but " + each.only_if : each.source] += each.left_out;
-  add_by_reason(left_out, "generated step", "that it does not take", detail, lines);
+  add_by_reason(left_out, "op call", "that the backend declares unsupported", detail, lines);
   add_by_reason(backend.no_rule, "case",
                 backend.stages.empty() ? "that it does not support" : "that it did not compile",
                 detail, lines);
@@ -152,8 +161,8 @@ Lines notes_on(const BackendReport& backend) {
                     counted(backend.stalls, "case")));
   }
   if (backend.graphs > 0) {
-    add(fmt::format("compiled {}, whose programs ran {}.", counted(backend.graphs, "graph"),
-                    counted(backend.compiled_runs, "time")));
+    add(fmt::format("ran {} in compiled code, packed into {}.",
+                    counted(backend.compiled_runs, "program"), counted(backend.graphs, "graph")));
   }
   if (backend.measured_pace > 0)
     add(fmt::format("takes {:.2g} s for a small case, and so got fewer cases.",

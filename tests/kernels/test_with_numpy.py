@@ -66,6 +66,14 @@ class Verdicts(NumPyTest):
             self.assertRaises(AssertionError, self.reproduce, text, one_pass)
             self.reproduce(text, standardised)
 
+    def test_float32_is_not_offered_where_it_only_leaves_the_fault_undecided(self):
+        def naive(x):
+            return np.exp(x) / np.exp(x).sum(-1, keepdims=True)
+
+        for seed in range(1, 4):
+            text = self.fails(naive, softmax, dtypes="float64", seed=seed, saying="is wrong")
+            self.assertNotIn("passes in float32", text)
+
     def test_its_first_small_error_in_float64_is_not_taken_for_the_rounding_of_float32(self):
         self.fails(one_pass, standardised, dtypes="float64", seed=2, saying="far from zero")
 

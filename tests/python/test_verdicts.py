@@ -92,7 +92,7 @@ class Basis(CommandTest):
 
     def test_it_counts_properties_ops_and_blind_spots(self):
         output = self.search(odd_adapter(), "--cases=20")
-        self.assertRegex(output, r"\n  1\d\d of the \d+ properties\n")
+        self.assertRegex(output, r"\n  1\d\d of the \d+ properties, which got no case")
         self.assertRegex(output, r"\n  1\d\d of the \d+ ops\n")
         self.assertRegex(output, r"[\d.]+% of [\d,]+ elements, where almost any value could be")
 
@@ -138,7 +138,9 @@ class Domain(CommandTest):
         backend = odd_adapter("rows-only", "says-rows-only")
         output = self.search(backend, "--suite=broadcast", "--cases=20", "--verbose")
         self.assertRegex(output, r"broadcast/chains +20  pass")
-        self.assertRegex(output, r"[\d,]+ generated steps that it does not take: all but two like")
+        self.assertRegex(
+            output, r"[\d,]+ op calls that the backend declares unsupported: all but two"
+        )
         case = self.write_case({"a": tensor([1])}, [step("add", "a", "a")])
         output = self.tensorcheck("replay", case, "--backend", backend, status=2)
         self.assertIn("this add is outside its domain", output)

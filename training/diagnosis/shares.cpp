@@ -64,9 +64,9 @@ Index mistakes_shown(const Training& probe, const Behaviour& suspect, const Beha
 }
 
 std::vector<std::string> table(const Training& probe, const Shares& observed, const Shares& right) {
-  std::vector<std::string> lines{
-      fmt::format("Each row's share of the update, measured with a window of {}{}:", probe.window,
-                  probe.epochs > 1 ? fmt::format(" and summed over {} epochs", probe.epochs) : "")};
+  std::vector<std::string> lines{fmt::format(
+      "Each row's weight in its step, in a trial with a step after every {} micro-batches{}:",
+      probe.window, probe.epochs > 1 ? fmt::format(", summed over {} epochs", probe.epochs) : "")};
   const auto add = [&](auto batch, auto row, std::string_view is, std::string_view should_be) {
     lines.push_back(fmt::format("  {:<13}{:<10}{:<12}{}", batch, row, is, should_be));
   };

@@ -75,7 +75,7 @@ class Checked:
             lines += textwrap.wrap(text, 98, subsequent_indent="  ")
         if self.retaken:
             lines.append(
-                f"Taken again with ordinary values, since much was undecided: {self.retaken} cases."
+                f"Cases rerun on milder values, since too much was undecided: {self.retaken}."
             )
         for cause, count in self.skipped.items():
             example = _brief(self.examples[cause])

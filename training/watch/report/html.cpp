@@ -105,7 +105,8 @@ std::string to_html(const WatchReport& report) {
   if (!plots.empty()) {
     page += element("h2", "Weights by step") +
             element("p",
-                    "A dot is a micro-batch: what each of its items weighs, over what it should. "
+                    "Each dot is a micro-batch. Its height is the weight of its items, divided by "
+                    "the right weight. "
                     "Red steps differ, green ones conform, and yellow ones are not checked.") +
             plots;
   }

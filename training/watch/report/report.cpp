@@ -179,7 +179,7 @@ std::vector<std::string> notes_of(const WatchReport& report) {
   }
   if (!equal.empty()) {
     add(fmt::format(
-        "A mean of means cannot show where no window has micro-batches of unequal counts: {}.",
+        "All micro-batches had equally many items, so a mean of means would go unnoticed in: {}.",
         fmt::join(each_once(equal), ", ")));
   }
   for (const Finding& each : report.summary.intended)

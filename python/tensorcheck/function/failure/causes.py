@@ -10,7 +10,7 @@ from tensorcheck.function.case import Case, Mode
 from tensorcheck.function.dtypes import HALVES, rounded
 from tensorcheck.function.examiner import Examiner
 from tensorcheck.function.judge.client import UnspecifiedError
-from tensorcheck.function.judge.verdict import Fault, Kind
+from tensorcheck.function.judge.verdict import Fault, Kind, Passed
 from tensorcheck.function.layouts import CONTIGUOUS, Layout
 from tensorcheck.function.options import Terms
 from tensorcheck.function.run.stage import Role
@@ -90,10 +90,16 @@ def explanations(fault: Fault, examiner: Examiner) -> Iterator[str]:
         yield option
     elif name:
         return
-    elif fault.case.dtype == "float64" and examiner.passes(fault.case.as_dtype("float32")):
-        yield 'It passes in float32. If that is all it takes, say dtypes=["float32"].'
+    elif fault.case.dtype == "float64" and _is_right_in_float32(fault.case, examiner):
+        yield 'This case passes in float32. If float64 is not needed, say dtypes=["float32"].'
     elif _is_nearly_right(fault):
         yield "If it is less accurate on purpose, state that with tf32, exp_error or intermediates."
+
+
+def _is_right_in_float32(case: Case, examiner: Examiner) -> bool:
+    """It may also pass there because the narrower dtype leaves the wrong element undecided."""
+    verdict = examiner.examine(case.as_dtype("float32"))
+    return isinstance(verdict, Passed) and not any(verdict.undecided.values())
 
 
 def _option_for_rounding(fault: Fault, examiner: Examiner) -> str:
@@ -169,7 +175,7 @@ def _of_layouts(fault: Fault, examiner: Examiner) -> Iterator[str]:
         if layout.name != CONTIGUOUS and examiner.passes(other):
             yield (
                 f"Here {name} is {layout.name}, and it passes if that is contiguous. "
-                'If it takes nothing else, say layouts=["contiguous"].'
+                'If the function needs contiguous tensors, say layouts=["contiguous"].'
             )
 
 
