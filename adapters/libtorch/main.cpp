@@ -74,7 +74,7 @@ class Torch : public Library<at::Tensor> {
                               Op::add_assign_at,   Op::subtract_assign_at, Op::multiply_assign_at,
                               Op::divide_assign_at};
     only_if(keyed, "!has(negative-step)",
-            "slices with a negative step, which it refuses: \"step must be greater than zero\"");
+            "slices with a negative step, for which it raises \"step must be greater than zero\"");
     only_if(keyed - OpSet{Op::index}, "subscripts > 0 || has(ellipsis) || has(new-axis)",
             "an empty key: \"Passing an empty index list is not valid syntax\"");
     only_if({Op::prod}, "axes > 0 || rank(a) == 0",

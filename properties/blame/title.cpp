@@ -13,7 +13,7 @@ namespace {
 constexpr Real looks_alike = 0.02L;
 constexpr std::size_t longest_message = 80;
 
-/// Such as "float32[2, 3] and a number".
+/// Such as " for float32[2, 3] and float32[] {nan} and 2".
 std::string operands_of(const Failure& failure) {
   if (!failure.step || failure.inside) return "";
   std::string text;
@@ -22,6 +22,8 @@ std::string operands_of(const Failure& failure) {
     text += text.empty() ? " for " : " and ";
     text += x == nullptr ? format_scalar(arg)
                          : fmt::format("{}{}", name_of(x->dtype), format_list(x->shape));
+    if (x != nullptr && x->rank() == 0)
+      text += fmt::format(" {{{}}}", format_value(x->dtype, x->to_array().values[0]));
   }
   return text;
 }

@@ -20,8 +20,8 @@ std::string state_of(const std::string& name, const BackendOptions& options, con
     const Declaration& backend = adapter->declaration();
     const Capabilities& can = backend.capabilities;
     return fmt::format("{}    {}, {} ops, {} dtypes, {} gradients", style.good("found"),
-                       one_line(backend.version), can.ops().size(), can.dtypes().size(),
-                       can.has_autograd() ? "native" : "composed");
+                       one_line(backend.version), (can.ops() - OpSet{Op::call}).size(),
+                       can.dtypes().size(), can.has_autograd() ? "native" : "composed");
   } catch (const InputError& error) {
     return fmt::format("{}  {}", style.mild("missing"), one_line(error.what()));
   }

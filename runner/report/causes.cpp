@@ -20,8 +20,12 @@ bool looks_like(const FaultReport& a, const FaultReport& b) {
   const auto inputs = [](const FaultReport& fault) {
     std::vector<std::string> declarations;
     declarations.reserve(fault.listing.size());
-    for (Index i = 0; i < fault.blamed_line; ++i)
-      declarations.push_back(fault.listing[i].substr(0, fault.listing[i].find(" {")));
+    for (Index i = 0; i < fault.blamed_line; ++i) {
+      std::string& line =
+          declarations.emplace_back(fault.listing[i].substr(0, fault.listing[i].find(" {")));
+      if (const auto at = line.find(fault.op + "("); at != std::string::npos)
+        line.erase(at, fault.op.size());
+    }
     return declarations;
   };
   return is_worded_alike(a, b) && a.backend == b.backend && a.kind == b.kind && a.tags == b.tags &&

@@ -80,7 +80,7 @@ void add_sizes(const BackendReport& backend, Lines& lines) {
   }
   if (missed == 0) return;
   lines.push_back(
-      fmt::format("{} of the {} combinations of an op and a size that the suite `sizes` has{}",
+      fmt::format("in the suite `sizes`, {} of the {} pairs of an op and a tensor size{}",
                   with_commas(missed), with_commas(planned),
                   backend.sweep_is_sampled ? ": a slow backend gets a share, which the seed picks"
                                            : "; --coverage lists them"));
@@ -141,7 +141,7 @@ Lines not_checked(const BackendReport& backend, Detail detail) {
   Counts left_out;
   for (const RestrictionReport& each : backend.domain)
     left_out[each.source.empty() ? "all but " + each.only_if : each.source] += each.left_out;
-  add_by_reason(left_out, "op call", "that the backend declares unsupported", detail, lines);
+  add_by_reason(left_out, "op call", "left out as unsupported", detail, lines);
   add_by_reason(backend.no_rule, "case",
                 backend.stages.empty() ? "that it does not support" : "that it did not compile",
                 detail, lines);
@@ -161,8 +161,8 @@ Lines notes_on(const BackendReport& backend) {
                     counted(backend.stalls, "case")));
   }
   if (backend.graphs > 0) {
-    add(fmt::format("ran {} in compiled code, packed into {}.",
-                    counted(backend.compiled_runs, "program"), counted(backend.graphs, "graph")));
+    add(fmt::format("compiled {}; one graph can hold many cases.",
+                    counted(backend.graphs, "graph")));
   }
   if (backend.measured_pace > 0)
     add(fmt::format("takes {:.2g} s for a small case, and so got fewer cases.",

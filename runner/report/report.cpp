@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "properties/blame/messages.hpp"
+#include "runner/report/causes.hpp"
 #include "runner/report/collect.hpp"
 
 namespace tensorcheck {
@@ -92,6 +93,8 @@ std::string conclusion(const Report& report) {
   const Index failing = failing_faults(report);
   const Index passed_over = std::ssize(report.faults) - failing;
   std::string verdict = failing > 0 ? counted(failing, "fault") : "Conforms";
+  if (const Index causes = std::ssize(causes_of(report)); causes < failing)
+    verdict += " with " + counted(causes, "cause");
   if (exit_status(report) == bad_input) {
     const auto has_only_unchecked = [](const BackendReport& backend) {
       return backend.error.empty() && cases_of(backend) > 0 &&

@@ -29,17 +29,21 @@ def loss(n, weight):
 
 
 def window(step, buffer, formula, flaws):
-    counts = random.sample(range(1, 40), 4)
+    counts = [5] * 4 if "is-even" in flaws else random.sample(range(1, 40), 4)
+    if "is-short-once" in flaws and step == 6:
+        counts = counts[:2]
     still = {"parameters": [step] * SIZE, "reached": [0, 1]}
     for i, n in enumerate(counts):
         if "zeroes" in flaws or (i == 0 and "keeps" not in flaws):
             buffer = [0] * SIZE
-        weight = eval(formula, globals(), {"n": n, "total": sum(counts), "k": 4, "step": step})
+        weight = eval(
+            formula, globals(), {"n": n, "total": sum(counts), "k": len(counts), "step": step}
+        )
         added = [0 if "is-blank" in flaws else random.gauss(0, 1) for _ in buffer]
         before, buffer = buffer, [x + y for x, y in zip(buffer, added, strict=True)]
         facts = {"before": before, "after": buffer, "added": added, "losses": [loss(n, weight)]}
         yield event("backward", 2, rates=[i if "schedules" in flaws else 0], **facts, **still)
-        if "clips" in flaws or i == 3:
+        if "clips" in flaws or i == len(counts) - 1:
             before, buffer = buffer, [x / 3 for x in buffer]
             yield event("clip", 3, before=before, after=buffer, **still)
     moved = {"parameters": still["parameters"], "updated": [step + 1] * SIZE}

@@ -48,6 +48,13 @@ class Judging(WatchTest):
         self.assertEqual(names(report), {"miscounted-items"})
         self.assertEqual(report["unchecked"], [])
 
+    def test_a_short_window_shows_that_a_coefficient_holds_no_division(self):
+        report = self.watch(*loop("0.01 / n", "is-even", "is-short-once"), status=1)
+        self.assertEqual(names(report), {"sum-of-means"})
+        weight = report["mistakes"][0]["weights"][0]
+        self.assertAlmostEqual(weight["is"] / weight["should_be"], 4)
+        self.assertEqual(names(self.watch(*loop("0.01 / n", "is-even"), status=2)), set())
+
     def test_a_constant_factor_is_in_the_last_line(self):
         report = self.watch(*loop("0.3 / total"), status=0)
         self.assertRegex(report["verdict"], "constant factor .* 0.3 on nll_loss .* --against")

@@ -8,15 +8,15 @@ namespace {
 
 constexpr Index steps_reported_whole = 500;
 
-std::vector<Weight> weights_of(const Reading& reading, const Intent& intent) {
+std::vector<Weight> weights_of(const Reading& reading, double coefficient, const Intent& intent) {
   const Counts counts(reading);
   std::vector<Index> places(reading.ranks);
   std::vector<Weight> weights;
   for (const Part& part : reading.parts) {
     const Index place = ++places[part.rank];
     if (part.items > 0)
-      weights.push_back(
-          {part.rank, place, part.items, part.weight, expected_weight(part, counts, intent)});
+      weights.push_back({part.rank, place, part.items, part.weight,
+                         coefficient * expected_weight(part, counts, intent)});
   }
   return weights;
 }
@@ -64,7 +64,7 @@ void Summary::add(Finding finding, const Intent& intent) {
 void Summary::add(TermSummary& total, const LossTerm& term, const Verdict& verdict,
                   const Intent& intent) {
   const bool is_checked = verdict.gap.empty();
-  const std::vector<Weight> weights = weights_of(*verdict.reading, intent);
+  const std::vector<Weight> weights = weights_of(*verdict.reading, total.factor, intent);
   ++total.steps;
   accumulates = accumulates || term.parts > 1;
   ++(is_checked ? total.checked : total.gaps[std::string(verdict.gap)]);

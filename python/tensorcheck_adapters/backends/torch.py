@@ -245,7 +245,7 @@ class Torch(Library):
         source = "a mask beside causal (docs, scaled_dot_product_attention: an error)"
         self.only_if(["attention"], "operands == 3 || !has(causal)", source)
         self.capabilities["seconds_per_case"] = 0.0003
-        source = 'slices with a negative step, which it refuses: "step must be greater than zero"'
+        source = 'slices with a negative step, for which it raises "step must be greater than zero"'
         self.only_if(["index", "index_tensors", *ops.KEYED_WRITES], "!has(negative-step)", source)
         source = "prod over an empty list of axes, as it takes no list"
         self.only_if(["prod"], "axes > 0 || rank(a) == 0", source)

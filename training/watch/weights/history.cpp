@@ -12,7 +12,8 @@ constexpr Index repeats_of_a_pattern = 3;
 constexpr std::string_view follows_no_count =
     "its weights follow no count. They may depend on the model's output, a reward or a schedule";
 constexpr std::string_view shows_no_division =
-    "nothing is seen to divide it by the window. Unless its coefficient does, it weighs too much";
+    "nothing is seen to divide it by the number of micro-batches. It weighs too much, unless that "
+    "division is folded into its coefficient";
 constexpr std::string_view may_be_gathered =
     "its items depend on each other, and it is not seen whether they are those of all ranks";
 
@@ -94,6 +95,10 @@ class TermJudge {
     const bool is_coupled = 2 * std::ranges::count(windows_, Coupling::none, &LossTerm::coupling) <
                             std::ssize(windows_);
     const bool is_divided = shows_division();
+    // Then no coefficient can stand for the division, which would have to vary with the window.
+    const bool follows_length = std::ranges::any_of(judged_, [](const Judged& each) {
+      return each.mistakes == Symptoms{ShortWindow::full_length};
+    });
     History history{.factor = usual_.factor};
     history.factor_varies = usual_.factor == 1 && std::ranges::count(judged_, Assumption::factor,
                                                                      &Judged::assumption) > 0;
@@ -109,6 +114,9 @@ class TermJudge {
       } else if (!is_divided && term.length > 1 && term.all_lack_division) {
         verdict.mistakes = {Weighing::sum_of_means};
         history.factor = 1;
+      } else if (!is_divided && follows_length) {
+        verdict.mistakes = term.length > 1 ? Symptoms{Weighing::sum_of_means} : Symptoms();
+        history.factor = usual_.factor / usual_.length;
       } else if (!is_divided && term.length > 1 && verdict.mistakes.empty()) {
         verdict.gap = shows_no_division;
       }
