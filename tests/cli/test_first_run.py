@@ -22,22 +22,6 @@ class Causes(CommandTest):
         (self.folder / "declared.json").write_text(text.replace(SOURCE_TO_FILL_IN, source))
         return "--declarations", "declared.json"
 
-    def test_a_cancellation_is_not_shrunk_until_it_barely_fails(self):
-        inputs = {"a": {"dtype": "float64", "shape": [2], "values": [700.1, 0.001]}}
-        case = {
-            "format": 2,
-            "inputs": inputs,
-            "steps": [{"out": "b", "op": "add", "args": ["a", "a"]}],
-        }
-        (self.folder / "case.json").write_text(json.dumps(case))
-        output = self.tensorcheck(
-            "shrink", "case.json", "--backend", build("cancels"), status=1
-        ).stdout
-        right, radius, seen = map(
-            float, re.search(r"(\S+) \+- (\S+) +(\S+) +<- wrong", output).groups()
-        )
-        self.assertGreater(abs(seen - right), 3 * radius)
-
     def test_the_most_harmful_come_first(self):
         result, _ = self.check(build("refuses plus-one"), *PAIRS, status=1)
         self.assertRegex(
@@ -103,18 +87,6 @@ class AddKnown(CommandTest):
         (match,) = self.matches()
         self.assertEqual((match["ops"], match["gives"]), (["maximum", "minimum"], "b"))
 
-    def test_no_constant_is_fitted_to_a_single_rounding_error(self):
-        inputs = {"a": {"dtype": "float64", "shape": [], "values": 0.1}}
-        case = {
-            "format": 2,
-            "inputs": inputs,
-            "steps": [{"out": "b", "op": "add", "args": ["a", 0]}],
-        }
-        (self.folder / "case.json").write_text(json.dumps(case))
-        self.tensorcheck("add-known", "case.json", "--backend", build("cancels"))
-        (match,) = self.matches()
-        self.assertRegex(match["gives"], r"^roughly\(result, 1e-\d+\)$")
-
     def test_a_fault_at_tiny_values_hides_none_at_ordinary_ones(self):
         backend = build("tiny-products")
         _, report = self.check(backend, "--suite", "broadcast/special", "--cases", 2000, status=1)
@@ -131,7 +103,7 @@ class AddKnown(CommandTest):
         self.check(build("plus-one refuses"), *PAIRS, status=1)
         result = self.tensorcheck("add-known", "out", "--backend", backend, "--time", 8)
         self.assertRegex(
-            result.stdout, "(?s)add-value.*multiply-refusal.*no case of these.*imum-value"
+            result.stdout, "(?s)add-value.*multiply-refusal.*which the folder lacks.*imum-value"
         )
         self.assertEqual(len(self.matches()), 3)
         known = ("--suite", "broadcast", "--cases", 100, "--known-faults", "known-faults.json")

@@ -125,7 +125,7 @@ class Findings(EndingTest):
     def test_a_late_bad_reply_keeps_them_too(self):
         output = self.search(odd_adapter("wrong", "breaks-late"), PAIRS, "--cases=900", status=2)
         self.assertIn("sent a bad reply", output)
-        self.assertRegex(output, r"No verdict, and \d faults: [1-9]\d+ cases")
+        self.assertRegex(output, r"No verdict, and \d faults.*: [1-9]\d+ cases")
         self.assertEqual(self.new_faults(), ALL_WRONG)
 
     def test_an_unreadable_result_is_a_fault_of_its_op_and_the_run_goes_on(self):

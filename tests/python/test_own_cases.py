@@ -1,6 +1,7 @@
 """A known fault holds only while its own case fails as it did, and its file stays the user's."""
 
 import json
+import re
 
 from harness import CommandTest
 
@@ -169,6 +170,30 @@ class Records(OwnCaseTest):
         self.library("os.abort()")
         self.assertIn("no match covers", self.record())
         self.assertNotIn("observed", (self.folder / "known.json").read_text())
+
+
+class Cancellation(OwnCaseTest):
+    def one_pass_variance_of(self, *values):
+        (self.folder / "mine.py").write_text(
+            "from numpy import asarray, float64, mean\n"
+            "def var(x, axis=None, correction=0, keepdims=False):\n"
+            "    squares, plain = (mean(y, axis, keepdims=keepdims) for y in (x * x, x))\n"
+            "    return squares - plain**2\n"
+        )
+        steps = [{"out": "b", "op": "var", "args": ["a"]}]
+        case = case_of("var", *values) | {"format": 2, "steps": steps}
+        return self.write("case.json", case), "--backend=python:mine"
+
+    def test_it_is_not_shrunk_until_it_barely_fails(self):
+        output = self.tensorcheck(
+            "shrink", *self.one_pass_variance_of(7000.1, 7000.4, 7001.7), status=1
+        )
+        right, radius, seen = map(float, re.search(r"(\S+) \+- (\S+) +(\S+) +<-", output).groups())
+        self.assertGreater(abs(seen - right), 3 * radius)
+
+    def test_no_constant_is_fitted_to_one_rounding_error(self):
+        output = self.tensorcheck("add-known", *self.one_pass_variance_of(55, 60, 56.5))
+        self.assertIn('"gives": "roughly(result, ', output)
 
 
 class Files(OwnCaseTest):

@@ -37,8 +37,6 @@ def apply(op, a, b):
             x * random.Random(x).uniform(2, 9) if t else x
             for x, t in zip(values, is_tiny, strict=True)
         ]
-    if name == "add" and "cancels" in quirks:
-        result["values"] = [x if isinstance(x, str) else (x + 1000) - 1000 for x in values]
     if name == "multiply" and "halves" in quirks:
         result["values"] = [x / 2 if x == 6 else x for x in result["values"]]
     if name == "subtract" and rank == 2 and "strays" in quirks and random.random() < 0.7:
