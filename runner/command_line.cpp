@@ -277,6 +277,10 @@ void add_explain(CLI::App& app, int& status) {
   command->callback([command, &status] {
     if (command->remaining().empty())
       throw InputError("explain takes a case file, or two or more shapes such as 3,1 1,4");
+    for (const std::string& word : command->remaining()) {
+      if (word.starts_with("--"))
+        throw InputError(word + " is no option of explain, which runs only the reference");
+    }
     status = explain_command(command->remaining());
   });
 }

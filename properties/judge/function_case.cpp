@@ -63,7 +63,9 @@ void weigh_evidence(Allowed& allowed, Real operand_scale) {
   bool is_zero = true;
   for (const Ball& ball : allowed.tensor) {
     if (allows_anything(ball) || ball.mid == 0) continue;
-    allowed.resolution = std::min(allowed.resolution, ball.radius / std::abs(ball.mid));
+    // An infinity is exact, but stays what it is under any relative error.
+    if (ball.is_finite())
+      allowed.resolution = std::min(allowed.resolution, ball.radius / std::abs(ball.mid));
     // The reference is at least 2,048 times as precise as any dtype.
     is_zero = is_zero && 1000 * std::abs(ball.mid) <= ball.radius;
   }

@@ -19,9 +19,8 @@ std::string Inaccuracy::summary() const {
 std::string Inaccuracy::explanation() const {
   switch (pattern) {
     case Pattern::outliers:
-      return "Too few elements are off to show a scale or a bias. Look for terms that cancel "
-             "there, "
-             "for an intermediate in a narrower dtype, or at the edge of a block.";
+      return "Only a few elements are off. Likely causes are terms that cancel there, an "
+             "intermediate in a narrower dtype, or the edge of a tile.";
     case Pattern::noise:
       return "The errors are scattered, with no common scale or bias. Look for an intermediate or "
              "an accumulator in a narrower dtype, or for terms that cancel.";

@@ -62,7 +62,7 @@ class Doctor {
     if (problems_ == 0) {
       check("a bad shape ends as declared", [&] { return bad_shape(); });
       check("it answers a few cases of each property", [&] { return sample(); });
-      check("each known fault still shows", [&] { return known_faults(); });
+      check("each known fault, if it has any, still shows", [&] { return known_faults(); });
     }
     if (problems_ > 0) {
       fmt::print("{} to fix.\n", counted(problems_, "thing"));

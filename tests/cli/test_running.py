@@ -186,6 +186,10 @@ class Cases(CommandTest):
         self.assertIn("The gradient of a is summed over axis 1", output)
         self.assertIn("on axis -1, 4 meets 3", self.tensorcheck("explain", "3,4", "3").stdout)
 
+    def test_explain_names_an_option_that_it_lacks(self):
+        words = ("explain", BASICS / "accumulate-unequal.json", "--backend", "numpy")
+        self.assertIn("--backend is no option", self.tensorcheck(*words, status=2).stderr)
+
     def test_explain_says_what_is_undecided(self):
         path = self.folder / "pole.json"
         path.write_text(

@@ -74,6 +74,12 @@ class Verdicts(NumPyTest):
             text = self.fails(naive, softmax, dtypes="float64", seed=seed, saying="is wrong")
             self.assertNotIn("passes in float32", text)
 
+    def test_an_infinite_result_does_not_make_the_check_seem_exact(self):
+        def log(x):
+            return np.log(np.abs(x) * (x > 0))
+
+        self.assertGreater(self.passes(log, log).resolutions["float32"]["the result"], 1e-8)
+
     def test_its_first_small_error_in_float64_is_not_taken_for_the_rounding_of_float32(self):
         self.fails(one_pass, standardised, dtypes="float64", seed=2, saying="far from zero")
 

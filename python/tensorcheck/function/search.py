@@ -68,7 +68,7 @@ class Search:
         )
         yield from map(self._draw, last)
         if self._budget.was_slow:
-            self._note("It is slow, so some large cases were cut down. More effort allows them.")
+            self._note("The function is slow, so some large cases were cut down. Try effort=2.")
         self._checked.resolutions = self._coverage.resolutions
 
     def _past_a_tile(self, name: str) -> Iterable[Fault | Passed | Skipped]:

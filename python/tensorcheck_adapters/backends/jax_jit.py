@@ -15,7 +15,7 @@ class JaxJit(Compiler, Jax):
         self.add_known_faults("jax-jit")
         self.capabilities["lazy_steps"] = False
         self.capabilities["hints"] = []
-        source = "a mask in a key (docs, errors: NonConcreteBooleanIndexError)"
+        source = "a mask as an index (docs, errors: NonConcreteBooleanIndexError)"
         keyed = [op for op in self.lines if op == "index_tensors" or op.endswith("_at")]
         self.only_if(keyed, "!has(bool-mask)", source)
         source = "a write to an argument or a result of a call, since arrays are immutable"

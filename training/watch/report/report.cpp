@@ -84,7 +84,7 @@ std::string verdict_on_gradients(const Comparison& comparison) {
     return fmt::format("Conforms: the first gradient of {} agrees to {:.1g}. {}", parameters,
                        comparison.worst_agreement, method);
   }
-  return fmt::format("Differs: the first gradient of {} of {}. {}",
+  return fmt::format("Differs: the first gradient is off in {} out of {}. {}",
                      with_commas(std::ssize(comparison.differences)), parameters, method);
 }
 
@@ -177,7 +177,7 @@ std::vector<std::string> notes_of(const WatchReport& report) {
   for (const auto& [key, term] : report.summary.terms) {
     if (term.checked > 0 && !term.has_unequal_counts) equal.push_back(title_of(term));
   }
-  if (!equal.empty()) {
+  if (!equal.empty() && report.summary.accumulates) {
     add(fmt::format(
         "All micro-batches had equally many items, so a mean of means would go unnoticed in: {}.",
         fmt::join(each_once(equal), ", ")));

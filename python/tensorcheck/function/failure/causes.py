@@ -123,8 +123,8 @@ def _option_for_rounding(fault: Fault, examiner: Examiner) -> str:
         and examiner.passes(case, cancels=cancels)
     ):
         return (
-            "The error is no more than a rounding of the arguments. So it may be a valid "
-            "rearrangement, whose terms cancel where those of the formula do not. "
+            "The error is large for this small result, but tiny beside the arguments. So it may be "
+            "a valid rearrangement, whose terms cancel where those of the formula do not. "
             f"If that is accurate enough, say cancels={json.dumps(cancels)}."
         )
     return ""
