@@ -84,8 +84,9 @@ Real largest_finite_input(const FunctionCase& asked, FunctionInput::Role role) {
   return largest;
 }
 
-/// The terms that cancel are taken to be as large as the largest argument or result, times the
-/// largest upstream gradient if this is a gradient. A running sum of them may span an axis.
+/// The terms that cancel are taken to be as large as the largest argument or result. In a gradient
+/// they are the upstream gradient times that, or times 1 for a linear step. A running sum of them
+/// may span an axis.
 Real slack_for_cancellation(const FunctionCase& asked, const NamedTensors& bounds,
                             const std::string& name) {
   const auto largest_in = [&](const std::string& each) {
@@ -96,7 +97,7 @@ Real slack_for_cancellation(const FunctionCase& asked, const NamedTensors& bound
   Real term = largest_finite_input(asked, FunctionInput::Role::argument);
   for (const std::string& result : asked.results) term = std::max(term, largest_in(result));
   if (std::ranges::count(asked.gradients, name) > 0)
-    term *= largest_finite_input(asked, FunctionInput::Role::upstream);
+    term = std::max<Real>(term, 1) * largest_finite_input(asked, FunctionInput::Role::upstream);
   const Tensor& own = bounds.at(name);
   const Index terms = own.shape.empty() ? 1 : std::ranges::max(own.shape);
   const Real roundoff = info(coarser_float(asked.dtype, asked.widest)).unit_roundoff;

@@ -88,7 +88,8 @@ std::vector<std::string> conditions_on_values(const Step& step) {
 }  // namespace
 
 std::vector<FaultMatch> precise_guesses(std::span<const Failure> failures) {
-  std::vector<std::string> formulas;
+  // Many a formula gives NaN by chance, and would name a cause that is not there.
+  std::vector<std::string> formulas{"nan"};
   if (const auto step = failures[0].step) {
     const auto& inside = failures[0].inside;
     const Step& blamed =

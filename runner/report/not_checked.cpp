@@ -80,11 +80,11 @@ void add_sizes(const BackendReport& backend, Lines& lines) {
     missed += std::ranges::count_if(cells, [](const auto& cell) { return cell.second == 0; });
   }
   if (missed == 0) return;
-  lines.push_back(fmt::format("{} of the {} (op, size) combinations in the suite `sizes`{}",
-                              with_commas(missed), with_commas(planned),
-                              backend.sweep_is_sampled
-                                  ? ": a slow backend gets a share, which the seed picks"
-                                  : "; --coverage lists them"));
+  lines.push_back(
+      fmt::format("{} of the {} large or odd shapes that the suite `sizes` tries on its ops{}",
+                  with_commas(missed), with_commas(planned),
+                  backend.sweep_is_sampled ? ": a slow backend gets a share, which the seed picks"
+                                           : "; --coverage lists them"));
 }
 
 void add_by_reason(Counts reasons, std::string_view noun, std::string_view which, Detail detail,

@@ -155,6 +155,14 @@ class Cancels(CheckTest):
         self.assertNotIn("cancels", text)
         self.fails(average(0.9901), *case, saying="out is wrong", cancels="out", **options)
 
+    def test_its_gradient_cancels_however_small_the_arguments_are(self):
+        case = lambda m, g: m * 0.99 + g * (1 - 0.99), "n, n"
+        options = {"dtypes": "float32", "cancels": ["out"]}
+        needed, saying = {"cancels": ["out", "g.grad"]}, 'say cancels=["out", "g.grad"]'
+        self.fails(lambda m, g: (m - g) * 0.99 + g, *case, saying=saying, **options)
+        for seed in range(1, 5):
+            self.passes(lambda m, g: (m - g) * 0.99 + g, *case, seed=seed, **options | needed)
+
     def test_a_name_that_is_no_result(self):
         for name in ["y.grad", "x", "out[1]"]:
             with self.subTest(name), self.assertRaisesRegex(ValueError, re.escape(name)):

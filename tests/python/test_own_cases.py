@@ -57,6 +57,12 @@ class Entries(OwnCaseTest):
         self.assertIn(("add", "value"), self.new_faults())
         self.assertIn("is off", self.replay(case_of("add", 20), 1))
 
+    def test_a_nan_is_not_put_down_to_a_cast_that_would_also_give_one(self):
+        self.library("c", subtract="np.where(abs(a) > 1e6, np.nan, c)")
+        case = self.write("case.json", case_of("subtract", 1e16))
+        output = self.tensorcheck("add-known", case, "--backend=python:mine")
+        self.assertIn('"gives": "nan"', output)
+
     def test_one_whose_case_passes_hides_nothing(self):
         self.write_entry()
         self.library("np.where(c < 0, 42, c)")

@@ -22,14 +22,18 @@ def event(kind, line, **facts):
     return {"kind": kind, "site": site(line), **facts}
 
 
-def loss(n, weight):
+def loss(n, weight, flaws):
     counts = {"positions": n + 40, "count": n, "items": n}
+    if "has-two-sequences" in flaws:
+        counts["sequences"] = 2
     level = {"gradient": [weight] * 2, "is_bare": True, "ignores_targets": True, **counts}
     return {"origin": {"function": "nll_loss", "site": site(1)}, "levels": [level]}
 
 
 def window(step, buffer, formula, flaws):
     counts = [5] * 4 if "is-even" in flaws else random.sample(range(1, 40), 4)
+    if "has-two-sequences" in flaws and step == 5:
+        counts = [14, 4, 18, 12]  # With one more for each sequence, that is four times the first.
     if "is-short-once" in flaws and step == 6:
         counts = counts[:2]
     still = {"parameters": [step] * SIZE, "reached": [0, 1]}
@@ -41,7 +45,12 @@ def window(step, buffer, formula, flaws):
         )
         added = [0 if "is-blank" in flaws else random.gauss(0, 1) for _ in buffer]
         before, buffer = buffer, [x + y for x, y in zip(buffer, added, strict=True)]
-        facts = {"before": before, "after": buffer, "added": added, "losses": [loss(n, weight)]}
+        facts = {
+            "before": before,
+            "after": buffer,
+            "added": added,
+            "losses": [loss(n, weight, flaws)],
+        }
         yield event("backward", 2, rates=[i if "schedules" in flaws else 0], **facts, **still)
         if "clips" in flaws or i == len(counts) - 1:
             before, buffer = buffer, [x / 3 for x in buffer]

@@ -48,6 +48,10 @@ class Judging(WatchTest):
         self.assertEqual(names(report), {"miscounted-items"})
         self.assertEqual(report["unchecked"], [])
 
+    def test_of_two_mistakes_that_fit_a_window_the_usual_one_is_named(self):
+        report = self.watch(*loop("1 / (total + 8)", "has-two-sequences"), status=1)
+        self.assertEqual(names(report), {"miscounted-items"})
+
     def test_a_short_window_shows_that_a_coefficient_holds_no_division(self):
         report = self.watch(*loop("0.01 / n", "is-even", "is-short-once"), status=1)
         self.assertEqual(names(report), {"sum-of-means"})

@@ -152,8 +152,7 @@ def _verdict(
     checked = Checked(report.function_name(subject.function), seed)
     if terms.cancels:
         checked.notes.append(
-            f"With cancels={list(terms.cancels)}, it may have the rounding errors of "
-            "the largest argument or result there."
+            f"You passed cancels={list(terms.cancels)}, so those tensors got a wider bound."
         )
     with ExitStack() as stack:
         worker = Worker(subject)

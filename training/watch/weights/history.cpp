@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
+#include <set>
 
 namespace tensorcheck::training::watch {
 namespace {
@@ -70,6 +72,7 @@ class TermJudge {
     find_what_is_usual();
     const bool inverted = is_inverted();
     if (inverted) usual_.factor = 1;
+    count_explanations();
     for (std::size_t i = 0; i < windows.size(); ++i)
       judged_.push_back(inverted ? Judged{Assumption::mistake, {InScript::inverted_boundary}}
                                  : judge(i));
@@ -145,8 +148,24 @@ class TermJudge {
     return measured(choose, [](std::size_t) { return 0.0; }).size();
   }
 
+  [[nodiscard]] std::vector<Symptoms> explanations(std::size_t i) const {
+    if (!fits_[i]) return {};
+    return explanations_of(windows_[i], *readings_[i], *fits_[i], usual_, *intent_);
+  }
+
+  /// Two mistakes may give one window the same factor by chance. The one that fits more is taken.
   [[nodiscard]] std::optional<Symptoms> explanation(std::size_t i) const {
-    return explanation_of(windows_[i], *readings_[i], *fits_[i], usual_, *intent_);
+    const std::vector<Symptoms> all = explanations(i);
+    if (all.empty()) return std::nullopt;
+    return std::ranges::max(all, {},
+                            [&](const Symptoms& each) { return windows_fitted_.at(each); });
+  }
+
+  void count_explanations() {
+    for (std::size_t i = 0; i < windows_.size(); ++i) {
+      const std::vector<Symptoms> all = explanations(i);
+      for (const Symptoms& each : std::set(all.begin(), all.end())) ++windows_fitted_[each];
+    }
   }
 
   void find_what_is_usual() {
@@ -162,7 +181,8 @@ class TermJudge {
     const std::vector<double> factors = measured(is_usual, factor);
     const Reading* loosest = std::ranges::max(readings_, {}, &Reading::tolerance);
     const auto [most_common, times] = mode_of(factors, *loosest);
-    if (2 * fitted([&](std::size_t i) { return is_usual(i) && explanation(i); }) > factors.size())
+    if (2 * fitted([&](std::size_t i) { return is_usual(i) && !explanations(i).empty(); }) >
+        factors.size())
       return;
     if (2 * times > std::ssize(factors)) {
       usual_.factor = most_common;
@@ -248,6 +268,7 @@ class TermJudge {
   std::vector<std::optional<Fit>> fits_;
   std::vector<Judged> judged_;
   Usual usual_;
+  std::map<Symptoms, Index> windows_fitted_;
   /// The factor varies, mostly as a count that is too high would make it.
   bool miscounts_ = false;
 };

@@ -156,8 +156,8 @@ bool divides_by_more(const Reading& reading, const Fit& fit, double most) {
          whole > items && whole <= most && can_tell;
 }
 
-std::optional<Symptoms> explanation_of(const LossTerm& term, const Reading& reading, const Fit& fit,
-                                       const Usual& usual, const Intent& intent) {
+std::vector<Symptoms> explanations_of(const LossTerm& term, const Reading& reading, const Fit& fit,
+                                      const Usual& usual, const Intent& intent) {
   const Counts n(reading);
   std::vector<Cause> causes{
       {1, {}}, {term.scale, {Unscaling::never}}, {1 / term.scale, {Unscaling::twice}}};
@@ -174,14 +174,15 @@ std::optional<Symptoms> explanation_of(const LossTerm& term, const Reading& read
     if (divides_by_more(reading, fit, n.items + n.sequences))
       causes.push_back({fit.factor, {InScript::counted_before_shift}});
   }
-  const auto cause = std::ranges::find_if(causes, [&](const Cause& each) {
-    return std::isfinite(each.factor) && reading.is_near(fit.factor, each.factor);
-  });
-  if (cause == causes.end()) return std::nullopt;
-  Symptoms symptoms = cause->mistakes;
-  const bool is_sum = !symptoms.empty() && symptoms[0] == Symptom(Weighing::sum_of_means);
-  if (!is_sum) symptoms.insert(symptoms.begin(), fit.mistakes.begin(), fit.mistakes.end());
-  return symptoms;
+  std::vector<Symptoms> all;
+  for (const Cause& cause : causes) {
+    if (!std::isfinite(cause.factor) || !reading.is_near(fit.factor, cause.factor)) continue;
+    Symptoms& symptoms = all.emplace_back(cause.mistakes);
+    const bool is_sum = !symptoms.empty() && symptoms[0] == Symptom(Weighing::sum_of_means);
+    if (!is_sum) symptoms.insert(symptoms.begin(), fit.mistakes.begin(), fit.mistakes.end());
+    if (cause.mistakes.empty()) break;
+  }
+  return all;
 }
 
 }  // namespace tensorcheck::training::watch

@@ -26,9 +26,10 @@ struct Usual {
   double factor = 1;
 };
 
-/// The window's mistakes, if its factor is 1 or is that of a named mistake. Otherwise nothing.
-std::optional<Symptoms> explanation_of(const LossTerm& term, const Reading& reading, const Fit& fit,
-                                       const Usual& usual, const Intent& intent);
+/// Each set of mistakes that gives the window's factor, the likeliest first. A factor of 1 needs
+/// none.
+std::vector<Symptoms> explanations_of(const LossTerm& term, const Reading& reading, const Fit& fit,
+                                      const Usual& usual, const Intent& intent);
 
 /// Whether each item weighs 1/M, for an integer M that is above the number of items and at most
 /// `most`.

@@ -117,6 +117,8 @@ def _option_for_rounding(fault: Fault, examiner: Examiner) -> str:
     name = fault.trial.plan.given_names().get(fault.read.name, "")
     cancels = (*examiner.terms.cancels, name)
     largest = max(np.abs(x.shown).max(initial=0) for x in case.arguments)
+    if name.endswith(".grad"):
+        largest = max(largest, 1) * np.abs(case.upstream.values).max(initial=0)
     if (
         name
         and abs(fault.wrong.worst[0].mid) < largest / 4
