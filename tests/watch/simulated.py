@@ -27,7 +27,8 @@ def loss(n, weight, flaws):
     if "has-two-sequences" in flaws:
         counts["sequences"] = 2
     level = {"gradient": [weight] * 2, "is_bare": True, "ignores_targets": True, **counts}
-    return {"origin": {"function": "nll_loss", "site": site(1)}, "levels": [level]}
+    origin = {"function": "nll_loss", "site": site(1)}
+    return {"origin": origin, "levels": [level], "is_by_class": "has-two-sequences" in flaws}
 
 
 def window(step, buffer, formula, flaws):
