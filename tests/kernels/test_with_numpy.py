@@ -177,7 +177,7 @@ class Endings(NumPyTest):
             time.sleep(0.005 * (x.size // x.shape[-1]))
             return 2 * x
 
-        self.assertIn("It is slow", str(self.passes(slow, double, effort=0.2)))
+        self.assertIn("The function is slow", str(self.passes(slow, double, effort=0.2)))
 
     def test_an_error_names_its_line(self):
         self.fails(
