@@ -19,7 +19,14 @@ Value changed(const auto& formula, const Value& x, const auto&... others) {
 Value in_any_order(const std::vector<Value>& terms) {
   Engine& engine = *terms[0].engine;
   const auto in_order = [&] { return std::accumulate(terms.begin() + 1, terms.end(), terms[0]); };
-  if (engine.composes() || engine.sampler() != nullptr) return in_order();
+  if (engine.composes()) return in_order();
+  if (Sampler* sampler = engine.sampler()) {
+    // Terms that cancel each other may have a small one between them, which they then round away.
+    const std::size_t first = terms.size() > 2 ? sampler->pick(terms.size()) : 0;
+    Value sum = terms[first];
+    for (std::size_t i = 1; i < terms.size(); ++i) sum = sum + terms[(first + i) % terms.size()];
+    return sum;
+  }
   Tensor result = Tensor::empty(terms[0].dtype(), terms[0].shape());
   std::vector<Tensor> dense;
   dense.reserve(terms.size());

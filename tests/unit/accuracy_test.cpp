@@ -250,5 +250,22 @@ TEST_F(StalledSum, IsDecidedWhereItIsRight) {
   EXPECT_EQ(std::pair(verdict.elements, verdict.undecided), std::pair(Index{1}, Index{0}));
 }
 
+TEST(Accuracy, AnEarlierGradientMayBeAddedBetweenTwoThatCancel) {
+  const Program program = std::get<Program>(parse_case(R"({"format": 2,
+    "inputs": {"a": {"dtype": "float32", "shape": [], "values": 0, "requires_grad": true},
+               "b": {"dtype": "float32", "shape": [], "values": 0.3},
+               "c": {"dtype": "float32", "shape": [], "values": 4850}},
+    "steps": [{"op": "backward", "args": ["a", "b"]},
+              {"out": "d", "op": "subtract", "args": ["a", "a"]},
+              {"op": "backward", "args": ["d", "c"]},
+              {"out": "e", "op": "grad", "args": ["a"]}]})")
+                                                .content);
+  Altered in_order([](const Program& each, Index /*unused*/, Real /*unused*/) -> Real {
+    const auto input = [&](int i) { return static_cast<float>(each.inputs[i].data.values[0]); };
+    return (input(1) + input(2)) - input(2);
+  });
+  EXPECT_FALSE(failure_of(in_order, program));
+}
+
 }  // namespace
 }  // namespace tensorcheck
