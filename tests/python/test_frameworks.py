@@ -56,7 +56,7 @@ class ArrayApi(CommandTest):
         self.assertEqual(self.report()["cases"], 200)
         self.assertIn(("max", "unreadable"), self.new_faults())
         done = self.reproduce(VERDICTS / "empty-max.json", backend)
-        self.assertIn("b has shape (3,) and 0 values", done.stdout)
+        self.assertIn("AssertionError: ((3,), [])", done.stdout)
 
 
 class Torch(Framework, CommandTest):

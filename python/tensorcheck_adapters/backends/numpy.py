@@ -91,6 +91,10 @@ class NumPyBacked(Library):
         several = len(outs_of(step)) > 1
         return f"map(writable, ({expression}))" if several else f"writable({expression})"
 
+    def declare_running_sums(self) -> None:
+        source = "docs, numpy.sum, Notes: it may add each number directly to the result"
+        self.convention("long_sums", "running", source)
+
     def leave_out_casting_by_value(self) -> None:
         """NumPy 1.x types a scalar or a 0-d array by its value, which no promotion describes."""
         if not np.__version__.startswith("1."):
@@ -113,8 +117,7 @@ class NumPy(NumPyBacked):
         self.dtypes["bool"] = "np.bool_"
         self.lines = dict(_LINES)
         self._declare_capabilities()
-        source = "docs, numpy.sum, Notes: it may add each number directly to the result"
-        self.convention("long_sums", "running", source)
+        self.declare_running_sums()
         self.convention("diagonal.slices", "read_only", "docs, numpy.diagonal: a read-only view")
 
     def _declare_capabilities(self) -> None:

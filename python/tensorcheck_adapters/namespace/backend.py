@@ -70,6 +70,8 @@ class Namespace(numpy.NumPyBacked):
         self._find_dtypes()
         self._find_lines()
         numpy_arrays = self._test("isinstance({a}, np.ndarray)") is True
+        same_dtype = "str({a}.dtype).split('.')[-1] == np.asarray({a}).dtype.name"
+        self._reads_plainly = self._test(f"{same_dtype} == {self._working_dtypes[-1]!r}")
         Discovery(self, numpy_arrays, self._working_dtypes).declare()
         self._keep_astype_to_named_dtypes()
         if any("tolist" in each for each in self._conversions.values()):
@@ -79,6 +81,7 @@ class Namespace(numpy.NumPyBacked):
         if numpy_arrays:
             self.hint("layout", "column_major")
             self.leave_out_casting_by_value()
+            self.declare_running_sums()
         if numpy_arrays or name == "array_api_strict":  # That one wraps NumPy's arrays.
             self._inherit_known_faults()
 
@@ -91,9 +94,7 @@ class Namespace(numpy.NumPyBacked):
         return self._conversions[dtype].format(host=host, dtype=self.dtypes[dtype])
 
     def reproducer_helpers(self, case: Json) -> dict[str, Any]:
-        name = self._working_dtypes[-1]
-        is_plain = f"str({{a}}.dtype).split('.')[-1] == np.asarray({{a}}).dtype.name == {name!r}"
-        if "bfloat16" in str(case) or not self._test(is_plain):
+        if "bfloat16" in str(case) or not self._reads_plainly:
             return self.helpers
         return self.helpers | {"read": transfer.plain_read()}
 
