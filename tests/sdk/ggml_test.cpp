@@ -18,7 +18,8 @@ TEST_F(Package, TheGgmlAdapterConformsAndMeetsItsKnownFaults) {
                                 "tensorcheck doctor --backend exec:built/ggml-adapter",
                                 ggml)),
             0, "The adapter is sound"));
-  const Ending run = as_user("tensorcheck run --backend exec:built/ggml-adapter --seed 1");
+  const Ending run =
+      as_user("tensorcheck run --backend exec:built/ggml-adapter --verbose --seed 1");
   for (const char* fault :
        {"strides-ignored", "broadcast-gradient", "mean-gradient", "permuted-gradient"})
     EXPECT_TRUE(ended(run, 0, fault));
