@@ -218,7 +218,6 @@ class TensorFlow(Library):
         declare(
             "negative_index", "undefined", "docs, tf.gather: indices must be in range [0, extent)"
         )
-        declare("floor_divide", "rounded_quotient", "docs, tf.math.floordiv: floor(x / y)")
         declare("argmax_nan", "open", ops.LEFT_OPEN)
         declare("subnormals", "flushed", f"{ops.LEFT_OPEN}; core/platform/denormal.h")
         declare("empty_max", "infinite", f"{ops.LEFT_OPEN}; core/kernels/reduction_ops.h")
