@@ -278,8 +278,10 @@ std::vector<bool> Claim::explains(const Difference& wrong) const {
     const Ball& ball = is_float(right.dtype) ? balls[at] : unsigned_zero(balls[at]);
     const Real most = ball.radius + slack[at].magnitude();
     const bool is_unbounded = failure_->signature.kind == Mismatch::gradient && most == infinity;
-    const bool near =
-        ball.contains(value) || (within_ && (is_unbounded || std::abs(value - ball.mid) <= most));
+    const bool overflows =
+        std::isinf(value) && round_to(right.dtype, ball.mid + std::copysign(most, value)) == value;
+    const bool is_within = is_unbounded || overflows || std::abs(value - ball.mid) <= most;
+    const bool near = ball.contains(value) || (within_ && is_within);
     explained[i++] = (near || (!predicted_ && !within_)) && (!match->among || is_among(value)) &&
                      (!match->predicts() || holds(right.dtype, value));
   }

@@ -138,6 +138,11 @@ class Written(KnownFaultTest):
             self.replay_under({key: holds}, 0)
             self.replay_under({key: fails}, 1)
 
+    def test_within_covers_an_infinity_only_if_its_bound_overflows(self):
+        self.write_add("np.full_like(c, np.inf)")
+        self.replay_under({"within": "abs(result) * 1e300"}, 1)
+        self.replay_under({"within": "abs(result) * 1e308"}, 0)
+
     def test_another_tensor_that_is_damaged_too_is_not_hidden(self):
         self.write_add("(c + 3, a.fill(0))[0]", "a.shape == (2,)")
         self.replay_under({"gives": "result + 3"}, 1)
