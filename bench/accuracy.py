@@ -17,6 +17,7 @@ import tensorcheck
 
 EXTENTS = {"...": (4, 32), "b": 2, "h": 2, "n": 64, "m": 256, "d": 64, "c": 256}
 DTYPES = ["bfloat16", "float16", "float32"]
+COMPILED_SEEDS = 2  # Each seed compiles for most of a minute.
 
 
 def verdicts(subject: Any, seeds: int, device: str) -> Iterator[tuple[Any, float]]:
@@ -68,14 +69,15 @@ def main() -> None:
 
     print(f"\n{'Right':<44}{'passes':>8}{'most s':>8}{'cases':>8}{'score':>7}{'undecided':>11}")
     for name, subject in kernels.RIGHT.items():
-        found, seconds = zip(*verdicts(subject, seeds, device), strict=True)
+        tries = min(seeds, COMPILED_SEEDS) if name.startswith("compiled") else seeds
+        found, seconds = zip(*verdicts(subject, tries, device), strict=True)
         passes = [each for each in found if isinstance(each, tensorcheck.Checked)]
         cases = sum(each.cases.total() for each in passes)
         score = max((each.largest_score for each in passes), default=0)
         undecided = sum(each.undecided_values + each.undecided_gradients for each in passes)
         share = undecided / max(1, undecided + sum(each.values + each.gradients for each in passes))
         figures = f"{max(seconds):>8.1f}{cases:>8}{score:>7.2f}{share:>11.1%}"
-        print(f"{name:<44}{len(passes):>5}/{seeds:<2}{figures}", flush=True)
+        print(f"{name:<44}{len(passes):>5}/{tries:<2}{figures}", flush=True)
 
 
 if __name__ == "__main__":

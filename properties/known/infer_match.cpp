@@ -126,11 +126,8 @@ class MatchFitter {
     return with_op_and_kind(std::move(match));
   }
 
-  /// Some formula fits any one rounding error. So for a result that is nearly right, a guess must
-  /// also cover a failure whose right value is another.
-  bool is_coincidence(std::vector<const Failure*> covered) {
-    if (sure_[0].difference.elements.empty() || !covers_the_sure({.gives = "roughly(result, 0.1)"}))
-      return false;
+  /// Whether the sure failures and these others all have one right value.
+  [[nodiscard]] bool have_one_right_value(std::vector<const Failure*> covered) const {
     for (const Failure& each : sure_) covered.push_back(&each);
     const auto right_value = [](const Failure* each) {
       return each->expected().to_array().values[each->difference.elements[0]];
@@ -144,6 +141,10 @@ class MatchFitter {
     std::vector<Failure> examples = sure_;
     std::ranges::copy_n(samples_.begin(), std::min<Index>(std::ssize(samples_), 8),
                         std::back_inserter(examples));
+    // Some formula fits any one rounding error. So for a result that is nearly right, a guess must
+    // also cover a failure whose right value is another.
+    const bool is_nearly_right =
+        !sure_[0].difference.elements.empty() && covers_the_sure({.gives = "roughly(result, 0.1)"});
     std::optional<FaultMatch> best;
     std::vector<const Failure*> most;
     for (const FaultMatch& guess : precise_guesses(examples)) {
@@ -151,7 +152,8 @@ class MatchFitter {
           covers_any_value(with_op_and_kind(guess), sure_[0], examiner_->backend()))
         continue;
       std::vector<const Failure*> own = covered(guess, samples_);
-      if ((best && own.size() <= most.size()) || is_coincidence(own)) continue;
+      if ((best && own.size() <= most.size()) || (is_nearly_right && have_one_right_value(own)))
+        continue;
       best = guess;
       most = std::move(own);
     }

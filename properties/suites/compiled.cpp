@@ -13,10 +13,6 @@ using Sources = std::vector<const Property*>;
 
 constexpr double most_in_an_argument = 100'000;
 
-void require_calls(const Draft& draft) {
-  if ((draft.can().ops() & OpSet{Op::call}).empty()) throw Unsupported("it is no compiler");
-}
-
 void draw_from(Draft& draft, const Sources& sources) {
   const Property& source = *draft.dice().pick(sources);
   if (source.cells != nullptr) {

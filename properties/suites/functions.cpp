@@ -8,7 +8,7 @@ namespace {
 
 /// The cases of other properties, with a run of their steps made a function.
 void calls(Draft& draft) {
-  if ((draft.can().ops() & OpSet{Op::call}).empty()) throw Unsupported("it has no op `call`");
+  require_calls(draft);
   static const std::vector<const Property*> sources =
       select_properties({"broadcast/chains", "views/chains", "views/sharing", "inplace/sequences",
                          "gradient/programs"});

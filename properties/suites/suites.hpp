@@ -33,6 +33,10 @@ inline Value one_of(Draft& draft, OpSet ops, const Shape& shape,
   return new_step(draft, op, draft.pick_dtype(op, dtypes), shape);
 }
 
+inline void require_calls(const Draft& draft) {
+  if ((draft.can().ops() & OpSet{Op::call}).empty()) throw Unsupported("it is no compiler");
+}
+
 inline const OpSet differentiable_ops =
     (every::computation & every::differentiable) - OpSet{Op::floor_divide};
 inline constexpr OpSet linear_ops{Op::add, Op::subtract, Op::multiply};

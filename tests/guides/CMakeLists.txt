@@ -2,8 +2,7 @@ file(GLOB guides CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/guides/*.md)
 foreach(page ${guides} readme)
   cmake_path(GET page STEM name)
   string(REPLACE "-" "_" method test_${name})
-  tensorcheck_python_test(guides/${name} test_guides.Followed.${method} ON TORCH)
-  set_tests_properties(guides/${name} PROPERTIES SKIP_REGULAR_EXPRESSION "needs the conda-forge route")
+  tensorcheck_python_test(guides/${name} test_guides.Followed.${method} ON TORCH CONDA)
 endforeach()
 
 # These call ./dev, which builds.

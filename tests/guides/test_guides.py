@@ -17,7 +17,6 @@ from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ["TENSORCHECK_COMMAND"]).parents[1]
-ROUTE = BUILD / "route"
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```", re.S | re.M)
 
 # The checkout's own script, but the tests are not started again, and dist/ is the reader's.
@@ -57,9 +56,6 @@ def pattern_of(excerpt):
     return "(?m)^" + "".join(lines)
 
 
-@unittest.skipUnless(
-    ROUTE.exists() and ROUTE.read_text().startswith("conda"), "needs the conda-forge route"
-)
 class Followed(unittest.TestCase):
     def setUp(self):
         folder = tempfile.TemporaryDirectory()

@@ -23,6 +23,5 @@ tensorcheck_kernels_test(test_tracer_jax ON FRAMEWORKS ALL)
 
 tensorcheck_kernels_test(test_plugin)
 tensorcheck_python_test(kernels/test_plugin_oldest test_plugin ON OLDEST ALL)
-tensorcheck_kernels_test(test_wheel)
-set_tests_properties(kernels/test_wheel PROPERTIES
-  RESOURCE_LOCK build SKIP_REGULAR_EXPRESSION "needs the conda-forge route")
+tensorcheck_kernels_test(test_wheel CONDA)
+set_tests_properties(kernels/test_wheel PROPERTIES RESOURCE_LOCK build)

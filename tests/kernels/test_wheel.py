@@ -13,7 +13,6 @@ import numpy as np
 
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ["TENSORCHECK_BUILD"])
-ROUTE = BUILD / "route"
 KERNEL = """
 import numpy as np, tensorcheck, tensorcheck_adapters.library
 
@@ -25,9 +24,6 @@ if __name__ == "__main__":
 """
 
 
-@unittest.skipUnless(
-    ROUTE.exists() and ROUTE.read_text().startswith("conda"), "needs the conda-forge route"
-)
 class Installed(unittest.TestCase):
     def setUp(self):
         folder = tempfile.TemporaryDirectory()

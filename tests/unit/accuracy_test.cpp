@@ -79,8 +79,8 @@ class Altered : public ReferenceBackend {
   Observation run(const Case& content) override {
     Observation observed = ReferenceBackend::run(content);
     const auto& program = std::get<Program>(content);
-    if (program.steps.empty() || observed.outcome != Outcome::completed) return observed;
-    const TensorId id = program.steps.back().out;
+    const TensorId id = program.steps.empty() ? no_tensor : program.steps.back().out;
+    if (id == no_tensor || observed.outcome != Outcome::completed) return observed;
     Array& result = observed.tensors[id].value();
     const Sampling exact(program, declaration().conventions, {id});
     for (Index i = 0; i < std::ssize(result.values); ++i)
