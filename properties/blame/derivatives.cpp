@@ -168,10 +168,12 @@ std::optional<Failure> Examiner::wrong_call(const Failure& failed) {
 
 std::optional<Failure> Examiner::from_upstream(const Failure& failed, TensorId output) {
   const Program& program = program_of(failed);
-  auto upstream_gradient = gradient_into(output, failed.trial, backend().conventions);
-  if (!upstream_gradient) return std::nullopt;
+  // The bisection of a long program passes over side branches, so this may be a step's only probe.
+  const Array upstream_gradient =
+      gradient_into(output, failed.trial, backend().conventions)
+          .value_or(plain_upstream(failed.trial.expected.tensors[output]));
   return attempt(gradient_probe(program, position_of(*program.producer(output), program),
-                                *std::move(upstream_gradient), output));
+                                upstream_gradient, output));
 }
 
 // An earlier derivative may be right for a plain upstream gradient, and wrong for the one that this

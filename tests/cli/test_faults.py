@@ -32,6 +32,25 @@ class Faults(CommandTest):
         self.assertEqual((fault["op"], fault["kind"]), ("train", "value"))
         self.assertEqual(sorted(len(b["y"]) for b in case["training"]["micro_batches"]), [1, 2])
 
+    def test_a_side_branch_is_blamed_though_its_upstream_gradient_is_infinite(self):
+        inputs = {
+            "a": {"dtype": "float64", "shape": [2], "values": [4, 9], "requires_grad": True},
+            "b": {"dtype": "float64", "shape": [2], "values": 1, "requires_grad": True},
+            "up": {"dtype": "float64", "shape": [32], "values": [1, "inf"] * 16},
+        }
+        steps = [{"out": "x", "op": "sqrt", "args": ["a"]}]
+        steps += [{"out": f"y{i}", "op": "negative", "args": ["b"]} for i in range(15)]
+        steps += [
+            {"out": "all", "op": "concat", "args": [step["out"] for step in steps], "axis": 0},
+            {"op": "backward", "args": ["all", "up"]},
+            {"out": "g", "op": "grad", "args": ["a"]},
+        ]
+        case = {"format": 2, "inputs": inputs, "steps": steps}
+        (self.folder / "case.json").write_text(json.dumps(case))
+        backend = planted("sqrt-half-in-float32")
+        result = self.tensorcheck("replay", "case.json", "--backend", backend, status=1)
+        self.assertIn(", sqrt: the gradient of a", result.stdout)
+
     def test_segfault(self):
         fault, case = self.first_fault("segfault", *PAIRS)
         self.assertEqual((fault["op"], fault["kind"]), ("multiply", "crash"))
