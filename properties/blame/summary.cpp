@@ -51,20 +51,28 @@ std::string summary_of_tensor(const Failure& failure) {
                      expected.size());
 }
 
+/// A case is cut off after the step that fails, so one that goes on to `backward` fails there.
+bool fails_in_backward(const Failure& failure) {
+  if (!failure.step || failure.inside) return false;
+  const std::vector<Step>& steps = program_of(failure).steps;
+  return *failure.step + 1 < steps.size() && is_autograd(steps.back());
+}
+
 }  // namespace
 
 std::string summary(const Failure& failure) {
   const std::optional<ExpectedRefusal>& refusal = failure.trial.expected.refusal;
+  const std::string_view it = fails_in_backward(failure) ? "its backward" : "it";
   switch (failure.difference.kind) {
     case Mismatch::missing_refusal:
       return fmt::format("it raises no error, though {}", refusal ? refusal->cause : "");
-    case Mismatch::refusal: return "it raises an error on valid arguments";
-    case Mismatch::timeout: return "it hangs";
+    case Mismatch::refusal: return fmt::format("{} raises an error on valid arguments", it);
+    case Mismatch::timeout: return fmt::format("{} hangs", it);
     case Mismatch::unreadable: return "its result cannot be read";
     case Mismatch::crash:
       return refusal && !refusal->is_optional()
                  ? fmt::format("it crashes in place of raising an error, when {}", refusal->cause)
-                 : "it crashes";
+                 : fmt::format("{} crashes", it);
     default:
       return failure.difference.tensor == no_tensor ? "a result was wrong"
                                                     : summary_of_tensor(failure);

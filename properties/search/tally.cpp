@@ -97,6 +97,7 @@ void Tally::count_checks(const Trial& trial, const Verdict& verdict) {
 std::string_view why_unchecked(const Tally& tally) {
   if (tally.cases == 0 || tally.failed > 0) return "";
   if (tally.checked == 0 && tally.known >= tally.cases) return "every case met a known fault";
+  if (tally.checked == 0 && tally.known > 0) return "every case was empty or met a known fault";
   if (tally.checked == 0) return "no case had an element or an error to check";
   return 2 * tally.unpredicted > tally.cases ? "a known fault hides most cases" : "";
 }

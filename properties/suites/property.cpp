@@ -89,7 +89,7 @@ std::vector<Trial> draw_once(const Property& property, Draft& draft) {
 std::vector<Trial> draw_until_valid(const Property& property, const Declaration& backend,
                                     Dice& dice, Dice& value_dice, LeftOut& left_out,
                                     PlaceInSweep place = {}) {
-  std::string obstacle;
+  std::map<std::string, int> obstacles;
   const int draws = property.cells != nullptr ? most_draws_of_a_cell : most_draws;
   for (int attempt = 0; attempt < draws; ++attempt) {
     Draft draft(dice, value_dice, backend);
@@ -100,17 +100,19 @@ std::vector<Trial> draw_until_valid(const Property& property, const Declaration&
     try {
       trials = draw_once(property, draft);
     } catch (const Unspecified& cause) {
-      obstacle = cause.what();
+      ++obstacles[cause.what()];
     } catch (const OutsideDomain& cause) {
       ++left_out[cause.restriction];
-      obstacle = cause.what();
+      ++obstacles[cause.what()];
     } catch (const Unsupported& cause) {
-      obstacle = cause.what();
+      ++obstacles[cause.what()];
     }
     for (const std::size_t restriction : draft.left_out) ++left_out[restriction];
     if (!trials.empty()) return trials;
   }
-  throw Unsupported(obstacle);
+  // The last draw may have met a rare one.
+  const auto times = [](const auto& obstacle) { return obstacle.second; };
+  throw Unsupported(obstacles.empty() ? "" : std::ranges::max_element(obstacles, {}, times)->first);
 }
 
 }  // namespace

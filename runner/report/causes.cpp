@@ -54,14 +54,18 @@ std::ptrdiff_t severity_rank(const FaultReport& fault, const Report& report) {
   return -1;
 }
 
-bool have_one_cause(const FaultReport& a, const FaultReport& b) {
-  if (a.backend != b.backend || a.change != b.change || harm_done_by(a) != harm_done_by(b))
-    return false;
-  if (!settled_by(a).empty() || !settled_by(b).empty()) return settled_by(a) == settled_by(b);
+bool fail_alike(const FaultReport& a, const FaultReport& b) {
   const bool is_named = harm_done_by(a) == Harm::refusal && a.known_fault == b.known_fault &&
                         std::ranges::count(gist_of_message(a.message, Mismatch::refusal, a.op),
                                            ' ') >= words_that_name_a_cause - 1;
   return (is_named && is_worded_alike(a, b)) || looks_like(a, b);
+}
+
+bool have_one_cause(const FaultReport& a, const FaultReport& b) {
+  if (a.backend != b.backend || a.change != b.change || harm_done_by(a) != harm_done_by(b))
+    return false;
+  if (!settled_by(a).empty() || !settled_by(b).empty()) return settled_by(a) == settled_by(b);
+  return fail_alike(a, b);
 }
 
 }  // namespace
@@ -79,6 +83,19 @@ std::vector<std::string> Cause::also_in() const {
     if (std::ranges::count(subjects, subject(*fault)) == 0) subjects.push_back(subject(*fault));
   }
   return {subjects.begin() + 1, subjects.end()};
+}
+
+std::string Cause::others() const {
+  Cause alike{harm, {faults.front()}};
+  std::vector<std::string> lines;
+  for (const FaultReport* fault : std::span(faults).subspan(1)) {
+    if (fail_alike(*faults.front(), *fault))
+      alike.faults.push_back(fault);
+    else if (const std::string line = one_line(fault->title); std::ranges::count(lines, line) == 0)
+      lines.push_back(line);
+  }
+  if (!alike.also_in().empty()) lines.insert(lines.begin(), "in " + listed(alike.also_in()));
+  return listed(lines, "\n");
 }
 
 std::string Cause::if_intended() const {

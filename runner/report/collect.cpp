@@ -5,6 +5,7 @@
 #include <tensorcheck/listing.hpp>
 
 #include "output/text.hpp"
+#include "properties/blame/title.hpp"
 #include "properties/shrink/order.hpp"
 #include "reference/ops/sets.hpp"
 
@@ -129,6 +130,7 @@ FaultReport report_of(const Failure& failure, const std::string& backend,
                      .tags = texts(telling_tags(failure.tags).member_names()),
                      .rule = fmt::format("{}: {}", failure.rule.number, failure.rule.text),
                      .summary = summary(failure),
+                     .title = title_of(failure),
                      .tensor = tensor_report(failure),
                      .message = failure.observed.message.substr(0, 4000),
                      .diagnosis = {diagnosis.mistakes, diagnosis.text},

@@ -16,8 +16,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(DiagnosisReport, mistakes, text)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(SettlementReport, convention, value, only_if)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(FaultReport, backend, property, op, kind, known,
                                                 known_fault, case_file, count, repeats, preceding,
-                                                tags, rule, summary, listing, blamed_line, tensor,
-                                                message, diagnosis, replay, replay_flags,
+                                                tags, rule, summary, title, listing, blamed_line,
+                                                tensor, message, diagnosis, replay, replay_flags,
                                                 complexity, unfinished, runs, failed_runs,
                                                 transforms, stage, right_stages, unsaved,
                                                 unsaved_case, change, before, if_intended)

@@ -53,6 +53,7 @@ struct FaultReport {
   std::vector<std::string> tags;
   std::string rule;
   std::string summary;
+  std::string title;  ///< The same for a reader who does not see the case.
   std::vector<std::string> listing;
   Index blamed_line = -1;
   TensorReport tensor;

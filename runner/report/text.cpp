@@ -26,7 +26,7 @@ std::string faults_text(const Report& report, Detail detail, const Style& style)
                 ? fault_text(fault, style, detail)
                 : fault_line(fault, style) + "\n" +
                       labelled("backend", fault.message.substr(0, fault.message.find('\n')), style);
-    text += labelled("also in", listed(cause.also_in()), style) +
+    text += labelled("also", cause.others(), style) +
             labelled("declare", cause.if_intended(), style) + "\n";
   }
   return causes.size() > in_full ? text + "report.html and --verbose have these in full.\n\n"

@@ -52,6 +52,28 @@ class Causes(CommandTest):
         self.assertEqual({fault["op"] for fault in report["faults"]}, {"maximum", "minimum"})
         self.assertEqual(result.stdout.count("FAULT"), 1)
 
+    def test_faults_that_share_only_a_declaration_each_say_what_they_do(self):
+        result, _ = self.check(build("drops-nan infinities-cancel"), *SPECIAL, status=1)
+        self.assertEqual(result.stdout.count("FAULT"), 1)
+        self.assertRegex(result.stdout, r"(imum|subtract) gives \S+ in place of nan for float64")
+        for op in ("maximum", "minimum", "subtract"):
+            self.assertRegex(result.stdout, rf"(, {op}:| in {op}\n| {op} gives)")
+
+    def test_an_error_says_whether_the_backward_raised_it(self):
+        inputs = {
+            "a": {"dtype": "float64", "shape": [], "values": 1, "requires_grad": True},
+            "m": {"dtype": "bool", "shape": [], "values": True},
+        }
+        steps = [
+            {"out": "b", "op": "where", "args": ["m", "a", "a"]},
+            {"op": "backward", "args": ["b"]},
+        ]
+        case = {"format": 2, "inputs": inputs, "steps": steps}
+        (self.folder / "case.json").write_text(json.dumps(case))
+        for plant, who in [("refuses-backward", "its backward"), ("refuses-every-where", "it")]:
+            result = self.tensorcheck("replay", "case.json", "--backend", planted(plant), status=1)
+            self.assertIn(f"where: {who} raises an error", result.stdout)
+
     def test_a_declaration_needs_its_source_and_hides_nothing_else(self):
         result, _ = self.check(build("drops-nan"), *SPECIAL, status=1)
         unfilled = self.declare_as_printed(result.stdout, SOURCE_TO_FILL_IN)

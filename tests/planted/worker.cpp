@@ -78,6 +78,10 @@ constexpr auto process_faults = std::to_array<Plant>({
      [](Site& s) {
        if (s.step.op == Op::where) throw std::runtime_error("not implemented");
      }},
+    {"refuses-backward", "backward",
+     [](Site& s) {
+       if (s.step.op == Op::backward) throw std::runtime_error("not implemented");
+     }},
     {"none", ""},
 });
 

@@ -13,6 +13,8 @@ right = base.apply
 if "drops-nan" in quirks:
     base.OPS["maximum"] = lambda a, b: a if a > b else b
     base.OPS["minimum"] = lambda a, b: a if a < b else b
+if "infinities-cancel" in quirks:
+    base.OPS["subtract"] = lambda a, b: 0.0 if math.isinf(a) and a == b else a - b
 if "truncates" in quirks:
     base.OPS["remainder"] = lambda a, b: math.fmod(a, b) if b and not math.isinf(a) else math.nan
 base.DECLARATION["capabilities"]["ops"] = {op: ["float64"] for op in base.OPS}
