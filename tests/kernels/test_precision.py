@@ -7,6 +7,7 @@ import unittest
 import torch
 import torch.nn.functional as F  # noqa: N812
 
+import custom
 import precision
 from checking import CheckTest
 from tensorcheck import Floats, check_function
@@ -34,6 +35,25 @@ class Wrong(CheckTest):
                 text = self.rejects(name, ["times the usual rounding error", "a scale error"])
                 measured = float(re.search(r"it is ([\d.]+)% too large", text)[1])
                 self.assertAlmostEqual(measured / size, 1, delta=0.3)
+
+    def test_the_reproducer_of_a_barely_wrong_element_fails(self):
+        def forward(ctx, x, b):
+            ctx.save_for_backward(x, b)
+            return precision.in_float32(formula)(x, b)
+
+        def backward(ctx, g):
+            z = sum(each.float() for each in ctx.saved_tensors)
+            s = torch.sigmoid(1.702 * z)
+            dx = (g.float() * (s + z * s * (1 - s) * 1.702)).to(g.dtype)
+            return dx, sum(dx, torch.zeros_like(ctx.saved_tensors[1]))
+
+        def formula(x, b):
+            z = x + b
+            return z * torch.sigmoid(1.702 * z)
+
+        function = custom.custom(forward, backward)
+        text = self.fails(function, formula, "n d, d", dtypes="bfloat16", saying="gradient of b")
+        self.assertRaises(AssertionError, self.reproduce, text, function)
 
     def test_truncation(self):
         self.rejects("rms_norm by truncation", ["is rounded toward zero"])
@@ -94,7 +114,9 @@ class Right(CheckTest):
         function, like, shapes, _ = precision.RIGHT["scaled_dot_product_attention"]
         checked = self.passes(function, like, shapes, dtypes="bfloat16")
         self.assertLess(checked.undecided_gradients, 0.05 * checked.gradients)
-        self.assertRegex(str(checked), r"In bfloat16 it would have seen .* [\d.]+% in the result")
+        self.assertRegex(
+            str(checked), r"In bfloat16 the check would have caught .* [\d.]+% in the result"
+        )
 
     def test_an_error_that_a_pass_would_have_seen_is_seen(self):
         options = {"shapes": "n 64, 64", "extents": {"n": range(32, 65)}, "dtypes": "bfloat16"}

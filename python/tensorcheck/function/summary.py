@@ -71,11 +71,12 @@ class Checked:
             )
         for dtype, errors in sorted(self.resolutions.items()):
             each = ", ".join(f"{_relative(error)} in {label}" for label, error in errors.items())
-            text = f"In {dtype} it would have seen a relative error of {each}."
+            text = f"In {dtype} the check would have caught a relative error of {each}."
             lines += textwrap.wrap(text, 98, subsequent_indent="  ")
         if self.retaken:
             lines.append(
-                f"Cases rerun on milder values, since too much was undecided: {self.retaken}."
+                f"{self.retaken} of the cases had too many undecided elements at first, "
+                "and got milder values."
             )
         for cause, count in self.skipped.items():
             example = _brief(self.examples[cause])

@@ -152,7 +152,7 @@ def _assertion(fault: Fault) -> list[str]:
         return [f"assert np.isnan({element})"]
     if radius == 0:
         return [f"assert {element} == {_source(repr(mid))}"]
-    return [f"assert abs({element} - {mid!r}) <= {radius:.3g}"]
+    return [f"assert abs({element} - {mid!r}) <= {radius!r}"]
 
 
 def _source(text: str) -> str:
