@@ -116,9 +116,9 @@ std::vector<std::string> lines_of(const Training& training) {
   for (std::size_t i = 0; i < training.micro_batches.size(); ++i) {
     std::vector<std::string> rows;
     for (const Row& row : training.micro_batches[i]) {
-      rows.push_back(fmt::format("{} -> {}{}", row.x, row.y, row.counted ? "" : " (masked)"));
+      rows.push_back(fmt::format("x={} y={}{}", row.x, row.y, row.counted ? "" : " (masked)"));
     }
-    lines.push_back(fmt::format("micro-batch {}: {}", i + 1, fmt::join(rows, ", ")));
+    lines.push_back(fmt::format("micro-batch {}: {}", i + 1, fmt::join(rows, "; ")));
   }
   return lines;
 }

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 #include <tensorcheck/error.hpp>
 #include <tensorcheck/files.hpp>
 #include <tensorcheck/listing.hpp>
@@ -135,7 +137,9 @@ void SavedCases::keep_at_once(const Failure& failure, const Declaration& declara
       write_file(file, format_case(case_file_of(failure, declaration)));
       unshrunk_.insert(file);
     }
-    announce(failure, "first sighting, not yet shrunk; saved in " + folder.string());
+    announce(failure, std::exchange(has_named_folder_, true)
+                          ? "not yet shrunk"
+                          : "not yet shrunk; cases are saved in " + folder.string());
   } catch (const InputError& error) {
     announce(failure, error.what());
   }

@@ -42,6 +42,7 @@ class SavedCases {
   std::string folder_name_;
   std::mutex mutex_;
   std::set<Failure::Signature> seen_;
+  bool has_named_folder_ = false;
   std::set<std::filesystem::path> unshrunk_;  ///< The files that `keep_at_once` has made.
 };
 

@@ -26,8 +26,8 @@ std::string Inaccuracy::explanation() const {
              "an accumulator in a narrower dtype, or for terms that cancel.";
     case Pattern::scale:
       return fmt::format(
-          "This is a scale error: it is {:.{}g}% too {}. Look for a wrong constant or count, or "
-          "for a term that is lost.{}",
+          "This is a scale error: on average it is {:.{}g}% too {}. Look for a wrong constant or "
+          "count, or for a term that is lost.{}",
           100 * std::abs(amount), std::abs(amount) < 0.99 ? 2 : 4, amount > 0 ? "large" : "small",
           std::abs(amount) < 2 * info(DType::bfloat16).unit_roundoff
               ? " A factor that is rounded to a narrower dtype than the formula's can also do this."

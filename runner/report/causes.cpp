@@ -38,7 +38,7 @@ Harm harm_done_by(const FaultReport& fault) {
   return harm_of(parse_name<Mismatch>("kind", fault.kind));
 }
 
-/// The same for all the ops that one declaration would settle. Empty if none would.
+/// The declaration that would settle the fault, less the op that it names. Empty if none would.
 std::string settled_by(const FaultReport& fault) {
   const auto& [convention, value, only_if] = fault.if_intended;
   return convention.substr(convention.find('.') + 1) + value + only_if;
@@ -64,8 +64,11 @@ bool fail_alike(const FaultReport& a, const FaultReport& b) {
 bool have_one_cause(const FaultReport& a, const FaultReport& b) {
   if (a.backend != b.backend || a.change != b.change || harm_done_by(a) != harm_done_by(b))
     return false;
-  if (!settled_by(a).empty() || !settled_by(b).empty()) return settled_by(a) == settled_by(b);
-  return fail_alike(a, b);
+  if (settled_by(a) != settled_by(b)) return false;
+  // Two ops that each need a declaration of their own may have nothing else in common.
+  const bool is_one_declaration =
+      !settled_by(a).empty() && a.if_intended.convention == b.if_intended.convention;
+  return is_one_declaration || fail_alike(a, b);
 }
 
 }  // namespace
@@ -89,9 +92,10 @@ std::string Cause::others() const {
   Cause alike{harm, {faults.front()}};
   std::vector<std::string> lines;
   for (const FaultReport* fault : std::span(faults).subspan(1)) {
+    const std::string line = one_line(fault->title);
     if (fail_alike(*faults.front(), *fault))
       alike.faults.push_back(fault);
-    else if (const std::string line = one_line(fault->title); std::ranges::count(lines, line) == 0)
+    else if (fault->title != faults.front()->title && std::ranges::count(lines, line) == 0)
       lines.push_back(line);
   }
   if (!alike.also_in().empty()) lines.insert(lines.begin(), "in " + listed(alike.also_in()));

@@ -52,7 +52,8 @@ std::string reasons(const Issue& issue) {
         as_code(issue.fault.stage), as_code(listed(issue.fault.right_stages)));
   }
   for (const std::string& witness : issue.witnesses)
-    text += fmt::format("- {} does what is expected here.\n", as_code(witness));
+    text += fmt::format("- The same case was run on {}, which does what is expected.\n",
+                        as_code(witness));
   if (issue.witnesses.empty()) text += "- No second library has confirmed it.\n";
   return text + by_arithmetic(issue.fault.tensor);
 }

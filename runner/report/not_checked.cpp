@@ -15,6 +15,7 @@ using Counts = std::map<std::string, Index>;
 // In brief, more than these are only counted.
 constexpr std::size_t most_idle_ops = 6;
 constexpr std::size_t most_reasons = 2;
+constexpr std::size_t most_ops_of_a_reason = 3;
 
 Index total_of(const Counts& counts) {
   Index total = 0;
@@ -34,7 +35,7 @@ void add_properties(const BackendReport& backend, Lines& lines) {
   const Index all = std::max(chosen, std::ssize(all_properties()));
   if (chosen < all) {
     lines.push_back(
-        fmt::format("{} of the {} properties (generators of cases), which this run did not select",
+        fmt::format("{} of the {} properties (the parts of the suites), which were not selected",
                     all - chosen, all));
   }
   if (!unsupported.empty()) {
@@ -66,10 +67,10 @@ void add_undecided(const BackendReport& backend, Lines& lines) {
   const Index undecided = total_of(backend.undecided);
   const Index elements = total_of(backend.elements);
   if (undecided == 0) return;
-  lines.push_back(
-      fmt::format("{:.2g}% of {}, where almost any value could be right, as near an overflow",
-                  100 * static_cast<double>(undecided) / static_cast<double>(elements),
-                  counted(elements, "element")));
+  lines.push_back(fmt::format(
+      "{:.2g}% of {}, where almost any value could be right, for example near an overflow",
+      100 * static_cast<double>(undecided) / static_cast<double>(elements),
+      counted(elements, "element")));
 }
 
 void add_sizes(const BackendReport& backend, Lines& lines) {
@@ -97,6 +98,14 @@ void add_by_reason(Counts reasons, std::string_view noun, std::string_view which
   }
   for (const auto& [reason, count] : reasons)
     lines.push_back(fmt::format("{} {}: {}", counted(count, noun), which, reason));
+}
+
+std::string reason_of(const RestrictionReport& restriction) {
+  const std::string reason =
+      restriction.source.empty() ? "all but " + restriction.only_if : restriction.source;
+  return restriction.ops.size() > most_ops_of_a_reason
+             ? reason
+             : fmt::format("{} (in {})", reason, listed(restriction.ops));
 }
 
 bool ran_gradients(const BackendReport& backend) {
@@ -140,8 +149,7 @@ Lines not_checked(const BackendReport& backend, Detail detail) {
   add_undecided(backend, lines);
   add_sizes(backend, lines);
   Counts left_out;
-  for (const RestrictionReport& each : backend.domain)
-    left_out[each.source.empty() ? "all but " + each.only_if : each.source] += each.left_out;
+  for (const RestrictionReport& each : backend.domain) left_out[reason_of(each)] += each.left_out;
   add_by_reason(left_out, "op call", "left out as unsupported", detail, lines);
   add_by_reason(backend.no_rule, "case",
                 backend.stages.empty() ? "that it does not support" : "that it did not compile",

@@ -39,7 +39,7 @@ OpMatrix op_matrix_of(const BackendReport& backend) {
 
 std::vector<std::string> OpMatrix::lines() const {
   if (rows.empty()) return {};
-  std::vector<std::string> lines{listed(dtypes, " ") + "  (x checked, - declared but not met)"};
+  std::vector<std::string> lines{listed(dtypes, " ") + "  (x checked, - supported but in no case)"};
   for (const auto& [marks, ops] : rows) {
     std::string lead;
     for (std::size_t i = 0; i < dtypes.size(); ++i)

@@ -154,8 +154,10 @@ bool is_worded_alike(const FaultReport& a, const FaultReport& b) {
 
 std::string unpredicted_note(Index cases, bool is_compared) {
   if (is_compared)
-    return fmt::format(" Not compared: {} with a result that varies, or that an old fault hides.",
-                       counted(cases, "case"));
+    return fmt::format(
+        " Not compared: {}, where a result varies from run to run or the old build fails at an "
+        "earlier step.",
+        counted(cases, "case"));
   return fmt::format(" Not checked: {} that a known fault hides.", counted(cases, "case"));
 }
 

@@ -48,9 +48,12 @@ VerdictCell cell_for(const Names& group, const BackendReport& backend,
   cell.words = cell.verdict == "known" ? "pass" : cell.verdict;
   if (cell.verdict == "FAIL") {
     cell.words += " " + with_commas(sum.failed + (options.strict ? sum.known : 0));
+  } else if (sum.known > 0 && options.comparison.empty()) {
+    cell.words += fmt::format(", {} known", with_commas(sum.known));
   } else if (sum.known > 0) {
-    cell.words += fmt::format(", {} {}", with_commas(sum.known),
-                              options.comparison.empty() ? "known" : "old");
+    const bool is_recording = options.comparison == "recording";
+    if (cell.words == "pass") cell.words = is_recording ? "recorded" : "no worse";
+    cell.words += fmt::format(", {} failing", with_commas(sum.known));
   }
   if (sum.skipped > 0) cell.words += ", cut short";
   return cell;

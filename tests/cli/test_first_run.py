@@ -52,12 +52,15 @@ class Causes(CommandTest):
         self.assertEqual({fault["op"] for fault in report["faults"]}, {"maximum", "minimum"})
         self.assertEqual(result.stdout.count("FAULT"), 1)
 
-    def test_faults_that_share_only_a_declaration_each_say_what_they_do(self):
+    def test_faults_that_each_need_their_own_declaration_stay_apart(self):
         result, _ = self.check(build("drops-nan infinities-cancel"), *SPECIAL, status=1)
+        self.assertEqual(result.stdout.count("FAULT"), 2)
+        self.assertRegex(result.stdout, r"FAULT [^\n]*, subtract:")
+
+    def test_faults_that_share_only_a_declaration_each_say_what_they_do(self):
+        result, _ = self.check(build("flushes"), *SPECIAL, status=1)
         self.assertEqual(result.stdout.count("FAULT"), 1)
-        self.assertRegex(result.stdout, r"(imum|subtract) gives \S+ in place of nan for float64")
-        for op in ("maximum", "minimum", "subtract"):
-            self.assertRegex(result.stdout, rf"(, {op}:| in {op}\n| {op} gives)")
+        self.assertRegex(result.stdout, r"\w+ gives \S+ in place of \S+ for float64")
 
     def test_an_error_says_whether_the_backward_raised_it(self):
         inputs = {

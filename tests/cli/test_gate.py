@@ -39,6 +39,7 @@ class Against(CommandTest):
             # The refusal's words differ too, as a path in them would.
             result, report, _ = self.compare(f"{OLD} and-so-on", OLD, seed=seed)
             self.assertNotIn("FAULT", result.stdout + result.stderr)
+            self.assertRegex(result.stdout, r"no worse, \d+ failing")
             self.assertEqual({f["op"] for f in report["faults"]}, {"add", "subtract", "multiply"})
             self.assertEqual(report["backends"][0]["fixed"], {})
 

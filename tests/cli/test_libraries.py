@@ -56,9 +56,15 @@ class Libraries(CommandTest):
 
     def test_an_issue_argues_its_expected_result(self):
         text = self.issue(FAULTS / "xtensor-lazy-keepdims.json", "xtensor").stdout
-        for part in ("<- wrong", "The rule is that each", "- `libtorch ", "is exact", "```cpp\n//"):
+        for part in (
+            "<- wrong",
+            "The rule is that each",
+            "on `libtorch ",
+            "is exact",
+            "```cpp\n//",
+        ):
             self.assertIn(part, text)
-        self.assertNotIn("- `xtensor ", text)
+        self.assertNotIn("on `xtensor ", text)
         passing = self.issue(BASICS / "bias.json", "xtensor", status=2)
         self.assertIn("shows no fault", passing.stderr)
 

@@ -39,6 +39,9 @@ def apply(op, a, b):
             x * random.Random(x).uniform(2, 9) if t else x
             for x, t in zip(values, is_tiny, strict=True)
         ]
+    if name in ("add", "multiply") and "flushes" in quirks:
+        is_subnormal = [not isinstance(x, str) and abs(x) < sys.float_info.min for x in values]
+        result["values"] = [0 * x if s else x for x, s in zip(values, is_subnormal, strict=True)]
     if name == "multiply" and "halves" in quirks:
         result["values"] = [x / 2 if x == 6 else x for x in result["values"]]
     if name == "subtract" and rank == 2 and "strays" in quirks and random.random() < 0.7:

@@ -25,10 +25,14 @@ await serve({
 
   // 5. The gradients of `f(...leaves)`, one for each leaf, for an upstream gradient of the result's
   //    shape. Delete this if your library has no autograd.
-  vjp: (f, leaves, upstream) => lib.vjp(f, leaves, upstream),
+  gradients: (f, leaves, upstream) => lib.vjp(f, leaves, upstream),
 
   // If your library has limits, or differs from NumPy on purpose, say so here:
-  //   capabilities: { max_rank: 4, ops: { multiply: ["float32"] } },
+  //   capabilities: {
+  //     max_rank: 4,
+  //     ops: { multiply: ["float32"] },
+  //     domain: [{ ops: ["add"], only_if: "rank(a) == rank(b)", source: "manual, add: equal ranks" }],
+  //   },
   //   conventions: { remainder_sign: { value: "dividend", source: "manual, mod: as in C" } },
   // If it frees its tensors by hand, do that in `afterEachCase: () => ...`.
 });

@@ -115,7 +115,7 @@ class Run {
       return tensors.get(output);
     };
     const upstream = this.tensors.get(given) ?? (await this.filledLike(output, 1));
-    const shares = await this.library.vjp(
+    const shares = await this.library.gradients(
       forward,
       leaves.map((name) => this.tensors.get(name)),
       upstream,
@@ -165,11 +165,11 @@ async function replyTo(library, content) {
   return `${JSON.stringify(ending).slice(0, -1)},"tensors":{${texts}}}`;
 }
 
-function declarationOf({ name, version, dtypes, kernels, vjp, capabilities, conventions }) {
+function declarationOf({ name, version, dtypes, kernels, gradients, capabilities, conventions }) {
   const floats = dtypes.filter((dtype) => dtype.includes("float"));
   const ops = Object.fromEntries([
     ...Object.keys(kernels).map((op) => [op, dtypes]),
-    ...(vjp ? ["backward", "grad", "zero_grad"] : []).map((op) => [op, floats]),
+    ...(gradients ? ["backward", "grad", "zero_grad"] : []).map((op) => [op, floats]),
   ]);
   // JavaScript cannot tell the host scalar 2 from 2.0.
   const all = { host_scalars: false, ...capabilities, ops: { ...ops, ...capabilities?.ops } };

@@ -110,7 +110,7 @@ class WindowJudge {
     window_.see_if_frequent(
         trace.kept.size() == 1 ? Symptom(Weighing::last_mean) : InScript::zeroed_inside_window,
         *trace.zeroing, is_short ? std::optional<Symptom>(LeftOver::dropped) : std::nullopt);
-    window_.give_up("micro-batches were zeroed before the step");
+    window_.give_up("the loss, since some micro-batches' gradients were zeroed before the step");
   }
 
   /// False if the samples are all zero, since those would agree with anything.

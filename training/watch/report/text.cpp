@@ -80,8 +80,10 @@ std::string differences_text(const Comparison& comparison, const Style& style) {
   };
   std::string text = fmt::format("{} in the first step's gradient, before it is clipped\n",
                                  style.bad("DIFFERENCE"));
-  text += "  g is this run's gradient, and r is that of the run of --against.\n" +
-          row("|g|/|r|", "|g-r|/|r|", "allowed", "parameter");
+  text +=
+      "  g is this run's gradient, and r is that of the run of --against.\n"
+      "  'off by' is |g-r| as a share of the larger of their norms.\n" +
+      row("|g|/|r|", "off by", "allowed", "parameter");
   for (const Difference& each : std::span(all).first(std::min(most_rows, all.size()))) {
     text += row(fmt::format("{:.3g}", each.ratio), percent(each.distance), percent(each.allowed),
                 one_line(each.name));
