@@ -60,15 +60,17 @@ std::string check_of_element(const Check& check, Index position, const Parts& pa
       shape.empty() ? "" : format_list(unravel(position, shape)), words);
 }
 
-/// With no tensor to show, the case passes. Then each is checked, at up to so many positions.
+/// Checks the element that is shown, or else its tensor's dtype and shape. With no tensor to show,
+/// the case passes. Then each is checked, at up to so many positions.
 std::string check_statements(const Reproduction& reproduction, const Parts& parts) {
   constexpr Index most_positions = 16;
   const bool checks_all = reproduction.shown == no_tensor && !reproduction.must_refuse;
   std::string text;
   for (const Check& check : reproduction.checks) {
     if (!checks_all && check.tensor != reproduction.shown) continue;
-    text += check_of_form(check, parts);
-    if (reproduction.position >= 0) text += check_of_element(check, reproduction.position, parts);
+    const std::string element =
+        reproduction.position >= 0 ? check_of_element(check, reproduction.position, parts) : "";
+    text += element.empty() ? check_of_form(check, parts) : element;
     const Index size = checks_all ? std::ssize(check.low.values) : 0;
     for (Index at = 0; at < size; at += 1 + ((size - 1) / most_positions))
       text += check_of_element(check, at, parts);

@@ -34,12 +34,12 @@ std::string dtype_text(DType dtype) {
 /// Forward mode may give a tensor with no storage, of which `item` makes a zero.
 Reading reading_of(bool has_transforms, const std::string& name, const Check& check,
                    Index position) {
-  const bool needs_storage = has_transforms && !check.low.values.empty();
-  return {fmt::format("{0}.dtype() == {1} && {0}.sizes().equals({2}){3}", name,
-                      dtype_text(check.dtype), braced(check.low.shape),
-                      needs_storage ? fmt::format(" && {}.data_ptr()", name) : ""),
-          fmt::format("{}.flatten()[{}].item<{}>()", name, position,
-                      is_float(check.dtype) ? "double" : "std::int64_t")};
+  const bool needs_storage = has_transforms && is_float(check.dtype);
+  const std::string element = fmt::format("{}.flatten()[{}].item<{}>()", name, position,
+                                          is_float(check.dtype) ? "double" : "std::int64_t");
+  return {fmt::format("{0}.dtype() == {1} && {0}.sizes().equals({2})", name,
+                      dtype_text(check.dtype), braced(check.low.shape)),
+          needs_storage ? fmt::format("{}.data_ptr() ? {} : NAN", name, element) : element};
 }
 
 std::string tensor_text(const Array& array) {
