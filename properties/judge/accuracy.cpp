@@ -216,8 +216,12 @@ AccuracyVerdict AccuracyLimits::judge(std::span<const Real> observed, Real slack
 Inaccuracy AccuracyLimits::describe(std::span<const Real> observed, std::span<const double> errors,
                                     Real slack) const {
   constexpr std::size_t most_examples = 5;
+  // An element of a row that never errs is measured against the tensor as a whole.
+  const auto typical = [&](std::size_t i) {
+    return typical_[i] > 0 ? typical_[i] : typical_norm_ / std::sqrt(judged_.size());
+  };
   const auto times_typical = [&](std::size_t i) {
-    return typical_[i] > 0 ? std::abs(errors[judged_[i]]) / typical_[i] : 0;
+    return std::abs(errors[judged_[i]]) / typical(i);
   };
   Inaccuracy found;
   std::vector<std::size_t> order(judged_.size());
@@ -234,7 +238,7 @@ Inaccuracy AccuracyLimits::describe(std::span<const Real> observed, std::span<co
   for (const std::size_t i : worst) {
     if (i != worst[0] && times_typical(i) <= shown_limit) break;
     found.examples.emplace_back(
-        judged_[i], Ball{errors_->exact[judged_[i]], (shown_limit * typical_[i]) + slack});
+        judged_[i], Ball{errors_->exact[judged_[i]], (shown_limit * typical(i)) + slack});
   }
 
   using enum Inaccuracy::Pattern;

@@ -70,6 +70,22 @@ TEST(Samples, ErrAsARealSumInOrderDoes) {
   EXPECT_NEAR(sampled_over_real(by_matmul, real), 1, 0.5);
 }
 
+TEST(Accuracy, BlamesAWrongElementThatNoSampleMoves) {
+  const SampledErrors errors{.dtype = float16,
+                             .shape = {2, 1},
+                             .exact = {1, 0},
+                             .nearest = {0, 0},
+                             .random = {{1e-3, 0}, {-1e-3, 0}}};
+  const AccuracyLimits limits(errors, 2);
+  EXPECT_FALSE(limits.judge(Values{1.001, 0}, 0).inaccuracy);
+  for (const Real wrong : {0.5L, not_a_number}) {
+    const Inaccuracy found = limits.judge(Values{1.001, wrong}, 0).inaccuracy.value();
+    ASSERT_EQ(found.examples.size(), 1);
+    EXPECT_EQ(found.examples[0].first, 1);
+    EXPECT_GT(found.times_usual, 100);
+  }
+}
+
 /// Gives what the reference does, but for the last result, which it takes from the exact one.
 class Altered : public ReferenceBackend {
  public:
