@@ -17,6 +17,13 @@ bool has_extreme_input(const Program& program) {
   });
 }
 
+/// The same holds after a step that gives the end of the range itself, as an empty `min` may.
+bool reaches_the_limit(const Tensor& tensor) {
+  if (!tensor.storage || !is_float(tensor.dtype)) return false;
+  const double highest = limits_of(tensor.dtype).highest;
+  return !all_elements(tensor, [&](const auto& each) { return num::abs(each.mid) != highest; });
+}
+
 bool is_worth_sampling(const WithinBounds& result, const Tensor& bound, const Array& observed) {
   return leaves_much_open(bound, 0) &&
          (result.undecided > 0 || !is_plainly_accurate(bound, observed.values, 0));
@@ -48,7 +55,9 @@ std::optional<Difference> judge_accuracy(const Trial& trial, const Observation& 
     ids.push_back(each.id);
   }
   const auto& program = std::get<Program>(trial.content);
-  if (ids.empty() || trial.expected.refusal || has_extreme_input(program)) return std::nullopt;
+  if (ids.empty() || trial.expected.refusal || has_extreme_input(program) ||
+      std::ranges::any_of(bounds, reaches_the_limit))
+    return std::nullopt;
 
   Sampling sampling(program, conventions, ids);
   for (std::size_t i = 0; i < ids.size(); ++i)

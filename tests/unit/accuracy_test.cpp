@@ -128,6 +128,23 @@ Program norm_of_values(Real low = -2, Real high = 2) {
   });
 }
 
+TEST(Accuracy, IsNotJudgedOnceAStepGivesTheLargestFiniteValue) {
+  const auto after_the_product_of = [](Real a, Real b) {
+    const Program program = program_that([&](Engine& e) {
+      const Value product = e.filled(bfloat16, {}, a) * e.filled(bfloat16, {}, b);
+      static_cast<void>(product);
+      return call(Op::rms_norm, {e.input(random_array(bfloat16, {64, 32}, -2, 2)),
+                                 e.input(random_array(bfloat16, {32}, 1, 2))});
+    });
+    return pattern_of(program, [](const Program& each, Index, Real exact) {
+      return each.steps.back().op == Op::rms_norm ? 1.03L * exact : exact;
+    });
+  };
+  const Real highest = info(bfloat16).highest;
+  EXPECT_EQ(after_the_product_of(highest / 64, 32), Pattern::scale);
+  EXPECT_EQ(after_the_product_of(highest / 64, 64), std::nullopt);
+}
+
 TEST(Accuracy, NamesThePatternOfAnErrorWithinTheBounds) {
   const Program norm = norm_of_values();
   const auto by = [](auto change) {
