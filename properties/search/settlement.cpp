@@ -72,6 +72,13 @@ std::vector<Settlement> conventions_to_try(const Failure& failure) {
   return of_the_op;
 }
 
+/// A convention may leave a case out for a reason that has nothing to do with its failure.
+bool bears_on(const Settlement& settlement, const Failure& failure) {
+  const Mismatch kind = failure.signature.kind;
+  if (settlement.value == "refused") return kind == Mismatch::refusal || kind == Mismatch::crash;
+  return !settlement.convention.ends_with("slices") || kind == Mismatch::aliasing;
+}
+
 std::optional<Settlement> convention_for(const Failure& failure, const Alike& alike,
                                          Declaration declared) {
   const Conventions usual = declared.conventions;
@@ -84,11 +91,8 @@ std::optional<Settlement> convention_for(const Failure& failure, const Alike& al
       continue;  // One op cannot have it.
     }
     const Effect effect = effect_on(failure, declared);
-    // Any case that writes through a view is left out by some choice of `slices`.
-    const bool is_beside_the_point = effect == Effect::left_out &&
-                                     each.convention.ends_with("slices") &&
-                                     failure.signature.kind != Mismatch::aliasing;
-    if (effect == Effect::none || is_beside_the_point) continue;
+    if (effect == Effect::none || (effect == Effect::left_out && !bears_on(each, failure)))
+      continue;
     const auto is_settled = [&](const Failure* other) {
       return effect_on(*other, declared) != Effect::none;
     };

@@ -33,7 +33,7 @@ std::vector<std::string> next_steps(const Report& report, const std::filesystem:
     lines.emplace_back(
         "Or accept the change: run again with --write-baseline in place of --baseline.");
   } else if (fault.known && report.options.comparison.empty()) {
-    lines.emplace_back("These are known faults, which fail a run only under --strict.");
+    lines.emplace_back("No fault above is new. Known faults fail this run because of --strict.");
   } else if (report.options.comparison.empty() && fault.op != training_op) {
     lines.emplace_back("Or list the faults as known, so that only others fail a run:");
     lines.push_back(command_on("add-known", file.parent_path(), fault));

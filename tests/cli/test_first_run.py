@@ -47,6 +47,17 @@ class Causes(CommandTest):
                 self.assertIn(line, result.stdout)
                 self.check(backend, *search, *self.declare_as_printed(result.stdout))
 
+    def test_a_wrong_value_is_not_put_down_to_arguments_that_are_refused(self):
+        (self.folder / "unsorted.py").write_text(
+            "import numpy\n"
+            "from numpy import asarray, float64\n"
+            "def mean(x, axis=None, keepdims=False):\n"
+            "    is_unsorted = isinstance(axis, tuple) and list(axis) != sorted(axis)\n"
+            "    return numpy.mean(x, axis=axis, keepdims=keepdims) + is_unsorted\n"
+        )
+        result, _ = self.check("python:unsorted", "--suite", "reduce", "--cases", 200, status=1)
+        self.assertNotIn("unsorted_axes", result.stdout)
+
     def test_one_cause_is_printed_once(self):
         result, report = self.check(build("drops-nan"), *SPECIAL, status=1)
         self.assertEqual({fault["op"] for fault in report["faults"]}, {"maximum", "minimum"})

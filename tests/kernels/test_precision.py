@@ -185,6 +185,25 @@ class Cancels(CheckTest):
         for seed in range(1, 5):
             self.passes(lambda m, g: (m - g) * 0.99 + g, *case, seed=seed, **options | needed)
 
+    def test_a_wrong_constant_in_a_half_type_is_not_taken_for_it(self):
+        def formula(x, b):
+            return (x + b) * torch.sigmoid(1.702 * (x + b))
+
+        def forward(ctx, x, b):
+            ctx.save_for_backward(x, b)
+            return precision.in_float32(formula)(x, b)
+
+        def backward(ctx, g):
+            x, b = ctx.saved_tensors
+            z = x.float() + b.float()
+            s = torch.sigmoid(1.702 * z)
+            dz = g.float() * (s + 1.602 * z * s * (1 - s))
+            return dz.to(x.dtype), custom.over_rows(dz).to(b.dtype)
+
+        wrong = custom.custom(forward, backward)
+        text = self.fails(wrong, formula, "... d, d", dtypes="bfloat16", saying="in float32 too")
+        self.assertNotIn("cancels", text)
+
     def test_a_name_that_is_no_result(self):
         for name in ["y.grad", "x", "out[1]"]:
             with self.subTest(name), self.assertRaisesRegex(ValueError, re.escape(name)):

@@ -40,8 +40,8 @@ class Writer {
 
   void name(const std::vector<Explanation>& explanations, Index runs) {
     paragraph(fmt::format(
-        "Diagnosis: the loop differs from {}. The mistakes below also explain its results on {} "
-        "further cases.",
+        "Diagnosis: the loop differs from {}. It was run on {} further cases, and the mistakes "
+        "below explain them all. The case above may show only one.",
         departs_by_declaration() ? "what it is declared to do" : "the full batch", runs));
     for (const WrongChoice& made : explanations.front()) describe(made);
     for (const Explanation& other : std::span(explanations).subspan(1)) {

@@ -174,7 +174,7 @@ def _verdict(
     context.current.save(key, None)
     if gaps := search.gaps():
         head = f"{checked.function} showed no fault, but too little was judged (seed={seed})."
-        raise Unchecked("\n".join([head, *(f"{gap}." for gap in gaps)]))
+        raise Unchecked("\n".join([head, *(f"{gap}." for gap in gaps), *checked.notes]))
     if worker.stalls:
         checked.notes.append("One call stalled, and answered when it was made again.")
     if not worker.host.is_isolated:

@@ -115,12 +115,15 @@ class Examiner:
         verdict = self.examine(case)
         return verdict if isinstance(verdict, Fault) else None
 
-    def passes(self, case: Case, **other_terms: Any) -> bool:
+    def examine_with(self, case: Case, **other_terms: Any) -> Fault | Passed | Skipped:
         usual, self.terms = self.terms, replace(self.terms, **other_terms)
         try:
-            return isinstance(self.examine(case), Passed)
+            return self.examine(case)
         finally:
             self.terms = usual
+
+    def passes(self, case: Case, **other_terms: Any) -> bool:
+        return isinstance(self.examine_with(case, **other_terms), Passed)
 
     def fault_as_float32(self, trial: Trial) -> tuple[Fault | None, dict[str, Expected]]:
         """Judges a float64 trial again, by the roundings of float32. Raises `UnspecifiedError`."""

@@ -92,7 +92,7 @@ class TorchCompile(Compiler, Torch):
         return "own_backend"
 
     def _declare_domain(self) -> None:
-        source = "a mask as an index, whose result has no fixed shape (docs, Common Graph Breaks)"
+        source = "a mask as an index, which gives no fixed shape and so is a graph break"
         self.only_if(["index_tensors", *ops.KEYED_WRITES], "!has(bool-mask)", source)
         source = "an out= that is not contiguous, which is a graph break"
         self.only_if(["into"], "is_contiguous(result)", source)

@@ -119,17 +119,19 @@ def _option_for_rounding(fault: Fault, examiner: Examiner) -> str:
     largest = max(np.abs(x.shown).max(initial=0) for x in case.arguments)
     if name.endswith(".grad"):
         largest = max(largest, 1) * np.abs(case.upstream.values).max(initial=0)
-    if (
-        name
-        and abs(fault.wrong.worst[0].mid) < largest / 4
-        and examiner.passes(case, cancels=cancels)
-    ):
-        return (
-            "The error is large for this small result, but tiny beside the arguments. So it may be "
-            "a valid rearrangement, whose terms cancel where those of the formula do not. "
-            f"If that is accurate enough, say cancels={json.dumps(cancels)}."
-        )
-    return ""
+    is_small = abs(fault.wrong.worst[0].mid) < largest / 4
+    if not (name and is_small and examiner.passes(case, cancels=cancels)):
+        return ""
+    # In a half type the option allows much, but a rearrangement would pass with it in any dtype.
+    if case.dtype in HALVES:
+        wide = examiner.examine_with(case.as_dtype("float32"), cancels=cancels)
+        if isinstance(wide, Fault) and wide.wrong:
+            return "It is wrong in float32 too, so rounding is not the cause."
+    return (
+        "This element is small, and its error is tiny beside the arguments. So the function may be "
+        "a valid rearrangement, whose terms cancel where those of the formula do not. "
+        f"If that is accurate enough, say cancels={json.dumps(cancels)}."
+    )
 
 
 def _of_far_values(fault: Fault) -> Iterator[str]:
