@@ -175,6 +175,14 @@ Value common_subexpression(Draft& draft, const Value& x) {
   return draft.take(again, {});
 }
 
+/// Only for some ops is that a common subexpression.
+Value both_ways_round(Draft& draft, const Value& x) {
+  const Step step{.op = draft.pick_op({Op::subtract, Op::divide, Op::less, Op::add}, {x.dtype()})};
+  const Value y = draft.input(x.dtype(), x.shape());
+  draft.take(step, {x, y});
+  return draft.take(step, {y, x});
+}
+
 }  // namespace
 
 Value sum_of_views(Draft& draft, const Value& x) {
@@ -194,7 +202,7 @@ Value rewritable_steps_on(Draft& draft, const Value& x) {
   return draft.dice().pick<Pattern>(
       {idle_steps_on, idle_steps_on, seemingly_constant, with_constants, nearly_inverse,
        transposed_product, transposed_product, broadcast_then_reduced, moved_twice, fusable_chain,
-       fusable_chain, common_subexpression, sum_of_views})(draft, x);
+       fusable_chain, common_subexpression, both_ways_round, sum_of_views})(draft, x);
 }
 
 void write_rearranged(Draft& draft, const Value& x) {

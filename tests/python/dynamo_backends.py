@@ -28,6 +28,27 @@ def negates_by_multiplying(module, example_inputs):
     return module.forward
 
 
+def _merge_swapped(module, target):
+    """Graphs of this suite write to nothing, so equal operands give equal results."""
+    seen = {}
+    for node in module.graph.nodes:
+        if node.target is target and all(isinstance(x, torch.fx.Node) for x in node.args):
+            if first := seen.get(node.args[::-1]):
+                node.target, node.args = torch.clone, (first,)
+            else:
+                seen[node.args] = node
+    module.recompile()
+    return module.forward
+
+
+def commutes_differences(module, example_inputs):
+    return _merge_swapped(module, operator.sub)
+
+
+def commutes_sums(module, example_inputs):
+    return _merge_swapped(module, operator.add)
+
+
 def flushes_subnormals(module, example_inputs):
     """As Inductor's kernels do on a GPU."""
 

@@ -97,6 +97,11 @@ class DynamoBackends(CommandTest):
     def test_a_right_rewrite_passes(self):
         self.assertNotIn("stale", self.check("dynamo_backends:negates_by_multiplying", 0))
 
+    def test_swapped_operands_make_a_common_subexpression_only_if_they_commute(self):
+        self.check("dynamo_backends:commutes_differences", 1)
+        self.assertIn(("subtract", "value"), self.new_faults())
+        self.check("dynamo_backends:commutes_sums", 0)
+
     def test_an_unknown_name_is_an_error(self):
         self.assertIn("is no backend that Dynamo knows", self.check("dynamo_backends:nothing", 2))
 
