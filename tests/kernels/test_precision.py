@@ -204,6 +204,22 @@ class Cancels(CheckTest):
         text = self.fails(wrong, formula, "... d, d", dtypes="bfloat16", saying="in float32 too")
         self.assertNotIn("cancels", text)
 
+    def test_nor_is_a_wrong_gradient_under_narrow_intermediates(self):
+        def formula(x):
+            return 30 * torch.tanh(x / 30)
+
+        def forward(ctx, x):
+            ctx.save_for_backward(torch.tanh(x / 30))
+            return formula(x)
+
+        def backward(ctx, g):
+            (t,) = ctx.saved_tensors
+            return g * (1 - t * t.abs())
+
+        wrong = custom.custom(forward, backward)
+        options = {"dtypes": "float32", "intermediates": "bfloat16", "saying": "gradient of x"}
+        self.assertNotIn("cancels", self.fails(wrong, formula, "n", **options))
+
     def test_a_name_that_is_no_result(self):
         for name in ["y.grad", "x", "out[1]"]:
             with self.subTest(name), self.assertRaisesRegex(ValueError, re.escape(name)):

@@ -280,12 +280,14 @@ class Terms(NumPyTest):
         def chopped(x):
             return (x.view(np.uint32) & 0xFFFFE000).view(np.float32)
 
-        self.needs({"exp_error": 1e-4}, rough(1e-4), lambda x: np.exp(x), saying="wrong")
+        self.needs({"exp_error": 1e-4}, rough(1e-4), lambda x: np.exp(x), saying="exp_error=")
         self.fails(rough(1e-3), lambda x: np.exp(x), exp_error=1e-4, saying="wrong")
         product = (lambda a, b: a @ b, "m k, k n")
         narrow = {"dtypes": "float32", "layouts": "contiguous", "saying": "wrong"}
-        self.needs({"tf32": True}, lambda a, b: chopped(a) @ chopped(b), *product, **narrow)
-        self.fails(lambda a, b: a @ b * 1.01, *product, tf32=True, **narrow)
+        in_tf32 = narrow | {"saying": "say tf32=True"}
+        self.needs({"tf32": True}, lambda a, b: chopped(a) @ chopped(b), *product, **in_tf32)
+        text = self.fails(lambda a, b: a @ b * 1.01, *product, tf32=True, **narrow)
+        self.assertNotIn("say tf32", text)
         halved = {"intermediates": np.float16}
         self.needs(halved, lambda x: softmax(x.astype("f2")).astype("f4"), softmax, **narrow)
         self.fails(lambda x: softmax(x) * 1.05, softmax, **halved, **narrow)

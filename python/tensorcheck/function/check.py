@@ -111,7 +111,7 @@ def check_function(
         cancels=(cancels,) if isinstance(cancels, str) else tuple(cancels),
     )
     _check_numbers(terms, timeout, effort)
-    subject = Subject(function, like, constants, library, terms.device, tf32, threads)
+    subject = Subject(function, like, constants, library, terms.device, threads)
     with np.errstate(all="ignore"):
         verdict = _verdict(subject, terms, _seed(seed), timeout, effort)
     if isinstance(verdict, str):

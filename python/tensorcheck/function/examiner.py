@@ -61,7 +61,7 @@ class Examiner:
         pairs = zip(self.terms.parameters, case.arguments, strict=True)
         arguments = [(p.name, p.dtype(case.dtype), np.array(x.shown)) for p, x in pairs]
         traced = self.worker.ask(
-            "trace", case.dtype, arguments, most_work, timeout=_SECONDS_TO_TRACE
+            "trace", case.dtype, arguments, most_work, self.terms.tf32, timeout=_SECONDS_TO_TRACE
         )
         if isinstance(traced, Ended):
             return Skipped("the formula fails", f"like {traced.how}")

@@ -23,6 +23,11 @@ _FAR = 8
 _OF_ROUNDING = ("outliers", "noise")
 """The patterns of an inaccuracy that a right function can have."""
 _EXPONENTIALS = {"exp", "softmax", "log_softmax", "logsumexp", "logaddexp", "sigmoid", "silu"}
+_SHORTCUTS = (
+    ("multiplies matrices in TF32", "tf32", True),
+    *(("approximates exp", "exp_error", error) for error in (1e-5, 1e-4, 1e-3)),
+    *((f"rounds its steps to {half}", "intermediates", half) for half in ("float16", "bfloat16")),
+)
 
 
 def refuses_float64(fault: Fault, examiner: Examiner) -> bool:
@@ -92,8 +97,8 @@ def explanations(fault: Fault, examiner: Examiner) -> Iterator[str]:
         return
     elif fault.case.dtype == "float64" and _is_right_in_float32(fault.case, examiner):
         yield 'This case passes in float32. If float64 is not needed, say dtypes=["float32"].'
-    elif _is_nearly_right(fault):
-        yield "If it is less accurate on purpose, state that with tf32, exp_error or intermediates."
+    elif option := _shortcut_that_explains(fault, examiner):
+        yield option
 
 
 def _is_right_in_float32(case: Case, examiner: Examiner) -> bool:
@@ -123,10 +128,11 @@ def _option_for_rounding(fault: Fault, examiner: Examiner) -> str:
     if not (name and is_small and examiner.passes(case, cancels=cancels)):
         return ""
     # In a half type the option allows much, but a rearrangement would pass with it in any dtype.
-    if case.dtype in HALVES:
-        wide = examiner.examine_with(case.as_dtype("float32"), cancels=cancels)
+    narrows = examiner.terms.intermediates is not None
+    if case.dtype in HALVES or narrows:
+        wide = examiner.examine_with(case.as_dtype("float32"), cancels=cancels, intermediates=None)
         if isinstance(wide, Fault) and wide.wrong:
-            return "It is wrong in float32 too, so rounding is not the cause."
+            return "" if narrows else "It is wrong in float32 too, so rounding is not the cause."
     return (
         "This element is small, and its error is tiny beside the arguments. So the function may be "
         "a valid rearrangement, whose terms cancel where those of the formula do not. "
@@ -142,12 +148,18 @@ def _of_far_values(fault: Fault) -> Iterator[str]:
         yield "An exponential may leave the dtype's range: subtract the largest value first."
 
 
-def _is_nearly_right(fault: Fault) -> bool:
-    """And the formula has a step that kernels take roughly."""
+def _shortcut_that_explains(fault: Fault, examiner: Examiner) -> str:
+    """Kernels take products and exponentials roughly. An option is offered only if it helps."""
     if fault.wrong is None or fault.inaccuracy or fault.case.dtype == "float64":
-        return False
+        return ""
     ops = {step["op"] for step in fault.trial.plan.formula.steps}
-    return fault.wrong.relative_error <= 0.02 and bool(ops & {"matmul", *_EXPONENTIALS})
+    if fault.wrong.relative_error > 0.02 or not ops & {"matmul", *_EXPONENTIALS}:
+        return ""
+    for shortcut, option, value in _SHORTCUTS:
+        if examiner.passes(fault.case, **{option: value}):
+            setting = f"{option}={value!r}".replace("'", '"')
+            return f"If it {shortcut} on purpose, say {setting}. This case then passes."
+    return ""
 
 
 def _of_the_read(fault: Fault) -> Iterator[str]:

@@ -51,7 +51,6 @@ class Subject:
     constants: dict[str, Any]
     library: str
     device: str
-    tf32: bool
     threads: int | None
     autocast: Any = None
     """The dtype, if the caller has turned that on. It holds only for the caller's own thread."""
@@ -84,11 +83,13 @@ class Subject:
         line = f"x = torch.ones((), device={self.device!r}, requires_grad=True); x.backward()"
         return self.run("float32", [(line, ["x.grad"])] * (self.library == "torch"), [])
 
-    def trace(self, dtype: str, arguments: Arguments, most_work: float) -> Formula | NoFormula:
+    def trace(
+        self, dtype: str, arguments: Arguments, most_work: float, tf32: bool
+    ) -> Formula | NoFormula:
         """A formula for NumPy or JAX arrays may also be written in PyTorch."""
-        traced = self._trace_in(self.library, dtype, arguments, most_work)
+        traced = self._trace_in(self.library, dtype, arguments, most_work, tf32)
         if isinstance(traced, NoFormula) and self.library != "torch" and "torch" in sys.modules:
-            in_torch = self._trace_in("torch", dtype, arguments, most_work)
+            in_torch = self._trace_in("torch", dtype, arguments, most_work, tf32)
             if isinstance(in_torch, Formula) or in_torch.error is TooMuchWork:
                 return in_torch
         return traced
@@ -130,9 +131,9 @@ class Subject:
         return [each.numpy() for each in out] if isinstance(out, tuple | list) else out.numpy()
 
     def _trace_in(
-        self, library: str, dtype: str, arguments: Arguments, most_work: float
+        self, library: str, dtype: str, arguments: Arguments, most_work: float, tf32: bool
     ) -> Formula | NoFormula:
-        graph = Graph(self.tf32, most_work)
+        graph = Graph(tf32, most_work)
         tracer = importlib.import_module(f"tensorcheck.function.trace.of_{library}")
 
         def like(*tensors: Any) -> Any:
