@@ -161,8 +161,9 @@ int replay_command(const ReplayOptions& options) {
       totals.complain(error.what());
     }
   }
-  fmt::print("{} passed, {} with a known fault, {} failed, {} not judged{}\n", totals.passed,
-             totals.known, totals.failed, totals.unjudged,
+  fmt::print("{} passed, {}{} failed, {} not judged{}\n", totals.passed,
+             options.strict ? "" : fmt::format("{} with a known fault, ", totals.known),
+             totals.failed, totals.unjudged,
              totals.unpredicted > 0 ? "." + unpredicted_note(totals.unpredicted) : "");
   if (totals.errors > 0) return bad_input;
   return totals.failed > 0 ? faulty : conforms;

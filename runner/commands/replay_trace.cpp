@@ -34,12 +34,14 @@ TracedRun run_traced(Adapter& adapter, Trial trial) {
   return {std::move(trial), std::move(observed)};
 }
 
-void print_tensor(const TracedRun& run, TensorId id) {
+/// The name is for a step that has several results.
+void print_tensor(const TracedRun& run, TensorId id, bool is_named = false) {
   if (id == no_tensor || !run.trial.expected.tensors[id].storage) return;
   const bool shown = id < std::ssize(run.observed.tensors) && run.observed.tensors[id];
   if (!shown && run.observed.outcome == Outcome::completed) return;
-  fmt::print("      expected {}\n", format_expected(run.trial.expected.tensors[id]));
-  if (shown) fmt::print("      observed {}\n", format_array(*run.observed.tensors[id]));
+  const std::string name = is_named ? one_line(tensor_name(run.trial.content, id)) + " = " : "";
+  fmt::print("      expected {}{}\n", name, format_expected(run.trial.expected.tensors[id]));
+  if (shown) fmt::print("      observed {}{}\n", name, format_array(*run.observed.tensors[id]));
 }
 
 void print_ending(const TracedRun& run) {
@@ -94,7 +96,8 @@ class Tracer {
             "      not shown: it is written to later, and the case is too long to run again\n");
         continue;
       }
-      for (const TensorId id : results_of(program_->steps[i])) print_tensor(*run, id);
+      const std::vector<TensorId> results = results_of(program_->steps[i]);
+      for (const TensorId id : results) print_tensor(*run, id, results.size() > 1);
       const bool stopped = run->observed.outcome != Outcome::completed;
       if (stopped || i + 1 == end_) print_ending(*run);
       if (stopped) return;

@@ -23,8 +23,8 @@ std::vector<std::string> next_steps(const Report& report, const std::filesystem:
   if (saved == causes.end()) return {};
   const FaultReport& fault = *saved->faults.front();
   const std::filesystem::path file = folder / fault.case_file;
-  std::vector<std::string> lines{
-      "Fix a fault, and run its replay command again. With --trace, that prints every step."};
+  std::vector<std::string> lines{"Fix a fault, and run its replay command again."};
+  if (fault.stage.empty()) lines.back() += " With --trace, that prints every step.";
   if (fault.op != training_op) {
     lines.emplace_back("Or write a bug report for the library's maintainers:");
     lines.push_back(command_on("reproduce", file, fault) + " --issue");
@@ -37,7 +37,8 @@ std::vector<std::string> next_steps(const Report& report, const std::filesystem:
   } else if (report.options.comparison.empty() && fault.op != training_op) {
     lines.emplace_back("Or list the faults as known, so that only others fail a run:");
     lines.push_back(command_on("add-known", file.parent_path(), fault));
-    lines.emplace_back("To fail only on what a change makes worse, use --against or --baseline.");
+    lines.emplace_back(
+        "Or add --against OLD, where OLD is your last build, to fail only on new faults.");
   }
   return lines;
 }

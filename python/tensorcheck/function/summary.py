@@ -63,12 +63,11 @@ class Checked:
         lines.append(_elements("Gradients", self.gradients, self.undecided_gradients))
         if self.largest:
             sizes = (
-                f"{n:,} rows" if name == ROWS else f"{name}={n:,}"
+                f"{n:,} rows in the leading axes" if name == ROWS else f"{name}={n:,}"
                 for name, n in self.largest.items()
             )
-            lines.append(
-                f"Up to {', '.join(sizes)}; {self.most_elements:,} elements in an argument."
-            )
+            most = f"{self.most_elements:,} elements in one argument"
+            lines.append(f"Largest sizes: {'; '.join([*sizes, most])}.")
         for dtype, errors in sorted(self.resolutions.items()):
             each = ", ".join(f"{_relative(error)} in {label}" for label, error in errors.items())
             text = f"In {dtype} the check would have caught a relative error of {each}."

@@ -63,8 +63,9 @@ std::string verdict_on_steps(const WatchReport& report) {
   if (report.interrupt != 0) lead = "Interrupted";
   if (!summary.mistakes.empty()) lead = counted(std::ssize(summary.mistakes), "mistake");
   std::string line = fmt::format(
-      "{}: watched {}{}. The loss was checked in {}, and .grad and the order of calls in {}.", lead,
-      counted(total.steps, "step"),
+      "{}: watched {}{}. The loss was checked in {} of the steps; .grad and the order of calls "
+      "were checked in {}.",
+      lead, counted(total.steps, "step"),
       summary.ranks > 1 ? fmt::format(" on {} ranks", summary.ranks) : "",
       with_commas(total.weighed), with_commas(total.followed));
   if (!report.failure.empty()) line += fmt::format(" The command {}.", report.failure);
