@@ -50,9 +50,8 @@ Complexity measure(const Program& program) {
   Complexity result;
   Index elements = 0, ranks = 0, extents = 0, dtypes = 0, keys = 0, ops = 0;
   for (const Input& input : program.inputs) {
-    // An empty tensor is an edge case, so it counts as one and a half elements: less simple than
-    // one, and simpler than two.
-    elements += input.data.values.empty() ? 3 : 2 * std::ssize(input.data.values);
+    // A fault that shows on an empty tensor looks like a quirk, so four elements are simpler.
+    elements += input.data.values.empty() ? 9 : 2 * std::ssize(input.data.values);
     ranks += std::ssize(input.data.shape);
     for (const Index extent : input.data.shape) extents += extent == 0 ? 2 : extent;
     dtypes += dtype_cost(input.data.dtype);

@@ -118,6 +118,17 @@ class Faulty(NamespaceTest):
                 self.assertEqual(self.new_faults(), {(op, "value")})
                 shutil.rmtree(self.folder / "out")
 
+    def test_a_fault_that_needs_no_empty_tensor_is_shown_without_one(self):
+        self.write("""
+            def mean(x, axis=None, keepdims=False):
+                if not isinstance(axis, tuple) or len(axis) < 2:
+                    return np.mean(x, axis=axis, keepdims=keepdims)
+                return np.sum(x, axis=axis, keepdims=keepdims) / x.shape[axis[0]]
+        """)
+        output = self.search("python:mine", "--suite=reduce/axes", "--cases=2000", status=1)
+        self.assertIn(("mean", "value"), self.new_faults())
+        self.assertNotIn("] {}", output)
+
     def test_always_raising_is_not_missing(self):
         self.assert_found("def add(a, b): raise KeyError", "broadcast/pairs", ("add", "refusal"))
 
