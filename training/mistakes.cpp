@@ -13,7 +13,8 @@ constexpr std::string_view step_on_left_overs =
     "Step after the last micro-batch of an epoch too, on the items that are left, and zero the "
     "gradient.";
 constexpr std::string_view clip_once =
-    "Clip once, by the norm of the window's whole mean gradient, just before the step.";
+    "Clip the gradient's norm once, after the window's last backward call and any division, just "
+    "before the step.";
 constexpr std::string_view unscale_once =
     "Divide the accumulated gradient by the loss scale once, before the clip and the step.";
 constexpr std::string_view count_items =
@@ -94,7 +95,7 @@ const std::vector<Mistake>& all_mistakes() {
        "Leave the weights as they are until the window's last micro-batch, and step once."},
       {"short-window-divided-by-window", {},
        {{ShortWindow::full_length, "The loop divides a short window, such as the last, as if it held a full window of micro-batches, so that step is too small."}},
-       "Divide by what the window really holds.", "last_window=padded"},
+       "Divide by the number of micro-batches or items that the short window has.", "last_window=padded"},
       {"last-window-dropped", {},
        {{LeftOver::dropped, "The loop drops a short last window: the micro-batches after the last full window never make a step."}},
        step_on_left_overs, "last_window=dropped"},

@@ -35,10 +35,12 @@ std::vector<std::string> next_steps(const Report& report, const std::filesystem:
   } else if (fault.known && report.options.comparison.empty()) {
     lines.emplace_back("No fault above is new. Known faults fail this run because of --strict.");
   } else if (report.options.comparison.empty() && fault.op != training_op) {
-    lines.emplace_back("Or list the faults as known, so that only others fail a run:");
+    lines.emplace_back(
+        "Or list the faults as known, so that only others fail a run. This can take four minutes:");
     lines.push_back(command_on("add-known", file.parent_path(), fault));
     lines.emplace_back(
-        "Or add --against OLD, where OLD is your last build, to fail only on new faults.");
+        "Or fail only on new faults: add --against OLD, where OLD names the previous version as "
+        "--backend would.");
   }
   return lines;
 }

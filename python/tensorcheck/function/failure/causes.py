@@ -158,7 +158,10 @@ def _shortcut_that_explains(fault: Fault, examiner: Examiner) -> str:
     for shortcut, option, value in _SHORTCUTS:
         if examiner.passes(fault.case, **{option: value}):
             setting = f"{option}={value!r}".replace("'", '"')
-            return f"If it {shortcut} on purpose, say {setting}. This case then passes."
+            return (
+                "A bug, such as a wrong term, can give an error this small. "
+                f"So can a shortcut: only if the function {shortcut} on purpose, say {setting}."
+            )
     return ""
 
 
