@@ -113,6 +113,10 @@ std::map<std::string, Index> StoredBuild::fixed_in(const RunPart& part,
         tally != searched.tallies.end() && tally->second.skipped == 0 && part.has(drawn);
     if (has_run && entry.error && !failed_again_.contains(drawn)) ++fixed[entry.fault];
   }
+  // A fault whose result varies can look steady in one case, and pass it by chance.
+  for (const Baseline::Entry& entry : baseline_.failures | std::views::values) {
+    if (!entry.error) fixed.erase(entry.fault);
+  }
   return fixed;
 }
 

@@ -1,6 +1,7 @@
 """A run beside an old build, or beside a baseline: only what is worse fails it."""
 
 import json
+import re
 import shlex
 import sys
 
@@ -134,6 +135,14 @@ class Baseline(CommandTest):
         self.assertEqual(list(report["backends"][0]["fixed"]), ["multiply: refusal"])
         self.check(build("plus-one"), *SEARCH, "--write-baseline", "base.json")
         self.assertEqual(list(json.loads(self.file.read_text())["faults"]), ["add: value"])
+
+    def test_a_fault_that_varies_in_any_case_is_not_called_fixed(self):
+        stored = json.loads(self.file.read_text())
+        lines = stored["faults"]["multiply: refusal"]
+        lines[0] = re.sub(r" (\d+)\S*", r" \1?", lines[0], count=1)
+        self.file.write_text(json.dumps(stored))
+        _, report = self.check(build("plus-one strays"), *SEARCH, "--baseline", "base.json")
+        self.assertEqual(report["backends"][0].get("fixed", {}), {})
 
     def test_one_from_another_run_says_how_to_renew_it(self):
         def refuses(cause, quirks=OLD, *options):
