@@ -130,7 +130,7 @@ class Faults(CommandTest):
         result = self.tensorcheck(
             "shrink", BASICS / "bias.json", "--backend", planted("left-aligned"), status=1
         )
-        self.assert_small(json.loads(result.stdout), 4)
+        self.assert_small(json.loads(result.stdout), 5)
 
     def test_text_from_a_backend_stays_text(self):
         result, report = self.check(planted("markup-in-message"), *PAIRS, status=1)

@@ -30,6 +30,8 @@ UNSTEADY = re.compile(
     r"in [\d.]+ s\b|[\d,]+ known( faults? in [\d,]+ cases)?|[\d,]+ cases? \w+ a known fault"
     r"|[\d.]+% of [\d,]+ elements"
 )
+# A new seed may meet a library's rare bug. A baseline brings its own seed.
+UNSEEDED = re.compile(r"^(tensorcheck|\./dev) run\b(?!.*(--seed|baseline))")
 
 
 def script_of(blocks):
@@ -39,7 +41,8 @@ def script_of(blocks):
         if name := re.match(r"(?:#|//) ([\w.]+\.\w+)\n", text):
             lines.append(f"printf %s {shlex.quote(text)} > {name[1]}")
         for command in text.splitlines() if language == "sh" else []:
-            lines.append(f'{{ {command}\n}} >> "$LOGS/{number}.out" 2>&1; echo $?')
+            seeded = UNSEEDED.sub(r"\g<0> --seed 1", command)
+            lines.append(f'{{ {seeded}\n}} >> "$LOGS/{number}.out" 2>&1; echo $?')
             stated = re.search(r"# exits with (\d)$", command)
             statuses.append((number, command, stated[1] if stated else "0"))
     return "\n".join(lines), statuses
