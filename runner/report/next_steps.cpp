@@ -39,8 +39,8 @@ std::vector<std::string> next_steps(const Report& report, const std::filesystem:
         "Or list the faults as known, so that only others fail a run. This can take four minutes:");
     lines.push_back(command_on("add-known", file.parent_path(), fault));
     lines.emplace_back(
-        "Or fail only on new faults: add --against OLD, where OLD names the previous version as "
-        "--backend would.");
+        "Or keep the previous version as a second backend, and name it with --against. Only new "
+        "faults then fail the run.");
   }
   return lines;
 }

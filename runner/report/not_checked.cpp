@@ -34,9 +34,10 @@ void add_properties(const BackendReport& backend, Lines& lines) {
   }
   const Index all = std::max(chosen, std::ssize(all_properties()));
   if (chosen < all) {
-    lines.push_back(
-        fmt::format("{} of the {} properties (the parts of the suites), which were not selected",
-                    all - chosen, all));
+    lines.push_back(fmt::format(
+        "{} of the {} properties (the parts of the suites), which were not selected{}",
+        all - chosen, all,
+        backend.stages.empty() ? "" : "; by default, a compiler gets only the suite compiled"));
   }
   if (!unsupported.empty()) {
     lines.push_back(fmt::format(
@@ -105,7 +106,7 @@ std::string reason_of(const RestrictionReport& restriction) {
       restriction.source.empty() ? "all but " + restriction.only_if : restriction.source;
   return restriction.ops.size() > most_ops_of_a_reason
              ? reason
-             : fmt::format("{} (in {})", reason, listed(restriction.ops));
+             : fmt::format("{} (ops: {})", reason, listed(restriction.ops));
 }
 
 bool ran_gradients(const BackendReport& backend) {

@@ -147,7 +147,8 @@ std::vector<std::string> gaps_of(const WatchReport& report) {
       report.interrupt == 0)
     gaps.push_back(fmt::format("Everything: {}.", why_no_step(report.summary, report.failure)));
   for (const auto& [cause, steps] : report.summary.unchecked) {
-    gaps.push_back(fmt::format("{}: {}.", steps > 0 ? counted(steps, "step") : "A part", cause));
+    gaps.push_back(
+        fmt::format("In {}: {}.", steps > 0 ? counted(steps, "step") : "a part of the run", cause));
   }
   for (const auto& [key, term] : report.summary.terms) {
     for (const auto& [cause, steps] : term.gaps)

@@ -54,7 +54,7 @@ std::string section(std::string_view title, const std::vector<std::string>& line
 
 std::string finding_text(const Finding& finding, const Style& style) {
   std::string text = fmt::format(
-      "{} {}: {}{}, in {} from step {}\n", style.bad("MISTAKE"), style.bold(finding.id()),
+      "{} {}: {}{}, in {}, first in step {}\n", style.bad("MISTAKE"), style.bold(finding.id()),
       finding.loss.empty() ? "" : one_line(finding.loss) + ", ", one_line(finding.optimizer),
       counted(finding.steps, "step"), finding.step);
   text += line_text(finding.site.inner, "at", style);
