@@ -138,7 +138,9 @@ class Domain(CommandTest):
         backend = odd_adapter("rows-only", "says-rows-only")
         output = self.search(backend, "--suite=broadcast", "--cases=20", "--verbose")
         self.assertRegex(output, r"broadcast/chains +20  pass")
-        self.assertRegex(output, r"[\d,]+ op calls left out as unsupported: all but two.* \(in add")
+        self.assertRegex(
+            output, r"[\d,]+ op calls left out as unsupported: all but two.* \(ops: add"
+        )
         case = self.write_case({"a": tensor([1])}, [step("add", "a", "a")])
         output = self.tensorcheck("replay", case, "--backend", backend, status=2)
         self.assertIn("this add is outside its domain", output)
