@@ -257,7 +257,7 @@ bool Claim::is_among(Real value) const {
   return (next != among_.end() && holds_it(*next)) || std::ranges::any_of(among_, holds_it);
 }
 
-std::vector<bool> Claim::explains(const Difference& wrong) const {
+std::vector<Explanation> Claim::explains(const Difference& wrong) const {
   const Tensor& right = failure_->trial.expected.tensors[wrong.tensor];
   const Tensor& centre = predicted_ ? predicted_->expected.tensors.at(wrong.tensor) : right;
   // `within` and `among` describe the step's own result, and excuse no other tensor.
@@ -266,7 +266,7 @@ std::vector<bool> Claim::explains(const Difference& wrong) const {
       right.storage == failure_->trial.expected.tensors[failure_->difference.tensor].storage;
   const bool fits = centre.storage && centre.shape == right.shape && has_the_mistakes_ &&
                     (is_own || (!within_ && !match->among));
-  std::vector explained(wrong.elements.size(), fits);
+  std::vector explained(wrong.elements.size(), Explanation::none);
   if (!fits) return explained;
 
   const std::vector<Ball> balls = centre.balls();
@@ -282,8 +282,12 @@ std::vector<bool> Claim::explains(const Difference& wrong) const {
         std::isinf(value) && round_to(right.dtype, ball.mid + std::copysign(most, value)) == value;
     const bool is_within = is_unbounded || overflows || std::abs(value - ball.mid) <= most;
     const bool near = ball.contains(value) || (within_ && is_within);
-    explained[i++] = (near || (!predicted_ && !within_)) && (!match->among || is_among(value)) &&
-                     (!match->predicts() || holds(right.dtype, value));
+    const bool accepts = (near || (!predicted_ && !within_)) &&
+                         (!match->among || is_among(value)) &&
+                         (!match->predicts() || holds(right.dtype, value));
+    const bool is_open = most == infinity && !match->among && match->mistakes.empty();
+    if (accepts) explained[i] = is_open ? Explanation::hides : Explanation::predicts;
+    ++i;
   }
   return explained;
 }

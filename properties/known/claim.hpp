@@ -6,6 +6,9 @@
 
 namespace tensorcheck {
 
+/// What a claim says of one wrong value. It hides the value if it would have accepted any other.
+enum class Explanation : std::uint8_t { none, predicts, hides };
+
 class Claim {
  public:
   /// The failure must have its blamed step. Nothing if the library's message lacks that of the
@@ -16,8 +19,8 @@ class Claim {
   /// Whether `when` may hold at this element of the step's result, or without one at any element.
   [[nodiscard]] bool applies(std::optional<Index> element = {}) const;
 
-  /// For each of these wrong values, whether the fault explains it.
-  [[nodiscard]] std::vector<bool> explains(const Difference& wrong) const;
+  /// For each of these wrong values, how the fault explains it.
+  [[nodiscard]] std::vector<Explanation> explains(const Difference& wrong) const;
 
   /// Whether it explains a failure of another kind than `value`, such as a refusal or a wrong
   /// shape.

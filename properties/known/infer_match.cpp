@@ -71,6 +71,16 @@ Index elements_of(const Failure& failure) {
   return static_cast<Index>(facts.number({.word = Word::elements}));
 }
 
+KnownCause cause_under(const FaultMatch& match, const Failure& failure,
+                       const Declaration& backend) {
+  const Declaration alone{backend.name,
+                          backend.version,
+                          backend.capabilities,
+                          backend.conventions,
+                          {{.id = "tried", .matches = {match}}}};
+  return blame(failure, failure.step, alone).known_cause;
+}
+
 /// Fits a match to the failures that surely have one cause. Then it looks for a sample that the
 /// match misses and that shrinks to the same case, adds that to them, and fits again.
 class MatchFitter {
@@ -143,12 +153,15 @@ class MatchFitter {
                         std::back_inserter(examples));
     // Some formula fits any one rounding error. So for a result that is nearly right, a guess must
     // also cover a failure whose right value is another.
-    const bool is_nearly_right =
-        !sure_[0].difference.elements.empty() && covers_the_sure({.gives = "roughly(result, 0.1)"});
+    const FaultMatch rough = with_op_and_kind({.gives = "roughly(result, 0.1)"});
+    const bool is_nearly_right = !sure_[0].difference.elements.empty() && covers_the_sure(rough) &&
+                                 cause_under(rough, sure_[0], examiner_->backend()).is_predicted;
+    // If it even lies within its bound, so do many formulas.
+    const bool is_within_bounds = is_nearly_right && sure_[0].difference.inaccuracy;
     std::optional<FaultMatch> best;
     std::vector<const Failure*> most;
     for (const FaultMatch& guess : precise_guesses(examples)) {
-      if (!covers_the_sure(guess) ||
+      if ((is_within_bounds && guess.gives) || !covers_the_sure(guess) ||
           covers_any_value(with_op_and_kind(guess), sure_[0], examiner_->backend()))
         continue;
       std::vector<const Failure*> own = covered(guess, samples_);
@@ -158,6 +171,8 @@ class MatchFitter {
       most = std::move(own);
     }
     if (best) return narrowed(*best, most);
+    // An inaccurate result lies within its bound, so any wider bound would say nothing of it.
+    if (sure_[0].difference.inaccuracy) return narrowed({}, {});
 
     const std::vector<FaultMatch> guesses = broad_guesses();
     FaultMatch broad =
@@ -225,11 +240,17 @@ FaultMatch infer_match(Examiner& examiner, std::vector<Failure> sure, std::vecto
 
 bool covers_any_value(const FaultMatch& match, Failure failure, const Declaration& backend) {
   const Difference& wrong = failure.difference;
-  if (wrong.elements.empty() || wrong.inaccuracy) return false;
+  if (wrong.elements.empty() || (wrong.inaccuracy && !match.gives)) return false;
   Array& observed = *failure.observed.tensors[wrong.tensor];
   if (observed.dtype == DType::boolean) return false;
   const std::vector<Real> seen = observed.values;
   const std::vector<Ball> right = failure.expected().balls();
+  if (wrong.inaccuracy) {
+    // A formula that allows the right values too allows every inaccuracy.
+    for (const Index at : wrong.elements)
+      observed.values[at] = round_to(observed.dtype, right[at].mid);
+    return covers(match, failure, backend);
+  }
   // A value from nowhere, and a far larger error of the same sign.
   for (const bool is_magnified : {false, true}) {
     for (const Index at : wrong.elements) {
@@ -245,12 +266,7 @@ bool covers_any_value(const FaultMatch& match, Failure failure, const Declaratio
 }
 
 bool covers(const FaultMatch& match, const Failure& failure, const Declaration& backend) {
-  const Declaration alone{backend.name,
-                          backend.version,
-                          backend.capabilities,
-                          backend.conventions,
-                          {{.id = "tried", .matches = {match}}}};
-  return !blame(failure, failure.step, alone).signature.known.empty();
+  return !cause_under(match, failure, backend).ids.empty();
 }
 
 }  // namespace tensorcheck

@@ -38,8 +38,9 @@ class Unexplained {
     for (std::size_t t = 1; t < wrong_.size(); ++t) {
       if (!claim.match->predicts() || claim.match->corrupts_memory) open_[t].clear();
       if (open_[t].empty() || wrong_[t].kind != Mismatch::value) continue;
-      const std::vector<bool> explained = claim.explains(wrong_[t]);
-      for (std::size_t i = 0; i < explained.size(); ++i) open_[t][i] = open_[t][i] && !explained[i];
+      const std::vector<Explanation> explained = claim.explains(wrong_[t]);
+      for (std::size_t i = 0; i < explained.size(); ++i)
+        open_[t][i] = open_[t][i] && explained[i] == Explanation::none;
     }
     return true;
   }
@@ -48,6 +49,9 @@ class Unexplained {
     const auto is_closed = [](const auto& open) { return std::ranges::count(open, true) == 0; };
     return wrong_.empty() ? whole_ : std::ranges::all_of(open_, is_closed);
   }
+
+  /// Whether some element of the blamed tensor was excused by a prediction that has no bound there.
+  [[nodiscard]] bool has_hidden() const { return has_hidden_; }
 
  private:
   void list_wrong_elements() {
@@ -64,15 +68,16 @@ class Unexplained {
   }
 
   bool take_own(const Claim& claim) {
-    const std::vector<bool> explained = claim.explains(wrong_[0]);
+    const std::vector<Explanation> explained = claim.explains(wrong_[0]);
     bool any = false;
     for (std::size_t i = 0; i < explained.size(); ++i) {
       const TagSet& tags = by_element_[std::min(i, by_element_.size() - 1)];
-      if (!open_[0][i] || !explained[i] || !concerns(*claim.match, tags) ||
+      if (!open_[0][i] || explained[i] == Explanation::none || !concerns(*claim.match, tags) ||
           !claim.applies(wrong_[0].elements[i]))
         continue;
       open_[0][i] = false;
       any = true;
+      has_hidden_ = has_hidden_ || explained[i] == Explanation::hides;
     }
     return any;
   }
@@ -83,6 +88,7 @@ class Unexplained {
   std::vector<Difference> wrong_;
   std::vector<std::vector<bool>> open_;
   bool whole_ = false;
+  bool has_hidden_ = false;
 };
 
 /// A condition on values counts as false: a crash that needs certain values comes at once, and
@@ -187,7 +193,8 @@ KnownCause known_cause_of(const Failure& failure, std::span<const TagSet> by_ele
       if (!claim || !unexplained.take(*claim)) continue;
       cause.ids.insert(fault.id);
       // A step that had to be refused has no right result for the match to hide.
-      if (match.predicts_nothing() && failure.signature.kind != Mismatch::missing_refusal)
+      if (unexplained.has_hidden() ||
+          (match.predicts_nothing() && failure.signature.kind != Mismatch::missing_refusal))
         cause.is_predicted = false;
       if (unexplained.is_empty()) return cause;
     }

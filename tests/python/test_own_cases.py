@@ -202,6 +202,30 @@ class Cancellation(OwnCaseTest):
         self.assertIn('"gives": "roughly(result, ', output)
 
 
+class Unbounded(OwnCaseTest):
+    def test_a_prediction_without_a_bound_leaves_its_cases_unchecked(self):
+        self.library("c + 1")
+        other = case_of("add", 20)
+        for radius, status in (("0.5", 0), ("inf", 2)):
+            match = {"ops": ["add"], "kinds": ["value"], "gives": f"about(result + 1, {radius})"}
+            self.write_entry(match=match)
+            self.replay(other, status)
+
+    def test_no_formula_is_fitted_to_an_error_within_the_bound(self):
+        (self.folder / "mine.py").write_text(
+            "import numpy as np\nfrom numpy import asarray, float32\n"
+            "def sum(x, axis=None, keepdims=False):\n"
+            "    return np.sum(x, axis, keepdims=keepdims) * float32(1 + 1e-4 * (x.size > 500))\n"
+        )
+        values = [(at * 0.618034) % 1 for at in range(32000)]
+        inputs = {"a": {"dtype": "float32", "shape": [16, 2000], "values": values}}
+        steps = [{"out": "b", "op": "sum", "args": ["a"], "axes": [1]}]
+        case = self.write("case.json", {"format": 2, "inputs": inputs, "steps": steps})
+        output = self.tensorcheck("add-known", case, "--backend=python:mine")
+        self.assertIn('"kinds": ["inaccurate"]', output)
+        self.assertNotRegex(output, '"(gives|within)"')
+
+
 class Files(OwnCaseTest):
     def add_known(self, op):
         case = self.write("case.json", case_of(op, 1))
