@@ -255,6 +255,13 @@ class Endings(NumPyTest):
         self.assertIn("stalled", str(self.passes(stalling([40]), double, timeout=1)))
         self.fails(stalling([40, 80]), double, timeout=1, saying="hung")
 
+    def test_calls_that_are_only_slow_are_no_hang(self):
+        def slow(x):
+            time.sleep(0.7 if x.size == 2 else 0)
+            return 2 * x
+
+        self.passes(slow, double, "n", timeout=0.3, extents={"n": range(1, 66)}, effort=0.1)
+
     def test_an_error_that_lasts_is_never_excused(self):
         def function(x):
             os.environ.update({"BROKEN": "1"} if np.isnan(x).any() else {})

@@ -61,6 +61,8 @@ class Worker:
         if self._is_hurried or not _hung(answer):
             return answer
         if answer is not BLOCKED and not _hung(again := ask()):
+            if self._is_only_slow((method, args), timeout):
+                return again
             self.stalls += 1
             return again if self.stalls == 1 else answer
         if self.suspects_fork():
@@ -85,6 +87,12 @@ class Worker:
         """For a host in which nothing works any more."""
         self.stop()
         self.is_lost = not self.host.is_isolated
+
+    def _is_only_slow(self, question: tuple[str, Any], timeout: float) -> bool:
+        """Of a call that has timed out and then ended. One that had stalled is quick the next time,
+        when nothing is left to compile."""
+        answer = self._ask(question, FIRST_CALL * timeout)
+        return not isinstance(answer, Ended) and self.host.seconds > timeout / 4
 
     def _ask(self, question: tuple[str, Any], timeout: float) -> Any:
         if not self.host.is_running:
