@@ -8,6 +8,8 @@ os.environ["TRITON_INTERPRET"] = "1"
 import torch
 import triton
 import triton.language as tl
+from triton.language.extra import libdevice
+from triton.language.extra.libdevice import tanh
 
 import custom
 from checking import CheckTest, openmp_total
@@ -235,6 +237,34 @@ def _scale(x, out, factor, size: tl.constexpr, casts: tl.constexpr):
     tl.store(out + tl.arange(0, size), tl.load(x + tl.arange(0, size)) * factor)
 
 
+@triton.jit
+def _tanh_by_name(x, out):
+    tl.store(out, tanh(tl.load(x)))
+
+
+@triton.jit
+def _tanh_by_module(x, out):
+    tl.store(out, 1 * libdevice.tanh(tl.load(x)))
+
+
+@triton.jit
+def _stores_nothing(x, out):
+    tl.store(out, None)
+
+
+@triton.jit
+def _copy_one(x, out):
+    tl.store(out, tl.load(x))
+
+
+def on_one_element(kernel):
+    def function(x):
+        kernel[(1,)](x, out := torch.empty_like(x))
+        return out
+
+    return function
+
+
 def cube(widens, most=1 << 30):
     def function(x):
         out = torch.empty_like(x)
@@ -274,6 +304,22 @@ class Interpreter(CheckTest):
         self.unchecked(*scaling(4, False), saying="Write tl.cast(", **self.options)
         self.passes(*scaling(4, True), **self.options)
         self.fails(*scaling(3, True), saying=["power of 2", "tl.store(out"], **self.options)
+
+    def test_libdevice_gives_none_there_and_another_none_is_the_kernels(self):
+        for kernel in (_tanh_by_name, _tanh_by_module):
+            function = on_one_element(kernel)
+            self.unchecked(function, torch.tanh, "1", saying="libdevice", **self.options)
+        function = on_one_element(_stores_nothing)
+        self.fails(function, torch.clone, "1", saying="NoneType", **self.options)
+
+    @unittest.skipIf(torch.cuda.is_available(), "With a GPU, the configurations can be timed")
+    def test_it_cannot_choose_among_configurations(self):
+        def tuned(*warps):
+            configurations = [triton.Config({}, num_warps=each) for each in warps]
+            return on_one_element(triton.autotune(configurations, [])(_copy_one)), torch.clone, "1"
+
+        self.unchecked(*tuned(1, 2), saying="triton.autotune", **self.options)
+        self.passes(*tuned(1), **self.options)
 
     def test_a_loop_with_a_bound_at_run_time_passes_or_is_blamed_on_it(self):
         def function(x):

@@ -6,6 +6,7 @@ import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from types import FrameType
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,14 @@ _LOOP = (
 _FLOAT = (
     "Triton's interpreter passes a float argument as Python's own, which lacks the methods that it "
     "has in a compiled kernel. Write tl.cast(eps, dtype) for eps.to(dtype), or check it on a GPU"
+)
+_LIBDEVICE = (
+    "Triton's interpreter gives None for the functions of libdevice. Use those of tl, such as "
+    "tl.rsqrt, or check it on a GPU"
+)
+_AUTOTUNE = (
+    "Triton's interpreter cannot time the configurations of triton.autotune. Leave it only one, or "
+    "check it on a GPU"
 )
 
 
@@ -66,12 +75,28 @@ def watched() -> Iterator[set[str]]:
 
 def blame(error: BaseException) -> str:
     """Why this error is the interpreter's, if it is."""
+    if "0 active drivers" in str(error) and os.environ.get("TRITON_INTERPRET") == "1":
+        modules = (frame.f_globals.get("__name__") for frame in _frames_of(error))
+        return _AUTOTUNE if "triton.runtime.autotuner" in modules else ""
     if type(error).__name__ != "InterpreterError":
         return ""
     while error.__cause__:
         error = error.__cause__
-    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    frames = _frames_of(error)
     is_its_own = frames[-1].f_globals.get("__name__") == _MODULE
     if is_its_own and "only 0-dimensional arrays" in str(error):
         return _LOOP
+    if "NoneType" in str(error) and any(map(_uses_libdevice, frames)):
+        return _LIBDEVICE
     return _FLOAT if str(error) == "'float' object has no attribute 'to'" else ""
+
+
+def _frames_of(error: BaseException) -> list[FrameType]:
+    return [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+
+
+def _uses_libdevice(frame: FrameType) -> bool:
+    """By the name of the module, or by a function that was imported from it."""
+    names = frame.f_code.co_names
+    homes = (getattr(frame.f_globals.get(name), "__module__", "") for name in names)
+    return "libdevice" in names or any(str(home).endswith(".libdevice") for home in homes)
