@@ -88,8 +88,8 @@ std::vector<std::string> conditions_on_values(const Step& step) {
 }  // namespace
 
 std::vector<FaultMatch> precise_guesses(std::span<const Failure> failures) {
-  // Many a formula gives NaN by chance, and would name a cause that is not there.
-  std::vector<std::string> formulas{"nan"};
+  // Many a formula gives NaN or 0 by chance, and would name a cause that is not there.
+  std::vector<std::string> formulas{"nan", "0"};
   if (const auto step = failures[0].step) {
     const auto& inside = failures[0].inside;
     const Step& blamed =
@@ -100,22 +100,27 @@ std::vector<FaultMatch> precise_guesses(std::span<const Failure> failures) {
   // Of two that fit alike the first is taken, and a constant may fit only by the values at hand.
   for (const Failure& failure : failures) add_constants(failure, formulas);
   std::vector<FaultMatch> guesses;
-  guesses.reserve(formulas.size());
-  for (const std::string& formula : formulas) guesses.push_back({.gives = formula});
   add_conventions(guesses);
+  for (const std::string& formula : formulas) guesses.push_back({.gives = formula});
   return guesses;
 }
 
 std::vector<FaultMatch> broad_guesses() {
   std::vector<FaultMatch> guesses;
-  for (const char* error : {"1e-12", "1e-9", "1e-6", "1e-4", "1e-3", "1e-2", "0.1"})
+  // A small absolute error is a large relative one near a zero, so the two forms take turns.
+  for (const char* error : {"1e-12", "1e-9", "1e-6", "1e-4", "1e-3", "1e-2", "1e-1"}) {
     guesses.push_back({.gives = fmt::format("roughly(result, {})", error)});
+    guesses.push_back({.within = fmt::format("{} * largest", error)});
+  }
   for (const char* values : {"result", "a", "b"}) guesses.push_back({.among = values});
-  for (const char* bound :
-       {"1e-6 * largest", "1e-3 * largest", "largest", "2 * largest", "elements * largest"})
+  for (const char* bound : {"largest", "2 * largest", "elements * largest"})
     guesses.push_back({.within = bound});
   guesses.emplace_back();
   return guesses;
+}
+
+bool is_a_bound(const FaultMatch& match) {
+  return match.within || match.among || (match.gives && match.gives.text().starts_with("roughly("));
 }
 
 std::vector<std::vector<std::string>> rare_conditions(const Failure& failure) {

@@ -11,6 +11,9 @@ std::vector<FaultMatch> precise_guesses(std::span<const Failure> failures);
 /// The guesses that only bound the result, the narrowest first. The last predicts nothing.
 std::vector<FaultMatch> broad_guesses();
 
+/// Whether the match is one of those, and not the last.
+bool is_a_bound(const FaultMatch& match);
+
 /// Guesses at `when`, as lists of alternatives. Few cases meet any of these conditions, so it is no
 /// accident if a handful of failures all do.
 std::vector<std::vector<std::string>> rare_conditions(const Failure& failure);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "properties/blame/title.hpp"
+#include "properties/known/guesses.hpp"
 #include "properties/known/infer_match.hpp"
 #include "properties/known/needs.hpp"
 #include "properties/known/record.hpp"
@@ -17,9 +18,19 @@ namespace {
 constexpr std::size_t most_examples = 12;
 constexpr TagSet dtype_tags = TagSet::range(Tag::boolean, Tag::float64);
 
-/// Whether it says the very result, and so can hide no other wherever it is applied.
-bool is_precise(const FaultMatch& match) {
-  const bool has_formula = match.gives && !match.gives.text().starts_with("roughly(");
+/// Whether its wrong values are all of those that bugs of any cause give.
+bool gave_only_common_values(const Failure& failure) {
+  const Difference& wrong = failure.difference;
+  return !wrong.elements.empty() && std::ranges::all_of(wrong.elements, [&](Index at) {
+    const Real seen = failure.observed.tensors[wrong.tensor]->values[at];
+    return seen == 0 || std::abs(seen) == 1 || !std::isfinite(seen);
+  });
+}
+
+/// Whether it says the very result, and so a failure that it fits has the same cause, wherever that
+/// strikes.
+bool is_precise(const FaultMatch& match, const Failure& failure) {
+  const bool has_formula = match.gives && !is_a_bound(match) && !gave_only_common_values(failure);
   return has_formula || !match.as_if.empty() || !match.mistakes.empty() ||
          (match.kinds == EnumSet{Mismatch::refusal} && !match.message.empty());
 }
@@ -40,15 +51,16 @@ std::vector<FaultMatch> widenings(FaultMatch match, const Failure& failure) {
   if (!match.kinds.contains(kind)) return {};
   if (!names_op(match, op)) {
     const bool is_kindred = std::ranges::any_of(match.ops, std::bind_front(are_kindred, op));
-    const bool has_same_words = is_precise(match) && !match.message.empty();
-    if (!has_same_words && !(is_kindred && (is_precise(match) || names_a_cause(match)))) return {};
+    const bool has_same_words = is_precise(match, failure) && !match.message.empty();
+    if (!has_same_words && !(is_kindred && (is_precise(match, failure) || names_a_cause(match))))
+      return {};
     match.ops.push_back(op);
   }
   std::vector<FaultMatch> wider{match};
   match.tags = match.tags - (dtype_tags - failure.tags);
   wider.push_back(match);
-  // A bound or a bare condition is never loosened: what it misses gets an entry of its own.
-  if (!is_precise(match)) return wider;
+  // No other match is loosened: what it misses gets an entry of its own.
+  if (!is_precise(match, failure)) return wider;
   match.tags = match.tags & (failure.tags | transform_tags | call_tags);
   wider.push_back(match);
   wider.emplace_back(match).when = {};
@@ -90,7 +102,9 @@ const FaultLearner::Entry* FaultLearner::widen_for(const Failure& failure) {
           return covers(wider, each, examiner_->backend());
         };
         if (!is_covered(failure) || !std::ranges::all_of(entry.examples, is_covered)) continue;
-        if (is_precise(wider) && covers_any_value(wider, failure, examiner_->backend())) continue;
+        if (wider.predicts() && !is_a_bound(wider) &&
+            covers_any_value(wider, failure, examiner_->backend()))
+          continue;
         match = wider;
         if (entry.examples.size() < most_examples) entry.examples.push_back(failure);
         return &entry;

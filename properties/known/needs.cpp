@@ -8,7 +8,7 @@
 namespace tensorcheck {
 namespace {
 
-std::vector<std::string> unusual_values(const Step& step) {
+std::vector<std::string> unusual_values(const Step& step, bool gave_zero) {
   std::vector<std::string_view> tensors{"a", "b", "c"};
   tensors.resize(std::min(tensors.size(), step.args.size()));
   tensors.emplace_back("result");
@@ -18,6 +18,12 @@ std::vector<std::string> unusual_values(const Step& step) {
                            "abs({0}) > 1e30", "{0} != 0 && abs({0}) < 1e-6", "abs({0}) > 1e6"}) {
     for (const std::string_view x : tensors)
       conditions.push_back(fmt::format(fmt::runtime(form), x));
+  }
+  // Shrinking leaves zeros in any case. But a zero in place of a zero has the wrong sign, and no
+  // other value could show that.
+  if (gave_zero) {
+    conditions.emplace_back("result == 0");
+    conditions.emplace_back("!(abs(result) >= 1e-6 && abs(result) <= 1e6)");
   }
   return conditions;
 }
@@ -52,7 +58,10 @@ Needs needs_of(std::span<const Failure> failures, const Declaration& backend) {
   };
   const std::span<const Step> steps = program_of(smallest).steps;
   const bool is_of_values = smallest.signature.kind == Mismatch::value;
-  return {is_of_values ? first_that_holds(unusual_values(steps[*smallest.step])) : "",
+  const Difference& wrong = smallest.difference;
+  const bool gave_zero = !wrong.elements.empty() &&
+                         smallest.observed.tensors[wrong.tensor]->values[wrong.elements[0]] == 0;
+  return {is_of_values ? first_that_holds(unusual_values(steps[*smallest.step], gave_zero)) : "",
           first_that_holds(unusual_layouts(steps.first(*smallest.step)))};
 }
 

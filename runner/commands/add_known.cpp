@@ -4,6 +4,7 @@
 
 #include "program/json/forms.hpp"
 #include "properties/gate/gate.hpp"
+#include "properties/known/guesses.hpp"
 #include "properties/known/infer_match.hpp"
 #include "runner/commands/case_input.hpp"
 #include "runner/commands/learn_folder.hpp"
@@ -21,7 +22,7 @@ std::string_view caution_about(const FaultMatch& match) {
            "match will count as not checked. docs/reference/known-faults.md says how to narrow "
            "it.\n";
   }
-  if (!match.within && !match.among) return "";
+  if (!is_a_bound(match)) return "";
   return "No formula was found for the wrong result, so the match hides any other inside this\n"
          "bound. docs/reference/known-faults.md says how to narrow it.\n";
 }
@@ -89,7 +90,7 @@ int add_folder(CaseOptions options, const KnownFaultOptions& given) {
     const bool is_unchecked =
         match.predicts_nothing() && !match.kinds.contains(Mismatch::missing_refusal);
     std::string_view note = is_unchecked ? "  (hides any wrong result there)" : "";
-    if (match.within || match.among) note = "  (hides any other result within that bound)";
+    if (is_a_bound(match)) note = "  (hides any other result within that bound)";
     fmt::print("{}: {}\n    {}{}\n", one_line(fault.id), one_line(fault.summary),
                one_line(compact_json(json_of(fault)["match"][0])), note);
   }

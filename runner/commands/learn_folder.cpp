@@ -1,6 +1,7 @@
 #include "runner/commands/learn_folder.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "adapters/protocol/linux.hpp"
 #include "output/progress.hpp"
@@ -62,15 +63,16 @@ class FolderLearner {
     const std::vector<std::filesystem::path> files = case_files_in(options_->file);
     if (files.empty()) throw InputError(fmt::format("{} holds no case files", options_->file));
     std::vector<Failure> failures;
-    std::map<std::string, Index> passed_over;
+    std::map<std::string, std::vector<std::string>> passed_over;
     for (const std::filesystem::path& file : files) {
       if (std::error_code ignored; std::filesystem::equivalent(file, options_->out, ignored))
         continue;
       const std::string_view why = take_file(file, failures);
-      if (!why.empty()) ++passed_over[std::string(why)];
+      if (!why.empty()) passed_over[std::string(why)].push_back(file.filename().string());
     }
-    for (const auto& [why, count] : passed_over)
-      learnt_.remarks += fmt::format("Passed over, {}: {}.\n", counted(count, "case"), why);
+    for (const auto& [why, names] : passed_over) {
+      learnt_.remarks += fmt::format("Passed over, since {}: {}.\n", why, fmt::join(names, ", "));
+    }
     std::ranges::stable_sort(failures, {}, [](const Failure& each) {
       return std::pair(harm_of(each.signature.kind), size_of_case(each));
     });
@@ -115,7 +117,10 @@ class FolderLearner {
     plan.equip(first.examiner());
     const SearchResult searched = run_campaign(
         first.examiner(), [&] { return open_(false); }, plan,
-        [&](double part, Index cases) { bar_.show(part, cases); });
+        [&](double, Index cases) {
+          bar_.show(fmt::format("fresh seed {}, {}", seed - first_fresh_seed + 1,
+                                counted(cases, "case")));
+        });
     if (!searched.error.empty()) throw InputError(searched.error);
     for (auto& each : misses_) std::ranges::stable_sort(each.second, {}, size_of_case);
     Index cases = 0;

@@ -63,6 +63,20 @@ class Entries(OwnCaseTest):
         output = self.tensorcheck("add-known", case, "--backend=python:mine")
         self.assertIn('"gives": "nan"', output)
 
+    def test_a_zero_for_tiny_values_hides_no_zero_for_others(self):
+        self.library("np.where((abs(c) < 1e-35) | (abs(c) > 1e35), 0, c)")
+        (self.folder / "cases").mkdir()
+        self.write("cases/tiny.json", case_of("add", 1e-36))
+        self.write("cases/huge.json", case_of("add", 1e36))
+        self.write("cases/right.json", case_of("add", 2))
+        output = self.tensorcheck(
+            "add-known", "cases", "--backend=python:mine", "--out=known.json", "--time=2"
+        )
+        self.assertIn("since it passes: right.json", output)
+        self.library("np.where((abs(c) < 1e-35) | (abs(c) > 1e35) | (c == 16), 0, c)")
+        self.replay(case_of("add", 3e-37), 0)
+        self.replay(case_of("add", 8), 1)
+
     def test_one_whose_case_passes_hides_nothing(self):
         self.write_entry()
         self.library("np.where(c < 0, 42, c)")
