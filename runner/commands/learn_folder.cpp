@@ -1,7 +1,6 @@
 #include "runner/commands/learn_folder.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include "adapters/protocol/linux.hpp"
 #include "output/progress.hpp"
@@ -71,7 +70,9 @@ class FolderLearner {
       if (!why.empty()) passed_over[std::string(why)].push_back(file.filename().string());
     }
     for (const auto& [why, names] : passed_over) {
-      learnt_.remarks += fmt::format("Passed over, since {}: {}.\n", why, fmt::join(names, ", "));
+      learnt_.remarks += fmt::format(
+          "Passed over, since {}: {}{}.\n", why, names.front(),
+          names.size() > 1 ? fmt::format(" and {} more", names.size() - 1) : std::string());
     }
     std::ranges::stable_sort(failures, {}, [](const Failure& each) {
       return std::pair(harm_of(each.signature.kind), size_of_case(each));
