@@ -283,6 +283,16 @@ class Interpreter(CheckTest):
         self.passes(*cube(False), dtypes=["float32", "float16"], **self.options)
         self.passes(*cube(True), dtypes="bfloat16", **self.options)
 
+    def test_an_error_that_is_allowed_is_not_blamed_on_it(self):
+        function, like, shapes = cube(True)
+
+        def refusing_nan(x):
+            out = function(x)
+            assert not x.isnan().any()
+            return out
+
+        self.passes(refusing_nan, like, shapes, dtypes="bfloat16", **self.options)
+
     def test_it_is_not_blamed_for_the_kernels_mistake(self):
         for widens in (False, True):
             self.fails(*cube(widens, most=64), dtypes="bfloat16", saying="[65]", **self.options)

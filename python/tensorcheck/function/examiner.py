@@ -183,13 +183,13 @@ class Examiner:
             return fault
         if trial.outcome.error and not self._survives():
             return replace(fault, is_lasting=True)
-        if trial.outcome.doubt:
-            return self._without_the_interpreters_fault(fault, trial.outcome.doubt)
         stage = trial.script.stages[fault.stage]
         if fault.kind is Kind.ERROR and stage.may_raise:
             return passed(trial, expected, fault.stage)
         if fault.kind is Kind.ERROR and (refusal := stage.refusal or _refusal(trial, expected)):
             return Skipped(f"the function {refusal}", fault.text)
+        if trial.outcome.doubt:
+            return self._without_the_interpreters_fault(fault, trial.outcome.doubt)
         if (
             stage.follows_formula
             and not fault.inaccuracy
