@@ -8,7 +8,8 @@ import numpy as np
 
 from tensorcheck import Unchecked, check_function
 
-# A sum in OpenMP. Without the atomic update, one thread's part takes the place of the others.
+# A sum in OpenMP. Without the atomic update one thread's part is all that is left, as after a race.
+# It is always the first thread's, so that no test depends on the scheduler.
 _TOTAL = """
 double total(const double* x, long n, int atomic) {
   double sum = 0;
@@ -21,6 +22,7 @@ double total(const double* x, long n, int atomic) {
 #pragma omp atomic
       sum += part;
     } else {
+#pragma omp master
       sum = part;
     }
   }

@@ -1,5 +1,6 @@
 """What a pass must have judged, and the ways in which a function is called, on PyTorch."""
 
+import itertools
 import os
 import unittest.mock
 
@@ -174,6 +175,14 @@ class Threads(CheckTest):
         saying = ["threads, and passes on one", "torch.set_num_threads("]
         self.needs({"threads": 1}, summing(False), like, "n", gradients=False, saying=saying)
         self.assertEqual(self.passes(summing(True), like, "n", gradients=False).notes, [])
+
+    def test_a_race_that_mostly_ends_well_is_blamed_on_the_threads(self):
+        calls = itertools.count()
+
+        def racing(x):
+            return x * (3 if torch.get_num_threads() > 1 and next(calls) % 7 == 0 else 2)
+
+        self.fails(racing, double, saying="threads, and passes on one", gradients=False)
 
     def test_one_thread_and_several_are_tried_whatever_the_caller_has(self):
         self.addCleanup(torch.set_num_threads, torch.get_num_threads())

@@ -20,6 +20,8 @@ ONLY_SLOW = "If it is only slow, raise timeout, or limit its extents."
 
 _FAR = 8
 """Values lie far from zero if they are this many times as large as their spread."""
+_RUNS_OF_A_RACE = 40
+"""A race may give the right result many times in a row."""
 _OF_ROUNDING = ("outliers", "noise")
 """The patterns of an inaccuracy that a right function can have."""
 _EXPONENTIALS = {"exp", "softmax", "log_softmax", "logsumexp", "logaddexp", "sigmoid", "silu"}
@@ -64,7 +66,8 @@ def with_threads(fault: Fault, examiner: Examiner) -> Fault:
     if terms.library != "torch" or terms.threads == 1 or not isinstance(fault.trial.outcome, Run):
         return fault
     other = replace(case, one_thread=not case.one_thread)
-    depends = examiner.passes(other) and examiner.fault_in(case)
+    runs = 1 if case.one_thread or fault.kind is Kind.HANG else _RUNS_OF_A_RACE
+    depends = examiner.passes(other) and any(examiner.fault_in(case) for _ in range(runs))
     return replace(fault, threads=fault.trial.outcome.threads) if depends else fault
 
 
