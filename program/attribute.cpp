@@ -9,6 +9,7 @@
 #include <tensorcheck/limits.hpp>
 #include <tensorcheck/listing.hpp>
 
+#include "program/equation.hpp"
 #include "program/schema.hpp"
 
 namespace tensorcheck {
@@ -66,6 +67,7 @@ bool use_member(const Attribute& attribute, auto& step, auto use) {
       return is("axes", step.axes) || is("shape", step.shape) || is("widths", step.widths) ||
              is("repetitions", step.repetitions) || is("in_axes", step.in_axes);
     case Type::subscripts: return is("at", step.at);
+    case Type::text: break;
   }
   return false;
 }
@@ -81,10 +83,16 @@ void check_subscripts(const Step& step) {
 }
 
 void check_number(const Attribute& attribute, double number) {
-  const bool has_sign = std::ranges::any_of(
-      attribute.samples, [](const AttributeValue& each) { return std::get<double>(each) < 0; });
-  if (std::isfinite(number) && (has_sign || number >= 0)) return;
-  throw InputError(fmt::format("'{}' must be finite{}, not {}", attribute.key,
+  const auto has_sample = [&](auto is_so) {
+    return std::ranges::any_of(attribute.samples,
+                               [&](const auto& each) { return is_so(std::get<double>(each)); });
+  };
+  const bool has_sign = has_sample([](double each) { return each < 0; });
+  const bool has_infinity = has_sample([](double each) { return std::isinf(each); });
+  if ((std::isinf(number) ? has_infinity : !std::isnan(number)) && (has_sign || number >= 0))
+    return;
+  throw InputError(fmt::format("'{}' must be {}{}, not {}", attribute.key,
+                               has_infinity ? "a number" : "finite",
                                has_sign ? "" : " and not negative", number));
 }
 
@@ -158,8 +166,8 @@ void Attribute::set(Step& step, AttributeValue value) const {
 }
 
 AttributeValue Attribute::zero() const {
-  static const std::array<AttributeValue, 6> by_type{false,    Index{0}, 0.0,
-                                                     Index{0}, List(),   std::vector<Subscript>()};
+  static const std::array<AttributeValue, 7> by_type{
+      false, Index{0}, 0.0, Index{0}, List(), std::vector<Subscript>(), std::string()};
   return by_type[static_cast<std::size_t>(type)];
 }
 
@@ -175,6 +183,7 @@ void Attribute::check(const Step& step) const {
   if (value == AttributeValue() && !usual) throw InputError(fmt::format("needs '{}'", key));
   if (const auto* number = std::get_if<double>(&value)) check_number(*this, *number);
   if (auto* list = std::get_if<List>(&value)) check_list(*this, std::move(*list));
+  if (role == Role::equation) parse_equation(std::get<std::string>(value), step.args.size());
 }
 
 bool Attribute::is_implied(const AttributeValue& value) const {
@@ -185,13 +194,17 @@ bool Attribute::is_implied(const AttributeValue& value) const {
 std::string Attribute::print(const Step& step) const {
   const AttributeValue value = get(step);
   if (is_implied(value) || value == AttributeValue()) return "";
+  if (type == Type::list && value == usual) return "";
   const std::string prefix = is_positional ? "" : fmt::format("{}=", key);
   switch (type) {
-    case Type::flag: return std::get<bool>(value) ? std::string(key) : "";
+    case Type::flag:
+      if (value == usual) return "";
+      return std::get<bool>(value) ? std::string(key) : prefix + "false";
     case Type::integer: return prefix + std::to_string(std::get<Index>(value));
     case Type::number: return fmt::format("{}{}", prefix, std::get<double>(value));
     case Type::choice: return prefix + std::string(choices.at(std::get<Index>(value)));
     case Type::list: return prefix + list_text(std::get<List>(value), form.per_axis);
+    case Type::text: return fmt::format("{}\"{}\"", prefix, std::get<std::string>(value));
     case Type::subscripts: break;
   }
   return format_subscripts(step.at);
@@ -211,6 +224,9 @@ Attribute Attribute::positional() const {
 
 bool Step::flag(std::string_view key) const { return value_named<bool>(*this, key, Type::flag); }
 List Step::list(std::string_view key) const { return value_named<List>(*this, key, Type::list); }
+std::string Step::text(std::string_view key) const {
+  return value_named<std::string>(*this, key, Type::text);
+}
 Index Step::integer(std::string_view key) const {
   return value_named<Index>(*this, key, Type::integer);
 }
@@ -224,8 +240,8 @@ std::string_view Step::choice(std::string_view key) const {
 
 namespace attribute {
 
-Attribute flag(std::string_view key, double chance) {
-  return {.key = key, .type = Type::flag, .usual = false, .chance = chance};
+Attribute flag(std::string_view key, double chance, bool usual) {
+  return {.key = key, .type = Type::flag, .usual = usual, .chance = chance};
 }
 
 Attribute integer(std::string_view key, std::optional<Index> usual, const List& samples) {
@@ -244,8 +260,20 @@ Attribute list(std::string_view key, ListForm form) {
   return {.key = key, .type = Type::list, .form = form};
 }
 
+Attribute for_each_of(Index axes, std::string_view key, Index least, Index most) {
+  Attribute numbers = list(key, {.length = axes, .least = least, .most = most});
+  numbers.usual = List(axes, least);
+  return numbers;
+}
+
 Attribute of(Role role) {
   switch (role) {
+    case Role::left_axes: return {"left_axes", Type::list, role};
+    case Role::right_axes: return {"right_axes", Type::list, role};
+    case Role::equation: return Attribute{"equation", Type::text, role}.positional();
+    case Role::position: return {"position", Type::integer, role};
+    case Role::groups: return {"groups", Type::integer, role, Index{1}};
+    case Role::count: return {"k", Type::integer, role};
     case Role::reduced_axes:
     case Role::flipped_axes: return {"axes", Type::list, role, AttributeValue()};
     case Role::reduced_axis: return {"axis", Type::integer, role, AttributeValue()};
@@ -255,6 +283,7 @@ Attribute of(Role role) {
     case Role::taken_axis:
     case Role::paired_axis:
     case Role::unit_axis:
+    case Role::dropped_axis:
     case Role::new_axis: return {"axis", Type::integer, role};
     case Role::broadcast_shape:
     case Role::regrouped_shape: return Attribute{"shape", Type::list, role}.positional();

@@ -1,4 +1,4 @@
-// An attribute of an op is a named value of one of six types. The type decides how it is read,
+// An attribute of an op is a named value of one of seven types. The type decides how it is read,
 // written, printed, checked, sent, drawn and shrunk, so an entry only has to describe it.
 #pragma once
 
@@ -18,6 +18,7 @@ enum class Role : std::uint8_t {
   taken_axis,       ///< The axes of the indices take its place.
   paired_axis,      ///< On every other axis, the indices go with the operand.
   unit_axis,        ///< An axis of extent 1 that the result loses.
+  dropped_axis,     ///< Any other that it loses.
   new_axis,         ///< An axis that the result gains.
   broadcast_shape,  ///< One that the operand broadcasts to.
   regrouped_shape,  ///< One with as many elements, in which one extent may be -1.
@@ -27,6 +28,13 @@ enum class Role : std::uint8_t {
   subscripts,
   key,          ///< Subscripts, some of which may be tensors.
   dtype,        ///< Of the result.
+  operand_axis,  ///< Any other axis of the operand.
+  position,      ///< An index on the op's axis.
+  count,         ///< How many elements of the op's axis are kept.
+  left_axes,     ///< Those of the first operand that are summed over,
+  right_axes,    ///< and those of the second that go with them.
+  groups,        ///< Into how many equal parts the channels fall.
+  equation,      ///< Of `einsum`.
   of_function,  ///< It refers to a function's parameters or result, and is drawn with the function.
 };
 
@@ -36,10 +44,11 @@ struct ListForm {
   Index length = 0;    ///< or else so many in all.
   Index least = 0;     ///< The plainest number. If it is not negative, none may be.
   Index most = 3;
+  bool is_mostly_raised = false;  ///< Otherwise most of them are the plainest.
 };
 
 struct Attribute {
-  enum class Type : std::uint8_t { flag, integer, number, choice, list, subscripts };
+  enum class Type : std::uint8_t { flag, integer, number, choice, list, subscripts, text };
 
   /// In a list, JSON's null.
   static constexpr Index null = std::numeric_limits<Index>::min();
@@ -80,17 +89,18 @@ struct Attribute {
 // One for each type.
 namespace attribute {
 
-/// False unless it is given.
-Attribute flag(std::string_view key, double chance = 0.4);
+Attribute flag(std::string_view key, double chance = 0.4, bool usual = false);
 /// Without samples, it is drawn as an offset along the op's axis.
 Attribute integer(std::string_view key, std::optional<Index> usual = {}, const List& samples = {});
-/// It is finite, and negative only if a sample is.
+/// It is negative, or infinite, only if a sample is.
 Attribute number(std::string_view key, double usual, const std::vector<double>& samples);
 /// The first is the usual one.
 Attribute choice(std::string_view key, std::vector<std::string_view> choices);
 Attribute list(std::string_view key, ListForm form);
+/// One number for each of so many axes. Where a case leaves it out, each is the least.
+Attribute for_each_of(Index axes, std::string_view key, Index least, Index most);
 
-/// The attribute that usually has this role: `axes`, `axis`, `shape`, `at`, `k` or `dtype`.
+/// The attribute that usually has this role: `axes`, `axis`, `shape`, `at`, `k` and so on.
 Attribute of(Role role);
 
 }  // namespace attribute

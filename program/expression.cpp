@@ -102,6 +102,18 @@ Node named_node(std::string_view name, std::vector<Node> args) {
   throw_unknown_name("name", name, valid);
 }
 
+/// As the entries spell it, so that it outlives the expression's text.
+std::string_view attribute_key(std::string_view name) {
+  std::vector<std::string_view> valid;
+  for (const Op op : OpSet::all().members()) {
+    for (const Attribute& each : schema_of(op).attributes) {
+      if (each.key == name) return each.key;
+      if (std::ranges::count(valid, each.key) == 0) valid.push_back(each.key);
+    }
+  }
+  throw_unknown_name("attribute", name, valid);
+}
+
 class ExpressionParser {
  public:
   explicit ExpressionParser(std::string_view text) : rest_(text) {}
@@ -186,6 +198,7 @@ class ExpressionParser {
       return {.number = static_cast<Real>(parse_name<Tag>("tag", name("-")))};
     if (word == name_of(Word::follows) || word == name_of(Word::precedes))
       return {.number = static_cast<Real>(op_named(name()))};
+    if (word == name_of(Word::attribute)) return {.key = attribute_key(name())};
     return binary(0);
   }
 

@@ -17,7 +17,7 @@ enum class Word : std::uint8_t {
   // Facts of the step, and of its case.
   lazy, keepdims, axis, axes, every_axis, sorted_axes, infers_extent, subscripts, k, shift, correction,
   operands, lazy_operands, elements, feeds_itself, calls, leaves,
-  has, reduces, follows, precedes,
+  has, reduces, follows, precedes, attribute,
   // Facts of one tensor, and of two.
   rank, size, offset, dtype, scalar, lowest, highest, roundoff,
   is_scalar, is_float, is_view, is_contiguous, is_lazy, is_reshaped, has_gradient, is_mapped,
@@ -32,7 +32,7 @@ constexpr auto names(Word /*unused*/) {
       "lazy", "keepdims", "axis", "axes", "every_axis", "sorted_axes", "infers_extent", "subscripts",
       "k", "shift", "correction",
       "operands", "lazy_operands", "elements", "feeds_itself", "calls", "leaves",
-      "has", "reduces", "follows", "precedes",
+      "has", "reduces", "follows", "precedes", "attribute",
       "rank", "size", "offset", "dtype", "scalar", "lowest", "highest", "roundoff",
       "is_scalar", "is_float", "is_view", "is_contiguous", "is_lazy", "is_reshaped", "has_gradient",
       "is_mapped",
@@ -49,6 +49,7 @@ struct ExpressionNode {
   Word word = Word::number;
   Real number = 0;  ///< A dtype, a tag or an op stands as its enumerator's.
   Op op = Op::add;
+  std::string_view key;  ///< Of an attribute.
   std::vector<ExpressionNode> args;
   /// Otherwise it is one number, which follows from shapes, dtypes, layouts and attributes.
   bool reads_values = false;

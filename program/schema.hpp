@@ -2,6 +2,8 @@
 // generation, tags and shrinking read this, and so name no op. The entries are in reference/ops.
 #pragma once
 
+#include <tensorcheck/limits.hpp>
+
 #include "program/attribute.hpp"
 
 namespace tensorcheck {
@@ -48,6 +50,7 @@ struct Schema {
   DTypeSet dtypes = DTypeSet::all();  ///< It is unspecified if its values promote to another.
   std::size_t results = 1;
   Index least_rank = 0;          ///< Of the first operand.
+  Index most_rank = limits::rank;
   std::optional<Op> written_as;  ///< A case file has it as this op, with a key.
 
   // The table fills these in.
@@ -61,6 +64,9 @@ struct Schema {
   }
   [[nodiscard]] bool has(Role role) const {
     return std::ranges::find(attributes, role, &Attribute::role) != attributes.end();
+  }
+  [[nodiscard]] bool has(std::string_view key) const {
+    return std::ranges::find(attributes, key, &Attribute::key) != attributes.end();
   }
   [[nodiscard]] bool has_result() const { return results > 0; }
   /// How many operands a step needs at least.
@@ -85,11 +91,11 @@ inline bool is_value(const Step& step, std::size_t position) {
 }
 
 /// Whether its result has storage of its own.
-inline bool computes(Op op) {
-  const Family family = family_of(op);
+inline bool computes(Family family) {
   return family != Family::view && family != Family::write && family != Family::autograd &&
          family != Family::call && family != Family::transform;
 }
+inline bool computes(Op op) { return computes(family_of(op)); }
 
 /// Whether a step may put the op's result into a given tensor.
 inline bool takes_into(Op op) {

@@ -166,7 +166,7 @@ std::string filled(std::string_view expression, const Holes& holes) {
 
 Holes operand_holes(const std::vector<std::string>& operands) {
   Holes holes{{"operands", fmt::format("{}", fmt::join(operands, ", "))}};
-  for (std::size_t i = 0; i < std::min<std::size_t>(operands.size(), 4); ++i)
+  for (std::size_t i = 0; i < std::min<std::size_t>(operands.size(), 5); ++i)
     holes[std::string(1, static_cast<char>('a' + i))] = operands[i];
   return holes;
 }
@@ -186,6 +186,8 @@ Holes attribute_holes(const Step& step) {
       text = typed_literal(DType::float64, *number), accessor = "number";
     } else if (const auto* list = std::get_if<List>(&value)) {
       text = braced(*list), accessor = "list";
+    } else if (const auto* words = std::get_if<std::string>(&value)) {
+      text = fmt::format("{:?}", *words), accessor = "text";
     }
     if (text.empty()) continue;
     if (accessor != "choice") holes[std::string(attribute.key)] = text;

@@ -49,6 +49,10 @@ inline torch::Tensor index_add_any_rank(const torch::Tensor& x, const torch::Ten
       at.dim() == 0 ? values.unsqueeze(first) : values.flatten(first, first + at.dim() - 1));
 }
 
+inline torch::Tensor part_of(const std::vector<torch::Tensor>& parts, std::int64_t position) {
+  return parts.at(position < 0 ? position + std::ssize(parts) : position);
+}
+
 inline void zero_in_place(const torch::Tensor& leaf) {
   if (leaf.grad().defined()) leaf.mutable_grad().zero_();
 }

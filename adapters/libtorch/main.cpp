@@ -83,6 +83,7 @@ class Torch : public Library<at::Tensor> {
             "dtype(b) == int64", "indices other than int64 (docs: a LongTensor)");
     only_if({Op::attention}, "operands == 3 || !has(causal)",
             "a mask beside causal (docs, scaled_dot_product_attention: an error)");
+    only_if({Op::count_nonzero}, "!keepdims", "keepdims, which count_nonzero does not have");
     if (TORCH_VERSION_MAJOR < 2) {
       only_if({Op::any, Op::all}, "axes == 1 && !every_axis",
               "any and all over other than one axis, as they take no list");

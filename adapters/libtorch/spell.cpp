@@ -40,6 +40,7 @@ Attributes::Attributes(X x, at::Tensor destination)
       ignore_index(x.step().ignore_index),
       causal(x.step().causal),
       d(tensor_at(x, 3)),
+      e(tensor_at(x, 4)),
       out(std::move(destination)) {
   std::size_t next = x.step().args.size() - index_tensors(x.step()).size();
   for (const Subscript& each : x.step().at)

@@ -30,7 +30,7 @@ struct Attributes {
   Index reduction;
   Index ignore_index;
   bool causal;
-  at::Tensor d;    ///< A fourth operand.
+  at::Tensor d, e;  ///< A fourth operand, and a fifth.
   at::Tensor out;  ///< The destination of `into`.
   // Of `vjp` and `jvp`: the function of the one parameter, its argument, and the last argument.
   std::function<at::Tensor(const at::Tensor&)> partial;
@@ -43,11 +43,13 @@ at::Scalar scalar_at(X x, std::size_t i);
 at::Tensor tensor_at(X x, std::size_t i);
 
 template <class Body, class... Args>
-at::Tensor evaluate(Attributes given, Args&&... args) {
+Results evaluate(Attributes given, Args&&... args) {
   const auto call = [&] { return Body()(given, std::forward<Args>(args)...); };
   if constexpr (std::is_void_v<decltype(call())>) {
     call();
     return {};
+  } else if constexpr (std::is_convertible_v<decltype(call()), at::Tensor>) {
+    return {call(), at::Tensor()};
   } else {
     return call();
   }
@@ -105,7 +107,7 @@ inline Spelling when(bool (*applies)(const Step&), Spelling spelling) {
   form(#__VA_ARGS__, [](Attributes& given, [[maybe_unused]] auto&& a,                          \
                         [[maybe_unused]] auto&& b, [[maybe_unused]] auto&& c) {                      \
     [[maybe_unused]] auto& [step, axes, axis, keepdims, shape, dtype, subscripts, shift, k, repetitions, \
-        widths, correction, epsilon, reduction, ignore_index, causal, d, out, partial, primal, vector] = given; \
+        widths, correction, epsilon, reduction, ignore_index, causal, d, e, out, partial, primal, vector] = given; \
     return __VA_ARGS__;                                                                              \
   })
 // clang-format on

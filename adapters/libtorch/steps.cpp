@@ -9,6 +9,7 @@
 
 #include "adapters/libtorch/helpers.hpp"
 #include "adapters/libtorch/spell.hpp"
+#include "program/schema.hpp"
 
 namespace tensorcheck::libtorch {
 namespace {
@@ -22,6 +23,7 @@ struct Row {
 constexpr DTypeSet any = DTypeSet::all();
 constexpr DTypeSet numbers = numeric_dtypes;
 constexpr DTypeSet floats = float_dtypes;
+constexpr DTypeSet bits = any - floats;
 
 /// The dtypes for an op that has had float16 kernels on the CPU only since 2.x.
 DTypeSet late_float16(DTypeSet dtypes) {
@@ -35,6 +37,8 @@ bool has_every_axis(const Step& step) { return !step.axes; }
 bool has_one_axis(const Step& step) { return step.axes && step.axes->size() == 1; }
 bool has_no_subscripts(const Step& step) { return step.at.empty(); }
 [[maybe_unused]] bool has_fourth(const Step& step) { return step.args.size() == 4; }
+bool has_third(const Step& step) { return step.args.size() >= 3; }
+bool has_fifth(const Step& step) { return step.args.size() == 5; }
 bool has_upstream(const Step& step) { return step.args.size() == 2; }
 bool keeps_buffer(const Step& step) { return has_hint(step.hints, "set_to_none", "false"); }
 
@@ -89,6 +93,39 @@ std::vector<Row> all_rows() {  // NOLINT(readability-function-*): it is a table.
     {"copy",     any,               {TENSORS(a.clone())}},
     {"astype",   any,               {TENSORS(a.to(dtype, false, true))}},
 
+    {"tan",                 late_float16(floats),  {TENSORS(a.tan())}},
+    {"asin",                late_float16(floats),  {TENSORS(a.asin())}},
+    {"acos",                late_float16(floats),  {TENSORS(a.acos())}},
+    {"atan",                late_float16(floats),  {TENSORS(a.atan())}},
+    {"sinh",                late_float16(floats),  {TENSORS(a.sinh())}},
+    {"cosh",                late_float16(floats),  {TENSORS(a.cosh())}},
+    {"asinh",               late_float16(floats),  {TENSORS(a.asinh())}},
+    {"acosh",               late_float16(floats),  {TENSORS(a.acosh())}},
+    {"atanh",               late_float16(floats),  {TENSORS(a.atanh())}},
+    {"log2",                late_float16(floats),  {TENSORS(a.log2())}},
+    {"log10",               late_float16(floats),  {TENSORS(a.log10())}},
+    {"ceil",                late_float16(numbers), {TENSORS(a.ceil())}},
+    {"trunc",               late_float16(numbers), {TENSORS(a.trunc())}},
+    {"round",               late_float16(numbers), {TENSORS(a.round())}},
+    {"isinf",               numbers,               {TENSORS(a.isinf())}},
+    {"isfinite",            numbers,               {TENSORS(a.isfinite())}},
+    {"positive",            numbers,               {TENSORS(a.positive())}},
+    {"conj",                numbers,               {TENSORS(a.conj())}},
+    {"real",                numbers,               {TENSORS(torch::real(a))}},
+    {"signbit",             floats,                {TENSORS(a.signbit())}},
+    {"softplus",            late_float16(floats),  {TENSORS(torch::softplus(a))}},
+    {"atan2",               late_float16(floats),  {TENSORS(torch::atan2(a, b))}},
+    {"hypot",               late_float16(floats),  {TENSORS(torch::hypot(a, b))}},
+    {"copysign",            late_float16(floats),  {TENSORS(torch::copysign(a, b))}},
+    {"nextafter",           late_float16(floats),  {TENSORS(torch::nextafter(a, b))}},
+    {"logical_xor",         any,                   {TENSORS(torch::logical_xor(a, b))}},
+    {"bitwise_and",         bits,                  {OVERLOADED(a & b)}},
+    {"bitwise_or",          bits,                  {OVERLOADED(a | b)}},
+    {"bitwise_xor",         bits,                  {OVERLOADED(a ^ b)}},
+    {"bitwise_invert",      bits,                  {TENSORS(~a)}},
+    {"bitwise_left_shift",  integer_dtypes,        {OVERLOADED(torch::bitwise_left_shift(a, b))}},
+    {"bitwise_right_shift", integer_dtypes,        {OVERLOADED(torch::bitwise_right_shift(a, b))}},
+
     {"sum",  any,    {when(has_every_axis, TENSORS(torch::sum(a, at::OptionalIntArrayRef(), keepdims))), TENSORS(torch::sum(a, axes, keepdims))}},
     {"mean", floats, {when(has_every_axis, TENSORS(torch::mean(a, at::OptionalIntArrayRef(), keepdims))), TENSORS(torch::mean(a, axes, keepdims))}},
     {"max",  any,    {TENSORS(torch::amax(a, axes, keepdims))}},
@@ -140,6 +177,35 @@ std::vector<Row> all_rows() {  // NOLINT(readability-function-*): it is a table.
 #if TORCH_VERSION_MAJOR > 2 || (TORCH_VERSION_MAJOR == 2 && TORCH_VERSION_MINOR >= 4)
     {"rms_norm", floats, {TENSORS(torch::rms_norm(a, a.size(-1), b, epsilon))}},
 #endif
+
+    {"count_nonzero",       any,                   {when(has_every_axis, TENSORS(torch::count_nonzero(a))), TENSORS(torch::count_nonzero(a, axes))}},
+    {"vector_norm",         late_float16(floats),  {when(has_every_axis, TENSORS(torch::linalg_vector_norm(a, step.number("ord"), c10::nullopt, keepdims))), TENSORS(torch::linalg_vector_norm(a, step.number("ord"), axes, keepdims))}},
+    {"logcumsumexp",        late_float16(floats),  {TENSORS(torch::logcumsumexp(a, axis))}},
+    {"repeat",              any,                   {TENSORS(a.repeat_interleave(step.integer("repeats"), axis))}},
+    {"moveaxis",            any,                   {TENSORS(torch::moveaxis(a, step.integer("source"), step.integer("destination")))}},
+    {"unstack",             any,                   {TENSORS(part_of(a.unbind(axis), step.integer("position")))}},
+    {"sort",                numbers,               {TENSORS(std::get<0>(torch::sort(a, step.flag("stable"), axis, step.flag("descending"))))}},
+    {"argsort",             numbers,               {TENSORS(torch::argsort(a, step.flag("stable"), axis, step.flag("descending")))}},
+    {"topk",                late_float16(numbers), {TENSORS(torch::topk(a, k, axis, step.flag("largest")))}},
+    {"searchsorted",        numbers,               {TENSORS(torch::searchsorted(a, b, false, false, step.choice("side")))}},
+    {"vecdot",              late_float16(floats),  {TENSORS(torch::linalg_vecdot(a, b, axis))}},
+    {"tensordot",           late_float16(on_cpu ? numbers : floats),{TENSORS(torch::tensordot(a, b, step.list("left_axes"), step.list("right_axes")))}},
+    {"einsum",              late_float16(floats),  {LIST(torch::einsum(step.text("equation"), a))}},
+
+    {"conv1d",              late_float16(floats),  {when(has_third, TENSORS(torch::conv1d(a, b, c, step.list("stride"), step.list("padding"), step.list("dilation"), step.integer("groups")))), TENSORS(torch::conv1d(a, b, {}, step.list("stride"), step.list("padding"), step.list("dilation"), step.integer("groups")))}},
+    {"conv2d",              late_float16(floats),  {when(has_third, TENSORS(torch::conv2d(a, b, c, step.list("stride"), step.list("padding"), step.list("dilation"), step.integer("groups")))), TENSORS(torch::conv2d(a, b, {}, step.list("stride"), step.list("padding"), step.list("dilation"), step.integer("groups")))}},
+    {"conv3d",              late_float16(floats),  {when(has_third, TENSORS(torch::conv3d(a, b, c, step.list("stride"), step.list("padding"), step.list("dilation"), step.integer("groups")))), TENSORS(torch::conv3d(a, b, {}, step.list("stride"), step.list("padding"), step.list("dilation"), step.integer("groups")))}},
+    {"conv_transpose1d",    late_float16(floats),  {when(has_third, TENSORS(torch::conv_transpose1d(a, b, c, step.list("stride"), step.list("padding"), step.list("output_padding"), step.integer("groups"), step.list("dilation")))), TENSORS(torch::conv_transpose1d(a, b, {}, step.list("stride"), step.list("padding"), step.list("output_padding"), step.integer("groups"), step.list("dilation")))}},
+    {"conv_transpose2d",    late_float16(floats),  {when(has_third, TENSORS(torch::conv_transpose2d(a, b, c, step.list("stride"), step.list("padding"), step.list("output_padding"), step.integer("groups"), step.list("dilation")))), TENSORS(torch::conv_transpose2d(a, b, {}, step.list("stride"), step.list("padding"), step.list("output_padding"), step.integer("groups"), step.list("dilation")))}},
+    {"conv_transpose3d",    late_float16(floats),  {when(has_third, TENSORS(torch::conv_transpose3d(a, b, c, step.list("stride"), step.list("padding"), step.list("output_padding"), step.integer("groups"), step.list("dilation")))), TENSORS(torch::conv_transpose3d(a, b, {}, step.list("stride"), step.list("padding"), step.list("output_padding"), step.integer("groups"), step.list("dilation")))}},
+    {"avg_pool1d",          late_float16(floats),  {TENSORS(torch::avg_pool1d(a, step.list("kernel_size"), step.list("stride"), step.list("padding"), step.flag("ceil_mode"), step.flag("count_include_pad")))}},
+    {"avg_pool2d",          late_float16(floats),  {TENSORS(torch::avg_pool2d(a, step.list("kernel_size"), step.list("stride"), step.list("padding"), step.flag("ceil_mode"), step.flag("count_include_pad")))}},
+    {"avg_pool3d",          on_cpu ? floats - half_dtypes : floats,{TENSORS(torch::avg_pool3d(a, step.list("kernel_size"), step.list("stride"), step.list("padding"), step.flag("ceil_mode"), step.flag("count_include_pad")))}},
+    {"max_pool1d",          late_float16(floats),  {TENSORS(torch::max_pool1d(a, step.list("kernel_size"), step.list("stride"), step.list("padding"), step.list("dilation"), step.flag("ceil_mode")))}},
+    {"max_pool2d",          late_float16(floats),  {TENSORS(torch::max_pool2d(a, step.list("kernel_size"), step.list("stride"), step.list("padding"), step.list("dilation"), step.flag("ceil_mode")))}},
+    {"max_pool3d",          late_float16(floats),  {TENSORS(torch::max_pool3d(a, step.list("kernel_size"), step.list("stride"), step.list("padding"), step.list("dilation"), step.flag("ceil_mode")))}},
+    {"batch_norm",          late_float16(floats),  {when(has_fifth, TENSORS(torch::batch_norm(a, b, c, d, e, false, 0, epsilon, true))), TENSORS(torch::batch_norm(a, b, c, {}, {}, true, 0, epsilon, true))}},
+    {"group_norm",          late_float16(floats),  {TENSORS(torch::group_norm(a, step.integer("groups"), b, c, epsilon))}},
 
     {"flip",         any, {when(has_every_axis, TENSORS(torch::flip(a, every_axis(a)))), TENSORS(torch::flip(a, axes))}},
     {"diagonal",     any, {TENSORS(torch::diagonal(a, k, -2, -1))}},
@@ -226,7 +292,7 @@ const std::map<Op, Row>& rows_by_op() {
 }
 
 /// A write to a leaf is not recorded, as in an optimizer.
-at::Tensor take_spelled(X x, const Leaves* leaves) {
+Results take_spelled(X x, const Leaves* leaves) {
   const auto is_written = [&](const at::Tensor& leaf) { return leaf.is_alias_of(x[0]); };
   const c10::AutoGradMode recorded(
       family_of(x.step().op) != Family::write ||
@@ -243,8 +309,13 @@ const Spelling& spelling_of(const Step& step) {
 }
 
 void add_steps(Library<at::Tensor>& library, const Leaves* leaves) {
-  for (const auto& [op, row] : rows_by_op())
-    library.on(op, row.dtypes, [leaves](X x) { return take_spelled(x, leaves); });
+  for (const auto& [op, row] : rows_by_op()) {
+    if (schema_of(op).results > 1) {
+      library.on(op, row.dtypes, [leaves](X x) { return take_spelled(x, leaves); });
+    } else {
+      library.on(op, row.dtypes, [leaves](X x) { return std::get<0>(take_spelled(x, leaves)); });
+    }
+  }
   for (const auto& [name, spelling] : into_by_name()) library.on_into(op_named(name), spelling.run);
 }
 

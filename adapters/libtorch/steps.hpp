@@ -6,11 +6,13 @@
 
 namespace tensorcheck::libtorch {
 
+/// Each is undefined if the op has no such result.
+using Results = std::tuple<at::Tensor, at::Tensor>;
+
 /// One C++ expression for an op, compiled and as text.
 struct Spelling {
   std::string_view source;
-  /// Gives an undefined tensor if the expression has no value.
-  at::Tensor (*run)(const Operands<at::Tensor>&, const at::Tensor& out);
+  Results (*run)(const Operands<at::Tensor>&, const at::Tensor& out);
   /// Otherwise a host scalar comes as the 0-d tensor that the Python binding makes of one.
   bool takes_scalars = false;
   bool (*applies)(const Step&) = [](const Step&) { return true; };

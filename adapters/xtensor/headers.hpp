@@ -8,6 +8,7 @@
 #include <xtensor/generators/xbuilder.hpp>
 #include <xtensor/misc/xmanipulation.hpp>
 #include <xtensor/misc/xpad.hpp>
+#include <xtensor/misc/xset_operation.hpp>
 #include <xtensor/misc/xsort.hpp>
 #include <xtensor/views/xbroadcast.hpp>
 #include <xtensor/views/xdynamic_view.hpp>
@@ -24,6 +25,7 @@
 #include <xtensor/xmanipulation.hpp>
 #include <xtensor/xmath.hpp>
 #include <xtensor/xpad.hpp>
+#include <xtensor/xset_operation.hpp>
 #include <xtensor/xsort.hpp>
 #include <xtensor/xstrided_view.hpp>
 #include <xtensor/xview.hpp>

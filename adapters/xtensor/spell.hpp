@@ -25,7 +25,8 @@ struct Spelled {
 #define KEYS(...)                                                                                                 \
   XTENSOR_SPELLED((const auto& a, [[maybe_unused]] std::ptrdiff_t signed_axis, [[maybe_unused]] const Axes& axes, \
                    [[maybe_unused]] std::ptrdiff_t shift, [[maybe_unused]] int k, [[maybe_unused]] double correction, \
-                   [[maybe_unused]] const Extents& repetitions, [[maybe_unused]] const std::vector<Extents>& widths), __VA_ARGS__)
+                   [[maybe_unused]] const Extents& repetitions, [[maybe_unused]] const std::vector<Extents>& widths, \
+                   [[maybe_unused]] const Step& step), __VA_ARGS__)
 #define VIEW(...)                                                                                   \
   XTENSOR_SPELLED((auto& a, [[maybe_unused]] Shape& shape,   [[maybe_unused]] const Extents& axes,  \
                    [[maybe_unused]] std::size_t axis, [[maybe_unused]] const xt::xstrided_slice_vector& slices), __VA_ARGS__)
@@ -150,7 +151,7 @@ Kernel with_keys(std::string_view op, Spelled<Body> spelled) {
     return with_tensor<T>(x[0], [&](const auto& a) {
       return evaluated(Body()(a, signed_axis_of(step), x.axes(a.dimension()), step.shift,
                               static_cast<int>(step.k), step.correction,
-                              Extents(step.repetitions.begin(), step.repetitions.end()), widths));
+                              Extents(step.repetitions.begin(), step.repetitions.end()), widths, step));
     });
   };
   return {op_named(op), spelled.source, run};

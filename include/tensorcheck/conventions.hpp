@@ -99,6 +99,10 @@ constexpr auto names(NegativeIndex /*unused*/) { return name_list("from_end", "u
 enum class ArgOfNan : std::uint8_t { first_nan, open };
 constexpr auto names(ArgOfNan /*unused*/) { return name_list("first_nan", "open"); }
 
+/// Where a sort, `topk` and `searchsorted` put a NaN.
+enum class SortedNan : std::uint8_t { largest, open };
+constexpr auto names(SortedNan /*unused*/) { return name_list("largest", "open"); }
+
 /// Whether a chain of sums, or of products, inside a `call` may be taken in another order.
 enum class Reassociation : std::uint8_t { none, allowed };
 constexpr auto names(Reassociation /*unused*/) { return name_list("none", "allowed"); }
@@ -172,6 +176,7 @@ struct Conventions {
   Reassociation reassociation{};
   LongSums long_sums{};
   SpecialValues special_values{};
+  SortedNan sort_nan{};
 
   /// The op's own choice if it has one, and otherwise `usual`.
   template <class Choice>
@@ -228,6 +233,7 @@ void for_each_convention(Visit visit) {
   visit("reassociation", &Conventions::reassociation);
   visit("long_sums", &Conventions::long_sums);
   visit("special_values", &Conventions::special_values);
+  visit("sort_nan", &Conventions::sort_nan);
 }
 
 /// Sets a convention by name, from a choice's name or a number. Throws an InputError.

@@ -23,7 +23,12 @@ enum class Family : std::uint8_t {
   normalisation,  ///< Over the last axis, with a weight for each place on it.
   loss,           ///< Of scores, with the classes on axis 1, and their targets.
   attention,
-  transform,  ///< Of a function: `vjp`, `jvp` and `vmap`.
+  transform,       ///< Of a function: `vjp`, `jvp` and `vmap`.
+  tensor_product,  ///< Axes are paired and summed, as an equation of `einsum` could say.
+  search,          ///< It picks from a lane by order, or finds a place in one.
+  convolution,     ///< Of a batch, its channels and one to three further axes, with a weight.
+  pooling,         ///< Of the same, channel by channel.
+  channel_norm,    ///< With a weight for each channel, on axis 1.
 };
 
 using OpSet = EnumSet<Op>;
@@ -54,10 +59,13 @@ enum class Domain : std::uint8_t {
   lower_bound,
   upper_bound,
   increment,  ///< Above -1, and often tiny.
+  unit,       ///< From -1 to 1.
+  above_one,
+  shift,  ///< Fewer bits than the dtype has.
 };
 constexpr auto names(Domain /*unused*/) {
   return name_list("any", "divisor", "positive", "exponent", "moderate", "factor", "tied",
-                   "lower_bound", "upper_bound", "increment");
+                   "lower_bound", "upper_bound", "increment", "unit", "above_one", "shift");
 }
 
 }  // namespace tensorcheck

@@ -70,7 +70,7 @@ using List = std::vector<Index>;
 
 /// The value of an attribute, or nothing. A choice is held as its position among the choices.
 using AttributeValue =
-    std::variant<std::monostate, bool, Index, double, List, std::vector<Subscript>>;
+    std::variant<std::monostate, bool, Index, double, List, std::vector<Subscript>, std::string>;
 
 struct FunctionDef;
 
@@ -118,6 +118,7 @@ struct Step {
   [[nodiscard]] double number(std::string_view key) const;
   [[nodiscard]] std::string_view choice(std::string_view key) const;
   [[nodiscard]] List list(std::string_view key) const;
+  [[nodiscard]] std::string text(std::string_view key) const;
 
   /// Every tensor that the step defines.
   [[nodiscard]] std::vector<TensorId> outs() const;

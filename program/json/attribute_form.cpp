@@ -78,6 +78,7 @@ AttributeValue attribute_from(const Field& field, const Attribute& attribute) {
     case Attribute::Type::number: return static_cast<double>(field.number());
     case Attribute::Type::choice: return choice_from(field, attribute);
     case Attribute::Type::list: return list_from(field, attribute);
+    case Attribute::Type::text: return field.text();
     case Attribute::Type::subscripts: break;
   }
   std::vector<Subscript> at;
@@ -89,7 +90,11 @@ Json json_of(const AttributeValue& value, const Attribute& attribute) {
   switch (attribute.type) {
     case Attribute::Type::flag: return std::get<bool>(value);
     case Attribute::Type::integer: return std::get<Index>(value);
-    case Attribute::Type::number: return std::get<double>(value);
+    case Attribute::Type::number: {
+      const double number = std::get<double>(value);
+      return std::isinf(number) ? value_json(DType::float64, number, Reader::person) : Json(number);
+    }
+    case Attribute::Type::text: return std::get<std::string>(value);
     case Attribute::Type::choice: return attribute.choices.at(std::get<Index>(value));
     case Attribute::Type::list: return list_json(std::get<List>(value), attribute);
     case Attribute::Type::subscripts: break;

@@ -36,6 +36,11 @@ Rule rule_of_result(const Step& step, Mismatch kind, TagSet tags) {
     case Family::join: return rule::join;
     case Family::rearrangement:
     case Family::gather: return rule::placement;
+    case Family::tensor_product: return rule::tensor_product;
+    case Family::search: return rule::order;
+    case Family::convolution:
+    case Family::pooling: return rule::window;
+    case Family::channel_norm:
     case Family::normalisation:
     case Family::loss:
     case Family::attention: return rule::layer;

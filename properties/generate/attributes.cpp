@@ -44,6 +44,7 @@ std::vector<Index> draw_repetitions(Draft& draft, const Value& x) {
 /// The plainest, with a few numbers raised.
 List draw_list(Dice& dice, const ListForm& form, Index rank) {
   List list(form.per_axis > 0 ? form.per_axis * rank : form.length, form.least);
+  for (Index& each : list) each += form.is_mostly_raised ? dice.weighted({1, 4, 4}) : 0;
   const Index most = form.per_axis > 0 && rank > 3 ? form.least + 1 : form.most;
   for (Index left = list.empty() ? 0 : dice.weighted({1, 6, 6, 3, 2}); left > 0; --left)
     list[dice.below(std::ssize(list))] = dice.between(form.least + 1, most);
@@ -75,6 +76,20 @@ Index extent_along(const Value& x, Index axis) {
   return x.rank() == 0 ? 1 : x.shape()[resolve_axis(axis, x.rank(), rule::bad_axes)];
 }
 
+/// Libraries select a few elements in one way, and many in another.
+Index draw_count(Draft& draft, Index extent) {
+  Dice& dice = draft.dice();
+  if (extent == 0 || (draft.can().empty_tensors && dice.chance(0.03))) return 0;
+  return dice.pick({Index{1}, dice.between(1, std::min<Index>(extent, 4)), dice.between(1, extent),
+                    dice.between(1, extent), extent});
+}
+
+/// One, one for each channel, or a few.
+Index draw_groups(Dice& dice, Index channels) {
+  const Index few = std::gcd(channels, dice.pick<Index>({2, 3, 4, 6}));
+  return std::max<Index>(dice.pick({Index{1}, Index{1}, few, few, channels}), 1);
+}
+
 AttributeValue draw_by_type(Dice& dice, const Attribute& attribute, const Value& x,
                             const Step& step) {
   if (!attribute.samples.empty()) return dice.pick(attribute.samples);
@@ -102,7 +117,12 @@ AttributeValue draw_attribute(Draft& draft, const Attribute& attribute, const Va
     case Role::lane_axis:
     case Role::taken_axis:
     case Role::paired_axis:
+    case Role::dropped_axis:
     case Role::joined_axis: return draw_axis(draft, x);
+    case Role::operand_axis: return shapes.axis(x.rank());
+    case Role::position: return dice.below(std::max<Index>(extent_along(x, step.axis), 1));
+    case Role::count: return draw_count(draft, extent_along(x, step.axis));
+    case Role::groups: return draw_groups(dice, extent_along(x, 1));
     case Role::new_axis: return shapes.axis(x.rank() + 1);
     case Role::unit_axis: return draw_unit_axis(draft, x);
     case Role::broadcast_shape: return shapes.beyond(x.shape());
@@ -113,7 +133,10 @@ AttributeValue draw_attribute(Draft& draft, const Attribute& attribute, const Va
       return below_lane_length(std::get<double>(dice.pick(attribute.samples)), draft, x, step);
     case Role::subscripts: return shapes.subscripts(x.shape(), draft.conventions());
     case Role::dtype: return static_cast<Index>(draw_target_dtype(draft, x, step.op));
-    case Role::key:  // It is drawn with its tensors.
+    case Role::left_axes:  // These are drawn with the further operands.
+    case Role::right_axes:
+    case Role::equation:
+    case Role::key:
     case Role::of_function: break;
   }
   return attribute.get(step);
@@ -123,7 +146,7 @@ AttributeValue draw_attribute(Draft& draft, const Attribute& attribute, const Va
 
 bool has_attributes_for(Op op, const Value& x) {
   const Schema& schema = schema_of(op);
-  if (x.rank() < schema.least_rank) return false;
+  if (x.rank() < schema.least_rank || x.rank() > schema.most_rank) return false;
   if (schema.has(Role::lane_axis) || schema.has(Role::joined_axis)) return x.rank() > 0;
   return !schema.has(Role::unit_axis) || std::ranges::count(x.shape(), 1) > 0;
 }
@@ -134,7 +157,7 @@ void draw_attributes(Draft& draft, const Value& x, Step& step) {
 }
 
 Shape set_plain_attributes(Step& step) {
-  Shape shape{2, 2};
+  Shape shape(std::max<Index>(schema_of(step.op).least_rank, 2), 2);
   for (const Attribute& each : schema_of(step.op).attributes) {
     if (each.role != Role::dtype) each.set(step, each.plainest(std::ssize(shape)));
     switch (each.role) {
@@ -150,6 +173,7 @@ Shape set_plain_attributes(Step& step) {
         step.at.assign(step.args.size() - (is_write(step) ? 2 : 1), Subscript::tensor());
         break;
       case Role::repetitions: each.set(step, List{1}); break;
+      case Role::equation: each.set(step, equation_text({{step.args.size(), List{'i', 'j'}}, {'i'}})); break;
       default: break;
     }
   }

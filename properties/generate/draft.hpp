@@ -17,6 +17,7 @@ struct Odds {
   double leaf = 0;       ///< A float input requires a gradient.
   double tied = 0.06;    ///< The case takes its values from so few that ties are common.
   double alike = 0;      ///< A further operand is as large as the first.
+  double channels_last = 0.15;  ///< A permuted view is of a tensor that has its channels last.
 };
 
 /// Thrown to end the draft, after a step that must be refused.

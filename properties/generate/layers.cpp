@@ -1,5 +1,7 @@
 #include "properties/generate/layers.hpp"
 
+#include <utility>
+
 #include "properties/generate/indices.hpp"
 
 namespace tensorcheck {
@@ -26,6 +28,18 @@ std::vector<Value> norm_operands(Draft& draft, const Value& x, const Step& step)
   std::vector<Value> args{x};
   while (args.size() < schema_of(step.op).operands.size())
     args.push_back(draft.operand(x.dtype(), {x.shape().back()}, domain_of(step.op, args.size())));
+  return args;
+}
+
+std::vector<Value> channel_norm_operands(Draft& draft, const Value& x, const Step& step) {
+  const auto of_channels = [&](Domain domain) {
+    return draft.operand(x.dtype(), {x.shape()[1]}, domain);
+  };
+  std::vector args{x, of_channels(domain_of(step.op, 1)), of_channels(domain_of(step.op, 2))};
+  if (schema_of(step.op).operands.size() == args.size() || draft.dice().chance(0.6)) return args;
+  const double usual = std::exchange(draft.odds.leaf, 0);
+  args.insert(args.end(), {of_channels(Domain::moderate), of_channels(Domain::positive)});
+  draft.odds.leaf = usual;
   return args;
 }
 

@@ -6,6 +6,7 @@
 namespace tensorcheck {
 
 std::vector<Value> norm_operands(Draft& draft, const Value& x, const Step& step);
+std::vector<Value> channel_norm_operands(Draft& draft, const Value& x, const Step& step);
 std::vector<Value> loss_operands(Draft& draft, const Value& x, const Step& step);
 std::vector<Value> attention_operands(Draft& draft, const Value& x, const Step& step);
 

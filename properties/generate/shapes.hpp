@@ -7,6 +7,14 @@
 
 namespace tensorcheck {
 
+/// The permutation that gives a tensor whose channels come last the usual order of axes.
+inline Axes from_channels_last(Index rank) {
+  Axes axes(rank);
+  std::iota(axes.begin(), axes.end(), 0);
+  std::rotate(axes.begin() + 1, axes.end() - 1, axes.end());
+  return axes;
+}
+
 class Shapes {
  public:
   Shapes(Dice& dice, const Capabilities& can) : dice_(&dice), can_(&can) {}

@@ -5,6 +5,8 @@
 #include "properties/generate/attributes.hpp"
 #include "properties/generate/indices.hpp"
 #include "properties/generate/layers.hpp"
+#include "properties/generate/tensor_products.hpp"
+#include "properties/generate/windows.hpp"
 
 namespace tensorcheck {
 namespace {
@@ -118,6 +120,25 @@ std::vector<Value> joined_operands(Draft& draft, const Step& step, const Value& 
   return parts;
 }
 
+/// Where a sequence is searched, `x` is what is sought. The sequence has many of those values, and
+/// some of them several times.
+std::vector<Value> search_operands(Draft& draft, const Value& x, const Step& step) {
+  if (schema_of(step.op).arity() == 1) return {x};
+  const Index length = draft.aimed_axis ? x.shape()[*draft.aimed_axis]
+                                        : draft.dice().between(draft.can().empty_tensors ? 0 : 1,
+                                                               draft.dice().chance(0.2) ? 40 : 7);
+  Dice& dice = draft.value_dice();
+  const std::vector<Real> sought = x.tensor().to_array().values;
+  std::vector<Real> values = draw_values(dice, draft.regime, Domain::any, x.dtype(), length + 1);
+  for (Real& each : values) {
+    if (!sought.empty() && dice.chance(0.5)) each = dice.pick(sought);
+    if (std::isnan(each)) each = 0;
+  }
+  std::ranges::sort(values);
+  const auto in_order = [&, next = Index{0}]() mutable { return values[std::min(next++, length)]; };
+  return {draft.operand_with(x.dtype(), {length}, in_order), x};
+}
+
 std::vector<Value> operands_around(Draft& draft, Step& step, const Value& x, std::size_t position) {
   const Op op = step.op;
   switch (family_of(op)) {
@@ -128,6 +149,11 @@ std::vector<Value> operands_around(Draft& draft, Step& step, const Value& x, std
     case Family::normalisation: return norm_operands(draft, x, step);
     case Family::loss: return loss_operands(draft, x, step);
     case Family::attention: return attention_operands(draft, x, step);
+    case Family::tensor_product: return tensor_product_operands(draft, x, step);
+    case Family::search: return search_operands(draft, x, step);
+    case Family::convolution: return convolution_operands(draft, x, step);
+    case Family::pooling: fit_pooling(x, step); break;
+    case Family::channel_norm: return channel_norm_operands(draft, x, step);
     case Family::rearrangement:
     case Family::reduction:
     case Family::lanewise:
@@ -205,6 +231,7 @@ Value new_step(Draft& draft, Op op, DType dtype, Shape shape) {
   while (std::ssize(shape) < schema_of(op).least_rank)
     shape.insert(shape.begin() + draft.dice().between(0, std::ssize(shape)),
                  draft.dice().between(2, 4));
+  if (std::ssize(shape) > schema_of(op).most_rank) shape.resize(schema_of(op).most_rank);
   const std::size_t position = draw_position(draft, op);
   // Now and then out of the op's domain, or a negative base for a whole exponent.
   const Domain domain = is_float(dtype) && draft.odds.leaf == 0 && draft.dice().chance(0.05)

@@ -123,6 +123,19 @@ Index fact_of_step(const Facts& facts, const ExpressionNode& node) {
   }
 }
 
+/// A choice stands as its position, and a list as its largest number.
+Real attribute_of(const Step& step, std::string_view key) {
+  const std::vector<Attribute>& all = schema_of(inner_op(step)).attributes;
+  const auto found = std::ranges::find(all, key, &Attribute::key);
+  const AttributeValue value = found == all.end() ? AttributeValue() : found->get(step);
+  if (const auto* flag = std::get_if<bool>(&value)) return *flag ? 1 : 0;
+  if (const auto* integer = std::get_if<Index>(&value)) return static_cast<Real>(*integer);
+  if (const auto* number = std::get_if<double>(&value)) return *number;
+  const auto* list = std::get_if<List>(&value);
+  if (list == nullptr || list->empty()) throw NoSuchFact();
+  return static_cast<Real>(std::ranges::max(*list));
+}
+
 Real fact_of_tensor(const Facts& facts, const ExpressionNode& node) {
   const Arg arg = facts.named(node.args[0].word);
   const Tensor x = layout_of(arg, facts.tensors);
@@ -174,6 +187,7 @@ Arg Facts::named(Word word) const {
 Real Facts::number(const ExpressionNode& node) const {
   if (node.word == Word::number) return node.number;
   if (node.word == Word::correction) return step.correction;
+  if (node.word == Word::attribute) return attribute_of(step, node.args[0].key);
   if (node.word >= Word::rank) return fact_of_tensor(*this, node);
   if (node.word != Word::op) return static_cast<Real>(fact_of_step(*this, node));
   const Real first = number(node.args[0]);

@@ -88,6 +88,21 @@ std::optional<std::pair<Tensor, Index>> result_of(const Program& program, Tensor
   }
 }
 
+/// Where ties leave indices open, the bounds cannot say that each may be used only once. This is the
+/// right result that is most like the observed one.
+std::optional<std::pair<Tensor, Index>> with_ties_resolved(const Trial& trial,
+                                                           const Observation& observed,
+                                                           const Step& step, TensorId id,
+                                                           const Conventions& conventions) {
+  const auto resolve = traits_of(step.op).resolve_ties;
+  if (resolve == nullptr || id != step.outs().back()) return std::nullopt;
+  const Tensor& indices = trial.expected.tensors[id];
+  const Tensor& operand = trial.expected.tensors[step.args[0].tensor];
+  if (indices.storage->writes + operand.storage->writes > 0 || all_exact(indices))
+    return std::nullopt;
+  return std::pair(resolve(step, operand, *observed.tensors[id], conventions), 0);
+}
+
 /// Counts the elements of each result. If all are right so far, it judges them from their observed
 /// operands too, where that decides more, and then by their typical errors.
 void weigh_results(const Trial& trial, const Observation& observed, const Conventions& conventions,
@@ -103,14 +118,15 @@ void weigh_results(const Trial& trial, const Observation& observed, const Conven
     const bool is_settled =
         verdict.difference || (step != nullptr && is_view(*step) && undecided == 0);
     const auto alone = is_settled ? std::nullopt : operands.isolated(id);
-    const auto sharper =
-        alone ? result_of(*alone, result_like(alone->steps.back(), *step, id), conventions)
-              : std::nullopt;
-    if (sharper) {
+    const auto judge_by = [&](const std::optional<std::pair<Tensor, Index>>& sharper) {
+      if (!sharper) return;
       undecided = std::min(undecided, sharper->second);
       verdict.difference = compare(id, sharper->first, *observed.tensors[id]);
       if (verdict.difference) verdict.difference->sharper = sharper->first;
-    }
+    };
+    if (alone) judge_by(result_of(*alone, result_like(alone->steps.back(), *step, id), conventions));
+    if (step != nullptr && !verdict.difference)
+      judge_by(with_ties_resolved(trial, observed, *step, id, conventions));
     results.push_back({id, step, undecided});
   }
   if (!verdict.difference)

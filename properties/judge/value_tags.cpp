@@ -106,6 +106,11 @@ std::vector<TagSet> element_tags(const Step& step, const Expectation& before,
     case Family::elementwise:
     case Family::write: return broadcast_element_tags(step, before);
     case Family::normalisation: return lane_tags(x, {x.rank() - 1}, false);
+    case Family::tensor_product:
+    case Family::search:
+    case Family::convolution:
+    case Family::pooling:
+    case Family::channel_norm:
     case Family::rearrangement:
     case Family::gather:
     case Family::loss:

@@ -32,7 +32,7 @@ Step renumbered(Step step, TensorId offset) {
 /// A compiler calls a library for these ops, which ends the fused kernel before them.
 bool is_library_call(const Step& step) {
   return (every::contraction | every::lanewise | every::gather | every::attention |
-          every::keyed_write)
+          every::keyed_write | every::tensor_product | every::search | every::convolution)
       .contains(step.op);
 }
 

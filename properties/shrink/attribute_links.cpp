@@ -89,6 +89,39 @@ void remove_from_axes(const Removal& removal, Step& step) {
   for (Index& axis : *step.axes) axis = removal.renumbered(x, axis);
 }
 
+/// It is still counted from the same end.
+Index renumbered_alike(const Removal& removal, TensorId id, Index axis) {
+  const Index rank = removal.renumbered(id, removal.links->rank(id));
+  return removal.renumbered(id, axis) - (axis < 0 ? rank : 0);
+}
+
+void remove_from_pairs(const Removal& removal, const Attribute& attribute, Step& step, TensorId id) {
+  List axes = std::get<List>(attribute.get(step));
+  std::erase_if(axes, [&](Index axis) { return removal.goes(id, axis); });
+  for (Index& axis : axes) axis = removal.renumbered(id, axis);
+  attribute.set(step, axes);
+}
+
+void remove_from_equation(const Removal& removal, const Attribute& attribute, Step& step) {
+  Labels labels = parse_equation(step.text(attribute.key), step.args.size());
+  List gone;
+  for (std::size_t i = 0; i < step.args.size(); ++i) {
+    const List& term = labels.operands[i];
+    // Those after an ellipsis are counted from the end.
+    for (Index place = 0, back = 0; place < std::ssize(term); ++place) {
+      if (term[place] == Labels::ellipsis) {
+        back = std::ssize(term);
+      } else if (removal.goes(step.args[i].tensor, place - back)) {
+        gone.push_back(term[place]);
+      }
+    }
+  }
+  const auto is_gone = [&](Index label) { return std::ranges::count(gone, label) > 0; };
+  for (List& term : labels.operands) std::erase_if(term, is_gone);
+  std::erase_if(labels.result, is_gone);
+  attribute.set(step, equation_text(labels));
+}
+
 void remove_from_subscripts(const Removal& removal, Step& step) {
   const TensorId x = step.args[0].tensor;
   const Index rank = removal.links->rank(x);
@@ -120,6 +153,7 @@ bool link_by_attributes(Links& links, const Step& step, const Conventions& conve
         for (const Arg& arg : step.args)
           links.in_order(arg.tensor, {}, step.out, {links.axis(step.out, step.axis).second});
         return true;
+      case Role::dropped_axis:
       case Role::unit_axis:
         links.in_order(x, {links.axis(x, step.axis).second}, step.out, {});
         return true;
@@ -162,6 +196,13 @@ void remove_from_attributes(const Removal& removal, Step& step) {
       case Role::taken_axis:
       case Role::paired_axis:
       case Role::unit_axis: step.axis = removal.renumbered(x, step.axis); break;
+      case Role::dropped_axis:
+      case Role::operand_axis:
+        attribute.set(step, renumbered_alike(removal, x, std::get<Index>(attribute.get(step))));
+        break;
+      case Role::left_axes: remove_from_pairs(removal, attribute, step, x); break;
+      case Role::right_axes: remove_from_pairs(removal, attribute, step, step.args[1].tensor); break;
+      case Role::equation: remove_from_equation(removal, attribute, step); break;
       case Role::broadcast_shape:
       case Role::regrouped_shape: step.shape = removal.without(step.out, step.shape); break;
       case Role::key:

@@ -11,7 +11,11 @@ Links::Links(const Program& program, const Expectation& expected, const Conventi
     const bool refused = expected.refusal && &given == &program.steps.back();
     // The attributes of a refused step may name axes that there are not.
     if (refused && !schema_of(step.op).attributes.empty()) continue;
-    if (!link_by_attributes(*this, step, conventions)) link_operands(step);
+    if (traits_of(step.op).labels != nullptr && !refused) {
+      link_labels(step);
+    } else if (!link_by_attributes(*this, step, conventions)) {
+      link_operands(step);
+    }
     for (const TensorId id : step.function ? std::vector<TensorId>() : step.more_outs)
       align(step.out, id);
   }
@@ -45,6 +49,25 @@ void Links::in_order(TensorId from, const Axes& dropped, TensorId to, const Axes
     while (std::ranges::count(added, out) > 0) ++out;
     join({from, axis}, {to, out++});
   }
+}
+
+Labels Links::labels_of(const Step& step) const {
+  List ranks;
+  for (const Arg& arg : step.args) ranks.push_back(rank(arg.tensor));
+  return traits_of(step.op).labels(step, ranks);
+}
+
+void Links::link_labels(const Step& step) {
+  const Labels labels = labels_of(step);
+  std::map<Index, Axis> first;
+  const auto link = [&](TensorId id, const List& own) {
+    for (Index axis = 0; const Index label : own) {
+      join({id, axis}, first.emplace(label, Axis{id, axis}).first->second);
+      ++axis;
+    }
+  };
+  for (std::size_t i = 0; i < step.args.size(); ++i) link(step.args[i].tensor, labels.operands[i]);
+  link(step.out, labels.result);
 }
 
 void Links::link_matmul(const Step& step) {

@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "program/equation.hpp"
 #include "properties/shrink/passes.hpp"
 
 namespace tensorcheck {
@@ -28,6 +29,8 @@ class Links {
   void align(TensorId a, TensorId b, Index skip = 0);
 
  private:
+  [[nodiscard]] Labels labels_of(const Step& step) const;
+  void link_labels(const Step& step);
   void link_matmul(const Step& step);
   void link_attention(const Step& step);
   void link_operands(const Step& step);

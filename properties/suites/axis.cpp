@@ -4,6 +4,8 @@
 namespace tensorcheck {
 namespace {
 
+const OpSet along_an_axis = every::lanewise | every::join | every::rearrangement | every::search;
+
 Shape small_or_long(Draft& draft) {
   return draft.dice().chance(0.4) ? draft.shapes().vectors() : draft.shapes().small(1);
 }
@@ -11,6 +13,14 @@ Shape small_or_long(Draft& draft) {
 void rearrangements(Draft& draft) { one_of(draft, every::rearrangement, small_or_long(draft)); }
 
 void lanes(Draft& draft) { one_of(draft, every::lanewise, small_or_long(draft)); }
+
+/// Ties are common, and some lanes are past the length up to which libraries sort by insertion.
+void order(Draft& draft) {
+  draft.odds.tied = 0.5;
+  Shape shape = small_or_long(draft);
+  if (draft.dice().chance(0.15)) shape = {draft.dice().between(17, 70)};
+  one_of(draft, every::search | every::op_with("stable"), shape);
+}
 
 void joins(Draft& draft) {
   if (!(draft.can().mixed_dtypes & every::join).empty() && draft.dice().chance(0.2))
@@ -21,7 +31,7 @@ void joins(Draft& draft) {
 /// Scores as attention has them: far from zero, where a naive `exp` overflows, and masked by -inf.
 void softmax(Draft& draft) {
   draft.regime = std::min(draft.regime, Regime::bounded);
-  const Op op = draft.pick_op({Op::softmax, Op::log_softmax, Op::logsumexp, Op::cross_entropy});
+  const Op op = draft.pick_op({Op::softmax, Op::log_softmax, Op::logsumexp, Op::logcumsumexp, Op::cross_entropy});
   const DType dtype = draft.pick_dtype(op);
   const Shape shape = every::loss.contains(op) ? draft.shapes().small(2) : small_or_long(draft);
   Dice& dice = draft.value_dice();
@@ -39,7 +49,7 @@ void softmax(Draft& draft) {
 
 void special_values(Draft& draft) {
   draft.regime = Regime::special;
-  one_of(draft, every::lanewise | every::join | every::rearrangement, small_or_long(draft));
+  one_of(draft, along_an_axis, small_or_long(draft));
 }
 
 Index missing_axis(Draft& draft, const Value& x) {
@@ -49,7 +59,7 @@ Index missing_axis(Draft& draft, const Value& x) {
 void empty(Draft& draft) {
   const Shape shape = draft.shapes().empty();
   if (draft.dice().chance(0.7)) {
-    one_of(draft, every::lanewise | every::join | every::rearrangement, shape);
+    one_of(draft, along_an_axis, shape);
     return;
   }
   // A library may return early from an empty tensor, before it has looked at the axis.
@@ -95,7 +105,7 @@ void running_product(Draft& draft, Op op, DType dtype, const Shape& shape) {
 /// No bound holds for a long sum that is added in a half dtype, so there the lanes are many and
 /// short, and their values can be judged.
 void large(Draft& draft) {
-  const Op op = draft.pick_op(every::lanewise | every::join | every::rearrangement);
+  const Op op = draft.pick_op(along_an_axis);
   const DType dtype = draft.pick_dtype(op);
   Shape shape = draft.shapes().large();
   if (op == Op::cumulative_prod && is_float(dtype)) {
@@ -119,7 +129,8 @@ constexpr auto properties = std::to_array<Property>({
     {"axis/lanes", "softmax and the scans, on any layout", small_cases, lanes},
     {"axis/softmax", "scores far from zero, and masked by -inf", longer_cases, softmax},
     {"axis/concat", "one operand or many, of any layouts and dtypes", longer_cases, joins},
-    {"axis/rearrange", "roll, tile, pad, tril and triu", longer_cases, rearrangements},
+    {"axis/order", "sort, argsort, topk and searchsorted, with ties", longer_cases, order},
+    {"axis/rearrange", "roll, tile, repeat, pad, tril and triu", longer_cases, rearrangements},
     {"axis/special", "NaN, infinities and extremes", longer_cases, special_values},
     {"axis/empty", "extents of 0, also with an axis that is missing", longer_cases / 2, empty},
     {"axis/refusals", "axes that are missing, and shapes that do not join", longer_cases / 2,

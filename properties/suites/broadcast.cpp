@@ -9,6 +9,11 @@ void pairs(Draft& draft) {
 
 void triples(Draft& draft) { one_of(draft, every::ternary, draft.shapes().small()); }
 
+void products(Draft& draft) {
+  const Shape shape = draft.dice().chance(0.05) ? draft.shapes().empty() : draft.shapes().small(1);
+  one_of(draft, every::tensor_product, draft.dice().chance(0.1) ? draft.shapes().vectors() : shape);
+}
+
 void unary(Draft& draft) { one_of(draft, every::unary, draft.shapes().small(1)); }
 
 void vectors(Draft& draft) {
@@ -201,6 +206,7 @@ constexpr auto properties = std::to_array<Property>({
      narrowing},
     {"broadcast/high-rank", "up to 8 axes, broadcast in turn", longer_cases / 2, high_rank},
     {"broadcast/matmul", "vectors, matrices and broadcast batches", longer_cases, matrix_products},
+    {"broadcast/products", "vecdot, tensordot and einsum", longer_cases, products},
     {"broadcast/chains", "several steps that share their operands", longer_cases, chains},
     {"broadcast/special", "NaN, infinities, signed zeros, subnormals and extremes", 2 * small_cases,
      special_values},

@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "properties/generate/rewrites.hpp"
+#include "properties/generate/write_orders.hpp"
+#include "properties/generate/written_out.hpp"
 #include "properties/suites/suites.hpp"
 
 namespace tensorcheck {
@@ -29,7 +31,8 @@ void steps_of_any_op(Draft& draft) {
        "broadcast/empty",      "reduce/axes",         "reduce/lanes",     "reduce/then-broadcast",
        "reduce/of-expression", "axis/lanes",          "axis/concat",      "axis/rearrange",
        "views/chains",         "index/along-axis",    "index/tensors",    "layers/norms",
-       "layers/losses",        "layers/attention"});
+       "layers/losses",        "layers/attention", "broadcast/products", "axis/order",
+       "windows/convolutions", "windows/pooling", "windows/norms"});
   draw_from(draft, sources);
 }
 
@@ -47,6 +50,39 @@ Value rewritable(Draft& draft, DTypeSet dtypes = numeric_dtypes) {
   draft.odds.alike = 0.4;
   const Value x = rewritable_steps_on(draft, first_operand(draft, dtypes));
   return draft.dice().chance(0.4) ? rewritable_steps_on(draft, x) : x;
+}
+
+/// Mostly a layer. Its extents are often equal, so that another axis fits too, or 1 for a batch.
+Value written_out(Draft& draft) {
+  Dice& dice = draft.dice();
+  const OpSet rarely = every::on_channels | every::tensor_product;
+  const std::array groups{every::elementwise, every::computation - every::elementwise - rarely,
+                          every::attention, rarely};
+  const Op op = dice.pick((every::written_out & groups[dice.weighted({8, 8, 3, 1})]).members());
+  const Schema& schema = schema_of(op);
+  Shape shape(std::clamp(dice.weighted({0, 2, 5, 4, 4}), schema.least_rank, schema.most_rank));
+  const Index side = dice.chance(0.6) ? dice.pick<Index>({2, 3, 4, 8}) : 0;
+  for (Index& extent : shape) extent = side > 0 ? side : dice.between(2, 5);
+  if (shape.size() > 3 && side > 4) shape[0] = shape[1] = 2;
+  if (dice.chance(0.25)) shape[0] = 1;
+  draft.odds.view = 0.1;
+  draft.odds.alike = 0.3;
+  const DType dtype = draft.pick_dtype(Op::multiply, float_dtypes);
+  Value x = draft.operand(dtype, shape, domain_of(op, 0));
+  if (dice.chance(0.2)) x = grow(draft, linear_ops | every::contraction, x);
+  x = written_out_on(draft, op, x);
+  return dice.chance(0.25) ? grow(draft, linear_ops | every::contraction, x) : x;
+}
+
+/// Compilers fold what follows a convolution into its weights, or into its kernel.
+void around_convolution(Draft& draft) {
+  static const Sources sources = select_properties({"windows/convolutions"});
+  draw_from(draft, sources);
+  Value x = draft.tensors().back();
+  for (Index left = draft.dice().between(1, 3); left > 0; --left) {
+    const OpSet activations{Op::relu, Op::clip, Op::sigmoid, Op::tanh, Op::silu};
+    x = grow(draft, draft.dice().pick({linear_ops, activations, every::on_channels}), x);
+  }
 }
 
 void steps_that_write(Draft& draft) {
@@ -84,14 +120,16 @@ void make_leaves(Draft& draft) {
 void steps_with_gradient(Draft& draft) {
   static const Sources sources =
       select_properties({"gradient/steps", "gradient/views", "gradient/programs", "gradient/writes",
-                         "index/gradients", "layers/gradients"});
+                         "index/gradients", "layers/gradients", "windows/gradients"});
   if (draft.dice().chance(0.55)) {
     draw_from(draft, sources);
   } else {
     make_leaves(draft);
-    differentiate(draft, draft.dice().chance(0.3)
-                             ? sum_of_views(draft, first_operand(draft, float_dtypes))
-                             : rewritable(draft, float_dtypes));
+    switch (draft.dice().weighted({3, 5, 3})) {
+      case 0: differentiate(draft, sum_of_views(draft, first_operand(draft, float_dtypes))); break;
+      case 1: differentiate(draft, rewritable(draft, float_dtypes)); break;
+      default: differentiate(draft, written_out(draft));
+    }
   }
   if (std::ranges::count(draft.program().steps, Op::backward, &Step::op) != 1)
     throw Unspecified("programs that share a graph must go back through it together");
@@ -204,6 +242,22 @@ void writes(Draft& draft) {
   draft.make_function();
 }
 
+void by_hand(Draft& draft) {
+  require_calls(draft);
+  if (draft.dice().chance(0.1)) {
+    around_convolution(draft);
+  } else {
+    written_out(draft);
+  }
+  draft.make_function();
+}
+
+void write_order(Draft& draft) {
+  require_calls(draft);
+  uses_around_writes(draft);
+  draft.make_function();
+}
+
 void results(Draft& draft) {
   require_calls(draft);
   if (draft.dice().chance(0.4)) {
@@ -288,6 +342,9 @@ constexpr auto properties = std::to_array<Property>({
     {"compiled/rewrites", "what optimisers remove, reorder and fuse", 1000, rewrites},
     {"compiled/writes", "writes inside a function, also of a shifted or flipped source", 750,
      writes},
+    {"compiled/by-hand", "layers written out as plain steps, and their near misses", 1000, by_hand},
+    {"compiled/write-order", "views, reads and writes of one storage, whose order matters", 500,
+     write_order},
     {"compiled/results", "a result or an argument is written to after the call", 500, results},
     {"compiled/gradients", "backward from outside the function", 300, gradients},
     {"compiled/accumulation", "two calls, and three backward calls", 150, accumulation},

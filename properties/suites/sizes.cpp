@@ -21,8 +21,26 @@ Index long_extent(Draft& draft, const Cell& cell) {
   return cell.extent + (is_edge ? 0 : draft.dice().below(cell.extent > 2000 ? 70 : 7));
 }
 
+/// The long axis is the channels, the batch, or the last; or that and one before it are long.
+std::pair<Shape, Index> images_for(Draft& draft, const Cell& cell) {
+  Shape shape(std::max<Index>(schema_of(cell.op).least_rank, 3), 1);
+  const Index last = std::ssize(shape) - 1;
+  Index axis = last;
+  if (cell.place == Place::first) axis = 0;
+  if (cell.place == Place::middle || (cell.place == Place::alone && !is_large(cell))) axis = 1;
+  if (!is_large(cell)) {
+    for (const Index each : {Index{0}, Index{1}, last}) shape[each] = 2;
+    shape[draft.dice().between(2, last)] = 3;
+  }
+  if (has_two_long_axes(cell))
+    shape[cell.place == Place::first_of_two ? 1 : last - 1] = long_extent(draft, cell);
+  shape[axis] = long_extent(draft, cell);
+  return {shape, axis};
+}
+
 /// The shape, and the axis along which the op is to work.
 std::pair<Shape, Index> shape_for(Draft& draft, const Cell& cell) {
+  if (every::on_channels.contains(cell.op)) return images_for(draft, cell);
   const Index extent = long_extent(draft, cell);
   const auto few = [&] { return draft.dice().between(2, extent > 200 ? 3 : 5); };
   const bool may_have_middle = draft.can().max_rank > 2 && draft.attempt < 2 * tries_at_a_layout;

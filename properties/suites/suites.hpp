@@ -18,6 +18,7 @@ std::span<const Property> views_suite();
 std::span<const Property> inplace_suite();
 std::span<const Property> index_suite();
 std::span<const Property> layers_suite();
+std::span<const Property> windows_suite();
 std::span<const Property> gradient_suite();
 std::span<const Property> transforms_suite();
 std::span<const Property> accumulation_suite();
@@ -38,7 +39,8 @@ inline void require_calls(const Draft& draft) {
 }
 
 inline const OpSet differentiable_ops =
-    (every::computation & every::differentiable) - OpSet{Op::floor_divide};
+    every::computation & every::differentiable &
+    every::op_where([](const OpEntry& op) { return op.traits.longest_gradient > 0; });
 inline constexpr OpSet linear_ops{Op::add, Op::subtract, Op::multiply};
 
 /// Those with ties, kinks, masks or a special case for zeros.

@@ -7,14 +7,17 @@ namespace {
 
 /// An input's shape, and the view of it that has the layout. Its slices have no end, so that they
 /// still fit when the input is shrunk.
-std::pair<Shape, std::optional<Step>> base_for(Shape shape, Index axis, Layout layout) {
+std::pair<Shape, std::optional<Step>> base_for(Op op, Shape shape, Index axis, Layout layout) {
   std::vector<Subscript> at(shape.size());
   switch (layout) {
     case Layout::dense: return {shape, std::nullopt};
     case Layout::transposed: {
       Axes axes(shape.size());
       std::iota(axes.rbegin(), axes.rend(), 0);
-      return {{shape.rbegin(), shape.rend()}, steps::permute(axes)};
+      if (every::on_channels.contains(op) && axis > 0) axes = from_channels_last(std::ssize(shape));
+      Shape base(shape.size());
+      for (std::size_t i = 0; i < axes.size(); ++i) base[axes[i]] = shape[i];
+      return {base, steps::permute(axes)};
     }
     case Layout::broadcast: {
       const Step expand = steps::broadcast(shape);
@@ -82,7 +85,7 @@ Array values_for(Draft& draft, Op op, DType dtype, const Shape& shape) {
   const Domain domain = domain_of(op, 0);
   const auto haystack = haystack_for(op, dtype);
   const bool adds_up = draft.regime == Regime::exact && domain == Domain::any &&
-                       (every::reduction | every::lanewise | every::contraction).contains(op);
+                       (every::reduction | every::lanewise | every::contraction | every::tensor_product).contains(op);
   const auto draw = [&](Index count) {
     if (!haystack && !adds_up) return draw_values(dice, draft.regime, domain, dtype, count);
     std::vector<Real> values(count);
@@ -95,7 +98,7 @@ Array values_for(Draft& draft, Op op, DType dtype, const Shape& shape) {
 }  // namespace
 
 Value laid_out(Draft& draft, Op op, DType dtype, const Shape& shape, Index axis, Layout layout) {
-  const auto [base_shape, view] = base_for(shape, axis, layout);
+  const auto [base_shape, view] = base_for(op, shape, axis, layout);
   const bool refuses_it =
       layout == Layout::reversed && draft.conventions().negative_step == Acceptance::refused;
   if (refuses_it || (view && !draft.can().dtypes(view->op).contains(dtype)))

@@ -3,6 +3,7 @@
 import json
 import marshal
 import math
+import pkgutil
 import re
 import textwrap
 import warnings
@@ -283,6 +284,20 @@ class Library(Backend):
     def outcome_of(self, tensor: Any, error: Exception) -> str:
         """What an exception from reading the tensor means. Some libraries compute only then."""
         return "unreadable" if isinstance(error, UnreadableError) else "refused"
+
+
+def with_functions_in(lines: dict[str, str], prefix: str, module: str) -> dict[str, str]:
+    """The lines whose functions this version of the module has. They call it `prefix`."""
+
+    def has_functions_of(line: str) -> bool:
+        try:
+            for name in re.findall(rf"\b{prefix}\.([\w.]+)\(", line):
+                pkgutil.resolve_name(f"{module}:{name}")
+        except AttributeError:
+            return False
+        return True
+
+    return {op: line for op, line in lines.items() if has_functions_of(line)}
 
 
 def read_known_faults(library: str) -> list[Json]:

@@ -24,10 +24,31 @@ MATH = ("exp", "log", "sqrt", "tanh")
 UNARY = ("negative", "abs", *MATH)
 REDUCTIONS = ("sum", "mean", "prod", "max", "min")
 VIEWS = ("broadcast_to", "reshape", "permute_dims", "expand_dims", "squeeze", "index", "detach")
+FURTHER_VIEWS = ("diagonal", "moveaxis", "unstack")
 WRITES = ("assign", "add_assign", "subtract_assign", "multiply_assign", "divide_assign")
 AUTOGRAD = ("backward", "grad", "zero_grad")
 TRANSFORMS = ("vjp", "jvp", "vmap")
-MIXING = (*BINARY, "where", "clip", "matmul", *WRITES, "concat", "stack", "logaddexp")
+CIRCULAR = ("tan", "asin", "acos", "atan", "sinh", "cosh", "asinh", "acosh", "atanh")
+ROUNDINGS = ("ceil", "trunc", "round")
+FLOAT_PAIRS = ("atan2", "hypot", "copysign", "nextafter")
+BITWISE = ("bitwise_and", "bitwise_or", "bitwise_xor")
+SHIFTS = ("bitwise_left_shift", "bitwise_right_shift")
+IDENTITIES = ("positive", "conj", "real")
+FURTHER_UNARY = (
+    *CIRCULAR,
+    *ROUNDINGS,
+    *IDENTITIES,
+    *("log2", "log10", "isinf", "isfinite", "signbit", "bitwise_invert"),
+)
+FURTHER_BINARY = (*FLOAT_PAIRS, *BITWISE, *SHIFTS, "logical_xor")
+CONVOLUTIONS = ("conv1d", "conv2d", "conv3d")
+TRANSPOSED = ("conv_transpose1d", "conv_transpose2d", "conv_transpose3d")
+AVERAGE_POOLS = ("avg_pool1d", "avg_pool2d", "avg_pool3d")
+MAX_POOLS = ("max_pool1d", "max_pool2d", "max_pool3d")
+MIXING = (
+    *(*BINARY, *FURTHER_BINARY, *WRITES),
+    *("where", "clip", "matmul", "concat", "stack", "logaddexp"),
+)
 """The ops with two or more operands whose dtypes may differ."""
 WIDENING = ("sum", "prod", "cumulative_sum", "cumulative_prod")
 """The ops that give a 64-bit result for narrower integers, in the Array API."""
@@ -62,25 +83,36 @@ KEYED_WRITES = {
 }
 
 _ARGUMENTS = {
-    **dict.fromkeys((*BINARY, "matmul", "logaddexp"), "{a}, {b}"),
+    **dict.fromkeys((*BINARY, *FURTHER_BINARY, "matmul", "logaddexp"), "{a}, {b}"),
     **dict.fromkeys(("where", "clip"), "{a}, {b}, {c}"),
-    **dict.fromkeys(UNARY, "{a}"),
+    **dict.fromkeys((*UNARY, *FURTHER_UNARY), "{a}"),
     **dict.fromkeys(("reciprocal", "square", "sign", "floor", "isnan", "logical_not"), "{a}"),
     **dict.fromkeys(("rsqrt", "expm1", "log1p", "sin", "cos", "erf"), "{a}"),
-    **dict.fromkeys(("sigmoid", "relu", "silu", "gelu"), "{a}"),
+    **dict.fromkeys(("sigmoid", "relu", "silu", "gelu", "softplus"), "{a}"),
     **dict.fromkeys(("concat", "stack"), "[{operands}], axis={axis}"),
     **dict.fromkeys(("tril", "triu"), "{a}, k={k}"),
-    **dict.fromkeys(("take", "take_along_axis"), "{a}, {b}, axis={axis}"),
+    **dict.fromkeys(("take", "take_along_axis", "vecdot"), "{a}, {b}, axis={axis}"),
     **dict.fromkeys(
         ("var", "std"), "{a}, axis={axes}, correction={correction}, keepdims={keepdims}"
     ),
     **dict.fromkeys(
-        (*REDUCTIONS, "any", "all", "logsumexp"), "{a}, axis={axes}, keepdims={keepdims}"
+        (*REDUCTIONS, "any", "all", "logsumexp", "count_nonzero"),
+        "{a}, axis={axes}, keepdims={keepdims}",
     ),
     **dict.fromkeys(("argmax", "argmin"), "{a}, axis={axis}, keepdims={keepdims}"),
     **dict.fromkeys(("cumulative_sum", "cumulative_prod", "cumulative_max"), "{a}, axis={axis}"),
     **dict.fromkeys(("softmax", "log_softmax", "expand_dims", "squeeze"), "{a}, axis={axis}"),
     **dict.fromkeys(("broadcast_to", "reshape"), "{a}, {shape}"),
+    **dict.fromkeys(
+        ("sort", "argsort"), "{a}, axis={axis}, descending={descending}, stable={stable}"
+    ),
+    **dict.fromkeys(("logcumsumexp", "unstack"), "{a}, axis={axis}"),
+    "searchsorted": "{a}, {b}, side={side}",
+    "vector_norm": "{a}, axis={axes}, keepdims={keepdims}, ord={ord}",
+    "tensordot": "{a}, {b}, axes=({left_axes}, {right_axes})",
+    "einsum": "{equation}, {operands}",
+    "moveaxis": "{a}, {source}, {destination}",
+    "repeat": "{a}, {repeats}, axis={axis}",
     "permute_dims": "{a}, {axes}",
     "astype": "{a}, {dtype}",
     "flip": "{a}, axis={axes}",
@@ -98,7 +130,17 @@ def function_lines(xp: str, names: str) -> dict[str, str]:
     function has another name than the op.
     """
     pairs = (name.partition(":") for name in names.split())
-    return {op: f"{xp}.{function or op}({_ARGUMENTS[op]})" for op, _, function in pairs}
+    return {
+        op: f"{xp}.{function or op}({_ARGUMENTS[op]}){'[{position}]' * (op == 'unstack')}"
+        for op, _, function in pairs
+    }
+
+
+def further_lines(xp: str) -> dict[str, str]:
+    """The lines of the Array API's functions that a small library is the likeliest to lack."""
+    others = "count_nonzero searchsorted sort argsort moveaxis repeat unstack vecdot tensordot"
+    names = (*FURTHER_UNARY, *FURTHER_BINARY, others, "vector_norm:linalg.vector_norm")
+    return function_lines(xp, " ".join(names))
 
 
 def basic_lines(xp: str) -> dict[str, str]:

@@ -6,7 +6,7 @@ from collections.abc import Container, Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
-from tensorcheck_adapters.ops import TRANSFORMS, VIEWS, WRITES
+from tensorcheck_adapters.ops import FURTHER_VIEWS, TRANSFORMS, VIEWS, WRITES
 from tensorcheck_adapters.protocol import Json
 
 # Names that the statements or the reproducer use, so that no tensor may have them.
@@ -98,7 +98,7 @@ class Script:
                 if own not in body.inputs:
                     break
                 name = step["args"][list(body.inputs).index(own)]
-            elif form_of(step) in VIEWS or step["op"] == "diagonal":
+            elif form_of(step) in VIEWS + FURTHER_VIEWS:
                 name = step["args"][0]
             else:
                 break
@@ -153,8 +153,9 @@ class Script:
         }
         holes["operands"] = ", ".join(self.variables[name] for name in self.operands(step))
         holes |= {key: _literal(value) for key, value in step.items() if key not in _NOT_ATTRIBUTES}
-        if "correction" in step and step["correction"] % 1 == 0:
-            holes["correction"] = int(step["correction"])  # Some libraries take no float.
+        for key in step.keys() & {"correction", "ord"}:
+            number = float(step[key])  # Some libraries take a whole number only as an integer.
+            holes[key] = int(number) if number.is_integer() else number
         if "axes" in step:
             holes["axes"], holes["axis_tuple"] = _axes(step), tuple(step["axes"])
         if "at" in step:

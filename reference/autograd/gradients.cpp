@@ -173,6 +173,14 @@ Value any_part_of(const Value& all, const std::function<Value()>& usual) {
   return all * all.engine->hold(Tensor::scalar(all.dtype(), Ball::between(0, 1)));
 }
 
+Value shared_among(const Value& attains, const Value& g, const Axes& lanes, bool evenly) {
+  const auto count = [&](const Value& flags) { return sum(astype(flags, g.dtype()), lanes, true); };
+  const Value all = where(possibly(attains), g, 0);
+  const auto split = [&] { return where(attains, g / count(attains), 0); };
+  // A kernel may compute the count of ties in its own way, so it is not exact there.
+  return where(count(possibly(attains)) < 1.5, all, evenly ? split() : any_part_of(all, split));
+}
+
 bool keeps_its_steps(const Value& x) {
   const Scope::Mode& mode = Scope::mode_of(*x.engine);
   return mode.recorder != nullptr || mode.tape != nullptr;

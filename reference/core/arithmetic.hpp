@@ -241,7 +241,7 @@ struct Arithmetic {
     return may(Liberty::unrounded) && num::is_infinite(mid) && !special;
   }
 
-  /// An increasing function such as `exp`, which a library computes to within `ulps`.
+  /// A monotonic function such as `exp`, which a library computes to within `ulps`.
   template <class B>
   [[nodiscard]] B increasing(const auto& function, const B& x, double ulps) const {
     if (x.is_undecided()) return x;

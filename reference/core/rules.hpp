@@ -24,6 +24,9 @@ inline constexpr Rule reduced_shape{"R1", "a reduction removes its axes, or keep
 inline constexpr Rule lane{"R2", "each element of a reduction is the op applied to the elements along its reduced axes, to within rounding"};
 inline constexpr Rule bad_axes{"R3", "a missing or repeated axis, and the max or min of no elements, are errors"};
 inline constexpr Rule matmul{"M1", "matmul contracts equal inner sizes, and broadcasts the batch axes"};
+inline constexpr Rule tensor_product{"M2", "vecdot, tensordot and einsum sum the products over their paired axes, and paired sizes that differ are an error"};
+inline constexpr Rule window{"C1", "each element of a convolution or a pooling comes from its window, and channels that do not fit the weight are an error"};
+inline constexpr Rule order{"S1", "sorted values ascend or descend, each index is used once, and a stable sort keeps ties in their order"};
 inline constexpr Rule along_axis{"L1", "an op along an axis keeps the shape, and each row of its result is the op applied to that row, to within rounding"};
 inline constexpr Rule join{"J1", "concat and stack lay their operands along the axis, and operands that differ on another axis are an error"};
 inline constexpr Rule placement{"P1", "each element of a rearranged or gathered tensor is the one that its attributes and indices name"};

@@ -163,13 +163,16 @@ inline Doubles select(const Truths& condition, const Doubles& yes, const Doubles
   return Doubles(condition.bits < 0 ? yes.each : no.each);
 }
 
-using std::abs, std::floor, std::trunc, std::sqrt;
+using std::abs, std::floor, std::trunc, std::nearbyint, std::sqrt;
 inline Doubles abs(const Doubles& x) { return x.masked(simd::Bits{} + INT64_MAX); }
 inline Doubles floor(const Doubles& x) {
   return x.with_each([](double each) { return std::floor(each); });
 }
 inline Doubles trunc(const Doubles& x) {
   return x.with_each([](double each) { return std::trunc(each); });
+}
+inline Doubles nearbyint(const Doubles& x) {
+  return x.with_each([](double each) { return std::nearbyint(each); });
 }
 inline Doubles sqrt(const Doubles& x) {
   return x.with_each([](double each) { return std::sqrt(each); });

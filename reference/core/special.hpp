@@ -12,6 +12,7 @@ namespace tensorcheck::ieee {
 namespace sleef {
 using InPlace = void(Doubles&);
 InPlace exp, expm1, log, log1p, tanh, sin, cos, erf;
+InPlace tan, asin, acos, atan, sinh, cosh, asinh, acosh, atanh, log2, log10;
 void pow(Doubles& base, const Doubles& exponent);
 }  // namespace sleef
 
@@ -67,6 +68,19 @@ inline constexpr Function erf{sleef::erf, [](Real x) {
   if (std::isinf(x)) return std::copysign(1.0L, x);
   return x == 0 || std::isnan(x) ? x : std::erf(x);
 }};
+
+// The tests pin the special values of these.
+inline constexpr Function tan{sleef::tan, [](Real x) { return std::tan(x); }};
+inline constexpr Function asin{sleef::asin, [](Real x) { return std::asin(x); }};
+inline constexpr Function acos{sleef::acos, [](Real x) { return std::acos(x); }};
+inline constexpr Function atan{sleef::atan, [](Real x) { return std::atan(x); }};
+inline constexpr Function sinh{sleef::sinh, [](Real x) { return std::sinh(x); }};
+inline constexpr Function cosh{sleef::cosh, [](Real x) { return std::cosh(x); }};
+inline constexpr Function asinh{sleef::asinh, [](Real x) { return std::asinh(x); }};
+inline constexpr Function acosh{sleef::acosh, [](Real x) { return std::acosh(x); }};
+inline constexpr Function atanh{sleef::atanh, [](Real x) { return std::atanh(x); }};
+inline constexpr Function log2{sleef::log2, [](Real x) { return std::log2(x); }};
+inline constexpr Function log10{sleef::log10, [](Real x) { return std::log10(x); }};
 // clang-format on
 
 inline constexpr auto sqrt = [](const auto& x) { return num::sqrt(x); };

@@ -33,7 +33,8 @@ Tensor shared_as(Slices slices, Tensor view) {
 /// PyTorch and NumPy give a result the layout of its operands, or of the way that they gather it.
 void note_layout(Tensor& result, const Invocation& call) {
   const Family family = family_of(call.step->op);
-  const bool keeps_order = family != Family::gather && family != Family::attention;
+  const bool keeps_order = family != Family::gather && family != Family::attention &&
+                           family != Family::tensor_product && family != Family::convolution;
   result.storage->surely_row_major =
       has_one_layout(result.shape) ||
       (keeps_order && std::ranges::all_of(call.operands, is_surely_row_major));

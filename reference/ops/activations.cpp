@@ -57,28 +57,42 @@ Value logaddexp_vjp(D d) {
                  [&] { return d.g * (1 - share(other, own)); }});
 }
 
-Schema activation() {
-  return {.operands = {tensor("x", Domain::moderate)}, .dtypes = float_dtypes};
+/// Past this, PyTorch's softplus is x itself.
+constexpr double linear_from = 20;
+
+Value softplus(S /*unused*/, Args x) {
+  const Value smooth = call(Op::logaddexp, {x[0], 0});
+  const auto with_threshold = [&] {
+    return where(x[0] > linear_from, x[0], of(Op::log1p, exp(minimum(x[0], linear_from))));
+  };
+  return any_of({[&] { return Value(smooth); }, with_threshold});
+}
+
+Value softplus_vjp(D d) {
+  const Value growth = exp(where(d.x[0] > linear_from, 0, d.x[0]));
+  return where(d.x[0] > linear_from, d.g, (d.g * growth) / (growth + 1));
 }
 
 }  // namespace
 
 // clang-format off
 void define_activations(OpTable& ops) {
-  ops.define(Op::sigmoid, activation(), Elementwise{
+  ops.define(Op::sigmoid, of_floats(Domain::moderate), Elementwise{
       .value = sigmoid,
-      .vjp = [](D d) { return product(d.g, d.y, 1 - d.y); }});
+      .vjp = [](D d) { return product(d.g, d.y, 1 - d.y); }},
+      {.written_out = [](S, Args x) { return 1 / (1 + exp(-x[0])); }});
 
   ops.define(Op::relu, {.operands = {tensor("x")}, .dtypes = numeric_dtypes}, Elementwise{
       .value = [](A in, auto x) { return unsigned_zero(in.maximum(x, {0})); },
-      .vjp = relu_vjp});
+      .vjp = relu_vjp},
+      {.written_out = [](S, Args x) { return any_of({[&] { return maximum(x[0], 0); }, [&] { return where(x[0] < 0, 0, x[0]); }}); }});
 
-  ops.define(Op::silu, activation(), Defined{
+  ops.define(Op::silu, of_floats(Domain::moderate), Defined{
       .family = Family::elementwise,
       .body = [](S, Args x) { return x[0] * of(Op::sigmoid, x[0]); },
       .usual_vjp = silu_vjp});
 
-  ops.define(Op::gelu, activation(), Defined{
+  ops.define(Op::gelu, of_floats(Domain::moderate), Defined{
       .family = Family::elementwise,
       .body = [](S, Args x) { return product(x[0], twice_phi(x[0]), 0.5); },
       .usual_vjp = gelu_vjp});
@@ -89,6 +103,11 @@ void define_activations(OpTable& ops) {
       .body = logaddexp,
       .usual_vjp = logaddexp_vjp,
       .body_has_vjp = false});  // Its kinks cancel.
+
+  ops.define(Op::softplus, of_floats(Domain::moderate), Defined{
+      .family = Family::elementwise,
+      .body = softplus,
+      .usual_vjp = softplus_vjp});
 }
 // clang-format on
 

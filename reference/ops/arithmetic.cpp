@@ -105,7 +105,7 @@ void define_arithmetic(OpTable& ops) {
       .value = [](A in, auto a, auto b) { return in.divide(a, b); },
       .integers = [](A in, WideInt a, WideInt b) { return divide_integers(in, a, b, false).quotient; },
       .vjp = divide_vjp},
-      {.algebra = Algebra::quotient});
+      {.algebra = Algebra::quotient, .written_out = [](S, Args x) { return x[0] * (1 / x[1]); }});
 
   ops.define(Op::pow, {.operands = {tensor_or_scalar("base", Domain::positive), tensor_or_scalar("exponent", Domain::exponent)},
               .dtypes = numeric_dtypes}, Elementwise{

@@ -97,6 +97,8 @@ void define_comparisons(OpTable& ops) {
              predicate([](A, auto a, auto b) { return both(is_nonzero(a), is_nonzero(b)); }));
   ops.define(Op::logical_or, {.operands = truths},
              predicate([](A, auto a, auto b) { return opposite(both(is_equal(a, {0}), is_equal(b, {0}))); }));
+  ops.define(Op::logical_xor, {.operands = truths},
+             predicate([](A, auto a, auto b) { return choose(is_nonzero(a), opposite(is_nonzero(b)), is_nonzero(b)); }));
 
   ops.define(Op::where, {.operands = {{.name = "condition", .use = Operand::Use::condition}, two[0], two[1]}}, Elementwise{
       .value = [](A, auto condition, auto a, auto b) { return choose(condition, a, b); },
@@ -107,7 +109,8 @@ void define_comparisons(OpTable& ops) {
               .dtypes = numeric_dtypes}, Elementwise{
       .value = clipped,
       .check = check_bounds,
-      .vjp = clip_vjp});
+      .vjp = clip_vjp},
+      {.written_out = [](S, Args x) { return minimum(maximum(x[0], x[1]), x[2]); }});
 }
 // clang-format on
 

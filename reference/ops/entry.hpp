@@ -66,6 +66,10 @@ Value any_between(const std::function<Value()>& one, const std::function<Value()
 /// Any part of each element, from none to all, as at a tie. `usual` is the one that is composed.
 Value any_part_of(const Value& all, const std::function<Value()>& usual);
 
+/// The gradient `g` of each lane, for the elements that attain the lane's result. At a tie each gets
+/// an equal part if `evenly`, and otherwise any part.
+Value shared_among(const Value& attains, const Value& g, const Axes& lanes, bool evenly = false);
+
 /// True wherever the condition may hold. A composed gradient takes the condition itself.
 Value possibly(const Value& condition);
 
@@ -86,13 +90,13 @@ Tensor view_or_copy(const Tensor& x);
 struct Elementwise {
   DTypeRule dtype = promote::common;
   std::optional<DType> gives;  ///< If not the dtype that it computes in.
-  ElementFormula value;
+  ElementFormula value;  ///< None, for an op of integers alone.
   Ball (*integers)(const Arithmetic&, WideInt, WideInt) = nullptr;  ///< If `value` needs floats.
   /// Of the operands as a whole, once their shapes fit.
   void (*check)(const Invocation&) = nullptr;
   Value (*vjp)(const Vjp&) = nullptr;
   bool linear = false;
-  bool may_return_integers = false;  ///< It changes none, so a library may give the operand itself.
+  DTypeSet leaves_unchanged;  ///< Of these dtypes, a library may give the operand itself.
 };
 
 /// Each element of the result combines one lane of the operand.
@@ -185,6 +189,7 @@ struct OpTable {
   /// The build makes an enumerator of the name in each `define(Op::name`.
   void define(Op op, Schema schema, const auto& form, Traits traits = {}) {
     Primitive primitive = as_primitive(form, schema);
+    if constexpr (requires { form.body; }) traits.written_out = form.body;
     schema.name = name_of(op);
     schema.family = primitive.family;
     entries[static_cast<std::size_t>(op)] = {std::move(primitive), std::move(schema), traits};
@@ -198,7 +203,8 @@ using Entries = void(OpTable&);
 Entries define_arithmetic, define_comparisons, define_matmul, define_unary, define_reductions,
     define_views, define_writes, define_joins, define_lanewise, define_control, define_functions,
     define_activations, define_statistics, define_scans, define_rearrangements, define_gathers,
-    define_layers;
+    define_norms, define_layers, define_trigonometry, define_bits, define_sorting,
+    define_tensor_products, define_convolutions, define_pooling;
 
 const OpEntry& entry_of(Op op);
 
@@ -211,6 +217,7 @@ using A = const Arithmetic&;
 using D = const Vjp&;
 using S = const Step&;
 using Args = std::span<const Value>;
+using Attributes = decltype(Step::attributes);
 }  // namespace entries
 
 }  // namespace tensorcheck

@@ -9,15 +9,6 @@ namespace {
 
 using namespace entries;
 
-/// For a function whose slope is at most 1.
-template <class B>
-B periodic(A in, const ieee::Function& function, const B& x) {
-  if (x.is_undecided()) return x;
-  const auto mid = function(x.mid);
-  return in.round(B{mid, num::min(x.radius, 2), x.any_sign && mid == 0}, x.is(0),
-                  2 * in.conventions->math_ulps);
-}
-
 /// Below float64, the usual polynomial (Abramowitz and Stegun, 7.1.26) is right. It is off
 /// by 1.5e-7, and as it ends in a difference from 1, its roundings are of that size wherever the
 /// result lies.
@@ -63,11 +54,18 @@ Value erf_vjp(D d) {
                  [&] { return (d.g * bell) / (0.5 / std::numbers::inv_sqrtpi); }});
 }
 
-/// A library may carry that zero along, to where it meets an infinite slope.
-Value no_slope(D d) { return is_differentiated(d.g) ? d.g * 0 : filled_like(d.g, 0); }
+Value logarithm_vjp(D d, double log_of_base) {
+  return any_of({[&] { return d.g / (d.x[0] * log_of_base); },
+                 [&] { return (d.g / log_of_base) / d.x[0]; },
+                 [&] { return (d.g / d.x[0]) / log_of_base; }});
+}
 
-Schema of_floats(Domain domain) {
-  return {.operands = {tensor("x", domain)}, .dtypes = float_dtypes};
+/// An op that rounds to a whole number.
+template <class Rounding>
+Elementwise to_whole(Rounding /*unused*/) {
+  return {.value = [](A, auto x) { return stepwise(Rounding(), x); },
+          .vjp = no_slope,
+          .leaves_unchanged = integer_dtypes};
 }
 
 Schema of_numbers() { return {.operands = {tensor("x")}, .dtypes = numeric_dtypes}; }
@@ -78,15 +76,18 @@ Schema of_numbers() { return {.operands = {tensor("x")}, .dtypes = numeric_dtype
 void define_functions(OpTable& ops) {
   ops.define(Op::reciprocal, of_floats(Domain::divisor), Elementwise{
       .value = [](A in, auto x) { return in.divide({1}, x); },
-      .vjp = reciprocal_vjp});
+      .vjp = reciprocal_vjp},
+      {.written_out = [](S, Args x) { return 1 / x[0]; }});
 
   ops.define(Op::square, of_numbers(), Elementwise{
       .dtype = promote::arithmetic,
       .value = [](A in, auto x) { return in.multiply(x, x); },
       .integers = [](A in, WideInt a, WideInt) { return in.integer(a * a); },
-      .vjp = [](D d) { return product(d.g, d.x[0], 2); }});
+      .vjp = [](D d) { return product(d.g, d.x[0], 2); }},
+      {.written_out = [](S, Args x) { return any_of({[&] { return x[0] * x[0]; }, [&] { return pow(x[0], 2); }}); }});
 
-  ops.define(Op::rsqrt, of_floats(Domain::positive), Elementwise{.value = inverse_root, .vjp = rsqrt_vjp});
+  ops.define(Op::rsqrt, of_floats(Domain::positive), Elementwise{.value = inverse_root, .vjp = rsqrt_vjp},
+      {.written_out = [](S, Args x) { return 1 / sqrt(x[0]); }});
 
   ops.define(Op::expm1, of_floats(Domain::moderate), Elementwise{
       .value = [](A in, auto x) { return in.increasing(ieee::expm1, x, in.conventions->math_ulps); },
@@ -96,13 +97,13 @@ void define_functions(OpTable& ops) {
       .value = [](A in, auto x) { return in.increasing(ieee::log1p, x, in.conventions->math_ulps); },
       .vjp = [](D d) { return d.g / (1 + d.x[0]); }});
 
-  ops.define(Op::sin, of_floats(Domain::any), Elementwise{
-      .value = [](A in, auto x) { return periodic(in, ieee::sin, x); },
-      .vjp = [](D d) { return d.g * of(Op::cos, d.x[0]); }});
+  ops.define(Op::log2, of_floats(Domain::positive), Elementwise{
+      .value = [](A in, auto x) { return in.increasing(ieee::log2, x, in.conventions->math_ulps); },
+      .vjp = [](D d) { return logarithm_vjp(d, std::numbers::ln2); }});
 
-  ops.define(Op::cos, of_floats(Domain::any), Elementwise{
-      .value = [](A in, auto x) { return periodic(in, ieee::cos, x); },
-      .vjp = [](D d) { return -d.g * of(Op::sin, d.x[0]); }});
+  ops.define(Op::log10, of_floats(Domain::positive), Elementwise{
+      .value = [](A in, auto x) { return in.increasing(ieee::log10, x, in.conventions->math_ulps); },
+      .vjp = [](D d) { return logarithm_vjp(d, std::numbers::ln10); }});
 
   ops.define(Op::erf, of_floats(Domain::moderate), Elementwise{.value = error_function, .vjp = erf_vjp});
 
@@ -110,14 +111,22 @@ void define_functions(OpTable& ops) {
       .value = [](A, auto x) { return unsigned_zero(stepwise(sign_of, x)); },
       .vjp = no_slope});
 
-  ops.define(Op::floor, of_numbers(), Elementwise{
-      .value = [](A, auto x) { return stepwise([](auto each) { return num::floor(each); }, x); },
-      .vjp = no_slope,
-      .may_return_integers = true});
+  ops.define(Op::floor, of_numbers(), to_whole([](auto x) { return num::floor(x); }));
+  ops.define(Op::ceil,  of_numbers(), to_whole([](auto x) { return -num::floor(-x); }));
+  ops.define(Op::trunc, of_numbers(), to_whole([](auto x) { return num::trunc(x); }));
+  ops.define(Op::round, of_numbers(), to_whole([](auto x) { return num::nearbyint(x); }));
 
   ops.define(Op::isnan, of_numbers(), Elementwise{
       .gives = DType::boolean,
       .value = [](A in, auto x) { return truth(x.is_nan(), x.is_nan() || (is_float(in.dtype) && x.is_undecided())); }});
+
+  ops.define(Op::isinf, of_numbers(), Elementwise{
+      .gives = DType::boolean,
+      .value = [](A in, auto x) { return truth(num::is_infinite(x.mid), num::is_infinite(x.mid) || (is_float(in.dtype) && x.is_undecided())); }});
+
+  ops.define(Op::isfinite, of_numbers(), Elementwise{
+      .gives = DType::boolean,
+      .value = [](A in, auto x) { return truth(num::is_finite(x.mid) && !(is_float(in.dtype) && x.is_undecided()), num::is_finite(x.mid)); }});
 
   ops.define(Op::logical_not, {.operands = {{.name = "x", .domain = Domain::tied, .use = Operand::Use::truth}}}, Elementwise{
       .gives = DType::boolean,

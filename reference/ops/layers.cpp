@@ -1,4 +1,4 @@
-// The norms, the losses and attention. Rule N1.
+// The losses and attention. Rule N1.
 
 #include "reference/ops/notation.hpp"
 #include "reference/ops/places.hpp"
@@ -7,61 +7,6 @@ namespace tensorcheck {
 namespace {
 
 using namespace entries;
-
-/// False if there is nothing to normalise.
-bool has_features(Args x) {
-  if (x[0].rank() == 0) throw Unspecified("a 0-d tensor is normalised");
-  for (const Value& each : x.subspan(1)) {
-    if (each.shape() == Shape{x[0].shape().back()}) continue;
-    if (try_broadcast(each.shape(), x[0].shape()))
-      throw Unspecified("a weight is not one for each feature");
-    throw Refusal(rule::layer,
-                  format_list(each.shape()) + " is no weight for " + format_list(x[0].shape()));
-  }
-  return x[0].tensor().size() > 0;
-}
-
-Value scaled(const Value& x, const Value& mean_square, const Value& weight, double epsilon) {
-  const Value padded = mean_square + epsilon;
-  return any_of({[&] { return (x / sqrt(padded)) * weight; },
-                 [&] { return product(x, of(Op::rsqrt, padded), weight); }});
-}
-
-Value layer_norm(S step, Args x) {
-  if (!has_features(x)) return x[0];
-  const Axes last{-1};
-  const auto count = static_cast<double>(x[0].shape().back());
-  const Value centred = x[0] - mean(x[0], last, true);
-  // Both give the same balls. But a derivative goes back through each use of the mean by itself.
-  const Value spread = keeps_its_steps(x[0]) ? variance(x[0], last, count)
-                                             : sum(centred * centred, last, true) / count;
-  return scaled(centred, spread, x[1], step.epsilon) + x[2];
-}
-
-Value rms_norm(S step, Args x) {
-  if (!has_features(x)) return x[0];
-  return scaled(x[0], mean(x[0] * x[0], Axes{-1}, true), x[1], step.epsilon);
-}
-
-/// As fused kernels have it: a multiple of the gradient, one of x, and for `layer_norm` a constant.
-/// They come from the cube of the scale, and from sums that are not centred.
-Value norm_vjp(D d) {
-  const Value &x = d.x[0], &weight = d.x[1];
-  if (x.tensor().size() == 0) return filled_like(d.x[d.wrt], 0);
-  if (d.wrt == 2) return sum_to_shape(d.g, weight.shape());
-  const Axes last{-1};
-  const auto count = static_cast<double>(x.shape().back());
-  const bool centres = d.x.size() > 2;
-  const Value centre = centres ? mean(x, last, true) : filled_like(mean(x, last, true), 0);
-  const Value scale = of(
-      Op::rsqrt, (centres ? variance(x, last, count) : mean(x * x, last, true)) + d.step->epsilon);
-  if (d.wrt == 1) return sum_to_shape(d.g * ((x * scale) - (centre * scale)), weight.shape());
-  const Value total = sum(d.g * weight, last, true);
-  const Value moment = sum(product(d.g, weight, x), last, true);
-  const Value of_x = ((total * centre) - moment) * (scale * scale * scale) / count;
-  const Value linear = product(d.g, weight, scale) + (of_x * x);
-  return centres ? linear - (of_x * centre) - (total * scale / count) : linear;
-}
 
 /// The class of each item, with 0 for an ignored one, and whether it counts.
 std::pair<Array, Array> classes_of(S step, const Value& scores, const Value& targets) {
@@ -87,15 +32,8 @@ std::pair<Array, Array> classes_of(S step, const Value& scores, const Value& tar
 
 /// A library may add the losses up in their own dtype, whatever its `sum` does.
 Value total_of(const Value& losses) {
-  Engine& engine = *losses.engine;
-  const Index count = losses.tensor().size();
-  const auto narrowly = [&] {
-    return reshape(
-        call(Op::index_add, {engine.filled(losses.dtype(), {1}, 0),
-                             engine.filled(DType::int64, {count}, 0), reshape(losses, {count})}),
-        {});
-  };
-  return any_of({[&] { return sum(losses); }, narrowly});
+  return any_of({[&] { return sum(losses); },
+                 [&] { return stored_total(reshape(losses, {losses.tensor().size()})); }});
 }
 
 Value nll_loss(S step, Args x) {
@@ -209,13 +147,6 @@ Value attention_vjp(D d) {
                         d.x[1].shape().back());
 }
 
-Schema norm(std::vector<Operand> operands) {
-  return {.operands = std::move(operands),
-          .attributes = {attribute::number("epsilon", 1e-5, {1e-5, 1e-5, 1e-6, 1e-3, 0.25})},
-          .dtypes = float_dtypes,
-          .least_rank = 1};
-}
-
 Schema loss() {
   return {.operands = {tensor("scores", Domain::moderate), indices("targets")},
           .attributes = {attribute::choice("reduction",
@@ -229,10 +160,6 @@ Schema loss() {
 
 // clang-format off
 void define_layers(OpTable& ops) {
-  const Operand weight = tensor("weight", Domain::moderate), bias = tensor("bias", Domain::moderate);
-  ops.define(Op::layer_norm, norm({tensor("x"), weight, bias}), Defined{.family = Family::normalisation, .body = layer_norm, .usual_vjp = norm_vjp, .is_open = true});
-  ops.define(Op::rms_norm,   norm({tensor("x"), weight}),       Defined{.family = Family::normalisation, .body = rms_norm,   .usual_vjp = norm_vjp, .is_open = true});
-
   ops.define(Op::nll_loss, loss(),      Defined{.family = Family::loss, .body = nll_loss});
   ops.define(Op::cross_entropy, loss(), Defined{.family = Family::loss, .body = cross_entropy, .is_open = true});
 

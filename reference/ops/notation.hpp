@@ -1,6 +1,8 @@
 // Short ways to take an op inside a formula.
 #pragma once
 
+#include <utility>
+
 #include <tensorcheck/engine.hpp>
 
 #include "reference/ops/entry.hpp"
@@ -36,6 +38,31 @@ inline Value stacked(std::span<const Value> parts, Index axis) {
 
 /// A scalar that depends on `x` with a slope of zero.
 inline Value flat_in(const Value& x, DType dtype) { return astype(sum(of(Op::sign, x)), dtype); }
+
+/// The VJP of what is constant between its jumps. A library may carry that zero along, to where it
+/// meets an infinite slope.
+inline Value no_slope(D d) { return is_differentiated(d.g) ? d.g * 0 : filled_like(d.g, 0); }
+
+/// A sum of squares may be as small as 0, but no formula makes it negative.
+inline Value not_negative(const Value& x) {
+  return adjusted(x, []<class B>(const B& each) {
+    return select(each.low() < 0 && each.is_finite(), B{each.high() / 2, each.high() / 2}, each);
+  });
+}
+
+/// The sum over the first axis, as a library takes it that adds each part to a stored total,
+/// whatever its `sum` does.
+inline Value stored_total(const Value& parts) {
+  Shape shape = parts.shape();
+  const Value first = parts.engine->filled(DType::int64, {std::exchange(shape[0], 1)}, 0);
+  const Value total =
+      call(Op::index_add, {parts.engine->filled(parts.dtype(), shape, 0), first, parts});
+  return reshape(total, {shape.begin() + 1, shape.end()});
+}
+
+inline Schema of_floats(Domain domain) {
+  return {.operands = {tensor("x", domain)}, .dtypes = float_dtypes};
+}
 
 /// With its last two axes swapped.
 Value transposed(const Value& x);

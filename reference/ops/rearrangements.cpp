@@ -53,6 +53,20 @@ Places tiled(const Invocation& call) {
   });
 }
 
+Places repeated(const Invocation& call) {
+  const Tensor& x = call.operand();
+  const Index axis = resolve_axis(call.step->axis, x.rank(), rule::bad_axes);
+  const Index repeats = call.step->integer("repeats");
+  if (repeats < 0) throw Refusal(rule::bad_view, "the number of repeats is negative");
+  check_shape({repeats});
+  Shape shape = x.shape;
+  shape[axis] *= repeats;
+  return moved(x, shape, [&](Position& at) {
+    at[axis] /= repeats;
+    return true;
+  });
+}
+
 Places padded(const Invocation& call) {
   const Tensor& x = call.operand();
   const std::vector<Index>& widths = call.step->widths;
@@ -94,6 +108,8 @@ void define_rearrangements(OpTable& ops) {
              Gather{Family::rearrangement, rolled});
   ops.define(Op::tile, rearranging(0, {attribute::list("repetitions", {.per_axis = 1}).with_role(Role::repetitions).positional()}),
              Gather{Family::rearrangement, tiled});
+  ops.define(Op::repeat, rearranging(1, {attribute::of(Role::lane_axis), attribute::integer("repeats", 1, {0, 1, 2, 2, 2, 2, 3, 3})}),
+             Gather{Family::rearrangement, repeated});
   ops.define(Op::pad, rearranging(1, {attribute::list("widths", {.per_axis = 2}).positional()}),
              Gather{Family::rearrangement, padded});
   ops.define(Op::tril, rearranging(2, {attribute::of(Role::diagonal)}),

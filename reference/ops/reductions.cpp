@@ -29,6 +29,11 @@ constexpr auto mean_of = []<class Lane>(const Arithmetic& in, const Lane& lane) 
               sum_of(in.unrounded(), shares));
 };
 
+Value sum_over_count(const Step& step, std::span<const Value> x) {
+  const Axes axes = reduced_axes(step, x[0].rank(), x[0].engine->conventions());
+  return sum(x[0], step.axes, step.keepdims) / lane_length(x[0].shape(), axes);
+}
+
 Value mean_vjp(Lanes d) { return broadcast_to(d.g / std::max<Index>(d.length, 1), d.x.shape()); }
 
 /// The product of the lane's other elements, without dividing by zero.
@@ -92,16 +97,8 @@ constexpr auto extremum_of = []<class Lane>(const Arithmetic& in, const Lane& la
 
 /// All to the element that attains the result; a tie shares it.
 Value lane_extremum_vjp(Lanes d) {
-  const Value attains = equal(d.x, reshape(d.vjp->y, d.g.shape()));
-  const auto count = [&](const Value& flags) {
-    return sum(astype(flags, d.x.dtype()), d.axes, true);
-  };
-  const Value all = where(possibly(attains), d.g, 0);
-  const auto split = [&] { return where(attains, d.g / count(attains), 0); };
-  const Value tied =
-      d.vjp->conventions->max_tie == LaneTie::split ? split() : any_part_of(all, split);
-  // A kernel may compute the count of ties in its own way, so it is not exact there.
-  return where(count(possibly(attains)) < 1.5, all, tied);
+  return shared_among(equal(d.x, reshape(d.vjp->y, d.g.shape())), d.g, d.axes,
+                      d.vjp->conventions->max_tie == LaneTie::split);
 }
 
 Schema reduction(Domain domain = Domain::any) {
@@ -116,7 +113,7 @@ void define_reductions(OpTable& ops) {
   ops.define(Op::sum, reduction(),  Reduction{.dtype = promote::accumulated, .value = sum_of, .vjp = sum_vjp, .linear = true},
       {.algebra = Algebra::sum, .is_common = true});
   ops.define(Op::mean, reduction(), Reduction{.dtype = promote::to_float, .value = mean_of, .vjp = mean_vjp, .linear = true},
-      {.is_common = true});
+      {.written_out = sum_over_count, .is_common = true});
   ops.define(Op::prod, reduction(Domain::factor), Reduction{.dtype = promote::accumulated, .value = product_in_any_order, .vjp = prod_vjp},
       {.algebra = Algebra::product, .needle = Needle::factor});
   ops.define(Op::max, reduction(),  Reduction{.value = extremum_of<true>, .empty = Reduction::Empty::as_empty_max, .vjp = lane_extremum_vjp},

@@ -1,4 +1,4 @@
-// The running sum, product and maximum. Their bounds hold for blocked and tree-shaped scans too.
+// The running sum, product, maximum and logsumexp. Their bounds hold for blocked and tree-shaped scans too.
 
 #include <numeric>
 
@@ -154,17 +154,65 @@ Value running_maximum_vjp(D d) {
   const Value at = positions_along(d.g, axis);
   const Value attains = logical_and(equal(expand_dims(d.x[0], axis), expand_dims(d.y, axis + 1)),
                                     expand_dims(at, axis) <= expand_dims(at, axis + 1));
-  const Value ties = sum(astype(possibly(attains), d.g.dtype()), Axes{axis + 1}, true);
-  const Value all = where(possibly(attains), expand_dims(d.g, axis + 1), 0);
-  const Value part = any_part_of(all, [&] { return all / ties; });
-  // A kernel may compute the count of ties in its own way, so it is not exact there.
-  return sum(where(ties < 1.5, all, part), Axes{axis});
+  return sum(shared_among(attains, expand_dims(d.g, axis + 1), {axis + 1}), Axes{axis});
 }
 
-Schema scan(Domain domain = Domain::any) {
+/// The error of one `logaddexp` at `y`: that of its exponential and its logarithm, and a rounding.
+Real error_of_logaddexp(A in, Real y) {
+  const double ulps = in.conventions->exp_ulps + in.conventions->math_ulps;
+  return in.rounding_error<Real>(std::abs(y) + (2 * ulps) + 2);
+}
+
+/// In any grouping, a result has a `logaddexp` for each element before it. The error of a smaller
+/// partial result counts only by its share of the sum.
+void running_logsumexp(A in, std::span<Ball> lane) {
+  const auto add_to = [](Real& total, Real term) {
+    const Real top = std::isnan(term) ? term : std::max(total, term);
+    total = std::isfinite(top) ? top + std::log1p(std::exp(-std::abs(total - term))) : top;
+  };
+  const Arithmetic accumulator = in.accumulator();
+  Real mid = -infinity, low = -infinity, high = -infinity;
+  bool is_known = true, is_exact = true;
+  for (Index count = 1; Ball& each : lane) {
+    is_known = is_known && !each.is_undecided();
+    is_exact = is_exact && each.is_exact();
+    add_to(mid, each.mid);
+    is_exact ? static_cast<void>(low = mid) : add_to(low, each.low());
+    is_exact ? static_cast<void>(high = mid) : add_to(high, each.high());
+    each = is_known ? spanning(mid, low, high) : Ball::undecided();
+    const double steps = accumulator.added_up(count++);
+    if (!each.is_finite()) continue;
+    each.radius += steps * error_of_logaddexp(accumulator, each.magnitude());
+    each = in.unrounded().round(each, false);
+  }
+}
+
+/// Each result gives each element up to its own that element's share of the sum. A library may add
+/// those up in logarithms too, by a scan from the end, whose errors lie in the exponent.
+Value running_logsumexp_vjp(D d) {
+  const Index axis = resolve_axis(d.step->axis, d.g.rank(), rule::bad_axes);
+  const Value at = positions_along(d.g, axis);
+  const Value is_summed = expand_dims(at, axis) <= expand_dims(at, axis + 1);
+  const Value g = expand_dims(d.g, axis + 1), y = expand_dims(d.y, axis + 1);
+  Value exponent = where(is_summed, expand_dims(d.x[0], axis) - y, 0);
+  if (!d.g.engine->composes()) {
+    const Arithmetic in = d.g.engine->arithmetic(d.g.dtype());
+    const auto error = [&](const Ball& upstream, const Ball& result) {
+      const Real logarithm = upstream.is(0) ? 0 : std::abs(std::log(upstream.magnitude()));
+      const Real each = error_of_logaddexp(in.accumulator(), logarithm + result.magnitude());
+      const Real radius = (in.added_up(d.g.shape()[axis]) * each) +
+                          in.rounding_error(logarithm + result.magnitude(), 4);
+      return std::isfinite(radius) ? Ball{0, radius} : Ball::undecided();
+    };
+    exponent = exponent + d.g.engine->hold(mapped(in.dtype, error, g.tensor(), y.tensor()));
+  }
+  return sum(where(is_summed, g * exp(exponent), 0), Axes{axis});
+}
+
+Schema scan(Domain domain = Domain::any, DTypeSet dtypes = numeric_dtypes) {
   return {.operands = {tensor("x", domain)},
           .attributes = {attribute::of(Role::lane_axis)},
-          .dtypes = numeric_dtypes};
+          .dtypes = dtypes};
 }
 
 }  // namespace
@@ -185,6 +233,8 @@ void define_scans(OpTable& ops) {
 
   // Its derivative takes the square of the lane's length.
   ops.define(Op::cumulative_max, scan(), Scan{.in_place = running_maximum, .vjp = running_maximum_vjp},
+      {.needle = Needle::largest, .longest_gradient = 127});
+  ops.define(Op::logcumsumexp, scan(Domain::moderate, float_dtypes), Scan{.in_place = running_logsumexp, .vjp = running_logsumexp_vjp},
       {.needle = Needle::largest, .longest_gradient = 127});
 }
 // clang-format on

@@ -1,4 +1,4 @@
-// The further reductions: spreads, logsumexp, truths and positions.
+// The further reductions: spreads, norms, logsumexp, truths and positions.
 
 #include "reference/ops/notation.hpp"
 
@@ -29,13 +29,7 @@ Value var(S step, Args x) {
   return as_reduced(count > 0 ? spread : left_undecided(spread), step, x[0]);
 }
 
-/// A variance may be as small as 0, but no formula makes it negative.
-Value deviation(S step, Args x) {
-  const auto not_negative = []<class B>(const B& each) {
-    return select(each.low() < 0 && each.is_finite(), B{each.high() / 2, each.high() / 2}, each);
-  };
-  return sqrt(adjusted(var(step, x), not_negative));
-}
+Value deviation(S step, Args x) { return sqrt(not_negative(var(step, x))); }
 
 /// The result or its gradient, with the operand's rank again.
 Value with_kept_axes(D d, const Value& reduced) {
@@ -61,6 +55,39 @@ Value logsumexp(S step, Args operands) {
 }
 
 Value logsumexp_vjp(D d) { return with_kept_axes(d, d.g) * exp(d.x[0] - with_kept_axes(d, d.y)); }
+
+Value vector_norm(S step, Args operands) {
+  const Value& x = operands[0];
+  const Axes axes = axes_of(step, x);
+  const double order = step.number("ord");
+  if (lane_length(x.shape(), axes) == 0 && (order < 0 || std::isinf(order)))
+    throw Unspecified("a norm of this order is taken of no elements");
+  const auto total = [&](const Value& terms) { return sum(terms, axes, step.keepdims); };
+  if (order == 0) return total(astype(call(Op::not_equal, {x, 0}), x.dtype()));
+  if (order == 1) return total(abs(x));
+  if (order == 2) return sqrt(not_negative(total(x * x)));
+  if (std::isinf(order)) return reduce(order > 0 ? Op::max : Op::min, abs(x), axes, step.keepdims);
+  return pow(total(pow(abs(x), order)), 1 / order);
+}
+
+/// From the result. At a tie of the largest or the smallest, any element may get the gradient.
+Value vector_norm_vjp(D d) {
+  const double order = d.step->number("ord");
+  if (order == 0) return filled_like(d.x[0], 0);
+  const Value &x = d.x[0], y = with_kept_axes(d, d.y), g = with_kept_axes(d, d.g);
+  if (order == 2) return any_of({[&] { return x * (g / y); }, [&] { return g * (x / y); }});
+  const Value sign = of(Op::sign, x);
+  if (order == 1) return sign * g;
+  if (std::isinf(order)) return sign * shared_among(equal(abs(x), y), g, axes_of(*d.step, x));
+  return (sign * pow(abs(x), order - 1)) * (g / pow(y, order - 1));
+}
+
+/// Each term is 0, 1, or either.
+constexpr auto count_of_lane = []<class Lane>(A, const Lane& lane) {
+  std::ranges::range_value_t<Lane> count;
+  for (const auto& next : lane) count = {count.mid + next.mid, count.radius + next.radius};
+  return count;
+};
 
 constexpr auto all_of_lane = []<class Lane>(A, const Lane& lane) {
   std::ranges::range_value_t<Lane> all{1};
@@ -110,6 +137,13 @@ Schema spread() {
   return schema;
 }
 
+Schema norm_of_an_order() {
+  Schema schema = over_axes(Domain::moderate, float_dtypes);
+  schema.attributes.push_back(
+      attribute::number("ord", 2, {2, 2, 2, 2, 1, 1, HUGE_VAL, -HUGE_VAL, 0, 3, 0.5, -1, -2}));
+  return schema;
+}
+
 Schema position() {
   return {.operands = {tensor("x")},
           .attributes = {attribute::of(Role::reduced_axis), attribute::flag("keepdims")},
@@ -149,6 +183,14 @@ void define_statistics(OpTable& ops) {
       .usual_vjp = logsumexp_vjp},
       {.needle = Needle::largest});
 
+  ops.define(Op::vector_norm, norm_of_an_order(), Defined{
+      .family = Family::reduction,
+      .body = vector_norm,
+      .usual_vjp = vector_norm_vjp,
+      .is_open = true},
+      {.needle = Needle::largest});
+
+  ops.define(Op::count_nonzero, over_axes(Domain::tied, DTypeSet::all()), Reduction{.dtype = as_truth, .gives = DType::int64, .value = count_of_lane});
   ops.define(Op::any, over_axes(Domain::tied, DTypeSet::all()), Reduction{.dtype = as_truth, .value = any_of_lane},
       {.needle = Needle::nonzero});
   ops.define(Op::all, over_axes(Domain::tied, DTypeSet::all()), Reduction{.dtype = as_truth, .value = all_of_lane},

@@ -5,8 +5,11 @@
 #include <limits>
 #include <optional>
 
+#include <tensorcheck/conventions.hpp>
 #include <tensorcheck/core/rules.hpp>
-#include <tensorcheck/shape.hpp>
+#include <tensorcheck/value.hpp>
+
+#include "program/equation.hpp"
 
 namespace tensorcheck {
 
@@ -26,6 +29,13 @@ struct Traits {
   /// A view that, where a library makes a copy of it, may have the layout of its operand.
   bool copy_keeps_layout = false;
   std::optional<Rule> rule;  ///< That a wrong result breaks, if not the one of its family.
+  /// The op as people write it by hand, for a compiler to recognise. A defined op has its body.
+  Value (*written_out)(const Step&, std::span<const Value>) = nullptr;
+  /// Which axes go together, for operands of these ranks, where no attribute's role says so.
+  Labels (*labels)(const Step&, std::span<const Index> ranks) = nullptr;
+  /// For a result of indices that ties leave open: the right one that is most like `observed`.
+  Tensor (*resolve_ties)(const Step&, const Tensor& operand, const Array& observed,
+                         const Conventions&) = nullptr;
 
   // For the sweep of sizes, which takes every op that computes a new tensor.
   bool is_swept = false;   ///< It takes this view or write too.

@@ -83,6 +83,16 @@ void define_unary(OpTable& ops) {
       .linear = true},
       {.algebra = Algebra::identity, .is_common = true});
 
+  // Of real numbers, these three change nothing.
+  const Elementwise unchanged{
+      .value = [](A, auto x) { return x; },
+      .vjp = [](D d) { return d.g; },
+      .linear = true,
+      .leaves_unchanged = numeric_dtypes};
+  ops.define(Op::positive, {.operands = {tensor("x")}, .dtypes = numeric_dtypes}, unchanged, {.algebra = Algebra::identity});
+  ops.define(Op::conj,     {.operands = {tensor("x")}, .dtypes = numeric_dtypes}, unchanged, {.algebra = Algebra::identity});
+  ops.define(Op::real,     {.operands = {tensor("x")}, .dtypes = numeric_dtypes}, unchanged, {.algebra = Algebra::identity});
+
   ops.define(Op::astype, {.operands = {{.name = "x", .use = Operand::Use::cast}}, .attributes = {attribute::of(Role::dtype)}}, Elementwise{
       .dtype = promote::as_asked,
       .value = [](A, auto x) { return x; },

@@ -1,5 +1,7 @@
 // Views: each is a new shape, strides and offset on the same storage. Rules V1, V2 and V4.
 
+#include <numeric>
+
 #include <tensorcheck/engine.hpp>
 
 #include "reference/ops/places.hpp"
@@ -48,6 +50,41 @@ Tensor permuted_view(const Tensor& x, const Axes& axes) {
     throw Refusal(rule::bad_view, format_list(axes) + " is not a permutation of the axes");
   }
   return result;
+}
+
+/// The permutation that moves one axis.
+Axes moved_axes(const Step& step, Index rank) {
+  const Index from = resolve_axis(step.integer("source"), rank, rule::bad_view);
+  const Index to = resolve_axis(step.integer("destination"), rank, rule::bad_view);
+  Axes axes(rank);
+  std::iota(axes.begin(), axes.end(), 0);
+  axes.erase(axes.begin() + from);
+  axes.insert(axes.begin() + to, from);
+  return axes;
+}
+
+Labels labels_of_move(const Step& step, std::span<const Index> ranks) {
+  Labels labels{{moved_axes(step, ranks[0])}, moved_axes(step, ranks[0])};
+  std::ranges::sort(labels.operands[0]);
+  return labels;
+}
+
+Value moved_back(D d) {
+  const Attributes back{{"source", d.step->integer("destination")},
+                        {"destination", d.step->integer("source")}};
+  return call({.op = d.step->op, .attributes = back}, {d.g});
+}
+
+/// One of the parts that `unstack` gives.
+Tensor unstacked_view(const Invocation& call) {
+  std::vector<Subscript> at(resolve_axis(call.step->axis, call.operand().rank(), rule::bad_view));
+  at.push_back(Subscript::at(call.step->integer("position")));
+  const Tensor part = subscripted(call.operand(), at, call.conventions());
+  return part.rank() == 0 && part.storage ? view_or_copy(part) : part;
+}
+
+Value unstack_vjp(D d) {
+  return adjoint(d, [](const Invocation& call) { return places_of(unstacked_view(call)); });
 }
 
 Tensor expanded_view(Tensor x, Index axis) {
@@ -179,6 +216,15 @@ void define_views(OpTable& ops) {
       .vjp = diagonal_vjp},
       {.copy_keeps_layout = true});
 
+  const auto axis = [](std::string_view key) { return attribute::integer(key).with_role(Role::operand_axis); };
+  ops.define(Op::moveaxis, {.operands = {tensor("x")}, .attributes = {axis("source"), axis("destination")}, .least_rank = 1}, View{
+      .select = [](C c) { return permuted_view(c.operand(), moved_axes(*c.step, c.operand().rank())); },
+      .vjp = moved_back},
+      {.labels = labels_of_move});
+
+  ops.define(Op::unstack, {.operands = {tensor("x")}, .attributes = {attribute::of(Role::dropped_axis), attribute::of(Role::position)}, .least_rank = 1}, View{
+      .select = unstacked_view,
+      .vjp = unstack_vjp});
 }
 // clang-format on
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.lib import NumpyVersion
 
 from tensorcheck_adapters import ops
-from tensorcheck_adapters.library import Contents, Library
+from tensorcheck_adapters.library import Contents, Library, with_functions_in
 from tensorcheck_adapters.protocol import Json
 from tensorcheck_adapters.script import Script, has_hint, outs_of
 
@@ -55,6 +55,10 @@ def key_along_axis(x: Any, indices: Any, axis: int) -> Any:
     return tuple(key)
 
 
+OLDER_NAMES = {
+    **{op: f"arc{op[1:]}" for op in ("asin", "acos", "atan", "asinh", "acosh", "atanh", "atan2")},
+    **{f"bitwise_{name}": name for name in ("invert", "left_shift", "right_shift")},
+}
 _WITH_OUT = (
     "reciprocal expm1 log1p sin cos logaddexp square sign floor isnan logical_not "
     "concat:concatenate stack take var std any all argmax argmin "
@@ -69,7 +73,10 @@ _LINES = {
         op: line.replace("correction=", "ddof=")
         for op, line in ops.function_lines("np", f"{_WITH_OUT} {_WITHOUT_OUT}").items()
     },
+    **ops.further_lines("np"),
+    **ops.function_lines("np", "einsum logcumsumexp:logaddexp.accumulate"),
     # These spellings work in NumPy 1.x too.
+    **ops.function_lines("np", " ".join(map(":".join, OLDER_NAMES.items()))),
     "pow": "np.power({a}, {b})",
     "permute_dims": "np.transpose({a}, {axes})",
     "astype": "{a}.astype({dtype})",
@@ -90,6 +97,10 @@ class NumPyBacked(Library):
             return expression
         several = len(outs_of(step)) > 1
         return f"map(writable, ({expression}))" if several else f"writable({expression})"
+
+    def sort_as_numpy(self, xp: str, op: str) -> None:
+        self.lines[op] = f'{xp}.{op}({{a}}, {{axis}}, kind="stable" if {{stable}} else None)'
+        self.only_if([op], "!attribute(descending)", "descending, which NumPy's sorts lack")
 
     def declare_running_sums(self) -> None:
         source = "docs, numpy.sum, Notes: it may add each number directly to the result"
@@ -115,7 +126,9 @@ class NumPy(NumPyBacked):
         super().__init__("numpy", np.__version__, HEADER, helpers)
         self.dtypes = {name: f"np.{name}" for name in ops.without(ops.DTYPES, "bfloat16")}
         self.dtypes["bool"] = "np.bool_"
-        self.lines = dict(_LINES)
+        self.lines = with_functions_in(_LINES, "np", "numpy")
+        for op in ("sort", "argsort"):
+            self.sort_as_numpy("np", op)
         self._declare_capabilities()
         self.declare_running_sums()
         self.convention("diagonal.slices", "read_only", "docs, numpy.diagonal: a read-only view")
@@ -125,8 +138,9 @@ class NumPy(NumPyBacked):
         self.allow(ops.WIDENING, ops.without(ops.DTYPES, "uint8"))  # Cases have no uint64.
         self.allow(["softmax"], ops.FLOATS)
         if NumpyVersion(np.__version__) < "2.1.0":  # Its floor of an integer is a float.
-            self.allow(["floor"], ops.FLOATS)
+            self.allow(["floor", "ceil", "trunc"], ops.FLOATS)
         with_out = [*ops.BINARY, *ops.UNARY, *ops.REDUCTIONS, "matmul", "clip"]
+        with_out += ops.without((*ops.FURTHER_UNARY, *ops.FURTHER_BINARY), "real")
         self.allow_into(ops.with_out(self.lines, [*with_out, *ops.function_lines("np", _WITH_OUT)]))
         self.capabilities["mixed_dtypes"] = (*ops.MIXING, *ops.KEYED_WRITES)
         self.leave_out_casting_by_value()

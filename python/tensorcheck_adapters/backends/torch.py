@@ -1,14 +1,12 @@
 """PyTorch, on the CPU or a CUDA device."""
 
 import os
-import pkgutil
-import re
 from typing import Any
 
 import torch
 
 from tensorcheck_adapters import ops
-from tensorcheck_adapters.library import Contents, Library
+from tensorcheck_adapters.library import Contents, Library, with_functions_in
 from tensorcheck_adapters.processes import fork
 from tensorcheck_adapters.protocol import Json, SetupError
 from tensorcheck_adapters.script import Script, has_hint
@@ -95,6 +93,11 @@ def index_add(x: Any, indices: Any, values: Any, axis: int) -> Any:
     return torch.index_add(x, axis, indices.flatten(), flat)
 
 
+def batch_norm(epsilon: float, x: Any, weight: Any, bias: Any, *statistics: Any) -> Any:
+    mean, variance = statistics or (None, None)
+    return torch.nn.functional.batch_norm(x, mean, variance, weight, bias, not statistics, 0, epsilon)
+
+
 def autograd_vjp(function: Any, primal: Any, cotangent: Any) -> Any:
     """The primal may also be another argument, so the gradient is taken at a new view of it."""
     x = primal[...] if primal.requires_grad else primal[...].requires_grad_()
@@ -115,6 +118,20 @@ _FUNCTIONS = (
     "reciprocal square rsqrt expm1 log1p sin cos erf sign floor logical_not sigmoid logaddexp"
 )
 _LOSS = "({a}, {b}, reduction={reduction}, ignore_index={ignore_index})"
+_SORT = "({a}, dim={axis}, descending={descending}, stable={stable})"
+_SLIDE = "{operands}, stride={stride}, padding={padding}"
+_POOL = f"{_SLIDE}, kernel_size={{kernel_size}}, ceil_mode={{ceil_mode}}"
+_CONVOLUTION = f"{_SLIDE}, dilation={{dilation}}, groups={{groups}}"
+_WINDOWS = {
+    op: f"torch.nn.functional.{op}({arguments})"
+    for names, arguments in (
+        (ops.CONVOLUTIONS, _CONVOLUTION),
+        (ops.TRANSPOSED, f"{_CONVOLUTION}, output_padding={{output_padding}}"),
+        (ops.AVERAGE_POOLS, f"{_POOL}, count_include_pad={{count_include_pad}}"),
+        (ops.MAX_POOLS, f"{_POOL}, dilation={{dilation}}"),
+    )
+    for op in names
+}
 _WRITES = ops.OPERATOR_WRITES | ops.KEYED_WRITES
 
 _WITH_OUT = (
@@ -126,7 +143,22 @@ _WITH_OUT = (
 _LINES = {
     **ops.basic_lines("torch"),
     **ops.function_lines("torch", f"{_FUNCTIONS} isnan relu tile"),
-    **ops.function_lines("torch.nn.functional", "silu gelu"),
+    **ops.function_lines("torch.nn.functional", "silu gelu softplus"),
+    **ops.further_lines("torch"),
+    **ops.function_lines("torch", "einsum bitwise_invert:bitwise_not"),
+    **_WINDOWS,
+    "count_nonzero": "torch.count_nonzero({a}, {axes})",
+    "vector_norm": "torch.linalg.vector_norm({a}, {ord}, {axes}, {keepdims})",
+    "logcumsumexp": "torch.logcumsumexp({a}, {axis})",
+    "sort": f"torch.sort{_SORT}.values",
+    "argsort": f"torch.argsort{_SORT}",
+    "topk": "torch.topk({a}, {k}, {axis}, {largest})",
+    "repeat": "torch.repeat_interleave({a}, {repeats}, {axis})",
+    "unstack": "torch.unbind({a}, {axis})[{position}]",
+    "vecdot": "torch.linalg.vecdot({a}, {b}, dim={axis})",
+    "tensordot": "torch.tensordot({a}, {b}, ({left_axes}, {right_axes}))",
+    "batch_norm": "batch_norm({epsilon}, {operands})",
+    "group_norm": "torch.nn.functional.group_norm({a}, {groups}, {b}, {c}, {epsilon})",
     **{op: f"torch.{op}({{a}}, {{axes}}, keepdim={{keepdims}})" for op in ("any", "all")},
     **{op: f"torch.{op}({{a}}, {{axis}}, keepdim={{keepdims}})" for op in ("argmax", "argmin")},
     **{
@@ -177,7 +209,7 @@ _LINES = {
 _SCALAR_LINES = {
     **{
         op: f"torch.{op}(*as_tensors({{a}}, {{b}}))"
-        for op in (*ops.EXTREMA, *ops.LOGICAL, "logaddexp")
+        for op in (*ops.EXTREMA, *ops.LOGICAL, *ops.FLOAT_PAIRS, "logical_xor", "logaddexp")
     },
     "clip": "clamp({a}, {b}, {c})",
 }
@@ -190,10 +222,11 @@ class Torch(Library):
         header = HEADER + ('torch.set_default_device("cuda")\n' if device == "cuda" else "")
         helpers: list[object] = [tensor, column_major, read, as_tensors, clamp, common_dtype, prod]
         helpers += [result_type, or_every_axis, pad, take, index_add, autograd_vjp, autograd_jvp]
+        helpers.append(batch_norm)
         super().__init__("torch", str(torch.__version__), header, helpers)
         self.forks = device == "cpu"  # A CUDA context does not survive a fork.
         self.dtypes = {name: f"torch.{name}" for name in ops.DTYPES}
-        self.lines = {op: line for op, line in _LINES.items() if _has_functions_of(line)}
+        self.lines = with_functions_in(_LINES, "torch", "torch")
         self.scalar_lines = _SCALAR_LINES
         self._declare_capabilities(device)
         self._declare_conventions()
@@ -244,6 +277,7 @@ class Torch(Library):
         )
         source = "a mask beside causal (docs, scaled_dot_product_attention: an error)"
         self.only_if(["attention"], "operands == 3 || !has(causal)", source)
+        self.only_if(["count_nonzero"], "!keepdims", "keepdims, which count_nonzero does not have")
         self.capabilities["seconds_per_case"] = 0.0003
         source = 'slices with a negative step, for which it raises "step must be greater than zero"'
         self.only_if(["index", "index_tensors", *ops.KEYED_WRITES], "!has(negative-step)", source)
@@ -293,16 +327,6 @@ class Torch(Library):
         for function, ulps in budgets.items():
             self.convention(f"{function}_ulps", ulps, source)
         self.convention("integer_zero_divisor", *divisor)
-
-
-def _has_functions_of(line: str) -> bool:
-    """An older PyTorch lacks some, such as rms_norm before 2.4."""
-    try:
-        for name in re.findall(r"\btorch\.([\w.]+)\(", line):
-            pkgutil.resolve_name(f"torch:{name}")
-    except AttributeError:
-        return False
-    return True
 
 
 def _backward(script: Script, calls: list[Json]) -> str:

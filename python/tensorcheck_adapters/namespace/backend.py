@@ -30,6 +30,7 @@ _NUMPY_NAMES = {
     "concat": "concatenate",
     "cumulative_sum": "cumsum",
     "cumulative_prod": "cumprod",
+    **numpy.OLDER_NAMES,
 }
 
 _IN_PLACE = {
@@ -189,9 +190,17 @@ class Namespace(numpy.NumPyBacked):
         return found
 
     def _find_other_spellings(self) -> None:
-        """The standard has `diagonal` in an extension, and NumPy 1.x calls a correction `ddof`."""
-        if _has(getattr(self._module, "linalg", None), "diagonal"):
+        """The standard has two ops in an extension, and NumPy has keywords of its own."""
+        linalg = getattr(self._module, "linalg", None)
+        if _has(linalg, "diagonal"):
             self.lines["diagonal"] = "xp.linalg.diagonal({a}, offset={k})"
+        if not _has(linalg, "vector_norm"):
+            del self.lines["vector_norm"]
+        for op in {"sort", "argsort"} & self.lines.keys():
+            if self._test(f"xp.{op}({{a}}, descending=False) is not None") is False and self._test(
+                f'xp.{op}({{a}}, kind="stable") is not None'
+            ):
+                self.sort_as_numpy("xp", op)
         for op in {"var", "std"} & self.lines.keys():
             if self._test(f"xp.{op}({{a}}, correction=0) is not None") is False and self._test(
                 f"xp.{op}({{a}}, ddof=0) is not None"

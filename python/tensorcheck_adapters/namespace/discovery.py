@@ -134,7 +134,7 @@ class Discovery:
         if (op in NOT_STANDARD or op == "index_tensors") and answer.refused_index:
             return False  # Editions before 2024.12 have no index tensors.
         if (
-            op == "floor"
+            op in ("floor", "ceil", "trunc")
             and dtype in ops.INTEGERS
             and self._numpy_arrays
             and answer.tensor("out").get("dtype") in ops.FLOATS
@@ -216,6 +216,7 @@ class Discovery:
         declare("integer_overflow", "undefined", _OPEN)
         declare("overlap", "unspecified", _OPEN)
         declare("argmax_nan", "open", _OPEN)
+        declare("sort_nan", "open", _OPEN)
         if self._answer("far index").accepted:
             declare("bad_index", "unchecked", f"{_OPEN}, and an index out of bounds was accepted")
         view = self._answer("view")
@@ -229,6 +230,7 @@ class Discovery:
         source = f"views that change nothing, and so may give the array itself: {_OPEN}"
         restrict = self._library.only_if
         restrict(["broadcast_to", "reshape"], "has(must-refuse) || !same_shape(a, result)", source)
+        restrict(["moveaxis"], "has(must-refuse) || !same_shape(a, result)", source)
         restrict(["permute_dims"], "has(must-refuse) || !sorted_axes", source)
         restrict(
             ["index"], "has(must-refuse) || has(negative-step) || !same_shape(a, result)", source

@@ -30,6 +30,15 @@ _KEYS: dict[str, Json] = {
     **{op: {"at": [0, "..."]} for op in ("index", *ops.KEYED_WRITES)},
     "index_tensors": {"op": "index", "args": ["a"], "at": [0, {"tensor": "b"}]},
     "roll": {"shift": 1, "axis": 1},
+    **{op: {"axis": 1, "descending": False, "stable": True} for op in ("sort", "argsort")},
+    **{op: {"axis": -1} for op in ("vecdot", "logcumsumexp")},
+    "searchsorted": {"side": "left"},
+    "vector_norm": {"ord": 2},
+    "tensordot": {"left_axes": [1], "right_axes": [1]},
+    "einsum": {"equation": "ij,ij->i"},
+    "moveaxis": {"source": 0, "destination": 1},
+    "repeat": {"repeats": 2, "axis": 1},
+    "unstack": {"axis": 1, "position": 0},
     "tile": {"repetitions": [2]},
     "pad": {"widths": [[0, 1], [1, 0]]},
 }
@@ -41,6 +50,7 @@ _BUGS = (
     *("ImportError:", "ModuleNotFoundError:", "SystemError:", "MemoryError:", "OSError:"),
 )
 INDEXING = ("take", "take_along_axis", "index_tensors")
+_OF_TWO = (*ops.MIXING, *INDEXING, *ops.KEYED_WRITES, "searchsorted", "vecdot", "tensordot", "einsum")
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -97,9 +107,9 @@ def ones(dtype: str, shape: Sequence[int]) -> Json:
 def one_step(op: str, first: str | float, second: str | float | None = None, **keys: Any) -> Json:
     """The plainest valid use of the op. An operand is a dtype's name, or a host scalar."""
     second = first if second is None else second
-    operands = [first, second] if op in (*ops.MIXING, *INDEXING, *ops.KEYED_WRITES) else [first]
+    operands = [first, second] if op in _OF_TWO else [first]
     operands = {"where": ["bool", *operands], "clip": [*operands, second]}.get(op, operands)
-    shape = [2, 2] if op == "matmul" else [1, 2]
+    shape = {"matmul": [2, 2], "searchsorted": [2]}.get(op, [1, 2])
     named = dict(zip("abc", operands, strict=False))
     step = {
         "op": op.removesuffix("_at"),

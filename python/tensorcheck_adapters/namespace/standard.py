@@ -7,7 +7,7 @@ _NUMBERS = ops.INTEGERS + _FLOATS
 _ALL = ops.BOOL + _NUMBERS
 
 _REQUIRED = {
-    **dict.fromkeys((*ops.LOGICAL, "logical_not"), ops.BOOL),
+    **dict.fromkeys((*ops.LOGICAL, "logical_not", "logical_xor"), ops.BOOL),
     **dict.fromkeys(("divide", "divide_assign", "divide_assign_at", "mean", *ops.MATH), _FLOATS),
     **dict.fromkeys(
         ("softmax", "log_softmax", "logsumexp", "rsqrt", "erf", "sigmoid", "silu", "gelu"), _FLOATS
@@ -20,6 +20,11 @@ _REQUIRED = {
     ),
     **dict.fromkeys(("concat", "stack", "flip", "roll", "tile", "tril", "triu", "diagonal"), _ALL),
     **dict.fromkeys(("take", "take_along_axis", "index_tensors", "any", "all"), _ALL),
+    **dict.fromkeys((*ops.CIRCULAR, *ops.FLOAT_PAIRS, "log2", "log10", "signbit"), _FLOATS),
+    **dict.fromkeys(("vecdot", "vector_norm", "einsum", "softplus", "logcumsumexp"), _FLOATS),
+    **dict.fromkeys((*ops.BITWISE, "bitwise_invert"), ops.BOOL + ops.INTEGERS),
+    **dict.fromkeys(ops.SHIFTS, ops.INTEGERS),
+    **dict.fromkeys(("count_nonzero", "moveaxis", "repeat", "unstack"), _ALL),
 }
 
 _STANDARD = (
@@ -30,6 +35,7 @@ _STANDARD = (
 NOT_STANDARD = (
     *("rsqrt", "erf", "sigmoid", "relu", "silu", "gelu"),
     *("logsumexp", "log_softmax", "cumulative_max", "pad"),
+    *("einsum", "softplus", "logcumsumexp"),
 )
 """A namespace that has one of these is taken to spell it as NumPy, SciPy or JAX do."""
 
@@ -37,6 +43,7 @@ LINES = {
     **ops.OPERATOR_WRITES,
     **ops.KEYED_WRITES,
     **ops.basic_lines("xp"),
+    **ops.further_lines("xp"),
     **ops.function_lines("xp", " ".join((_STANDARD, "softmax", *NOT_STANDARD))),
     "index_tensors": "{a}[{at}]",
 }

@@ -48,7 +48,7 @@ void map_integers(const Elementwise& op, const Operand& last, const Arithmetic& 
 Tensor map_elements(const Elementwise& op, const std::vector<Operand>& operands,
                     const Invocation& call) {
   const Arithmetic in = call.promoted(op.dtype);
-  if (op.may_return_integers && !is_float(in.dtype) && in.dtype == call.operand().dtype)
+  if (op.leaves_unchanged.contains(in.dtype) && in.dtype == call.operand().dtype)
     return view_or_copy(call.operand());
   Shape shape = common_shape(call);
   if (op.check != nullptr) op.check(call);

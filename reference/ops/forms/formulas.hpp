@@ -12,10 +12,11 @@ namespace tensorcheck {
 struct ElementFormula {
   using Operands = std::span<const Tensor* const>;
 
+  ElementFormula() = default;
   template <class Formula>
   ElementFormula(Formula /*unused*/) : map(map_with<Formula>) {}
 
-  void (*map)(const Arithmetic&, const Tensor& result, Operands);
+  void (*map)(const Arithmetic&, const Tensor& result, Operands) = nullptr;
 
  private:
   template <class Formula>
