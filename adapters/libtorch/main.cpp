@@ -83,6 +83,8 @@ class Torch : public Library<at::Tensor> {
             "dtype(b) == int64", "indices other than int64 (docs: a LongTensor)");
     only_if({Op::attention}, "operands == 3 || !has(causal)",
             "a mask beside causal (docs, scaled_dot_product_attention: an error)");
+    only_if({Op::atan2, Op::hypot, Op::nextafter}, "!has(host-scalar)",
+            "a host scalar, for which these have no overload");
     only_if({Op::count_nonzero}, "!keepdims", "keepdims, which count_nonzero does not have");
     if (TORCH_VERSION_MAJOR < 2) {
       only_if({Op::any, Op::all}, "axes == 1 && !every_axis",
@@ -113,6 +115,8 @@ class Torch : public Library<at::Tensor> {
     // On CUDA, a half matmul may reduce in half by default.
     if (!cuda)
       convention("half_accumulator", "float32", "ATen/OpMathType.h; ATen/native/cpu/SumKernel.cpp");
+    convention("unstack.slices", "either",
+               "its own error: the views that one function returns may not be modified in place");
     convention("flip.slices", "copies", "docs, torch.flip: makes a copy");
     for (const std::string op : {"take", "take_along_axis", "index_add", "scatter_add"})
       convention(op + ".negative_index", "undefined",

@@ -119,7 +119,7 @@ class Engine {
   void record(const Step& step, const std::vector<TensorId>& outs) const;
   [[nodiscard]] const OpConventions* conventions_of(Op op) const;
   Tensor compute(const Step& step, std::size_t result = 0);
-  TensorId keep(const Step& step, std::size_t result, Tensor tensor);
+  void note_result(const Step& step, TensorId out, std::size_t result);
   [[nodiscard]] std::uint64_t mapped_by(const Step& step) const;
   /// The tensors from this one on are not the program's own.
   void hide_from(TensorId first);

@@ -42,6 +42,7 @@ void GradientTape::add(const Step& step, TensorId out, const Periods& made, std:
   uses_.push_back({step, engine_->tensors().size(), made, engine_->liberties(step), result});
   uses_.back().step.out = out;
   engine_->tensor(out).storage->is_on_a_tape = true;
+  for (const TensorId id : step.more_outs) engine_->tensor(id).storage->is_on_a_tape = true;
   for (const Arg& arg : step.args) {
     if (!arg.is_scalar()) engine_->tensor(arg.tensor).storage->is_on_a_tape = true;
   }
@@ -66,6 +67,7 @@ void GradientTape::rename(const std::map<TensorId, TensorId>& names) {
   };
   for (Use& use : uses_) {
     follow(use.step.out);
+    std::ranges::for_each(use.step.more_outs, follow);
     for (Arg& arg : use.step.args) follow(arg.tensor);
   }
   for (const auto& [from, to] : names) {
@@ -79,7 +81,7 @@ bool GradientTape::was_overwritten(const Step& step) const {
   const auto is_past = [&](TensorId id) {
     return id != no_tensor && engine_->tensor(id).storage->is_past;
   };
-  return is_past(step.out) || std::ranges::any_of(step.args, is_past, &Arg::tensor);
+  return is_past(step.out) || std::ranges::any_of(step.more_outs, is_past) || std::ranges::any_of(step.args, is_past, &Arg::tensor);
 }
 
 std::vector<Value> GradientTape::operands_in(DType dtype, const Step& step) const {

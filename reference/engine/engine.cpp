@@ -252,15 +252,11 @@ void Engine::hide_from(TensorId first) {
     hidden_.push_back(id);
 }
 
-TensorId Engine::keep(const Step& step, std::size_t result, Tensor tensor) {
-  TensorId out = result == 0 ? step.out : no_tensor;
-  if (result > 0 && result <= step.more_outs.size()) out = step.more_outs[result - 1];
-  out = store(out, std::move(tensor));
+void Engine::note_result(const Step& step, TensorId out, std::size_t result) {
   if (mode_.tape != nullptr) mode_.tape->note(step, out, result);
   tensors_[out].is_lazy = step.lazy;
   tensors_[out].has_gradient = requires_grad(out);
   tensors_[out].mapped_by = mapped_by(step);
-  return out;
 }
 
 Value Engine::take_forward(const Step& step) {
@@ -275,11 +271,22 @@ Value Engine::take_forward(const Step& step) {
   while (1 + others.size() < schema_of(step.op).results)
     others.push_back(compute(step, 1 + others.size()));
 
-  const TensorId out = keep(step, 0, std::move(first));
-  if (others.empty() && mode_.recorder == nullptr) return {*this, out};
-  std::vector outs{out};
-  for (Tensor& each : others) outs.push_back(keep(step, outs.size(), std::move(each)));
-  record(step, outs);
+  const TensorId out = store(step.out, std::move(first));
+  if (others.empty()) {
+    note_result(step, out, 0);
+    if (mode_.recorder != nullptr) record(step, {out});
+    return {*this, out};
+  }
+  // The derivative of one result may need another, so the tape gets them all.
+  Step named = step;
+  named.more_outs.resize(others.size(), no_tensor);
+  for (auto id = named.more_outs.begin(); Tensor& each : others) {
+    *id = store(*id, std::move(each));
+    ++id;
+  }
+  named.out = out;
+  for (std::size_t result = 0; const TensorId id : named.outs()) note_result(named, id, result++);
+  record(named, named.outs());
   return {*this, out};
 }
 

@@ -24,8 +24,8 @@ Ball shifted_right(A in, WideInt x, WideInt count) {
 }
 
 /// A case does not say which sign a NaN has.
-constexpr auto has_sign_bit = []<class B>(A, const B& x) {
-  const auto is_open = x.is_nan() || !x.has_known_sign();
+constexpr auto has_sign_bit = []<class B>(A in, const B& x) {
+  const auto is_open = x.is_nan() || !has_sure_sign(in, x);
   const auto is_set = x.mid < 0 || identical(x.mid, typename B::Number(-0.0));
   return truth(is_set && !is_open, is_set || is_open);
 };

@@ -18,44 +18,46 @@ Value swapped_in_groups(const Value& x, Index groups) {
   return reshape(permute_dims(reshape(x, {groups, first, second, rest}), {0, 2, 1, 3}), shape);
 }
 
-/// Winograd's algorithms and the FFT mix the elements of a whole tile or image before they multiply.
-/// So each result errs by some roundoffs of the largest of those times the size of its weights,
-/// whatever its own window holds. They transform in float32 at least.
-///
-/// A transposed convolution may also add its taps one by one into the stored result.
-Value with_error_of_algorithm(const Value& y, const Value& images, const Value& weights,
-                              std::span<const Slide> slides) {
-  Engine& engine = *y.engine;
-  if (engine.composes() || y.tensor().size() == 0) return y;
-  const Arithmetic in = engine.arithmetic(y.dtype());
-  const bool is_typical = in.sample.has_value();
-  // docs/internals/bounds.md derives these.
-  const double roundoffs = is_typical ? 3 * std::pow(4, slides.size()) : 4 * std::pow(16, slides.size());
-  const Real of_transform = roundoffs * info(std::max(y.dtype(), DType::float32)).unit_roundoff;
-  Index taps = 1;
-  for (const Slide& each : slides) taps *= (each.taps + each.stride - 1) / each.stride;
-  const Real of_storing = slides[0].is_transposed ? in.added_up(taps) * info(y.dtype()).unit_roundoff : 0;
+/// The error of an algorithm, in proportion to the largest element of an image and to the size of
+/// the weights. docs/internals/bounds.md has the reasons for these numbers.
+struct AlgorithmError {
+  AlgorithmError(const Arithmetic& in, std::span<const Slide> slides)
+      : transforms(in.in(std::max(in.dtype, DType::float32))),
+        growth(in.sample ? 3 * std::pow(4, slides.size()) : 4 * std::pow(16, slides.size())) {
+    Index taps = 1;
+    for (const Slide& each : slides) taps *= each.taps;
+    if (slides[0].is_transposed) of_storing = in.added_up(taps) * info(in.dtype).unit_roundoff;
+  }
 
-  const Tensor largest = max(abs(detach(images)), Axes{2, 3}, true).tensor();
-  const Value sizes = abs(detach(weights));
-  const auto wide = [&](const Value& x) { return astype(x, DType::float64); };
-  const Tensor size = (is_typical ? sqrt(sum(of(Op::square, wide(sizes)), Axes{2}, true))
-                                  : sum(wide(sizes), Axes{2}, true))
-                          .tensor();
-  const auto error = [&](const Ball& of_image, const Ball& of_weights) {
-    const Real scale = of_image.magnitude() * of_weights.magnitude();
-    const Real radius = (of_transform + of_storing) * scale;
-    const bool may_overflow = !(roundoffs * scale < info(std::max(y.dtype(), DType::float32)).highest);
-    return may_overflow ? Ball::undecided() : Ball{0, radius + (roundoffs * in.in(std::max(y.dtype(), DType::float32)).underflow_error<Real>())};
-  };
-  return y + engine.hold(mapped(y.dtype(), error, largest, size));
+  Ball operator()(const Ball& largest, const Ball& of_weights) const {
+    const Real scale = largest.magnitude() * of_weights.magnitude();
+    if (!(growth * scale < info(transforms.dtype).highest)) return Ball::undecided();
+    return {0, transforms.rounding_error(scale, growth) + (of_storing * scale)};
+  }
+
+  Arithmetic transforms;  ///< Those are taken in float32 at least.
+  double growth;
+  Real of_storing = 0;  ///< A transposed convolution may add its taps one by one into the result.
+};
+
+/// Winograd's algorithms and the FFT mix the elements of a whole tile or image before they multiply.
+/// So a result errs by the size of all of those, whatever its own window holds.
+Value with_error_of_algorithm(const Value& y, const Value& x, const Value& weights,
+                              std::span<const Slide> slides) {
+  if (y.tensor().size() == 0) return y;
+  const Arithmetic in = y.engine->arithmetic(y.dtype());
+  const Value images = reshape(x, {y.shape()[0], y.shape()[1], 1, -1});
+  const Value largest = max(abs(images), Axes{3}, true);
+  const Value wide = abs(astype(weights, DType::float64));
+  const Value size = in.sample ? sqrt(sum(wide * wide, Axes{2}, true)) : sum(wide, Axes{2}, true);
+  return y + y.engine->hold(mapped(y.dtype(), AlgorithmError(in, slides), largest.tensor(), size.tensor()));
 }
 
 /// Those algorithms spread a NaN or an infinity further than its windows, and make NaN of either.
 /// All that is certain is that a NaN in the operand reaches each of its windows.
 Value with_special_values_spread(const Value& y, const Value& direct, Args x) {
   const auto is_finite = [](const Value& each) { return all_finite(each.tensor()); };
-  if (std::ranges::all_of(x.first(2), is_finite) || keeps_its_steps(y)) return y;
+  if (std::ranges::all_of(x.first(2), is_finite)) return y;
   const auto is_no_infinity = [](const auto& each) { return !num::is_infinite(each.mid); };
   if (!is_finite(x[1]) || !all_elements(x[0].tensor(), is_no_infinity)) return left_undecided(y);
   return adjusted(direct, []<class B>(const B& each) {
@@ -72,17 +74,13 @@ Value convolved(Args x, const Value& weight, Index groups, std::span<const Slide
   const Value columns = reshape(in_windows(x[0], places, 0), {batch, groups, terms, windows});
   const Value rows = reshape(weight, {groups, channels / groups, terms});
   const Value direct = matmul(rows, columns);
-  const Value images = reshape(x[0], {batch, groups, weight.shape()[1], element_count({x[0].shape().begin() + 2, x[0].shape().end()})});
-  Value y = with_special_values_spread(with_error_of_algorithm(direct, images, rows, slides), direct, x);
+  Value y = with_special_values_spread(with_error_of_algorithm(direct, x[0], rows, slides), direct, x);
   if (x.size() > 2) {
     // The sum may start from the bias, which then takes part in each of its roundings.
     const Value bias = reshape(x[2], {groups, channels / groups, 1});
-    const auto as_first_term = [&] {
-      const Arithmetic in = y.engine->arithmetic(y.dtype()).accumulator();
-      const Real error = in.rounding_error<Real>(1, in.added_up(terms));
-      return y + (bias * y.engine->hold(Tensor::scalar(y.dtype(), {1, error})));
-    };
-    y = y.engine->composes() ? y + bias : as_first_term();
+    const Arithmetic in = y.engine->arithmetic(y.dtype()).accumulator();
+    const Ball about_one{1, in.rounding_error<Real>(1, in.added_up(terms))};
+    y = y + (bias * y.engine->hold(Tensor::scalar(y.dtype(), about_one)));
   }
   return reshape(y, shape);
 }

@@ -76,22 +76,23 @@ Value scaled(const Value& x, const Value& mean_square, const Value& weight, doub
                  [&] { return product(x, of(Op::rsqrt, padded), weight); }});
 }
 
-/// With given statistics it is one factor and one term for each channel, which a library may fold.
-Value by_given_statistics(const Norm& n, double epsilon) {
-  const Value &weight = n.weights[0], &bias = n.weights[1], &centre = n.weights[2];
-  const auto times = [&](const Value& x) { return scaled(x, n.weights[3], weight, epsilon); };
-  return any_of({[&] { return times(n.x - centre) + bias; },
-                 [&] { return times(n.x) + (bias - times(centre)); }});
-}
-
-Value normalised(const Norm& n, double epsilon) {
-  if (n.has_statistics()) return by_given_statistics(n, epsilon);
+Value normalised(const Norm& n, double epsilon, bool may_fold) {
   if (!n.centres()) return scaled(n.x, mean(n.x * n.x, n.axes, true), n.weights[0], epsilon);
-  const Value centred = n.x - mean(n.x, n.axes, true);
+  const Value centre = n.has_statistics() ? n.weights[2] : mean(n.x, n.axes, true);
+  const Value centred = n.x - centre;
   // Both give the same balls. But a derivative goes back through each use of the mean by itself.
-  const Value spread = keeps_its_steps(n.x) ? variance(n.x, n.axes, n.count)
-                                            : sum(centred * centred, n.axes, true) / n.count;
-  return scaled(centred, spread, n.weights[0], epsilon) + n.weights[1];
+  const auto own_spread = [&] {
+    return keeps_its_steps(n.x) ? variance(n.x, n.axes, n.count)
+                                : sum(centred * centred, n.axes, true) / n.count;
+  };
+  const Value spread = n.has_statistics() ? n.weights[3] : own_spread();
+  const auto plainly = [&] { return scaled(centred, spread, n.weights[0], epsilon) + n.weights[1]; };
+  // It is one factor and one term for each channel.
+  const auto folded = [&] {
+    const Value factor = scaled(filled_like(spread, 1), spread, n.weights[0], epsilon);
+    return (n.x * factor) + (n.weights[1] - (centre * factor));
+  };
+  return may_fold ? any_of({plainly, folded}) : plainly();
 }
 
 /// As fused kernels have it: a multiple of the gradient, one of x, and a constant if it centres.
@@ -118,7 +119,8 @@ template <Norm (*Arrange)(S, Args)>
 Defined norm_form(Family family) {
   const auto body = [](S step, Args x) {
     const Norm n = Arrange(step, x);
-    return n.x.tensor().size() == 0 ? x[0] : reshape(normalised(n, step.epsilon), x[0].shape());
+    if (n.x.tensor().size() == 0) return x[0];
+    return reshape(normalised(n, step.epsilon, family_of(step.op) == Family::channel_norm), x[0].shape());
   };
   const auto vjp = [](D d) {
     if (d.wrt > 2) throw Unspecified("given statistics have a gradient");

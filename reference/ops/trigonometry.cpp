@@ -39,7 +39,7 @@ Ball angle(A in, const Ball& y, const Ball& x) {
   const Real mid = std::atan2(y.mid, x.mid);
   if (std::isnan(mid)) return {mid};
   const bool is_at_jump = y.may_be_zero() && x.low() <= 0;
-  if (is_at_jump && !(y.has_known_sign() && x.has_known_sign())) return Ball::undecided();
+  if (is_at_jump && !(has_sure_sign(in, y) && has_sure_sign(in, x))) return Ball::undecided();
   const double units = 2 * in.conventions->math_ulps;
   if (y.is_exact() && (x.is_exact() || y.is(0)))
     return in.round(Ball{mid, 0, y.any_sign}, mid == 0, units);

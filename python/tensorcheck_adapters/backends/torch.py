@@ -302,6 +302,8 @@ class Torch(Library):
         declare = self.convention
         declare("promotion", "torch", "docs, Tensor Attributes: type promotion")
         declare("overlap", "unspecified", f"{ops.LEFT_OPEN}; ATen/MemoryOverlap.h")
+        source = "its own error: the views that one function returns may not be modified in place"
+        declare("unstack.slices", "either", source)
         declare("flip.slices", "copies", "docs, torch.flip: makes a copy")
         for op in ("take", "take_along_axis", "index_add", "scatter_add"):
             declare(
