@@ -17,6 +17,7 @@ import numpy as np
 from checking import CheckTest, openmp_total
 from tensorcheck import Booleans, Floats, Integers
 from tensorcheck.function import context
+from tensorcheck.function.layouts import LAYOUTS
 
 POOL = ThreadPoolExecutor(1)
 
@@ -295,6 +296,17 @@ class Saved(NumPyTest):
         stored = Path(__file__).parents[1] / "stored/release_2/check_function_failure.json"
         self.cache(json.loads(stored.read_text()))
         self.fails(total, lambda x: x.sum(-1), saying=["saved when it failed", "[6]", "stretched"])
+
+    def test_a_saved_case_that_is_channels_last_yields_to_the_layouts(self):
+        def function(x):
+            is_interleaved = np.moveaxis(x, 1, -1).flags.c_contiguous and not x.flags.c_contiguous
+            return 2 * x + is_interleaved
+
+        self.cache({})
+        for shapes in ("n 2 2 2", "n 2 2 2 2"):
+            self.fails(function, double, shapes, saying="x is channels_last")
+            others = {"layouts": [x for x in LAYOUTS["numpy"] if x != "channels_last"]}
+            self.needs(others, function, double, shapes, saying="saved when it failed")
 
     def test_a_saved_case_keeps_its_use_and_yields_to_an_option(self):
         self.cache({})

@@ -7,7 +7,9 @@ import numpy as np
 from tensorcheck.function.dtypes import Array
 
 CONTIGUOUS = "contiguous"
-_OF_TORCH = (CONTIGUOUS, "transposed", "strided", "padded", "offset", "stretched")
+CHANNELS_LAST = "channels_last"
+RANKS_WITH_CHANNELS = (4, 5)
+_OF_TORCH = (CONTIGUOUS, "transposed", "strided", "padded", "offset", "stretched", CHANNELS_LAST)
 LAYOUTS = {"torch": _OF_TORCH, "numpy": (*_OF_TORCH, "reversed"), "jax": (CONTIGUOUS,)}
 
 # Unlike any value near it, and exact in every float dtype.
@@ -29,6 +31,10 @@ class Layout(NamedTuple):
         """The base, and the expression that makes the tensor of it, with `{}` for the base."""
         if self.name == CONTIGUOUS or values.size == 0 or values.ndim == 0:
             return values, "{}"
+        if self.name == CHANNELS_LAST:
+            if values.ndim not in RANKS_WITH_CHANNELS:
+                return values, "{}"
+            return np.moveaxis(values, 1, -1), f"{library_alias(library)}.moveaxis({{}}, -1, 1)"
         shape, axis = values.shape, self.axis % values.ndim
         before = ":, " * axis
         if self.name == "transposed":

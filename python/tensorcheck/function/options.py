@@ -5,10 +5,11 @@ import math
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from tensorcheck.function.dtypes import FLOATS, coarser, name_of
+from tensorcheck.function.layouts import CHANNELS_LAST
 
 LARGEST_EXTENT = 1 << 20
 TILE = 64
@@ -106,8 +107,12 @@ class Terms:
 
     @property
     def key(self) -> str:
-        """For a saved case, which fits the terms that it was drawn for. Caches have this form."""
-        return repr(self) + " nan=False" * (not self.nan) + " aliases=True" * self.aliases
+        """For a saved case, which fits the terms that it was drawn for. Caches have this form.
+
+        It is older than the channels-last layout, of which only the case itself tells.
+        """
+        older = replace(self, layouts=tuple(x for x in self.layouts if x != CHANNELS_LAST))
+        return repr(older) + " nan=False" * (not self.nan) + " aliases=True" * self.aliases
 
     @property
     def narrowest(self) -> str:

@@ -13,6 +13,7 @@ from tensorcheck.function.generate.draw import Draw, with_ordinary_values
 from tensorcheck.function.generate.recipes import Aim
 from tensorcheck.function.judge.coverage import Coverage
 from tensorcheck.function.judge.verdict import Fault, Passed
+from tensorcheck.function.layouts import CHANNELS_LAST
 from tensorcheck.function.run.worker import FIRST_CALL
 from tensorcheck.function.summary import Checked
 from tensorcheck.function.trace.graph import Formula
@@ -50,6 +51,11 @@ class Search:
         return self._coverage.gaps(self._checked)
 
     def saved_fault(self, case: Case) -> Fault | None:
+        has_channels_last = CHANNELS_LAST in [
+            x.layout.name for x in (*case.arguments, case.upstream)
+        ]
+        if has_channels_last and CHANNELS_LAST not in self._terms.layouts:
+            return None
         verdict = self._take([case], required=True)
         self._coverage = Coverage(self._terms)  # It takes its tensors from the first plain case.
         return verdict if isinstance(verdict, Fault) else None

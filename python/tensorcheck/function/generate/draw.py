@@ -13,7 +13,7 @@ from tensorcheck.function.dtypes import rounded
 from tensorcheck.function.generate import recipes, values
 from tensorcheck.function.generate.block_edges import edges
 from tensorcheck.function.generate.recipes import Aim
-from tensorcheck.function.layouts import CONTIGUOUS, Layout
+from tensorcheck.function.layouts import CHANNELS_LAST, CONTIGUOUS, RANKS_WITH_CHANNELS, Layout
 from tensorcheck.function.options import ROWS, Integers, Parameter, Terms
 
 _PATTERN = 251
@@ -112,8 +112,11 @@ class Draw:
             shapes.append((*leading, *(axis.extent(extents) for axis in each.axes)))
         return shapes
 
-    def _layout(self, odds: float, written: bool) -> Layout:
-        names = [name for name in self._terms.layouts if name != "stretched" or not written]
+    def _layout(self, odds: float, written: bool, shapes: Sequence[tuple[int, ...]]) -> Layout:
+        """`shapes` are those that the tensor may have."""
+        has_channels = any(len(shape) in RANKS_WITH_CHANNELS for shape in shapes)
+        fits = {"stretched": not written, CHANNELS_LAST: has_channels}
+        names = [name for name in self._terms.layouts if fits.get(name, True)]
         if CONTIGUOUS in names and not self._chance(odds):
             return Layout()
         return Layout(self._pick(names or [CONTIGUOUS]), int(self._rng.integers(60)))
@@ -136,7 +139,7 @@ class Draw:
         self, parameter: Parameter, shape: tuple[int, ...], regime: str, extents: dict[str, int]
     ) -> Operand:
         kind, rng = parameter.kind, self._rng
-        layout = self._layout(0.15 if self._edge else 0.3, parameter.written)
+        layout = self._layout(0.15 if self._edge else 0.3, parameter.written, [shape])
         if isinstance(kind, Integers):
             below = extents[kind.below] if isinstance(kind.below, str) else kind.below
             return Operand(values.integers(rng, shape, kind, below), layout)
@@ -165,7 +168,7 @@ class Draw:
         if regime == "positive":  # A long sum loses most where no terms cancel.
             of_upstream = regime
         pattern = values.floats(self._rng, (_PATTERN,), of_upstream, "float16")
-        layout = self._layout(0.15 if self._edge else 0.35, self._terms.consumes_upstream)
+        layout = self._layout(0.15 if self._edge else 0.35, self._terms.consumes_upstream, shapes)
         case = Case(self._dtype, mode, arguments, Operand(rounded(pattern, self._dtype), layout))
         case = replace(case, is_tiny=regime == "tiny")
         return self._used(case, self._aim or self._random_use(mode, regime))
