@@ -261,6 +261,8 @@ class Torch(Library):
         self.allow(["mean", "softmax", *ops.AUTOGRAD], ops.FLOATS)
         if device == "cpu" and torch.__version__ < "2.4":  # It has no kernels for that dtype.
             self.allow(["nll_loss", "cross_entropy"], ops.without(ops.DTYPES, "float16"))
+        if device == "cpu":  # It has no kernels for the half types.
+            self.allow(["avg_pool3d"], ["float32", "float64"])
         self.capabilities["mixed_dtypes"] = ops.without(ops.MIXING, "matmul")
         self.allow(["any", "all"], ops.without(ops.DTYPES, "uint8"))  # Of uint8 they give uint8.
         functions = {
@@ -278,6 +280,8 @@ class Torch(Library):
         source = "a mask beside causal (docs, scaled_dot_product_attention: an error)"
         self.only_if(["attention"], "operands == 3 || !has(causal)", source)
         self.only_if(["count_nonzero"], "!keepdims", "keepdims, which count_nonzero does not have")
+        source = 'statistics of one value, for which it raises "Expected more than 1 value"'
+        self.only_if(["batch_norm"], "operands == 5 || size(a) != extent(a, 1)", source)
         self.capabilities["seconds_per_case"] = 0.0003
         source = 'slices with a negative step, for which it raises "step must be greater than zero"'
         self.only_if(["index", "index_tensors", *ops.KEYED_WRITES], "!has(negative-step)", source)
