@@ -13,6 +13,7 @@ tensorcheck_kernels_test(test_with_torch.Custom ON TORCH)
 tensorcheck_kernels_test(test_with_torch.Formulas ON TORCH)
 tensorcheck_kernels_test(test_with_torch.Options ON TORCH)
 tensorcheck_kernels_test(test_with_torch.Isolation ON TORCH)
+tensorcheck_kernels_test(test_layers ON TORCH)
 tensorcheck_kernels_test(test_precision ON TORCH)
 tensorcheck_kernels_test(test_with_jax ON FRAMEWORKS ALL)
 

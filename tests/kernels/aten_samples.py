@@ -14,6 +14,9 @@ MATRIX, ROW, NUMBER, CUBE = floats(3, 4), floats(4), floats(), floats(2, 3, 4)
 POSITIVE = floats(3, 4, within=(0.2, 3))
 SIGNS = floats(3, 4)._replace(then=lambda x: x > 0)
 """A mask that depends on floats."""
+COUNTS = floats(3, 4)._replace(then=lambda x: (x * 9).long())
+"""Integers that do."""
+RISING = floats(4, within=(0.2, 0.5))._replace(then=lambda x: (x + 0.1).cumsum(-1) - 1)
 MASK = np.arange(12).reshape(3, 4) % 3 == 1
 INDICES = np.array([2, 0, 2])
 DISTINCT = np.array([[2, 0, 1], [0, 1, 2]])
@@ -53,10 +56,21 @@ _SCATTERED = {
     "reduce": ["add", "multiply"],
 }
 _BATCHES = {"batch1": [CUBE], "batch2": [floats(2, 4, 2)]}
+_IMAGE, _VOLUME = (2, 2, 5, 6), (1, 2, 4, 5, 4)
+_POOLED = {"stride": [[1]], "padding": [[1]], "ceil_mode": [True]}
+_AVERAGED = _POOLED | {"count_include_pad": [False], "divisor_override": [5]}
+_OF_IMAGES = {"self": [floats(*_IMAGE), floats(*_IMAGE[1:])], "kernel_size": [[2, 3]]}
+_OF_VOLUMES = {"self": [floats(*_VOLUME)], "kernel_size": [[3]]}
+_EDGES = ROW._replace(then=lambda x: (x < 9).cumsum(0))
+"""Integers, since no float is known to equal another."""
+_SOUGHT = {"self": [MATRIX, COUNTS, 1], "out_int32": [True], "right": [True]}
 
 _OWN = {
     "log log2 log10 log1p sqrt rsqrt reciprocal": {"self": [POSITIVE]},
-    "hypot": {"other": [MATRIX, ROW]},
+    "asin acos atanh": {"self": [floats(3, 4, within=(-0.9, 0.9))]},
+    "acosh": {"self": [floats(3, 4, within=(1.1, 3))]},
+    "signbit": {"self": [MATRIX, COUNTS]},
+    "hypot atan2": {"other": [MATRIX, ROW]},
     "tan": {"self": [floats(3, 4, within=(-1, 1))]},
     "pow": {
         "self": [POSITIVE, 2.0],
@@ -68,7 +82,14 @@ _OWN = {
     "round": {"decimals": [1, -1]},
     "gelu": {"approximate": ["tanh"]},
     "softplus": {"beta": [2], "threshold": [1]},
-    "bitwise_and bitwise_or bitwise_not": {"self": [SIGNS, True], "other": [MASK, SIGNS, True]},
+    "bitwise_and bitwise_or bitwise_xor bitwise_not": {
+        "self": [SIGNS, COUNTS, True],
+        "other": [MASK, SIGNS, COUNTS, True, 6],
+    },
+    "bitwise_left_shift bitwise_right_shift __lshift__ __rshift__": {
+        "self": [COUNTS, 37],
+        "other": [np.arange(4), 2, SIGNS._replace(then=lambda x: (x > 0) + 1)],
+    },
     "binary_cross_entropy": {
         "self": [floats(3, 4, within=(0.1, 0.9))],
         "target": [floats(3, 4, within=(0, 1))],
@@ -89,6 +110,41 @@ _OWN = {
     "native_layer_norm": _NORMED | {"input": [MATRIX], "normalized_shape": [[4], [3, 4]]},
     "native_group_norm": _NORMED
     | {"input": [floats(2, 4, 3)], "N": [2], "C": [4], "HxW": [3], "group": [1, 2]},
+    "native_batch_norm": _NORMED
+    | {
+        "input": [floats(3, 4, 2)],
+        "running_mean": [np.arange(4, dtype=np.float32)],
+        "running_var": [np.arange(1, 5, dtype=np.float32)],
+        "training": [True, False],
+        "momentum": [0.3],
+    },
+    "convolution": {
+        "input": [floats(2, 4, 5, 6)],
+        "weight": [floats(4, 4, 2, 3), floats(4, 2, 2, 3)],
+        "bias": [None, ROW],
+        "stride": [[1], [2, 3]],
+        "padding": [[1, 0]],
+        "dilation": [[1], [2, 1]],
+        "transposed": [False, True],
+        "output_padding": [[0], [1, 2]],
+        "groups": [1, 2],
+    },
+    "avg_pool2d": _AVERAGED | _OF_IMAGES,
+    "avg_pool3d": _AVERAGED | _OF_VOLUMES,
+    "max_pool2d_with_indices": _POOLED | _OF_IMAGES | {"dilation": [[2, 1]]},
+    "max_pool3d_with_indices": _POOLED | _OF_VOLUMES | {"dilation": [[1, 2, 1]]},
+    "adaptive_max_pool2d": {"self": _OF_IMAGES["self"], "output_size": [[1, 3], [2, 3]]},
+    "adaptive_max_pool3d": {"self": _OF_VOLUMES["self"], "output_size": [[2, 1, 4]]},
+    "count_nonzero": {"self": [SIGNS, MATRIX._replace(then=torch.relu)], "dim": [0, [0, 1], []]},
+    "sort": _LANES | {"descending": [True], "stable": [True]},
+    "topk": {"k": [0, 2], "largest": [False], "sorted": [False]},
+    "searchsorted": _SOUGHT
+    | {
+        "sorted_sequence": [RISING, RISING._replace(shape=(3, 4)), _EDGES],
+        "side": ["right"],
+        "sorter": [np.arange(4)],
+    },
+    "bucketize": _SOUGHT | {"boundaries": [RISING, _EDGES]},
     "mm": {"mat2": [floats(4, 2)]},
     "bmm": {"self": [CUBE], "mat2": [floats(2, 4, 2)]},
     "mv": {"vec": [ROW]},
@@ -160,12 +216,23 @@ OF_PRIMS = {
 REFUSED = {
     "aten.view": {"dtype"},
     "aten.scatter": {"reduce"},
+    "aten.adaptive_max_pool2d": {"output_size"},
+    "aten.topk": {"sorted"},
+    "aten.avg_pool2d": {"divisor_override"},
+    "aten.avg_pool3d": {"divisor_override"},
     "prims.transpose": {"permutation"},
     "prims.slice": {"start_indices"},
 }
 """The arguments of which some sample is refused by name."""
 
-WRONG_IN_PYTORCH = {"logical_and_.default", "logical_or_.default", "logical_not_.default"}
+WRONG_IN_PYTORCH = {f"logical_{name}_.default" for name in ("and", "or", "xor", "not")}
 """In place on floats these pass the gradient on, as gradcheck shows."""
 
 ONLY_ON_A_GPU = {"mm.dtype", "bmm.dtype", "addmm.dtype", "baddbmm.dtype"}
+
+ONLY_THE_FIRST_RESULT = {
+    "native_batch_norm",
+    *(f"max_pool{axes}d_with_indices" for axes in (2, 3)),
+    *(f"adaptive_max_pool{axes}d" for axes in (2, 3)),
+}
+"""A formula that uses another is refused."""

@@ -5,9 +5,11 @@
 
 _ROUNDED = "exp exp2 expm1 log log1p sqrt rsqrt sin cos tanh logistic"
 _SCANS = "cumsum cumprod cummax cumlogsumexp"
-_UNARY = "abs neg sign floor ceil square erf erfc sinh cosh"
-_BINARY = "add sub mul div max min lt le gt ge eq ne"
+_UNARY = "abs neg sign floor ceil square erf erfc sinh cosh atan asinh"
+_BINARY = "add sub mul div max min lt le gt ge eq ne atan2"
 _AT = "np.array([2, 0, 7, -9])"
+_IMAGE = "x.reshape(1, 2, 6)"
+_WINDOWS = [("lax.add", "0.0"), ("lax.max", "-np.inf"), ("lax.min", "np.inf")]
 
 FOLLOWED = [
     *(f"lax.{name}(p)" for name in _ROUNDED.split()),
@@ -20,6 +22,32 @@ FOLLOWED = [
     "(lax.tan(p / 3), lax.pow(p, x), x**2, p**-3, x**0, lax.is_finite(x), jnp.isnan(x))",
     "(lax.round(x), jnp.round(x), lax.clamp(-0.5, x, p), lax.reduce_sum(x, ()))",
     "((x > 0) & (p > 1), (x > 0) | ~(p > 1), lax.div((x > 0).sum(0) - 2, 2))",
+    "(lax.asin(x / 4), lax.acos(x / 4), lax.atanh(x / 4), lax.acosh(p + 1), jnp.hypot(x, p))",
+    "(jnp.signbit(x), jnp.copysign(p, x), jnp.trunc(x), jnp.log2(p), jnp.log10(p), jnp.isinf(x))",
+    "jnp.count_nonzero(x > 0)",
+    "(lambda n: (n & 5, n | 5, n ^ 5, ~n, n << 2, n >> 1, (x > 0) ^ (p > 1)))((9 * x).astype(int))",
+    "(9 * p).astype('uint8') >> 1",
+    "(jnp.sort(x), jnp.sort(x, 0, stable=False, descending=True), jnp.sort(x > 0))",
+    "(jnp.argsort(x, 0), jnp.argsort(x, descending=True))",
+    "lax.sort_key_val(np.array([2, 0, 1, 0]), x[0])",
+    "(*lax.top_k(x, 2), *lax.top_k(x, 1, axis=0))",
+    "jnp.searchsorted((p[0] + 1).cumsum() - 4, x)",
+    *(f"jnp.searchsorted(np.arange(4), (x > 0).sum(0), '{side}')" for side in ("left", "right")),
+    f"lax.conv({_IMAGE}, p.reshape(3, 2, 2), (1,), 'SAME', precision='highest')",
+    f"lax.conv_general_dilated({_IMAGE}, p.reshape(4, 1, 3), (2,), [(3, 1)], (2,), (2,), None, 2)",
+    f"lax.conv_general_dilated({_IMAGE}, p.reshape(3, 2, 2), (1,), [(-1, 2)])",
+    f"lax.conv({_IMAGE}, p.reshape(3, 2, 2), (1,), 'VALID', preferred_element_type='float32')",
+    "lax.conv_transpose(x.reshape(1, 3, 2, 2), p.reshape(2, 1, 2, 3), (2, 1), 'SAME')",
+    "(jnp.convolve(x[0], p[0, :3]), jnp.correlate(x[0], p[0], 'same'))",
+    *(
+        f"lax.reduce_window({operand}, {first}, {op}, {windows})"
+        for op, first in _WINDOWS
+        for operand, windows in [
+            ("x", "(2, 3), (1, 2), 'SAME'"),
+            # JAX has no gradient for a dilated maximum.
+            ("lax.stop_gradient(x)", "(2, 2), (2, 1), 'VALID', (2, 1), (1, 2)"),
+        ]
+    ),
     "(jnp.where(x > 0, x, p), lax.select_n(x.argmax(0), x[0], p[1], x[2]))",
     "jax.grad(lambda y: (y * y * p).sum())(x)",
     "(x @ p.T, jnp.einsum('ij,ij->i', x, p, precision='highest'))",
@@ -52,7 +80,16 @@ REFUSED = [
     ),
     ("lax.mul(x, p, out_dtype='float16')", "mul with out_dtype="),
     ("lax.dot(x, p.T, precision='BF16_BF16_F32')", "dot_general with precision="),
-    ("x.argmax(0) & 1", "and with integers"),
+    ("lax.shift_right_logical(x.argmax(0) - 2, 1)", "shift_right_logical with int32"),
+    ("lax.sort((x, p), num_keys=2)", "sort with num_keys=2"),
+    ("jnp.searchsorted(p[0], x, sorter=np.arange(4))", "searchsorted, which needs"),
+    ("jax.vmap(jnp.searchsorted)(p, x)", "searchsorted, which needs"),
+    (
+        "lax.conv_general_dilated(x.reshape(2, 1, 6), p.reshape(4, 1, 3), (1,), 'SAME', "
+        "batch_group_count=2)",
+        "with batch_group_count=2",
+    ),
+    ("jnp.nextafter(x, p)", "nextafter"),
     ("x[x.argmax(0)]", "gather with indices computed from floats"),
     ("x.astype('complex64')", "with a result of complex64"),
     ("lax.bitcast_convert_type(x, 'int32')", "bitcast_convert_type"),

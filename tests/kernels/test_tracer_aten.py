@@ -30,6 +30,8 @@ def call(operator, given):
     if operator is torch.ops.aten.native_group_norm.default:
         # Up to PyTorch 2.10 at least, its backward passes over these two.
         return out[0], out[1].detach(), out[2].detach()
+    if operator.overloadpacket.__name__ in aten_samples.ONLY_THE_FIRST_RESULT:
+        return out[0]
     return out
 
 

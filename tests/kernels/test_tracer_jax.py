@@ -67,6 +67,10 @@ class Primitives(JaxTest):
                 fixed = {option for option, values in met[rule].items() if len(values) < 2}
                 self.assertEqual(fixed - jax_samples.NOT_VARIED, set(), "these have one sample")
 
+    def test_a_half_may_be_rounded_away_from_zero(self):
+        halves = "(lax.round(jnp.maximum(x, 2.5)), lax.round((x > 0).sum(0) - 1.5))"
+        self.agrees(*formula(halves), decided=False)
+
 
 def with_slope(slope):
     @jax.custom_vjp
@@ -117,7 +121,7 @@ class CustomRules(JaxTest, CheckTest):
         for slope, options in [
             (lambda x, g: jnp.clip(g, -1, 1), {}),
             (lambda x, g: g + 1, {}),
-            (lambda x, g: g * jnp.sort(x), {}),
+            (lambda x, g: g * lax.lgamma(x), {}),
             (lambda x, g: g * x, {"second_order": True}),
         ]:
             like = with_slope(slope)

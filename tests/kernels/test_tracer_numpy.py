@@ -8,7 +8,7 @@ import numpy as np
 import numpy_samples as samples
 import tracing
 from numpy_samples import MASK, MATRIX, ROW
-from tensorcheck.function.trace.numpy_rules import FUNCTIONS, UFUNCS
+from tensorcheck.function.trace.numpy_rules import FUNCTIONS, UFUNCS, function_named
 from tensorcheck.function.trace.of_numpy import signature_of
 from tracing_calls import TracerTest
 
@@ -33,7 +33,7 @@ class NumPyTest(TracerTest):
 class Functions(NumPyTest):
     def functions(self):
         for name in FUNCTIONS:
-            if function := getattr(np.linalg if name == "norm" else np, name, None):
+            if function := function_named(name):
                 parameters = dict(signature_of(function).parameters)
                 parameters.pop("kwargs", None)  # Those of a ufunc, which `clip` hands on.
                 pool = samples.COMMON | samples.OWN.get(name, {})
@@ -46,7 +46,7 @@ class Functions(NumPyTest):
                 given = {key: pool[key] for key in parameters if key not in samples.UNFOLLOWED}
                 optional = [] if name == "where" else optional
                 refused = self.try_each(function, given, optional, FUNCTIONS[name])
-                self.assertEqual(refused, samples.REFUSED.get(name, set()))
+                self.assertEqual(refused, samples.REFUSED.get(name, set()) & parameters.keys())
 
     def test_the_arguments_that_no_rule_takes_are_refused_by_name(self):
         for name, function, parameters, pool, optional in self.functions():
@@ -71,8 +71,11 @@ class Functions(NumPyTest):
             if not isinstance(ufunc := getattr(np, name, None), np.ufunc):
                 continue  # It is SciPy's, or PyTorch's name for one of our ops.
             x = first.get(ufunc.__name__, MATRIX)
-            others = [MASK, x] if x is samples.SIGNS else [ROW, np.arange(1, 5), [1, 2, 3, 4]]
-            others += [] if x is samples.SIGNS or name == "matmul" else [0.7]
+            others = [np.arange(1, 5), [1, 2, 3, 4]]
+            if x is samples.SIGNS:
+                others += [MASK, x]
+            elif x is not samples.COUNTS:
+                others += [ROW] if ufunc.signature else [ROW, 0.7]
             for other in others if ufunc.nin == 2 else [None]:
                 given = {"x": x} if other is None else {"x": x, "y": other}
                 with self.subTest(call=name, other=other):
@@ -86,12 +89,13 @@ class Functions(NumPyTest):
             (lambda x: np.matmul(x, x.T, axes=[(0, 1), (0, 1), (1, 0)]), "matmul with axes"),
             (lambda x: np.clip(x, 0, 1, casting="unsafe"), "clip with casting"),
             (lambda x: np.add.reduce(x), "add.reduce"),
-            (lambda x: x.argmax(0) & 1, "bitwise_and with integers"),
+            (lambda x: np.nextafter(x, 0), "nextafter"),
+            (lambda x: np.pad(x, 1, constant_values=(1, 2)), "pad with constant_values"),
             (lambda x: x + np.full_like(x, x.max()), "copyto"),
             (lambda x: x.flatten("K"), "ravel with order='K'"),
             (lambda x: x.view("int32"), "view"),
             (lambda x: x.astype(complex), "astype with a result of complex128"),
-            (lambda x: np.take_along_axis(x, x.argmax(0)[None], 0), "with indices computed"),
+            (lambda x: np.take(x, x.argmax(0)), "with indices computed"),
         ]:
             with self.subTest(saying):
                 self.refuses(like, [MATRIX], re.escape(saying))
@@ -105,6 +109,10 @@ class Functions(NumPyTest):
             "x.sum(0, 'float64', None, True), x.max(0, None, True), x.var(1, None, None, 1)",
             "x.take([5, -9], 1, None, 'wrap'), x.repeat(2, 0), x.diagonal(1), x.cumsum(0)",
             "x.dot(x.T), x[[2, 2], ::-1], x[MASK], x[..., None, -1], x[1, 2]",
+            "x.argsort(0), x.real, np.pad(x, 1, constant_values=-np.inf), ~(9 * x).astype(int)",
+            "(x > 0).argsort(kind='stable'), np.argsort(x > 0, 0, stable=True)",
+            "np.searchsorted([3, 1, 2], 2 * x, sorter=[1, 2, 0])",
+            "np.take_along_axis(x, (x > 0).sum(0)[None] - 3, 0)",
             "(x == x) & (x > 0), ((x > 0).sum(1) - 3) // 2, x**0, 0.0 ** (x * x + 1)",
         ]:
             with self.subTest(source):
@@ -138,8 +146,19 @@ def the_last_of_repeats_is_kept(x):
     return np.exp(x, out=x)
 
 
+def sorted_through_a_view(x):
+    np.einsum("ij->ji", x)[1].sort()
+    return x
+
+
 class Writes(NumPyTest):
     def test_a_write_shows_where_it_does_in_numpy(self):
-        for like in (through_a_view, copies_stay, on_a_scalar, the_last_of_repeats_is_kept):
+        for like in (
+            through_a_view,
+            copies_stay,
+            on_a_scalar,
+            the_last_of_repeats_is_kept,
+            sorted_through_a_view,
+        ):
             with self.subTest(like.__name__):
                 self.agrees(like, [MATRIX])

@@ -51,8 +51,8 @@ class Jax(CheckTest):
         )
         self.passes(jax.jit(rms_norm), rms_norm, "... d, d", dtypes=[jnp.bfloat16, jnp.float32])
         self.fails(lambda x, w: rms_norm(x + 1e-5, w), rms_norm, "... d, d", saying="wrong")
-        with self.assertRaisesRegex(ValueError, "sort"):
-            check_function(jnp.sort, lambda x: jnp.sort(x), "d", library="jax")
+        with self.assertRaisesRegex(ValueError, "lgamma"):
+            check_function(jax.lax.lgamma, jax.lax.lgamma, "d", library="jax")
 
     def test_a_crash_is_a_failure(self):
         self.fails(

@@ -313,7 +313,7 @@ class Usage(NumPyTest):
             ({"threads": 0}, "threads must be"),
             ({"threads": 2}, "threads is for PyTorch"),
             ({"second_order": True}, "needs gradients"),
-            ({"like": lambda x: np.sort(x)}, "like calls sort"),
+            ({"like": lambda x: np.median(x)}, "like calls median"),
             ({"like": lambda x: x if x.sum() > 0 else -x}, "reads the values"),
             ({"like": lambda x: None}, "returns no tensor"),
         ]:

@@ -59,7 +59,7 @@ class Formulas(CheckTest):
     def test_a_call_outside_our_ops_is_named(self):
         for like, name in [
             (lambda x: torch.fft.rfft(x).real, "fft_rfft"),
-            (lambda x: x.sort().values, "sort"),
+            (lambda x: x.median(), "median"),
             (lambda x: torch.lgamma(x), "lgamma"),
             (lambda x: F.dropout(x), "dropout, which draws random"),
             (lambda x: x / x.max().item(), "item, which reads"),

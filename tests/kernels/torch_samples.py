@@ -1,6 +1,7 @@
 """Formulas for the PyTorch tracer that take more than one operator."""
 
 import torch
+import torch.nn.functional as F  # noqa: N812
 
 _REDUCTIONS = ("none", "sum", "mean")
 
@@ -26,6 +27,18 @@ DECOMPOSED = [
     "F.normalize(x + 3, 3, 0, 0.1), F.cosine_similarity(x + 3, y + 3, 0), torch.dist(x, y + 3, 1)",
     "F.batch_norm(x, None, None, w, w, True, eps=0.1), F.instance_norm(x[None], eps=0.1)",
     "F.batch_norm(x, w.detach(), w.detach().exp(), w, None, False)",
+    "F.conv1d(x, y.view(2, 3, 2), padding='same')",
+    "F.conv_transpose1d(x, y.view(3, 1, 4), w[:1], 2)",
+    "F.conv2d(x[None], y.view(2, 1, 3, 2), padding='same', dilation=(2, 1))",
+    "F.conv3d(x.view(1, 2, 3, 2), y.view(3, 1, 2, 1, 2), w[:3], padding='valid')",
+    "F.conv_transpose3d(x.view(1, 2, 3, 2), y.view(1, 3, 2, 1, 2), stride=2, output_padding=1)",
+    "F.conv1d(x[None][:0], y[None]), F.max_pool1d(x[None][:0], 2), F.group_norm(x[:0], 2, w)",
+    "F.max_pool1d(x, 3, 2, 1), F.avg_pool1d(x, 3, 2, ceil_mode=True), F.lp_pool1d(x.exp(), 2, 2)",
+    "F.adaptive_avg_pool1d(x, 3), F.adaptive_avg_pool1d(x, 2), F.adaptive_max_pool1d(x, 2)",
+    "x.argsort(0, True), x.msort(), (x > 0).argsort(stable=True), *x[0, 0].topk(1)",
+    "x.real, x.conj(), +x, x.moveaxis(0, 1), torch.tensordot(x, y), torch.linalg.vecdot(x, y)",
+    "torch.searchsorted(-(w.sigmoid() + 1).cumsum(0), x - 3, sorter=3 - torch.arange(4).to(t))",
+    "(x * 0).norm(dim=0).detach(), F.softplus(20 * x)",
     "F.scaled_dot_product_attention(x, y, y, keep[:, :3], scale=0.7)",
     "F.scaled_dot_product_attention(x, y, y, x[:, :3]), F.linear(x, y, w[:3])",
     "F.pad(x[None], (2, 1), 'reflect'), F.pad(x[None], (2, 1), 'replicate')",
@@ -51,7 +64,9 @@ REFUSED = [
     ("x.scatter(1, t[:, None], 2.0, reduce='multiply')", "scatter with reduce='multiply'"),
     ("x.scatter(0, x.argmax(0, keepdim=True), 2.0)", "scatter with index computed from floats"),
     ("x.var(0, correction=-1)", "var with correction=-1"),
-    ("x.argmax(0) & 1", "__and__ with integers"),
+    ("F.max_pool1d(x, 2, return_indices=True)", "a max pool with return_indices=True"),
+    ("torch.native_batch_norm(x, w, w, None, None, True, 0, 1)", "the statistics that it saves"),
+    ("x.nextafter(y)", "nextafter"),
     ("torch.view_as_real(torch.complex(x, y))", "complex64"),
     ("x.as_strided((2,), (3,))", "as_strided"),
     ("x.to_sparse()", "to_sparse, which gives sparse_coo"),
@@ -146,6 +161,20 @@ def by_out(x, y):
     return out * x, torch.sum(out, 0, out=torch.empty(4, device=x.device))
 
 
+def to_running_statistics(x, y):
+    mean, variance = y[0].detach().clone(), y[1].detach().exp()
+    trained = F.batch_norm(x, mean, variance, y[2], training=True, momentum=0.3)
+    others = mean.clone(), variance.clone()
+    F.instance_norm(x.T[None], *others)
+    return trained, mean, variance, *others, F.batch_norm(x, mean, variance)
+
+
+def to_the_buffers_of_a_module(x, y):
+    norm = torch.nn.BatchNorm1d(4, momentum=None, device=x.device)
+    norm(x.detach())
+    return norm(y.detach() * 3), norm.eval()(x)
+
+
 WRITES = [
     after_a_reshape_of_a_permutation,
     through_views_made_before,
@@ -156,4 +185,6 @@ WRITES = [
     of_positions_into_integers,
     to_constants,
     by_out,
+    to_running_statistics,
+    to_the_buffers_of_a_module,
 ]

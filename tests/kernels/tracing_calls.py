@@ -5,6 +5,9 @@ import unittest
 import tracing
 from tensorcheck.function.trace.graph import Untraceable
 
+_TESTED_APART = {"stable", "kind", "sorter"}
+"""Wherever one of these matters, the same call without it is undecided."""
+
 
 class TracerTest(unittest.TestCase):
     library = ""
@@ -52,7 +55,7 @@ class TracerTest(unittest.TestCase):
         if not given_names:
             return None
         self.assertEqual(given_names, samples.keys(), "the library takes no sample of some")
-        for name in (rule.followed & set(optional)) - refused:
+        for name in (rule.followed & set(optional)) - refused - _TESTED_APART:
             self.assertTrue(_shows(name, passed), f"no sample would show that {name} is dropped")
         return refused
 

@@ -3,7 +3,7 @@
 They give zeros for a row that has no finite score, which they take for a masked one.
 """
 
-from tensorcheck.function.trace.graph import Formula
+from tensorcheck.function.trace.graph import Formula, outs_of
 
 _SUMS = {"matmul", "sum"}
 _ATTENTION = (_SUMS, {"softmax", "log_softmax", "exp", "pow"}, _SUMS)
@@ -18,5 +18,5 @@ def is_query_or_key(formula: Formula, argument: str) -> bool:
             most += step["op"] in _ATTENTION[most]
             if most == len(_ATTENTION):
                 return True
-            passed[step.get("out", step["args"][0])] = most
+            passed |= dict.fromkeys(outs_of(step), most)
     return False

@@ -5,21 +5,26 @@ from typing import Any
 
 import numpy as np
 
-from tensorcheck.function.dtypes import name_of
-from tensorcheck.function.trace import functions
+from tensorcheck.function.dtypes import FLOATS, name_of
+from tensorcheck.function.trace import functions, sorting
 from tensorcheck.function.trace.functions import along, reduced
 from tensorcheck.function.trace.graph import Value, words
-from tensorcheck.function.trace.rules import Rule, Unfollowed, rules
+from tensorcheck.function.trace.rules import Rule, rules
 
 # PyTorch's `equal` compares whole tensors.
-_ELEMENTWISE = {name: name for name in (functions.UNARY | functions.BINARY) - {"equal", "xlog1py"}}
+_OTHERS = {"equal", "xlog1py", "bitwise_invert"}
+_ELEMENTWISE = {name: name for name in (functions.UNARY | functions.BINARY) - _OTHERS}
 _ELEMENTWISE |= functions.SHORT_NAMES | {
     "sgn": "sign",
     "clamp_min": "maximum",
     "clamp_max": "minimum",
     "special_xlog1py": "xlog1py",
+    "bitwise_not": "bitwise_invert",
+    "__lshift__": "bitwise_left_shift",
+    "__rshift__": "bitwise_right_shift",
 }
-_OF_MASKS = {"bitwise_and": "logical_and", "bitwise_or": "logical_or", "bitwise_not": "logical_not"}
+_SOFTPLUS_IS_LINEAR = 20
+"""From here on, the reference allows the operand itself."""
 
 
 def _apply(name: str, out: Any, *args: Any) -> Value:
@@ -27,15 +32,10 @@ def _apply(name: str, out: Any, *args: Any) -> Value:
     return functions.elementwise(graph, name, name_of(out.dtype), *args)
 
 
-def _elementwise(name: str, of_masks: bool = False) -> Rule:
-    def apply(out: Any, *args: Any) -> Value:
-        if of_masks and name_of(out.dtype) != "bool":
-            raise Unfollowed("integers")
-        return _apply(name, out, *args)
-
+def _elementwise(name: str) -> Rule:
     if name in functions.UNARY:
-        return Rule(lambda out, x, /: apply(out, x))
-    return Rule(lambda out, a, b, /: apply(out, a, b))
+        return Rule(lambda out, x, /: _apply(name, out, x))
+    return Rule(lambda out, a, b, /: _apply(name, out, a, b))
 
 
 def _scaled(out: Any, x: Any, factor: float) -> Any:
@@ -62,10 +62,11 @@ def _where(out: Any, condition: Value, yes: Any, no: Any, /) -> Value:
 
 
 def _softplus(out: Any, x: Value, /, beta: float, threshold: float) -> Value:
-    # The exponential of the branch that is not taken must not overflow.
     scaled = _scaled(out, x, beta)
-    soft = scaled.op("minimum", threshold).op("exp").op("log1p")
-    return _where(out, scaled.op("greater", threshold), x, _scaled(out, soft, 1 / beta))
+    soft: Value = _scaled(out, scaled.op("softplus"), 1 / beta)
+    if threshold >= _SOFTPLUS_IS_LINEAR:
+        return soft
+    return _where(out, scaled.op("greater", threshold), x, soft)
 
 
 def _binary_cross_entropy(_: Any, x: Value, /, target: Value, weight: Any, reduction: int) -> Value:
@@ -123,29 +124,21 @@ def _running_maximum(outs: Any, x: Value, /, dim: int) -> tuple[Value, Value]:
     return values.reshape(outs[0].shape), reached.reshape(outs[0].shape)
 
 
-def _standardised(x: Value, axes: list[int], eps: float) -> tuple[Value, Value, Value]:
-    """With the mean, and the reciprocal of the deviation."""
-    mean = reduced(x, "mean", axes, True)
-    scale = (reduced(x, "var", axes, True, correction=0) + eps).op("rsqrt")
-    return (x - mean) * scale, mean, scale
+def _sort(_: Any, x: Value, /, dim: int, descending: bool, stable: bool | None = None) -> Any:
+    return [sorting.ordered(op, x, dim, descending, bool(stable)) for op in ("sort", "argsort")]
 
 
-def _layer_norm(
-    _: Any, x: Value, /, normalized_shape: list[int], weight: Any, bias: Any, eps: float
-) -> tuple[Value, Value, Value]:
-    y, mean, scale = _standardised(x, list(range(-len(normalized_shape), 0)), eps)
-    y = y if weight is None else y * weight
-    return y if bias is None else y + bias, mean.detach(), scale.detach()
+def _top(outs: Any, x: Value, /, k: int, dim: int, largest: bool) -> list[Value]:
+    return sorting.top(x, outs[0].shape, k, dim, largest)
 
 
-def _group_norm(_: Any, x: Value, /, weight: Any, bias: Any, group: int, eps: float) -> Any:
-    rows, channels, *others = x.shape
-    grouped = x.reshape([rows, group, channels // group * int(np.prod(others))])
-    y, mean, scale = _standardised(grouped, [-1], eps)
-    y, by_channel = y.reshape(x.shape), [channels, *[1] * len(others)]
-    y = y if weight is None else y * weight.reshape(by_channel)
-    y = y if bias is None else y + bias.reshape(by_channel)
-    return y, mean.reshape([rows, group]), scale.reshape([rows, group])
+def _searchsorted(
+    _: Any, sequence: Value, x: Any, /, right: bool, side: str | None = None, sorter: Any = None
+) -> Value:
+    if not isinstance(x, Value):
+        fits = sequence.dtype in FLOATS or isinstance(x, int)
+        x = sequence.graph.constant(x, sequence.dtype if fits else "float32")
+    return sorting.insertion_places(sequence, x, "right" if right else side or "left", sorter)
 
 
 def _matmul(out: Any, a: Value, b: Value, /) -> Value:
@@ -159,7 +152,6 @@ def _add_product(out: Any, x: Value, a: Value, b: Value, /, beta: float, alpha: 
 
 RULES: dict[str, Rule] = {
     **{name: _elementwise(ours) for name, ours in _ELEMENTWISE.items()},
-    **{name: _elementwise(ours, of_masks=True) for name, ours in _OF_MASKS.items()},
     "add": Rule(lambda out, a, b, /, alpha=1: _apply("add", out, a, _scaled(out, b, alpha))),
     "sub": Rule(lambda out, a, b, /, alpha=1: _apply("subtract", out, a, _scaled(out, b, alpha))),
     "rsub": Rule(lambda out, a, b, /, alpha: _apply("subtract", out, b, _scaled(out, a, alpha))),
@@ -184,8 +176,13 @@ RULES: dict[str, Rule] = {
     **rules("var var_mean", partial(_spread, "var")),
     **rules("std std_mean", partial(_spread, "std")),
     "linalg_vector_norm": Rule(_norm, inert="dtype"),
-    "native_layer_norm": Rule(_layer_norm),
-    "native_group_norm": Rule(_group_norm, inert="N C HxW"),
+    "count_nonzero": Rule(lambda _, x, /, dim: reduced(x, "count_nonzero", _axes(dim), False)),
+    "sort": Rule(_sort),
+    "topk": Rule(_top),
+    "searchsorted": Rule(_searchsorted, inert="out_int32"),
+    "bucketize": Rule(
+        lambda out, x, edges, /, right: _searchsorted(out, edges, x, right), inert="out_int32"
+    ),
     "_softmax": Rule(partial(_along, "softmax"), inert="half_to_float"),
     "_safe_softmax": Rule(partial(_along, "softmax"), inert="dtype"),
     "_log_softmax": Rule(partial(_along, "log_softmax"), inert="half_to_float"),

@@ -6,17 +6,19 @@ from functools import partial
 from typing import Any
 
 from tensorcheck.function.dtypes import FLOATS
-from tensorcheck.function.trace.graph import Graph, Value, words
+from tensorcheck.function.trace.graph import Graph, Value, as_json, words
 from tensorcheck.function.trace.rules import Unfollowed
 
 UNARY = words(
     "negative abs exp log sqrt tanh reciprocal square rsqrt expm1 log1p sin cos erf sign floor "
     "sigmoid relu silu gelu logical_not isnan exp2 log2 log10 erfc tan sinh cosh ceil round trunc "
-    "isinf isfinite"
+    "isinf isfinite signbit asin acos atan asinh acosh atanh bitwise_invert"
 )
 BINARY = words(
     "add subtract multiply divide remainder floor_divide maximum minimum logaddexp equal not_equal "
-    "less less_equal greater greater_equal logical_and logical_or pow hypot xlogy xlog1py"
+    "less less_equal greater greater_equal logical_and logical_or pow hypot xlogy xlog1py "
+    "logical_xor atan2 copysign bitwise_and bitwise_or bitwise_xor bitwise_left_shift "
+    "bitwise_right_shift"
 )
 SHORT_NAMES = {
     "mul": "multiply",
@@ -29,6 +31,12 @@ SHORT_NAMES = {
     "ge": "greater_equal",
 }
 """As PyTorch and JAX both have them."""
+_OF_MASKS = {
+    "add": "logical_or",
+    "multiply": "logical_and",
+    "bitwise_invert": "logical_not",
+    **{f"bitwise_{name}": f"logical_{name}" for name in ("and", "or", "xor")},
+}
 
 
 def power(base: Any, exponent: Any) -> Value:
@@ -91,19 +99,7 @@ _FORMULAS: dict[str, Callable[..., Value]] = {
     "xlogy": partial(_times_logarithm, "log", 0),
     "xlog1py": partial(_times_logarithm, "log1p", -1),
     "exp2": lambda x: (x * math.log(2)).op("exp"),
-    "log2": lambda x: x.op("log") / math.log(2),
-    "log10": lambda x: x.op("log") / math.log(10),
     "erfc": lambda x: -x.op("erf") + 1,
-    "tan": lambda x: x.op("sin") / x.op("cos"),
-    "sinh": lambda x: (x.op("exp") - (-x).op("exp")) / 2,
-    "cosh": lambda x: (x.op("exp") + (-x).op("exp")) / 2,
-    "hypot": lambda x, y: (x.op("square") + y.op("square")).op("sqrt"),
-    "ceil": lambda x: -(-x).op("floor"),
-    # A half is not exact, so either way of rounding it passes.
-    "round": lambda x: (x + 0.5).op("floor"),
-    "trunc": lambda x: x.op("sign") * x.op("abs").op("floor"),
-    "isinf": lambda x: x.op("abs").op("equal", math.inf),
-    "isfinite": lambda x: x.op("abs").op("less", math.inf),
 }
 
 
@@ -111,8 +107,10 @@ def elementwise(graph: Graph, name: str, dtype: str, *args: Any) -> Value:
     """`dtype` is that of the library's result, in which it also computes unless that is bool."""
     if dtype != "bool":
         args = tuple(arg.to(dtype) if isinstance(arg, Value) else arg for arg in args)
-    elif name in ("add", "multiply"):
-        name = "logical_or" if name == "add" else "logical_and"
+    else:
+        name = _OF_MASKS.get(name, name)
+    if name == "signbit" and args[0].dtype not in FLOATS:
+        return graph.step("less", args[0], 0)
     if name in ("equal", "not_equal") and _is_one_value(*args):  # How libraries ask for NaN.
         is_nan = graph.step("isnan", args[0])
         return is_nan.op("logical_not") if name == "equal" else is_nan
@@ -160,12 +158,7 @@ def along(x: Value, op: str, axis: int) -> Value:
 
 
 def norm(x: Value, order: float, axes: Any, keepdims: bool) -> Value:
-    if order == 0:
-        return reduced(x.op("not_equal", 0).shaped(x.shape).to(x.dtype), "sum", axes, keepdims)
-    sizes = x if order == 2 else x.op("abs").shaped(x.shape)
-    if math.isinf(order):
-        return reduced(sizes, "max" if order > 0 else "min", axes, keepdims)
-    return power(reduced(power(sizes, order).shaped(x.shape), "sum", axes, keepdims), 1 / order)
+    return reduced(x, "vector_norm", axes, keepdims, ord=as_json(order))
 
 
 def log_cumulative_sum(x: Value, axis: int) -> Value:
@@ -173,6 +166,8 @@ def log_cumulative_sum(x: Value, axis: int) -> Value:
 
     Each step of that scan rounds its result. Its backward is a second one, from the end, over the
     logarithm of the upstream gradient less the result. So that gradient may be off by a factor.
+
+    The reference's own op takes work for its gradient that grows with the square of a lane.
     """
     if x.size == 0:
         return x

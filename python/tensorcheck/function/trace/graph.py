@@ -19,11 +19,11 @@ def words(text: str) -> frozenset[str]:
 
 TRUTHS = words(
     "equal not_equal less less_equal greater greater_equal logical_and logical_or logical_not "
-    "isnan any all"
+    "logical_xor isnan isinf isfinite signbit any all"
 )
-_POSITIONS = ("argmax", "argmin")
+_POSITIONS = words("argmax argmin argsort searchsorted count_nonzero")
 _VIEWS = ("index", "reshape", "permute_dims", "broadcast_to", "diagonal", "detach")
-_NO_GRADIENT = TRUTHS | {*_POSITIONS, "detach", "floor", "sign"}
+_NO_GRADIENT = TRUTHS | {*_POSITIONS, "detach", "floor", "ceil", "trunc", "round", "sign"}
 _COSTS = dict.fromkeys(_VIEWS, 0) | {
     "softmax": 12,
     "log_softmax": 12,
@@ -32,6 +32,10 @@ _COSTS = dict.fromkeys(_VIEWS, 0) | {
     "std": 5,
     "silu": 4,
     "gelu": 6,
+    "softplus": 8,
+    "vector_norm": 3,
+    "batch_norm": 6,
+    **dict.fromkeys(("sort", "argsort", "topk", "searchsorted"), 8),
 }
 """Roughly how many plain steps the reference takes for one of these."""
 
@@ -162,6 +166,7 @@ class Graph:
         self._tf32 = tf32
         self._arguments: list[Value] = []
         self._cost = 0
+        self._unfollowed: dict[str, str] = {}
 
     def argument(self, name: str, dtype: str, shape: Iterable[int]) -> Value:
         self._arguments.append(Value(self, name, dtype, frozenset([name]), True, tuple(shape)))
@@ -178,27 +183,49 @@ class Graph:
         """A value or a number, in this dtype."""
         return x.to(dtype) if isinstance(x, Value) else self.constant(x, dtype)
 
+    def unfollowed(self, call: str, dtype: str) -> Value:
+        """A result that our ops cannot give. The formula is refused only if it needs it."""
+        name = self.constant(0, dtype).name
+        self._unfollowed[name] = call
+        # A step makes it no constant, whose elements a rule might read.
+        return Value(self, name, dtype, frozenset(), True).op("copy")
+
     def step(self, op: str, *args: Any, **keys: Any) -> Value:
+        return self.results(op, args, [keys.get("dtype")], **keys)[0]
+
+    def results(
+        self, op: str, args: Sequence[Any], dtypes: Sequence[str | None], **keys: Any
+    ) -> list[Value]:
+        """Of one step. A dtype that is None follows from the operands."""
         tensors = [arg for arg in args if isinstance(arg, Value)]
-        dtype = keys.get("dtype") or _result_dtype(op, tensors)
-        flows = op not in _NO_GRADIENT and dtype in FLOATS
-        gradients = frozenset(name for each in tensors for name in each.gradients if flows)
-        name = f"%{len(self.formula.steps)}"
+        gradients = frozenset(name for each in tensors for name in each.gradients)
+        varies = any(each.varies for each in tensors)
+        values = []
+        for place, given in enumerate(dtypes):
+            dtype = given or _result_dtype(op, tensors)
+            flows = op not in _NO_GRADIENT and dtype in FLOATS
+            name = f"%{len(self.formula.steps)}" + "'" * place
+            values.append(Value(self, name, dtype, gradients if flows else frozenset(), varies))
         if self.source:  # The reference quotes it, if it cannot take the step.
             keys["hints"] = {"source": self.source}
-        self.formula.steps.append({"out": name, "op": op, "args": list(map(_arg, args)), **keys})
+        out = [each.name for each in values] if len(values) > 1 else values[0].name
+        self.formula.steps.append({"out": out, "op": op, "args": list(map(as_json, args)), **keys})
         self.formula.work += _WORK_OF_A_STEP
         self._cost += _COSTS.get(op, 1)
-        return Value(self, name, dtype, gradients, any(each.varies for each in tensors))
+        return values
 
     def matmul(self, a: Value, b: Value, size: int) -> Value:
         """`size` is that of the result."""
+        return self.product("matmul", size * a.shape[-1], a, b)
+
+    def product(self, op: str, terms: int, a: Value, b: Value, *more: Value, **keys: Any) -> Value:
+        """An op that adds up so many products of an element of `a` and one of `b`."""
         # A multiplication in a real product costs far less than an element of another step.
-        self.formula.work += size * a.shape[-1] // (16 if a.dtype.endswith("64") else 256)
+        self.formula.work += terms // (16 if a.dtype.endswith("64") else 256)
         if self._tf32 and a.dtype in ("float32", "float64"):
             one = self.constant(1, a.dtype, _TF32_ERROR)
             a, b = a * one, b * one
-        return a.op("matmul", b)
+        return a.op(op, b, *more, **keys)
 
     def spend(self, shapes: Iterable[Sequence[int]]) -> None:
         """Counts the steps since the last call as work on tensors of these shapes."""
@@ -222,6 +249,8 @@ class Graph:
         self._cost += len(self._arguments)  # For reading them.
         self.spend(each.shape for each in [*results, *self._arguments])
         _drop_unused(formula)
+        for name in filter(self._unfollowed.__contains__, formula.constants):
+            raise Untraceable(self._unfollowed[name])
         return formula
 
 
@@ -232,23 +261,31 @@ def results_of(returned: Any) -> tuple[list[Any], bool]:
     return ([] if returned is None else [returned]), False
 
 
+def outs_of(step: Mapping[str, Any]) -> list[str]:
+    return results_of(step["out"])[0]
+
+
 def _drop_unused(formula: Formula) -> None:
     used = {each.name for each in [*formula.results, *formula.written.values()]}
     for step in reversed(formula.steps):
-        used.update(step["args"] if step["out"] in used else [])
-    formula.steps = [step for step in formula.steps if step["out"] in used]
+        used.update(step["args"] if used.intersection(outs_of(step)) else [])
+    formula.steps = [step for step in formula.steps if used.intersection(outs_of(step))]
     formula.constants = {name: x for name, x in formula.constants.items() if name in used}
 
 
 def _result_dtype(op: str, tensors: Sequence[Value]) -> str:
     if op in TRUTHS or op in _POSITIONS:
         return "bool" if op in TRUTHS else "int64"
-    values = tensors[1:] if op == "where" else tensors
+    return widest(tensors[1:] if op == "where" else tensors)
+
+
+def widest(values: Iterable[Value]) -> str:
+    """Of their float dtypes, or else the first dtype."""
     dtypes = [each.dtype for each in values]
     return min(dtypes, key=lambda name: FLOATS[name].roundoff if name in FLOATS else 1)
 
 
-def _arg(arg: Any) -> Any:
+def as_json(arg: Any) -> Any:
     if isinstance(arg, Value):
         return arg.name
     if isinstance(arg, int | np.integer | np.bool_):

@@ -22,9 +22,14 @@ _OF_JAX = words(
 def is_true_derivative(equation: Any) -> bool:
     """A user who wraps one of those in another rule gets a call of the same name around it."""
     body = equation.params["call_jaxpr"].jaxpr
-    name, path = body.debug_info.func_name, Path(body.debug_info.func_filename or "")
-    is_of_jax = name in _OF_JAX and path.is_relative_to(Path(jax.__file__).parent)
-    return is_of_jax and name not in _custom_calls(body)
+    name = name_in_jax(body)
+    return name in _OF_JAX and name not in _custom_calls(body)
+
+
+def name_in_jax(jaxpr: Any) -> str:
+    """That of the function which it is the body of. Empty unless that is one of JAX's own."""
+    path = Path(jaxpr.debug_info.func_filename or "")
+    return jaxpr.debug_info.func_name if path.is_relative_to(Path(jax.__file__).parent) else ""
 
 
 def _custom_calls(jaxpr: Any) -> Iterator[str]:

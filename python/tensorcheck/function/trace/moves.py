@@ -32,7 +32,7 @@ def rearranged(sources: Sequence[Value], dtype: str, move: Callable[..., Any]) -
     firsts = np.cumsum([1, *(each.size for each in sources)])
     moved = move(*map(places_of, sources, firsts))
     zero = sources[0].graph.constant([0], dtype)
-    flat = _joined([zero, *(each.to(dtype).flatten() for each in sources)])
+    flat = joined([zero, *(each.to(dtype).flatten() for each in sources)])
     if isinstance(moved, list | tuple):
         return [_taken(flat, each) for each in moved]
     return _taken(flat, moved)
@@ -80,7 +80,7 @@ def _taken(flat: Value, places: Any) -> Value:
     return flat.op("take", indices, axis=0).shaped(indices.shape)
 
 
-def _joined(vectors: Sequence[Value]) -> Value:
+def joined(vectors: Sequence[Value]) -> Value:
     if len(vectors) > _MOST_ARGUMENTS:
-        return _joined([_joined(vectors[:_MOST_ARGUMENTS]), *vectors[_MOST_ARGUMENTS:]])
+        return joined([joined(vectors[:_MOST_ARGUMENTS]), *vectors[_MOST_ARGUMENTS:]])
     return vectors[0].op("concat", *vectors[1:], axis=0)

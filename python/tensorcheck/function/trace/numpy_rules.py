@@ -1,13 +1,15 @@
 """NumPy's ufuncs and functions as our steps. The options have the names of its signatures."""
 
+import math
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from tensorcheck.function.trace import functions, moves
+from tensorcheck.function.dtypes import Array
+from tensorcheck.function.trace import functions, moves, sorting, windows
 from tensorcheck.function.trace.graph import Graph, Value, words
-from tensorcheck.function.trace.rules import Rule, Unfollowed
+from tensorcheck.function.trace.rules import Rule, Unfollowed, rules
 
 _RENAMED = {
     "absolute": "abs",
@@ -16,8 +18,18 @@ _RENAMED = {
     "rint": "round",
     "expit": "sigmoid",
     "true_divide": "divide",
+    "invert": "bitwise_invert",
+    "left_shift": "bitwise_left_shift",
+    "right_shift": "bitwise_right_shift",
+    **{f"arc{name}": f"a{name}" for name in words("sin cos tan sinh cosh tanh tan2")},
 }
-_OF_MASKS = {"bitwise_and": "logical_and", "bitwise_or": "logical_or", "invert": "logical_not"}
+_PADS_BY_MOVES = ("constant", "edge", "reflect", "symmetric", "wrap")
+
+
+def function_named(name: str) -> Any:
+    """None if this version of NumPy has none."""
+    modules = (np, np.linalg, np.lib.stride_tricks)
+    return next((getattr(each, name) for each in modules if hasattr(each, name)), None)
 
 
 def _graph(*args: Any) -> Graph:
@@ -38,9 +50,7 @@ def _operands(*args: Any) -> list[Any]:
     return [x if np.isscalar(x) or x is None else _tensor(_graph(*args), x) for x in args]
 
 
-def _elementwise(name: str, of_masks: bool, out: Any, /, *args: Any) -> Value:
-    if of_masks and out.dtype != bool:
-        raise Unfollowed("integers")
+def _elementwise(name: str, out: Any, /, *args: Any) -> Value:
     return functions.elementwise(_graph(*args), name, out.dtype.name, *_operands(*args))
 
 
@@ -78,8 +88,107 @@ def _norm(out: Any, x: Value, /, ord: Any = None, axis: Any = None, keepdims: bo
     return functions.norm(x.to(out.dtype.name), 2 if ord in (None, "fro") else ord, axis, keepdims)
 
 
+def _vector_norm(
+    out: Any, x: Value, /, ord: float = 2, axis: Any = None, keepdims: bool = False
+) -> Value:
+    return functions.norm(x.to(out.dtype.name), ord, axis, keepdims)
+
+
+def _sort(
+    op: str,
+    out: Any,
+    x: Value,
+    /,
+    axis: int | None = -1,
+    kind: str | None = None,
+    stable: bool | None = None,
+) -> Value:
+    is_stable = bool(stable) or kind in ("stable", "mergesort")
+    return sorting.ordered(op, x.reshape(out.shape), axis or 0, False, is_stable)
+
+
+def _searchsorted(_: Any, a: Any, v: Any, /, side: str = "left", sorter: Any = None) -> Value:
+    graph = _graph(a, v, sorter)
+    order = None if sorter is None else _tensor(graph, sorter)
+    return sorting.insertion_places(_tensor(graph, a), _tensor(graph, v), side, order)
+
+
+def _take_along_axis(out: Any, x: Any, indices: Any, /, axis: int | None = -1) -> Any:
+    if not isinstance(indices, Value):
+        return _moved("take_along_axis", out, x, indices=indices, axis=axis)
+    x = _tensor(indices.graph, x)
+    x, axis = (x.flatten(), 0) if axis is None else (x, axis)
+    shape = list(out.shape)
+    shape[axis] = x.shape[axis]
+    from_the_front = indices.op("less", 0).op("where", indices + x.shape[axis], indices)
+    return x.broadcast_to(shape).op(
+        "take_along_axis", from_the_front.broadcast_to(out.shape), axis=axis
+    )
+
+
+def _correlate(flips: bool, out: Any, a: Any, v: Any, /) -> Value:
+    """Each mode gives a middle part of the full result."""
+    x, taps = (each.reshape([1, 1, each.size]) for each in _factors(out, a, v))
+    cut, odd = divmod(x.size + taps.size - 1 - out.size, 2)
+    start = odd if taps.size > x.size and not flips else 0  # NumPy swaps the two, and mirrors.
+    taps = taps.op("flip", axes=[2]).shaped(taps.shape) if flips else taps
+    y = windows.convolved(x, taps, None, out.size, padding=taps.size - 1 - cut)
+    return y.op("index", at=[0, 0, [start, start + out.size, None]])
+
+
+def _factors(out: Any, *args: Any) -> list[Value]:
+    return [each.to(out.dtype.name) for each in _tensors(*args)]
+
+
+def _tensordot(out: Any, a: Any, b: Any, /, axes: Any = 2) -> Value:
+    left, right = _factors(out, a, b)
+    pair = (range(-axes, 0), range(axes)) if isinstance(axes, int | np.integer) else axes
+    own, other = (np.ravel(each).tolist() for each in pair)
+    terms = out.size * math.prod(left.shape[k] for k in own)
+    return left.graph.product("tensordot", terms, left, right, left_axes=own, right_axes=other)
+
+
+def _vecdot(out: Any, a: Any, b: Any, /) -> Value:
+    left, right = _factors(out, a, b)
+    return left.graph.product("vecdot", out.size * left.shape[-1], left, right, axis=-1)
+
+
+def _einsum(out: Any, operands: Any, /) -> Value:
+    equation, *others = operands
+    if not isinstance(equation, str):
+        raise Unfollowed("lists for subscripts")
+    first, *rest = factors = _factors(out, *others)
+    equation = equation.replace(" ", "")
+    if not rest:
+        return first.op("einsum", equation=equation)
+    extents: dict[str, int] = {}
+    for term, x in zip(equation.partition("->")[0].split(","), factors, strict=True):
+        front, _, back = term.partition("...")
+        unnamed = range(len(x.shape) - len(front + back))
+        for label, extent in zip([*front, *map(str, unnamed[::-1]), *back], x.shape, strict=True):
+            extents[label] = max(extent, extents.get(label, 0))
+    terms = math.prod(extents.values())
+    first.graph.formula.work += terms * (len(rest) > 1)  # Only the last product is a matmul.
+    return first.graph.product("einsum", terms, first, *rest, equation=equation)
+
+
+def _pad(
+    _: Any, x: Value, /, pad_width: Any, mode: Any = "constant", constant_values: Any = 0
+) -> Any:
+    if mode not in _PADS_BY_MOVES:
+        raise Unfollowed.of("mode", mode)
+    if not np.isscalar(constant_values):
+        raise Unfollowed.of("constant_values", constant_values)
+
+    def move(fill: Array, places: Array) -> Any:
+        keys = {"constant_values": fill} if mode == "constant" else {}
+        return np.pad(places, pad_width, mode, **keys)
+
+    return moves.rearranged([x.graph.constant(constant_values, x.dtype), x], x.dtype, move)
+
+
 def _matmul(out: Any, a: Any, b: Any, /) -> Value:
-    left, right = (each.to(out.dtype.name) for each in _tensors(a, b))
+    left, right = _factors(out, a, b)
     return left.graph.matmul(left, right, out.size)
 
 
@@ -91,7 +200,7 @@ def _dot(out: Any, a: Any, b: Any, /) -> Value:
 
 
 def _outer(out: Any, a: Any, b: Any, /) -> Value:
-    left, right = (each.to(out.dtype.name) for each in _tensors(a, b))
+    left, right = _factors(out, a, b)
     return left.reshape([left.size, 1]) * right.flatten()
 
 
@@ -117,8 +226,8 @@ def _moved(call: str, out: Any, x: Any, /, **options: Any) -> Any:
             raise Unfollowed(f"{name} computed from floats")
     if options.get("order", "C") not in ("C", "F", "c", "f", None):  # It follows the layout.
         raise Unfollowed.of("order", options["order"])
-    function = getattr(np, call)
-    dtype = (out[0] if isinstance(out, list) else out).dtype.name
+    function = function_named(call)
+    dtype = (out[0] if isinstance(out, list | tuple) else out).dtype.name
     if isinstance(x, Value):
         return moves.rearranged([x], dtype, lambda places: function(places, **options))
     return moves.rearranged(_tensors(*x), dtype, lambda *places: function(places, **options))
@@ -129,9 +238,10 @@ def _replayed(name: str, options: str = "", inert: str = "") -> dict[str, Rule]:
 
 
 UFUNCS: dict[str, Rule] = {
-    **{x: Rule(partial(_elementwise, x, False)) for x in functions.UNARY | functions.BINARY},
-    **{name: Rule(partial(_elementwise, ours, False)) for name, ours in _RENAMED.items()},
-    **{name: Rule(partial(_elementwise, ours, True)) for name, ours in _OF_MASKS.items()},
+    **{x: Rule(partial(_elementwise, x)) for x in functions.UNARY | functions.BINARY},
+    **{name: Rule(partial(_elementwise, ours)) for name, ours in _RENAMED.items()},
+    **rules("positive conjugate", lambda _, x, /: x),
+    "vecdot": Rule(_vecdot),
     "matmul": Rule(_matmul),
 }
 """SciPy's arrive under their names too."""
@@ -140,11 +250,18 @@ FUNCTIONS: dict[str, Rule] = {
     **{op: Rule(partial(_reduce, op), inert="dtype") for op in ("sum", "mean", "prod")},
     **{op: Rule(partial(_reduce, op)) for op in words("max min any all")},
     **{f"a{op}": Rule(partial(_reduce, op)) for op in ("max", "min")},
-    **{op: Rule(partial(_position, op)) for op in ("argmax", "argmin")},
+    **{op: Rule(partial(_position, op)) for op in words("argmax argmin count_nonzero")},
     **{op: Rule(partial(_spread, op), inert="dtype") for op in ("var", "std")},
     "cumsum": Rule(partial(_scan, "cumulative_sum"), inert="dtype"),
     "cumprod": Rule(partial(_scan, "cumulative_prod"), inert="dtype"),
     "norm": Rule(_norm),
+    "vector_norm": Rule(_vector_norm),
+    **{op: Rule(partial(_sort, op)) for op in ("sort", "argsort")},
+    "searchsorted": Rule(_searchsorted),
+    "convolve": Rule(partial(_correlate, True), inert="mode"),
+    "correlate": Rule(partial(_correlate, False), inert="mode"),
+    "tensordot": Rule(_tensordot),
+    "einsum": Rule(_einsum, inert="optimize"),
     "dot": Rule(_dot),
     "outer": Rule(_outer),
     "clip": Rule(_clip),
@@ -168,7 +285,11 @@ FUNCTIONS: dict[str, Rule] = {
     **_replayed("tile", "reps"),
     **_replayed("repeat", "repeats axis"),
     **_replayed("take", "indices axis mode"),
-    **_replayed("take_along_axis", "indices axis"),
+    "take_along_axis": Rule(_take_along_axis),
+    "pad": Rule(_pad),
+    **_replayed("sliding_window_view", "window_shape axis", inert="subok"),
+    **_replayed("unstack", "axis"),
+    "real": Rule(lambda _, x, /: x),
     **_replayed("tril", "k"),
     **_replayed("triu", "k"),
     **_replayed("diagonal", "offset axis1 axis2"),

@@ -5,12 +5,12 @@ from typing import Any
 
 import jax
 import numpy as np
-from jax.extend.core import Literal
+from jax.extend.core import Literal, jaxpr_as_fun
 
 from tensorcheck.function.dtypes import FLOATS, Array
-from tensorcheck.function.trace import functions
+from tensorcheck.function.trace import functions, sorting
 from tensorcheck.function.trace.graph import Formula, Graph, Untraceable, Value, results_of
-from tensorcheck.function.trace.jax_derivatives import is_true_derivative, linear_map
+from tensorcheck.function.trace.jax_derivatives import is_true_derivative, linear_map, name_in_jax
 from tensorcheck.function.trace.lax import RULES
 from tensorcheck.function.trace.rules import Unfollowed, naming
 from tensorcheck.function.trace.source import users_line
@@ -55,7 +55,8 @@ class _Interpreter:
         name, params = equation.primitive.name, equation.params
         if name in CALLS:
             body = params.get("jaxpr", params.get("call_jaxpr"))
-            return self.run(body, args, caller or params.get("name", ""))
+            whole = self._as_one_op(body, args)
+            return [whole] if whole else self.run(body, args, caller or params.get("name", ""))
         if name in CUSTOM_CALLS:
             return self._custom(equation, args, caller)
         if not any(isinstance(arg, Value) for arg in args):
@@ -67,6 +68,18 @@ class _Interpreter:
             if out.dtype.name not in DTYPES:
                 raise Unfollowed(f"a result of {out.dtype.name}")
             return results_of(RULES[name].follow(out, list(map(self.value, args)), params, {}))[0]
+
+    def _as_one_op(self, body: Any, args: list[Any]) -> Value | None:
+        """For the functions of JAX whose bodies read bits, or loop."""
+        if not any(isinstance(arg, Value) for arg in args):
+            return None
+        name = name_in_jax(getattr(body, "jaxpr", body))
+        if name == "signbit":
+            return functions.elementwise(self._graph, name, "bool", *args)
+        if name == "searchsorted" and (side := _side_of_search(body)):
+            sequence, values = map(self.value, args)
+            return sorting.insertion_places(sequence, values, side, None)
+        return None
 
     def _custom(self, equation: Any, args: list[Any], caller: str) -> list[Any]:
         """The body gives the values, and the rule the first derivative."""
@@ -92,6 +105,19 @@ class _Interpreter:
             return self.run(body, args, caller)
         outs = map(self.value, self.run(body, fixed, caller))
         return [y + self.value(next(changes)) if y.dtype in FLOATS else y for y in outs]
+
+
+def _side_of_search(body: Any) -> str | None:
+    """No parameter says it, so the body is tried. None if it does more, as under `vmap`."""
+    if len(body.in_avals) != 2 or body.in_avals[0].ndim != 1:
+        return None
+    of_sequence, of_values = body.in_avals
+    sequence = np.arange(of_sequence.size).clip(max=100)
+    values = np.random.default_rng(0).integers(sequence.max(initial=0) + 1, size=of_values.shape)
+    found = jaxpr_as_fun(body)(sequence.astype(of_sequence.dtype), values.astype(of_values.dtype))
+    if np.array_equal(found, [sequence.searchsorted(values, "left")]):
+        return "left"
+    return "right" if np.array_equal(found, [sequence.searchsorted(values, "right")]) else None
 
 
 def trace(

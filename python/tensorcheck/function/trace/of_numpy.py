@@ -12,7 +12,7 @@ from tensorcheck.function.dtypes import FLOATS, Array
 from tensorcheck.function.trace import moves
 from tensorcheck.function.trace.graph import Formula, Graph, Untraceable, Value, results_of
 from tensorcheck.function.trace.memory import Alias, Strides
-from tensorcheck.function.trace.numpy_rules import FUNCTIONS, UFUNCS
+from tensorcheck.function.trace.numpy_rules import FUNCTIONS, UFUNCS, function_named
 from tensorcheck.function.trace.rules import Unfollowed, naming
 from tensorcheck.function.trace.source import current_line
 from tensorcheck_adapters.ops import DTYPES
@@ -66,8 +66,7 @@ class _Traced(np.lib.mixins.NDArrayOperatorsMixin):
         name = function.__name__
         if name in _ONLY_OF_THE_SHAPE:
             return function(*_arrays(args[:1]), *args[1:], **keys)
-        is_numpys = function is getattr(np.linalg if name == "norm" else np, name, None)
-        if name not in FUNCTIONS or not is_numpys:
+        if name not in FUNCTIONS or function is not function_named(name):
             raise Untraceable(name)
         signature = signature_of(function)
         given = signature.bind(*args, **keys).arguments
@@ -77,7 +76,7 @@ class _Traced(np.lib.mixins.NDArrayOperatorsMixin):
             out = function(*_arrays(args), **{key: _arrays(x) for key, x in keys.items()})
             arguments = {key: _values(x) for key, x in given.items()}
             values = FUNCTIONS[name].follow_named(out, arguments, defaults)
-            first = next(iter(given.values()))
+            first = args[-1] if name == "einsum" else next(iter(given.values()))
             viewed = first if isinstance(first, _Traced) else None
             if isinstance(out, list | tuple):
                 return [_Traced(*pair, viewed) for pair in zip(out, values, strict=True)]
@@ -112,6 +111,8 @@ class _Traced(np.lib.mixins.NDArrayOperatorsMixin):
     def __getattr__(self, name: str) -> Any:
         if name in ("shape", "ndim", "size", "dtype"):
             return getattr(self.array, name)
+        if name == "real":
+            return self
         if name in ("T", "mT"):
             return self.transpose() if name == "T" else self.swapaxes(-1, -2)
         if name in FUNCTIONS and hasattr(np.ndarray, name):
@@ -133,6 +134,9 @@ class _Traced(np.lib.mixins.NDArrayOperatorsMixin):
 
     def copy(self, order: Any = "C") -> Any:
         return np.copy(self, order)
+
+    def sort(self, axis: int = -1, *args: Any, **keys: Any) -> None:
+        self[...] = np.sort(self, axis, *args, **keys)
 
     def clip(self, min: Any = None, max: Any = None, *args: Any, **keys: Any) -> Any:
         return np.clip(self, min, max, *args, **keys)

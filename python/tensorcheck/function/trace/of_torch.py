@@ -19,14 +19,14 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 from tensorcheck.function.dtypes import FLOATS, HALVES, Array, name_of
-from tensorcheck.function.trace import aten, aten_moves
-from tensorcheck.function.trace.graph import Formula, Graph, Untraceable, results_of
+from tensorcheck.function.trace import aten, aten_layers, aten_moves
+from tensorcheck.function.trace.graph import Formula, Graph, Untraceable, outs_of, results_of
 from tensorcheck.function.trace.rules import Rule, Unfollowed, naming
 from tensorcheck.function.trace.source import current_line
 from tensorcheck.function.trace.torch_tensors import Tensors
 from tensorcheck_adapters.ops import DTYPES
 
-RULES = aten.RULES | aten_moves.RULES
+RULES = aten.RULES | aten_layers.RULES | aten_moves.RULES
 _OF_PRIMS = {"dims": "dim", "dimensions": "dim"}
 """Decompositions end in `prims`, which mostly take what their namesakes in `aten` do."""
 _READERS = ("tolist", "numpy", "__array__", "data_ptr", "__dlpack__")
@@ -35,8 +35,10 @@ _READERS = ("tolist", "numpy", "__array__", "data_ptr", "__dlpack__")
 @cache
 def rule_of(func: Any) -> Rule | None:
     """An operator in place has the rule of the plain one. One with `out=` is decomposed."""
-    name = func.overloadpacket.__name__.removesuffix("_")
-    if func.has_kernel_for_dispatch_key(torch._C.DispatchKey.CompositeImplicitAutograd):
+    name = func.overloadpacket.__name__
+    name = name if name.endswith("__") else name.removesuffix("_")
+    # Not the operator's own method, which also counts what Python has registered for a compiler.
+    if torch._C._dispatch_has_kernel_for_dispatch_key(func.name(), "CompositeImplicitAutograd"):
         return None
     if any(x.kwarg_only and x.alias_info and x.alias_info.is_write for x in func._schema.arguments):
         return None
@@ -81,6 +83,9 @@ class _Dispatch(TorchDispatchMode):  # type: ignore[misc]
             out = func(*args, **kwargs)
             self._graph.afford(out.numel() if torch.is_tensor(out) else 0)
             return out.zero_() if "empty" in name else out
+        if aten_layers.updates_statistics(func, args):
+            with self:
+                return aten_layers.batch_norm_with_writes(*args)
         if rule_of(func) is None:
             if not func._schema.is_mutable and any(each.numel() == 0 for each in tensors):
                 func(*args, **kwargs)  # It may refuse an empty tensor that its decomposition takes.
@@ -165,7 +170,7 @@ class _Calls(TorchFunctionMode):  # type: ignore[misc]
         steps, constants = len(formula.steps), len(formula.constants)
         out = func(*args, **(kwargs or {}))
         if len(formula.steps) > steps + 1 and (half := _only_half_type((args, kwargs, out))):
-            inside = [step["out"] for step in formula.steps[steps:] if "out" in step]
+            inside = [name for step in formula.steps[steps:] for name in outs_of(step)]
             inside += islice(formula.constants, constants, None)
             formula.widened |= dict.fromkeys(inside, half)
         return out
