@@ -193,13 +193,10 @@ bool Attribute::is_implied(const AttributeValue& value) const {
 
 std::string Attribute::print(const Step& step) const {
   const AttributeValue value = get(step);
-  if (is_implied(value) || value == AttributeValue()) return "";
-  if (type == Type::list && value == usual) return "";
+  if ((value == usual && type != Type::choice) || value == AttributeValue()) return "";
   const std::string prefix = is_positional ? "" : fmt::format("{}=", key);
   switch (type) {
-    case Type::flag:
-      if (value == usual) return "";
-      return std::get<bool>(value) ? std::string(key) : prefix + "false";
+    case Type::flag: return std::get<bool>(value) ? std::string(key) : prefix + "false";
     case Type::integer: return prefix + std::to_string(std::get<Index>(value));
     case Type::number: return fmt::format("{}{}", prefix, std::get<double>(value));
     case Type::choice: return prefix + std::string(choices.at(std::get<Index>(value)));

@@ -76,7 +76,7 @@ struct Attribute {
   /// As in a listing. Empty, if the step has the usual value.
   [[nodiscard]] std::string print(const Step& step) const;
 
-  /// Whether a written case and a listing leave the attribute out. That happens only to members of
+  /// Whether a written case leaves the attribute out. That happens only to members of
   /// Step, so an adapter need not know the usual value of any other attribute.
   [[nodiscard]] bool is_implied(const AttributeValue& value) const;
 

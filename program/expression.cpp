@@ -58,7 +58,7 @@ void check_fact(const Node& fact) {
     const bool of_tensor = fact.word >= (i == 0 ? Word::rank : Word::fits);
     if (of_tensor ? tensor_words.contains(fact.args[i].word) : !fact.args[i].reads_values) continue;
     throw InputError(fmt::format("argument {} of {} must be {}", i + 1, name_of(fact.word),
-                                 of_tensor ? "a, b, c, d or result" : "a number"));
+                                 of_tensor ? "a, b, c, d, e or result" : "a number"));
   }
 }
 

@@ -13,7 +13,7 @@ namespace tensorcheck {
 enum class Word : std::uint8_t {
   number, op,
   // The step's tensors.
-  a, b, c, d, result,
+  a, b, c, d, e, result,
   // Facts of the step, and of its case.
   lazy, keepdims, axis, axes, every_axis, sorted_axes, infers_extent, subscripts, k, shift, correction,
   operands, lazy_operands, elements, feeds_itself, calls, leaves,
@@ -28,7 +28,7 @@ enum class Word : std::uint8_t {
 
 constexpr auto names(Word /*unused*/) {
   return name_list(
-      "", "", "a", "b", "c", "d", "result",
+      "", "", "a", "b", "c", "d", "e", "result",
       "lazy", "keepdims", "axis", "axes", "every_axis", "sorted_axes", "infers_extent", "subscripts",
       "k", "shift", "correction",
       "operands", "lazy_operands", "elements", "feeds_itself", "calls", "leaves",

@@ -6,7 +6,8 @@ include(GoogleTest)
 tensorcheck_library(planted
   planted/axis.cpp planted/gradients.cpp planted/hunt.cpp planted/indexing.cpp planted/functions.cpp
   planted/function_variants.cpp planted/numeric.cpp planted/planted.cpp planted/sharing.cpp planted/sizes.cpp
-  planted/transforms.cpp planted/variants.cpp)
+  planted/transforms.cpp planted/variants.cpp planted/array_api.cpp planted/windows.cpp
+  planted/fast_convolutions.cpp)
 target_link_libraries(tensorcheck_planted PUBLIC tensorcheck::runner)
 target_compile_definitions(tensorcheck_planted PUBLIC TENSORCHECK_SOURCE="${PROJECT_SOURCE_DIR}")
 target_compile_options(tensorcheck_planted PRIVATE -O1)

@@ -16,6 +16,7 @@ void chains(Draft& draft) {
   Value x = base_tensor(draft, draft.pick_op(every::selection));
   for (Index steps = draft.dice().between(1, 4); steps > 0; --steps)
     x = grow(draft, every::view, x);
+  if (x.tensor().size() <= 1 && draft.dice().chance(0.3)) throw Unspecified("too little is left");
   if (draft.dice().chance(0.3)) grow(draft, {Op::copy, Op::add, Op::sum}, x);
 }
 

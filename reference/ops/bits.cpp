@@ -65,7 +65,14 @@ Value copysign_vjp(D d) {
   if (d.wrt == 1) return no_slope(d);
   const Value& x = d.x[0];
   const Value g = where(of(Op::signbit, d.x[1]), -d.g, d.g);
-  return any_between([&] { return where(x >= 0, g, -g); }, [&] { return where(x > 0, g, -g); });
+  const auto by_sign = [&] {
+    return any_between([&] { return where(x >= 0, g, -g); }, [&] { return where(x > 0, g, -g); });
+  };
+  const auto by_quotient = [&] {
+    const Value is_zero = equal(x, 0);
+    return where(is_zero, 0, d.g * (d.y / where(is_zero, 1, x)));
+  };
+  return any_of({by_quotient, by_sign});
 }
 
 Schema on_bits(std::vector<Operand> operands, DTypeSet dtypes) {

@@ -76,6 +76,21 @@ Value scaled(const Value& x, const Value& mean_square, const Value& weight, doub
                  [&] { return product(x, of(Op::rsqrt, padded), weight); }});
 }
 
+/// A library may take `x * factor + (bias - centre * factor)`, with one factor for each channel. Both
+/// products then have that factor's error, which cancels, and a rounding each, which does not.
+Value with_error_of_folding(const Value& y, const Norm& n, const Value& centre, const Value& padded) {
+  if (keeps_its_steps(y)) return y;
+  const Arithmetic in = y.engine->arithmetic(y.dtype());
+  const auto widened = [in]<class B>(const B& each, const B& size, const B& factor) {
+    const auto product = size.magnitude() * factor.magnitude();
+    const B rounded{each.mid, each.radius + in.rounding_error(product)};
+    const B in_range = select(each.is_finite(), rounded, each);
+    return select(product < limits_of(in.dtype).highest || each.is_nan(), in_range, B::undecided());
+  };
+  const Value size = abs(n.x) + abs(centre), factor = n.weights[0] * of(Op::rsqrt, padded);
+  return y.engine->hold(mapped(y.dtype(), widened, y.tensor(), size.tensor(), factor.tensor()));
+}
+
 Value normalised(const Norm& n, double epsilon, bool may_fold) {
   if (!n.centres()) return scaled(n.x, mean(n.x * n.x, n.axes, true), n.weights[0], epsilon);
   const Value centre = n.has_statistics() ? n.weights[2] : mean(n.x, n.axes, true);
@@ -86,13 +101,8 @@ Value normalised(const Norm& n, double epsilon, bool may_fold) {
                                 : sum(centred * centred, n.axes, true) / n.count;
   };
   const Value spread = n.has_statistics() ? n.weights[3] : own_spread();
-  const auto plainly = [&] { return scaled(centred, spread, n.weights[0], epsilon) + n.weights[1]; };
-  // It is one factor and one term for each channel.
-  const auto folded = [&] {
-    const Value factor = scaled(filled_like(spread, 1), spread, n.weights[0], epsilon);
-    return (n.x * factor) + (n.weights[1] - (centre * factor));
-  };
-  return may_fold ? any_of({plainly, folded}) : plainly();
+  const Value y = scaled(centred, spread, n.weights[0], epsilon) + n.weights[1];
+  return may_fold ? with_error_of_folding(y, n, centre, spread + epsilon) : y;
 }
 
 /// As fused kernels have it: a multiple of the gradient, one of x, and a constant if it centres.

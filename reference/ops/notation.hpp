@@ -43,8 +43,10 @@ inline Value flat_in(const Value& x, DType dtype) { return astype(sum(of(Op::sig
 /// meets an infinite slope.
 inline Value no_slope(D d) { return is_differentiated(d.g) ? d.g * 0 : filled_like(d.g, 0); }
 
-/// A sample does not keep track of which zeros may have either sign.
-auto has_sure_sign(A in, const auto& x) { return in.sample ? !x.may_be_zero() : x.has_known_sign(); }
+/// A sample that rounds does not keep track of which zeros may have either sign.
+auto has_sure_sign(A in, const auto& x) {
+  return in.sample && in.sample->amount > 0 ? !x.may_be_zero() : x.has_known_sign();
+}
 
 /// A sum of squares may be as small as 0, but no formula makes it negative.
 inline Value not_negative(const Value& x) {

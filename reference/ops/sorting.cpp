@@ -98,8 +98,10 @@ class SortedLane {
     return descends_ ? negated(value) : value;
   }
 
+  [[nodiscard]] Ball one_index_at(Index place) const { return {static_cast<Real>(order[place])}; }
+
   [[nodiscard]] Ball index_at(Index place) const {
-    if (is_settled(place)) return {static_cast<Real>(order[place])};
+    if (is_settled(place)) return one_index_at(place);
     return Ball::between(0, static_cast<Real>(order.size() - 1));
   }
 
@@ -141,9 +143,10 @@ Tensor by_places(const Tensor& x, const Ordering& how, const Conventions& conven
 
 Tensor sorted(const Invocation& call, bool gives_indices) {
   const Tensor x = as_operand(call.operand(), call.promoted(promote::common));
-  return by_places(x, Ordering(*call.step, x), call.conventions(),
-                   gives_indices ? DType::int64 : x.dtype,
-                   gives_indices ? &SortedLane::index_at : &SortedLane::value_at);
+  const Ordering how(*call.step, x);
+  if (!gives_indices) return by_places(x, how, call.conventions(), x.dtype, &SortedLane::value_at);
+  return by_places(x, how, call.conventions(), DType::int64,
+                   call.arithmetic.sample ? &SortedLane::one_index_at : &SortedLane::index_at);
 }
 
 /// Each observed index stays if its element may come there, and has not come before.
@@ -178,11 +181,8 @@ Value sorted_vjp(D d) {
   const Tensor x = as_operand(d.x[0].tensor(), engine.arithmetic(d.g.dtype()));
   Ordering how(*d.step, x);
   how.is_stable = false;
-  const auto source = [](const SortedLane& lane, Index place) {
-    return Ball{static_cast<Real>(lane.order[place])};
-  };
   const Value sources =
-      engine.input(by_places(x, how, *d.conventions, DType::int64, source).to_array());
+      engine.input(by_places(x, how, *d.conventions, DType::int64, &SortedLane::one_index_at).to_array());
   const Value gradient =
       call({.op = Op::scatter_add, .axis = how.axis}, {filled_like(d.x[0], 0), sources, d.g});
   if (engine.composes()) return gradient;

@@ -58,6 +58,11 @@ struct Plant {
   std::string_view sought_in;  ///< The suite or property to search first, if that saves time.
 };
 
+constexpr Plant found_by(std::string_view suite_or_property, Plant plant) {
+  plant.sought_in = suite_or_property;
+  return plant;
+}
+
 std::span<const Plant> indexing_faults();
 std::span<const Plant> numeric_faults();
 std::span<const Plant> sharing_faults();
@@ -66,6 +71,10 @@ std::span<const Plant> axis_faults();
 std::span<const Plant> function_faults();
 std::span<const Plant> size_faults();
 std::span<const Plant> transform_faults();
+std::span<const Plant> array_api_faults();
+std::span<const Plant> window_faults();
+std::span<const Plant> variants_of_array_api();
+std::span<const Plant> variants_of_windows();
 std::span<const Plant> variants_of_transforms();
 std::span<const Plant> variants_of_functions();
 std::span<const Plant> valid_variants();

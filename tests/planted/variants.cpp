@@ -188,10 +188,11 @@ constexpr auto variants = std::to_array<Plant>({
 
 std::span<const Plant> valid_variants() {
   static const std::vector<Plant> all = [] {
-    std::vector<Plant> both(variants.begin(), variants.end());
-    std::ranges::copy(variants_of_functions(), std::back_inserter(both));
-    std::ranges::copy(variants_of_transforms(), std::back_inserter(both));
-    return both;
+    std::vector<Plant> joined(variants.begin(), variants.end());
+    for (const auto group : {variants_of_functions(), variants_of_transforms(),
+                             variants_of_array_api(), variants_of_windows()})
+      joined.insert(joined.end(), group.begin(), group.end());
+    return joined;
   }();
   return all;
 }

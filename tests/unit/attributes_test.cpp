@@ -19,6 +19,8 @@ Step step_with(const Attribute& attribute, std::string_view text) {
 TEST(Attributes, AreReadPrintedAndWrittenByTheirType) {
   const std::vector<std::tuple<Attribute, std::string, std::string>> rows{
       {attribute::flag("inclusive"), "true", "inclusive"},
+      {attribute::flag("stable", 0.5, true), "false", "stable=false"},
+      {attribute::number("ord", 2, {HUGE_VAL}), R"("inf")", "ord=inf"},
       {attribute::integer("groups", 1, {1, 2}), "3", "groups=3"},
       {attribute::number("alpha", 1, {0.5, -2}), "-0.25", "alpha=-0.25"},
       {attribute::choice("mode", {"edge", "wrap"}), R"("wrap")", "mode=wrap"},

@@ -3,6 +3,7 @@
 #include <tensorcheck/case.hpp>
 #include <tensorcheck/listing.hpp>
 
+#include "program/history.hpp"
 #include "properties/judge/reference_backend.hpp"
 #include "properties/packs/join.hpp"
 #include "properties/search/investigate.hpp"
@@ -87,6 +88,41 @@ void merge_repeated_steps(FunctionDef& function, bool is_careful) {
   }
 }
 
+/// Fuses a softmax between two matmuls, and takes it over the last axis.
+void fuse_attention(FunctionDef& function, bool looks_at_the_axis) {
+  std::vector<Step>& steps = function.body.steps;
+  for (auto step = steps.begin(); step != steps.end() && !looks_at_the_axis; ++step) {
+    const bool is_between = std::ranges::count(steps.begin(), step, Op::matmul, &Step::op) > 0 &&
+                            std::ranges::count(step, steps.end(), Op::matmul, &Step::op) > 0;
+    if (step->op == Op::softmax && is_between) step->axis = -1;
+  }
+}
+
+/// Takes `x * (1 / c)` for `x / c`. A careless pass does not look at the dividend.
+void fuse_reciprocal(FunctionDef& function, bool is_careful) {
+  for (Step& step : function.body.steps) {
+    if (step.op != Op::multiply || step.args[1].is_scalar()) continue;
+    const Step* factor = function.body.producer(step.args[1].tensor);
+    if (factor == nullptr || factor->op != Op::divide || !factor->args[0].is_scalar()) continue;
+    if (is_careful && factor->args[0].scalar != 1) continue;
+    step.op = Op::divide;
+    step.args[1] = factor->args[1];
+  }
+}
+
+/// Drops an assignment if the next step assigns to the same storage. A careful pass wants the same
+/// tensor, and a source that is no tensor.
+void drop_dead_write(FunctionDef& function, bool is_careful) {
+  std::vector<Step>& steps = function.body.steps;
+  const auto dead = std::ranges::adjacent_find(steps, [&](const Step& first, const Step& next) {
+    if (first.op != Op::assign || next.op != Op::assign) return false;
+    const TensorId one = first.args[0].tensor, other = next.args[0].tensor;
+    return is_careful ? one == other && next.args[1].is_scalar()
+                      : base_of(function.body, one) == base_of(function.body, other);
+  });
+  if (dead != steps.end()) steps.erase(dead);
+}
+
 struct Compilers : ::testing::Test {
   Tally run(MockCompiler& compiler, const std::string& property, Index cases) {
     Examiner examiner(compiler);
@@ -137,6 +173,22 @@ TEST_F(Compilers, AStepThatIsMergedAcrossAWriteIsFound) {
   for (const bool is_careful : {false, true}) {
     MockCompiler compiler([&](FunctionDef& each) { merge_repeated_steps(each, is_careful); });
     EXPECT_EQ(run(compiler, "compiled/writes", 100).failed == 0, is_careful);
+  }
+}
+
+TEST_F(Compilers, AFusionThatTakesANearMissForItsPatternIsFound) {
+  for (const auto fuse : {fuse_attention, fuse_reciprocal}) {
+    for (const bool is_careful : {false, true}) {
+      MockCompiler compiler([&](FunctionDef& each) { fuse(each, is_careful); });
+      EXPECT_EQ(run(compiler, "compiled/by-hand", 500).failed == 0, is_careful);
+    }
+  }
+}
+
+TEST_F(Compilers, AWriteThatIsDroppedForOneToAnotherViewIsFound) {
+  for (const bool is_careful : {false, true}) {
+    MockCompiler compiler([&](FunctionDef& each) { drop_dead_write(each, is_careful); });
+    EXPECT_EQ(run(compiler, "compiled/write-order", 500).failed == 0, is_careful);
   }
 }
 

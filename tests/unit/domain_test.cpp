@@ -73,7 +73,7 @@ TEST(Conditions, NameAMistake) {
            {"rank(a) = 2", "expected an operator at '= 2'"},
            {"(1", "expected ')'"},
            {"rank(a, b)", "rank takes 1 argument, not 2"},
-           {"rank(a + 1)", "must be a, b, c, d or result"},
+           {"rank(a + 1)", "must be a, b, c, d, e or result"},
            {"has(zero-sise)", "did you mean 'zero-size'?"},
            {"a > 0", "cannot depend on values"},
            {"!has(nan)", "cannot depend on values"},

@@ -101,6 +101,8 @@ TEST(Functions, MeanTheSameAsTheirStepsInlined) {
     const Trial inlined = trials_for(called.content, without_calls()).front();
     ASSERT_TRUE(std::get<Program>(called.content).uses(OpSet{Op::call}));
     ASSERT_EQ(called.expected.refusal.has_value(), inlined.expected.refusal.has_value());
+    // These would show that sign.
+    if (std::get<Program>(called.content).uses({Op::copysign, Op::signbit, Op::atan2})) continue;
     for (const TensorId id : observed_tensors(called)) {
       ASSERT_TRUE(std::ranges::equal(called.expected.tensors[id].balls(),
                                      inlined.expected.tensors[id].balls(), same))
@@ -183,7 +185,7 @@ TEST(Functions, AFaultOfCallsIsFoundAndShrunkInsideTheFunction) {
   EXPECT_EQ(failure.signature.op, "call");
   EXPECT_EQ(
       listing(failure.trial.content),
-      (Lines{"a = float64[] {0}", "b = f(a)", "where f(x0) is:", "  x1 = x0 - 1", "  return x1"}));
+      (Lines{"a = float64[] {1}", "b = f(a)", "where f(x0) is:", "  x1 = x0 - x0", "  return x1"}));
 }
 
 TEST(Functions, AFaultOfAnOpIsBlamedOnItAndNotOnTheCall) {

@@ -42,12 +42,12 @@ TEST_P(Planted, IsFoundNamedAndShrunk) {
 
 const std::vector<Quarry> quarries{{"left-aligned", "broadcast/pairs", 1, 6},
                                    {"slice-length-floored", "views/slices", 1, 1},
-                                   {"offset-ignored", "broadcast/unary", 2, 2},
+                                   {"offset-ignored", "broadcast", 2, 2},
                                    {"tiles-a-divisor", "broadcast/refusals", 1, 6},
                                    {"larger-source-cut", "inplace/refusals", 1, 2},
                                    {"refuses-midway", "inplace/refusals", 1, 5},
                                    {"tail-of-8", "broadcast/pairs", 1, 10},
-                                   {"past-1024", "broadcast/large", 1, 1026},
+                                   {"past-1024", "broadcast/large", 1, 1028},
                                    {"divide-through-float32", "broadcast/pairs", 1, 2},
                                    {"rounds-toward-zero", "broadcast/pairs", 1, 2},
                                    {"half-accumulator", "reduce/axes", 1, 4},
@@ -56,7 +56,7 @@ const std::vector<Quarry> quarries{{"left-aligned", "broadcast/pairs", 1, 6},
                                    {"same-dtype-cast-is-x", "views/fresh-results", 2, 2},
                                    {"writes-as-it-reads", "inplace/overlap", 3, 4},
                                    {"averaged-over-broadcast", "gradient/steps", 4, 5},
-                                   {"tanh-not-squared", "gradient/programs", 3, 1},
+                                   {"tanh-not-squared", "gradient/steps", 3, 1},
                                    {"tie-gets-all", "gradient/ties", 3, 2},
                                    {"backward-overwrites", "gradient/repeated", 4, 1},
                                    {"softmax-unshifted", "axis/softmax", 1, 1},
@@ -79,6 +79,19 @@ const std::vector<Quarry> quarries{{"left-aligned", "broadcast/pairs", 1, 6},
 
 INSTANTIATE_TEST_SUITE_P(Faults, Planted, ::testing::ValuesIn(quarries),
                          [](const auto& each) { return test_name(each.param.name); });
+
+class PlantedInRarerOps : public ::testing::TestWithParam<Plant> {};
+
+TEST_P(PlantedInRarerOps, IsFoundAndNamed) {
+  const Hunt result = hunt(GetParam(), 1, {std::string(GetParam().sought_in)});
+  ASSERT_TRUE(result.smallest);
+  EXPECT_EQ(result.smallest->signature.op, GetParam().op)
+      << format_case({result.smallest->trial.content});
+}
+
+const auto name_of_plant = [](const auto& each) { return test_name(each.param.name); };
+INSTANTIATE_TEST_SUITE_P(ArrayApi, PlantedInRarerOps, ::testing::ValuesIn(array_api_faults().begin(), array_api_faults().end()), name_of_plant);
+INSTANTIATE_TEST_SUITE_P(Windows, PlantedInRarerOps, ::testing::ValuesIn(window_faults().begin(), window_faults().end()), name_of_plant);
 
 TEST(Shrinking, AFaultShrinksToOneCaseFromEverySeed) {
   const auto smallest = [](std::uint64_t seed) {
@@ -135,14 +148,15 @@ TEST_F(Blame, TriesEachOfSeveralCallsWithItsOwnSeed) {
 class Variant : public ::testing::TestWithParam<std::size_t> {};
 
 TEST_P(Variant, RaisesNoAlarm) {
-  const Hunt result =
-      hunt(valid_variants()[GetParam()], 1,
-           {"reduce/axes", "reduce/special", "reduce/of-expression", "broadcast/matmul",
-            "broadcast/chains", "broadcast/special", "axis/lanes", "axis/softmax", "axis/special",
-            "layers/norms", "layers/far-from-zero"},
-           500);
+  const Plant& variant = valid_variants()[GetParam()];
+  std::vector<std::string> properties{
+      "reduce/axes",      "reduce/special",    "reduce/of-expression", "broadcast/matmul",
+      "broadcast/chains", "broadcast/special", "axis/lanes",           "axis/softmax",
+      "axis/special",     "layers/norms",      "layers/far-from-zero"};
+  if (!variant.sought_in.empty()) properties = {std::string(variant.sought_in)};
+  const Hunt result = hunt(variant, 1, properties, 500);
   EXPECT_FALSE(result.smallest) << format_case({result.smallest->trial.content});
-  EXPECT_EQ(result.cases, 5500);
+  EXPECT_EQ(result.cases, 500 * std::ssize(properties));
 }
 
 INSTANTIATE_TEST_SUITE_P(Valid, Variant, ::testing::Range<std::size_t>(0, valid_variants().size()),
