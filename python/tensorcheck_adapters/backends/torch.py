@@ -95,7 +95,9 @@ def index_add(x: Any, indices: Any, values: Any, axis: int) -> Any:
 
 def batch_norm(epsilon: float, x: Any, weight: Any, bias: Any, *statistics: Any) -> Any:
     mean, variance = statistics or (None, None)
-    return torch.nn.functional.batch_norm(x, mean, variance, weight, bias, not statistics, 0, epsilon)
+    return torch.nn.functional.batch_norm(
+        x, mean, variance, weight, bias, not statistics, 0, epsilon
+    )
 
 
 def autograd_vjp(function: Any, primal: Any, cotangent: Any) -> Any:
