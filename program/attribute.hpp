@@ -26,8 +26,8 @@ enum class Role : std::uint8_t {
   diagonal,         ///< How far above the main diagonal of the last two axes.
   correction,       ///< What is taken from a lane's length, to give its degrees of freedom.
   subscripts,
-  key,          ///< Subscripts, some of which may be tensors.
-  dtype,        ///< Of the result.
+  key,           ///< Subscripts, some of which may be tensors.
+  dtype,         ///< Of the result.
   operand_axis,  ///< Any other axis of the operand.
   position,      ///< An index on the op's axis.
   count,         ///< How many elements of the op's axis are kept.

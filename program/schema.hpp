@@ -49,7 +49,7 @@ struct Schema {
   std::vector<Attribute> attributes;
   DTypeSet dtypes = DTypeSet::all();  ///< It is unspecified if its values promote to another.
   std::size_t results = 1;
-  Index least_rank = 0;          ///< Of the first operand.
+  Index least_rank = 0;  ///< Of the first operand.
   Index most_rank = limits::rank;
   std::optional<Op> written_as;  ///< A case file has it as this op, with a key.
 

@@ -134,7 +134,8 @@ class Statements {
     if (step.function) holes.merge(derivative_holes(step));
     const std::string expression = filled(spelling.source, holes);
     if (!step.more_outs.empty())
-      return fmt::format("auto [{}, {}] = {};", names[step.out], names[step.more_outs[0]], expression);
+      return fmt::format("auto [{}, {}] = {};", names[step.out], names[step.more_outs[0]],
+                         expression);
     if (step.out != no_tensor) return fmt::format("auto {} = {};", names[step.out], expression);
     if (!is_write(step) || !is_on_a_leaf(step.args[0].tensor)) return expression + ";";
     return fmt::format("{{ c10::NoGradGuard no_grad; {}; }}", expression);

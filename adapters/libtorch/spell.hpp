@@ -31,7 +31,7 @@ struct Attributes {
   Index ignore_index;
   bool causal;
   at::Tensor d, e;  ///< A fourth operand, and a fifth.
-  at::Tensor out;  ///< The destination of `into`.
+  at::Tensor out;   ///< The destination of `into`.
   // Of `vjp` and `jvp`: the function of the one parameter, its argument, and the last argument.
   std::function<at::Tensor(const at::Tensor&)> partial;
   at::Tensor primal;

@@ -121,7 +121,7 @@ std::vector<Kernel> of_float64() {
       when(is_stable, with_keys<double>("argsort", KEYS(xt::argsort(a, signed_axis, xt::sorting_method::stable)))),
       with_keys<double>("argsort",  KEYS(xt::argsort(a, signed_axis))),
       with_keys<double>("repeat",   KEYS(xt::repeat(a, std::size_t(step.integer("repeats")), std::size_t(signed_axis)))),
-      with_keys<double>("moveaxis", KEYS(xt::moveaxis(a, step.integer("source"), step.integer("destination")))),
+      view<double>("moveaxis",      VIEW(xt::moveaxis(a, step.integer("source"), step.integer("destination")))),
       searching<double>("searchsorted", SEARCH(xt::searchsorted(a, b, step.choice("side") == "right"))),
       join<double>("stack", JOIN(xt::stack(xt::xtuple(operands...), axis))),
       selection<double, std::int64_t>("take",  SELECTION(keep_along(a, b, axis))),
@@ -157,8 +157,8 @@ std::vector<Kernel> function_kernels(DType dtype) {
 }
 
 void restrict_functions(Library<Tensor>& library) {
-  library.only_if({Op::argmax, Op::argmin, Op::var, Op::std, Op::any, Op::all, Op::count_nonzero}, "!has(keepdims)",
-                  "keepdims, for which these have no parameter");
+  library.only_if({Op::argmax, Op::argmin, Op::var, Op::std, Op::any, Op::all, Op::count_nonzero},
+                  "!has(keepdims)", "keepdims, for which these have no parameter");
   library.only_if({Op::any, Op::all}, "every_axis",
                   "any and all over some axes, as they take none");
   library.only_if({Op::var, Op::std, Op::count_nonzero}, "sorted_axes",

@@ -100,6 +100,7 @@ class XTensor : public Library<Tensor> {
                "docs, Internals, Assignment: a computed assignment resizes a container");
     convention("bad_index", "unchecked",
                "docs, Build and configuration: checks need XTENSOR_ENABLE_ASSERT");
+    convention("sort_nan", "open", "the Array API leaves it open; xsort.hpp calls std::sort");
     convention("diagonal.slices", "copies", "docs, xbuilder: a generator of the diagonal's values");
     for (const char* name : {"exp_ulps", "log_ulps", "pow_ulps"})
       convention(name, "1", "glibc manual, Errors in Math Functions");

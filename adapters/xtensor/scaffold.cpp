@@ -86,8 +86,9 @@ void add_scaffold(cpp_source::Parts& parts) {
     return std::ranges::any_of(texts, uses);
   };
   include(uses_any({"xtuple(", "tril(", "triu(", "diagonal("}), "generators/", "xbuilder");
-  include(uses_any({"transpose(", "expand_dims(", "squeeze(", "flip(", "roll(", "repeat(", "moveaxis("}), "misc/",
-          "xmanipulation");
+  include(uses_any(
+              {"transpose(", "expand_dims(", "squeeze(", "flip(", "roll(", "repeat(", "moveaxis("}),
+          "misc/", "xmanipulation");
   include(uses_any({"pad(", "tile("}), "misc/", "xpad");
   include(uses_any({"argmax(", "argmin(", "sort("}), "misc/", "xsort");
   include(uses("searchsorted("), "misc/", "xset_operation");

@@ -29,7 +29,8 @@ struct Spelled {
                    [[maybe_unused]] const Step& step), __VA_ARGS__)
 #define VIEW(...)                                                                                   \
   XTENSOR_SPELLED((auto& a, [[maybe_unused]] Shape& shape,   [[maybe_unused]] const Extents& axes,  \
-                   [[maybe_unused]] std::size_t axis, [[maybe_unused]] const xt::xstrided_slice_vector& slices), __VA_ARGS__)
+                   [[maybe_unused]] std::size_t axis, [[maybe_unused]] const xt::xstrided_slice_vector& slices, \
+                   [[maybe_unused]] const Step& step), __VA_ARGS__)
 
 // The spellings that are also compiled for mixed dtypes, or for a lazy operand.
 inline constexpr auto plus = BINARY(a + b);
@@ -151,7 +152,8 @@ Kernel with_keys(std::string_view op, Spelled<Body> spelled) {
     return with_tensor<T>(x[0], [&](const auto& a) {
       return evaluated(Body()(a, signed_axis_of(step), x.axes(a.dimension()), step.shift,
                               static_cast<int>(step.k), step.correction,
-                              Extents(step.repetitions.begin(), step.repetitions.end()), widths, step));
+                              Extents(step.repetitions.begin(), step.repetitions.end()), widths,
+                              step));
     });
   };
   return {op_named(op), spelled.source, run};

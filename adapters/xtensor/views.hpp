@@ -86,7 +86,7 @@ Tensor view_of(X x, E& a, Body body) {
   Extents axes;
   for (const Index axis : x.axes(0)) axes.push_back(from_front(axis, a.dimension()));
   const auto made = body(a, shape, axes, from_front(step.axis, axis_count(step, a.dimension())),
-                         slices_of(step.at));
+                         slices_of(step.at), step);
   Tensor result{.dtype = x[0].dtype, .container = x[0].container, .range = static_range(x)};
   if constexpr (How == Made::by_broadcast) result.broadcast_of = geometry_of(a);
   if constexpr (How == Made::with_strides) {

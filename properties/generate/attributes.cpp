@@ -173,7 +173,9 @@ Shape set_plain_attributes(Step& step) {
         step.at.assign(step.args.size() - (is_write(step) ? 2 : 1), Subscript::tensor());
         break;
       case Role::repetitions: each.set(step, List{1}); break;
-      case Role::equation: each.set(step, equation_text({{step.args.size(), List{'i', 'j'}}, {'i'}})); break;
+      case Role::equation:
+        each.set(step, equation_text({{step.args.size(), List{'i', 'j'}}, {'i'}}));
+        break;
       default: break;
     }
   }

@@ -146,8 +146,8 @@ Value Draft::sliced(DType dtype, const Shape& shape, Domain domain, bool writabl
 
 Value Draft::permuted(DType dtype, const Shape& shape, Domain domain, bool writable) {
   const bool has_channels = shape.size() > 2 && dice_->chance(odds.channels_last);
-  const Axes axes = has_channels ? from_channels_last(std::ssize(shape))
-                                 : shapes_.permutation(std::ssize(shape));
+  const Axes axes =
+      has_channels ? from_channels_last(std::ssize(shape)) : shapes_.permutation(std::ssize(shape));
   Shape base(shape.size());
   for (std::size_t axis = 0; axis < shape.size(); ++axis) base[axes[axis]] = shape[axis];
   return take({.op = Op::permute_dims, .axes = axes}, {operand(dtype, base, domain, writable)});
@@ -179,7 +179,9 @@ Value Draft::view(DType dtype, const Shape& shape, Domain domain, bool writable)
       std::exchange(odds.view, std::min(odds.view, 0.25));  // For the view's own base.
   Value result;
   switch (
-      dice_->weighted({weight(Op::index, 10), weight(Op::permute_dims, shape.size() > 1 ? 7 + static_cast<int>(30 * odds.channels_last) : 0),
+      dice_->weighted({weight(Op::index, 10),
+                       weight(Op::permute_dims,
+                              shape.size() > 1 ? 7 + static_cast<int>(30 * odds.channels_last) : 0),
                        weight(Op::broadcast_to, writable ? 0 : 4), weight(Op::reshape, 2), 1})) {
     case 0: result = sliced(dtype, shape, domain, writable); break;
     case 1: result = permuted(dtype, shape, domain, writable); break;

@@ -10,13 +10,13 @@ namespace tensorcheck {
 
 /// How often each thing is drawn.
 struct Odds {
-  double view = 0.35;    ///< A new operand is a view of an input.
-  double scalar = 0.08;  ///< A further operand is a host scalar,
-  double mixed = 0;      ///< or of another dtype,
-  double reuse = 0.05;   ///< or a tensor that the program already has.
-  double leaf = 0;       ///< A float input requires a gradient.
-  double tied = 0.06;    ///< The case takes its values from so few that ties are common.
-  double alike = 0;      ///< A further operand is as large as the first.
+  double view = 0.35;           ///< A new operand is a view of an input.
+  double scalar = 0.08;         ///< A further operand is a host scalar,
+  double mixed = 0;             ///< or of another dtype,
+  double reuse = 0.05;          ///< or a tensor that the program already has.
+  double leaf = 0;              ///< A float input requires a gradient.
+  double tied = 0.06;           ///< The case takes its values from so few that ties are common.
+  double alike = 0;             ///< A further operand is as large as the first.
   double channels_last = 0.15;  ///< A permuted view is of a tensor that has its channels last.
 };
 

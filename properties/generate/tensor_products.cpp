@@ -48,11 +48,13 @@ class EquationDraft {
   EquationDraft(Draft& draft, const Value& x) : draft_(&draft), x_(x), args_{x} {
     Dice& dice = draft.dice();
     const bool has_ellipsis = dice.chance(0.25);
-    batch_.assign(x.shape().begin(), x.shape().begin() + (has_ellipsis ? dice.between(0, x.rank()) : 0));
+    batch_.assign(x.shape().begin(),
+                  x.shape().begin() + (has_ellipsis ? dice.between(0, x.rank()) : 0));
     List term = has_ellipsis ? List{Labels::ellipsis} : List();
     for (const Index extent : std::span(x.shape()).subspan(batch_.size())) {
       const auto alike = std::ranges::find(extents_, extent, &Letter::second);
-      term.push_back(alike != extents_.end() && dice.chance(0.2) ? alike->first : new_letter(extent));
+      term.push_back(alike != extents_.end() && dice.chance(0.2) ? alike->first
+                                                                 : new_letter(extent));
     }
     labels_ = {{term}, has_ellipsis ? List{Labels::ellipsis} : List()};
   }

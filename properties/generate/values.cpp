@@ -58,6 +58,20 @@ Real moderate_float(Dice& dice, DType dtype) {
   return signed_by(dice, general_float(dice, dtype, lowest, highest), dtype);
 }
 
+/// Near 0 and near the ends, libraries change formulas.
+Real within_one(Dice& dice, DType dtype, bool general) {
+  if (!general) return dice.pick<Real>({0, 0.5, -0.5, 0.25, -0.75, 0.125, 0.875, -0.375});
+  const Real size = dice.chance(0.2)
+                        ? round_to(dtype, 1 - general_float(dice, dtype, -7, -2))
+                        : general_float(dice, dtype, dice.pick<Index>({-3, -3, -12}), 0);
+  return signed_by(dice, size, dtype);
+}
+
+Real past_one(Dice& dice, DType dtype, bool general) {
+  if (!general) return dice.pick<Real>({1.25, 1.5, 2, 3, 4, 9});
+  return round_to(dtype, 1 + general_float(dice, dtype, dice.pick<Index>({-2, -2, -7}), 5));
+}
+
 Real value_in_domain(Dice& dice, Regime regime, Domain domain, DType dtype) {
   const bool general = regime != Regime::exact && is_float(dtype);
   switch (domain) {
@@ -90,14 +104,8 @@ Real value_in_domain(Dice& dice, Regime regime, Domain domain, DType dtype) {
                  ? general_float(dice, dtype, -3, 5)
                  : signed_by(dice, general_float(dice, dtype, dice.pick<Index>({-4, -12}), -1),
                              dtype);
-    case Domain::unit:
-      if (!general) return dice.pick<Real>({0, 0.5, -0.5, 0.25, -0.75, 0.125, 0.875, -0.375});
-      // Near 0 and near the ends, libraries change formulas.
-      return signed_by(dice, dice.chance(0.2) ? round_to(dtype, 1 - general_float(dice, dtype, -7, -2))
-                                              : general_float(dice, dtype, dice.pick<Index>({-3, -3, -12}), 0), dtype);
-    case Domain::above_one:
-      if (!general) return dice.pick<Real>({1.25, 1.5, 2, 3, 4, 9});
-      return round_to(dtype, 1 + general_float(dice, dtype, dice.pick<Index>({-2, -2, -7}), 5));
+    case Domain::unit: return within_one(dice, dtype, general);
+    case Domain::above_one: return past_one(dice, dtype, general);
     case Domain::shift: return dice.below(dice.chance(0.6) ? 5 : Index{8} * info(dtype).bytes);
     case Domain::tied: return std::max<Real>(dice.between(-1, 2), info(dtype).lowest);
     case Domain::any:

@@ -13,7 +13,7 @@ Shape draw_kernel(Draft& draft, const Value& x) {
   Dice& dice = draft.dice();
   const bool is_large = x.tensor().size() > large_image;
   Shape kernel(x.rank() - 2, dice.pick<Index>({3, 3, 3, 1}));
-  if (dice.chance(0.45) && !(is_large && x.rank() > 4)) return kernel;
+  if (dice.chance(0.45) && (!is_large || x.rank() <= 4)) return kernel;
   for (Index& taps : kernel) taps = dice.between(1, is_large ? 2 : 6 - std::ssize(kernel));
   return kernel;
 }

@@ -9,7 +9,7 @@ class WriteOrder {
  public:
   explicit WriteOrder(Draft& draft) : draft_(&draft), dice_(&draft.dice()) {
     // A write that fits into one SIMD register reads all its source first.
-    const Index side = dice_->pick<Index>({2, 3, 4, 4, 6});
+    const auto side = dice_->pick<Index>({2, 3, 4, 4, 6});
     const Shape shape = dice_->chance(0.5) ? Shape{side, side} : Shape{side * dice_->between(1, 4)};
     const DType dtype = draft.pick_dtype(Op::multiply, numeric_dtypes);
     draft.odds = {.view = 0, .scalar = 0.5, .reuse = 0.7, .alike = 0.7};

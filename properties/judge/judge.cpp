@@ -88,8 +88,8 @@ std::optional<std::pair<Tensor, Index>> result_of(const Program& program, Tensor
   }
 }
 
-/// Where ties leave indices open, the bounds cannot say that each may be used only once. This is the
-/// right result that is most like the observed one.
+/// Where ties leave indices open, the bounds cannot say that each may be used only once. This is
+/// the right result that is most like the observed one.
 std::optional<std::pair<Tensor, Index>> with_ties_resolved(const Trial& trial,
                                                            const Observation& observed,
                                                            const Step& step, TensorId id,
@@ -124,7 +124,8 @@ void weigh_results(const Trial& trial, const Observation& observed, const Conven
       verdict.difference = compare(id, sharper->first, *observed.tensors[id]);
       if (verdict.difference) verdict.difference->sharper = sharper->first;
     };
-    if (alone) judge_by(result_of(*alone, result_like(alone->steps.back(), *step, id), conventions));
+    if (alone)
+      judge_by(result_of(*alone, result_like(alone->steps.back(), *step, id), conventions));
     if (step != nullptr && !verdict.difference)
       judge_by(with_ties_resolved(trial, observed, *step, id, conventions));
     results.push_back({id, step, undecided});

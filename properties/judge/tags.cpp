@@ -145,8 +145,9 @@ TagSet into_tags(const Program& program, const Step& step, const Tensors& tensor
 
 /// Whether the shapes of its operands meet by broadcasting.
 bool pairs_operands(const Step& step) {
-  return !has_key(step) &&
-         !(every::join | every::gather | every::layer | every::transform | every::on_channels | every::tensor_product | every::search).contains(step.op);
+  return !has_key(step) && !(every::join | every::gather | every::layer | every::transform |
+                             every::on_channels | every::tensor_product | every::search)
+                                .contains(step.op);
 }
 
 TagSet reduced_axes_tags(const Step& step, const Tensor& operand, const Tensors& tensors) {

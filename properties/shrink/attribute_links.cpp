@@ -95,7 +95,8 @@ Index renumbered_alike(const Removal& removal, TensorId id, Index axis) {
   return removal.renumbered(id, axis) - (axis < 0 ? rank : 0);
 }
 
-void remove_from_pairs(const Removal& removal, const Attribute& attribute, Step& step, TensorId id) {
+void remove_from_pairs(const Removal& removal, const Attribute& attribute, Step& step,
+                       TensorId id) {
   List axes = std::get<List>(attribute.get(step));
   std::erase_if(axes, [&](Index axis) { return removal.goes(id, axis); });
   for (Index& axis : axes) axis = removal.renumbered(id, axis);
@@ -201,7 +202,9 @@ void remove_from_attributes(const Removal& removal, Step& step) {
         attribute.set(step, renumbered_alike(removal, x, std::get<Index>(attribute.get(step))));
         break;
       case Role::left_axes: remove_from_pairs(removal, attribute, step, x); break;
-      case Role::right_axes: remove_from_pairs(removal, attribute, step, step.args[1].tensor); break;
+      case Role::right_axes:
+        remove_from_pairs(removal, attribute, step, step.args[1].tensor);
+        break;
       case Role::equation: remove_from_equation(removal, attribute, step); break;
       case Role::broadcast_shape:
       case Role::regrouped_shape: step.shape = removal.without(step.out, step.shape); break;

@@ -31,7 +31,8 @@ void joins(Draft& draft) {
 /// Scores as attention has them: far from zero, where a naive `exp` overflows, and masked by -inf.
 void softmax(Draft& draft) {
   draft.regime = std::min(draft.regime, Regime::bounded);
-  const Op op = draft.pick_op({Op::softmax, Op::log_softmax, Op::logsumexp, Op::logcumsumexp, Op::cross_entropy});
+  const Op op = draft.pick_op(
+      {Op::softmax, Op::log_softmax, Op::logsumexp, Op::logcumsumexp, Op::cross_entropy});
   const DType dtype = draft.pick_dtype(op);
   const Shape shape = every::loss.contains(op) ? draft.shapes().small(2) : small_or_long(draft);
   Dice& dice = draft.value_dice();

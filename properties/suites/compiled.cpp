@@ -26,13 +26,13 @@ void draw_from(Draft& draft, const Sources& sources) {
 
 void steps_of_any_op(Draft& draft) {
   static const Sources sources = select_properties(
-      {"broadcast/pairs",      "broadcast/triples",   "broadcast/unary",  "broadcast/vectors",
-       "broadcast/scalars",    "broadcast/promotion", "broadcast/matmul", "broadcast/chains",
-       "broadcast/empty",      "reduce/axes",         "reduce/lanes",     "reduce/then-broadcast",
-       "reduce/of-expression", "axis/lanes",          "axis/concat",      "axis/rearrange",
-       "views/chains",         "index/along-axis",    "index/tensors",    "layers/norms",
-       "layers/losses",        "layers/attention", "broadcast/products", "axis/order",
-       "windows/convolutions", "windows/pooling", "windows/norms"});
+      {"broadcast/pairs",      "broadcast/triples",   "broadcast/unary",    "broadcast/vectors",
+       "broadcast/scalars",    "broadcast/promotion", "broadcast/matmul",   "broadcast/chains",
+       "broadcast/empty",      "reduce/axes",         "reduce/lanes",       "reduce/then-broadcast",
+       "reduce/of-expression", "axis/lanes",          "axis/concat",        "axis/rearrange",
+       "views/chains",         "index/along-axis",    "index/tensors",      "layers/norms",
+       "layers/losses",        "layers/attention",    "broadcast/products", "axis/order",
+       "windows/convolutions", "windows/pooling",     "windows/norms"});
   draw_from(draft, sources);
 }
 

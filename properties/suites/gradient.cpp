@@ -225,7 +225,12 @@ OpSet kinked_ops() {
                Op::logaddexp,
                Op::cumulative_prod,
                Op::cumulative_max,
-Op::copysign, Op::vector_norm, Op::sort, Op::topk, Op::max_pool1d, Op::max_pool2d};
+               Op::copysign,
+               Op::vector_norm,
+               Op::sort,
+               Op::topk,
+               Op::max_pool1d,
+               Op::max_pool2d};
 }
 
 void read_gradients(Draft& draft) {

@@ -29,16 +29,16 @@ void norms(Draft& draft) { one_of(draft, every::normalisation, features(draft));
 
 /// Where the mean of the squares less the square of the mean loses every digit.
 void far_from_zero(Draft& draft) {
-  const Op op = draft.pick_op(every::normalisation | every::channel_norm | every::op_with(Role::correction));
+  const Op op =
+      draft.pick_op(every::normalisation | every::channel_norm | every::op_with(Role::correction));
   const DType dtype = draft.pick_dtype(op, float_dtypes - half_dtypes);
   Dice& dice = draft.value_dice();
   const Real centre = dice.pick<Real>({30, -300}) * (dtype == DType::float64 ? 1e4L : 1);
   draft.regime = Regime::bounded;
   Shape shape = features(draft);
   if (std::ssize(shape) < schema_of(op).least_rank) shape.push_back(3);
-  step_on(draft, op, draft.operand_with(dtype, shape, [&] {
-    return centre + (4 * dice.fraction());
-  }));
+  step_on(draft, op,
+          draft.operand_with(dtype, shape, [&] { return centre + (4 * dice.fraction()); }));
 }
 
 void losses(Draft& draft) { one_of(draft, every::loss, features(draft)); }

@@ -122,8 +122,9 @@ const std::vector<Property>& all_properties() {
     std::vector<Property> joined;
     for (const auto suite :
          {broadcast_suite(), reduce_suite(), axis_suite(), views_suite(), inplace_suite(),
-          index_suite(), layers_suite(), windows_suite(), gradient_suite(), transforms_suite(), accumulation_suite(),
-          sizes_suite(), precision_suite(), functions_suite(), compiled_suite()}) {
+          index_suite(), layers_suite(), windows_suite(), gradient_suite(), transforms_suite(),
+          accumulation_suite(), sizes_suite(), precision_suite(), functions_suite(),
+          compiled_suite()}) {
       joined.insert(joined.end(), suite.begin(), suite.end());
     }
     return joined;

@@ -5,11 +5,13 @@
 namespace tensorcheck {
 namespace {
 
-/// A batch, channels that have divisors or fill a vector register, and sides that fit a few windows.
+/// A batch, channels that have divisors or fill a vector register, and sides that fit a few
+/// windows.
 Shape images_for(Draft& draft, Op op) {
   Dice& dice = draft.dice();
   const Schema& schema = schema_of(op);
-  const Index axes = every::window.contains(op) ? schema.least_rank - 2 : dice.weighted({2, 3, 6, 1});
+  const Index axes =
+      every::window.contains(op) ? schema.least_rank - 2 : dice.weighted({2, 3, 6, 1});
   const Index channels = dice.chance(0.15) ? dice.pick<Index>({8, 12, 16, 17})
                                            : dice.pick<Index>({1, 2, 2, 3, 4, 4, 6});
   Shape shape{dice.weighted({0, 4, 5, 1}), channels};
@@ -85,7 +87,8 @@ void tiles(Draft& draft) {
   Shape shape = images_for(draft, op);
   shape[0] = dice.pick<Index>({1, 2, 2, 16});
   shape[1] = shape[0] > 2 ? 3 : dice.pick<Index>({8, 16, 17, 32});
-  const auto side = static_cast<Index>(std::pow(64, 1.0 / std::max(std::ssize(shape) - 2, Index{1})));
+  const auto side =
+      static_cast<Index>(std::pow(64, 1.0 / std::max(std::ssize(shape) - 2, Index{1})));
   for (Index& extent : std::span(shape).subspan(2)) extent = dice.between(side, side + (side / 2));
   const Value result = new_step(draft, op, draft.pick_dtype(op), shape);
   if (differentiates) differentiate(draft, result);

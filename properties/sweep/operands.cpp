@@ -84,8 +84,10 @@ Array values_for(Draft& draft, Op op, DType dtype, const Shape& shape) {
   Dice& dice = draft.value_dice();
   const Domain domain = domain_of(op, 0);
   const auto haystack = haystack_for(op, dtype);
-  const bool adds_up = draft.regime == Regime::exact && domain == Domain::any &&
-                       (every::reduction | every::lanewise | every::contraction | every::tensor_product).contains(op);
+  const bool adds_up =
+      draft.regime == Regime::exact && domain == Domain::any &&
+      (every::reduction | every::lanewise | every::contraction | every::tensor_product)
+          .contains(op);
   const auto draw = [&](Index count) {
     if (!haystack && !adds_up) return draw_values(dice, draft.regime, domain, dtype, count);
     std::vector<Real> values(count);

@@ -81,7 +81,8 @@ bool GradientTape::was_overwritten(const Step& step) const {
   const auto is_past = [&](TensorId id) {
     return id != no_tensor && engine_->tensor(id).storage->is_past;
   };
-  return is_past(step.out) || std::ranges::any_of(step.more_outs, is_past) || std::ranges::any_of(step.args, is_past, &Arg::tensor);
+  return is_past(step.out) || std::ranges::any_of(step.more_outs, is_past) ||
+         std::ranges::any_of(step.args, is_past, &Arg::tensor);
 }
 
 std::vector<Value> GradientTape::operands_in(DType dtype, const Step& step) const {

@@ -13,7 +13,9 @@ Ball bits_of(A in, WideInt value) {
 }
 
 /// C leaves a shift by the dtype's width or more undefined, and the Array API a negative one.
-bool is_a_shift(A in, WideInt count) { return count >= 0 && count < 8 * WideInt{info(in.dtype).bytes}; }
+bool is_a_shift(A in, WideInt count) {
+  return count >= 0 && count < 8 * WideInt{info(in.dtype).bytes};
+}
 
 Ball shifted_left(A in, WideInt x, WideInt count) {
   return is_a_shift(in, count) ? in.integer(x * (WideInt{1} << count)) : Ball::undecided();

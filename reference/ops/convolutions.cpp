@@ -40,8 +40,8 @@ struct AlgorithmError {
   Real of_storing = 0;  ///< A transposed convolution may add its taps one by one into the result.
 };
 
-/// Winograd's algorithms and the FFT mix the elements of a whole tile or image before they multiply.
-/// So a result errs by the size of all of those, whatever its own window holds.
+/// Winograd's algorithms and the FFT mix the elements of a whole tile or image before they
+/// multiply. So a result errs by the size of all of those, whatever its own window holds.
 Value with_error_of_algorithm(const Value& y, const Value& x, const Value& weights,
                               std::span<const Slide> slides) {
   if (y.tensor().size() == 0) return y;
@@ -50,7 +50,8 @@ Value with_error_of_algorithm(const Value& y, const Value& x, const Value& weigh
   const Value largest = max(abs(images), Axes{3}, true);
   const Value wide = abs(astype(weights, DType::float64));
   const Value size = in.sample ? sqrt(sum(wide * wide, Axes{2}, true)) : sum(wide, Axes{2}, true);
-  return y + y.engine->hold(mapped(y.dtype(), AlgorithmError(in, slides), largest.tensor(), size.tensor()));
+  return y + y.engine->hold(
+                 mapped(y.dtype(), AlgorithmError(in, slides), largest.tensor(), size.tensor()));
 }
 
 /// Those algorithms spread a NaN or an infinity further than its windows, and make NaN of either.
@@ -60,9 +61,8 @@ Value with_special_values_spread(const Value& y, const Value& direct, Args x) {
   if (std::ranges::all_of(x.first(2), is_finite)) return y;
   const auto is_no_infinity = [](const auto& each) { return !num::is_infinite(each.mid); };
   if (!is_finite(x[1]) || !all_elements(x[0].tensor(), is_no_infinity)) return left_undecided(y);
-  return adjusted(direct, []<class B>(const B& each) {
-    return select(each.is_nan(), each, B::undecided());
-  });
+  return adjusted(
+      direct, []<class B>(const B& each) { return select(each.is_nan(), each, B::undecided()); });
 }
 
 /// The weight has the result's channels first.
@@ -74,7 +74,8 @@ Value convolved(Args x, const Value& weight, Index groups, std::span<const Slide
   const Value columns = reshape(in_windows(x[0], places, 0), {batch, groups, terms, windows});
   const Value rows = reshape(weight, {groups, channels / groups, terms});
   const Value direct = matmul(rows, columns);
-  Value y = with_special_values_spread(with_error_of_algorithm(direct, x[0], rows, slides), direct, x);
+  Value y =
+      with_special_values_spread(with_error_of_algorithm(direct, x[0], rows, slides), direct, x);
   if (x.size() > 2) {
     // The sum may start from the bias, which then takes part in each of its roundings.
     const Value bias = reshape(x[2], {groups, channels / groups, 1});
@@ -94,15 +95,18 @@ void check_channels(S step, Args x, Index given, Index wanted, Index results) {
                                     " groups");
   }
   if (x.size() < 3 || x[2].shape() == Shape{results}) return;
-  if (x[2].rank() != 1 || x[2].shape()[0] <= 1) throw Unspecified("a bias is not one for each channel");
+  if (x[2].rank() != 1 || x[2].shape()[0] <= 1)
+    throw Unspecified("a bias is not one for each channel");
   throw Refusal(rule::window, format_list(x[2].shape()) + " is no bias for the result");
 }
 
 std::vector<Slide> slides_of_weight(S step, Args x) {
   const Index groups = step.integer("groups");
-  if (groups < 1 || groups > limits::tensor_elements) throw Refusal(rule::window, "there is no such number of groups");
+  if (groups < 1 || groups > limits::tensor_elements)
+    throw Refusal(rule::window, "there is no such number of groups");
   const Shape& weight = x[1].shape();
-  return slides_of(step, x[0].shape(), {weight.begin() + std::min<Index>(x[1].rank(), 2), weight.end()});
+  return slides_of(step, x[0].shape(),
+                   {weight.begin() + std::min<Index>(x[1].rank(), 2), weight.end()});
 }
 
 Value convolution(S step, Args x) {
@@ -148,7 +152,9 @@ Step window_step(Op op, S like) {
 Value cropped(const Value& x, const Shape& shape) {
   std::vector<Subscript> at(2);
   for (const Index extent : std::span(shape).subspan(2)) at.push_back(Subscript::slice(0, extent));
-  return std::ranges::equal(std::span(x.shape()).subspan(2), std::span(shape).subspan(2)) ? x : subscript(x, at);
+  return std::ranges::equal(std::span(x.shape()).subspan(2), std::span(shape).subspan(2))
+             ? x
+             : subscript(x, at);
 }
 
 /// It is a convolution too: of the operand, with the gradient as its weight, and with the batch in
@@ -167,8 +173,10 @@ Value weight_gradient(S forward, const Value& x, const Value& g, const Shape& sh
       Shape result{own[1] / groups, batch * groups};
       if (channels_first) result = {parts * own[1], batch / parts};
       result.insert(result.end(), own.begin() + 2, own.end());
-      const Value split = reshape(each, {parts, batch / parts, groups, own[1] / groups, element_count({own.begin() + 2, own.end()})});
-      return reshape(permute_dims(split, channels_first ? Axes{0, 2, 3, 1, 4} : Axes{3, 0, 2, 1, 4}), result);
+      const Value split = reshape(each, {parts, batch / parts, groups, own[1] / groups,
+                                         element_count({own.begin() + 2, own.end()})});
+      return reshape(
+          permute_dims(split, channels_first ? Axes{0, 2, 3, 1, 4} : Axes{3, 0, 2, 1, 4}), result);
     };
     const Value whole = call(step, {regrouped(x, false), regrouped(g, true)});
     Shape by_part = shape;
@@ -184,7 +192,9 @@ Value bias_gradient(const Value& g) {
   Axes others(g.rank() - 1);
   std::iota(others.begin(), others.end(), 1);
   others[0] = 0;
-  const auto by_example = [&] { return stored_total(sum(g, Axes(others.begin() + 1, others.end()))); };
+  const auto by_example = [&] {
+    return stored_total(sum(g, Axes(others.begin() + 1, others.end())));
+  };
   return any_of({[&] { return sum(g, others); }, by_example});
 }
 
@@ -213,8 +223,8 @@ Schema convolving(Index axes, bool is_transposed) {
                          for_each_of(axes, "dilation", 1, 3), attribute::of(Role::groups)};
   if (is_transposed) attributes.push_back(for_each_of(axes, "output_padding", 0, 2));
   const Operand bias{.name = "bias", .domain = Domain::moderate, .count = Operand::Count::optional};
-  return over_windows(axes, {tensor("x", Domain::moderate), tensor("weight", Domain::moderate), bias},
-                      attributes);
+  return over_windows(
+      axes, {tensor("x", Domain::moderate), tensor("weight", Domain::moderate), bias}, attributes);
 }
 
 }  // namespace

@@ -66,8 +66,8 @@ Value any_between(const std::function<Value()>& one, const std::function<Value()
 /// Any part of each element, from none to all, as at a tie. `usual` is the one that is composed.
 Value any_part_of(const Value& all, const std::function<Value()>& usual);
 
-/// The gradient `g` of each lane, for the elements that attain the lane's result. At a tie each gets
-/// an equal part if `evenly`, and otherwise any part.
+/// The gradient `g` of each lane, for the elements that attain the lane's result. At a tie each
+/// gets an equal part if `evenly`, and otherwise any part.
 Value shared_among(const Value& attains, const Value& g, const Axes& lanes, bool evenly = false);
 
 /// True wherever the condition may hold. A composed gradient takes the condition itself.
@@ -90,7 +90,7 @@ Tensor view_or_copy(const Tensor& x);
 struct Elementwise {
   DTypeRule dtype = promote::common;
   std::optional<DType> gives;  ///< If not the dtype that it computes in.
-  ElementFormula value;  ///< None, for an op of integers alone.
+  ElementFormula value;        ///< None, for an op of integers alone.
   Ball (*integers)(const Arithmetic&, WideInt, WideInt) = nullptr;  ///< If `value` needs floats.
   /// Of the operands as a whole, once their shapes fit.
   void (*check)(const Invocation&) = nullptr;

@@ -58,7 +58,8 @@ Norm over_groups(S step, Args x) {
   const Index groups = step.integer("groups");
   if (groups < 1 || shape[1] % groups != 0)
     throw Refusal(rule::layer, "the groups do not divide the channels");
-  return {x, {shape[0], groups, shape[1] / groups, shape[2]}, {groups, shape[1] / groups, 1}, {2, 3}};
+  return {
+      x, {shape[0], groups, shape[1] / groups, shape[2]}, {groups, shape[1] / groups, 1}, {2, 3}};
 }
 
 Norm over_batch(S /*unused*/, Args x) {
@@ -76,9 +77,10 @@ Value scaled(const Value& x, const Value& mean_square, const Value& weight, doub
                  [&] { return product(x, of(Op::rsqrt, padded), weight); }});
 }
 
-/// A library may take `x * factor + (bias - centre * factor)`, with one factor for each channel. Both
-/// products then have that factor's error, which cancels, and a rounding each, which does not.
-Value with_error_of_folding(const Value& y, const Norm& n, const Value& centre, const Value& padded) {
+/// A library may take `x * factor + (bias - centre * factor)`, with one factor for each channel.
+/// Both products then have that factor's error, which cancels, and a rounding each, which does not.
+Value with_error_of_folding(const Value& y, const Norm& n, const Value& centre,
+                            const Value& padded) {
   if (keeps_its_steps(y)) return y;
   const Arithmetic in = y.engine->arithmetic(y.dtype());
   const auto widened = [in]<class B>(const B& each, const B& size, const B& factor) {
@@ -130,7 +132,8 @@ Defined norm_form(Family family) {
   const auto body = [](S step, Args x) {
     const Norm n = Arrange(step, x);
     if (n.x.tensor().size() == 0) return x[0];
-    return reshape(normalised(n, step.epsilon, family_of(step.op) == Family::channel_norm), x[0].shape());
+    return reshape(normalised(n, step.epsilon, family_of(step.op) == Family::channel_norm),
+                   x[0].shape());
   };
   const auto vjp = [](D d) {
     if (d.wrt > 2) throw Unspecified("given statistics have a gradient");

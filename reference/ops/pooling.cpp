@@ -75,11 +75,13 @@ Value max_pool_vjp(D d) {
 }
 
 Schema pooling(Index axes, Attribute own) {
-  return over_windows(axes, {tensor("x")},
-                      {attribute::list("kernel_size", {.length = axes, .least = 1, .most = 4, .is_mostly_raised = true}),
-                       attribute::list("stride", {.length = axes, .least = 1}),
-                       attribute::for_each_of(axes, "padding", 0, 2),
-                       attribute::flag("ceil_mode", 0.3), std::move(own)});
+  return over_windows(
+      axes, {tensor("x")},
+      {attribute::list("kernel_size",
+                       {.length = axes, .least = 1, .most = 4, .is_mostly_raised = true}),
+       attribute::list("stride", {.length = axes, .least = 1}),
+       attribute::for_each_of(axes, "padding", 0, 2), attribute::flag("ceil_mode", 0.3),
+       std::move(own)});
 }
 
 }  // namespace

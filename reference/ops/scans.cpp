@@ -1,4 +1,5 @@
-// The running sum, product, maximum and logsumexp. Their bounds hold for blocked and tree-shaped scans too.
+// The running sum, product, maximum and logsumexp. Their bounds hold for blocked and tree-shaped
+// scans too.
 
 #include <numeric>
 
@@ -166,10 +167,15 @@ Real error_of_logaddexp(A in, Real y) {
 /// In any grouping, a result has a `logaddexp` for each element before it. The error of a smaller
 /// partial result counts only by its share of the sum.
 void running_logsumexp(A in, std::span<Ball> lane) {
-  const auto add_to = [](Real& total, Real term) {
-    const Real top = std::isnan(term) ? term : std::max(total, term);
-    total = std::isfinite(top) ? top + std::log1p(std::exp(-std::abs(total - term))) : top;
+  const auto add_to = [&](Real& total, Real term) {
+    const Real top = std::isnan(term) ? term : std::max(total, term), gap = -std::abs(total - term);
+    const auto rest = [](auto x) -> Real { return std::log1p(std::exp(x)); };
+    total = std::isfinite(top)
+                ? top + (is_wide(in.dtype) ? rest(gap) : rest(static_cast<double>(gap)))
+                : top;
   };
+  // The errors of a total that stalls all go one way.
+  const bool may_stall = in.conventions->long_sums == LongSums::running;
   const Arithmetic accumulator = in.accumulator();
   Real mid = -infinity, low = -infinity, high = -infinity;
   bool is_known = true, is_exact = true;
@@ -180,7 +186,8 @@ void running_logsumexp(A in, std::span<Ball> lane) {
     is_exact ? static_cast<void>(low = mid) : add_to(low, each.low());
     is_exact ? static_cast<void>(high = mid) : add_to(high, each.high());
     each = is_known ? spanning(mid, low, high) : Ball::undecided();
-    const double steps = accumulator.added_up(count++);
+    const double steps = may_stall ? static_cast<double>(count) : accumulator.added_up(count);
+    ++count;
     if (!each.is_finite()) continue;
     each.radius += steps * error_of_logaddexp(accumulator, each.magnitude());
     each = in.unrounded().round(each, false);

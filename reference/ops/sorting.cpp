@@ -45,10 +45,9 @@ struct Interval {
 /// The lane, or nothing but undecided elements if a NaN leaves its order open.
 std::vector<Interval> intervals_of(std::span<const Ball> lane, bool descends,
                                    const Conventions& conventions) {
-  const bool is_open = conventions.sort_nan == SortedNan::open &&
-                       std::ranges::any_of(lane, [](const Ball& x) {
-                         return x.is_nan() || x.is_undecided();
-                       });
+  const bool is_open =
+      conventions.sort_nan == SortedNan::open &&
+      std::ranges::any_of(lane, [](const Ball& x) { return x.is_nan() || x.is_undecided(); });
   std::vector<Interval> intervals;
   intervals.reserve(lane.size());
   for (const Ball& x : lane) intervals.emplace_back(is_open ? Ball::undecided() : x, descends);
@@ -141,8 +140,22 @@ Tensor by_places(const Tensor& x, const Ordering& how, const Conventions& conven
                   });
 }
 
+/// Where subnormals are flushed, they tie with each other and with zero, and may keep their values.
+Tensor as_compared(const Tensor& operand, const Arithmetic& in) {
+  Tensor x = as_operand(operand, in);
+  if (!in.flushes() || !is_float(x.dtype)) return x;
+  const Real smallest = 2 * info(x.dtype).smallest_normal;
+  Real reach = 0;
+  for (const Ball& each : x)
+    reach = each.magnitude() < smallest ? std::max(reach, each.magnitude()) : reach;
+  const auto tied = [&](const Ball& each) {
+    return each.may_be_zero() ? hull(each, {0, reach}) : each;
+  };
+  return reach > 0 ? mapped(x.dtype, tied, x) : x;
+}
+
 Tensor sorted(const Invocation& call, bool gives_indices) {
-  const Tensor x = as_operand(call.operand(), call.promoted(promote::common));
+  const Tensor x = as_compared(call.operand(), call.promoted(promote::common));
   const Ordering how(*call.step, x);
   if (!gives_indices) return by_places(x, how, call.conventions(), x.dtype, &SortedLane::value_at);
   return by_places(x, how, call.conventions(), DType::int64,
@@ -152,7 +165,7 @@ Tensor sorted(const Invocation& call, bool gives_indices) {
 /// Each observed index stays if its element may come there, and has not come before.
 Tensor nearest_order(S step, const Tensor& operand, const Array& observed,
                      const Conventions& conventions) {
-  const Tensor x = as_operand(operand, {&conventions, operand.dtype});
+  const Tensor x = as_compared(operand, {&conventions, operand.dtype});
   const auto correct = [](const SortedLane& lane, std::vector<Ball>& indices) {
     std::vector<bool> is_used(lane.order.size());
     for (Index place = 0; Ball& index : indices) {
@@ -178,17 +191,18 @@ Tensor nearest_order(S step, const Tensor& operand, const Array& observed,
 /// stable sort, so their gradients are undecided.
 Value sorted_vjp(D d) {
   Engine& engine = *d.g.engine;
-  const Tensor x = as_operand(d.x[0].tensor(), engine.arithmetic(d.g.dtype()));
+  const Tensor x = as_compared(d.x[0].tensor(), engine.arithmetic(d.g.dtype()));
   Ordering how(*d.step, x);
   how.is_stable = false;
-  const Value sources =
-      engine.input(by_places(x, how, *d.conventions, DType::int64, &SortedLane::one_index_at).to_array());
+  const Value sources = engine.input(
+      by_places(x, how, *d.conventions, DType::int64, &SortedLane::one_index_at).to_array());
   const Value gradient =
       call({.op = Op::scatter_add, .axis = how.axis}, {filled_like(d.x[0], 0), sources, d.g});
   if (engine.composes()) return gradient;
   const auto mark_ties = [&](const SortedLane& lane, std::vector<Ball>& marks) {
     for (Index place = 0; const Index i : lane.order) {
-      const bool is_picked = place < how.count || (how.count > 0 && lane.may_come_at(i, how.count - 1));
+      const bool is_picked =
+          place < how.count || (how.count > 0 && lane.may_come_at(i, how.count - 1));
       if (is_picked && !lane.is_settled(place)) marks[i] = Ball::undecided();
       ++place;
     }
@@ -197,7 +211,8 @@ Value sorted_vjp(D d) {
   return only_where_finite(gradient, engine.hold(ties));
 }
 
-/// For each value, how many of the sequence lie before it: those that surely do, and those that may.
+/// For each value, how many of the sequence lie before it: those that surely do, and those that
+/// may.
 Tensor insertion_places(const Invocation& call) {
   const Arithmetic in = call.promoted(promote::common);
   if (call.operand().rank() != 1) throw Unspecified("a sorted sequence has other than one axis");

@@ -8,11 +8,12 @@ const OpEntry& entry_of(Op op) {
   static const OpTable table = [] {
     OpTable all;
     for (Entries* add :
-         {define_arithmetic, define_comparisons, define_matmul, define_unary, define_reductions,
-          define_views, define_writes, define_joins, define_lanewise, define_control,
-          define_functions, define_activations, define_statistics, define_scans,
-          define_rearrangements, define_gathers, define_norms, define_layers, define_trigonometry, define_bits,
- define_sorting, define_tensor_products, define_convolutions, define_pooling})
+         {define_arithmetic, define_comparisons,     define_matmul,         define_unary,
+          define_reductions, define_views,           define_writes,         define_joins,
+          define_lanewise,   define_control,         define_functions,      define_activations,
+          define_statistics, define_scans,           define_rearrangements, define_gathers,
+          define_norms,      define_layers,          define_trigonometry,   define_bits,
+          define_sorting,    define_tensor_products, define_convolutions,   define_pooling})
       add(all);
     return all;
   }();

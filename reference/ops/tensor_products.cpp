@@ -181,6 +181,7 @@ Value tensor_product(S step, Args x) {
   const Labels labels = LabelsOf(step, ranks);
   const Extents extents = extents_of(labels, x);
   std::vector<Labelled> terms;
+  terms.reserve(x.size());
   for (std::size_t i = 0; i < x.size(); ++i)
     terms.push_back(with_diagonals_taken({x[i], labels.operands[i]}));
   if (terms.size() == 1) return summed(terms[0], labels.result);
@@ -189,21 +190,23 @@ Value tensor_product(S step, Args x) {
       std::accumulate(terms.begin() + 1, terms.end() - 1, terms[0], outer_product);
   const Value result = contracted(rest, terms.back(), labels.result, extents);
   // Beside an infinity it matters what is summed first, and whether a sum starts from zero.
-  const bool has_one_way = terms.size() == 2 && std::ranges::all_of(extents, [&](const auto& axis) {
-    return has_label(labels.result, axis.first) ||
-           (has_label(rest.labels, axis.first) && has_label(terms[1].labels, axis.first));
-  });
+  const bool has_one_way =
+      terms.size() == 2 && std::ranges::all_of(extents, [&](const auto& axis) {
+        return has_label(labels.result, axis.first) ||
+               (has_label(rest.labels, axis.first) && has_label(terms[1].labels, axis.first));
+      });
   const auto is_finite = [](const Value& each) { return all_finite(each.tensor()); };
   return has_one_way || std::ranges::all_of(x, is_finite) ? result : left_undecided(result);
 }
 
 /// Where there is nothing to sum, a library may give a view of a single operand.
 Primitive einsum_form(const Schema& schema) {
-  Primitive form = as_primitive(
-      Defined{.family = Family::tensor_product, .body = tensor_product<labels_of_einsum>, .is_open = true},
-      schema);
+  Primitive form = as_primitive(Defined{.family = Family::tensor_product,
+                                        .body = tensor_product<labels_of_einsum>,
+                                        .is_open = true},
+                                schema);
   form.kernel = [own = form.kernel](const Invocation& call) {
-    const Tensor result = own(call);
+    Tensor result = own(call);
     if (call.operands.size() > 1) return result;
     view_or_copy(call.operand());
     return view_or_copy(result);

@@ -89,7 +89,8 @@ Value acosh_vjp(D d) {
 Value atan2_vjp(D d) {
   const Value &y = d.x[0], &x = d.x[1];
   const Value squares = (y * y) + (x * x), other = d.wrt == 0 ? x : -y;
-  return any_of({[&] { return d.g * (other / squares); }, [&] { return over(d.g * other, squares); },
+  return any_of({[&] { return d.g * (other / squares); },
+                 [&] { return over(d.g * other, squares); },
                  [&] { return other * (d.g / squares); }});
 }
 

@@ -7,11 +7,11 @@ namespace tensorcheck {
 
 /// How windows slide along one axis.
 struct Slide {
-  Index extent;  ///< Of the operand.
-  Index taps;    ///< How many elements a window has,
+  Index extent;    ///< Of the operand.
+  Index taps;      ///< How many elements a window has,
   Index dilation;  ///< and how far apart they lie.
   Index stride;
-  Index padding;  ///< On each side.
+  Index padding;               ///< On each side.
   bool is_transposed = false;  ///< Then it is the result that has the windows, strides and padding.
   Index windows = 0;           ///< The extent of the result.
 

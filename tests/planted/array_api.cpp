@@ -94,7 +94,9 @@ void logcumsumexp_by_one_maximum(Site& s) {
 
 void nan_is_not_counted(Site& s) {
   if (s.is(Op::count_nonzero))
-    s.fold([](const Reals& x) { return std::ranges::count_if(x, [](Real v) { return std::abs(v) > 0; }); });
+    s.fold([](const Reals& x) {
+      return std::ranges::count_if(x, [](Real v) { return std::abs(v) > 0; });
+    });
 }
 
 void largest_without_abs(Site& s) {
@@ -128,7 +130,8 @@ void descends_by_flipping(Site& s) {
 void nan_comes_first(Site& s) {
   if (!s.is(Op::sort) || s.step.flag("descending")) return;
   s.along([](Reals x) {
-    std::ranges::stable_sort(x, {}, [](Real v) { return std::pair(!std::isnan(v), std::isnan(v) ? 0 : v); });
+    std::ranges::stable_sort(
+        x, {}, [](Real v) { return std::pair(!std::isnan(v), std::isnan(v) ? 0 : v); });
     return x;
   });
 }
@@ -220,14 +223,17 @@ constexpr auto array_api_plants = std::to_array<Plant>({
     found_by("broadcast/unary", {"ceil-loses-sign-of-zero", "ceil", ceiling_without_sign}),
     found_by("broadcast/unary", {"asinh-by-logarithm", "asinh", asinh_by_logarithm}),
     found_by("gradient/steps", {"atanh-slope-of-atan", "atanh", atanh_with_slope_of_atan}),
-    found_by("broadcast/special", {"atan2-ignores-sign-of-zero", "atan2", angle_ignores_sign_of_zero}),
+    found_by("broadcast/special",
+             {"atan2-ignores-sign-of-zero", "atan2", angle_ignores_sign_of_zero}),
     found_by("broadcast/special", {"hypot-overflows", "hypot", hypot_overflows}),
     found_by("broadcast/special", {"copysign-by-comparison", "copysign", sign_by_comparison}),
-    found_by("broadcast/pairs", {"right-shift-brings-zeros", "bitwise_right_shift", shifts_in_zeros}),
+    found_by("broadcast/pairs",
+             {"right-shift-brings-zeros", "bitwise_right_shift", shifts_in_zeros}),
     found_by("broadcast/pairs", {"nextafter-at-power-of-two", "nextafter", steps_by_spacing_above}),
     found_by("broadcast/unary", {"log2-float32-constant", "log2", log2_with_float32_constant}),
     found_by("broadcast/special", {"softplus-overflows", "softplus", softplus_unguarded}),
-    found_by("axis/softmax", {"logcumsumexp-one-maximum", "logcumsumexp", logcumsumexp_by_one_maximum}),
+    found_by("axis/softmax",
+             {"logcumsumexp-one-maximum", "logcumsumexp", logcumsumexp_by_one_maximum}),
     found_by("reduce/special", {"count-skips-nan", "count_nonzero", nan_is_not_counted}),
     found_by("reduce/axes", {"norm-inf-without-abs", "vector_norm", largest_without_abs}),
     found_by("axis/order", {"argsort-unstable-past-16", "argsort", unstable_past_16}),
@@ -252,7 +258,7 @@ void open_ties_reversed(Site& s) {
 
 void functions_of_float32(Site& s) {
   in_float32(s, Op::tan, [](float x, float) { return std::sin(x) / std::cos(x); });
-  in_float32(s, Op::log2, [](float x, float) { return std::log(x) / std::log(2.0F); });
+  in_float32(s, Op::log2, [](float x, float) { return std::log(x) / std::numbers::ln2_v<float>; });
   in_float32(s, Op::nextafter, [](float x, float to) { return std::nextafter(x, to); });
   in_float32(s, Op::atan2, [](float y, float x) { return std::atan2(y, x); });
   in_float32(s, Op::hypot, [](float a, float b) { return std::hypot(a, b); });
@@ -286,8 +292,12 @@ void norm_by_hypot(Site& s) {
 
 constexpr auto array_api_variants = std::to_array<Plant>({
     {.name = "open-ties-reversed", .at_step = open_ties_reversed, .sought_in = "axis/order"},
-    {.name = "functions-of-float32", .at_step = functions_of_float32, .sought_in = "broadcast/special"},
-    {.name = "logcumsumexp-by-doubling", .at_step = logcumsumexp_by_doubling, .sought_in = "axis/softmax"},
+    {.name = "functions-of-float32",
+     .at_step = functions_of_float32,
+     .sought_in = "broadcast/special"},
+    {.name = "logcumsumexp-by-doubling",
+     .at_step = logcumsumexp_by_doubling,
+     .sought_in = "axis/softmax"},
     {.name = "norm-by-hypot", .at_step = norm_by_hypot, .sought_in = "reduce/special"},
 });
 

@@ -36,7 +36,7 @@ Line fourier(const Line& x, double sign) {
 }
 
 std::optional<Transforms> by_fourier(const Slide& slide) {
-  const std::size_t size = std::bit_ceil<std::size_t>(slide.extent + (2 * slide.padding));
+  const auto size = std::bit_ceil<std::size_t>(slide.extent + (2 * slide.padding));
   const auto image = [=](Line x) {
     x.resize(size);
     return fourier(x, -1);
@@ -97,7 +97,8 @@ std::optional<Transforms> by_winograd(const Slide& slide) {
   taps.push_back({0, 0, 1});
   back.back().back() = 1;
   const Index tiles = (slide.extent + (2 * slide.padding) + Outputs - 3) / Outputs;
-  return Transforms{in_tiles(image, tiles, Outputs), in_tiles(taps, tiles, 0), in_tiles(back, tiles, size)};
+  return Transforms{in_tiles(image, tiles, Outputs), in_tiles(taps, tiles, 0),
+                    in_tiles(back, tiles, size)};
 }
 
 /// Takes each axis of one channel through its transform. After each, that axis becomes the first.
@@ -106,7 +107,8 @@ Line transformed(Line x, Shape shape, const std::function<Line(Index, Line)>& al
     const Index lines = std::ssize(x) / shape[axis];
     Line result;
     for (Index i = 0; i < lines; ++i) {
-      const Line line = along(axis, {x.begin() + (i * shape[axis]), x.begin() + ((i + 1) * shape[axis])});
+      const Line line =
+          along(axis, {x.begin() + (i * shape[axis]), x.begin() + ((i + 1) * shape[axis])});
       result.resize(line.size() * lines);
       for (Index k = 0; k < std::ssize(line); ++k) result[(k * lines) + i] = line[k];
     }
@@ -173,10 +175,18 @@ void fast_convolution(Site& s) {
 }
 
 constexpr auto fast_convolutions = std::to_array<Plant>({
-    {.name = "winograd-2", .at_step = fast_convolution<by_winograd<2>>, .sought_in = "windows/convolutions"},
-    {.name = "winograd-4", .at_step = fast_convolution<by_winograd<4>>, .sought_in = "windows/convolutions"},
-    {.name = "winograd-6", .at_step = fast_convolution<by_winograd<6>>, .sought_in = "windows/convolutions"},
-    {.name = "convolution-by-fft", .at_step = fast_convolution<by_fourier>, .sought_in = "windows/convolutions"},
+    {.name = "winograd-2",
+     .at_step = fast_convolution<by_winograd<2>>,
+     .sought_in = "windows/convolutions"},
+    {.name = "winograd-4",
+     .at_step = fast_convolution<by_winograd<4>>,
+     .sought_in = "windows/convolutions"},
+    {.name = "winograd-6",
+     .at_step = fast_convolution<by_winograd<6>>,
+     .sought_in = "windows/convolutions"},
+    {.name = "convolution-by-fft",
+     .at_step = fast_convolution<by_fourier>,
+     .sought_in = "windows/convolutions"},
 });
 
 }  // namespace

@@ -93,8 +93,9 @@ void Site::differentiate_as(const std::function<Value()>& expression) {
 
 std::vector<Plant> all_faults() {
   std::vector<Plant> all;
-  for (const auto group : {indexing_faults(), numeric_faults(), sharing_faults(), gradient_faults(),
-                           axis_faults(), function_faults(), size_faults(), transform_faults(), array_api_faults(), window_faults()})
+  for (const auto group :
+       {indexing_faults(), numeric_faults(), sharing_faults(), gradient_faults(), axis_faults(),
+        function_faults(), size_faults(), transform_faults(), array_api_faults(), window_faults()})
     all.insert(all.end(), group.begin(), group.end());
   return all;
 }

@@ -10,7 +10,9 @@
 namespace tensorcheck::planted {
 namespace {
 
-List& list_in(Step& step, const std::string& key) { return std::get<List>(step.attributes.at(key)); }
+List& list_in(Step& step, const std::string& key) {
+  return std::get<List>(step.attributes.at(key));
+}
 
 /// The right result takes the values of another, if that has its shape.
 void with_values_of(Site& s, const std::function<Value()>& other) {
@@ -34,7 +36,8 @@ void channels_last_read_densely(Site& s) {
 
 void bias_of_first_group(Site& s) {
   if (!s.is(Op::conv1d) || s.step.args.size() < 3 || s.operand(2).rank() != 1) return;
-  const Index groups = std::max<Index>(s.step.integer("groups"), 1), each = s.operand(2).size() / groups;
+  const Index groups = std::max<Index>(s.step.integer("groups"), 1),
+              each = s.operand(2).size() / groups;
   if (each * groups != s.operand(2).size()) return;
   const Value first = subscript(s.value(2), {Subscript::slice(0, each)});
   s.take_with(2, call({.op = Op::tile, .repetitions = {groups}}, {first}).tensor());

@@ -34,15 +34,17 @@ TEST_P(RarerFunctions, HoldTheRoundedValueTightlyWithItsSpecialCases) {
     const Values a = draw_values(dice, regime, domain_of(op, 0), dtype, 9);
     const Values b = draw_values(dice, regime, domain_of(op, 0), dtype, 9);
     Engine engine;
-    const std::vector args{engine.input(array_of({9}, a, dtype)), engine.input(array_of({9}, b, dtype))};
+    const std::vector args{engine.input(array_of({9}, a, dtype)),
+                           engine.input(array_of({9}, b, dtype))};
     const std::vector<Ball> balls =
         call({.op = op}, std::span(args).first(schema_of(op).arity())).tensor().balls();
     for (std::size_t i = 0; i < balls.size(); ++i) {
       const Real right = rounded(function, a[i], b[i], dtype);
       SCOPED_TRACE(::testing::Message() << name_of(op) << " of " << a[i] << ", " << b[i]);
       ASSERT_TRUE(balls[i].contains(right)) << right;
-      if (std::abs(right) > format.highest / 2) continue;
-      ASSERT_LE(balls[i].radius, 9 * format.unit_roundoff * (std::abs(right) + format.smallest_normal));
+      if (!(std::abs(right) < format.highest / 2)) continue;
+      ASSERT_LE(balls[i].radius,
+                9 * format.unit_roundoff * (std::abs(right) + format.smallest_normal));
     }
   }
 }
@@ -65,9 +67,11 @@ TEST_F(Examples, NextafterIsTheNeighbour) {
   Dice dice{rc::Random(3)};
   const Values from = draw_values(dice, Regime::special, Domain::any, DType::float32, 400);
   const Values to = draw_values(dice, Regime::special, Domain::any, DType::float32, 400);
-  const Value next = call(Op::nextafter, {given({400}, from, DType::float32), given({400}, to, DType::float32)});
+  const Value next =
+      call(Op::nextafter, {given({400}, from, DType::float32), given({400}, to, DType::float32)});
   for (std::size_t i = 0; const Ball& each : next.tensor()) {
-    EXPECT_TRUE(each.is_exact() && each.contains(std::nextafter(static_cast<float>(from[i]), static_cast<float>(to[i]))))
+    EXPECT_TRUE(each.is_exact() && each.contains(std::nextafter(static_cast<float>(from[i]),
+                                                                static_cast<float>(to[i]))))
         << from[i] << " to " << to[i];
     ++i;
   }
@@ -78,7 +82,8 @@ TEST_F(Examples, BitsWrapAndAShiftPastTheWidthIsOpen) {
   EXPECT_EQ(values_of(call(Op::bitwise_right_shift, {x, 2})), (Values{-32, 1, -1}));
   EXPECT_EQ(values_of(call(Op::bitwise_left_shift, {x, 5})), (Values{0, -96, -32}));
   EXPECT_TRUE(call(Op::bitwise_left_shift, {x, 8}).tensor().balls()[1].is_undecided());
-  EXPECT_EQ(values_of(call(Op::bitwise_invert, {given({2}, {0, 1}, DType::boolean)})), (Values{1, 0}));
+  EXPECT_EQ(values_of(call(Op::bitwise_invert, {given({2}, {0, 1}, DType::boolean)})),
+            (Values{1, 0}));
   EXPECT_EQ(values_of(call(Op::bitwise_invert, {given({1}, {5}, DType::uint8)})), Values{250});
 }
 
@@ -97,10 +102,20 @@ TEST_F(Examples, AStableSortHasOneOrderAndAnotherAnyOfItsTies) {
   EXPECT_EQ(nearest({4, 0, 2, 3, 9}), (Values{4, 2, 0, 3, 1}));
 }
 
+TEST(Sorting, ASubnormalThatIsFlushedMayComeBeforeZero) {
+  for (const Subnormals subnormals : {Subnormals::kept, Subnormals::flushed}) {
+    const Conventions conventions{.subnormals = subnormals};
+    Engine engine(conventions);
+    const Value sorted = call(Op::sort, {engine.input(array_of({2}, {0x1p-1030L, 0}))});
+    EXPECT_EQ(sorted.tensor().balls()[0].contains(0x1p-1030L), subnormals == Subnormals::flushed);
+  }
+}
+
 TEST_F(Examples, SearchsortedTakesEitherSideOfEqualValues) {
   const Value sequence = given({4}, {1, 2, 2, 5}), sought = given({3}, {2, 0, not_a_number});
   EXPECT_EQ(values_of(take(Op::searchsorted, {}, {sequence, sought})), (Values{1, 0, 4}));
-  EXPECT_EQ(values_of(take(Op::searchsorted, {{"side", Index{1}}}, {sequence, sought})), (Values{3, 0, 4}));
+  EXPECT_EQ(values_of(take(Op::searchsorted, {{"side", Index{1}}}, {sequence, sought})),
+            (Values{3, 0, 4}));
   EXPECT_THROW(take(Op::searchsorted, {}, {given({2}, {2, 1}), sought}), Unspecified);
 }
 
@@ -118,29 +133,34 @@ TEST_F(Examples, EinsumTakesDiagonalsEllipsesAndAnImplicitResult) {
 }
 
 TEST(Equations, SayWhatIsWrongWithThem) {
-  for (const auto& [equation, cause] : std::vector<std::pair<std::string, std::string>>{
+  for (const auto& row : std::vector<std::pair<std::string, std::string>>{
            {"ij,j", "2 terms, for 1 operands"},
            {"ij->k", "'k' must stand once there, and in an operand"},
            {"ij->ii", "'i' must stand once"},
            {"......", "one '...' at most"},
            {"i\"); system(\"", "letters, commas"}})
-    EXPECT_TRUE(mentions(error_of([&] { parse_equation(equation, 1); }), cause));
+    EXPECT_TRUE(mentions(error_of([&] { parse_equation(row.first, 1); }), row.second));
 }
 
 TEST_F(Examples, AConvolutionSlidesItsWeightAndItsTransposeSpreadsIt) {
   const Value x = given({1, 1, 5}, {1, 2, 3, 4, 5}), w = given({1, 1, 2}, {10, 1});
-  EXPECT_EQ(values_of(take(Op::conv1d, {{"stride", List{2}}, {"padding", List{1}}}, {x, w})), (Values{1, 23, 45}));
-  EXPECT_EQ(values_of(take(Op::conv1d, {{"dilation", List{3}}}, {x, w, given({1}, {0.5})})), (Values{14.5, 25.5}));
-  EXPECT_EQ(values_of(take(Op::conv_transpose1d, {{"stride", List{3}}, {"output_padding", List{1}}}, {w, w})),
+  EXPECT_EQ(values_of(take(Op::conv1d, {{"stride", List{2}}, {"padding", List{1}}}, {x, w})),
+            (Values{1, 23, 45}));
+  EXPECT_EQ(values_of(take(Op::conv1d, {{"dilation", List{3}}}, {x, w, given({1}, {0.5})})),
+            (Values{14.5, 25.5}));
+  EXPECT_EQ(values_of(take(Op::conv_transpose1d, {{"stride", List{3}}, {"output_padding", List{1}}},
+                           {w, w})),
             (Values{100, 10, 0, 10, 1, 0}));
-  EXPECT_EQ(values_of(take(Op::conv1d, {{"groups", Index{2}}}, {given({1, 2, 1}, {2, 3}), given({2, 1, 1}, {5, 7})})),
+  EXPECT_EQ(values_of(take(Op::conv1d, {{"groups", Index{2}}},
+                           {given({1, 2, 1}, {2, 3}), given({2, 1, 1}, {5, 7})})),
             (Values{10, 21}));
   EXPECT_EQ(refusal_of([&] { take(Op::conv1d, {}, {x, given({1, 2, 1}, {1, 1})}); }), "C1");
 }
 
 TEST_F(Examples, APoolCountsItsPaddingButNoOverhang) {
   const Value x = given({1, 1, 4}, {-3, -6, -9, -12});
-  Keys keys{{"kernel_size", List{3}}, {"stride", List{2}}, {"padding", List{1}}, {"ceil_mode", true}};
+  Keys keys{
+      {"kernel_size", List{3}}, {"stride", List{2}}, {"padding", List{1}}, {"ceil_mode", true}};
   EXPECT_EQ(values_of(take(Op::max_pool1d, keys, {x})), (Values{-3, -6, -12}));
   EXPECT_EQ(values_of(take(Op::avg_pool1d, keys, {x})), (Values{-3, -9, -6}));
   keys["count_include_pad"] = false;
@@ -151,7 +171,8 @@ TEST(Coverage, TheManualHasEachFunctionOfTheArrayApiAsAnOpOrSaysWhyNot) {
   const std::string page = read_file(TENSORCHECK_SOURCE "/docs/reference/array-api.md");
   const std::size_t others = page.find("## Not covered");
   Index covered = 0;
-  for (std::size_t at = page.find("## Covered"); (at = page.find(" `", at) + 2) < others; ++covered) {
+  for (std::size_t at = page.find("## Covered"); (at = page.find(" `", at) + 2) < others;
+       ++covered) {
     const std::string name = page.substr(at, page.find('`', at) - at);
     EXPECT_NO_THROW(op_named(name)) << name;
   }

@@ -76,8 +76,10 @@ class QuickWays : public ::testing::TestWithParam<DType> {
 
   /// The ops whose formula is one on balls, and not one over other ops.
   static std::vector<Op> ops_on_balls() {
-    const OpSet of_floats = every::op_where([](const OpEntry& op) { return op.schema.dtypes.includes(float_dtypes); });
-    const OpSet defined{Op::silu, Op::gelu, Op::logaddexp, Op::softplus, Op::var, Op::std, Op::logsumexp, Op::vector_norm};
+    const OpSet of_floats =
+        every::op_where([](const OpEntry& op) { return op.schema.dtypes.includes(float_dtypes); });
+    const OpSet defined{Op::silu, Op::gelu, Op::logaddexp, Op::softplus,
+                        Op::var,  Op::std,  Op::logsumexp, Op::vector_norm};
     return (((every::elementwise | every::reduction) & of_floats) - defined).members();
   }
 

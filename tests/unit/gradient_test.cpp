@@ -89,12 +89,14 @@ void compare_with_differences(const Trial& trial, Index number, OpSet& checked) 
 TEST(Derivatives, MatchFiniteDifferences) {
   const Declaration backend = float64_backend();
   OpSet checked;
-  for (const std::string name : {"gradient/steps", "gradient/views", "gradient/programs",
-                                 "gradient/writes", "index/gradients", "layers/gradients", "windows/gradients"}) {
+  for (const std::string name :
+       {"gradient/steps", "gradient/views", "gradient/programs", "gradient/writes",
+        "index/gradients", "layers/gradients", "windows/gradients"}) {
     for (Index i = 0; i < (name == "gradient/steps" ? 1500 : 200); ++i)
       compare_with_differences(draw_case(property_named(name), backend, 3, i)->front(), i, checked);
   }
-  const OpSet stepwise{Op::floor_divide, Op::nextafter, Op::sign, Op::floor, Op::ceil, Op::trunc, Op::round};
+  const OpSet stepwise{Op::floor_divide, Op::nextafter, Op::sign, Op::floor,
+                       Op::ceil,         Op::trunc,     Op::round};
   for (const Op op : (OpSet::all() - stepwise).members())
     EXPECT_TRUE(!is_differentiable(op) || checked.contains(op)) << name_of(op);
   EXPECT_TRUE(checked.includes(write_ops | every::keyed_write));

@@ -134,7 +134,8 @@ bool agrees_with_differences(const Weighed& function, Op op,
   if (!is_smooth || derivative.radius > tolerance) return false;
   EXPECT_LE(std::abs(derivative.mid - difference), tolerance)
       << derivative.mid << " is not " << difference;
-  return derivative.mid != 0 || OpSet{Op::sign, Op::floor, Op::ceil, Op::trunc, Op::round}.contains(op);
+  return derivative.mid != 0 ||
+         OpSet{Op::sign, Op::floor, Op::ceil, Op::trunc, Op::round}.contains(op);
 }
 
 class Transforms : public ::testing::TestWithParam<std::vector<std::string>> {};

@@ -90,8 +90,12 @@ TEST_P(PlantedInRarerOps, IsFoundAndNamed) {
 }
 
 const auto name_of_plant = [](const auto& each) { return test_name(each.param.name); };
-INSTANTIATE_TEST_SUITE_P(ArrayApi, PlantedInRarerOps, ::testing::ValuesIn(array_api_faults().begin(), array_api_faults().end()), name_of_plant);
-INSTANTIATE_TEST_SUITE_P(Windows, PlantedInRarerOps, ::testing::ValuesIn(window_faults().begin(), window_faults().end()), name_of_plant);
+INSTANTIATE_TEST_SUITE_P(ArrayApi, PlantedInRarerOps,
+                         ::testing::ValuesIn(array_api_faults().begin(), array_api_faults().end()),
+                         name_of_plant);
+INSTANTIATE_TEST_SUITE_P(Windows, PlantedInRarerOps,
+                         ::testing::ValuesIn(window_faults().begin(), window_faults().end()),
+                         name_of_plant);
 
 TEST(Shrinking, AFaultShrinksToOneCaseFromEverySeed) {
   const auto smallest = [](std::uint64_t seed) {

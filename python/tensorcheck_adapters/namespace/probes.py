@@ -50,7 +50,15 @@ _BUGS = (
     *("ImportError:", "ModuleNotFoundError:", "SystemError:", "MemoryError:", "OSError:"),
 )
 INDEXING = ("take", "take_along_axis", "index_tensors")
-_OF_TWO = (*ops.MIXING, *INDEXING, *ops.KEYED_WRITES, "searchsorted", "vecdot", "tensordot", "einsum")
+_OF_TWO = (
+    *ops.MIXING,
+    *INDEXING,
+    *ops.KEYED_WRITES,
+    "searchsorted",
+    "vecdot",
+    "tensordot",
+    "einsum",
+)
 
 Key = TypeVar("Key", bound=Hashable)
 
