@@ -34,8 +34,8 @@ def value_info(x: Any, dynamic: bool) -> Any:
     return onnx.helper.make_tensor_value_info(name_of(x), element_type, shape)
 
 
-def node_proto(kind: str, operands: list[Any], attributes: dict[str, Any], result: Any) -> Any:
-    proto = onnx.helper.make_node(kind, [name_of(x) for x in operands], [name_of(result)])
+def node_proto(kind: str, operands: list[Any], attributes: dict[str, Any], results: Any) -> Any:
+    proto = onnx.helper.make_node(kind, map(name_of, operands), map(name_of, results))
     for name, value in attributes.items():
         of_list = onnx.AttributeProto.INTS if isinstance(value, list) else None  # It may be empty.
         proto.attribute.append(onnx.helper.make_attribute(name, value, attr_type=of_list))
@@ -44,7 +44,7 @@ def node_proto(kind: str, operands: list[Any], attributes: dict[str, Any], resul
 
 def model(nodes: list[Any], inputs: list[Any], outputs: list[Any], dynamic: bool) -> Any:
     """Each node is the arguments of `node_proto`. Any other array that is used is a constant."""
-    known = {name_of(x) for x in [*inputs, *(node[3] for node in nodes)]}
+    known = {name_of(x) for x in [*inputs, *(x for node in nodes for x in node[3])]}
     used = {name_of(x): x for x in [*(x for node in nodes for x in node[1]), *outputs]}
     graph = onnx.helper.make_graph(
         [node_proto(*node) for node in nodes],
@@ -70,7 +70,7 @@ def run(nodes: list[Any], inputs: list[Any], outputs: list[Any], level: str, dyn
 def result_dtype(kind: str, operands: list[Any], attributes: dict[str, Any]) -> Any:
     if kind == "Cast":
         return onnx.helper.tensor_dtype_to_np_dtype(attributes["to"])
-    if kind.startswith(("Equal", "Less", "Greater", "IsNaN")):
+    if kind.startswith(("Equal", "Less", "Greater", "Is")):
         return "bool"
     return "int64" if kind.startswith("Arg") else operands[kind == "Where"].dtype
 
@@ -82,8 +82,14 @@ def result_rank(kind: str, operands: list[Any], attributes: dict[str, Any]) -> i
     if kind.startswith(("Arg", "Reduce")):
         reduced = 1 if kind.startswith("Arg") else listed if ranks[1:] else rank
         return rank if attributes["keepdims"] else rank - reduced
-    if kind in ("Slice", "Pad", "Tile"):
+    if kind in ("Slice", "Pad", "Tile", "TopK"):
         return rank
+    if kind == "Einsum":
+        given, arrow, result = attributes["equation"].replace(" ", "").partition("->")
+        terms = given.replace("...", "").split(",")
+        letters = "".join(terms)
+        kept = result.replace("...", "") if arrow else [x for x in letters if letters.count(x) == 1]
+        return len(kept) + max(0, *(n - len(term) for n, term in zip(ranks, terms, strict=False)))
     return {
         "Reshape": listed,
         "Expand": max(rank, listed),
@@ -103,11 +109,15 @@ def node(kind: str, *operands: Any, **attributes: Any) -> Any:
     ]
     inputs = [x for x in operands if isinstance(x, np.ndarray)]
     shape = [1] * result_rank(kind, arrays, attributes)
-    result = np.empty(shape, result_dtype(kind, arrays, attributes))
-    (value,) = run([(kind, arrays, attributes, result)], inputs, [result], "ORT_DISABLE_ALL", False)
+    results = [np.empty(shape, result_dtype(kind, arrays, attributes))]
+    if kind == "TopK":
+        results.append(np.empty(shape, np.int64))
+    if attributes.get("training_mode"):  # The running mean and variance.
+        results += [np.empty(1, dtype), np.empty(1, dtype)]
+    values = run([(kind, arrays, attributes, results)], inputs, results, "ORT_DISABLE_ALL", False)
     for nodes in traced:
-        nodes.append((kind, arrays, attributes, value))
-    return value
+        nodes.append((kind, arrays, attributes, values))
+    return tuple(values) if values[1:] else values[0]
 
 
 def as_graph(function: Callable[..., Any], level: str, dynamic: bool) -> Callable[..., Any]:

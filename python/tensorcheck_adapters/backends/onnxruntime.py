@@ -80,6 +80,34 @@ def pad(x: Any, widths: tuple[tuple[int, int], ...]) -> Any:
     return node("Pad", x, [pair[side] for side in (0, 1) for pair in widths])
 
 
+def moveaxis(x: Any, source: int, destination: int) -> Any:
+    axes = list(range(x.ndim))
+    moved = axes.pop(source)
+    axes.insert(range(x.ndim)[destination], moved)
+    return node("Transpose", x, perm=axes)
+
+
+def einsum(equation: str, *operands: Any) -> Any:
+    """In ONNX each ellipsis stands for the same number of axes, so the shorter get axes of 1."""
+    terms = equation.replace(" ", "").partition("->")[0].split(",")
+    arrays = list(operands)
+    spread = {i: x.ndim - len(terms[i]) + 3 for i, x in enumerate(arrays) if "..." in terms[i]}
+    for i, own in spread.items():
+        first = terms[i].index("...")
+        if missing := max(spread.values()) - own:
+            arrays[i] = node("Unsqueeze", arrays[i], list(range(first, first + missing)))
+    return node("Einsum", *arrays, equation=equation)
+
+
+def batch_norm(epsilon: float, x: Any, weight: Any, bias: Any, *statistics: Any) -> Any:
+    """In training it takes running statistics too, and gives their new values."""
+    if statistics:
+        return node("BatchNormalization", x, weight, bias, *statistics, epsilon=epsilon)
+    running = np.zeros_like(weight), np.ones_like(weight)
+    operands = x, weight, bias, *running
+    return node("BatchNormalization", *operands, epsilon=epsilon, training_mode=1)[0]
+
+
 def scalar(number: int) -> Any:
     return np.array(number, np.int64)
 
@@ -89,18 +117,35 @@ def _nodes(arguments: str, names: str) -> dict[str, str]:
     return {op: f'node("{kind}", {arguments})' for op, kind in pairs}
 
 
+_SLIDE = "{operands}, strides={stride}, pads={padding} * 2"
+_POOL = f"{_SLIDE}, kernel_shape={{kernel_size}}, ceil_mode={{ceil_mode}}"
+_CONVOLUTION = f"{_SLIDE}, dilations={{dilation}}, group={{groups}}"
+_WINDOWS = {
+    op: f'node("{kind}", {arguments})'
+    for names, kind, arguments in (
+        (ops.CONVOLUTIONS, "Conv", _CONVOLUTION),
+        (ops.TRANSPOSED, "ConvTranspose", f"{_CONVOLUTION}, output_padding={{output_padding}}"),
+        (ops.AVERAGE_POOLS, "AveragePool", f"{_POOL}, count_include_pad={{count_include_pad}}"),
+        (ops.MAX_POOLS, "MaxPool", f"{_POOL}, dilations={{dilation}}"),
+    )
+    for op in names
+}
+
 _LINES = {
+    **_WINDOWS,
+    **{op: f'node("{op.title()}", {{a}})' for op in (*ops.CIRCULAR, "ceil", "round", "softplus")},
     **_nodes(
         "{a}",
         "negative:Neg abs:Abs exp:Exp log:Log sqrt:Sqrt tanh:Tanh reciprocal:Reciprocal sin:Sin "
         "cos:Cos erf:Erf sign:Sign floor:Floor isnan:IsNaN sigmoid:Sigmoid relu:Relu gelu:Gelu "
-        "logical_not:Not copy:Identity detach:Identity",
+        "logical_not:Not copy:Identity detach:Identity isinf:IsInf bitwise_invert:BitwiseNot",
     ),
     **_nodes(
         "{a}, {b}",
         "add:Add subtract:Sub multiply:Mul divide:Div pow:Pow remainder:Mod maximum:Max "
         "minimum:Min equal:Equal less:Less less_equal:LessOrEqual greater:Greater "
-        "greater_equal:GreaterOrEqual logical_and:And logical_or:Or matmul:MatMul",
+        "greater_equal:GreaterOrEqual logical_and:And logical_or:Or matmul:MatMul "
+        "logical_xor:Xor bitwise_and:BitwiseAnd bitwise_or:BitwiseOr bitwise_xor:BitwiseXor",
     ),
     **_nodes("{a}, {b}, {c}", "where:Where clip:Clip"),
     **_nodes("{a}, axis={axis}", "softmax:Softmax log_softmax:LogSoftmax"),
@@ -115,6 +160,16 @@ _LINES = {
             strict=True,
         )
     },
+    "bitwise_left_shift": 'node("BitShift", {a}, {b}, direction="LEFT")',
+    "bitwise_right_shift": 'node("BitShift", {a}, {b}, direction="RIGHT")',
+    "vector_norm": 'reduce("ReduceL{ord}", {a}, {axis_tuple}, {keepdims})',
+    "topk": 'node("TopK", {a}, [{k}], axis={axis}, largest={largest})',
+    "einsum": "einsum({equation}, {operands})",
+    "batch_norm": "batch_norm(float({epsilon}), {operands})",
+    "group_norm": (
+        'node("GroupNormalization", {operands}, num_groups={groups}, epsilon=float({epsilon}))'
+    ),
+    "moveaxis": "moveaxis({a}, {source}, {destination})",
     "not_equal": 'node("Not", node("Equal", {a}, {b}))',
     "square": 'node("Mul", {a}, {a})',
     "rsqrt": 'node("Reciprocal", node("Sqrt", {a}))',
@@ -157,7 +212,7 @@ class OnnxRuntime(Compiler):
 
     def __init__(self) -> None:
         helpers: list[object] = [*HELPERS, tensor, read, cast, reduce, index, slice_bounds]
-        helpers += [flip, stack, pad, scalar]
+        helpers += [flip, stack, pad, moveaxis, einsum, batch_norm, scalar]
         super().__init__("onnxruntime", ort.__version__, HEADER, helpers)
         self.dtypes = {name: f"np.{name}" for name in ops.without(ops.DTYPES, "bfloat16")}
         self.dtypes["bool"] = "np.bool_"
@@ -192,7 +247,9 @@ class OnnxRuntime(Compiler):
             # A sum keeps its operand's dtype, and none of the promotion conventions says so.
             **dict.fromkeys(("sum", "prod", "cumulative_sum"), ("int64", *ops.FLOATS)),
             "remainder": ops.INTEGERS,  # Of floats it has only C's fmod.
-            "layer_norm": ("float16", "float32"),  # Its epsilon is a float32.
+            "einsum": ops.FLOATS,
+            # Their epsilon is a float32.
+            **dict.fromkeys(("layer_norm", "batch_norm", "group_norm"), ("float16", "float32")),
             "scatter_add": ops.without(ops.NUMBERS, "float16"),
         }.items():
             self.allow([op], [each for each in self.capabilities["ops"][op] if each in dtypes])
@@ -204,6 +261,8 @@ class OnnxRuntime(Compiler):
         source = "the mean of an empty lane (ONNX, ReduceMean: undefined), also in a norm"
         restrict(["mean"], "size(a) > 0 || size(result) == 0", source)
         restrict(["layer_norm"], "extent(a, -1) > 0", source)
+        source = "a norm of another order than those of ReduceL1 and ReduceL2"
+        restrict(["vector_norm"], "attribute(ord) == 1 || attribute(ord) == 2", source)
         restrict(["tile"], "axes == rank(a)", "other than one count for each axis (ONNX, Tile)")
         restrict(["permute_dims", "pad"], "rank(a) > 0", "an empty list of axes or widths")
         source = "indices that broadcast (ONNX, GatherElements: the same rank and extents)"
@@ -217,6 +276,7 @@ class OnnxRuntime(Compiler):
         declare("empty_max", "infinite", "ONNX, ReduceMax: an empty set yields minus infinity")
         declare("integer_zero_divisor", "undefined", ops.LEFT_OPEN)
         declare("argmax_nan", "open", ops.LEFT_OPEN)
+        declare("sort_nan", "open", ops.LEFT_OPEN)
 
 
 def make_backend() -> Library:
