@@ -7,7 +7,10 @@ from tensorcheck_adapters.library import Library
 from tensorcheck_adapters.protocol import Json
 from tensorcheck_adapters.script import Script, outs_of
 
-_CONSTANT_RESULTS = (*ops.EQUALITIES, *ops.ORDERINGS, *ops.LOGICAL, "grad", "argmax", "argmin")
+_CONSTANT_RESULTS = (
+    *(*ops.EQUALITIES, *ops.ORDERINGS, *ops.LOGICAL, "logical_xor", "grad"),
+    *("argmax", "argmin", "argsort", "searchsorted", "count_nonzero"),
+)
 
 
 def accumulate(gradients: dict[str, Any], names: list[str], shares: list[Any]) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 
 import mlx.core as mx
 import numpy as np
+from mlx import nn
 
 from tensorcheck_adapters import ops
 from tensorcheck_adapters.backends.numpy import key_of_take
@@ -47,6 +48,47 @@ def key_along_axis(x: Any, indices: Any, axis: int) -> Any:
     return tuple(key)
 
 
+def channels_last(function: Callable[..., Any], *operands: Any, **options: Any) -> Any:
+    return mx.moveaxis(function(*(mx.moveaxis(x, 1, -1) for x in operands), **options), -1, 1)
+
+
+def swapped_in_groups(weight: Any, groups: int) -> Any:
+    """MLX has the result's channels first in the weight of a transposed convolution too."""
+    return weight.reshape(groups, -1, *weight.shape[1:]).swapaxes(1, 2).flatten(0, 1)
+
+
+def batch_norm(epsilon: float, x: Any, weight: Any, bias: Any, *statistics: Any) -> Any:
+    layer = nn.BatchNorm(x.shape[1], epsilon, track_running_stats=bool(statistics)).eval()
+    layer.weight, layer.bias = weight, bias
+    if statistics:
+        layer.running_mean, layer.running_var = statistics
+    return channels_last(layer, x)
+
+
+def group_norm(x: Any, weight: Any, bias: Any, groups: int, epsilon: float) -> Any:
+    layer = nn.GroupNorm(groups, x.shape[1], epsilon, pytorch_compatible=True)
+    layer.weight, layer.bias = weight, bias
+    return channels_last(layer, x)
+
+
+def _convolution(op: str, weight: str, *more: str) -> str:
+    one = "[0]" if op.endswith("1d") else ""  # Those take numbers, and not tuples.
+    options = ", ".join(f"{key}={{{key}}}{one}" for key in ("stride", "padding", "dilation", *more))
+    return f"channels_last(mx.{op}, {{a}}, {weight}, {options}, groups={{groups}})"
+
+
+_SWAPPED = "swapped_in_groups({b}, {groups})"
+_POOL = "({kernel_size}, {stride}, {padding}), {a}"
+_WINDOWS = {
+    **{op: _convolution(op, "{b}") for op in ops.CONVOLUTIONS},
+    **{op: _convolution(op, _SWAPPED, "output_padding") for op in ops.TRANSPOSED},
+    **{
+        f"{kind}_pool{axes}d": f"channels_last(nn.{kind.title()}Pool{axes}d{_POOL})"
+        for kind in ("avg", "max")
+        for axes in (1, 2, 3)
+    },
+}
+
 _LOSS = "({a}, {b}, axis=1, reduction={reduction})"
 
 _LINES = {
@@ -61,7 +103,21 @@ _LINES = {
         "take_along_axis logsumexp any all softmax cumulative_sum:cumsum cumulative_prod:cumprod "
         "cumulative_max:cummax",
     ),
-    **ops.function_lines("nn", "relu silu gelu log_softmax"),
+    **ops.function_lines(
+        "mx",
+        "tan sinh cosh asin:arcsin acos:arccos atan:arctan asinh:arcsinh acosh:arccosh "
+        "atanh:arctanh atan2:arctan2 ceil round log2 log10 isinf isfinite conj real bitwise_and "
+        "bitwise_or bitwise_xor bitwise_invert bitwise_left_shift:left_shift "
+        "bitwise_right_shift:right_shift logcumsumexp moveaxis repeat einsum "
+        "vector_norm:linalg.norm",
+    ),
+    **ops.function_lines("nn", "relu silu gelu softplus log_softmax"),
+    **_WINDOWS,
+    "sort": "mx.sort({a}, {axis})",
+    "argsort": "mx.argsort({a}, {axis}).astype(mx.int64)",
+    "tensordot": "mx.tensordot({a}, {b}, [list({left_axes}), list({right_axes})])",
+    "batch_norm": "batch_norm({epsilon}, {operands})",
+    "group_norm": "group_norm({operands}, {groups}, {epsilon})",
     **{
         op: line.replace("correction=", "ddof=")
         for op, line in ops.function_lines("mx", "var std").items()
@@ -100,6 +156,7 @@ def attention(query: Any, key: Any, value: Any, *masks: Any) -> Any:
 class Mlx(Functional):
     def __init__(self) -> None:
         helpers = [tensor, read, pull_back, accumulate, key_of_take, key_along_axis, attention]
+        helpers += [channels_last, swapped_in_groups, batch_norm, group_norm]
         super().__init__("mlx", mx.__version__, HEADER, helpers)
         self.dtypes = {name: f"mx.{name}" for name in ops.DTYPES} | {"bool": "mx.bool_"}
         self.lines = dict(_LINES)
@@ -114,17 +171,22 @@ class Mlx(Functional):
     def _declare_capabilities(self) -> None:
         self.allow(self.lines, ops.DTYPES)
         self.allow(["sum", "prod"], ops.without(ops.DTYPES, "uint8"))  # Cases have no uint32.
-        self.allow(["matmul", "softmax", *ops.AUTOGRAD], ops.FLOATS)
+        self.allow(["matmul", "tensordot", "softmax", *ops.AUTOGRAD], ops.FLOATS)
         self.capabilities |= {"seconds_per_case": 0.0005, "writes_in_transforms": True}
         self.no_rule = [
             r"JVP is not implemented for cumulative prod/min/max",
             r"\[scatter\] JVP not yet implemented",
             r"Pad vmap is NYI",
+            r"Not implemented for (?:Convolution|AsStrided)",
+            r"Can only handle groups != 1 in 1D or 2D convolutions",
         ]
         self.capabilities["mixed_dtypes"] = ops.MIXING
         # A scan keeps its operand's dtype, where a sum widens it.
         self.allow(["cumulative_sum", "cumulative_prod"], ("int32", "int64", *ops.FLOATS))
+        # Of float64 they say "got unsupported data type".
+        self.allow([*ops.CONVOLUTIONS, *ops.TRANSPOSED], ops.without(ops.FLOATS, "float64"))
         self._declare_domain()
+        self._declare_domain_of_channels()
         self.hint("ellipsis", "tuple", ["assign"])
         self.hint("axis", "tuple", ops.REDUCTIONS)
 
@@ -136,6 +198,12 @@ class Mlx(Functional):
             "a source that broadcasts over a mask (docs, Indexing Arrays: Boolean Mask Assignment)"
         )
         restrict(["assign_at"], "!has(bool-mask) || rank(b) == 0 || !has(broadcast)", source)
+        restrict(
+            ["sort", "argsort"], "!attribute(descending)", "descending, which it does not have"
+        )
+        source = "a norm over several axes, which is that of a matrix (docs, linalg.norm)"
+        restrict(["vector_norm"], "axes == 1", source)
+        restrict(["atan2"], "!has(host-scalar)", "a plain number (docs, arctan2: two arrays)")
         restrict(["var", "std"], "correction % 1 == 0", "a correction that is no integer")
         source = "a mask but in a plain write of its own (docs, Indexing Arrays)"
         restrict(
@@ -162,6 +230,18 @@ class Mlx(Functional):
         )
         restrict(["attention"], f"{ranks} && {batches} && !has(causal)", source)
 
+    def _declare_domain_of_channels(self) -> None:
+        restrict = self.only_if
+        source = "a bias, which its convolutions do not have"
+        restrict([*ops.CONVOLUTIONS, *ops.TRANSPOSED], "operands == 2", source)
+        source = 'groups (docs, conv3d and conv_transpose2d: "only the default groups=1")'
+        restrict(["conv3d", *ops.TRANSPOSED[1:]], "attribute(groups) == 1", source)
+        source = "ceil_mode, a dilation, or a mean without the padding, which its pools do not have"
+        restrict([*ops.AVERAGE_POOLS, *ops.MAX_POOLS], "!attribute(ceil_mode)", source)
+        restrict(ops.MAX_POOLS, "attribute(dilation) == 1", source)
+        restrict(ops.AVERAGE_POOLS, "attribute(count_include_pad) || !attribute(padding)", source)
+        restrict(["batch_norm"], "rank(a) <= 4", "more than four axes (docs, nn.BatchNorm)")
+
     def _declare_conventions(self) -> None:
         declare = self.convention
         declare("promotion", "mlx", "the Array API leaves mixed kinds open; mlx/dtype.cpp")
@@ -169,6 +249,7 @@ class Mlx(Functional):
         declare("bad_index", "unchecked", "docs, Indexing Arrays: no bounds checking")
         declare("floor_divide", "rounded_quotient", "docs, floor_divide: floor after divide")
         declare("argmax_nan", "open", ops.LEFT_OPEN)
+        declare("sort_nan", "open", ops.LEFT_OPEN)
         declare("integer_zero_divisor", "undefined", ops.LEFT_OPEN)
 
 
