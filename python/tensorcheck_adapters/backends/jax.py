@@ -12,7 +12,7 @@ from tensorcheck_adapters.backends.numpy import key_along_axis, key_of_take
 from tensorcheck_adapters.functional import Functional, accumulate, gradient_lines
 from tensorcheck_adapters.library import Contents, Library
 from tensorcheck_adapters.protocol import Json
-from tensorcheck_adapters.script import Script, has_hint
+from tensorcheck_adapters.script import Script, has_hint, outs_of
 
 HEADER = """\
 import jax
@@ -65,6 +65,38 @@ def or_ones(upstream: Any, output: Any) -> Any:
     return jnp.ones_like(output) if upstream is None else upstream
 
 
+def conv(x: Any, weight: Any, stride: Any, padding: Any, dilation: Any, groups: int) -> Any:
+    pads = [(each, each) for each in padding]
+    return jax.lax.conv_general_dilated(x, weight, stride, pads, None, dilation, None, groups)
+
+
+def conv_transpose(x: Any, weight: Any, stride: Any, padding: Any, dilation: Any, more: Any) -> Any:
+    """It takes the padding of the dilated operand, and not that of the forward convolution."""
+    by_axis = zip(weight.shape[2:], dilation, padding, more, strict=True)
+    pads = [((taps - 1) * d - p, (taps - 1) * d - p + extra) for taps, d, p, extra in by_axis]
+    axes = "HWD"[: len(stride)]
+    layout = f"NC{axes}", f"OI{axes}", f"NC{axes}"
+    return jax.lax.conv_transpose(x, weight, stride, pads, dilation, layout, transpose_kernel=True)
+
+
+def max_pool(x: Any, size: Any, stride: Any, padding: Any, dilation: Any) -> Any:
+    pads = [(each, each) for each in (0, 0, *padding)]
+    size, stride, dilation = ((1, 1, *each) for each in (size, stride, dilation))
+    return jax.lax.reduce_window(x, -np.inf, jax.lax.max, size, stride, pads, None, dilation)
+
+
+def top_k(x: Any, k: int, axis: int) -> Any:
+    values, indices = jax.lax.top_k(x, k, axis=axis)
+    return values, indices.astype(jnp.int64)
+
+
+_SLIDE = "{stride}, {padding}, {dilation}"
+_WINDOWS = {
+    **dict.fromkeys(ops.CONVOLUTIONS, f"conv({{a}}, {{b}}, {_SLIDE}, {{groups}})"),
+    **dict.fromkeys(ops.TRANSPOSED, f"conv_transpose({{a}}, {{b}}, {_SLIDE}, {{output_padding}})"),
+    **dict.fromkeys(ops.MAX_POOLS, f"max_pool({{a}}, {{kernel_size}}, {_SLIDE})"),
+}
+
 _UPDATES = {
     "assign": "set",
     **{f"{op}_assign": op for op in ("add", "subtract", "multiply", "divide")},
@@ -80,10 +112,13 @@ _LINES = {
         "jnp",
         "reciprocal square expm1 log1p sin cos sign floor isnan logical_not logaddexp concat "
         "stack flip roll tile pad tril triu diagonal take take_along_axis var std any all argmax "
-        "argmin cumulative_sum cumulative_prod",
+        "argmin cumulative_sum cumulative_prod einsum",
     ),
-    **ops.function_lines("jax.nn", "sigmoid relu silu softmax log_softmax logsumexp"),
-    **ops.function_lines("jax.lax", "rsqrt erf"),
+    **ops.further_lines("jnp"),
+    **ops.function_lines("jax.nn", "sigmoid relu silu softplus softmax log_softmax logsumexp"),
+    **ops.function_lines("jax.lax", "rsqrt erf logcumsumexp:cumlogsumexp"),
+    **_WINDOWS,
+    "topk": "top_k({a}, {k}, {axis})",
     "gelu": "jax.nn.gelu({a}, approximate=False)",
     "cumulative_max": "jnp.maximum.accumulate({a}, axis={axis})",
     "index_tensors": "{a}[{at}]",
@@ -103,7 +138,7 @@ class Jax(Functional):
 
     def __init__(self) -> None:
         helpers: list[object] = [tensor, read, jit, strong, pull_back, or_ones, accumulate]
-        helpers += [key_of_take, key_along_axis]
+        helpers += [key_of_take, key_along_axis, conv, conv_transpose, max_pool, top_k]
         super().__init__("jax", jax.__version__, HEADER, helpers)
         self.dtypes = {name: f"jnp.{name}" for name in ops.DTYPES}
         self.lines = dict(_LINES)
@@ -130,13 +165,14 @@ class Jax(Functional):
         if step["op"] in ops.AUTOGRAD + ops.WRITES or script.is_plain_call(step):
             return super().statement(script, step)
         deferred = self._deferred(script)
-        if step["out"] in deferred:
+        outs = outs_of(step)
+        if deferred.issuperset(outs):
             return ""
         if deferred.isdisjoint(step["args"]) and not has_hint(step, "compile", "jit"):
             return super().statement(script, step)
-        definition, parameters = self.define(script, [step["out"]], deferred | {step["out"]})
+        definition, parameters = self.define(script, outs, deferred.union(outs))
         call = f"jit(forward)({', '.join(parameters)})"
-        return f"{definition}\n{script.variables[step['out']]} = {call}"
+        return f"{definition}\n{script.targets(step)}{call}"
 
     def callee(self, step: Json) -> str:
         return "jit(forward)" if has_hint(step, "compile", "jit") else "forward"
@@ -146,7 +182,7 @@ class Jax(Functional):
 
     def _deferred(self, script: Script) -> set[str]:
         """The lazy results, which exist only inside the function of their user."""
-        return {step["out"] for step in script.steps if "lazy" in step}
+        return {name for step in script.steps if "lazy" in step for name in outs_of(step)}
 
     def _declare_capabilities(self) -> None:
         self.allow(self.lines, ops.DTYPES)
@@ -164,6 +200,7 @@ class Jax(Functional):
             "!has(bool-mask) || !has_gradient(a) && !lazy && lazy_operands == 0",
             source,
         )
+        self._declare_domain_of_lax()
         self.no_rule = [
             "Array boolean indices must be concrete",
             "scatter_mul gradients are only implemented if `unique_indices=True`",
@@ -177,6 +214,16 @@ class Jax(Functional):
             "seconds_per_case": 0.002,
             "seconds_per_new_shape": 0.07,
         }
+
+    def _declare_domain_of_lax(self) -> None:
+        restrict = self.only_if
+        restrict(["topk"], "attribute(largest)", "the smallest, which top_k does not give")
+        source = "a bias, which its convolutions do not have"
+        restrict([*ops.CONVOLUTIONS, *ops.TRANSPOSED], "operands == 2", source)
+        restrict(ops.TRANSPOSED, "attribute(groups) == 1", "groups, which conv_transpose lacks")
+        restrict(ops.MAX_POOLS, "!attribute(ceil_mode)", "ceil_mode, which reduce_window lacks")
+        source = 'the gradient of a dilated pool: "VJP not implemented ... with window dilation"'
+        restrict(ops.MAX_POOLS, "attribute(dilation) == 1 || !has_gradient(result)", source)
 
     def _declare_conventions(self) -> None:
         declare = self.convention
