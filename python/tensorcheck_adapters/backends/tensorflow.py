@@ -9,7 +9,7 @@ from tensorcheck_adapters import ops
 from tensorcheck_adapters.functional import accumulate, gradient_lines
 from tensorcheck_adapters.library import Contents, Library
 from tensorcheck_adapters.protocol import Json
-from tensorcheck_adapters.script import Script
+from tensorcheck_adapters.script import Script, has_hint, outs_of
 
 HEADER = 'import numpy as np\nimport tensorflow as tf\n\ntf.config.set_visible_devices([], "GPU")\n'
 
@@ -56,6 +56,41 @@ def cross_entropy(scores: Any, targets: Any, reduction: str) -> Any:
     return losses if reduction == "none" else getattr(tf, f"reduce_{reduction}")(losses)
 
 
+def channels_last(function: Any, x: Any, *arguments: Any, **options: Any) -> Any:
+    axes = range(2, len(x.shape))
+    y = function(tf.transpose(x, [0, *axes, 1]), *arguments, **options)
+    return tf.transpose(y, [0, len(axes) + 1, *(axis - 1 for axis in axes)])
+
+
+def as_filters(weight: Any) -> Any:
+    return tf.transpose(weight, [*range(2, len(weight.shape)), 1, 0])
+
+
+def as_padding(padding: tuple[int, ...]) -> Any:
+    return [[each, each] for each in (0, *padding, 0)] if any(padding) else "VALID"
+
+
+def transposed_shape(x: Any, weight: Any, *by_axis: tuple[int, ...]) -> list[Any]:
+    """From the strides, the paddings and the output paddings."""
+    given, kernel = tf.shape(x), weight.shape
+    extents = [
+        (given[axis] - 1) * stride - 2 * padding + kernel[axis] + more
+        for axis, (stride, padding, more) in enumerate(zip(*by_axis, strict=True), 2)
+    ]
+    return [given[0], *extents, kernel[1]]
+
+
+def top_k(x: Any, k: int, index_type: Any) -> Any:
+    values, indices = tf.math.top_k(x, k, index_type=index_type)
+    return values, tf.cast(indices, tf.int64)
+
+
+def searchsorted(sequence: Any, values: Any, side: str) -> Any:
+    """It takes a row of values for each sequence."""
+    places = tf.searchsorted(sequence, tf.reshape(values, [-1]), side, tf.int64)
+    return tf.reshape(places, tf.shape(values))
+
+
 def vjp(function: Any, primal: Any, cotangent: Any) -> Any:
     """The primal may also be another argument, so the gradient is taken at an identity of it."""
     x = tf.identity(primal)
@@ -87,7 +122,30 @@ def vmap(function: Any, in_axes: tuple[int | None, ...], out_axis: int, *argumen
 _FUNCTIONS = {op: f"tf.{op}" for op in ops.BINARY} | {
     "remainder": "tf.math.floormod",
     "floor_divide": "tf.math.floordiv",
+    "atan2": "tf.math.atan2",
+    "nextafter": "tf.math.nextafter",
+    "hypot": "tf.experimental.numpy.hypot",
+    "logical_xor": "tf.math.logical_xor",
+    **{op: f"tf.bitwise.{op}" for op in ops.BITWISE},
+    **{op: f"tf.bitwise.{op.removeprefix('bitwise_')}" for op in ops.SHIFTS},
 }
+
+_SLIDE = "{stride}, as_padding({padding})"
+_SHAPE = "transposed_shape({a}, {b}, {stride}, {padding}, {output_padding})"
+_DILATED = ("conv1d", "conv2d")
+_WINDOWS = {
+    op: f"channels_last(tf.nn.{function}, {{a}}, {arguments})"
+    for op, function, arguments in (
+        *((op, op, f"as_filters({{b}}), {_SLIDE}, dilations={{dilation}}") for op in _DILATED),
+        ("conv3d", "conv3d", 'as_filters({b}), (1, *{stride}, 1), "VALID"'),
+        *(
+            (f"conv_transpose{n}d", f"conv{n}d_transpose", f"as_filters({{b}}), {_SHAPE}, {_SLIDE}")
+            for n in (1, 2, 3)
+        ),
+        *((op, op, f"{{kernel_size}}, {_SLIDE}") for op in (*ops.AVERAGE_POOLS, *ops.MAX_POOLS)),
+    )
+}
+_DIRECTION = '"DESCENDING" if {descending} else "ASCENDING"'
 
 _LINES = {
     **ops.basic_lines("tf"),
@@ -98,8 +156,23 @@ _LINES = {
         "sigmoid logsumexp:reduce_logsumexp any:reduce_any all:reduce_all cumulative_sum:cumsum "
         "cumulative_prod:cumprod",
     ),
+    **ops.function_lines("tf.math", " ".join(ops.CIRCULAR)),
+    **ops.function_lines(
+        "tf.math",
+        "ceil round conj real isinf:is_inf isfinite:is_finite count_nonzero softplus "
+        "logcumsumexp:cumulative_logsumexp",
+    ),
     **ops.function_lines("tf.nn", "relu silu gelu softmax log_softmax"),
-    **ops.function_lines("tf", "concat stack roll pad take:gather"),
+    **ops.function_lines("tf", "concat stack roll pad take:gather repeat unstack tensordot einsum"),
+    **ops.function_lines("tf", "bitwise_invert:bitwise.invert vector_norm:norm"),
+    **ops.function_lines("tf.experimental.numpy", "log2 log10 positive signbit"),
+    "moveaxis": "tf.experimental.numpy.moveaxis(tf.identity({a}), {source}, {destination})",
+    **_WINDOWS,
+    "sort": f"tf.sort({{a}}, {{axis}}, {_DIRECTION})",
+    "argsort": f"tf.cast(tf.argsort({{a}}, {{axis}}, {_DIRECTION}, {{stable}}), tf.int64)",
+    "topk": "top_k({a}, {k}, tf.int32)",
+    "searchsorted": "searchsorted({a}, {b}, {side})",
+    "batch_norm": "channels_last(tf.nn.batch_normalization, {a}, {d}, {e}, {c}, {b}, {epsilon})",
     **ops.function_lines(
         "tf.experimental.numpy", "logaddexp tile tril triu diagonal take_along_axis"
     ),
@@ -142,6 +215,7 @@ class TensorFlow(Library):
     def __init__(self) -> None:
         helpers: list[object] = [tensor, read, as_tensors, fitted, accumulate, as_dense]
         helpers += [or_every_axis, assign_at, cross_entropy, vjp, jvp, vmap]
+        helpers += [channels_last, as_filters, as_padding, transposed_shape, top_k, searchsorted]
         super().__init__("tensorflow", tf.__version__, HEADER, helpers)
         self.dtypes = {name: f"tf.{name}" for name in ops.DTYPES}
         self.lines, self.scalar_lines = _LINES, _SCALAR_LINES
@@ -156,10 +230,16 @@ class TensorFlow(Library):
 
     def expression(self, script: Script, step: Json) -> str:
         expression = super().expression(script, step)
-        is_call = script.is_plain_call(step)
-        return (
-            expression if is_call else _as_variable_if_needed(script, step.get("out"), expression)
-        )
+        if has_hint(step, "indices", "int64"):
+            expression = expression.replace("tf.int32", "tf.int64")
+        outs = outs_of(step)
+        if script.is_plain_call(step) or not outs:
+            return expression
+        if len(outs) == 1:
+            return _as_variable_if_needed(script, outs[0], expression)
+        if script.written.isdisjoint(outs):
+            return expression
+        return f"[tf.Variable(each, trainable=False) for each in {expression}]"
 
     def statement(self, script: Script, step: Json) -> str:
         if step["op"] == "backward":
@@ -175,19 +255,26 @@ class TensorFlow(Library):
         self.allow(
             ["concat", "stack", "flip", "roll", "tile", "pad", "take", "assign_at"], ops.DTYPES
         )
-        self.allow(["logaddexp"], ops.without(ops.FLOATS, "bfloat16"))  # NumPy has none.
-        self.allow(["softmax", "floor", "isnan"], ops.FLOATS)
-        self.allow([*ops.LOGICAL, "logical_not", "any", "all"], ops.BOOL)
+        self.allow(
+            ["logaddexp", "hypot", "log2", "log10"], ops.without(ops.FLOATS, "bfloat16")
+        )  # NumPy has none.
+        self.allow(["softmax", "floor", "ceil", "isnan", "isinf", "isfinite"], ops.FLOATS)
+        self.allow(["count_nonzero", "repeat", "unstack", "moveaxis"], ops.DTYPES)
+        self.allow(["nextafter"], ("float32", "float64"))
+        self.allow(["avg_pool3d", "max_pool3d"], ("bfloat16", "float32"))
+        self.allow([*ops.LOGICAL, "logical_xor", "logical_not", "any", "all"], ops.BOOL)
         self.allow(["divide", "divide_assign", "mean", *ops.MATH, *ops.AUTOGRAD], ops.FLOATS)
         self.allow(["abs", "negative", "pow", "sign"], ops.SIGNED + ops.FLOATS)
-        self.allow(["matmul"], ("int32", "int64", *ops.FLOATS))
+        self.allow(["matmul", "tensordot"], ("int32", "int64", *ops.FLOATS))
         # A sum keeps its operand's dtype, and none of the promotion conventions says so.
         self.allow(ops.WIDENING, ("int64", *ops.FLOATS))
         source = "bounds that would broadcast the operand (docs, tf.clip_by_value)"
         self.only_if(["clip"], "fits(b, a) && fits(c, a) || has(must-refuse)", source)
         self._declare_domain()
+        self._declare_domain_of_channels()
         self.capabilities["seconds_per_case"] = 0.002
         self.hint("axis", "tuple", ops.REDUCTIONS)
+        self.hint("indices", "int64", ["topk"])
         self.allow(["vmap"], ops.DTYPES)
         self.no_rule = [
             r"No pfor vectorization defined for \w+",
@@ -211,6 +298,33 @@ class TensorFlow(Library):
             ["cross_entropy"], "!has(ignored-target)", "ignored targets, which it does not have"
         )
         restrict(["assign_at"], "operands == 2", "index tensors in a key, which it refuses")
+        source = "the smallest, or an axis but the last, which top_k does not have"
+        restrict(["topk"], "attribute(largest) && axis == rank(a) - 1", source)
+        source = "a norm of a matrix or of an order that is not positive (docs, tf.norm)"
+        restrict(["vector_norm"], "(every_axis || axes == 1) && attribute(ord) > 0", source)
+
+    def _declare_domain_of_channels(self) -> None:
+        restrict = self.only_if
+        source = "a bias, which its convolutions do not have"
+        restrict([*ops.CONVOLUTIONS, *ops.TRANSPOSED], "operands == 2", source)
+        source = "groups (docs, conv3d and conv2d_transpose: in_channels must match)"
+        restrict(["conv3d", *ops.TRANSPOSED], "attribute(groups) == 1", source)
+        source = "other groups than those that it infers from the channels"
+        inferred = "attribute(groups) * extent(b, 1) == extent(a, 1)"
+        restrict(_DILATED, f"{inferred} || extent(a, 1) % extent(b, 1) != 0", source)
+        source = '"Gradients for grouped convolutions are not supported on CPU"'
+        restrict(ops.CONVOLUTIONS, "attribute(groups) == 1 || !has_gradient(result)", source)
+        source = '"Current CPU implementations do not yet support dilation rates larger than 1"'
+        restrict(["conv3d", *ops.TRANSPOSED], "attribute(dilation) == 1", source)
+        restrict(_DILATED, "attribute(dilation) == 1 || !has_gradient(result)", source)
+        source = 'a padding in numbers, where its docs have only "SAME" and "VALID"'
+        explicit = ("conv2d", "conv_transpose2d", "max_pool2d")
+        restrict(ops.without(_WINDOWS, *explicit), "attribute(padding) == 0", source)
+        source = "ceil_mode or a dilation, which its pools do not have"
+        restrict([*ops.AVERAGE_POOLS, *ops.MAX_POOLS], "!attribute(ceil_mode)", source)
+        restrict(ops.MAX_POOLS, "attribute(dilation) == 1", source)
+        source = "the statistics of the batch, which batch_normalization does not compute"
+        restrict(["batch_norm"], "operands == 5", source)
 
     def _declare_conventions(self) -> None:
         declare = self.convention
@@ -219,6 +333,7 @@ class TensorFlow(Library):
             "negative_index", "undefined", "docs, tf.gather: indices must be in range [0, extent)"
         )
         declare("argmax_nan", "open", ops.LEFT_OPEN)
+        declare("sort_nan", "open", ops.LEFT_OPEN)
         declare("subnormals", "flushed", f"{ops.LEFT_OPEN}; core/platform/denormal.h")
         declare("empty_max", "infinite", f"{ops.LEFT_OPEN}; core/kernels/reduction_ops.h")
         declare("integer_zero_divisor", "refuses", f"{ops.LEFT_OPEN}; core/kernels/cwise_ops.h")
@@ -237,7 +352,7 @@ def _backward(script: Script, calls: list[Json]) -> str:
     return f"accumulate(gradients, {leaves}, as_dense(tape.gradient({arguments})))"
 
 
-def _as_variable_if_needed(script: Script, name: str | None, expression: str) -> str:
+def _as_variable_if_needed(script: Script, name: str, expression: str) -> str:
     if name in script.leaves:
         return f"tf.Variable({expression})"
     return f"tf.Variable({expression}, trainable=False)" if name in script.written else expression

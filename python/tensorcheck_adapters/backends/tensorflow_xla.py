@@ -23,6 +23,8 @@ class TensorFlowXla(Compiler, TensorFlow):
         self.only_if(
             ["assign_at"], "!has(broadcast) && !is_scalar(b) && !has(stepped-slice)", source
         )
+        source = 'a padded pool: "XLA does not support pooling ops with explicit padding"'
+        self.only_if(["max_pool2d"], "attribute(padding) == 0", source)
         self.no_rule += [
             "Detected unsupported operations when trying to compile graph",
             "Automatic broadcasting not yet implemented",
