@@ -57,12 +57,15 @@ bool with_operands_swapped(Draft& /*unused*/, Pending& next) {
   return true;
 }
 
-bool with_idle_step(Draft& draft, Pending& next) {
-  Value& operand = next.args[draft.dice().below(std::ssize(next.args))];
+bool put_idle_step_on(Draft& draft, Value& operand) {
   if (operand.arg.is_scalar() || !is_float(operand.dtype())) return false;
   operand = draft.dice().chance(0.5) ? draft.take({.op = Op::copy}, {operand})
                                      : idle_steps_on(draft, operand);
   return true;
+}
+
+bool with_idle_step(Draft& draft, Pending& next) {
+  return put_idle_step_on(draft, next.args[draft.dice().below(std::ssize(next.args))]);
 }
 
 /// The steps of an op's formula, or of one of its formulas.
@@ -154,6 +157,8 @@ Value written_out_on(Draft& draft, Op op, const Value& x) {
   for (const Arg& arg : whole.step.args) {
     whole.args.push_back(arg.is_scalar() ? Value() : draft.value_of(arg.tensor));
     whole.args.back().arg = arg;
+    // A pass may remove it, and leave the pattern with an operand that is gone.
+    if (draft.dice().chance(0.3)) put_idle_step_on(draft, whole.args.back());
   }
   return Body(draft, whole).take(draft.dice().weighted({2, 5, 2}));
 }

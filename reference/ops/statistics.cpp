@@ -67,7 +67,7 @@ Value vector_norm(S step, Args operands) {
   if (order == 1) return total(abs(x));
   if (order == 2) return sqrt(not_negative(total(x * x)));
   if (std::isinf(order)) return reduce(order > 0 ? Op::max : Op::min, abs(x), axes, step.keepdims);
-  return pow(total(pow(abs(x), order)), 1 / order);
+  return pow(total(pow(abs(x), order)), x.engine->filled(x.dtype(), {}, 1) / order);
 }
 
 /// From the result. At a tie of the largest or the smallest, any element may get the gradient.
