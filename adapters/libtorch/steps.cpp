@@ -178,7 +178,7 @@ std::vector<Row> all_rows() {  // NOLINT(readability-function-*): it is a table.
     {"rms_norm", floats, {TENSORS(torch::rms_norm(a, a.size(-1), b, epsilon))}},
 #endif
 
-    {"count_nonzero",       any,                   {when(has_every_axis, TENSORS(torch::count_nonzero(a))), TENSORS(torch::count_nonzero(a, axes))}},
+    {"count_nonzero",       any,                   {when(has_every_axis, TENSORS(torch::count_nonzero(a))), TENSORS(torch::count_nonzero(a, at::IntArrayRef(axes)))}},
     {"vector_norm",         late_float16(floats),  {when(has_every_axis, TENSORS(torch::linalg_vector_norm(a, step.number("ord"), c10::nullopt, keepdims))), TENSORS(torch::linalg_vector_norm(a, step.number("ord"), axes, keepdims))}},
     {"logcumsumexp",        late_float16(floats),  {TENSORS(torch::logcumsumexp(a, axis))}},
     {"repeat",              any,                   {TENSORS(a.repeat_interleave(step.integer("repeats"), axis))}},

@@ -161,13 +161,13 @@ void fast_convolution(Site& s) {
   auto out = result.begin();
   for (Index i = 0; i < result.shape[0] * channels; ++i) {
     const Index channel = i % channels, group = channel / (channels / s.step.integer("groups"));
-    Line total(element_count(sizes));
+    Line spectrum(element_count(sizes));
     for (Index c = 0; c < inner; ++c) {
       const Line& image = images[(i / channels * x.shape[1]) + (group * inner) + c];
-      for (std::size_t k = 0; k < total.size(); ++k)
-        total[k] += image[k] * filters[(channel * inner) + c][k];
+      for (std::size_t k = 0; k < spectrum.size(); ++k)
+        spectrum[k] += image[k] * filters[(channel * inner) + c][k];
     }
-    for (const Number& value : transformed(total, sizes, back)) {
+    for (const Number& value : transformed(spectrum, sizes, back)) {
       out.set({value.real() + static_cast<float>(bias[channel])});
       ++out;
     }

@@ -156,6 +156,9 @@ TEST_P(Reproducers, FailForKnownFaultsAndPassForEveryOp) {
                  "reduce/axes", "axis", "index", "layers", "views/chains", "inplace/writes",
                  "inplace/into", "gradient/repeated", "transforms/vjp", "transforms/jvp"},
                 150, true);
+  add_generated({"broadcast/pairs", "broadcast/unary", "broadcast/products", "windows/convolutions",
+                 "windows/pooling", "windows/norms"},
+                500, true);
   EXPECT_EQ((backend().capabilities.ops() - covered).member_names(),
             std::vector<std::string_view>());
   expect_each_to_end_as_its_case();

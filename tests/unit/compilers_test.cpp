@@ -98,13 +98,13 @@ void fuse_attention(FunctionDef& function, bool looks_at_the_axis) {
   }
 }
 
-/// Takes `x * (1 / c)` for `x / c`. A careless pass does not look at the dividend.
+/// A careless pass takes `x * (k / c)` for `x / c`, though k is not 1.
 void fuse_reciprocal(FunctionDef& function, bool is_careful) {
   for (Step& step : function.body.steps) {
     if (step.op != Op::multiply || step.args[1].is_scalar()) continue;
     const Step* factor = function.body.producer(step.args[1].tensor);
     if (factor == nullptr || factor->op != Op::divide || !factor->args[0].is_scalar()) continue;
-    if (is_careful && factor->args[0].scalar != 1) continue;
+    if (is_careful || factor->args[0].scalar == 1) continue;
     step.op = Op::divide;
     step.args[1] = factor->args[1];
   }
@@ -180,7 +180,8 @@ TEST_F(Compilers, AFusionThatTakesANearMissForItsPatternIsFound) {
   for (const auto fuse : {fuse_attention, fuse_reciprocal}) {
     for (const bool is_careful : {false, true}) {
       MockCompiler compiler([&](FunctionDef& each) { fuse(each, is_careful); });
-      EXPECT_EQ(run(compiler, "compiled/by-hand", 500).failed == 0, is_careful);
+      EXPECT_EQ(run(compiler, "compiled/by-hand", 500).failed == 0, is_careful)
+          << (faults.empty() ? "" : format_case({faults[0].failure.trial.content}));
     }
   }
 }
